@@ -1,0 +1,100 @@
+/* Events, each of which holds what its command needs until it is retired. */
+#include "runtime.h"
+
+static numba_rt_event *allocate_event(const rt_backend *backend, size_t held)
+{
+    numba_rt_event *event = malloc(sizeof *event + held * sizeof(void *));
+    if (!event) {
+        rt_fail_no_memory();
+        return NULL;
+    }
+    *event = (numba_rt_event){.references = 1, .backend = backend};
+    return event;
+}
+
+numba_rt_event *rt_event_new(numba_rt_queue *queue, const rt_command *command)
+{
+    numba_rt_event *event = allocate_event(queue->device->backend,
+                                           command->memory_count + command->dependency_count);
+    if (!event)
+        return NULL;
+    rt_queue_retain(queue);
+    event->queue = queue;
+    event->memory_count = command->memory_count;
+    event->dependency_count = command->dependency_count;
+
+    void **held = event->held;
+    for (size_t i = 0; i < command->memory_count; i++)
+        rt_meminfo_retain(*held++ = command->memory[i]);
+    for (size_t i = 0; i < command->dependency_count; i++)
+        rt_event_retain(*held++ = command->dependencies[i]);
+    rt_fault_retain(event->fault = command->fault);
+    return event;
+}
+
+numba_rt_event *rt_event_adopt(const rt_backend *backend, void *handle)
+{
+    numba_rt_event *event = allocate_event(backend, 0);
+    if (event && backend->adopt_event(event, handle) < 0) {
+        free(event);
+        return NULL;
+    }
+    return event;
+}
+
+void rt_event_retain(numba_rt_event *event) { event->references++; }
+
+void rt_event_drop_held(numba_rt_event *event)
+{
+    void **held = event->held;
+    for (; event->memory_count; event->memory_count--)
+        rt_meminfo_release(*held++);
+    for (; event->dependency_count; event->dependency_count--)
+        numba_rt_event_release(*held++);
+}
+
+void numba_rt_event_release(numba_rt_event *event)
+{
+    if (!event || --event->references)
+        return;
+    rt_event_drop_held(event);
+    if (event->native) {
+        PyThreadState *gil = rt_release_gil();
+        event->backend->close_event(event);
+        rt_restore_gil(gil);
+    }
+    rt_fault_release(event->fault);
+    numba_rt_queue_release(event->queue);
+    free(event);
+}
+
+bool rt_event_is_finished(numba_rt_event *event)
+{
+    if (event->finished)
+        return true;
+    if (!event->backend->poll(event))
+        return false;
+    event->finished = true;
+    return true;
+}
+
+void rt_event_block(numba_rt_event *event)
+{
+    if (!event->finished) {
+        event->backend->wait(event);
+        event->finished = true;
+    }
+}
+
+int32_t numba_rt_event_wait(numba_rt_event *event)
+{
+    PyThreadState *gil = rt_release_gil();
+    rt_event_block(event);
+    if (event->queue)
+        rt_queue_retire(event->queue);
+    rt_restore_gil(gil);
+    if (!event->queue)
+        return 0;
+    rt_fault_post(event->fault, event->queue);
+    return rt_fault_check(event->queue);
+}

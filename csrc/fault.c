@@ -1,0 +1,128 @@
+/* Exceptions raised inside kernels, on their way to the host.
+ *
+ * Each launch of a kernel that can raise gets a record of its own in shared
+ * memory, which the host reads only after that launch has finished.
+ */
+#include "runtime.h"
+
+typedef struct { /* written by the code of numba_rt/compiler/ir/faults.py */
+    int32_t code;   /* zero until a work-item raises */
+    int64_t item;   /* that work-item's linear id */
+    int64_t unused; /* where later ones write theirs */
+} fault_record;
+
+struct rt_fault {
+    atomic_long references;
+    atomic_bool reported;
+    const numba_rt_context *context;
+    const numba_rt_device *device;
+    fault_record *record;
+    const numba_rt_program *program;
+    rt_index_space space;
+    rt_fault *next_spare;
+};
+
+/* Records are reused and never freed: a driver's allocation costs microseconds. */
+static rt_fault *spares;
+static pthread_mutex_t spares_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static rt_fault *take_spare(const numba_rt_queue *queue)
+{
+    pthread_mutex_lock(&spares_lock);
+    rt_fault **link = &spares;
+    while (*link && ((*link)->context != queue->context || (*link)->device != queue->device))
+        link = &(*link)->next_spare;
+    rt_fault *fault = *link;
+    if (fault)
+        *link = fault->next_spare;
+    pthread_mutex_unlock(&spares_lock);
+    return fault;
+}
+
+static rt_fault *allocate_fault(numba_rt_queue *queue)
+{
+    rt_fault *fault = malloc(sizeof *fault);
+    if (!fault)
+        return NULL;
+    PyThreadState *gil = rt_release_gil();
+    fault_record *record =
+        queue->device->backend->allocate(queue, sizeof *record, NUMBA_RT_USM_SHARED);
+    rt_restore_gil(gil);
+    if (!record) {
+        free(fault);
+        return NULL;
+    }
+    *fault = (rt_fault){.context = queue->context, .device = queue->device, .record = record};
+    return fault;
+}
+
+rt_fault *rt_fault_new(numba_rt_queue *queue, numba_rt_program *program,
+                       const rt_index_space *space)
+{
+    rt_fault *fault = take_spare(queue);
+    if (!fault && !(fault = allocate_fault(queue))) {
+        rt_fail_no_memory();
+        return NULL;
+    }
+    fault->references = 1;
+    fault->reported = false;
+    fault->record->code = 0;
+    fault->program = program;
+    fault->space = *space;
+    return fault;
+}
+
+void *rt_fault_record(const rt_fault *fault) { return fault->record; }
+
+void rt_fault_retain(rt_fault *fault)
+{
+    if (fault)
+        fault->references++;
+}
+
+void rt_fault_release(rt_fault *fault)
+{
+    if (!fault || --fault->references)
+        return;
+    pthread_mutex_lock(&spares_lock);
+    fault->next_spare = spares;
+    spares = fault;
+    pthread_mutex_unlock(&spares_lock);
+}
+
+void rt_fault_post(rt_fault *fault, numba_rt_queue *queue)
+{
+    if (!fault || !fault->record->code || fault->reported)
+        return;
+    rt_fault_retain(fault);
+    rt_fault *earlier = atomic_exchange(&queue->fault, NULL);
+    if (earlier && !earlier->reported) { /* the first one stands */
+        rt_fault *later = fault;
+        fault = earlier;
+        earlier = later;
+    }
+    rt_fault_release(earlier);
+    rt_fault_release(atomic_exchange(&queue->fault, fault));
+}
+
+static int fail_with(const rt_fault *fault)
+{
+    const int64_t *extents = fault->space.global;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    /* The method raises; its result could only be NULL. */
+    PyObject_CallMethod(fault->program->owner, "raise_fault", "iL(LLL)", fault->record->code,
+                        (long long)fault->record->item, (long long)extents[0],
+                        (long long)extents[1], (long long)extents[2]);
+    rt_fail_from_python();
+    PyGILState_Release(gil);
+    return -1;
+}
+
+int rt_fault_check(numba_rt_queue *queue)
+{
+    rt_fault *fault = queue->fault ? atomic_exchange(&queue->fault, NULL) : NULL;
+    /* A launch on several queues posts to all of them, and is reported once. */
+    int status = fault && !atomic_exchange(&fault->reported, true) ? fail_with(fault) : 0;
+    rt_fault_release(fault);
+    return status;
+}

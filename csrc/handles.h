@@ -1,0 +1,107 @@
+/* The runtime's objects as Python sees them. All of this needs the GIL. */
+#ifndef RT_HANDLES_H
+#define RT_HANDLES_H
+
+#include "runtime.h"
+
+/* handles.c: capsules. rt_wrap_* take over a reference, or raise the thread's
+ * failure when given NULL. rt_as_* borrow, and are converters for "O&". */
+
+PyObject *rt_wrap_backend(const rt_backend *backend);
+PyObject *rt_wrap_device(numba_rt_device *device);
+PyObject *rt_wrap_context(numba_rt_context *context);
+PyObject *rt_wrap_queue(numba_rt_queue *queue);
+PyObject *rt_wrap_event(numba_rt_event *event);
+PyObject *rt_wrap_memory(NRT_MemInfo *meminfo);
+int rt_as_backend(PyObject *handle, void *result);
+int rt_as_device(PyObject *handle, void *result);
+int rt_as_context(PyObject *handle, void *result);
+int rt_as_queue(PyObject *handle, void *result);
+int rt_as_event(PyObject *handle, void *result);
+int rt_as_memory(PyObject *handle, void *result);
+int rt_as_address(PyObject *number, void *result);
+
+/* py_event.c */
+
+/* A numba_rt.Event, which takes over the reference. */
+PyObject *rt_event_object(numba_rt_event *event);
+
+typedef struct {
+    PyObject *handles; /* keeps `events` alive */
+    numba_rt_event **events;
+    Py_ssize_t count;
+} rt_event_list;
+
+int rt_event_list_read(rt_event_list *list, PyObject *events);
+void rt_event_list_clear(rt_event_list *list);
+
+/* py_array.c */
+
+typedef struct { /* the stable head of NumPy's PyArray_Descr */
+    PyObject_HEAD
+    PyTypeObject *scalar_type;
+    char kind, code, byteorder, flags;
+    int number;
+} rt_dtype;
+
+typedef struct { /* the stable head of NumPy's PyArrayObject */
+    PyObject_HEAD
+    char *data;
+    int ndim;
+    Py_ssize_t *shape, *strides;
+    PyObject *base;
+    rt_dtype *dtype;
+    int flags;
+} rt_ndarray;
+
+typedef struct {
+    PyObject_HEAD
+    PyObject *memory;   /* a handle of `meminfo` */
+    rt_ndarray *layout; /* its data may be unreadable on the host */
+    NRT_MemInfo *meminfo;
+} rt_array;
+
+/* All that a kernel is specialised on, for one argument. It has no padding. */
+typedef struct {
+    uint8_t dtype; /* NumPy's type number */
+    uint8_t ndim;
+    char layout; /* 'C', 'F' or 'A'; 'S' for a scalar */
+    uint8_t writable : 4, aligned : 4;
+} rt_argument_kind;
+
+extern PyTypeObject rt_array_class;
+
+/* False for a dtype that kernels cannot take. */
+bool rt_classify_array(const rt_ndarray *array, rt_argument_kind *kind);
+PyObject *rt_kind_as_tuple(rt_argument_kind kind);
+
+/* marshal.c */
+
+typedef struct {
+    rt_argument_kind kinds[NUMBA_RT_MAX_ARGS];
+    Py_ssize_t kind_count;
+    /* What a submit takes; args point into the storage below. */
+    void *args[NUMBA_RT_MAX_ARGS];
+    int32_t types[NUMBA_RT_MAX_ARGS];
+    int64_t count;
+    union {
+        uint64_t scalar;
+        numba_rt_buffer buffer;
+    } storage[NUMBA_RT_MAX_ARGS];
+    PyObject *numpy_arrays[NUMBA_RT_MAX_ARGS]; /* borrowed; set for each buffer */
+} rt_arguments;
+
+/* False, with no exception set, where an argument is not in a form known here. */
+bool rt_marshal(rt_arguments *arguments, PyObject *const *objects, Py_ssize_t count);
+void rt_marshal_fault_record(rt_arguments *arguments, numba_rt_program *program);
+
+/* py_launch.c */
+
+extern PyTypeObject rt_launcher_class;
+extern PyMethodDef rt_launch_functions[];
+
+/* py_runtime.c */
+
+extern PyMethodDef rt_runtime_functions[];
+
+#endif

@@ -1,0 +1,269 @@
+/* The host back end: native code on the thread pool, in ordinary memory.
+ *
+ * A command runs on the submitting thread when that thread would wait for it
+ * anyway. Otherwise it goes to the queue's own thread, started on first need.
+ */
+#include "runtime.h"
+
+#include <sys/mman.h>
+
+enum {
+    ALIGNMENT = 64,
+    HUGE_PAGE = 2 << 20,
+    MEMORY_GRAIN = 256 << 10, /* bytes of a copy or fill that are worth a thread */
+    WORK_GRAIN = 1 << 16,     /* likewise, scalar instructions of a kernel */
+    VECTOR_GRAIN = 64,        /* work-items that fill whole vectors and cache lines */
+};
+
+typedef struct { /* emitted by numba_rt/backends/host/entry.py */
+    /* Runs work-items [begin, end) of a range, or those groups of an nd-range. */
+    void (*run)(const uint64_t *values, const rt_index_space *space, int64_t begin, int64_t end);
+    int64_t parameter_count;
+    int64_t item_cost; /* instructions for one work-item; zero if it has loops */
+} host_kernel;
+
+typedef struct job {
+    rt_command command;
+    numba_rt_event *event;
+    struct job *next;
+    uint64_t values[];
+} job;
+
+typedef struct {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    atomic_long submitted, completed;
+    job *first, *last;
+    pthread_t thread;
+    bool started, closing;
+} host_queue;
+
+static const host_queue idle_queue = {.lock = PTHREAD_MUTEX_INITIALIZER,
+                                      .changed = PTHREAD_COND_INITIALIZER};
+
+/* Running commands */
+
+static void run_items(const void *context, int64_t begin, int64_t end)
+{
+    const rt_launch *launch = context;
+    const host_kernel *kernel = launch->kernel->native;
+    kernel->run(launch->values, &launch->space, begin, end);
+}
+
+static void run_launch(const rt_launch *launch, int64_t threads)
+{
+    const host_kernel *kernel = launch->kernel->native;
+    const int64_t *global = launch->space.global, *local = launch->space.local;
+    int64_t group_size = local[0] ? local[0] * local[1] * local[2] : 1;
+    int64_t count = global[0] * global[1] * global[2] / group_size;
+
+    int64_t grain = kernel->item_cost ? rt_divide_up(WORK_GRAIN, kernel->item_cost * group_size) : 1;
+    if (!local[0] && (kernel->item_cost || count >= 4 * threads * VECTOR_GRAIN))
+        grain = rt_round_up(grain, VECTOR_GRAIN);
+    rt_parallel_for(run_items, launch, count, grain, threads);
+}
+
+static void copy_bytes(const void *context, int64_t begin, int64_t end)
+{
+    const rt_copy *copy = context;
+    memmove(copy->destination + begin, copy->source + begin, (size_t)(end - begin));
+}
+
+static void fill_bytes(const void *context, int64_t begin, int64_t end)
+{
+    const rt_fill *fill = context;
+    if (rt_is_one_byte_repeated(fill)) {
+        memset(fill->destination + begin, fill->item[0], (size_t)(end - begin));
+        return;
+    }
+    unsigned char line[ALIGNMENT];
+    for (size_t i = 0; i < sizeof line; i++)
+        line[i] = fill->item[i % fill->itemsize];
+    char *destination = fill->destination;
+    for (; end - begin >= ALIGNMENT; begin += ALIGNMENT)
+        memcpy(destination + begin, line, sizeof line);
+    memcpy(destination + begin, line, (size_t)(end - begin));
+}
+
+static void run(const rt_command *command, numba_rt_event *event)
+{
+    const numba_rt_queue *queue = event->queue;
+    int64_t threads = queue->synchronous ? 1 : queue->device->compute_units;
+    for (size_t i = 0; i < command->dependency_count; i++)
+        rt_event_block(command->dependencies[i]);
+
+    if (queue->profiling)
+        event->times[RT_TIME_START] = rt_nanoseconds();
+    if (command->kind == RT_LAUNCH)
+        run_launch(&command->launch, threads);
+    else if (command->kind == RT_COPY)
+        rt_parallel_for(copy_bytes, &command->copy, (int64_t)command->copy.size, MEMORY_GRAIN,
+                        rt_copy_overlaps(&command->copy) ? 1 : threads);
+    else if (command->kind == RT_FILL)
+        rt_parallel_for(fill_bytes, &command->fill, (int64_t)command->fill.size, MEMORY_GRAIN,
+                        threads);
+    if (queue->profiling)
+        event->times[RT_TIME_END] = rt_nanoseconds();
+}
+
+/* The queue's thread */
+
+static job *next_job(host_queue *self)
+{
+    rt_spin_until_changed(&self->submitted, self->completed);
+    pthread_mutex_lock(&self->lock);
+    while (!self->first && !self->closing)
+        pthread_cond_wait(&self->changed, &self->lock);
+    job *next = self->first;
+    if (next)
+        self->first = next->next;
+    pthread_mutex_unlock(&self->lock);
+    return next;
+}
+
+static void *serve(void *argument)
+{
+    host_queue *self = argument;
+    for (job *current; (current = next_job(self)); free(current)) {
+        run(&current->command, current->event);
+        pthread_mutex_lock(&self->lock);
+        current->event->finished = true; /* from here on it may be freed */
+        self->completed++;
+        pthread_cond_broadcast(&self->changed);
+        pthread_mutex_unlock(&self->lock);
+    }
+    return NULL;
+}
+
+static int hand_over(host_queue *self, const rt_command *command, numba_rt_event *event)
+{
+    int error = self->started ? 0 : rt_start_thread(&self->thread, serve, self);
+    if (error)
+        return rt_fail(rt_python.backend_error, "cannot start the queue's thread: %s",
+                       strerror(error));
+    self->started = true;
+
+    size_t values = command->kind == RT_LAUNCH ? (size_t)command->launch.count : 0;
+    job *added = malloc(sizeof *added + values * sizeof(uint64_t));
+    if (!added)
+        return rt_fail_no_memory();
+    *added = (job){.command = *command, .event = event};
+    added->command.dependencies = (numba_rt_event **)event->held + event->memory_count;
+    if (values)
+        added->command.launch.values =
+            memcpy(added->values, command->launch.values, values * sizeof(uint64_t));
+
+    pthread_mutex_lock(&self->lock);
+    *(self->first ? &self->last->next : &self->first) = added;
+    self->last = added;
+    self->submitted++;
+    pthread_cond_broadcast(&self->changed);
+    pthread_mutex_unlock(&self->lock);
+    return 0;
+}
+
+/* The seam */
+
+static int enqueue(const rt_command *command, numba_rt_event *event)
+{
+    host_queue *self = event->queue->native;
+    if (event->queue->profiling)
+        event->times[RT_TIME_SUBMIT] = rt_nanoseconds();
+
+    bool ready = self->completed == self->submitted;
+    for (size_t i = 0; ready && i < command->dependency_count; i++)
+        ready = rt_event_is_finished(command->dependencies[i]);
+    bool here = event->queue->synchronous ||
+                (ready && (event->awaited || command->kind == RT_BARRIER));
+    if (!here)
+        return hand_over(self, command, event);
+    run(command, event);
+    atomic_store_explicit(&event->finished, true, memory_order_release);
+    return 0;
+}
+
+static bool poll(numba_rt_event *event) { return event->finished; }
+
+static void wait_for(numba_rt_event *event)
+{
+    host_queue *self = event->queue->native;
+    long completed = self->completed;
+    if (!event->finished)
+        rt_spin_until_changed(&self->completed, completed);
+    pthread_mutex_lock(&self->lock);
+    while (!event->finished)
+        pthread_cond_wait(&self->changed, &self->lock);
+    pthread_mutex_unlock(&self->lock);
+}
+
+static void reset_queue(numba_rt_queue *queue) { *(host_queue *)queue->native = idle_queue; }
+
+static int open_queue(numba_rt_queue *queue, void *handle)
+{
+    (void)handle;
+    if (!(queue->native = malloc(sizeof(host_queue))))
+        return rt_fail_no_memory();
+    reset_queue(queue);
+    return 0;
+}
+
+static void close_queue(numba_rt_queue *queue)
+{
+    host_queue *self = queue->native;
+    if (self->started) {
+        pthread_mutex_lock(&self->lock);
+        self->closing = true;
+        pthread_cond_broadcast(&self->changed);
+        pthread_mutex_unlock(&self->lock);
+        pthread_join(self->thread, NULL);
+    }
+    free(self);
+}
+
+static void *allocate(numba_rt_queue *queue, size_t size, int usm_type)
+{
+    (void)queue, (void)usm_type;
+    char *data;
+    if (posix_memalign((void **)&data, ALIGNMENT, size))
+        return NULL;
+#ifdef MADV_HUGEPAGE
+    if (size >= 2 * HUGE_PAGE) { /* fewer page faults and TLB misses, as for NumPy's arrays */
+        size_t skipped = -(uintptr_t)data % HUGE_PAGE;
+        madvise(data + skipped, size - skipped, MADV_HUGEPAGE);
+    }
+#endif
+    return data;
+}
+
+static void deallocate(numba_rt_queue *queue, void *data)
+{
+    (void)queue;
+    free(data);
+}
+
+static int build(numba_rt_kernel *kernel)
+{
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *address = PyObject_CallMethod(kernel->device->driver, "load", "y#s", kernel->code,
+                                            (Py_ssize_t)kernel->size, kernel->name);
+    kernel->native = address ? PyLong_AsVoidPtr(address) : NULL;
+    if (kernel->native)
+        kernel->parameter_count = ((const host_kernel *)kernel->native)->parameter_count;
+    else
+        rt_fail_from_python();
+    Py_XDECREF(address);
+    PyGILState_Release(gil);
+    return kernel->native ? 0 : -1;
+}
+
+const rt_backend rt_host_backend = {
+    .open_queue = open_queue,
+    .close_queue = close_queue,
+    .reopen_after_fork = reset_queue,
+    .allocate = allocate,
+    .deallocate = deallocate,
+    .build = build,
+    .enqueue = enqueue,
+    .poll = poll,
+    .wait = wait_for,
+};

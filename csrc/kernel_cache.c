@@ -1,0 +1,96 @@
+/* The process-wide cache of built kernels.
+ *
+ * Nothing is evicted: Intel's driver keeps a build's memory even after its
+ * kernel is deleted. Entries never change once listed, so look-ups take no lock.
+ */
+#include "runtime.h"
+
+enum { BUCKETS = 1024 };
+
+static numba_rt_kernel *_Atomic buckets[BUCKETS];
+static atomic_llong kernel_count;
+
+static numba_rt_kernel *find(numba_rt_kernel *entry, const numba_rt_kernel *key)
+{
+    for (; entry; entry = entry->next)
+        if (entry->hash == key->hash && entry->context == key->context &&
+            entry->device == key->device && entry->size == key->size &&
+            !strcmp(entry->name, key->name) && !strcmp(entry->options, key->options) &&
+            !memcmp(entry->code, key->code, key->size))
+            break;
+    return entry;
+}
+
+/* One block that holds the entry and its own copy of the key. */
+static numba_rt_kernel *copy_key(const numba_rt_kernel *key)
+{
+    size_t name_size = strlen(key->name) + 1, options_size = strlen(key->options) + 1;
+    numba_rt_kernel *kernel = malloc(sizeof *kernel + key->size + name_size + options_size);
+    if (!kernel)
+        return NULL;
+    char *tail = (char *)(kernel + 1);
+    *kernel = *key;
+    kernel->code = memcpy(tail, key->code, key->size);
+    kernel->name = memcpy(tail + key->size, key->name, name_size);
+    kernel->options = memcpy(tail + key->size + name_size, key->options, options_size);
+    return kernel;
+}
+
+/* Our compiler starts an entry point's name with its index space: see
+ * entry_name in numba_rt/compiler/neutral.py. */
+static void read_index_space(numba_rt_kernel *kernel)
+{
+    char ndim[2];
+    if (sscanf(kernel->name, "numba_rt_range%1[123]_", ndim) == 1) {
+        kernel->ndim = ndim[0] - '0';
+    } else if (sscanf(kernel->name, "numba_rt_ndrange%1[123]_", ndim) == 1) {
+        kernel->ndim = ndim[0] - '0';
+        kernel->grouped = true;
+    }
+}
+
+numba_rt_kernel *numba_rt_build_or_get_kernel(numba_rt_context *context,
+                                              numba_rt_device *device, int64_t hash,
+                                              const void *code, int64_t size,
+                                              const char *options, const char *name)
+{
+    if (size <= 0) {
+        rt_fail(rt_python.backend_error, "cannot build %s from %lld bytes", name, (long long)size);
+        return NULL;
+    }
+    const numba_rt_kernel key = {.context = context,
+                                 .device = device,
+                                 .hash = hash,
+                                 .code = code,
+                                 .size = (size_t)size,
+                                 .options = options ? options : "",
+                                 .name = name};
+    numba_rt_kernel *_Atomic *bucket = &buckets[(uint64_t)hash % BUCKETS];
+    numba_rt_kernel *found = find(*bucket, &key);
+    if (found)
+        return found;
+
+    numba_rt_kernel *kernel = copy_key(&key);
+    if (!kernel) {
+        rt_fail_no_memory();
+        return NULL;
+    }
+    read_index_space(kernel);
+    /* A build may call Python, so no lock is held across it. Two threads may
+     * both build; the slower one's result is dropped. */
+    PyThreadState *gil = rt_release_gil();
+    int status = device->backend->build(kernel);
+    rt_restore_gil(gil);
+
+    kernel->next = *bucket;
+    while (status == 0 && !(found = find(kernel->next, &key))) {
+        if (atomic_compare_exchange_weak(bucket, &kernel->next, kernel)) {
+            kernel_count++;
+            return kernel;
+        }
+    }
+    free(kernel);
+    return found;
+}
+
+int64_t numba_rt_kernel_cache_size(void) { return kernel_count; }

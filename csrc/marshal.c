@@ -1,0 +1,109 @@
+/* Python arguments as a kernel's parameters, laid out as numba_rt/compiler/abi.py says. */
+#include "handles.h"
+
+enum { BOOL = 0, INT64 = 9, UINT64 = 10, FLOAT64 = 12, COMPLEX128 = 15, DTYPES }; /* NumPy's */
+
+static const struct {
+    int32_t type;
+    uint8_t size, parts;
+} scalars[DTYPES] = {
+    {NUMBA_RT_ARG_UINT8, 1, 1},   {NUMBA_RT_ARG_INT8, 1, 1},    {NUMBA_RT_ARG_UINT8, 1, 1},
+    {NUMBA_RT_ARG_INT16, 2, 1},   {NUMBA_RT_ARG_UINT16, 2, 1},  {NUMBA_RT_ARG_INT32, 4, 1},
+    {NUMBA_RT_ARG_UINT32, 4, 1},  {NUMBA_RT_ARG_INT64, 8, 1},   {NUMBA_RT_ARG_UINT64, 8, 1},
+    {NUMBA_RT_ARG_INT64, 8, 1},   {NUMBA_RT_ARG_UINT64, 8, 1},  {NUMBA_RT_ARG_FLOAT32, 4, 1},
+    {NUMBA_RT_ARG_FLOAT64, 8, 1}, {0, 0, 0} /* long double */,  {NUMBA_RT_ARG_FLOAT32, 4, 2},
+    {NUMBA_RT_ARG_FLOAT64, 8, 2},
+};
+
+/* One slot stays free for the fault record. */
+static bool has_room(const rt_arguments *self, int64_t slots)
+{
+    return self->count + slots < NUMBA_RT_MAX_ARGS && self->kind_count < NUMBA_RT_MAX_ARGS;
+}
+
+static void *add_slot(rt_arguments *self, int32_t type)
+{
+    self->types[self->count] = type;
+    self->args[self->count] = &self->storage[self->count];
+    return self->args[self->count++];
+}
+
+static bool add_scalar(rt_arguments *self, int dtype, const void *value)
+{
+    if (!has_room(self, scalars[dtype].parts))
+        return false;
+    size_t size = scalars[dtype].size;
+    for (size_t i = 0; i < scalars[dtype].parts; i++)
+        memcpy(add_slot(self, scalars[dtype].type), (const char *)value + i * size, size);
+    self->kinds[self->kind_count++] = (rt_argument_kind){.dtype = (uint8_t)dtype, .layout = 'S'};
+    return true;
+}
+
+static bool add_integer(rt_arguments *self, PyObject *object)
+{
+    int overflow;
+    long long value = PyLong_AsLongLongAndOverflow(object, &overflow);
+    if (!overflow)
+        return add_scalar(self, INT64, &value);
+    unsigned long long large = PyLong_AsUnsignedLongLong(object);
+    if (!PyErr_Occurred())
+        return add_scalar(self, UINT64, &large);
+    PyErr_Clear();
+    return false;
+}
+
+static bool add_numpy_scalar(rt_arguments *self, PyObject *object)
+{
+    for (int dtype = 0; dtype < DTYPES; dtype++)
+        if (PyTuple_GET_ITEM(rt_python.scalar_types, dtype) == (PyObject *)Py_TYPE(object))
+            return scalars[dtype].parts && add_scalar(self, dtype, object + 1);
+    return false;
+}
+
+static bool add_array(rt_arguments *self, const rt_ndarray *array, NRT_MemInfo *meminfo)
+{
+    rt_argument_kind kind;
+    if (!rt_classify_array(array, &kind) ||
+        !has_room(self, 1 + array->ndim * (kind.layout == 'A' ? 2 : 1)))
+        return false;
+    self->kinds[self->kind_count++] = kind;
+    self->numpy_arrays[self->count] = meminfo ? NULL : (PyObject *)array;
+    *(numba_rt_buffer *)add_slot(self, NUMBA_RT_ARG_BUFFER) = (numba_rt_buffer){meminfo, array->data};
+    for (int i = 0; i < array->ndim; i++)
+        *(int64_t *)add_slot(self, NUMBA_RT_ARG_INT64) = array->shape[i];
+    for (int i = 0; kind.layout == 'A' && i < array->ndim; i++)
+        *(int64_t *)add_slot(self, NUMBA_RT_ARG_INT64) = array->strides[i];
+    return true;
+}
+
+static bool add(rt_arguments *self, PyObject *object)
+{
+    if (Py_IS_TYPE(object, (PyTypeObject *)rt_python.ndarray))
+        return add_array(self, (rt_ndarray *)object, NULL);
+    if (PyFloat_CheckExact(object))
+        return add_scalar(self, FLOAT64, &((PyFloatObject *)object)->ob_fval);
+    if (PyLong_CheckExact(object))
+        return add_integer(self, object);
+    if (PyObject_TypeCheck(object, &rt_array_class))
+        return add_array(self, ((rt_array *)object)->layout, ((rt_array *)object)->meminfo);
+    if (PyBool_Check(object))
+        return add_scalar(self, BOOL, &(uint8_t){object == Py_True});
+    if (PyComplex_CheckExact(object))
+        return add_scalar(self, COMPLEX128, &((PyComplexObject *)object)->cval);
+    return add_numpy_scalar(self, object);
+}
+
+bool rt_marshal(rt_arguments *arguments, PyObject *const *objects, Py_ssize_t count)
+{
+    arguments->count = arguments->kind_count = 0;
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (!add(arguments, objects[i]))
+            return false;
+    return true;
+}
+
+void rt_marshal_fault_record(rt_arguments *arguments, numba_rt_program *program)
+{
+    arguments->types[arguments->count] = NUMBA_RT_ARG_FAULT_RECORD;
+    arguments->args[arguments->count++] = program;
+}

@@ -1,0 +1,130 @@
+/* The C interface of numba_rt. RTContext emits calls to these functions.
+ *
+ * Handles passed in are borrowed. A function that fails returns NULL or -1 and
+ * leaves the cause in a slot of the calling thread, from which RTContext raises
+ * it. Every function may be called with or without the GIL, and releases it
+ * while it waits.
+ */
+#ifndef NUMBA_RT_H
+#define NUMBA_RT_H
+
+#include <stdint.h>
+
+#define NUMBA_RT_API __attribute__((visibility("default")))
+
+typedef struct MemInfo NRT_MemInfo;
+
+/* Reference counted. */
+typedef struct numba_rt_queue numba_rt_queue;
+typedef struct numba_rt_event numba_rt_event;
+
+/* These live as long as the process. A program is one specialisation of a
+ * Python kernel; a kernel is code that was built for one device. */
+typedef struct numba_rt_device numba_rt_device;
+typedef struct numba_rt_context numba_rt_context;
+typedef struct numba_rt_program numba_rt_program;
+typedef struct numba_rt_kernel numba_rt_kernel;
+
+enum numba_rt_usm_type {
+    NUMBA_RT_USM_DEVICE = 1,
+    NUMBA_RT_USM_SHARED = 2,
+    NUMBA_RT_USM_HOST = 3,
+};
+
+/* What args[i] of a submit is. For a scalar it is the value's address. */
+enum numba_rt_arg_type {
+    NUMBA_RT_ARG_INT8 = 0,
+    NUMBA_RT_ARG_UINT8 = 1,
+    NUMBA_RT_ARG_INT16 = 2,
+    NUMBA_RT_ARG_UINT16 = 3,
+    NUMBA_RT_ARG_INT32 = 4,
+    NUMBA_RT_ARG_UINT32 = 5,
+    NUMBA_RT_ARG_INT64 = 6,
+    NUMBA_RT_ARG_UINT64 = 7,
+    NUMBA_RT_ARG_FLOAT32 = 8,
+    NUMBA_RT_ARG_FLOAT64 = 9,
+    /* The pointer itself. The caller keeps its memory alive. */
+    NUMBA_RT_ARG_POINTER = 10,
+    /* The address of a numba_rt_buffer. The launch keeps its memory alive and
+     * is ordered on that memory's queue too. */
+    NUMBA_RT_ARG_BUFFER = 32,
+    /* A program. The kernel receives a record in which to report an exception. */
+    NUMBA_RT_ARG_FAULT_RECORD = 33,
+};
+
+enum { NUMBA_RT_MAX_ARGS = 256 };
+
+typedef struct {
+    NRT_MemInfo *meminfo;
+    void *data;
+} numba_rt_buffer;
+
+/* The value of an event in compiled code. The meminfo owns the handle. */
+typedef struct {
+    NRT_MemInfo *meminfo;
+    void *parent;
+    numba_rt_event *handle;
+} numba_rt_eventstruct;
+
+/* Memory */
+
+NUMBA_RT_API NRT_MemInfo *numba_rt_meminfo_alloc(int64_t size, int64_t usm_type,
+                                                 numba_rt_queue *queue);
+NUMBA_RT_API NRT_MemInfo *numba_rt_meminfo_fill(NRT_MemInfo *meminfo, int64_t itemsize,
+                                                int32_t dest_is_float,
+                                                int32_t value_is_float, int64_t value,
+                                                numba_rt_queue *queue);
+
+/* Queues and events */
+
+NUMBA_RT_API numba_rt_queue *numba_rt_get_queue_from_filter_string(const char *device);
+NUMBA_RT_API numba_rt_context *numba_rt_queue_context(numba_rt_queue *queue);
+NUMBA_RT_API numba_rt_device *numba_rt_queue_device(numba_rt_queue *queue);
+NUMBA_RT_API void numba_rt_queue_release(numba_rt_queue *queue);
+NUMBA_RT_API int32_t numba_rt_event_wait(numba_rt_event *event);
+NUMBA_RT_API void numba_rt_event_release(numba_rt_event *event);
+
+/* Kernels */
+
+NUMBA_RT_API numba_rt_kernel *numba_rt_build_or_get_kernel(numba_rt_context *context,
+                                                           numba_rt_device *device,
+                                                           int64_t hash, const void *code,
+                                                           int64_t size, const char *options,
+                                                           const char *name);
+NUMBA_RT_API int64_t numba_rt_kernel_cache_size(void);
+
+/* The queue on which these arguments' arrays live, borrowed from them. */
+NUMBA_RT_API numba_rt_queue *numba_rt_program_queue(numba_rt_program *program, void **args,
+                                                    const int32_t *types, int64_t count);
+/* Calls into Python the first time that it sees a device. */
+NUMBA_RT_API numba_rt_kernel *numba_rt_program_kernel(numba_rt_program *program,
+                                                      numba_rt_queue *queue);
+
+/* Submitting. The last extent varies fastest. A new event is stored in `done`;
+ * where that is NULL, the call waits for the kernel instead. */
+
+NUMBA_RT_API int32_t numba_rt_submit_range(numba_rt_kernel *kernel, numba_rt_queue *queue,
+                                           void **args, const int32_t *types, int64_t count,
+                                           const int64_t *extents, int64_t ndim,
+                                           numba_rt_event *const *dependencies,
+                                           int64_t dependency_count, numba_rt_event **done);
+NUMBA_RT_API int32_t numba_rt_submit_ndrange(numba_rt_kernel *kernel, numba_rt_queue *queue,
+                                             void **args, const int32_t *types,
+                                             int64_t count, const int64_t *global,
+                                             const int64_t *local, int64_t ndim,
+                                             numba_rt_event *const *dependencies,
+                                             int64_t dependency_count,
+                                             numba_rt_event **done);
+
+/* Python objects. These need the GIL, and set a Python exception on failure. */
+
+NUMBA_RT_API int32_t numba_rt_arraystruct_from_python(void *object, void *arraystruct);
+NUMBA_RT_API int32_t numba_rt_eventstruct_from_python(void *object,
+                                                      numba_rt_eventstruct *eventstruct);
+NUMBA_RT_API void *numba_rt_eventstruct_to_python(const numba_rt_eventstruct *eventstruct);
+
+/* Takes over the event, on failure too. Needs no GIL. */
+NUMBA_RT_API int32_t numba_rt_eventstruct_init(numba_rt_event *event,
+                                               numba_rt_eventstruct *eventstruct);
+
+#endif

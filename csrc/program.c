@@ -1,0 +1,89 @@
+/* Where a Python kernel runs, and the code that it runs there. */
+#include "runtime.h"
+
+struct rt_built {
+    numba_rt_kernel *kernel;
+    struct rt_built *next;
+};
+
+typedef struct {
+    const char *name;
+    numba_rt_queue *queue;
+    bool is_numpy;
+} placement;
+
+static void fail_misplaced(const numba_rt_program *program, placement stray, placement home)
+{
+    if (home.is_numpy) {
+        placement numpy_array = home;
+        home = stray;
+        stray = numpy_array;
+    }
+    bool other_context = stray.queue->device == home.queue->device;
+    rt_fail(rt_python.launch_error,
+            "%s: argument '%s' is %s%s but '%s' is %s%s. "
+            "Move it with numba_rt.to_device(%s, queue=%s.queue).",
+            program->name, stray.name, stray.is_numpy ? "a NumPy array" : "on ",
+            stray.is_numpy ? "" : stray.queue->device->name, home.name,
+            other_context ? "in another context of " : "on ", home.queue->device->name,
+            stray.name, home.name);
+}
+
+numba_rt_queue *numba_rt_program_queue(numba_rt_program *program, void **args,
+                                       const int32_t *types, int64_t count)
+{
+    placement home = {0};
+    char **name = program->array_names;
+    for (int64_t i = 0; i < count; i++) {
+        if (types[i] != NUMBA_RT_ARG_BUFFER)
+            continue;
+        placement array = {*name++, rt_meminfo_queue(((numba_rt_buffer *)args[i])->meminfo), false};
+        array.is_numpy = !array.queue;
+        if (array.is_numpy && !(array.queue = rt_numpy_queue()))
+            return NULL;
+        if (home.queue && (array.queue->device != home.queue->device ||
+                           array.queue->context != home.queue->context)) {
+            fail_misplaced(program, array, home);
+            return NULL;
+        }
+        /* NumPy arrays go along with a queue that the user chose. */
+        if (!home.queue || (home.is_numpy && !array.is_numpy))
+            home = array;
+    }
+    return home.queue ? home.queue : rt_numpy_queue();
+}
+
+static numba_rt_kernel *compile(numba_rt_program *program, numba_rt_queue *queue)
+{
+    numba_rt_kernel *kernel = NULL;
+    PyObject *code;
+    const char *name;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *result =
+        PyObject_CallMethod(program->owner, "binary_and_entry", "O", queue->device->driver);
+    if (result && PyArg_ParseTuple(result, "Ss", &code, &name))
+        kernel = numba_rt_build_or_get_kernel(queue->context, queue->device, PyObject_Hash(code),
+                                              PyBytes_AS_STRING(code), PyBytes_GET_SIZE(code),
+                                              NULL, name);
+    else
+        rt_fail_from_python();
+    Py_XDECREF(result);
+    PyGILState_Release(gil);
+    return kernel;
+}
+
+numba_rt_kernel *numba_rt_program_kernel(numba_rt_program *program, numba_rt_queue *queue)
+{
+    for (const struct rt_built *built = program->built; built; built = built->next)
+        if (built->kernel->device == queue->device && built->kernel->context == queue->context)
+            return built->kernel;
+
+    numba_rt_kernel *kernel = compile(program, queue);
+    struct rt_built *built = kernel ? malloc(sizeof *built) : NULL;
+    if (built) {
+        *built = (struct rt_built){kernel, program->built};
+        while (!atomic_compare_exchange_weak(&program->built, &built->next, built))
+            continue;
+    }
+    return kernel;
+}

@@ -1,0 +1,283 @@
+/* Launches from Python. A repeated launch runs no Python code.
+ *
+ * Anything unfamiliar goes to the kernel's _prepare method, which raises a
+ * helpful error or returns the same launch in the plain forms known here.
+ */
+#include "handles.h"
+
+typedef struct specialisation {
+    struct specialisation *next;
+    numba_rt_program *program;
+    int64_t ndim;
+    Py_ssize_t kind_count;
+    rt_argument_kind kinds[];
+} specialisation;
+
+typedef struct {
+    PyObject_HEAD
+    specialisation *known; /* guarded by the GIL */
+} launcher;
+
+static bool read_extent(PyObject *number, int64_t *extent)
+{
+    int overflow;
+    if (!PyLong_CheckExact(number))
+        return false;
+    *extent = PyLong_AsLongLongAndOverflow(number, &overflow);
+    return *extent >= 0;
+}
+
+static bool read_index_space(PyObject *object, rt_index_space *space)
+{
+    if (!Py_IS_TYPE(object, (PyTypeObject *)rt_python.range_class)) {
+        space->ndim = 1;
+        return read_extent(object, &space->global[0]);
+    }
+    space->ndim = PyTuple_GET_SIZE(object);
+    bool ok = space->ndim <= 3;
+    for (Py_ssize_t i = 0; ok && i < space->ndim; i++)
+        ok = read_extent(PyTuple_GET_ITEM(object, i), &space->global[i]);
+    return ok;
+}
+
+static numba_rt_program *find_program(const launcher *self, const rt_index_space *space,
+                                      const rt_arguments *arguments)
+{
+    size_t size = (size_t)arguments->kind_count * sizeof(rt_argument_kind);
+    for (const specialisation *known = self->known; known; known = known->next)
+        if (known->ndim == space->ndim && known->kind_count == arguments->kind_count &&
+            !memcmp(known->kinds, arguments->kinds, size))
+            return known->program;
+    return NULL;
+}
+
+static PyObject *kinds_as_tuple(const rt_arguments *arguments)
+{
+    PyObject *kinds = PyTuple_New(arguments->kind_count);
+    for (Py_ssize_t i = 0; kinds && i < arguments->kind_count; i++) {
+        PyObject *kind = rt_kind_as_tuple(arguments->kinds[i]);
+        if (kind)
+            PyTuple_SET_ITEM(kinds, i, kind);
+        else
+            Py_CLEAR(kinds);
+    }
+    return kinds;
+}
+
+static numba_rt_program *specialise(launcher *self, const rt_index_space *space,
+                                    const rt_arguments *arguments)
+{
+    numba_rt_program *program = NULL;
+    PyObject *address = PyObject_CallMethod((PyObject *)self, "_program_address", "LN",
+                                            (long long)space->ndim, kinds_as_tuple(arguments));
+    if (address)
+        rt_as_address(address, &program);
+    Py_XDECREF(address);
+
+    size_t size = (size_t)arguments->kind_count * sizeof(rt_argument_kind);
+    specialisation *added = program ? PyMem_Malloc(sizeof *added + size) : NULL;
+    if (added) {
+        *added = (specialisation){self->known, program, space->ndim, arguments->kind_count};
+        memcpy(added->kinds, arguments->kinds, size);
+        self->known = added;
+    }
+    return program;
+}
+
+static numba_rt_buffer *numpy_buffer(rt_arguments *arguments, int64_t i)
+{
+    bool is_numpy = arguments->types[i] == NUMBA_RT_ARG_BUFFER && arguments->numpy_arrays[i];
+    return is_numpy ? arguments->args[i] : NULL;
+}
+
+/* A launch that outlives the call needs references of its own. */
+static int hold_numpy_arrays(rt_arguments *arguments)
+{
+    for (int64_t i = 0; i < arguments->count; i++) {
+        numba_rt_buffer *buffer = numpy_buffer(arguments, i);
+        if (buffer &&
+            !(buffer->meminfo = rt_meminfo_borrow(NULL, buffer->data, 0, arguments->numpy_arrays[i])))
+            return -1;
+    }
+    return 0;
+}
+
+static void release_numpy_arrays(rt_arguments *arguments)
+{
+    for (int64_t i = 0; i < arguments->count; i++) {
+        numba_rt_buffer *buffer = numpy_buffer(arguments, i);
+        if (buffer)
+            rt_meminfo_release(buffer->meminfo);
+    }
+}
+
+static int submit(numba_rt_program *program, const rt_index_space *space, rt_arguments *arguments,
+                  const rt_event_list *dependencies, numba_rt_event **done)
+{
+    numba_rt_queue *queue =
+        numba_rt_program_queue(program, arguments->args, arguments->types, arguments->count);
+    numba_rt_kernel *kernel = queue ? numba_rt_program_kernel(program, queue) : NULL;
+    if (!kernel)
+        return -1;
+    return numba_rt_submit_range(kernel, queue, arguments->args, arguments->types,
+                                 arguments->count, space->global, space->ndim,
+                                 dependencies->events, dependencies->count, done);
+}
+
+static PyObject *submit_and_wait(numba_rt_program *program, const rt_index_space *space,
+                                 rt_arguments *arguments)
+{
+    static const rt_event_list none;
+    if (submit(program, space, arguments, &none, NULL) < 0)
+        return rt_raise();
+    Py_RETURN_NONE;
+}
+
+static PyObject *submit_behind(PyObject *events, numba_rt_program *program,
+                               const rt_index_space *space, rt_arguments *arguments)
+{
+    rt_event_list dependencies;
+    if (rt_event_list_read(&dependencies, events) < 0)
+        return NULL;
+    numba_rt_event *done = NULL;
+    if (hold_numpy_arrays(arguments) < 0 ||
+        submit(program, space, arguments, &dependencies, &done) < 0)
+        rt_raise();
+    release_numpy_arrays(arguments);
+    rt_event_list_clear(&dependencies);
+
+    /* Waiting for a launch also drops its arguments, so one event serves as both. */
+    PyObject *event = done ? rt_event_object(done) : NULL;
+    PyObject *pair = event ? PyTuple_Pack(2, event, event) : NULL;
+    Py_XDECREF(event);
+    return pair;
+}
+
+/* Sets *result and returns true, unless the launch is not in plain form. */
+static bool try_launch(PyObject *kernel, PyObject *index_space, PyObject *events,
+                       PyObject *const *objects, Py_ssize_t count, PyObject **result)
+{
+    rt_index_space space;
+    rt_arguments arguments;
+    if (!read_index_space(index_space, &space) || !rt_marshal(&arguments, objects, count))
+        return false;
+
+    *result = NULL;
+    numba_rt_program *program = find_program((launcher *)kernel, &space, &arguments);
+    if (!program && !(program = specialise((launcher *)kernel, &space, &arguments)))
+        return true;
+    if (program->can_raise)
+        rt_marshal_fault_record(&arguments, program);
+    *result = events ? submit_behind(events, program, &space, &arguments)
+                     : submit_and_wait(program, &space, &arguments);
+    return true;
+}
+
+static PyObject *launch(PyObject *const *args, Py_ssize_t count, PyObject *keywords,
+                        bool asynchronous)
+{
+    Py_ssize_t leading = asynchronous ? 3 : 2;
+    if (count < leading)
+        return PyErr_Format(rt_python.argument_error, "the call is %s",
+                            asynchronous ? "call_kernel_async(kernel, index_space, events, *args)"
+                                         : "call_kernel(kernel, index_space, *args)");
+    PyObject *kernel = args[0], *events = asynchronous ? args[2] : NULL, *result;
+    if (!PyObject_TypeCheck(kernel, &rt_launcher_class))
+        return PyErr_Format(rt_python.argument_error,
+                            "%R is not a kernel: decorate it with @numba_rt.kernel", kernel);
+    if (!keywords && try_launch(kernel, args[1], events, args + leading, count - leading, &result))
+        return result;
+
+    /* _prepare(index_space, *args, **keywords) returns (index_space, *args). */
+    PyObject *prepare = PyObject_GetAttrString(kernel, "_prepare");
+    PyObject *bound = prepare ? PyMethod_New(prepare, args[1]) : NULL;
+    PyObject *plain =
+        bound ? PyObject_Vectorcall(bound, args + leading, (size_t)(count - leading), keywords)
+              : NULL;
+    Py_XDECREF(prepare);
+    Py_XDECREF(bound);
+    if (!plain)
+        return NULL;
+    PyObject **items = PySequence_Fast_ITEMS(plain);
+    if (!try_launch(kernel, items[0], events, items + 1, PyTuple_GET_SIZE(plain) - 1, &result))
+        result = PyErr_Format(rt_python.argument_error,
+                              "%R: the arguments need more than %d parameter slots (an array "
+                              "takes one, and up to two more for each dimension)",
+                              kernel, NUMBA_RT_MAX_ARGS - 1);
+    Py_DECREF(plain);
+    return result;
+}
+
+static PyObject *call_kernel(PyObject *module, PyObject *const *args, Py_ssize_t count,
+                             PyObject *keywords)
+{
+    (void)module;
+    return launch(args, count, keywords, false);
+}
+
+static PyObject *call_kernel_async(PyObject *module, PyObject *const *args, Py_ssize_t count,
+                                   PyObject *keywords)
+{
+    (void)module;
+    return launch(args, count, keywords, true);
+}
+
+/* The kinds of plain arguments, or None. */
+static PyObject *classify(PyObject *module, PyObject *const *args, Py_ssize_t count)
+{
+    (void)module;
+    rt_arguments arguments;
+    if (!rt_marshal(&arguments, args, count))
+        Py_RETURN_NONE;
+    return kinds_as_tuple(&arguments);
+}
+
+PyMethodDef rt_launch_functions[] = {
+    {"call_kernel", (PyCFunction)(void (*)(void))call_kernel, METH_FASTCALL | METH_KEYWORDS,
+     "call_kernel(kernel, index_space, /, *args)\n--\n\n"
+     "Run a kernel where its arrays live, and wait for it."},
+    {"call_kernel_async", (PyCFunction)(void (*)(void))call_kernel_async,
+     METH_FASTCALL | METH_KEYWORDS,
+     "call_kernel_async(kernel, index_space, events, /, *args)\n--\n\n"
+     "Start a kernel after `events`, and return the events (released, done).\n\n"
+     "The launch keeps its arguments alive; `released.wait()` drops them."},
+    {"classify", (PyCFunction)(void (*)(void))classify, METH_FASTCALL, NULL},
+    {0},
+};
+
+/* kernel[index_space] is call_kernel with its first two arguments bound. */
+static PyObject *launcher_subscript(PyObject *self, PyObject *key)
+{
+    static PyObject *function;
+    if (!function && !(function = PyCFunction_New(&rt_launch_functions[0], NULL)))
+        return NULL;
+    rt_index_space space;
+    PyObject *index_space = read_index_space(key, &space)
+                                ? Py_NewRef(key)
+                                : PyObject_CallMethod(self, "_subscript_space", "(O)", key);
+    PyObject *with_kernel = index_space ? PyMethod_New(function, self) : NULL;
+    PyObject *bound = with_kernel ? PyMethod_New(with_kernel, index_space) : NULL;
+    Py_XDECREF(with_kernel);
+    Py_XDECREF(index_space);
+    return bound;
+}
+
+static void launcher_dealloc(PyObject *object)
+{
+    for (specialisation *known = ((launcher *)object)->known, *next; known; known = next) {
+        next = known->next;
+        PyMem_Free(known);
+    }
+    Py_TYPE(object)->tp_free(object);
+}
+
+static PyMappingMethods launcher_mapping = {.mp_subscript = launcher_subscript};
+
+PyTypeObject rt_launcher_class = {
+    .ob_base = PyVarObject_HEAD_INIT(NULL, 0).tp_name = "numba_rt._core.Launcher",
+    .tp_basicsize = sizeof(launcher),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+    .tp_new = PyType_GenericNew,
+    .tp_dealloc = launcher_dealloc,
+    .tp_as_mapping = &launcher_mapping,
+};

@@ -1,0 +1,263 @@
+/* In-order queues, and the retiring of their finished commands.
+ *
+ * Commands are retired by the threads that submit and wait, never by a
+ * background thread: dropping an argument may need the GIL.
+ */
+#include "runtime.h"
+
+#include "handles.h"
+
+/* A driver holds kilobytes for each pending command and never pushes back. */
+enum { MAX_PENDING = 4096 };
+
+static numba_rt_queue *all_queues;
+static pthread_mutex_t all_queues_lock = PTHREAD_MUTEX_INITIALIZER;
+
+numba_rt_queue *rt_queue_open(numba_rt_device *device, numba_rt_context *context, void *handle,
+                              bool synchronous, bool profiling)
+{
+    numba_rt_queue *queue = malloc(sizeof *queue);
+    if (!queue) {
+        rt_fail_no_memory();
+        return NULL;
+    }
+    *queue = (numba_rt_queue){.references = 1,
+                              .device = device,
+                              .context = context,
+                              .synchronous = synchronous,
+                              .profiling = profiling,
+                              .lock = PTHREAD_MUTEX_INITIALIZER};
+    PyThreadState *gil = rt_release_gil();
+    rt_queues_retire(); /* a queue dropped with work pending lives until this */
+    int status = device->backend->open_queue(queue, handle);
+    rt_restore_gil(gil);
+    if (status < 0) {
+        free(queue);
+        return NULL;
+    }
+    pthread_mutex_lock(&all_queues_lock);
+    queue->next = all_queues;
+    all_queues = queue;
+    pthread_mutex_unlock(&all_queues_lock);
+    return queue;
+}
+
+void rt_queue_retain(numba_rt_queue *queue) { queue->references++; }
+
+static void print_fault(numba_rt_queue *queue)
+{
+    if (!queue->fault)
+        return;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    if (rt_fault_check(queue) < 0) {
+        rt_raise();
+        PyErr_WriteUnraisable(queue->device->driver);
+    }
+    PyErr_Restore(type, value, traceback);
+    PyGILState_Release(gil);
+}
+
+void numba_rt_queue_release(numba_rt_queue *queue)
+{
+    if (!queue || --queue->references)
+        return;
+    pthread_mutex_lock(&all_queues_lock);
+    numba_rt_queue **link = &all_queues;
+    while (*link != queue)
+        link = &(*link)->next;
+    *link = queue->next;
+    pthread_mutex_unlock(&all_queues_lock);
+
+    print_fault(queue);
+    PyThreadState *gil = rt_release_gil();
+    queue->device->backend->close_queue(queue);
+    rt_restore_gil(gil);
+    free(queue);
+}
+
+numba_rt_context *numba_rt_queue_context(numba_rt_queue *queue) { return queue->context; }
+
+numba_rt_device *numba_rt_queue_device(numba_rt_queue *queue) { return queue->device; }
+
+numba_rt_queue *numba_rt_get_queue_from_filter_string(const char *device)
+{
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *handle = PyObject_CallFunction(rt_python.default_queue, "z", device);
+    numba_rt_queue *queue = NULL;
+    if (handle && rt_as_queue(handle, &queue))
+        rt_queue_retain(queue);
+    else
+        rt_fail_from_python();
+    Py_XDECREF(handle);
+    PyGILState_Release(gil);
+    return queue;
+}
+
+numba_rt_queue *rt_numpy_queue(void)
+{
+    static numba_rt_queue *_Atomic queue;
+    if (!queue)
+        queue = numba_rt_get_queue_from_filter_string(NULL);
+    return queue;
+}
+
+/* Unlinks the finished commands at the front. Needs the lock. */
+static numba_rt_event *take_finished(numba_rt_queue *queue)
+{
+    numba_rt_event *first = queue->oldest, *last = NULL;
+    while (queue->oldest && rt_event_is_finished(queue->oldest)) {
+        last = queue->oldest;
+        if (!last->awaited) /* else its own thread reports it */
+            rt_fault_post(last->fault, queue);
+        queue->oldest = last->next;
+        queue->pending--;
+    }
+    if (!last)
+        return NULL;
+    last->next = NULL;
+    if (!queue->oldest)
+        queue->newest = NULL;
+    return first;
+}
+
+static void unlock_and_retire(numba_rt_queue *queue)
+{
+    numba_rt_event *event = take_finished(queue);
+    pthread_mutex_unlock(&queue->lock);
+    while (event) {
+        numba_rt_event *next = event->next;
+        rt_event_drop_held(event);
+        numba_rt_event_release(event);
+        event = next;
+    }
+}
+
+void rt_queue_retire(numba_rt_queue *queue)
+{
+    if (!queue->pending)
+        return;
+    pthread_mutex_lock(&queue->lock);
+    unlock_and_retire(queue);
+}
+
+/* A new reference to the oldest or the newest pending command, or NULL. */
+static numba_rt_event *pending_event(numba_rt_queue *queue, numba_rt_event *const *which)
+{
+    pthread_mutex_lock(&queue->lock);
+    numba_rt_event *event = *which;
+    if (event)
+        rt_event_retain(event);
+    pthread_mutex_unlock(&queue->lock);
+    return event;
+}
+
+static void finish_up_to(numba_rt_queue *queue, numba_rt_event *const *which)
+{
+    numba_rt_event *event = pending_event(queue, which);
+    if (event) {
+        rt_event_block(event);
+        rt_queue_retire(queue);
+        numba_rt_event_release(event);
+    }
+}
+
+numba_rt_event *rt_queue_enqueue(numba_rt_queue *queue, const rt_command *command, bool awaited)
+{
+    numba_rt_event *event = rt_event_new(queue, command);
+    if (!event)
+        return NULL;
+    event->awaited = awaited;
+
+    pthread_mutex_lock(&queue->lock);
+    int status = event->backend->enqueue(command, event);
+    /* A blocking command that has run already need not join the list. */
+    bool listed = status == 0 && !(awaited && event->finished);
+    if (listed) {
+        rt_event_retain(event);
+        *(queue->newest ? &queue->newest->next : &queue->oldest) = event;
+        queue->newest = event;
+        queue->pending++;
+    }
+    bool full = queue->pending > MAX_PENDING;
+    if (listed && awaited)
+        pthread_mutex_unlock(&queue->lock); /* the wait retires */
+    else
+        unlock_and_retire(queue);
+
+    if (!listed)
+        rt_event_drop_held(event);
+    if (status < 0) {
+        numba_rt_event_release(event);
+        return NULL;
+    }
+    if (full)
+        finish_up_to(queue, &queue->oldest);
+    return event;
+}
+
+bool rt_queue_is_idle(numba_rt_queue *queue)
+{
+    if (pthread_mutex_trylock(&queue->lock))
+        return false;
+    bool idle = !queue->newest || rt_event_is_finished(queue->newest);
+    unlock_and_retire(queue);
+    return idle;
+}
+
+/* A new reference to the next queue that is not being destroyed. */
+static numba_rt_queue *next_queue(const numba_rt_queue *previous)
+{
+    pthread_mutex_lock(&all_queues_lock);
+    numba_rt_queue *queue = previous ? previous->next : all_queues;
+    while (queue) {
+        long references = queue->references;
+        if (!references)
+            queue = queue->next;
+        else if (atomic_compare_exchange_weak(&queue->references, &references, references + 1))
+            break;
+    }
+    pthread_mutex_unlock(&all_queues_lock);
+    return queue;
+}
+
+static void for_each_queue(void (*visit)(numba_rt_queue *queue))
+{
+    for (numba_rt_queue *queue = next_queue(NULL), *next; queue; queue = next) {
+        visit(queue);
+        next = next_queue(queue);
+        numba_rt_queue_release(queue);
+    }
+}
+
+static void retire_unless_busy(numba_rt_queue *queue)
+{
+    if (queue->pending && !pthread_mutex_trylock(&queue->lock))
+        unlock_and_retire(queue);
+}
+
+void rt_queues_retire(void) { for_each_queue(retire_unless_busy); }
+
+static void drain(numba_rt_queue *queue)
+{
+    finish_up_to(queue, &queue->newest);
+    print_fault(queue);
+}
+
+void rt_queues_drain(void) { for_each_queue(drain); }
+
+void rt_queues_after_fork(void)
+{
+    pthread_mutex_init(&all_queues_lock, NULL);
+    /* The threads that ran the pending commands did not come along. */
+    for (numba_rt_queue *queue = all_queues; queue; queue = queue->next) {
+        pthread_mutex_init(&queue->lock, NULL);
+        for (numba_rt_event *event = queue->oldest; event; event = event->next)
+            event->finished = true;
+        queue->oldest = queue->newest = NULL;
+        queue->pending = 0;
+        queue->fault = NULL;
+        queue->device->backend->reopen_after_fork(queue);
+    }
+}

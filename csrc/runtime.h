@@ -1,0 +1,292 @@
+/* What the files of the runtime share: its objects, and the back-end seam. */
+#ifndef RT_RUNTIME_H
+#define RT_RUNTIME_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "numba_rt.h"
+
+/* Commands */
+
+typedef struct {
+    int64_t ndim;
+    int64_t global[3];
+    int64_t local[3]; /* all zero for a plain range */
+} rt_index_space;
+
+typedef struct {
+    const numba_rt_kernel *kernel;
+    rt_index_space space;
+    int64_t count;
+    const int32_t *types;   /* scalar types and NUMBA_RT_ARG_POINTER only */
+    const uint64_t *values; /* a narrower value lies in the first bytes of its slot */
+} rt_launch;
+
+typedef struct {
+    char *destination;
+    const char *source;
+    size_t size;
+} rt_copy;
+
+typedef struct {
+    char *destination;
+    size_t size;     /* in bytes, a multiple of itemsize */
+    size_t itemsize; /* 1, 2, 4, 8 or 16 */
+    unsigned char item[16];
+} rt_fill;
+
+typedef struct rt_fault rt_fault;
+
+typedef struct {
+    enum { RT_BARRIER, RT_LAUNCH, RT_COPY, RT_FILL } kind;
+    union {
+        rt_launch launch;
+        rt_copy copy;
+        rt_fill fill;
+    };
+    /* Kept alive until the command has finished. NULL stands for a NumPy array
+     * that the caller holds while it waits. */
+    NRT_MemInfo *const *memory;
+    size_t memory_count;
+    numba_rt_event *const *dependencies;
+    size_t dependency_count;
+    rt_fault *fault; /* may be NULL */
+} rt_command;
+
+/* The seam. Nothing here is called with the GIL held. */
+
+enum { RT_TIME_SUBMIT, RT_TIME_START, RT_TIME_END, RT_TIMES };
+
+typedef struct {
+    /* Sets queue->native from the driver's handle, which stays the caller's. */
+    int (*open_queue)(numba_rt_queue *queue, void *handle);
+    void (*close_queue)(numba_rt_queue *queue);
+    void (*reopen_after_fork)(numba_rt_queue *queue);
+    void *(*allocate)(numba_rt_queue *queue, size_t size, int usm_type);
+    void (*deallocate)(numba_rt_queue *queue, void *data);
+    /* Sets kernel->native and kernel->parameter_count. */
+    int (*build)(numba_rt_kernel *kernel);
+    /* Starts a command after its dependencies, of any back end, and after the
+     * queue's earlier commands. Called with the queue's lock held. */
+    int (*enqueue)(const rt_command *command, numba_rt_event *event);
+    /* Sets event->native from the driver's handle. NULL where there are none. */
+    int (*adopt_event)(numba_rt_event *event, void *handle);
+    bool (*poll)(numba_rt_event *event);
+    void (*wait)(numba_rt_event *event);
+    /* Fills event->times of a finished event. NULL where enqueue does that. */
+    void (*read_times)(numba_rt_event *event);
+    void (*close_event)(numba_rt_event *event);
+} rt_backend;
+
+extern const rt_backend rt_host_backend;
+/* Binds dpctl's C library, which must be loaded already. */
+const rt_backend *rt_sycl_backend(void);
+
+struct numba_rt_device {
+    const rt_backend *backend;
+    void *native;
+    PyObject *driver; /* its numba_rt.runtime.driver.Driver */
+    char *name;
+    int64_t compute_units;
+    int64_t max_group_size;
+    int64_t range_group_size; /* the largest group worth choosing for a plain range */
+    int64_t max_allocation;
+};
+
+struct numba_rt_context {
+    void *native;
+};
+
+struct numba_rt_queue {
+    atomic_long references;
+    numba_rt_device *device;
+    numba_rt_context *context;
+    void *native;
+    bool synchronous;
+    bool profiling;
+    numba_rt_queue *next; /* in the list of all queues */
+
+    /* Never wait for this lock with the GIL held: its holder may run a kernel. */
+    pthread_mutex_t lock;
+    numba_rt_event *oldest, *newest; /* the commands not yet retired */
+    atomic_long pending;
+    rt_fault *_Atomic fault; /* the first that nobody has been told of */
+};
+
+struct numba_rt_event {
+    atomic_long references;
+    const rt_backend *backend;
+    numba_rt_queue *queue; /* NULL for an adopted event */
+    void *native;
+    void *native_start; /* the first part, if the back end split the command */
+    atomic_bool finished;
+    bool awaited; /* the submitting thread waits for it at once */
+    uint64_t times[RT_TIMES];
+    rt_fault *fault;
+    numba_rt_event *next;
+    size_t memory_count, dependency_count;
+    void *held[]; /* meminfos, then events; dropped when the command is retired */
+};
+
+struct numba_rt_kernel {
+    numba_rt_context *context;
+    numba_rt_device *device;
+    int64_t hash;
+    const void *code;
+    size_t size;
+    const char *options;
+    const char *name;
+    void *native;
+    int64_t parameter_count; /* without those that the back end supplies */
+    int64_t ndim;            /* zero for foreign code, which runs on any index space */
+    bool grouped;
+    numba_rt_kernel *next;
+};
+
+struct numba_rt_program {
+    PyObject *owner; /* its numba_rt.lowering.program.Program */
+    char *name;
+    char **array_names;
+    bool can_raise;
+    struct rt_built *_Atomic built;
+};
+
+/* The GIL, and the Python objects that the runtime calls. */
+
+typedef struct {
+    PyObject *argument_error, *backend_error, *launch_error;
+    PyObject *default_queue; /* (filter string or None for NumPy's) -> queue handle */
+    PyObject *ndarray, *scalar_types;
+    PyObject *event_class, *event_handles;
+    PyObject *range_class;
+    PyObject *array_type;
+} rt_hooks;
+
+extern rt_hooks rt_python;
+
+/* Releases the GIL if this thread holds it. */
+static inline PyThreadState *rt_release_gil(void)
+{
+    return PyGILState_Check() ? PyEval_SaveThread() : NULL;
+}
+
+static inline void rt_restore_gil(PyThreadState *state)
+{
+    if (state)
+        PyEval_RestoreThread(state);
+}
+
+/* error.c. The rt_fail functions record a cause for this thread and return -1. */
+
+int rt_fail(PyObject *exception_class, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+int rt_fail_no_memory(void);
+/* Moves Python's current exception into the slot. Needs the GIL. */
+int rt_fail_from_python(void);
+/* Empties the slot into a new exception object. Needs the GIL. */
+PyObject *rt_take_error(void);
+/* Empties the slot into Python's current exception and returns NULL. */
+PyObject *rt_raise(void);
+
+/* memory.c */
+
+struct MemInfo { /* as in numba's nrt.cpp; rt_memory_init checks the layout */
+    atomic_size_t references;
+    void (*destructor)(void *data, size_t size, void *info);
+    void *info;
+    void *data;
+    size_t size;
+};
+
+int rt_memory_init(void *nrt_api);
+NRT_MemInfo *rt_meminfo_new(void *data, void (*destructor)(void *data));
+/* Memory that `owner` keeps alive; a NULL queue means NumPy's. Needs the GIL. */
+NRT_MemInfo *rt_meminfo_borrow(numba_rt_queue *queue, void *data, size_t size,
+                               PyObject *owner);
+void rt_meminfo_retain(NRT_MemInfo *meminfo);
+void rt_meminfo_release(NRT_MemInfo *meminfo);
+/* NULL for NumPy's memory. */
+numba_rt_queue *rt_meminfo_queue(const NRT_MemInfo *meminfo);
+
+/* queue.c */
+
+numba_rt_queue *rt_queue_open(numba_rt_device *device, numba_rt_context *context,
+                              void *handle, bool synchronous, bool profiling);
+void rt_queue_retain(numba_rt_queue *queue);
+/* The queue that NumPy arrays belong to; borrowed. */
+numba_rt_queue *rt_numpy_queue(void);
+/* Starts one command on one queue. Everything but rt_submit goes through that. */
+numba_rt_event *rt_queue_enqueue(numba_rt_queue *queue, const rt_command *command,
+                                 bool awaited);
+/* Drops what finished commands hold, and posts their faults to the queue. */
+void rt_queue_retire(numba_rt_queue *queue);
+bool rt_queue_is_idle(numba_rt_queue *queue);
+/* Retires finished commands on every queue that is not in use. */
+void rt_queues_retire(void);
+/* Waits for every queue and prints the faults that nobody was told of. */
+void rt_queues_drain(void);
+void rt_queues_after_fork(void);
+
+/* event.c */
+
+numba_rt_event *rt_event_new(numba_rt_queue *queue, const rt_command *command);
+numba_rt_event *rt_event_adopt(const rt_backend *backend, void *handle);
+void rt_event_retain(numba_rt_event *event);
+bool rt_event_is_finished(numba_rt_event *event);
+/* Only blocks: it retires nothing and runs no Python. Call it without the GIL. */
+void rt_event_block(numba_rt_event *event);
+void rt_event_drop_held(numba_rt_event *event);
+
+/* fault.c: exceptions raised inside kernels. */
+
+rt_fault *rt_fault_new(numba_rt_queue *queue, numba_rt_program *program,
+                       const rt_index_space *space);
+void *rt_fault_record(const rt_fault *fault);
+void rt_fault_retain(rt_fault *fault);
+void rt_fault_release(rt_fault *fault);
+/* Hands the fault of a finished command, if one happened, to a queue. */
+void rt_fault_post(rt_fault *fault, numba_rt_queue *queue);
+/* Fails with the queue's posted fault, if it has one. */
+int rt_fault_check(numba_rt_queue *queue);
+
+/* submit.c: the one path of every launch, copy and fill. Waits if `done` is NULL. */
+
+int rt_submit(numba_rt_queue *queue, const rt_command *command, numba_rt_event **done);
+
+/* pool.c */
+
+typedef void rt_loop_body(const void *context, int64_t begin, int64_t end);
+
+/* Runs `body` over [0, count) on up to `threads` threads, this one included.
+ * Chunks are multiples of `grain`. */
+void rt_parallel_for(rt_loop_body *body, const void *context, int64_t count, int64_t grain,
+                     int64_t threads);
+void rt_pool_after_fork(void);
+/* A thread that takes no signals. Returns an errno value. */
+int rt_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
+uint64_t rt_nanoseconds(void);
+/* Spins for a short while, and says whether *value came to differ from `old`. */
+bool rt_spin_until_changed(const atomic_long *value, long old);
+
+static inline int64_t rt_min(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t rt_max(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline int64_t rt_divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+static inline int64_t rt_round_up(int64_t a, int64_t b) { return rt_divide_up(a, b) * b; }
+
+static inline bool rt_is_one_byte_repeated(const rt_fill *fill)
+{
+    return memcmp(fill->item, fill->item + 1, fill->itemsize - 1) == 0;
+}
+
+static inline bool rt_copy_overlaps(const rt_copy *copy)
+{
+    uintptr_t to = (uintptr_t)copy->destination, from = (uintptr_t)copy->source;
+    return to < from + copy->size && from < to + copy->size;
+}
+
+#endif

@@ -1,0 +1,405 @@
+/* The SYCL back end, through dpctl's C interface.
+ *
+ * That interface reports a failure as NULL and nothing more, so whatever can be
+ * checked is checked before it is called.
+ */
+#include "runtime.h"
+
+#include <dlfcn.h>
+
+#include "dpctl_api.h"
+
+enum {
+    ALIGNMENT = 128,
+    FILL_SEED = 16 << 10,       /* bytes filled by the driver; copies do the rest */
+    MAX_LAUNCH_ITEMS = 1 << 30, /* the driver takes fewer than 2^31 at a time */
+    GROUPS_PER_UNIT = 8,
+    GROUP_GRAIN = 16, /* work-items that fill the driver's vectors */
+};
+
+static struct {
+#define DECLARE(result, name, parameters) result(*name) parameters;
+    DPCTL_FUNCTIONS(DECLARE)
+#undef DECLARE
+} dpctl;
+
+static bool forked; /* the driver's threads stayed in the parent */
+
+typedef struct {
+    void *handle;
+    int64_t max_group_size;
+} sycl_kernel;
+
+/* A command as a sequence of the driver's commands, each behind the one before. */
+typedef struct {
+    numba_rt_event *event;
+    void *queue;
+    void **behind;
+    size_t behind_count;
+} chain;
+
+static bool append(chain *self, void *part)
+{
+    if (!part)
+        return false;
+    numba_rt_event *event = self->event;
+    if (event->native_start)
+        dpctl.Event_Delete(event->native);
+    else
+        event->native_start = event->native;
+    event->native = part;
+    self->behind = &event->native;
+    self->behind_count = 1;
+    return true;
+}
+
+static void *barrier(const chain *self)
+{
+    return dpctl.Queue_SubmitBarrierForEvents(self->queue, self->behind, self->behind_count);
+}
+
+/* Copies and fills */
+
+static bool copy_apart(chain *self, char *to, const char *from, size_t size)
+{
+    return append(self, dpctl.Queue_MemcpyWithEvents(self->queue, to, from, size, self->behind,
+                                                     self->behind_count));
+}
+
+static void *fill_seed(void *queue, const rt_fill *fill, size_t size)
+{
+    uint64_t item[2];
+    memcpy(item, fill->item, sizeof item);
+    switch (fill->itemsize) {
+    case 2:
+        return dpctl.Queue_Fill16(queue, fill->destination, (uint16_t)item[0], size / 2);
+    case 4:
+        return dpctl.Queue_Fill32(queue, fill->destination, (uint32_t)item[0], size / 4);
+    case 8:
+        return dpctl.Queue_Fill64(queue, fill->destination, item[0], size / 8);
+    default:
+        return dpctl.Queue_Fill128(queue, fill->destination, item, size / 16);
+    }
+}
+
+/* The driver's wide fills are some thirty times slower than its copies. */
+static bool fill_by_doubling(chain *self, const rt_fill *fill)
+{
+    if (self->behind_count && !append(self, barrier(self))) /* fills take no dependencies */
+        return false;
+    if (rt_is_one_byte_repeated(fill))
+        return append(self,
+                      dpctl.Queue_Memset(self->queue, fill->destination, fill->item[0], fill->size));
+
+    int64_t size = (int64_t)fill->size, filled = rt_min(size, FILL_SEED);
+    bool ok = append(self, fill_seed(self->queue, fill, (size_t)filled));
+    for (; ok && filled < size; filled *= 2)
+        ok = copy_apart(self, fill->destination + filled, fill->destination,
+                        (size_t)rt_min(filled, size - filled));
+    return ok;
+}
+
+/* Launches */
+
+typedef struct {
+    void *args[NUMBA_RT_MAX_ARGS + 6];
+    int32_t types[NUMBA_RT_MAX_ARGS + 6];
+    size_t count;
+} argument_list;
+
+static void add_argument(argument_list *list, int32_t type, const void *value)
+{
+    list->types[list->count] = type;
+    list->args[list->count++] = type == NUMBA_RT_ARG_POINTER ? *(void *const *)value : (void *)value;
+}
+
+/* Left to itself, the driver wants a group size that divides the range, which
+ * makes a prime range a hundred times slower. So groups are chosen here, the
+ * range is padded to them, and the kernel skips the padding. */
+static void choose_group(const rt_launch *launch, int64_t *local)
+{
+    const numba_rt_device *device = launch->kernel->device;
+    const sycl_kernel *kernel = launch->kernel->native;
+    const int64_t *global = launch->space.global;
+
+    int64_t share = global[0] * global[1] * global[2] / (device->compute_units * GROUPS_PER_UNIT);
+    int64_t room = rt_min(rt_min(device->range_group_size, kernel->max_group_size), share);
+    for (int64_t i = launch->space.ndim - 1; i >= 0; i--) {
+        int64_t grain = room >= GROUP_GRAIN && i == launch->space.ndim - 1 ? GROUP_GRAIN : 1;
+        room = rt_max(room / grain * grain, 1);
+        local[i] = global[i] <= room
+                       ? global[i]
+                       : rt_round_up(rt_divide_up(global[i], rt_divide_up(global[i], room)), grain);
+        room /= local[i];
+    }
+}
+
+/* Our kernels take each dimension's offset and extent after the caller's
+ * arguments, so that a launch of any size can go out in tiles. */
+static bool launch_tiles(chain *self, const rt_launch *launch, argument_list *list)
+{
+    const sycl_kernel *kernel = launch->kernel->native;
+    const int64_t *global = launch->space.global, ndim = launch->space.ndim;
+    int64_t local[3] = {1, 1, 1}, tile[3], offset[3] = {0};
+    if (launch->kernel->grouped)
+        memcpy(local, launch->space.local, sizeof local);
+    else
+        choose_group(launch, local);
+
+    int64_t groups_left = MAX_LAUNCH_ITEMS / (local[0] * local[1] * local[2]);
+    for (int i = 2; i >= 0; i--) {
+        int64_t groups = rt_min(rt_divide_up(global[i], local[i]), groups_left);
+        tile[i] = groups * local[i];
+        groups_left /= groups;
+    }
+    for (int64_t i = 0; i < ndim; i++) {
+        add_argument(list, NUMBA_RT_ARG_INT64, &offset[i]);
+        add_argument(list, NUMBA_RT_ARG_INT64, &global[i]);
+    }
+
+    while (offset[0] < global[0]) {
+        size_t extents[3];
+        for (int i = 0; i < 3; i++)
+            extents[i] = (size_t)rt_min(tile[i], rt_round_up(global[i] - offset[i], local[i]));
+        if (!append(self, dpctl.Queue_SubmitNDRange(kernel->handle, self->queue, list->args,
+                                                    list->types, list->count, extents,
+                                                    (const size_t *)local, (size_t)ndim,
+                                                    self->behind, self->behind_count)))
+            return false;
+        for (int i = 2; (offset[i] += tile[i]) >= global[i] && i > 0; i--)
+            offset[i] = 0;
+    }
+    return true;
+}
+
+static bool launch_kernel(chain *self, const rt_launch *launch)
+{
+    argument_list list;
+    list.count = 0;
+    for (int64_t i = 0; i < launch->count; i++)
+        add_argument(&list, launch->types[i], &launch->values[i]);
+    if (launch->kernel->ndim)
+        return launch_tiles(self, launch, &list);
+
+    void *kernel = ((const sycl_kernel *)launch->kernel->native)->handle;
+    const size_t *global = (const size_t *)launch->space.global;
+    const size_t *local = (const size_t *)launch->space.local;
+    size_t ndim = (size_t)launch->space.ndim;
+    if (local[0])
+        return append(self, dpctl.Queue_SubmitNDRange(kernel, self->queue, list.args, list.types,
+                                                      list.count, global, local, ndim,
+                                                      self->behind, self->behind_count));
+    return append(self,
+                  dpctl.Queue_SubmitRange(kernel, self->queue, list.args, list.types, list.count,
+                                          global, ndim, self->behind, self->behind_count));
+}
+
+/* The seam */
+
+static int fail_if_forked(void)
+{
+    if (!forked)
+        return 0;
+    return rt_fail(rt_python.backend_error, "a SYCL device cannot be used after fork; "
+                                            "start processes with the 'spawn' method");
+}
+
+static bool submit_command(chain *self, const rt_command *command)
+{
+    switch (command->kind) {
+    case RT_LAUNCH:
+        return launch_kernel(self, &command->launch);
+    case RT_COPY:
+        return copy_apart(self, command->copy.destination, command->copy.source,
+                          command->copy.size);
+    case RT_FILL:
+        return fill_by_doubling(self, &command->fill);
+    default:
+        return append(self, barrier(self));
+    }
+}
+
+/* On an out-of-order queue, such as dpnp's, barriers on both sides put the
+ * command in order with ours and with those that others submit there. */
+static bool submit_between_barriers(chain *self, const rt_command *command)
+{
+    void *before = barrier(self);
+    if (!before)
+        return false;
+    self->behind = &before;
+    self->behind_count = 1;
+    bool ok = submit_command(self, command);
+    dpctl.Event_Delete(before);
+    if (ok && !self->event->awaited) {
+        void *after = barrier(self);
+        if ((ok = after))
+            dpctl.Event_Delete(after);
+    }
+    return ok;
+}
+
+static const rt_backend backend;
+
+static int enqueue(const rt_command *command, numba_rt_event *event)
+{
+    if (fail_if_forked() < 0)
+        return -1;
+    void **handles = NULL;
+    if (command->dependency_count && !(handles = calloc(command->dependency_count, sizeof(void *))))
+        return rt_fail_no_memory();
+    chain parts = {event, event->queue->native, handles, 0};
+    for (size_t i = 0; i < command->dependency_count; i++) {
+        numba_rt_event *dependency = command->dependencies[i];
+        if (dependency->backend == &backend)
+            handles[parts.behind_count++] = dependency->native;
+        else
+            rt_event_block(dependency); /* the driver cannot wait for it */
+    }
+
+    bool ok = command->kind == RT_BARRIER || dpctl.Queue_IsInOrder(parts.queue)
+                  ? submit_command(&parts, command)
+                  : submit_between_barriers(&parts, command);
+    free(handles);
+    if (ok)
+        return 0;
+    if (event->native) /* the parts that did start still use the command's memory */
+        dpctl.Event_Wait(event->native);
+    static const char *const names[] = {
+        [RT_BARRIER] = "a barrier", [RT_COPY] = "a copy", [RT_FILL] = "a fill"};
+    return rt_fail(rt_python.backend_error,
+                   "the driver of %s refused %s; DPCTL_VERBOSITY=warning prints its reason",
+                   event->queue->device->name,
+                   command->kind == RT_LAUNCH ? command->launch.kernel->name : names[command->kind]);
+}
+
+static int adopt_event(numba_rt_event *event, void *handle)
+{
+    return (event->native = dpctl.Event_Copy(handle)) ? 0 : rt_fail_no_memory();
+}
+
+static bool poll(numba_rt_event *event)
+{
+    return forked || dpctl.Event_GetCommandExecutionStatus(event->native) == DPCTL_STATUS_COMPLETE;
+}
+
+static void wait_for(numba_rt_event *event)
+{
+    if (!forked)
+        dpctl.Event_Wait(event->native);
+}
+
+static void read_times(numba_rt_event *event)
+{
+    void *first = event->native_start ? event->native_start : event->native;
+    event->times[RT_TIME_SUBMIT] = dpctl.Event_GetProfilingInfoSubmit(first);
+    event->times[RT_TIME_START] = dpctl.Event_GetProfilingInfoStart(first);
+    event->times[RT_TIME_END] = dpctl.Event_GetProfilingInfoEnd(event->native);
+}
+
+static void close_event(numba_rt_event *event)
+{
+    if (forked)
+        return;
+    dpctl.Event_Delete(event->native);
+    if (event->native_start)
+        dpctl.Event_Delete(event->native_start);
+}
+
+static int open_queue(numba_rt_queue *queue, void *handle)
+{
+    if (fail_if_forked() < 0)
+        return -1;
+    return (queue->native = dpctl.Queue_Copy(handle)) ? 0 : rt_fail_no_memory();
+}
+
+static void close_queue(numba_rt_queue *queue)
+{
+    if (!forked)
+        dpctl.Queue_Delete(queue->native);
+}
+
+static void note_fork(numba_rt_queue *queue)
+{
+    (void)queue;
+    forked = true;
+}
+
+static void *allocate(numba_rt_queue *queue, size_t size, int usm_type)
+{
+    if (usm_type == NUMBA_RT_USM_DEVICE)
+        return dpctl.aligned_alloc_device(ALIGNMENT, size, queue->native);
+    if (usm_type == NUMBA_RT_USM_SHARED)
+        return dpctl.aligned_alloc_shared(ALIGNMENT, size, queue->native);
+    return dpctl.aligned_alloc_host(ALIGNMENT, size, queue->native);
+}
+
+static void deallocate(numba_rt_queue *queue, void *data)
+{
+    if (!forked)
+        dpctl.free_with_queue(data, queue->native);
+}
+
+static int fail_build(const numba_rt_kernel *kernel)
+{
+    PyGILState_STATE gil = PyGILState_Ensure();
+    /* The method raises; its result could only be NULL. */
+    PyObject_CallMethod(kernel->device->driver, "raise_build_failure", "y#ss", kernel->code,
+                        (Py_ssize_t)kernel->size, kernel->name, kernel->options);
+    rt_fail_from_python();
+    PyGILState_Release(gil);
+    return -1;
+}
+
+static int build(numba_rt_kernel *kernel)
+{
+    if (fail_if_forked() < 0)
+        return -1;
+    void *bundle = dpctl.KernelBundle_CreateFromSpirv(kernel->context->native,
+                                                      kernel->device->native, kernel->code,
+                                                      kernel->size, kernel->options, 0, NULL);
+    if (!bundle)
+        return fail_build(kernel);
+    void *handle = dpctl.KernelBundle_GetKernel(bundle, kernel->name);
+    dpctl.KernelBundle_Delete(bundle);
+    if (!handle)
+        return fail_build(kernel);
+
+    sycl_kernel *built = malloc(sizeof *built);
+    if (!built)
+        return rt_fail_no_memory();
+    *built = (sycl_kernel){handle, (int64_t)dpctl.Kernel_GetWorkGroupSize(handle)};
+    kernel->native = built;
+    kernel->parameter_count = (int64_t)dpctl.Kernel_GetNumArgs(handle) - 2 * kernel->ndim;
+    return 0;
+}
+
+static const rt_backend backend = {
+    .open_queue = open_queue,
+    .close_queue = close_queue,
+    .reopen_after_fork = note_fork,
+    .allocate = allocate,
+    .deallocate = deallocate,
+    .build = build,
+    .enqueue = enqueue,
+    .adopt_event = adopt_event,
+    .poll = poll,
+    .wait = wait_for,
+    .read_times = read_times,
+    .close_event = close_event,
+};
+
+const rt_backend *rt_sycl_backend(void)
+{
+    void *library = dlopen("libDPCTLSyclInterface.so", RTLD_NOW | RTLD_NOLOAD);
+    bool bound = library;
+#define BIND(result, name, parameters)                                                            \
+    bound = bound && (*(void **)&dpctl.name = dlsym(library, "DPCTL" #name));
+    DPCTL_FUNCTIONS(BIND)
+#undef BIND
+    if (bound)
+        return &backend;
+    const char *reason = dlerror();
+    rt_fail(rt_python.backend_error, "cannot bind dpctl's C library: %s",
+            reason ? reason : "it is not loaded");
+    return NULL;
+}

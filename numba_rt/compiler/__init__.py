@@ -1,0 +1,1 @@
+"""The numba target that turns a Python kernel into one neutral LLVM module."""

@@ -1,0 +1,62 @@
+"""Short compile errors that point at the user's line."""
+
+import linecache
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+from ..errors import CompileError
+
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_MAX_CAUSE_LINES = 3
+_MAX_LINE_LENGTH = 300
+_MAX_FRAMES = 3
+
+
+@dataclass(frozen=True)
+class Site:
+    """A line of the user's code."""
+
+    function: str
+    filename: str
+    line: int
+
+    @classmethod
+    def of(cls, function: Any, location: Any = None) -> Self:
+        """A numba IR location in a Python function, or else that function's first line."""
+        code = function.__code__
+        if location is None or not location.line or location.filename.startswith("unknown"):
+            return cls(function.__name__, code.co_filename, code.co_firstlineno)
+        return cls(function.__name__, location.filename, location.line)
+
+    def __str__(self) -> str:
+        source = linecache.getline(self.filename, self.line).strip()
+        heading = f'  File "{self.filename}", line {self.line}, in {self.function}'
+        return f"{heading}\n    {source}" if source else heading
+
+
+def is_users(function: Any) -> bool:
+    """Whether a Python function is the user's, not part of numba or of this package."""
+    return (function.__module__ or "").partition(".")[0] not in ("numba", "numba_rt")
+
+
+def refusal(cause: str, sites: Iterable[Site]) -> CompileError:
+    """`sites` go from the innermost call outwards."""
+    return CompileError("\n".join([cause, *map(str, list(sites)[:_MAX_FRAMES])]))
+
+
+def condensed(error: BaseException, site: Site | None) -> CompileError:
+    """One of numba's errors, or of ours from a callee, cut to its cause and then `site`."""
+    lines = []
+    for line in _COLOUR.sub("", str(error)).splitlines():
+        if lines and (not line.strip() or line.startswith("During:")):
+            break
+        if line.strip() and not line.startswith("Failed in "):
+            lines.append(line[:_MAX_LINE_LENGTH])
+    starts = [i for i, line in enumerate(lines) if line.startswith('  File "')]
+    cause = lines[: min([*starts, _MAX_CAUSE_LINES])] or [type(error).__name__]
+    frames = ["\n".join(lines[a:b]) for a, b in zip(starts, [*starts[1:], None], strict=False)]
+    if site is not None and str(site) not in frames:
+        frames = [*frames[: _MAX_FRAMES - 1], str(site)]
+    return CompileError("\n".join(cause + frames))

@@ -1,0 +1,91 @@
+"""Exceptions inside kernels, as integer codes.
+
+A code has two fields. The low one names an exception that numba's library raises; the high
+one names the user's line, with the exception if that line raises it itself. Library code is
+shared between call sites, so the first user function that a code passes through adds its line.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba.core import callconv
+
+from .diagnostics import Site
+
+_LIBRARY_BITS = 10
+
+Raised = tuple[type[BaseException], tuple]
+
+_library_exceptions: list[Raised | None] = [None]
+_sites: list[tuple[Site, Raised | None] | None] = [None]
+_site_numbers: dict[Site, int] = {}
+
+
+def _code_of(site: Site | None, raised: Raised) -> int:
+    if site is not None:
+        _sites.append((site, raised))
+        return len(_sites) - 1 << _LIBRARY_BITS
+    if raised not in _library_exceptions:
+        if len(_library_exceptions) == 1 << _LIBRARY_BITS:
+            raise OverflowError("too many distinct exceptions in library code")
+        _library_exceptions.append(raised)
+    return _library_exceptions.index(raised)
+
+
+def _code_of_call(site: Site) -> int:
+    if site not in _site_numbers:
+        _site_numbers[site] = len(_sites)
+        _sites.append((site, None))
+    return _site_numbers[site] << _LIBRARY_BITS
+
+
+def exception_for(code: int, kernel: str, item: tuple[int, ...]) -> BaseException:
+    """The exception that a work-item reported."""
+    site, raised = _sites[max(code, 0) >> _LIBRARY_BITS] or (None, None)
+    library = _library_exceptions[code % (1 << _LIBRARY_BITS)] if code > 0 else None
+    exception_class, args = raised or library or (StopIteration, ())
+    where = f"in kernel {kernel}, work-item {item[0] if len(item) == 1 else item}"
+    where += f"\n{site}" if site else ""
+    takes_any_text = not hasattr(exception_class.__init__, "__code__")
+    if takes_any_text and len(args) <= 1 and all(isinstance(arg, str) for arg in args):
+        return exception_class(" ".join([*args, where]))
+    exception = exception_class(*args)
+    exception.add_note(where)
+    return exception
+
+
+class KernelCallConv(callconv.MinimalCallConv):
+    """Functions return a status, which is a fault code if it is positive."""
+
+    def return_user_exc(
+        self, builder: Any, exc: Any, exc_args: Any = None, loc: Any = None, func_name: Any = None
+    ) -> None:
+        raised = (exc or RuntimeError, tuple(exc_args or ()))
+        self._return_errcode_raw(builder, _code_of(getattr(builder, "user_site", None), raised))
+
+    def return_dynamic_user_exc(
+        self, builder: Any, exc: Any, exc_args: Any, nb_types: Any, **location: Any
+    ) -> None:
+        """Values known only at run time cannot leave the device; their types stand in."""
+        pairs = zip(exc_args, nb_types, strict=True)
+        args = tuple(arg if type_ is None else f"<{type_}>" for arg, type_ in pairs)
+        self.return_user_exc(builder, exc, args)
+
+    def return_status_propagate(self, builder: Any, status: Any) -> None:
+        code = status.code
+        if site := getattr(builder, "user_site", None):
+            has_no_line = builder.icmp_unsigned("<", code, code.type(1 << _LIBRARY_BITS))
+            with_line = builder.or_(code, code.type(_code_of_call(site)))
+            code = builder.select(has_no_line, with_line, code)
+        self._return_errcode_raw(builder, code)
+
+    def decorate_function(
+        self, fn: ir.Function, args: Any, fe_argtypes: Any, noalias: bool = False
+    ) -> ir.Function:
+        # Never noalias: one array may be passed twice.
+        return super().decorate_function(fn, args, fe_argtypes)
+
+    def call_function(
+        self, builder: Any, callee: Any, resty: Any, argtys: Any, args: Any, attrs: Any = None
+    ) -> Any:
+        return super().call_function(builder, callee, resty, argtys, args)

@@ -1,0 +1,52 @@
+"""Running LLVM's own passes."""
+
+import functools
+from typing import Any
+
+import llvmlite.binding as llvm
+
+
+@functools.cache
+def generic_machine() -> Any:
+    """A target with no particular CPU, for work that must suit every back end."""
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(opt=2)
+
+
+def parse(text: str, machine: Any = None) -> Any:
+    machine = machine or generic_machine()
+    # The parser takes default alignments from the data layout.
+    header = f'target datalayout = "{machine.target_data}"\ntarget triple = "{machine.triple}"\n'
+    module = llvm.parse_assembly(header + text)
+    module.verify()
+    return module
+
+
+def _pass_builder(machine: Any, level: int, *, unroll: bool) -> Any:
+    options = llvm.create_pipeline_tuning_options(level)
+    options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = False
+    options.loop_unrolling = unroll
+    return llvm.create_pass_builder(machine, options)
+
+
+def run_passes(module: Any, names: str, machine: Any = None) -> None:
+    """Run the passes that llvmlite calls `add_NAME_pass`, given as words."""
+    manager = llvm.create_new_module_pass_manager()
+    for name in names.split():
+        getattr(manager, f"add_{name}_pass")()
+    manager.run(module, _pass_builder(machine or generic_machine(), 2, unroll=False))
+
+
+def simplify(module: Any) -> None:
+    """The scalar part of O2: it unrolls only short loops, and vectorises nothing."""
+    builder = _pass_builder(generic_machine(), 2, unroll=True)
+    manager = builder.getFunctionPassManager()
+    for function in module.functions:
+        if not function.is_declaration:
+            manager.run(function, builder)
+    run_passes(module, "global_dead_code_eliminate strip_dead_prototype")
+
+
+def optimise(module: Any, machine: Any) -> None:
+    """O2 for code that has been vectorised already."""
+    builder = _pass_builder(machine, 2, unroll=False)
+    builder.getModulePassManager().run(module, builder)

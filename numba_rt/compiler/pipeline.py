@@ -1,0 +1,113 @@
+"""numba's compiler pipeline, with our typing and lowering for the user's functions."""
+
+import itertools
+from typing import Any
+
+from numba.core import compiler, ir, lowering, typed_passes, types
+from numba.core.compiler_machinery import register_pass
+from numba.core.errors import ForceLiteralArg, TypingError
+
+from ..errors import CompileError
+from .diagnostics import Site, condensed, is_users, refusal
+from .library import Origin
+from .typing_rules import UserTyping
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _UserTypeInference(typed_passes.NopythonTypeInference):
+    _name = "numba_rt_type_inference"
+
+    def run_pass(self, state: Any) -> bool:
+        _refuse_unsupported_statements(state.func_ir)
+        context, state.typingctx = state.typingctx, UserTyping(state.typingctx)
+        try:
+            super().run_pass(state)
+        finally:
+            state.typingctx = context
+        state.calltypes = {
+            call: getattr(signature, "plain", signature)
+            for call, signature in state.calltypes.items()
+        }
+        _refuse_recursion(state.func_ir, state.typemap)
+        return True
+
+
+def _statements(function: Any) -> list:
+    return [statement for block in function.blocks.values() for statement in block.body]
+
+
+def _refuse_unsupported_statements(function: Any) -> None:
+    for statement in _statements(function):
+        value = getattr(statement, "value", None)
+        if isinstance(statement, ir.Raise | ir.StaticRaise | ir.DynamicRaise):
+            raise TypingError("raise and assert are not supported in a kernel", statement.loc)
+        if isinstance(value, ir.Global) and value.name == "mark_try_block":
+            raise TypingError("try and with are not supported in a kernel", statement.loc)
+        if isinstance(value, ir.Yield):
+            raise TypingError("generators are not supported in a kernel", statement.loc)
+
+
+def _refuse_recursion(function: Any, typemap: dict) -> None:
+    for statement in _statements(function):
+        if isinstance(statement, ir.Assign) and isinstance(
+            typemap.get(statement.target.name), types.RecursiveCall
+        ):
+            raise TypingError("recursion is not supported in a kernel", statement.loc)
+
+
+class _UserLower(lowering.Lower):
+    """Notes which line is being lowered, for exceptions and for later refusals."""
+
+    def lower_inst(self, inst: Any) -> None:
+        site = self.builder.user_site = Site.of(self.func_ir.func_id.func, inst.loc)
+        symbols, libraries = len(self.module.globals), len(self.library.linked)
+        try:
+            super().lower_inst(inst)
+        except ForceLiteralArg:
+            raise
+        except Exception as error:
+            reason = str(condensed(error, site)).partition("\n")[0]
+            raise refusal(f"this line cannot be compiled for a device: {reason}", [site]) from error
+        new_symbols = list(itertools.islice(self.module.globals, symbols, None))
+        self.library.origins.append(Origin(site, new_symbols, self.library.linked[libraries:]))
+
+    def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
+        # numba would resolve a constant exponent's operator anew, without our rules.
+        expr.static_lhs = expr.static_rhs = ir.UNDEFINED
+        return super().lower_binop(resty, expr, op)
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _UserLowering(typed_passes.NativeLowering):
+    _name = "numba_rt_lowering"
+
+    @property
+    def lowering_class(self) -> type:
+        return _UserLower
+
+
+_REPLACEMENTS = {
+    typed_passes.NopythonTypeInference: _UserTypeInference,
+    typed_passes.NativeLowering: _UserLowering,
+}
+
+
+class KernelPipeline(compiler.CompilerBase):
+    def define_pipelines(self) -> list:
+        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        if is_users(self.state.func_id.func):
+            manager.passes = [(_REPLACEMENTS.get(step, step), text) for step, text in manager.passes]
+            manager.finalize()
+        return [manager]
+
+    def compile_extra(self, func: Any) -> Any:
+        try:
+            return super().compile_extra(func)
+        except ForceLiteralArg:
+            raise
+        except Exception as error:
+            if not is_users(func):
+                raise
+            location = getattr(error, "loc", None)
+            is_located = location is None and isinstance(error, CompileError)
+            raise condensed(error, None if is_located else Site.of(func, location)) from None

@@ -1,0 +1,183 @@
+"""The numba target for device code.
+
+It derives from numba's CPU target, and so inherits every overload written for that.
+"""
+
+import functools
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from numba.core import base, callconv, cpu, dispatcher, target_extension, types, typing
+from numba.core.descriptors import TargetDescriptor
+from numba.core.errors import UnsupportedError
+from numba.core.registry import CPUDispatcher, cpu_target
+from numba.core.runtime import rtsys
+from numba.core.runtime.context import NRTContext
+from numba.np.ufunc.dufunc import DUFunc
+
+from . import arithmetic, indexing, items, mathlib  # noqa: F401 (they register overrides)
+from .faults import KernelCallConv
+from .library import KernelCodegen
+from .overrides import find_override
+from .pipeline import KernelPipeline
+
+TARGET_NAME = "numba_rt"
+
+
+class KernelTarget(target_extension.CPU):
+    pass
+
+
+class _TypingContext(typing.Context):
+    def load_additional_registries(self) -> None:
+        super().load_additional_registries()
+        self.install_registry(items.typing_registry)
+        self.install_registry(mathlib.typing_registry)
+
+    def resolve_value_type(self, value: object) -> types.Type:
+        # Finished CPU code cannot be retargeted, so the Python function is compiled again.
+        if isinstance(value, CPUDispatcher):
+            value = _twin(value)
+        elif isinstance(value, DUFunc):
+            value = _twin(value._dispatcher)
+        return super().resolve_value_type(value)
+
+
+class _UncountedNRT(NRTContext):
+    """A kernel's arrays are kept alive by its launch."""
+
+    def incref(self, builder: Any, typ: Any, value: Any) -> None:
+        pass
+
+    def decref(self, builder: Any, typ: Any, value: Any) -> None:
+        pass
+
+
+class _Context(cpu.CPUContext):
+    allow_dynamic_globals = False
+
+    def init(self) -> None:
+        self.is32bit = False
+        self._internal_codegen = KernelCodegen()
+
+    def load_additional_registries(self) -> None:
+        # Otherwise this context would build the process-wide NRT, and break every njit.
+        rtsys.initialize(cpu_target.target_context)
+        super().load_additional_registries()
+        self.install_registry(items.lowering_registry)
+
+    def subtarget(self, **options: Any) -> Any:
+        # numba's internal helpers would otherwise raise on division by zero.
+        options["error_model"] = callconv.create_error_model("numpy", self)
+        return super().subtarget(**options)
+
+    @property
+    def enable_boundscheck(self) -> bool:
+        return False
+
+    @enable_boundscheck.setter
+    def enable_boundscheck(self, value: bool) -> None:
+        pass
+
+    @property
+    def call_conv(self) -> KernelCallConv:
+        return KernelCallConv(self)
+
+    @property
+    def nrt(self) -> NRTContext:
+        return _UncountedNRT(self, True)
+
+    def get_function(self, fn: Any, sig: Any, _firstcall: bool = True) -> Any:
+        sig = sig.as_function()
+        lowering = find_override(fn, sig.args)
+        if lowering is None:
+            return super().get_function(fn, sig, _firstcall)
+        return base._wrap_impl(lowering, self, sig)
+
+    def numbas_function(self, function: Any, signature: Any) -> Any:
+        """The lowering that an override replaces."""
+        return super().get_function(function, signature, False)
+
+    def get_constant_generic(self, builder: Any, ty: Any, val: Any) -> Any:
+        if isinstance(ty, types.Dispatcher):  # numba would embed the object's address
+            return self.get_dummy_value()
+        return super().get_constant_generic(builder, ty, val)
+
+    def add_dynamic_addr(self, builder: Any, intaddr: int, info: str) -> Any:
+        raise UnsupportedError("it refers to an object in the host's memory")
+
+    def get_python_api(self, builder: Any) -> Any:
+        raise UnsupportedError("it needs the Python interpreter")
+
+    def post_lowering(self, mod: Any, library: Any) -> None:
+        mathlib.neutralise(mod)
+
+    def get_executable(self, library: Any, fndesc: Any, env: Any) -> Callable:
+        """numba uses this only as the key of a compiled function."""
+        return functools.partial(_refuse_call, fndesc.qualname)
+
+
+def _refuse_call(name: str, *args: object) -> None:
+    raise TypeError(f"{name} is device code")
+
+
+class _Descriptor(TargetDescriptor):
+    options = cpu.CPUTargetOptions
+
+    @functools.cached_property
+    def typing_context(self) -> _TypingContext:
+        return _TypingContext()
+
+    @functools.cached_property
+    def target_context(self) -> _Context:
+        return _Context(self.typing_context, TARGET_NAME)
+
+
+class DeviceFunction(dispatcher.Dispatcher):
+    """A Python function that kernels can call. Called from Python, it runs as Python."""
+
+    targetdescr = _Descriptor(TARGET_NAME)
+
+    def __init__(
+        self, py_func: Callable, locals: dict | None = None, targetoptions: dict | None = None
+    ) -> None:
+        options = {
+            "nopython": True,
+            "no_cpython_wrapper": True,
+            "no_cfunc_wrapper": True,
+            "_nrt": True,  # without it numba refuses helpers that return views
+            "debug": False,
+            "fastmath": False,
+            "inline": (targetoptions or {}).get("inline", "never"),
+        }
+        super().__init__(py_func, locals or {}, options, KernelPipeline)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.py_func(*args, **kwargs)
+
+    def add_overload(self, cres: Any) -> None:
+        self.overloads[tuple(cres.signature.args)] = cres
+
+    def compile(self, sig: Any) -> Any:
+        with target_extension.target_override(TARGET_NAME):
+            return super().compile(sig)
+
+
+_twins: weakref.WeakKeyDictionary[Any, DeviceFunction] = weakref.WeakKeyDictionary()
+
+
+def _twin(compiled: Any) -> DeviceFunction:
+    if compiled not in _twins:
+        _twins[compiled] = DeviceFunction(compiled.py_func, compiled.locals)
+    return _twins[compiled]
+
+
+def _jit(locals: dict | None = None, **options: Any) -> Callable[[Callable], DeviceFunction]:
+    """The decorator with which numba compiles `@overload` implementations for this target."""
+    return lambda function: DeviceFunction(function, locals, options)
+
+
+target_extension.target_registry[TARGET_NAME] = KernelTarget
+target_extension.dispatcher_registry[KernelTarget] = DeviceFunction
+target_extension.jit_registry[KernelTarget] = _jit

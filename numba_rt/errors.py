@@ -1,0 +1,32 @@
+"""The exceptions that numba_rt raises, besides Python's own."""
+
+from numba.core.errors import TypingError
+
+__all__ = ["ArgumentError", "BackendError", "CompileError", "DeviceError", "Error", "LaunchError"]
+
+
+class Error(Exception):
+    """The base of this module's exceptions."""
+
+
+class CompileError(Error, TypingError):
+    """A kernel uses something that cannot be compiled. The message shows the line."""
+
+    def __init__(self, message: str) -> None:
+        TypingError.__init__(self, message, highlighting=False)
+
+
+class LaunchError(Error, ValueError):
+    """A launch or a copy was refused before it started."""
+
+
+class ArgumentError(LaunchError, TypeError):
+    """A launch has the wrong number of arguments, or one of an unsupported type."""
+
+
+class DeviceError(Error, ValueError):
+    """No device matches a selector."""
+
+
+class BackendError(Error, RuntimeError):
+    """A code generator or a driver failed."""

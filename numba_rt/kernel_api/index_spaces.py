@@ -1,0 +1,75 @@
+"""The index spaces that kernels are launched over."""
+
+import math
+import operator
+from typing import Self, SupportsIndex
+
+from ..errors import ArgumentError, LaunchError
+
+_MAX_EXTENT = 2**63 - 1
+
+
+def _extent(value: SupportsIndex) -> int:
+    try:
+        extent = operator.index(value)
+    except TypeError:
+        raise ArgumentError(
+            f"a Range is made of integers, not {type(value).__name__}: {value!r}"
+        ) from None
+    if extent < 0:
+        raise LaunchError(f"a Range cannot have the negative extent {extent}")
+    if extent > _MAX_EXTENT:
+        raise LaunchError(f"the extent {extent} is too large for a Range")
+    return extent
+
+
+class Range(tuple[int, ...]):
+    """One to three extents. The last dimension varies fastest, as in a C-order array.
+
+    `Range(a.shape)` is the same as `Range(*a.shape)`.
+    """
+
+    __slots__ = ()
+
+    def __new__(cls, dim0: object, dim1: object = None, dim2: object = None) -> Self:
+        if type(dim0) is int and dim1 is None and dim2 is None and 0 <= dim0 <= _MAX_EXTENT:
+            return tuple.__new__(cls, (dim0,))  # on the path of many launches
+        extents: tuple
+        if dim2 is not None:
+            extents = (dim0, dim1, dim2)
+        elif dim1 is not None:
+            extents = (dim0, dim1)
+        else:
+            extents = tuple(dim0) if isinstance(dim0, tuple | list) else (dim0,)
+        if not 1 <= len(extents) <= 3:
+            raise LaunchError(f"a Range has 1 to 3 dimensions, not {len(extents)}")
+        return tuple.__new__(cls, map(_extent, extents))
+
+    def __repr__(self) -> str:
+        return f"Range({', '.join(map(str, self))})"
+
+    def get(self, index: int) -> int:
+        """The extent of one dimension."""
+        return self[index]
+
+    def size(self) -> int:
+        """The number of work-items."""
+        return math.prod(self)
+
+    @property
+    def ndim(self) -> int:
+        return len(self)
+
+    @property
+    def dim0(self) -> int:
+        return self[0]
+
+    @property
+    def dim1(self) -> int:
+        """The second extent, or -1."""
+        return self[1] if len(self) > 1 else -1
+
+    @property
+    def dim2(self) -> int:
+        """The third extent, or -1."""
+        return self[2] if len(self) > 2 else -1

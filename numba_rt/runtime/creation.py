@@ -1,0 +1,156 @@
+"""Making USM arrays.
+
+Every constructor takes `order` ("C" or "F"), `usm_type` ("device", "shared" or "host") and
+either `device` or `queue`. The `_like` forms default to those of the array that they are given.
+"""
+
+import math
+import operator
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .. import _core
+from ..errors import ArgumentError
+from .array import USM_TYPES, USMArray
+from .driver import first_answer
+from .layout import numpy_view, order_of
+from .queue import as_queue, choose_queue
+
+
+def dtype_problem(dtype: np.dtype) -> str | None:
+    """Why kernels cannot use this dtype, or None."""
+    if not dtype.isnative:
+        return f"the byte-swapped dtype {dtype.str!r} (astype(dtype.newbyteorder('=')) converts it)"
+    if dtype.kind in "biu" or dtype.char in "fdFD":
+        return None
+    return f"the dtype {dtype} (use bool, an integer, float32/64 or complex64/128)"
+
+
+def _checked_dtype(dtype: Any) -> np.dtype:
+    checked = np.dtype(dtype)
+    if problem := dtype_problem(checked):
+        raise ArgumentError(f"a USMArray cannot have {problem}")
+    return checked
+
+
+def _checked_shape(shape: Any) -> tuple[int, ...]:
+    extents = tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
+    if any(extent < 0 for extent in extents):
+        raise ValueError(f"the shape {extents} has a negative extent")
+    return extents
+
+
+def empty(
+    shape: Any,
+    dtype: DTypeLike | None = None,
+    *,
+    order: str = "C",
+    usm_type: str = "device",
+    device: object = None,
+    queue: object = None,
+) -> USMArray:
+    """A new array whose elements are not set. The default dtype is float64."""
+    extents, item = _checked_shape(shape), _checked_dtype(dtype)
+    if order not in ("C", "F"):
+        raise ValueError(f"order must be 'C' or 'F', not {order!r}")
+    if usm_type not in USM_TYPES:
+        raise ValueError(f"usm_type must be 'device', 'shared' or 'host', not {usm_type!r}")
+    if math.prod(filter(None, extents)) * item.itemsize > sys.maxsize:
+        raise MemoryError(f"the size of a {item} array of shape {extents} overflows")
+
+    home = choose_queue(device, queue)
+    size = math.prod(extents) * item.itemsize
+    memory, address = _core.allocate(home._handle, size, USM_TYPES[usm_type])
+    if order == "C":
+        layout = numpy_view(address, extents, item, None)
+    else:
+        layout = numpy_view(address, extents[::-1], item, None).T
+    return USMArray._over(memory, layout, home, usm_type)
+
+
+def full(shape: Any, value: Any, dtype: DTypeLike | None = None, **options: Any) -> USMArray:
+    """A new array filled with one value. The default dtype is NumPy's for that value."""
+    item = np.asarray(value).dtype if dtype is None else dtype
+    return _filled(empty(shape, item, **options), value)
+
+
+def zeros(shape: Any, dtype: DTypeLike | None = None, **options: Any) -> USMArray:
+    """A new array of zeros."""
+    return _filled(empty(shape, dtype, **options), 0)
+
+
+def ones(shape: Any, dtype: DTypeLike | None = None, **options: Any) -> USMArray:
+    """A new array of ones."""
+    return _filled(empty(shape, dtype, **options), 1)
+
+
+def empty_like(
+    array: Any,
+    dtype: DTypeLike | None = None,
+    *,
+    order: str | None = None,
+    usm_type: str | None = None,
+    device: object = None,
+    queue: object = None,
+) -> USMArray:
+    """A new array that a kernel can take together with `array`. Its elements are not set."""
+    like = asarray(array)
+    return empty(
+        like.shape,
+        like.dtype if dtype is None else dtype,
+        order=order or order_of(like._layout),
+        usm_type=usm_type or ("device" if isinstance(array, np.ndarray) else like.usm_type),
+        queue=choose_queue(device, queue, fallback=like.queue),
+    )
+
+
+def full_like(array: Any, value: Any, dtype: DTypeLike | None = None, **options: Any) -> USMArray:
+    """A new array like `array`, filled with one value."""
+    return _filled(empty_like(array, dtype, **options), value)
+
+
+def zeros_like(array: Any, dtype: DTypeLike | None = None, **options: Any) -> USMArray:
+    """A new array of zeros like `array`."""
+    return full_like(array, 0, dtype, **options)
+
+
+def ones_like(array: Any, dtype: DTypeLike | None = None, **options: Any) -> USMArray:
+    """A new array of ones like `array`."""
+    return full_like(array, 1, dtype, **options)
+
+
+def _filled(array: USMArray, value: Any) -> USMArray:
+    if np.ndim(value):
+        raise ValueError(f"the fill value must be a scalar, not of shape {np.shape(value)}")
+    _core.fill(array._memory, np.full((), value, array.dtype).tobytes())
+    return array
+
+
+def view_of(obj: object) -> USMArray | None:
+    """`asarray`, or None for what is no array."""
+    if isinstance(obj, USMArray):
+        return obj
+    if isinstance(obj, np.ma.MaskedArray):
+        raise ArgumentError("a USMArray cannot view a masked array: pass its .data and .mask")
+    if isinstance(obj, np.ndarray):
+        _checked_dtype(obj.dtype)
+        return USMArray._of_numpy(np.asarray(obj))
+    found = first_answer(lambda backend: backend.view_array(obj))
+    if found is None:
+        return None
+    dtype = _checked_dtype(found.dtype)
+    layout = numpy_view(found.address, found.shape, dtype, found.strides, readonly=found.readonly)
+    return USMArray._borrowing(obj, layout, as_queue(found.queue), found.usm_type)
+
+
+def asarray(obj: object) -> USMArray:
+    """A view, with no copy, of a NumPy, dpnp or `__sycl_usm_array_interface__` array."""
+    view = view_of(obj)
+    if view is None:
+        raise ArgumentError(
+            f"a {type(obj).__name__} is not an array that can be viewed; to_device makes a copy"
+        )
+    return view

@@ -1,0 +1,80 @@
+"""Finding devices."""
+
+from __future__ import annotations
+
+import functools
+from typing import Self
+
+from .. import config
+from ..errors import DeviceError
+from .driver import Driver, backends, first_answer
+
+
+class Device:
+    """A place where kernels run and arrays live.
+
+    `selector` is "host", a SYCL filter string such as "gpu" or "opencl:cpu", or a
+    `dpctl.SyclDevice`. The default is NUMBA_RT_DEVICE, else a SYCL GPU, else a SYCL CPU,
+    else the host. There is one object for each device.
+    """
+
+    _driver: Driver
+    _known: dict[Driver, Self] = {}  # noqa: RUF012
+
+    def __new__(cls, selector: object = None) -> Self:
+        if isinstance(selector, cls):
+            return selector
+        if selector is not None:
+            return cls._of(_select(selector, "no device matches"))
+        setting = config.default_device()
+        if setting is not None:
+            return cls._of(_select(setting, "no device matches NUMBA_RT_DEVICE ="))
+        return cls._of(_preferred())
+
+    @classmethod
+    def _of(cls, driver: Driver) -> Self:
+        device = object.__new__(cls)
+        device._driver = driver
+        return cls._known.setdefault(driver, device)
+
+    @property
+    def name(self) -> str:
+        """The selector that gives this device, such as "host" or "opencl:cpu:0"."""
+        return self._driver.name
+
+    @property
+    def description(self) -> str:
+        """The hardware, in words."""
+        return self._driver.description
+
+    def __reduce__(self) -> tuple[type[Device], tuple[str]]:
+        return Device, (self.name,)
+
+    def __repr__(self) -> str:
+        return f"Device({self.name!r})"
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def devices() -> list[Device]:
+    """Every usable device. The host is always one."""
+    return [Device._of(driver) for backend in backends() for driver in backend.drivers()]
+
+
+def numpy_device() -> Device:
+    return Device._of(backends()[0].drivers()[0])
+
+
+@functools.cache
+def _preferred() -> Driver:
+    return max((device._driver for device in devices()), key=lambda driver: driver.preference)
+
+
+def _select(selector: object, complaint: str) -> Driver:
+    driver = first_answer(lambda backend: backend.select(selector))
+    if driver is None:
+        names = ", ".join(repr(device.name) for device in devices())
+        reasons = "".join(f" {reason}" for b in backends() if (reason := b.absence()))
+        raise DeviceError(f"{complaint} {selector!r}; the devices are {names}.{reasons}")
+    return driver

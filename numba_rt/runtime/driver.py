@@ -1,0 +1,101 @@
+"""The seam between the runtime and a back end, on the Python side.
+
+Its other half is the function table `rt_backend` in csrc/runtime.h.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+# Whatever a back end's own library uses for a device, queue or event.
+Native = Any
+# A capsule from numba_rt._core.
+Handle = Any
+
+
+@dataclass(frozen=True)
+class Code:
+    """A kernel, compiled for one kind of device."""
+
+    binary: bytes
+    llvm: str
+    """The module from which `binary` was emitted."""
+    disassemble: Callable[[], str]
+
+
+@dataclass(frozen=True)
+class OpenQueue:
+    handle: Handle
+    context: Handle
+    native: Native
+
+
+@dataclass(frozen=True)
+class ForeignArray:
+    """Another library's array, found on one of a back end's devices."""
+
+    queue: Native
+    usm_type: str
+    address: int
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    strides: tuple[int, ...] | None
+    """In bytes; None for C order."""
+    readonly: bool
+
+
+class Driver(Protocol):
+    """One device of a back end. It lives as long as the process."""
+
+    name: str
+    """The selector that gives this device."""
+    description: str
+    preference: int
+    """The device with the highest is the default."""
+    host_readable: frozenset[str]
+    """The USM types that the host may touch directly."""
+
+    def open_queue(self, native: Native, *, synchronous: bool, profiling: bool) -> OpenQueue:
+        """Wrap the library's queue `native`, or make an in-order one if that is None."""
+
+    def compile(self, module: Any) -> Code:
+        """Give the builtins of a `compiler.neutral.NeutralModule` a meaning, and emit code."""
+
+
+class Backend(Protocol):
+    """A family of devices. Methods that take an object return None unless it is theirs."""
+
+    name: str
+
+    def drivers(self) -> list[Driver]:
+        """Every usable device."""
+
+    def absence(self) -> str | None:
+        """Why there is no device, and what to do about it."""
+
+    def versions(self) -> Mapping[str, str]:
+        """The libraries in use."""
+
+    def select(self, selector: object) -> Driver | None: ...
+
+    def driver_of_queue(self, native: object) -> Driver | None: ...
+
+    def adopt_event(self, native: object) -> Handle | None: ...
+
+    def view_array(self, array: object) -> ForeignArray | None: ...
+
+
+def backends() -> tuple[Backend, ...]:
+    """All back ends. The first is the home of NumPy arrays."""
+    from ..backends import BACKENDS  # they sit above the runtime
+
+    return BACKENDS
+
+
+def first_answer(ask: Callable[[Backend], Any]) -> Any:
+    """The first result of `ask` that is not None, over all back ends."""
+    return next((answer for answer in map(ask, backends()) if answer is not None), None)

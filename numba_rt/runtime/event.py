@@ -1,0 +1,69 @@
+"""Events: the completion of one command."""
+
+from collections.abc import Iterable
+
+from .. import _core
+from ..errors import ArgumentError, LaunchError
+from .driver import Handle, first_answer
+
+
+class Event:
+    """The completion of an asynchronous launch or copy, which is where events come from."""
+
+    _handle: Handle
+
+    def __init__(self) -> None:
+        raise TypeError("events come from call_kernel_async and copy")
+
+    def wait(self) -> None:
+        """Block until the command has finished. Raises what a kernel on its queue raised."""
+        _core.event_wait(self._handle)
+
+    def is_done(self) -> bool:
+        """Whether the command has finished."""
+        return _core.event_is_done(self._handle)
+
+    @property
+    def profiling_info_submit(self) -> int:
+        """When the command was submitted, in nanoseconds on the device's clock. Waits."""
+        return self._times()[0]
+
+    @property
+    def profiling_info_start(self) -> int:
+        """When the command started, likewise."""
+        return self._times()[1]
+
+    @property
+    def profiling_info_end(self) -> int:
+        """When the command ended, likewise."""
+        return self._times()[2]
+
+    def _times(self) -> tuple[int, int, int]:
+        times = _core.event_times(self._handle)
+        if times is None:
+            raise LaunchError("this event has no times: use a Queue(..., profiling=True)")
+        return times
+
+    def __repr__(self) -> str:
+        return f"<Event, {'done' if self.is_done() else 'pending'}>"
+
+
+def _handle_of(event: object) -> Handle:
+    if isinstance(event, Event):
+        return event._handle
+    handle = first_answer(lambda backend: backend.adopt_event(event))
+    if handle is None:
+        raise ArgumentError(
+            f"dependencies are a list of events (it may be empty), but got {type(event).__name__}"
+        )
+    return handle
+
+
+def _handles_of(events: object) -> tuple[Handle, ...]:
+    if isinstance(events, Iterable) and not hasattr(events, "shape"):
+        return tuple(map(_handle_of, events))
+    return (_handle_of(events),)
+
+
+_core.set_hook("event_class", Event)
+_core.set_hook("event_handles", _handles_of)

@@ -1,0 +1,100 @@
+"""In-order queues."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from typing import Any
+
+from .. import _core
+from ..errors import DeviceError
+from .device import Device, numpy_device
+from .driver import Handle, Native, first_answer
+
+_default_queues: dict[Device, Queue] = {}
+# So that another library's queue always maps to the same one of ours.
+_by_native: weakref.WeakValueDictionary[Native, Queue] = weakref.WeakValueDictionary()
+_lock = threading.RLock()
+
+
+class Queue:
+    """An in-order sequence of launches, copies and fills on one device.
+
+    `device` is a `Device` or a selector for one. A `dpctl.SyclQueue` in its place is
+    wrapped. A synchronous queue finishes each command before the call returns; on the host
+    it runs on the calling thread alone. A profiling queue times its events.
+    """
+
+    def __init__(
+        self, device: object = None, *, synchronous: bool = False, profiling: bool = False
+    ) -> None:
+        driver = first_answer(lambda backend: backend.driver_of_queue(device))
+        native = None if driver is None else device
+        self._device = Device(device) if driver is None else Device._of(driver)
+        opened = self._device._driver.open_queue(
+            native, synchronous=bool(synchronous), profiling=bool(profiling)
+        )
+        self._handle, self._context, self._native = opened.handle, opened.context, opened.native
+        if self._native is not None:
+            with _lock:
+                _by_native.setdefault(self._native, self)
+
+    @property
+    def device(self) -> Device:
+        return self._device
+
+    @property
+    def sycl_queue(self) -> Any:
+        """The `dpctl.SyclQueue` underneath, or None on a device of another kind."""
+        return self._native
+
+    def wait(self) -> None:
+        """Block until every command so far has finished. Raises what a kernel raised."""
+        _core.queue_wait(self._handle)
+
+    def is_idle(self) -> bool:
+        """Whether every command submitted through this object has finished."""
+        return _core.queue_is_idle(self._handle)
+
+    def __repr__(self) -> str:
+        return f"<Queue on {self._device} at {id(self):#x}>"
+
+
+def default_queue(device: Device) -> Queue:
+    if device not in _default_queues:
+        with _lock:
+            if device not in _default_queues:
+                _default_queues[device] = Queue(device)
+    return _default_queues[device]
+
+
+def numpy_queue() -> Queue:
+    """The queue that NumPy arrays belong to."""
+    return default_queue(numpy_device())
+
+
+def as_queue(place: object) -> Queue:
+    """The queue meant by a queue of ours or of dpctl, a device, a selector or None."""
+    if isinstance(place, Queue):
+        return place
+    if first_answer(lambda backend: backend.driver_of_queue(place)) is None:
+        return default_queue(Device(place))
+    with _lock:
+        return _by_native.get(place) or Queue(place)
+
+
+def choose_queue(device: object, queue: object, fallback: Queue | None = None) -> Queue:
+    """The queue meant by a function's `device` and `queue` arguments."""
+    if queue is None:
+        return fallback if device is None and fallback is not None else as_queue(device)
+    chosen = as_queue(queue)
+    if device is not None and as_queue(device).device is not chosen.device:
+        raise DeviceError(f"device={device!r} contradicts queue=, which is on {chosen.device}")
+    return chosen
+
+
+def _default_queue_handle(selector: str | None) -> Handle:
+    return (numpy_queue() if selector is None else as_queue(selector))._handle
+
+
+_core.set_hook("default_queue", _default_queue_handle)

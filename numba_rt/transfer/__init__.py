@@ -1,0 +1,1 @@
+"""Copies between any two places."""

@@ -4,6 +4,9 @@ import functools
 from typing import Any
 
 import llvmlite.binding as llvm
+from numba.core import codegen
+
+codegen.initialize_llvm()
 
 
 @functools.cache

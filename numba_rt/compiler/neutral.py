@@ -16,6 +16,7 @@ from . import abi, items, llvm
 from .diagnostics import Site, refusal
 from .ir import builtins
 from .ir.aggregates import split_aggregates
+from .ir.faults import lower_raises
 from .ir.model import Module
 from .ir.parser import read_module
 from .ir.wraparound import resolve_wraparound
@@ -46,6 +47,15 @@ class NeutralModule:
     annotated_source: str
     unoptimised: str
     optimised: str
+
+    def for_back_end(self, text: str, passes: str) -> Module:
+        """One of the two forms after `passes`, with no switch, aggregate or raise left."""
+        parsed = llvm.parse(text)
+        llvm.run_passes(parsed, f"lower_switch {passes}")
+        module = read_module(parsed)
+        split_aggregates(module.kernel)
+        lower_raises(module.kernel, can_raise=self.can_raise)
+        return module
 
 
 def entry_name(kernel_name: str, item_type: Any) -> str:

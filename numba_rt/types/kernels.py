@@ -1,5 +1,6 @@
-"""The type of a kernel in compiled host code."""
+"""The types of kernels in compiled host code."""
 
+from collections.abc import Callable
 from typing import Any
 
 from numba.core import types
@@ -20,3 +21,30 @@ class KernelType(types.Type):
 
 
 register_model(KernelType)(models.OpaqueModel)
+
+
+class BoundKernelType(types.Callable):
+    """`kernel[index_space]`. `type_call` takes this type, the arguments and the keywords."""
+
+    def __init__(self, kernel: KernelType, space: types.Type, type_call: Callable) -> None:
+        self.kernel, self.space, self._type_call = kernel, space, type_call
+        super().__init__(f"{kernel}[{space}]")
+
+    @property
+    def key(self) -> Any:
+        return self.kernel, self.space
+
+    def get_call_type(self, context: Any, args: tuple, kws: dict) -> Any:
+        return self._type_call(self, args, kws)
+
+    def get_call_signatures(self) -> tuple[list, bool]:
+        return [], True
+
+    def get_impl_key(self, signature: Any) -> type:
+        return BoundKernelType
+
+
+@register_model(BoundKernelType)
+class _BoundKernelModel(models.StructModel):
+    def __init__(self, manager: object, type_: BoundKernelType) -> None:
+        super().__init__(manager, type_, [("kernel", type_.kernel), ("space", type_.space)])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from numba.core.controlflow import CFGraph
 
-from .model import Function
+from .model import Function, Instruction
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def sort_blocks(function: Function) -> None:
 
 
 class ControlFlow:
-    """`order` lists blocks so that only back edges go up, and each loop is in one piece."""
+    """In `order` only back edges go up, each loop is in one piece, and returns come last."""
 
     def __init__(self, function: Function) -> None:
         order = reverse_postorder(function)
@@ -67,8 +67,23 @@ class ControlFlow:
 
         def place(label: str) -> list[int]:
             enclosing = [rank[header] for header, loop in self.loops.items() if label in loop.body]
-            return [*enclosing, rank[label]]
+            return [not function.blocks[label].successors, *enclosing, rank[label]]
 
         self.order = sorted(order, key=place)
         self.position = {label: position for position, label in enumerate(self.order)}
         self.has_cycles = bool(upward)
+
+    def loop_continued_by(self, source: str, target: str) -> Loop | None:
+        """The loop of which this is a back edge."""
+        loop = self.loops.get(target)
+        return loop if loop and source in loop.body else None
+
+
+def unify_returns(function: Function) -> None:
+    """Afterwards one block returns, and none ends in `unreachable`."""
+    ends = [block for block in function.blocks.values() if not block.successors]
+    last = function.new_block()
+    last.instructions.append(Instruction("ret", None, []))
+    for block in ends:
+        block.instructions[-1] = Instruction("br", None, [], labels=[last.label])
+    sort_blocks(function)

@@ -1,0 +1,1 @@
+"""The host CPU: work-items as vector lanes of native code, with no driver."""

@@ -1,0 +1,68 @@
+"""Math functions for a row of lanes, from glibc's libmvec where it has them.
+
+A kernel uses one implementation for every lane, so no result depends on an item's position.
+"""
+
+import ctypes
+import functools
+import platform
+
+from ... import config
+from ...compiler.ir.builder import element_type
+from ...compiler.ir.model import Value
+from ...compiler.ir.tokens import size_of
+from .lanes import Mask, VectorBuilder
+from .machine import host_cpu
+
+_ARITIES = dict.fromkeys(
+    "exp exp2 exp10 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh "
+    "asinh acosh atanh cbrt erf erfc".split(),
+    1,
+) | dict.fromkeys(("pow", "atan2", "hypot"), 2)
+_INSTRUCTION_SETS = {("x86_64", 128): "b", ("x86_64", 256): "d", ("x86_64", 512): "e", ("aarch64", 128): "n"}
+
+
+def scalar_name(name: str, type_: str) -> str:
+    return name + "f" * (type_ == "float")
+
+
+def _lanes(type_: str) -> int:
+    return host_cpu().vector_bits // 8 // size_of(type_)
+
+
+def _vector_name(name: str, type_: str) -> str:
+    letter = _INSTRUCTION_SETS.get((platform.machine(), host_cpu().vector_bits))
+    return f"_ZGV{letter}N{_lanes(type_)}{'v' * _ARITIES[name]}_{scalar_name(name, type_)}"
+
+
+@functools.cache
+def library_symbols() -> dict[str, int]:
+    """The address of each function that this machine's libmvec has; old ones have only a few."""
+    try:
+        library = ctypes.CDLL("libmvec.so.1") if config.use_libmvec() else None
+    except OSError:
+        return {}
+    names = (_vector_name(name, type_) for name in _ARITIES for type_ in ("float", "double"))
+    functions = {name: getattr(library, name, None) for name in names}
+    return {n: ctypes.cast(f, ctypes.c_void_p).value or 0 for n, f in functions.items() if f}
+
+
+def call_vector_math(builder: VectorBuilder, name: str, operands: list[Value], mask: Mask) -> Value:
+    type_ = element_type(operands[0].type)
+    if mask:  # the library is slow on whatever the idle lanes may hold
+        harmless = builder.splat(Value(type_, "1.0"))
+        operands = [builder.select(mask, operand, harmless) for operand in operands]
+    lanes = _lanes(type_)
+    pieces = []
+    for start in range(0, builder.width, lanes):
+        parts = [builder.shuffle(range(start, start + lanes), operand) for operand in operands]
+        pieces.append(builder.call(_vector_name(name, type_), parts[0].type, *parts))
+    while len(pieces) > 1:
+        lanes *= 2
+        pairs = zip(pieces[::2], pieces[1::2], strict=True)
+        pieces = [builder.shuffle(range(lanes), *pair) for pair in pairs]
+    return pieces[0]
+
+
+def has_vector_math(name: str | None, type_: str) -> bool:
+    return name in _ARITIES and _vector_name(name, type_) in library_symbols()

@@ -1,0 +1,151 @@
+"""One scalar instruction, for a row of lanes."""
+
+from ...compiler.ir import builtins
+from ...compiler.ir.divergence import Spread, acts_for_each_lane, is_linear, linear_terms, wrapped
+from ...compiler.ir.model import Instruction, Value, i32, i64
+from ...compiler.ir.tokens import is_aggregate, member_types
+from .lanes import LaneValues, Mask, Parts, VectorBuilder, stride_type
+from .memory import VECTOR_ELEMENTS, VectorMemory
+from .vector_math import call_vector_math, has_vector_math, scalar_name
+
+DIVISIONS = ("sdiv", "udiv", "srem", "urem")
+
+# Intrinsics that take vectors, and how many of their leading operands are vectors.
+_VECTOR_INTRINSICS = (
+    dict.fromkeys(
+        "sqrt fabs floor ceil trunc rint nearbyint round roundeven abs ctpop ctlz cttz bswap "
+        "bitreverse is.fpclass fptosi.sat fptoui.sat".split(),
+        1,
+    )
+    | dict.fromkeys(
+        "copysign minnum maxnum minimum maximum smin smax umin umax scmp ucmp sadd.sat ssub.sat "
+        "uadd.sat usub.sat".split(),
+        2,
+    )
+    | dict.fromkeys(("fma", "fmuladd", "fshl", "fshr"), 3)
+)
+
+
+def is_vector_intrinsic(instruction: Instruction) -> bool:
+    return builtins.math_function(instruction) in _VECTOR_INTRINSICS
+
+
+class Widener:
+    def __init__(self, builder: VectorBuilder, values: LaneValues) -> None:
+        self._builder, self._values = builder, values
+        self._memory = VectorMemory(builder, values)
+
+    def emit(self, instruction: Instruction, mask: Mask) -> None:
+        parts = self._parts(instruction, mask)
+        if instruction.result:
+            self._values.define(instruction.result, parts)
+
+    def _copy(self, instruction: Instruction, type_: str, operands: list[Value]) -> Value:
+        detail = instruction.detail
+        if instruction.calls(builtins.MATH):
+            detail = scalar_name(builtins.math_function(instruction) or "", instruction.type)
+        flags, suffix = instruction.flags, instruction.suffix
+        return self._builder.emit(
+            instruction.opcode, type_, *operands, flags=flags, detail=detail, suffix=suffix
+        )
+
+    def _parts(self, instruction: Instruction, mask: Mask) -> Parts:
+        builder, values = self._builder, self._values
+        if instruction.opcode == "alloca":
+            return (builder.variable(f"[{builder.width} x {instruction.detail}]"),)
+        is_uniform = all(values.shape(operand) == 0 for operand in instruction.operands)
+        if builder.width == 1 or (is_uniform and not acts_for_each_lane(instruction)):
+            scalars = [values.first(operand) for operand in instruction.operands]
+            return (self._copy(instruction, instruction.type, scalars),)
+        if instruction.result and is_linear(values.shape(instruction.result)):
+            return self._linear(instruction, instruction.result)
+        return (self._varying(instruction, mask),)
+
+    def _linear(self, instruction: Instruction, result: Value) -> Parts:
+        """The first lane may be idle, so no promise such as `nsw` holds for it."""
+        builder, values, operands = self._builder, self._values, instruction.operands
+        if instruction.opcode == "select":
+            arms = zip(*(values.shaped_like(arm, result) for arm in operands[1:]), strict=True)
+            return tuple(builder.select(values.first(operands[0]), *pair) for pair in arms)
+        opcode = "add" if instruction.opcode == "or" else instruction.opcode
+        first = builder.emit(opcode, result.type, *map(values.first, operands), detail=instruction.detail)
+        if values.shape(result) is not Spread.LINEAR:
+            return (first,)
+
+        type_ = stride_type(result)
+        total = Value(type_, "0")
+        for value, factor in linear_terms(instruction, (values.shape(v) != 0 for v in operands)):
+            stride = values.stride(value)
+            stride = stride if stride.type == type_ else builder.emit("trunc", type_, stride)
+            known = isinstance(factor, int)
+            scale = Value(type_, str(wrapped(factor, type_))) if known else values.first(factor)  # type: ignore[arg-type]
+            total = builder.binary("add", total, builder.binary("mul", stride, scale))
+        return (first, total)
+
+    def _varying(self, instruction: Instruction, mask: Mask) -> Value:
+        builder, values, operands = self._builder, self._values, instruction.operands
+        type_ = builder.wide(instruction.type)
+        if acts_for_each_lane(instruction):
+            return self._lane_by_lane(instruction, mask)
+        match instruction.opcode:
+            case "load" if instruction.type in VECTOR_ELEMENTS:
+                return self._memory.load(instruction.type, operands[0], mask)
+            case "store" if operands[0].type in VECTOR_ELEMENTS:
+                self._memory.store(operands[0], operands[1], mask)
+                return operands[0]
+            case "load" | "store":
+                return self._lane_by_lane(instruction, mask)
+            case "call":
+                return self._call(instruction, mask)
+            case "getelementptr":
+                return self._copy(instruction, type_, [values.natural(v) for v in operands])
+            case "select":
+                arms = map(values.vector, operands[1:])
+                return self._copy(instruction, type_, [values.natural(operands[0]), *arms])
+        vectors = [values.vector(operand) for operand in operands]
+        if instruction.opcode in DIVISIONS and mask and operands[1].is_local:
+            vectors[1] = builder.select(mask, vectors[1], builder.splat(Value(instruction.type, "1")))
+        return self._copy(instruction, type_, vectors)
+
+    def _call(self, call: Instruction, mask: Mask) -> Value:
+        builder, values, name = self._builder, self._values, builtins.math_function(call) or ""
+        if name in _VECTOR_INTRINSICS:
+            count = _VECTOR_INTRINSICS[name]
+            operands = [*map(values.vector, call.operands[:count]), *call.operands[count:]]
+            return builder.call(f"llvm.{name}", builder.wide(call.type), *operands)
+        if has_vector_math(name, call.type):
+            return call_vector_math(builder, name, [values.vector(v) for v in call.operands], mask)
+        return self._lane_by_lane(call, mask)
+
+    def _lane_by_lane(self, instruction: Instruction, mask: Mask) -> Value:
+        builder = self._builder
+        operands = [self._values.natural(operand) for operand in instruction.operands]
+        is_struct = is_aggregate(instruction.type)
+        members = member_types(instruction.type) if is_struct else (instruction.type,)
+        results = [(builder.wide(t), builder.variable(builder.wide(t))) for t in members if t != "void"]
+
+        def run(lane: Value) -> None:
+            scalars = [builder.lane(v, lane) if v.type[0] == "<" else v for v in operands]
+            outcome = self._copy(instruction, instruction.type, scalars)
+            for i, (type_, slot) in enumerate(results):
+                member = outcome
+                if is_struct:
+                    member = builder.emit("extractvalue", members[i], outcome, suffix=f", {i}")
+                vector = builder.emit("insertelement", type_, builder.load(type_, slot), member, lane)
+                builder.store(vector, slot)
+
+        if mask is None:
+            for lane in range(builder.width):
+                run(i32(lane))
+        else:
+            with builder.for_range(i64(0), i64(builder.width)) as index:
+                with builder.if_then(builder.lane(mask, index)):
+                    run(index)
+
+        whole = Value(builder.wide(instruction.type), "poison")
+        for i, (type_, slot) in enumerate(results):
+            vector = builder.load(type_, slot)
+            if not is_struct:
+                return vector
+            whole = builder.emit("insertvalue", whole.type, whole, vector, suffix=f", {i}")
+        return whole

@@ -1,0 +1,1 @@
+"""SYCL devices: SPIR-V from llvmlite, built and run through dpctl."""

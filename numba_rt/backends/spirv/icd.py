@@ -1,0 +1,51 @@
+"""Makes the CPU driver of the intel-opencl-rt wheel visible to the OpenCL loader.
+
+The wheel's own .icd file holds a dead path. The loader reads its settings once, when
+something first enumerates devices, so this happens when numba_rt is imported.
+"""
+
+import contextlib
+import ctypes
+import functools
+import os
+from importlib import metadata
+from pathlib import Path
+
+_DRIVER = "libintelocl.so"
+_SETTING = "OCL_ICD_FILENAMES"
+# Intel's loader after its dependencies. Debian's ignores the setting, and must not come first.
+_LOADER = ("libintlc.so.5", "libsvml.so", "libirng.so", "libimf.so", "libOpenCL.so.1")
+
+
+@functools.cache
+def wheels_driver() -> Path | None:
+    try:
+        files = metadata.files("intel-opencl-rt") or []
+    except metadata.PackageNotFoundError:
+        return None
+    paths = (Path(str(file.locate())).resolve() for file in files if file.name == _DRIVER)
+    return next(filter(Path.exists, paths), None)
+
+
+def _registered_drivers() -> list[str]:
+    vendors = Path(os.environ.get("OCL_ICD_VENDORS") or "/etc/OpenCL/vendors")
+    drivers = os.environ.get(_SETTING, "").split(":")
+    for file in vendors.glob("*.icd"):
+        with contextlib.suppress(OSError):
+            drivers.append(file.read_text(errors="replace").strip())
+    return drivers
+
+
+def register_wheels_driver() -> None:
+    """Adds to the system's drivers. A second copy of a live one would double its device."""
+    driver = wheels_driver()
+    paths = map(Path, _registered_drivers())
+    if driver and not any(path.name.startswith(_DRIVER) and path.exists() for path in paths):
+        os.environ[_SETTING] = ":".join(filter(None, [os.environ.get(_SETTING), str(driver)]))
+
+
+def load_wheels_loader() -> None:
+    directory = driver.parent if (driver := wheels_driver()) else None
+    for name in _LOADER:
+        if directory and (directory / name).exists():
+            ctypes.CDLL(str(directory / name))

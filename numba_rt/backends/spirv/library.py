@@ -1,0 +1,58 @@
+"""Calls of OpenCL's built-in functions, in place of math builtins and LLVM's intrinsics."""
+
+from ...compiler.ir import builtins
+from ...compiler.ir.builder import Builder, rewrite
+from ...compiler.ir.model import Function, Instruction, Value
+
+_MANGLED = {"float": "f", "double": "d", "i8": "c", "i16": "s", "i32": "i", "i64": "l"}
+
+_SAME_NAME = frozenset(
+    "sqrt exp exp2 exp10 log log2 log10 pow sin cos tan asin acos atan atan2 sinh cosh tanh floor "
+    "ceil trunc rint round fabs copysign ldexp fma asinh acosh atanh cbrt erf erfc expm1 log1p "
+    "hypot lgamma tgamma nextafter fmod".split()
+)
+_OTHER_NAME = {
+    "minnum": "fmin",
+    "maxnum": "fmax",
+    "minimumnum": "fmin",
+    "maximumnum": "fmax",
+    "nearbyint": "rint",
+    "roundeven": "rint",
+    "powi": "pown",
+}
+_INTEGER_CHOICES = {"smin": "slt", "smax": "sgt", "umin": "ult", "umax": "ugt"}
+
+
+def call(builder: Builder, name: str, type_: str, *operands: Value, mangled: str = "") -> Value:
+    """`mangled` spells the parameter types, where they are not all signed scalars."""
+    mangled = mangled or "".join(_MANGLED[operand.type] for operand in operands) or "v"
+    callee = f"_Z{len(name)}{name}{mangled}"
+    return builder.emit("call", type_, *operands, flags=("spir_func",), detail=callee)
+
+
+def lower_math(function: Function) -> None:
+    rewrite(function, _lower)
+
+
+def _lower(builder: Builder, instruction: Instruction) -> Value | None:
+    name = "fmod" if instruction.opcode == "frem" else builtins.math_function(instruction)
+    operands, type_ = instruction.operands, instruction.type
+    if name in _SAME_NAME or name in _OTHER_NAME:
+        return call(builder, _OTHER_NAME.get(name, name), type_, *operands)
+    if name in _INTEGER_CHOICES:
+        return builder.select(builder.compare(_INTEGER_CHOICES[name], *operands), *operands)
+    match name or instruction.opcode:
+        case "freeze":
+            return operands[0]
+        case "abs":
+            value, zero = operands[0], Value(type_, "0")
+            negated = builder.binary("sub", zero, value)
+            return builder.select(builder.compare("slt", value, zero), negated, value)
+        case "llrint" | "lrint":
+            rounded = call(builder, "rint", operands[0].type, operands[0])
+            return builder.emit("fptosi", type_, rounded)
+        case "minimum" | "maximum":  # LLVM's back end would drop the NaN
+            chosen = call(builder, f"f{name[:3]}" if name else "", type_, *operands)
+            unordered = builder.emit("fcmp", "i1", *operands, detail="uno")
+            return builder.select(unordered, builder.binary("fadd", *operands[:2]), chosen)
+    return None

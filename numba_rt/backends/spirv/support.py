@@ -1,0 +1,33 @@
+"""What LLVM's SPIR-V back end is known to compile correctly. The rest aborts it, or worse."""
+
+from ...compiler.ir import builtins
+from ...compiler.ir.model import CASTS, FLOAT_OPERATIONS, INTEGER_OPERATIONS, Function, Instruction
+from .integers import LEGAL_INTEGERS
+
+_OPCODES = (
+    CASTS
+    | INTEGER_OPERATIONS
+    | FLOAT_OPERATIONS
+    | set("icmp fcmp select phi br ret unreachable call alloca load store getelementptr".split())
+    | {"atomicrmw", "cmpxchg", "extractvalue", "fence"}
+)
+_INTRINSICS = frozenset(("ctpop", "ctlz", "cttz", "fmuladd", "memcpy", "memset"))
+_SCALARS = LEGAL_INTEGERS | {"float", "double"}
+
+
+def first_unsupported(function: Function) -> Instruction | None:
+    return next((i for i in function.instructions() if not _is_supported(i)), None)
+
+
+def _is_supported(instruction: Instruction) -> bool:
+    if instruction.opcode not in _OPCODES:
+        return False
+    if instruction.opcode in ("cmpxchg", "extractvalue"):
+        return True
+    if instruction.opcode == "alloca":
+        return not instruction.operands
+    if instruction.opcode == "call" and not instruction.calls("_Z"):
+        if builtins.math_function(instruction) not in _INTRINSICS:
+            return False
+    values = [*instruction.operands, *filter(None, [instruction.result])]
+    return all(value.type in _SCALARS or value.type.startswith("ptr") for value in values)

@@ -1,0 +1,49 @@
+"""What a kernel has been compiled to."""
+
+import functools
+
+from ..lowering.launcher import launcher_ir
+from ..lowering.program import Program
+from ..runtime.device import Device
+
+
+class CompiledKernel:
+    """One specialisation of a kernel on one device, from `Kernel.compile_for`."""
+
+    def __init__(self, program: Program, device: Device) -> None:
+        self._program, self._device = program, device
+        self._code = program.code_for(device._driver)
+
+    @property
+    def device(self) -> Device:
+        return self._device
+
+    @property
+    def entry_name(self) -> str:
+        """The kernel's name in `binary`."""
+        return self._program.module.entry
+
+    @property
+    def binary(self) -> bytes:
+        """SPIR-V, or on the host an object file."""
+        return self._code.binary
+
+    @functools.cached_property
+    def stages(self) -> dict[str, str]:
+        """The text of each stage, from numba's typed IR to assembly."""
+        module = self._program.module
+        return {
+            "numba_ir": module.annotated_source,
+            "neutral_llvm": module.unoptimised,
+            "optimised_llvm": module.optimised,
+            "device_llvm": self._code.llvm,
+            "assembly": self._code.disassemble(),
+        }
+
+    @functools.cached_property
+    def launcher_ir(self) -> str:
+        """The RTContext calls that launch it from compiled code, as LLVM IR."""
+        return launcher_ir(self._program)
+
+    def __repr__(self) -> str:
+        return f"<CompiledKernel {self._program.name}{self._program.signature} on {self._device}>"

@@ -1,0 +1,150 @@
+"""Kernel objects."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn, TextIO
+
+from numba.core import types
+from numba.core.compiler_lock import global_compiler_lock
+
+from .. import _core
+from ..compiler import abi
+from ..compiler.neutral import Options, compile_kernel
+from ..compiler.target import DeviceFunction
+from ..errors import ArgumentError
+from ..kernel_api import Range
+from ..lowering.program import Program
+from ..runtime.device import Device
+from ..runtime.driver import Code
+from ..types.arrays import type_of_kind
+from ..types.index_spaces import ItemType
+from ..types.kernels import KernelType
+from .arguments import plain_argument, plain_space, queue_of
+from .inspection import CompiledKernel
+
+
+class Kernel(_core.Launcher):
+    """A function that runs once for each work-item, made by `@kernel`.
+
+    `kernel[index_space](*args)` is `call_kernel(kernel, index_space, *args)`. It is compiled
+    for each combination of its arguments' dtypes, ranks, contiguity and writability.
+    """
+
+    __name__: str
+
+    def __init__(self, function: Callable, options: Options) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self.py_func = function
+        self._options = options
+        self._function = DeviceFunction(function)
+        self._parameters = _launch_parameters(function)
+        self._programs: dict[tuple, Program] = {}
+        self._numba_type_ = KernelType(self)
+
+    def __call__(self, *args: object, **kwargs: object) -> NoReturn:
+        name = self.__name__
+        raise ArgumentError(f"a kernel needs an index space: call it as {name}[n](...)")
+
+    def __repr__(self) -> str:
+        return f"<Kernel {self.__name__}>"
+
+    # Inspection
+
+    @property
+    def signatures(self) -> list[tuple]:
+        """The numba types of the item and the arguments, for each specialisation so far."""
+        return list(self._programs)
+
+    def compile_for(self, index_space: object, /, *args: object, **kwargs: object) -> CompiledKernel:
+        """Compile what `call_kernel` would run with these arguments, and run nothing."""
+        space, *plain = self._prepare(index_space, *args, **kwargs)
+        kinds = [kind for value in plain for kind in _core.classify(value) or ()]
+        program = self._program(space.ndim, tuple(type_of_kind(*kind) for kind in kinds))
+        return CompiledKernel(program, queue_of(tuple(plain)).device)
+
+    def inspect_types(self, file: TextIO | None = None, signature: tuple | None = None) -> None:
+        """Print the source with the type of every variable, for one signature or for all."""
+        for known in self._programs if signature is None else [signature]:
+            print(self._programs[known].module.annotated_source, file=file or sys.stdout, end="")
+
+    def inspect_llvm(self, signature: tuple | None = None, *, device: object = None) -> Any:
+        """The LLVM module of one signature, or a dict of them all.
+
+        It is that of `device`, by default the last for which the signature was compiled.
+        """
+        return self._inspect(lambda code: code.llvm, signature, device)
+
+    def inspect_asm(self, signature: tuple | None = None, *, device: object = None) -> Any:
+        """Like `inspect_llvm`, with SPIR-V text or native assembly."""
+        return self._inspect(lambda code: code.disassemble(), signature, device)
+
+    def _inspect(self, text: Callable[[Code], str], signature: tuple | None, device: object) -> Any:
+        if signature is None:
+            return {known: self._inspect(text, known, device) for known in self.signatures}
+        program = self._programs[signature]
+        if device is None and program.codes:
+            return text(list(program.codes.values())[-1])
+        return text(program.code_for(Device(device)._driver))
+
+    # Called by csrc/py_launch.c and by the lowering of launches
+
+    @global_compiler_lock
+    def _program(self, ndim: int, argument_types: tuple[types.Type, ...]) -> Program:
+        names = list(self._parameters.parameters)
+        if len(argument_types) != len(names):
+            raise self._miscounted(f"got {len(argument_types)}")
+        inside = [abi.kernel_side_type(type_) for type_ in argument_types]
+        if None in inside:
+            position = inside.index(None)
+            raise ArgumentError(
+                f"{self.__name__}: argument '{names[position]}' is a {argument_types[position]}, "
+                "but a kernel takes arrays and numbers"
+            )
+        signature = (ItemType(ndim), *inside)
+        if signature not in self._programs:
+            module = compile_kernel(self._function, signature, self._options)
+            self._programs[signature] = Program(self.__name__, signature, module)
+        return self._programs[signature]
+
+    def _program_address(self, ndim: int, kinds: tuple) -> int:
+        return self._program(ndim, tuple(type_of_kind(*kind) for kind in kinds)).address
+
+    def _prepare(self, index_space: object, /, *args: object, **kwargs: object) -> tuple:
+        space = plain_space(self.__name__, index_space)
+        try:
+            bound = self._parameters.bind(*args, **kwargs)
+        except TypeError as error:
+            raise self._miscounted(str(error) if kwargs else f"got {len(args)}") from None
+        bound.apply_defaults()
+        named = bound.arguments.items()
+        return (space, *(plain_argument(self.__name__, name, value) for name, value in named))
+
+    def _subscript_space(self, key: object) -> Range:
+        if isinstance(key, tuple) and not isinstance(key, Range) and len(key) > 1:
+            raise ArgumentError(
+                f"{self.__name__}[a, b] means a global and a local size; "
+                f"a 2-D range is {self.__name__}[numba_rt.Range(m, n)]"
+            )
+        return plain_space(self.__name__, key)
+
+    def _miscounted(self, problem: str) -> ArgumentError:
+        names = list(self._parameters.parameters)
+        item = next(iter(inspect.signature(self.py_func).parameters))
+        return ArgumentError(
+            f"{self.__name__} takes {len(names)} argument{'s' * (len(names) != 1)} "
+            f"({', '.join(names)}) after the work-item '{item}', but {problem}"
+        )
+
+
+def _launch_parameters(function: Callable) -> inspect.Signature:
+    """A kernel's parameters without the first, which receives the work-item."""
+    signature = inspect.signature(function, follow_wrapped=False)
+    parameters = list(signature.parameters.values())
+    if not parameters or any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in parameters):
+        raise TypeError(
+            f"{function.__name__}: a kernel has the work-item as its first parameter, "
+            "and no *args or **kwargs"
+        )
+    return signature.replace(parameters=parameters[1:])

@@ -1,0 +1,42 @@
+"""One specialisation of a kernel, and its code for each device."""
+
+from typing import NoReturn
+
+import numpy as np
+from numba.core import types
+from numba.core.compiler_lock import global_compiler_lock
+
+from .. import _core
+from ..compiler.faults import exception_for
+from ..compiler.neutral import NeutralModule
+from ..errors import ArgumentError
+from ..runtime.driver import Code, Driver
+from .c_interface import MAX_ARGS
+
+
+class Program:
+    """The owner of a numba_rt_program, which calls its methods. It is never freed."""
+
+    def __init__(self, name: str, signature: tuple, module: NeutralModule) -> None:
+        if len(module.parameters) >= MAX_ARGS:
+            raise ArgumentError(
+                f"{name}: the arguments need more than {MAX_ARGS - 1} parameter slots "
+                "(an array takes one, and up to two more for each dimension)"
+            )
+        self.name, self.signature, self.module = name, signature, module
+        self.codes: dict[Driver, Code] = {}
+        arrays = tuple(p.name for p in module.parameters if isinstance(p.type, types.Array))
+        self.address = _core.new_program(self, name, arrays, module.can_raise)
+
+    @global_compiler_lock
+    def code_for(self, driver: Driver) -> Code:
+        if driver not in self.codes:
+            self.codes[driver] = driver.compile(self.module)
+        return self.codes[driver]
+
+    def binary_and_entry(self, driver: Driver) -> tuple[bytes, str]:
+        return self.code_for(driver).binary, self.module.entry
+
+    def raise_fault(self, code: int, linear_id: int, extents: tuple[int, ...]) -> NoReturn:
+        position = np.unravel_index(linear_id, extents[: self.module.ndim])
+        raise exception_for(code, self.name, tuple(map(int, position)))

@@ -1,0 +1,28 @@
+"""Kernels in OpenCL C, built and launched through dpctl on the arrays of numba_rt."""
+
+import ctypes
+from functools import partial
+
+import numpy as np
+
+import numba_rt as rt
+
+
+def launcher(queue, source, args, global_size, local_size=None):
+    """A function that runs the source's kernel `k` and waits. Sizes are in SYCL's order."""
+    import dpctl.program
+
+    native = queue.sycl_queue
+    kernel = dpctl.program.create_program_from_source(native, source).get_sycl_kernel("k")
+    sizes = [list(size) for size in (global_size, local_size) if size]
+    return partial(native.submit, kernel, [_argument(arg) for arg in args], *sizes)
+
+
+def _argument(value):
+    import dpctl.memory
+
+    if isinstance(value, rt.USMArray):
+        return dpctl.memory.as_usm_memory(value)
+    if isinstance(value, float):
+        return ctypes.c_float(value)
+    return np.ctypeslib.as_ctypes_type(np.asarray(value).dtype)(value)

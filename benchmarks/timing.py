@@ -1,0 +1,25 @@
+"""Timing that survives a noisy machine: contenders take turns, and medians are compared."""
+
+import statistics
+import time
+
+# Every contender's worker threads spin for a while after their work. This lets them sleep.
+PAUSE = 0.03
+
+
+def alternate(contenders, rounds, seconds=0.04):
+    """Seconds for one call of each function in the dict `contenders`."""
+    samples = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, run in contenders.items():
+            time.sleep(PAUSE)
+            calls = max(3, round(seconds / _seconds_per_call(run, 3)))
+            samples[name].append(_seconds_per_call(run, calls))
+    return {name: statistics.median(times) for name, times in samples.items()}
+
+
+def _seconds_per_call(run, calls):
+    start = time.perf_counter()
+    for _ in range(calls):
+        run()
+    return (time.perf_counter() - start) / calls

@@ -13,13 +13,18 @@ enum {
     SPIN_NANOSECONDS = 100000, /* about what waking a sleeping thread costs */
     CHUNKS_PER_THREAD = 16,
     CACHE_LINE = 64,
+    MAX_SHARES = 64,
 };
 
+/* Each thread starts on a share of its own, which its cache may still hold from
+ * the last launch, and then helps with the others. */
 typedef struct {
     rt_loop_body *body;
     const void *context;
-    int64_t count, grain, threads;
-    _Atomic int64_t claimed;
+    int64_t count, chunk, share_size, share_count;
+    struct {
+        _Alignas(CACHE_LINE) _Atomic int64_t claimed;
+    } shares[MAX_SHARES];
 } loop;
 
 static struct {
@@ -77,13 +82,14 @@ int rt_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
     return error;
 }
 
-static void run_chunks(loop *self)
+static void run_chunks(loop *self, int64_t thread)
 {
-    int64_t chunk = rt_round_up(rt_divide_up(self->count, self->threads * CHUNKS_PER_THREAD),
-                                self->grain);
-    int64_t begin;
-    while ((begin = atomic_fetch_add(&self->claimed, chunk)) < self->count)
-        self->body(self->context, begin, rt_min(begin + chunk, self->count));
+    for (int64_t i = 0; i < self->share_count; i++) {
+        int64_t share = (thread + i) % self->share_count, start = share * self->share_size;
+        int64_t end = rt_min(start + self->share_size, self->count), begin;
+        while ((begin = start + atomic_fetch_add(&self->shares[share].claimed, self->chunk)) < end)
+            self->body(self->context, begin, rt_min(begin + self->chunk, end));
+    }
 }
 
 static void await_offer(long seen)
@@ -98,9 +104,8 @@ static void await_offer(long seen)
     pthread_mutex_unlock(&pool.sleep_lock);
 }
 
-static void *work(void *unused)
+static void *work(void *number)
 {
-    (void)unused;
     for (;;) {
         long seen = pool.offers;
         /* Counted in before the second look, so that the loop outlives it. */
@@ -108,7 +113,7 @@ static void *work(void *unused)
             pool.helpers++;
             loop *offered = pool.offered;
             if (offered)
-                run_chunks(offered);
+                run_chunks(offered, (intptr_t)number);
             pool.helpers--;
         }
         await_offer(seen);
@@ -133,12 +138,21 @@ void rt_parallel_for(rt_loop_body *body, const void *context, int64_t count, int
         return;
     }
     pthread_t thread;
-    while (pool.started < threads - 1 && !rt_start_thread(&thread, work, NULL)) {
+    while (pool.started < threads - 1 &&
+           !rt_start_thread(&thread, work, (void *)(intptr_t)(pool.started + 1))) {
         pthread_detach(thread);
         pool.started++;
     }
 
-    loop self = {body, context, count, grain, threads, 0};
+    loop self;
+    self.body = body;
+    self.context = context;
+    self.count = count;
+    self.chunk = rt_round_up(rt_divide_up(count, threads * CHUNKS_PER_THREAD), grain);
+    self.share_count = rt_min(threads, MAX_SHARES);
+    self.share_size = rt_round_up(rt_divide_up(count, self.share_count), grain);
+    for (int64_t i = 0; i < self.share_count; i++)
+        atomic_init(&self.shares[i].claimed, 0);
     pool.offered = &self;
     pool.offers++;
     if (pool.sleepers) {
@@ -146,7 +160,7 @@ void rt_parallel_for(rt_loop_body *body, const void *context, int64_t count, int
         pthread_cond_broadcast(&pool.wake);
         pthread_mutex_unlock(&pool.sleep_lock);
     }
-    run_chunks(&self);
+    run_chunks(&self, 0);
     pool.offered = NULL;
     await_helpers();
     pthread_mutex_unlock(&pool.owner);

@@ -33,6 +33,7 @@ def compile_module(neutral: NeutralModule) -> Code:
     machine = cpu.target_machine()
     native = llvm.parse(text + descriptor(neutral.entry, functions[0], parameter_count, cost), machine)
     llvm.optimise(native, machine)
+    llvm.run_passes(native, "sinking", machine)  # a guard's vectors, to where lanes disagree
     optimised = str(native)
 
     @global_compiler_lock

@@ -49,6 +49,8 @@ def _range_loop(parameters: list[Value], ndim: int, width: int) -> Function:
         left_over = builder.binary("and", builder.binary("sub", stop, start), i64(width - 1))
         full_stop = builder.binary("sub", stop, left_over)
         with builder.for_range(start, full_stop, width) as column:
+            # Shows LLVM that ids are as small as csrc/launch.c makes sure.
+            builder.call("llvm.assume", "void", builder.compare("ult", column, i64(2**56)))
             builder.call("full_row", "void", *arguments, *outer_ids, column, *sizes)
         if width > 1:
             with builder.if_then(builder.compare("ne", left_over, i64(0))):

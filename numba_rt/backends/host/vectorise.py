@@ -11,6 +11,7 @@ from functools import partial
 from ...compiler.ir.cfg import ControlFlow, Loop
 from ...compiler.ir.divergence import Divergence, Region, Shape, acts_for_each_lane
 from ...compiler.ir.model import Block, Function, Instruction, Value
+from .agreement import Agreement
 from .lanes import LaneValues, Mask, VectorBuilder
 from .widen import DIVISIONS, Widener, is_vector_intrinsic
 
@@ -150,16 +151,25 @@ class _Vectoriser:
         if mask is None and size <= self._budget and not self._is_cheap(region.blocks):
             # At a guard such as `if i < n`, nearly every row of lanes does agree.
             self._budget -= size
-            bits = builder.bits(self._values.vector(self._blocks[label].terminator.operands[0]))
-            all_true, all_false, mixed = (self._function.new_block() for _ in range(3))
-            builder.switch(bits, mixed, {-1: all_true, 0: all_false})
-            for builder.block, take in zip((all_true, all_false), edges, strict=True):
-                take()
-            builder.block = mixed
+            self._branch_if_unanimous(self._blocks[label], edges)
         masks = self._new_masks(region)
         self._send_lanes(label, mask, masks)
         self._run_apart(region.blocks, masks)
         return region.end
+
+    def _branch_if_unanimous(self, block: Block, edges: list[partial[None]]) -> None:
+        builder, condition = self._builder, block.terminator.operands[0]
+        agreement = Agreement(builder, self._values, block)
+        all_true, all_false, mixed = (self._function.new_block() for _ in range(3))
+        for outcome, agreed in ((True, all_true), (False, all_false)):
+            undecided = self._function.new_block()
+            builder.branch(agreement.surely(condition, outcome), agreed, undecided)
+            builder.block = undecided
+        bits = builder.bits(self._values.vector(condition))
+        builder.switch(bits, mixed, {-1: all_true, 0: all_false})
+        for builder.block, take in zip((all_true, all_false), edges, strict=True):
+            take()
+        builder.block = mixed
 
     # Lanes that move apart
 

@@ -27,7 +27,7 @@ class _Worker:
             stdout=subprocess.PIPE,
             stderr=self._errors,
             env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, filter(None, sys.path)))},
-            start_new_session=True,  # Ctrl-C at the terminal is not meant for it
+            close_fds=False,  # so that it is spawned: a fork disturbs numba's and the driver's TBB
         )
 
     def ask(self, request: object) -> bytes:

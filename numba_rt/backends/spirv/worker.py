@@ -5,6 +5,7 @@ with its cause on standard error.
 """
 
 import pickle
+import signal
 import sys
 
 import llvmlite.binding as llvm
@@ -13,6 +14,7 @@ _EXTENSIONS = "+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min
 
 
 def serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C at the terminal is for the parent
     llvm.set_option("numba_rt", f"--spirv-ext={_EXTENSIONS}")
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()

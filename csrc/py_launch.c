@@ -133,18 +133,13 @@ static PyObject *submit_and_wait(numba_rt_program *program, const rt_index_space
     Py_RETURN_NONE;
 }
 
-static PyObject *submit_behind(PyObject *events, numba_rt_program *program,
+static PyObject *submit_behind(const rt_event_list *events, numba_rt_program *program,
                                const rt_index_space *space, rt_arguments *arguments)
 {
-    rt_event_list dependencies;
-    if (rt_event_list_read(&dependencies, events) < 0)
-        return NULL;
     numba_rt_event *done = NULL;
-    if (hold_numpy_arrays(arguments) < 0 ||
-        submit(program, space, arguments, &dependencies, &done) < 0)
+    if (hold_numpy_arrays(arguments) < 0 || submit(program, space, arguments, events, &done) < 0)
         rt_raise();
     release_numpy_arrays(arguments);
-    rt_event_list_clear(&dependencies);
 
     /* Waiting for a launch also drops its arguments, so one event serves as both. */
     PyObject *event = done ? rt_event_object(done) : NULL;
@@ -154,7 +149,7 @@ static PyObject *submit_behind(PyObject *events, numba_rt_program *program,
 }
 
 /* Sets *result and returns true, unless the launch is not in plain form. */
-static bool try_launch(PyObject *kernel, PyObject *index_space, PyObject *events,
+static bool try_launch(PyObject *kernel, PyObject *index_space, const rt_event_list *events,
                        PyObject *const *objects, Py_ssize_t count, PyObject **result)
 {
     rt_index_space space;
@@ -173,15 +168,12 @@ static bool try_launch(PyObject *kernel, PyObject *index_space, PyObject *events
     return true;
 }
 
+/* `args` holds the kernel, the index space, any events, and then the kernel's arguments. */
 static PyObject *launch(PyObject *const *args, Py_ssize_t count, PyObject *keywords,
-                        bool asynchronous)
+                        const rt_event_list *events)
 {
-    Py_ssize_t leading = asynchronous ? 3 : 2;
-    if (count < leading)
-        return PyErr_Format(rt_python.argument_error, "the call is %s",
-                            asynchronous ? "call_kernel_async(kernel, index_space, events, *args)"
-                                         : "call_kernel(kernel, index_space, *args)");
-    PyObject *kernel = args[0], *events = asynchronous ? args[2] : NULL, *result;
+    Py_ssize_t leading = events ? 3 : 2;
+    PyObject *kernel = args[0], *result;
     if (!PyObject_TypeCheck(kernel, &rt_launcher_class))
         return PyErr_Format(rt_python.argument_error,
                             "%R is not a kernel: decorate it with @numba_rt.kernel", kernel);
@@ -212,14 +204,25 @@ static PyObject *call_kernel(PyObject *module, PyObject *const *args, Py_ssize_t
                              PyObject *keywords)
 {
     (void)module;
-    return launch(args, count, keywords, false);
+    if (count < 2)
+        return PyErr_Format(rt_python.argument_error,
+                            "the call is call_kernel(kernel, index_space, *args)");
+    return launch(args, count, keywords, NULL);
 }
 
 static PyObject *call_kernel_async(PyObject *module, PyObject *const *args, Py_ssize_t count,
                                    PyObject *keywords)
 {
     (void)module;
-    return launch(args, count, keywords, true);
+    if (count < 3)
+        return PyErr_Format(rt_python.argument_error,
+                            "the call is call_kernel_async(kernel, index_space, events, *args)");
+    rt_event_list events;
+    if (rt_event_list_read(&events, args[2]) < 0)
+        return NULL;
+    PyObject *result = launch(args, count, keywords, &events);
+    rt_event_list_clear(&events);
+    return result;
 }
 
 /* The kinds of plain arguments, or None. */

@@ -61,7 +61,8 @@ def _lower_by_dimension(member: str, context: Any, builder: Any, signature: Any,
         cgutils.is_neg_int(builder, args[1]), builder.add(args[1], args[1].type(len(values))), args[1]
     )
     with cgutils.if_unlikely(builder, builder.icmp_unsigned(">=", dimension, dimension.type(len(values)))):
-        context.call_conv.return_user_exc(builder, IndexError, (_no_such_dimension(len(values)),))
+        message = f"no such dimension: the range is {len(values)}-D"
+        context.call_conv.return_user_exc(builder, IndexError, (message,))
     result = values[0]
     for i, value in enumerate(values[1:], 1):
         result = builder.select(builder.icmp_signed("==", dimension, dimension.type(i)), value, result)
@@ -78,13 +79,7 @@ def _lower_linear(
     return linear_id(builder, read(position), read(extents))
 
 
-def _no_such_dimension(ndim: int) -> str:
-    return f"this launch's range is {ndim}-D, and has no such dimension"
-
-
 def _type_dimension(this: Any, dimension: Any) -> Any:
-    if isinstance(dimension, types.IntegerLiteral) and dimension.literal_value >= this.ndim:
-        raise TypingError(_no_such_dimension(this.ndim))
     return types.int64(types.int64) if isinstance(dimension, types.Integer) else None
 
 
@@ -98,7 +93,6 @@ def method_type(this: Any, python_class: type, name: str, typer: Callable) -> ty
 
     class Method(templates.AbstractTemplate):
         key = (type(this), name)
-        prefer_literal = True
 
         def generic(self, args: tuple, kws: dict) -> Any:
             try:

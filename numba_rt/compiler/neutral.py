@@ -166,8 +166,10 @@ def _inline(library: KernelLibrary, entry: str, kernel: DeviceFunction, users: K
             symbol.linkage = "internal"
     llvm.run_passes(
         module,
-        "always_inliner global_dead_code_eliminate sroa sccp simplify_cfg instruction_combine "
-        "simplify_cfg aggressive_dce global_dead_code_eliminate strip_dead_prototype",
+        "always_inliner global_dead_code_eliminate "
+        # Twice, since an iterator holds pointers to further variables.
+        + "sroa sccp simplify_cfg instruction_combine " * 2
+        + "simplify_cfg aggressive_dce global_dead_code_eliminate strip_dead_prototype",
     )
     foreign = [
         function.name

@@ -1,11 +1,12 @@
 """numba's compiler pipeline, with our typing and lowering for the user's functions."""
 
 import itertools
+import re
 from typing import Any
 
 from numba.core import compiler, ir, lowering, typed_passes, types
 from numba.core.compiler_machinery import register_pass
-from numba.core.errors import ForceLiteralArg, TypingError
+from numba.core.errors import ForceLiteralArg, TypingError, UnsupportedBytecodeError
 
 from ..errors import CompileError
 from .diagnostics import Site, condensed, is_users, refusal
@@ -92,6 +93,13 @@ _REPLACEMENTS = {
 }
 
 
+def _location(error: Exception, function: Any) -> Any:
+    if isinstance(error, UnsupportedBytecodeError):  # which keeps its line only as text
+        line = re.search(r"\((\d+)\)$", str(error))
+        return line and ir.Loc(function.__code__.co_filename, int(line[1]))
+    return getattr(error, "loc", None)
+
+
 class KernelPipeline(compiler.CompilerBase):
     def define_pipelines(self) -> list:
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
@@ -108,6 +116,6 @@ class KernelPipeline(compiler.CompilerBase):
         except Exception as error:
             if not is_users(func):
                 raise
-            location = getattr(error, "loc", None)
+            location = _location(error, func)
             is_located = location is None and isinstance(error, CompileError)
             raise condensed(error, None if is_located else Site.of(func, location)) from None

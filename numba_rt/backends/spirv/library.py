@@ -34,6 +34,26 @@ def lower_math(function: Function) -> None:
     rewrite(function, _lower)
 
 
+def _is_in_classes(builder: Builder, value: Value, classes: int) -> Value:
+    """Each of LLVM's ten classes of floats is an interval of bit patterns."""
+    width, fraction = (32, 23) if value.type == "float" else (64, 52)
+    sign = 1 << width - 1
+    infinity = sign - (1 << fraction)
+    quiet = infinity + (1 << fraction - 1)
+    positive = [(0, 1), (1, 1 << fraction), (1 << fraction, infinity), (infinity, infinity + 1)]
+    nans = [(infinity + 1, quiet), (quiet, sign)]
+    negative = [(sign + start, sign + stop) for start, stop in reversed(positive)]
+    intervals = [pair for bit, pair in enumerate(nans + negative + positive) if classes >> bit & 1]
+    intervals += [(sign + start, sign + stop) for start, stop in intervals if (start, stop) in nans]
+
+    bits, result = builder.emit("bitcast", f"i{width}", value), Value("i1", "false")
+    for start, stop in intervals:
+        offset = builder.binary("sub", bits, Value(bits.type, str(start)))
+        inside = builder.compare("ult", offset, Value(bits.type, str(stop - start)))
+        result = builder.binary("or", result, inside)
+    return result
+
+
 def _lower(builder: Builder, instruction: Instruction) -> Value | None:
     name = "fmod" if instruction.opcode == "frem" else builtins.math_function(instruction)
     operands, type_ = instruction.operands, instruction.type
@@ -51,6 +71,8 @@ def _lower(builder: Builder, instruction: Instruction) -> Value | None:
         case "llrint" | "lrint":
             rounded = call(builder, "rint", operands[0].type, operands[0])
             return builder.emit("fptosi", type_, rounded)
+        case "is.fpclass":
+            return _is_in_classes(builder, operands[0], operands[1].integer or 0)
         case "minimum" | "maximum":  # LLVM's back end would drop the NaN
             chosen = call(builder, f"f{name[:3]}" if name else "", type_, *operands)
             unordered = builder.emit("fcmp", "i1", *operands, detail="uno")

@@ -4,6 +4,7 @@ Requests and replies are pickles on standard input and output. A failure ends th
 with its cause on standard error.
 """
 
+import os
 import pickle
 import signal
 import sys
@@ -13,20 +14,28 @@ import llvmlite.binding as llvm
 _EXTENSIONS = "+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max"
 
 
+def _emit(text: str, as_assembly: bool) -> bytes:
+    module = llvm.parse_assembly(text)
+    module.verify()
+    machine = llvm.Target.from_triple(module.triple).create_target_machine(opt=0)
+    return machine.emit_assembly(module).encode() if as_assembly else machine.emit_object(module)
+
+
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C at the terminal is for the parent
     llvm.set_option("numba_rt", f"--spirv-ext={_EXTENSIONS}")
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     while sys.stdin.buffer.peek():
-        text, as_assembly = pickle.load(sys.stdin.buffer)
-        module = llvm.parse_assembly(text)
-        module.verify()
-        # A machine keeps state from one module to the next, so each gets its own.
-        machine = llvm.Target.from_triple(module.triple).create_target_machine(opt=0)
-        code = machine.emit_assembly(module).encode() if as_assembly else machine.emit_object(module)
-        pickle.dump(code, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+        request = pickle.load(sys.stdin.buffer)
+        # The back end keeps tables, keyed by address, from one module to the next, and then
+        # emits a corrupt one at random. So each module is the first of a child process.
+        if os.fork() == 0:
+            pickle.dump(_emit(*request), sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+            os._exit(0)
+        if status := os.waitstatus_to_exitcode(os.wait()[1]):
+            sys.exit(abs(status))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,92 @@
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+import pytest
+
+import numba_rt as rt
+from numba_rt.backends.spirv.emitter import emitter
+
+SYCL = "opencl:cpu"
+
+
+def pytest_configure(config):
+    if shutil.which("spirv-val"):
+        emitter.emit = validating(emitter.emit)
+    elif os.environ.get("CI"):
+        raise pytest.UsageError("CI needs spirv-val, from the package spirv-tools")
+
+
+def pytest_report_header():
+    validator = shutil.which("spirv-val") or "not found, so SPIR-V modules go unvalidated"
+    return [f"devices: {', '.join(map(str, rt.devices()))}", f"spirv-val: {validator}"]
+
+
+def validating(emit):
+    """Every module that any test produces must pass spirv-val."""
+
+    def emit_and_validate(text, *, as_assembly=False):
+        code = emit(text, as_assembly=as_assembly)
+        if not as_assembly:
+            check = subprocess.run(["spirv-val", "-"], input=code, capture_output=True)
+            assert check.returncode == 0, check.stderr.decode()
+        return code
+
+    return emit_and_validate
+
+
+@pytest.fixture(scope="session")
+def sycl():
+    """On x86-64 a missing SYCL device is a failure."""
+    if platform.machine() != "x86_64":
+        pytest.skip(f"dpctl has no wheels for {platform.machine()}")
+    return rt.Device(SYCL)
+
+
+@pytest.fixture(scope="session")
+def dpnp(sycl):
+    import dpnp
+
+    return dpnp
+
+
+@pytest.fixture(params=["host", SYCL])
+def device(request):
+    return request.getfixturevalue("sycl") if request.param == SYCL else rt.Device("host")
+
+
+@pytest.fixture
+def launch(device):
+    """Runs a kernel on the device, on copies of NumPy arguments, and copies them back."""
+
+    def run(kernel, space, *args):
+        moved = [rt.to_device(a, device=device) if isinstance(a, np.ndarray) else a for a in args]
+        rt.call_kernel(kernel, space, *moved)
+        for original, copy in zip(args, moved, strict=True):
+            if isinstance(original, np.ndarray):
+                original[...] = copy.to_numpy()
+        return args[-1]
+
+    return run
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs a script in a process of its own, and returns the finished process."""
+
+    def run(source, *, check=True, **settings):
+        script = tmp_path / "a script.py"
+        script.write_text(textwrap.dedent(source))
+        # This process's import of numba_rt set that variable; a user's shell has not.
+        inherited = {k: v for k, v in os.environ.items() if k != "OCL_ICD_FILENAMES"}
+        done = subprocess.run(
+            [sys.executable, script], env=inherited | settings, capture_output=True, text=True, timeout=300
+        )
+        assert not check or done.returncode == 0, done.stderr
+        return done
+
+    return run

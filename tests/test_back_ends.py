@@ -1,0 +1,155 @@
+"""What is particular to one back end: its failures, its fallbacks and its kinds of CPU."""
+
+import dataclasses
+import math
+import os
+import platform
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import numba_rt as rt
+from numba_rt.backends.host.machine import host_cpu
+from numba_rt.backends.host.vector_math import library_symbols
+from numba_rt.backends.spirv.emitter import emitter
+from numba_rt.lowering.program import Program
+
+
+def increment(item, x):
+    x[item.get_id(0)] += 1
+
+
+def test_a_failure_in_llvms_spirv_back_end_is_an_exception(sycl):
+    with pytest.raises(rt.BackendError, match=r"SPIR-V back end failed[\s\S]*(LLVM ERROR|error)"):
+        emitter.emit("""
+            target triple = "spirv64-unknown-unknown"
+            define spir_kernel void @k(ptr addrspace(1) %p) {
+              %old = atomicrmw nand ptr addrspace(1) %p, i32 1 monotonic
+              ret void
+            }""")
+    x = rt.zeros(2, device=sycl)
+    rt.kernel(increment)[2](x)
+    assert x.to_numpy().tolist() == [1, 1]
+
+
+def test_a_killed_worker_is_replaced(sycl):
+    x = rt.zeros(2, device=sycl)
+    rt.kernel(increment)[2](x)
+    os.kill(emitter.worker.process.pid, signal.SIGKILL)
+    emitter.worker.process.wait()
+    rt.kernel(increment)[2](x)
+    assert x.to_numpy().tolist() == [2, 2]
+
+
+def test_spirv_does_not_depend_on_earlier_modules(sycl):
+    text = rt.kernel(increment).compile_for(1, rt.zeros(1, device=sycl)).stages["device_llvm"]
+    assert len({emitter.emit(text) for _ in range(60)}) == 1
+
+
+def run_module(device, body, values):
+    """Runs LLVM IR that numba seldom produces: `body` computes `%out` from `%in`, both i64."""
+    k = rt.kernel(increment)
+    x = rt.to_device(np.array(values), device=device)
+    program = k.compile_for(1, x)._program
+    text = f"""
+        declare i64 @numba_rt.global_id.0()
+        define void @{program.module.entry}(ptr addrspace(1) %x, i64 %n) {{
+        entry:
+          %id = call i64 @numba_rt.global_id.0()
+          %at = getelementptr i64, ptr addrspace(1) %x, i64 %id
+          %in = load i64, ptr addrspace(1) %at
+          {body}
+          store i64 %out, ptr addrspace(1) %at
+          ret void
+        }}"""
+    module = dataclasses.replace(program.module, unoptimised=text, optimised=text)
+    k._programs[program.signature] = Program("by_hand", program.signature, module)
+    k[len(values)](x)
+    return x.to_numpy().tolist()
+
+
+def signed(value, bits):
+    return (value + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)
+
+
+ODD_MODULES = {
+    "two-bit arithmetic": (
+        "%a = trunc i64 %in to i2\n %b = add i2 %a, -1\n %c = mul i2 %b, %b\n %out = zext i2 %c to i64",
+        lambda v: (v - 1) ** 2 % 4,
+    ),
+    "signed odd widths": (
+        "%a = trunc i64 %in to i5\n %b = ashr i5 %a, 1\n %c = icmp slt i5 %b, -2\n"
+        "%d = select i1 %c, i5 %a, i5 7\n %out = sext i5 %d to i64",
+        lambda v: signed(v, 5) if signed(v, 5) >> 1 < -2 else 7,
+    ),
+    "a signed boolean as a float": (
+        "%a = trunc i64 %in to i1\n %b = sitofp i1 %a to float\n %out = fptosi float %b to i64",
+        lambda v: -(v % 2),
+    ),
+    "a switch on a boolean": (
+        "%a = trunc i64 %in to i1\n switch i1 %a, label %no [ i1 true, label %yes ]\n"
+        "yes: br label %no\n no: %out = phi i64 [ 5, %yes ], [ 9, %entry ]",
+        lambda v: 5 if v % 2 else 9,
+    ),
+    "minimum keeps NaN": (
+        "%a = sitofp i64 %in to double\n %b = call double @llvm.sqrt.f64(double %a)\n"
+        "%c = call double @llvm.minimum.f64(double %b, double 1.0)\n"
+        "%d = call i1 @llvm.is.fpclass.f64(double %c, i32 67)\n %out = zext i1 %d to i64",
+        lambda v: int(v <= 0),
+    ),
+    "a loop with two entries": (
+        "%odd = trunc i64 %in to i1\n br i1 %odd, label %a, label %b\n"
+        "a: %u = phi i64 [ %in, %entry ], [ %out, %b ]\n %w = add i64 %u, 3\n br label %b\n"
+        "b: %v = phi i64 [ %in, %entry ], [ %w, %a ]\n %out = add i64 %v, 10\n"
+        "%more = icmp slt i64 %out, 30\n br i1 %more, label %a, label %done\n done:",
+        lambda v: next(w for w in range(v + 10 + 3 * (v % 2), 99, 13) if w >= 30),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ODD_MODULES)
+def test_unusual_llvm(device, name):
+    body, reference = ODD_MODULES[name]
+    values = list(range(-20, 21))
+    assert run_module(device, body, values) == list(map(reference, values))
+
+
+def test_host_math_is_vectorised():
+    if not any(name.endswith("_expf") for name in library_symbols()):
+        pytest.skip("this C library has no libmvec")
+
+    @rt.kernel
+    def k(item, x):
+        x[item.get_id(0)] = math.exp(x[item.get_id(0)])
+
+    assert "_ZGV" in k.compile_for(1, np.ones(1, "f4")).stages["assembly"]
+
+
+@pytest.mark.parametrize(
+    ("bits", "settings"),
+    [
+        (128, {"NUMBA_RT_HOST_CPU": "x86-64", "NUMBA_RT_NUM_THREADS": "5"}),
+        (256, {"NUMBA_RT_HOST_CPU": "x86-64-v3", "NUMBA_RT_NUM_THREADS": "1"}),
+        (0, {"NUMBA_RT_LIBMVEC": "0"}),
+    ],
+)
+def test_other_kinds_of_host(python, bits, settings):
+    if bits and (platform.machine() != "x86_64" or host_cpu().vector_bits < bits):
+        pytest.skip("this CPU cannot run that code")
+    python(
+        """
+        import numba_rt as rt
+        from random_kernels import Trial
+        from numba_rt._demo import damped_wave, np
+
+        for seed in range(100, 106):
+            Trial(seed).check([rt.Device("host")])
+        t, out = np.linspace(0, 9, 300_007), np.zeros(300_007)
+        damped_wave[t.size](0.5, t, out)
+        assert np.allclose(out, np.exp(-0.5 * t) * np.sin(t), 0, 1e-14)
+        """,
+        PYTHONPATH=str(Path(__file__).parent),
+        **settings,
+    )

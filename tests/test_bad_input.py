@@ -1,0 +1,255 @@
+"""Each mistake gets a short error with its cause, and leaves the queue usable."""
+
+import inspect
+import math
+import random
+
+import numba
+import numpy as np
+import pytest
+
+import numba_rt as rt
+
+
+@rt.kernel
+def double(item, x, y):
+    y[item.get_id(0)] = 2 * x[item.get_id(0)]
+
+
+@pytest.fixture
+def refused(device):
+    """Checks an error, then that the device still works."""
+
+    def check(error, words, function, *args, **kwargs):
+        with pytest.raises(error, match=words) as caught:
+            function(*args, **kwargs)
+        assert len(str(caught.value).splitlines()) <= 12
+        y = rt.zeros(3, device=device)
+        double[3](rt.ones(3, device=device), y)
+        assert y.to_numpy().tolist() == [2, 2, 2]
+        return str(caught.value)
+
+    return check
+
+
+@pytest.fixture
+def x(device):
+    return rt.ones(4, device=device)
+
+
+def test_argument_count(refused, x):
+    refused(rt.ArgumentError, r"double takes 2 arguments \(x, y\).*got 1", double[4], x)
+    refused(rt.ArgumentError, "got 3", double[4], x, x, x)
+    refused(rt.ArgumentError, "'z'", double[4], x, x, z=x)
+    refused(rt.ArgumentError, "index_space", rt.call_kernel, double)
+    refused(rt.ArgumentError, r"double\[n\]", double, x, x)
+
+
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [
+        ([1.0, 2.0], "list.*to_device"),
+        (np.array([None, 1]), "dtype object"),
+        (np.ones(4, ">f8"), "byte-swapped"),
+        (np.ones(4, "f2"), "float16"),
+        (np.ones(4, np.longdouble), "float128"),
+        (np.array(["a"]), "dtype <U1"),
+        (np.ones(4, "M8[s]"), "datetime64"),
+        (np.ma.ones(4), "masked"),
+        (np.float16(1), "float16"),
+        ("text", "str"),
+        (None, "NoneType"),
+        ({}, "dict"),
+        (2**64, "64 bits"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_unsupported_argument(refused, x, value, words):
+    refused(rt.ArgumentError, f"double: argument 'x'.*{words}", double[4], value, x)
+
+
+def test_too_many_slots(refused, device):
+    wide = rt.ones((2,) * 7 + (1,) * 57, device=device)[..., ::-1, :][::-1]
+    refused(rt.ArgumentError, "more than 255 parameter slots", double[1], wide, wide)
+
+
+def test_not_a_kernel(refused, x):
+    refused(rt.ArgumentError, "not a kernel", rt.call_kernel, double.py_func, rt.Range(4), x, x)
+    refused(TypeError, "Python function", rt.kernel, math.sin)
+    refused(TypeError, "work-item as its first", rt.kernel, lambda *args: None)
+
+
+def test_index_space(refused, x):
+    refused(rt.LaunchError, "negative extent -1", rt.Range, 4, -1)
+    refused(rt.LaunchError, "negative extent -4", lambda: double[-4](x, x))
+    refused(rt.LaunchError, "negative extent -4", rt.call_kernel, double, -4, x, x)
+    refused(rt.ArgumentError, "integers, not float", rt.Range, 4.0)
+    refused(rt.LaunchError, "1 to 3 dimensions, not 4", rt.Range, (1, 2, 3, 4))
+    refused(rt.ArgumentError, "Range or an integer, not str", rt.call_kernel, double, "4", x, x)
+    refused(rt.LaunchError, r"fewer than 2\*\*56", double[rt.Range(2**40, 2**40)], x, x)
+    refused(rt.LaunchError, r"double\[numba_rt.Range\(m, n\)\]", lambda: double[3, 4](x, x))
+
+
+def test_missing_dimension(refused, x):
+    @rt.kernel
+    def k(item, x):
+        x[item.get_id(1)] = 1
+
+    refused(IndexError, r"range is 1-D[\s\S]*x\[item.get_id\(1\)\]", k[4], x)
+
+
+def test_dependencies(refused, x):
+    refused(rt.ArgumentError, "list of events.*USMArray", rt.call_kernel_async, double, 4, x, x)
+    refused(rt.ArgumentError, "list of events.*int", rt.call_kernel_async, double, 4, [1], x, x)
+
+
+def test_write_to_a_read_only_array():
+    frozen = np.ones(4)
+    frozen.flags.writeable = False
+    with pytest.raises(rt.CompileError, match=r"read-only.*'y'[\s\S]*y\[item"):
+        double[4](np.ones(4), frozen)
+    with pytest.raises(rt.CompileError, match="read-only"):
+        double[4](np.ones(4), rt.asarray(frozen))
+    result = np.zeros(4)
+    double[4](frozen, result)
+    assert (result == 2).all()
+
+
+def test_arrays_on_different_devices(sycl):
+    y = rt.zeros(4, device=sycl)
+    fix = r"numba_rt.to_device\(x, queue=y.queue\)"
+    with pytest.raises(rt.LaunchError, match=f"'x' is a NumPy array but 'y' is on {sycl}.*{fix}"):
+        double[4](np.ones(4), y)
+    with pytest.raises(rt.LaunchError, match=f"'y' is on {sycl} but 'x' is on host"):
+        double[4](rt.ones(4, device="host"), y)
+    double[4](rt.to_device(np.ones(4), queue=y.queue), y)
+    assert (y.to_numpy() == 2).all()
+
+
+@pytest.mark.parametrize("selector", ["tpu", "opencl:cpu:99", "", "host:1", 3], ids=repr)
+def test_unknown_device(refused, selector):
+    refused(rt.DeviceError, "no device matches.*'host'", rt.Device, selector)
+
+
+def test_allocation(refused, device):
+    refused(MemoryError, f"cannot allocate {2**50} bytes on {device}", rt.empty, 2**47, device=device)
+    refused(MemoryError, "overflows", rt.zeros, (2**40, 2**40), device=device)
+    refused(MemoryError, "overflows", rt.zeros, 2**70, device=device)
+    refused(ValueError, "negative extent", rt.empty, (2, -1), device=device)
+    refused(ValueError, "usm_type", rt.empty, 2, usm_type="pinned", device=device)
+    refused(rt.ArgumentError, "dtype object", rt.empty, 2, object, device=device)
+
+
+def plain_python(value):
+    return value
+
+
+@rt.device_func
+def allocating_helper(n):
+    return np.zeros(n)[n // 2]
+
+
+@rt.device_func
+def factorial(n):
+    return 1 if n < 2 else n * factorial(n - 1)
+
+
+def allocates(item, x):
+    x[0] = np.ones(len(x))[1]  # here: allocates
+
+
+def allocates_in_a_helper(item, x):
+    x[0] = allocating_helper(len(x))  # here: allocates
+
+
+def array_expression(item, x):
+    x[0] = (x + x)[1]  # here: allocates
+
+
+def makes_a_list(item, x):
+    x[0] = [1.0, x[1]][item.get_id(0)]  # here: allocates
+
+
+def makes_a_dict(item, x):
+    x[0] = {1: 2.0}[item.get_id(0)]  # here: .
+
+
+def calls_plain_python(item, x):
+    x[0] = plain_python(1)  # here: plain_python
+
+
+def calls_random(item, x):
+    x[0] = random.random()  # here: random|host
+
+
+def misspells_a_method(item, x):
+    x[item.get_idx(0)] = 1  # here: get_idx
+
+
+def uses_an_undefined_name(item, x):
+    x[0] = undefined  # noqa: F821  # here: undefined
+
+
+def indexes_with_a_float(item, x):
+    x[1] = x[item.get_id(0) / 2]  # here: getitem
+
+
+def indexes_too_deeply(item, x):
+    x[0, 0] = 1  # here: setitem
+
+
+def stores_a_complex(item, x):
+    x[0] = 1j  # here: setitem
+
+
+def returns_a_value(item, x):
+    return x[0]  # here: cannot return
+
+
+def recurses(item, x):
+    x[0] = factorial(item.get_id(0))  # here: recursion
+
+
+def catches(item, x):
+    try:
+        x[0] = 1  # here: try
+    except Exception:
+        x[0] = 2
+
+
+def imports(item, x):
+    import os  # here: IMPORT_NAME
+
+    x[0] = os.R_OK
+
+
+def launches(item, x):
+    rt.call_kernel(double, 1, x, x)  # here: host
+
+
+def raises(item, x):
+    if x[0]:
+        raise ValueError("no")  # here: raise and assert
+
+
+def asserts(item, x):
+    assert x[0], "no"  # here: raise and assert
+
+
+UNSUPPORTED = [f for f in list(globals().values()) if inspect.isfunction(f) and "# here:" in inspect.getsource(f)]
+
+
+@pytest.mark.parametrize("function", UNSUPPORTED, ids=lambda function: function.__name__)
+def test_unsupported_construct(refused, x, function):
+    lines, first = inspect.getsourcelines(function)
+    offset, line = next((i, line) for i, line in enumerate(lines) if "# here:" in line)
+    cause = line.partition("# here: ")[2].strip()
+    message = refused(rt.CompileError, f"^.*({cause})", rt.kernel(function)[1], x)
+    assert f'"{__file__}", line {first + offset}' in message
+
+
+def test_a_compile_error_under_njit_is_short_too(x):
+    k = rt.kernel(allocates)
+    with pytest.raises(numba.TypingError, match="allocates memory") as caught:
+        numba.njit(lambda x: rt.call_kernel(k, 1, x))(x)
+    assert "candidate" not in str(caught.value)

@@ -1,0 +1,94 @@
+"""dpctl's objects and dpnp's arrays."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import numba_rt as rt
+
+
+@rt.kernel
+def add(item, x, y):
+    i, j = item.get_id(0), item.get_id(1)
+    y[i, j] += x[i, j]
+
+
+@pytest.mark.parametrize("usm_type", ["device", "shared", "host"])
+@pytest.mark.parametrize("key", [np.s_[:4, :3], np.s_[7:3:-1, 1::3], np.s_[::2, -3:]], ids=str)
+def test_views_are_arguments_with_no_copy(dpnp, key, usm_type):
+    values = np.arange(80.0).reshape(8, 10)
+    x, y = dpnp.asarray(values, usm_type=usm_type), dpnp.ones((10, 8))
+    add[rt.Range(4, 3)](x[key].get_array(), y.T[key])
+    expected = np.ones((8, 10))
+    expected[key] += values[key]
+    assert_array_equal(dpnp.asnumpy(y).T, expected)
+    assert rt.asarray(x[key]).usm_type == usm_type
+
+
+def test_a_launch_waits_for_dpnps_pending_work(dpnp):
+    for _ in range(5):
+        x, y = dpnp.zeros((1000, 1000)), rt.zeros((1000, 1000))
+        for _ in range(20):
+            x += 1
+        add[rt.Range(1000, 1000)](x, y)
+        assert (y.to_numpy() == 20).all()
+
+
+def test_dpnp_sees_an_asynchronous_launch(dpnp):
+    x, y = dpnp.ones((1000, 1000)), dpnp.zeros((1000, 1000))
+    for round_ in range(1, 6):
+        for _ in range(10):
+            rt.call_kernel_async(add, rt.Range(1000, 1000), [], x, y)
+        assert float(y.min()) == 10 * round_
+
+
+def test_dpnp_views_our_arrays(dpnp, sycl):
+    ours = rt.to_device(np.arange(12).reshape(3, 4), device=sycl)
+    theirs = dpnp.asarray(ours[::-1, 1::2])
+    theirs *= -1
+    theirs.sycl_queue.wait()
+    assert_array_equal(ours.to_numpy(), np.arange(12).reshape(3, 4) * [1, -1, 1, -1])
+
+
+def test_every_form_of_the_interface(dpnp, sycl):
+    x = dpnp.arange(6).reshape(2, 3)
+    interface = x.__sycl_usm_array_interface__
+    queue = x.sycl_queue
+    for owner in (queue, queue.sycl_context, sycl.name, queue._get_capsule()):
+        other = SimpleNamespace(__sycl_usm_array_interface__={**interface, "syclobj": owner})
+        assert_array_equal(rt.asarray(other).to_numpy(), np.arange(6).reshape(2, 3))
+    assert rt.asarray(dpnp.empty((0, 3))).shape == (0, 3)
+    assert rt.asarray(x.get_array().usm_data)._layout.flags.writeable
+
+
+def test_a_read_only_array_stays_so(dpnp):
+    x = dpnp.ones((2, 2))
+    x.flags.writable = False
+    with pytest.raises(rt.CompileError, match="read-only"):
+        add[rt.Range(2, 2)](x, x)
+
+
+def test_dpctls_queues_devices_and_events(sycl):
+    import dpctl
+
+    native = dpctl.SyclQueue(sycl.name)
+    assert rt.Device(native.sycl_device) is sycl
+    x = rt.ones((100, 100), queue=native)
+    assert x.queue.sycl_queue == native and rt.ones(1, device=native).queue is x.queue
+    for _ in range(30):  # dpctl's queue is out of order, but our commands are not
+        rt.call_kernel_async(add, rt.Range(100, 100), [native.submit_barrier()], x, x)
+    assert (x.to_numpy() == 2**30).all()
+
+
+def test_arrays_of_another_context(sycl):
+    import dpctl
+
+    device = dpctl.SyclDevice(sycl.name)
+    apart = rt.ones((2, 2), queue=dpctl.SyclQueue(dpctl.SyclContext([device]), device))
+    usual = rt.ones((2, 2), device=sycl)
+    with pytest.raises(rt.LaunchError, match="another context"):
+        add[rt.Range(2, 2)](usual, apart)
+    add[rt.Range(2, 2)](rt.to_device(usual, queue=apart.queue), apart)
+    assert (apart.to_numpy() == 2).all()

@@ -1,0 +1,112 @@
+"""First contact, and the manners of a guest in the user's process."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import numba_rt as rt
+
+ROOT = Path(__file__).parents[1]
+WITHOUT_DPCTL = "import sys; sys.modules['dpctl'] = None\n"
+
+
+def command(*words):
+    return f"import runpy, sys; sys.argv[1:] = {words}; runpy.run_module('numba_rt', run_name='__main__')"
+
+
+def test_info_lists_every_device(python):
+    printed = python(command("info")).stdout
+    assert all(device.name in printed for device in rt.devices())
+    assert rt.__version__ in printed
+
+
+def test_info_says_why_a_device_is_missing(python):
+    printed = python(WITHOUT_DPCTL + command("info")).stdout
+    assert "There is no SYCL device" in printed and "The default is host" in printed
+
+
+def test_demo(python):
+    assert python(command("demo")).stdout.count("correct") == len(rt.devices())
+
+
+@pytest.mark.parametrize("page", ["README.md", *sorted(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))])
+def test_examples_in_the_docs(python, page):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    if not examples:
+        pytest.skip("no examples on this page")
+    assert python("\n".join(examples)).stderr == ""
+
+
+def test_the_default_device(python, sycl):
+    script = "import numba_rt as rt; print(rt.zeros(1).device)"
+    assert python(script).stdout.strip() != "host"
+    assert python(script, NUMBA_RT_DEVICE="host").stdout.strip() == "host"
+    assert "NUMBA_RT_DEVICE = 'tpu'" in python(script, check=False, NUMBA_RT_DEVICE="tpu").stderr
+
+
+def test_the_cpu_device_is_found_after_importing_dpnp(python, sycl):
+    python("import dpnp, numba_rt as rt; assert rt.asarray(dpnp.ones(1)).device.name != 'host'")
+
+
+def test_importing_too_late_is_explained(python, sycl):
+    script = "import dpctl; print(len(dpctl.get_devices())); import numba_rt as rt; rt.Device('cpu')"
+    done = python(script, check=False)
+    assert done.stdout.strip() != "0" or "Import numba_rt before" in done.stderr
+
+
+def test_the_host_needs_no_dpctl_and_no_compiler(python):
+    python(
+        """
+        import sys, numpy as np, numba_rt as rt
+
+        @rt.kernel
+        def k(item, x):
+            x[item.get_id(0)] = 1
+
+        k[4](x := np.zeros(4))
+        assert x.all() and "dpctl" not in sys.modules
+        """,
+        PATH="",
+    )
+
+
+def test_other_numba_code_is_unchanged(python):
+    python("""
+        import numba, numpy as np, numba_rt as rt
+
+        def compute(x):
+            return x[0] * 0.1 + 1 // int(x[1])
+
+        helper = numba.njit(compute)
+
+        @rt.kernel
+        def k(item, x, out):
+            out[0] = helper(x)
+
+        x, out = np.float32([3, 2]), np.zeros(1)
+        k[1](x, out)
+        assert out[0] == np.float32(3) * np.float32(0.1)
+        assert helper(x) == 3 * 0.1
+        assert numba.njit(lambda: np.ones(3).sum())() == 3
+        try:
+            helper(np.float32([3, 0]))
+        except ZeroDivisionError:
+            pass
+        else:
+            raise SystemExit("njit no longer raises")
+    """)
+
+
+def test_exit_with_a_backlog(python, device):
+    done = python(f"""
+        import numba_rt as rt
+
+        @rt.kernel
+        def k(item, x):
+            x[item.get_id(0)] += 1
+
+        x = rt.zeros(1_000_000, device="{device}")
+        events = [rt.call_kernel_async(k, x.size, [], x) for _ in range(500)]
+    """)
+    assert done.stderr == ""

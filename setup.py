@@ -9,7 +9,8 @@ setup(
         Extension(
             "numba_rt._core",
             sources=sorted(glob("csrc/*.c")),
-            depends=sorted(glob("csrc/*.h")),
+            include_dirs=["numba_rt/include"],
+            depends=sorted(glob("csrc/*.h") + glob("numba_rt/include/*.h")),
             extra_compile_args=["-std=c11", "-O2", "-fvisibility=hidden", "-pthread"],
             extra_link_args=["-pthread"],
             libraries=["dl"],

@@ -23,7 +23,10 @@ def contenders_of(case, sycl):
     found = {}
     for device in filter(None, (rt.Device("host"), sycl)):
         args = on_device(case.args, device)
-        found[device.name] = partial(rt.call_kernel, case.kernel, rt.Range(case.space), *args), args[-1]
+        found[device.name] = (
+            partial(rt.call_kernel, case.kernel, rt.Range(case.space), *args),
+            args[-1],
+        )
     if sycl:
         args = on_device(case.args, sycl)
         found[PEER] = opencl.launcher(args[-1].queue, case.opencl, args, case.space), args[-1]
@@ -37,7 +40,9 @@ def time_kernel(case, sycl, rounds):
     contenders = contenders_of(case, sycl)
     for name, (run, result) in contenders.items():
         run()
-        np.testing.assert_allclose(result.to_numpy(), case.expected, 0, case.tolerance, err_msg=name)
+        np.testing.assert_allclose(
+            result.to_numpy(), case.expected, 0, case.tolerance, err_msg=name
+        )
     return alternate({name: run for name, (run, _) in contenders.items()}, rounds)
 
 
@@ -71,7 +76,9 @@ def time_launch(device, rounds):
     if device.name == "host":
         contenders["njit call"] = partial(add_with_njit, *theirs)
     else:
-        contenders["SyclQueue.submit"] = opencl.launcher(theirs[0].queue, ADD_IN_OPENCL, theirs, (1,))
+        contenders["SyclQueue.submit"] = opencl.launcher(
+            theirs[0].queue, ADD_IN_OPENCL, theirs, (1,)
+        )
     for run, (*_, result) in zip(contenders.values(), (ours, theirs), strict=True):
         run()
         assert float(result[0]) == 3

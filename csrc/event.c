@@ -14,8 +14,8 @@ static numba_rt_event *allocate_event(const rt_backend *backend, size_t held)
 
 numba_rt_event *rt_event_new(numba_rt_queue *queue, const rt_command *command)
 {
-    numba_rt_event *event = allocate_event(queue->device->backend,
-                                           command->memory_count + command->dependency_count);
+    numba_rt_event *event =
+        allocate_event(queue->device->backend, command->memory_count + command->dependency_count);
     if (!event)
         return NULL;
     rt_queue_retain(queue);

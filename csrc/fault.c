@@ -5,7 +5,7 @@
  */
 #include "runtime.h"
 
-typedef struct { /* written by the code of numba_rt/compiler/ir/faults.py */
+typedef struct {    /* written by the code of numba_rt/compiler/ir/faults.py */
     int32_t code;   /* zero until a work-item raises */
     int64_t item;   /* that work-item's linear id */
     int64_t unused; /* where later ones write theirs */

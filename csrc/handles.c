@@ -8,22 +8,22 @@ static void *unwrap(PyObject *capsule)
 
 static void keep(const void *immortal) { (void)immortal; }
 
-#define DEFINE_HANDLE(name, type, release)                                                        \
-    static void destroy_##name(PyObject *capsule) { release(unwrap(capsule)); }                   \
-                                                                                                  \
-    PyObject *rt_wrap_##name(type *pointer)                                                       \
-    {                                                                                             \
-        if (!pointer)                                                                             \
-            return rt_raise();                                                                    \
-        PyObject *capsule = PyCapsule_New((void *)pointer, "numba_rt." #name, destroy_##name);    \
-        if (!capsule)                                                                             \
-            release(pointer);                                                                     \
-        return capsule;                                                                           \
-    }                                                                                             \
-                                                                                                  \
-    int rt_as_##name(PyObject *handle, void *result)                                              \
-    {                                                                                             \
-        return (*(type **)result = PyCapsule_GetPointer(handle, "numba_rt." #name)) != NULL;      \
+#define DEFINE_HANDLE(name, type, release)                                                         \
+    static void destroy_##name(PyObject *capsule) { release(unwrap(capsule)); }                    \
+                                                                                                   \
+    PyObject *rt_wrap_##name(type *pointer)                                                        \
+    {                                                                                              \
+        if (!pointer)                                                                              \
+            return rt_raise();                                                                     \
+        PyObject *capsule = PyCapsule_New((void *)pointer, "numba_rt." #name, destroy_##name);     \
+        if (!capsule)                                                                              \
+            release(pointer);                                                                      \
+        return capsule;                                                                            \
+    }                                                                                              \
+                                                                                                   \
+    int rt_as_##name(PyObject *handle, void *result)                                               \
+    {                                                                                              \
+        return (*(type **)result = PyCapsule_GetPointer(handle, "numba_rt." #name)) != NULL;       \
     }
 
 DEFINE_HANDLE(backend, const rt_backend, keep)

@@ -57,7 +57,8 @@ static void run_launch(const rt_launch *launch, int64_t threads)
     int64_t group_size = local[0] ? local[0] * local[1] * local[2] : 1;
     int64_t count = global[0] * global[1] * global[2] / group_size;
 
-    int64_t grain = kernel->item_cost ? rt_divide_up(WORK_GRAIN, kernel->item_cost * group_size) : 1;
+    int64_t grain =
+        kernel->item_cost ? rt_divide_up(WORK_GRAIN, kernel->item_cost * group_size) : 1;
     if (!local[0] && (kernel->item_cost || count >= 4 * threads * VECTOR_GRAIN))
         grain = rt_round_up(grain, VECTOR_GRAIN);
     rt_parallel_for(run_items, launch, count, grain, threads);
@@ -173,8 +174,8 @@ static int enqueue(const rt_command *command, numba_rt_event *event)
     bool ready = self->completed == self->submitted;
     for (size_t i = 0; ready && i < command->dependency_count; i++)
         ready = rt_event_is_finished(command->dependencies[i]);
-    bool here = event->queue->synchronous ||
-                (ready && (event->awaited || command->kind == RT_BARRIER));
+    bool here =
+        event->queue->synchronous || (ready && (event->awaited || command->kind == RT_BARRIER));
     if (!here)
         return hand_over(self, command, event);
     run(command, event);

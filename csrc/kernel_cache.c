@@ -49,9 +49,8 @@ static void read_index_space(numba_rt_kernel *kernel)
     }
 }
 
-numba_rt_kernel *numba_rt_build_or_get_kernel(numba_rt_context *context,
-                                              numba_rt_device *device, int64_t hash,
-                                              const void *code, int64_t size,
+numba_rt_kernel *numba_rt_build_or_get_kernel(numba_rt_context *context, numba_rt_device *device,
+                                              int64_t hash, const void *code, int64_t size,
                                               const char *options, const char *name)
 {
     if (size <= 0) {

@@ -93,10 +93,9 @@ static int read_arguments(rt_command *command, launch_storage *storage, numba_rt
     return 0;
 }
 
-static int launch(numba_rt_kernel *kernel, numba_rt_queue *queue, void **args,
-                  const int32_t *types, int64_t count, const rt_index_space *space,
-                  numba_rt_event *const *dependencies, int64_t dependency_count,
-                  numba_rt_event **done)
+static int launch(numba_rt_kernel *kernel, numba_rt_queue *queue, void **args, const int32_t *types,
+                  int64_t count, const rt_index_space *space, numba_rt_event *const *dependencies,
+                  int64_t dependency_count, numba_rt_event **done)
 {
     if (kernel->device != queue->device || kernel->context != queue->context)
         return rt_fail(rt_python.launch_error,

@@ -7,11 +7,11 @@ static const struct {
     int32_t type;
     uint8_t size, parts;
 } scalars[DTYPES] = {
-    {NUMBA_RT_ARG_UINT8, 1, 1},   {NUMBA_RT_ARG_INT8, 1, 1},    {NUMBA_RT_ARG_UINT8, 1, 1},
-    {NUMBA_RT_ARG_INT16, 2, 1},   {NUMBA_RT_ARG_UINT16, 2, 1},  {NUMBA_RT_ARG_INT32, 4, 1},
-    {NUMBA_RT_ARG_UINT32, 4, 1},  {NUMBA_RT_ARG_INT64, 8, 1},   {NUMBA_RT_ARG_UINT64, 8, 1},
-    {NUMBA_RT_ARG_INT64, 8, 1},   {NUMBA_RT_ARG_UINT64, 8, 1},  {NUMBA_RT_ARG_FLOAT32, 4, 1},
-    {NUMBA_RT_ARG_FLOAT64, 8, 1}, {0, 0, 0} /* long double */,  {NUMBA_RT_ARG_FLOAT32, 4, 2},
+    {NUMBA_RT_ARG_UINT8, 1, 1},   {NUMBA_RT_ARG_INT8, 1, 1},   {NUMBA_RT_ARG_UINT8, 1, 1},
+    {NUMBA_RT_ARG_INT16, 2, 1},   {NUMBA_RT_ARG_UINT16, 2, 1}, {NUMBA_RT_ARG_INT32, 4, 1},
+    {NUMBA_RT_ARG_UINT32, 4, 1},  {NUMBA_RT_ARG_INT64, 8, 1},  {NUMBA_RT_ARG_UINT64, 8, 1},
+    {NUMBA_RT_ARG_INT64, 8, 1},   {NUMBA_RT_ARG_UINT64, 8, 1}, {NUMBA_RT_ARG_FLOAT32, 4, 1},
+    {NUMBA_RT_ARG_FLOAT64, 8, 1}, {0, 0, 0} /* long double */, {NUMBA_RT_ARG_FLOAT32, 4, 2},
     {NUMBA_RT_ARG_FLOAT64, 8, 2},
 };
 
@@ -68,7 +68,8 @@ static bool add_array(rt_arguments *self, const rt_ndarray *array, NRT_MemInfo *
         return false;
     self->kinds[self->kind_count++] = kind;
     self->numpy_arrays[self->count] = meminfo ? NULL : (PyObject *)array;
-    *(numba_rt_buffer *)add_slot(self, NUMBA_RT_ARG_BUFFER) = (numba_rt_buffer){meminfo, array->data};
+    *(numba_rt_buffer *)add_slot(self, NUMBA_RT_ARG_BUFFER) =
+        (numba_rt_buffer){meminfo, array->data};
     for (int i = 0; i < array->ndim; i++)
         *(int64_t *)add_slot(self, NUMBA_RT_ARG_INT64) = array->shape[i];
     for (int i = 0; kind.layout == 'A' && i < array->ndim; i++)

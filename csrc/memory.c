@@ -162,9 +162,8 @@ static int encode_item(rt_fill *fill, bool dest_is_float, bool value_is_float, i
     return 0;
 }
 
-NRT_MemInfo *numba_rt_meminfo_fill(NRT_MemInfo *meminfo, int64_t itemsize,
-                                   int32_t dest_is_float, int32_t value_is_float,
-                                   int64_t value, numba_rt_queue *queue)
+NRT_MemInfo *numba_rt_meminfo_fill(NRT_MemInfo *meminfo, int64_t itemsize, int32_t dest_is_float,
+                                   int32_t value_is_float, int64_t value, numba_rt_queue *queue)
 {
     const numba_rt_queue *home = rt_meminfo_queue(meminfo);
     if (!home || home->device != queue->device || home->context != queue->context) {
@@ -172,8 +171,8 @@ NRT_MemInfo *numba_rt_meminfo_fill(NRT_MemInfo *meminfo, int64_t itemsize,
                 queue->device->name);
         return NULL;
     }
-    bool known = itemsize == 4 || itemsize == 8 ||
-                 (!dest_is_float && (itemsize == 1 || itemsize == 2));
+    bool known =
+        itemsize == 4 || itemsize == 8 || (!dest_is_float && (itemsize == 1 || itemsize == 2));
     if (!known || meminfo->size % (size_t)itemsize) {
         rt_fail(PyExc_ValueError, "meminfo_fill: cannot fill %zu bytes with %s of %lld bytes",
                 meminfo->size, dest_is_float ? "floats" : "integers", (long long)itemsize);

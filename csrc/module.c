@@ -9,8 +9,8 @@ static const struct {
     const char *name;
     PyObject **slot;
 } hooks[] = {
-    HOOK(argument_error), HOOK(backend_error), HOOK(launch_error),  HOOK(default_queue),
-    HOOK(ndarray),        HOOK(scalar_types),  HOOK(event_class),   HOOK(event_handles),
+    HOOK(argument_error), HOOK(backend_error), HOOK(launch_error), HOOK(default_queue),
+    HOOK(ndarray),        HOOK(scalar_types),  HOOK(event_class),  HOOK(event_handles),
     HOOK(range_class),    HOOK(array_type),
 };
 

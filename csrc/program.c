@@ -25,12 +25,12 @@ static void fail_misplaced(const numba_rt_program *program, placement stray, pla
             "Move it with numba_rt.to_device(%s, queue=%s.queue).",
             program->name, stray.name, stray.is_numpy ? "a NumPy array" : "on ",
             stray.is_numpy ? "" : stray.queue->device->name, home.name,
-            other_context ? "in another context of " : "on ", home.queue->device->name,
-            stray.name, home.name);
+            other_context ? "in another context of " : "on ", home.queue->device->name, stray.name,
+            home.name);
 }
 
-numba_rt_queue *numba_rt_program_queue(numba_rt_program *program, void **args,
-                                       const int32_t *types, int64_t count)
+numba_rt_queue *numba_rt_program_queue(numba_rt_program *program, void **args, const int32_t *types,
+                                       int64_t count)
 {
     placement home = {0};
     char **name = program->array_names;
@@ -63,8 +63,8 @@ static numba_rt_kernel *compile(numba_rt_program *program, numba_rt_queue *queue
         PyObject_CallMethod(program->owner, "binary_and_entry", "O", queue->device->driver);
     if (result && PyArg_ParseTuple(result, "Ss", &code, &name))
         kernel = numba_rt_build_or_get_kernel(queue->context, queue->device, PyObject_Hash(code),
-                                              PyBytes_AS_STRING(code), PyBytes_GET_SIZE(code),
-                                              NULL, name);
+                                              PyBytes_AS_STRING(code), PyBytes_GET_SIZE(code), NULL,
+                                              name);
     else
         rt_fail_from_python();
     Py_XDECREF(result);

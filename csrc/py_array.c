@@ -4,12 +4,12 @@
 #include <structmember.h>
 
 enum { /* NumPy's flags and type numbers */
-    C_CONTIGUOUS = 0x1,
-    F_CONTIGUOUS = 0x2,
-    ALIGNED = 0x100,
-    WRITEABLE = 0x400,
-    LONG_DOUBLE = 13,
-    COMPLEX_DOUBLE = 15,
+       C_CONTIGUOUS = 0x1,
+       F_CONTIGUOUS = 0x2,
+       ALIGNED = 0x100,
+       WRITEABLE = 0x400,
+       LONG_DOUBLE = 13,
+       COMPLEX_DOUBLE = 15,
 };
 
 bool rt_classify_array(const rt_ndarray *array, rt_argument_kind *kind)

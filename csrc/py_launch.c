@@ -64,6 +64,7 @@ static PyObject *kinds_as_tuple(const rt_arguments *arguments)
     return kinds;
 }
 
+/* NULL with no exception if the number of arguments is not the kernel's. */
 static numba_rt_program *specialise(launcher *self, const rt_index_space *space,
                                     const rt_arguments *arguments)
 {
@@ -95,8 +96,8 @@ static int hold_numpy_arrays(rt_arguments *arguments)
 {
     for (int64_t i = 0; i < arguments->count; i++) {
         numba_rt_buffer *buffer = numpy_buffer(arguments, i);
-        if (buffer &&
-            !(buffer->meminfo = rt_meminfo_borrow(NULL, buffer->data, 0, arguments->numpy_arrays[i])))
+        if (buffer && !(buffer->meminfo =
+                            rt_meminfo_borrow(NULL, buffer->data, 0, arguments->numpy_arrays[i])))
             return -1;
     }
     return 0;
@@ -119,9 +120,9 @@ static int submit(numba_rt_program *program, const rt_index_space *space, rt_arg
     numba_rt_kernel *kernel = queue ? numba_rt_program_kernel(program, queue) : NULL;
     if (!kernel)
         return -1;
-    return numba_rt_submit_range(kernel, queue, arguments->args, arguments->types,
-                                 arguments->count, space->global, space->ndim,
-                                 dependencies->events, dependencies->count, done);
+    return numba_rt_submit_range(kernel, queue, arguments->args, arguments->types, arguments->count,
+                                 space->global, space->ndim, dependencies->events,
+                                 dependencies->count, done);
 }
 
 static PyObject *submit_and_wait(numba_rt_program *program, const rt_index_space *space,
@@ -160,7 +161,7 @@ static bool try_launch(PyObject *kernel, PyObject *index_space, const rt_event_l
     *result = NULL;
     numba_rt_program *program = find_program((launcher *)kernel, &space, &arguments);
     if (!program && !(program = specialise((launcher *)kernel, &space, &arguments)))
-        return true;
+        return PyErr_Occurred();
     if (program->can_raise)
         rt_marshal_fault_record(&arguments, program);
     *result = events ? submit_behind(events, program, &space, &arguments)

@@ -242,9 +242,23 @@ FUNCTION(take_error)
 #define ENTRY(name) {#name, name, METH_VARARGS, NULL}
 
 PyMethodDef rt_runtime_functions[] = {
-    ENTRY(host_backend), ENTRY(sycl_backend), ENTRY(open_device),   ENTRY(open_context),
-    ENTRY(new_program),  ENTRY(open_queue),   ENTRY(queue_wait),    ENTRY(queue_is_idle),
-    ENTRY(drain),        ENTRY(adopt_event),  ENTRY(event_wait),    ENTRY(event_is_done),
-    ENTRY(event_times),  ENTRY(allocate),     ENTRY(borrow),        ENTRY(copy),
-    ENTRY(fill),         ENTRY(take_error),   {0},
+    ENTRY(host_backend),
+    ENTRY(sycl_backend),
+    ENTRY(open_device),
+    ENTRY(open_context),
+    ENTRY(new_program),
+    ENTRY(open_queue),
+    ENTRY(queue_wait),
+    ENTRY(queue_is_idle),
+    ENTRY(drain),
+    ENTRY(adopt_event),
+    ENTRY(event_wait),
+    ENTRY(event_is_done),
+    ENTRY(event_times),
+    ENTRY(allocate),
+    ENTRY(borrow),
+    ENTRY(copy),
+    ENTRY(fill),
+    ENTRY(take_error),
+    {0},
 };

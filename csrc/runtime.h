@@ -206,8 +206,7 @@ struct MemInfo { /* as in numba's nrt.cpp; rt_memory_init checks the layout */
 int rt_memory_init(void *nrt_api);
 NRT_MemInfo *rt_meminfo_new(void *data, void (*destructor)(void *data));
 /* Memory that `owner` keeps alive; a NULL queue means NumPy's. Needs the GIL. */
-NRT_MemInfo *rt_meminfo_borrow(numba_rt_queue *queue, void *data, size_t size,
-                               PyObject *owner);
+NRT_MemInfo *rt_meminfo_borrow(numba_rt_queue *queue, void *data, size_t size, PyObject *owner);
 void rt_meminfo_retain(NRT_MemInfo *meminfo);
 void rt_meminfo_release(NRT_MemInfo *meminfo);
 /* NULL for NumPy's memory. */
@@ -215,14 +214,13 @@ numba_rt_queue *rt_meminfo_queue(const NRT_MemInfo *meminfo);
 
 /* queue.c */
 
-numba_rt_queue *rt_queue_open(numba_rt_device *device, numba_rt_context *context,
-                              void *handle, bool synchronous, bool profiling);
+numba_rt_queue *rt_queue_open(numba_rt_device *device, numba_rt_context *context, void *handle,
+                              bool synchronous, bool profiling);
 void rt_queue_retain(numba_rt_queue *queue);
 /* The queue that NumPy arrays belong to; borrowed. */
 numba_rt_queue *rt_numpy_queue(void);
 /* Starts one command on one queue. Everything but rt_submit goes through that. */
-numba_rt_event *rt_queue_enqueue(numba_rt_queue *queue, const rt_command *command,
-                                 bool awaited);
+numba_rt_event *rt_queue_enqueue(numba_rt_queue *queue, const rt_command *command, bool awaited);
 /* Drops what finished commands hold, and posts their faults to the queue. */
 void rt_queue_retire(numba_rt_queue *queue);
 bool rt_queue_is_idle(numba_rt_queue *queue);

@@ -42,8 +42,7 @@ static numba_rt_event *enqueue_behind(numba_rt_queue *queue, const rt_command *c
     if (!others->count)
         return rt_queue_enqueue(queue, command, awaited);
 
-    numba_rt_event **events =
-        malloc((others->count + command->dependency_count) * sizeof *events);
+    numba_rt_event **events = malloc((others->count + command->dependency_count) * sizeof *events);
     if (!events) {
         rt_fail_no_memory();
         return NULL;

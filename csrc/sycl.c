@@ -88,8 +88,8 @@ static bool fill_by_doubling(chain *self, const rt_fill *fill)
     if (self->behind_count && !append(self, barrier(self))) /* fills take no dependencies */
         return false;
     if (rt_is_one_byte_repeated(fill))
-        return append(self,
-                      dpctl.Queue_Memset(self->queue, fill->destination, fill->item[0], fill->size));
+        return append(
+            self, dpctl.Queue_Memset(self->queue, fill->destination, fill->item[0], fill->size));
 
     int64_t size = (int64_t)fill->size, filled = rt_min(size, FILL_SEED);
     bool ok = append(self, fill_seed(self->queue, fill, (size_t)filled));
@@ -110,7 +110,8 @@ typedef struct {
 static void add_argument(argument_list *list, int32_t type, const void *value)
 {
     list->types[list->count] = type;
-    list->args[list->count++] = type == NUMBA_RT_ARG_POINTER ? *(void *const *)value : (void *)value;
+    list->args[list->count++] =
+        type == NUMBA_RT_ARG_POINTER ? *(void *const *)value : (void *)value;
 }
 
 /* Left to itself, the driver wants a group size that divides the range, which
@@ -161,10 +162,10 @@ static bool launch_tiles(chain *self, const rt_launch *launch, argument_list *li
         size_t extents[3];
         for (int i = 0; i < 3; i++)
             extents[i] = (size_t)rt_min(tile[i], rt_round_up(global[i] - offset[i], local[i]));
-        if (!append(self, dpctl.Queue_SubmitNDRange(kernel->handle, self->queue, list->args,
-                                                    list->types, list->count, extents,
-                                                    (const size_t *)local, (size_t)ndim,
-                                                    self->behind, self->behind_count)))
+        if (!append(self,
+                    dpctl.Queue_SubmitNDRange(kernel->handle, self->queue, list->args, list->types,
+                                              list->count, extents, (const size_t *)local,
+                                              (size_t)ndim, self->behind, self->behind_count)))
             return false;
         for (int i = 2; (offset[i] += tile[i]) >= global[i] && i > 0; i--)
             offset[i] = 0;
@@ -187,8 +188,8 @@ static bool launch_kernel(chain *self, const rt_launch *launch)
     size_t ndim = (size_t)launch->space.ndim;
     if (local[0])
         return append(self, dpctl.Queue_SubmitNDRange(kernel, self->queue, list.args, list.types,
-                                                      list.count, global, local, ndim,
-                                                      self->behind, self->behind_count));
+                                                      list.count, global, local, ndim, self->behind,
+                                                      self->behind_count));
     return append(self,
                   dpctl.Queue_SubmitRange(kernel, self->queue, list.args, list.types, list.count,
                                           global, ndim, self->behind, self->behind_count));
@@ -269,7 +270,8 @@ static int enqueue(const rt_command *command, numba_rt_event *event)
     return rt_fail(rt_python.backend_error,
                    "the driver of %s refused %s; DPCTL_VERBOSITY=warning prints its reason",
                    event->queue->device->name,
-                   command->kind == RT_LAUNCH ? command->launch.kernel->name : names[command->kind]);
+                   command->kind == RT_LAUNCH ? command->launch.kernel->name
+                                              : names[command->kind]);
 }
 
 static int adopt_event(numba_rt_event *event, void *handle)
@@ -354,9 +356,9 @@ static int build(numba_rt_kernel *kernel)
 {
     if (fail_if_forked() < 0)
         return -1;
-    void *bundle = dpctl.KernelBundle_CreateFromSpirv(kernel->context->native,
-                                                      kernel->device->native, kernel->code,
-                                                      kernel->size, kernel->options, 0, NULL);
+    void *bundle =
+        dpctl.KernelBundle_CreateFromSpirv(kernel->context->native, kernel->device->native,
+                                           kernel->code, kernel->size, kernel->options, 0, NULL);
     if (!bundle)
         return fail_build(kernel);
     void *handle = dpctl.KernelBundle_GetKernel(bundle, kernel->name);
@@ -392,7 +394,7 @@ const rt_backend *rt_sycl_backend(void)
 {
     void *library = dlopen("libDPCTLSyclInterface.so", RTLD_NOW | RTLD_NOLOAD);
     bool bound = library;
-#define BIND(result, name, parameters)                                                            \
+#define BIND(result, name, parameters)                                                             \
     bound = bound && (*(void **)&dpctl.name = dlsym(library, "DPCTL" #name));
     DPCTL_FUNCTIONS(BIND)
 #undef BIND

@@ -84,7 +84,11 @@ def python(tmp_path):
         # This process's import of numba_rt set that variable; a user's shell has not.
         inherited = {k: v for k, v in os.environ.items() if k != "OCL_ICD_FILENAMES"}
         done = subprocess.run(
-            [sys.executable, script], env=inherited | settings, capture_output=True, text=True, timeout=300
+            [sys.executable, script],
+            env=inherited | settings,
+            capture_output=True,
+            text=True,
+            timeout=300,
         )
         assert not check or done.returncode == 0, done.stderr
         return done

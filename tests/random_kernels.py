@@ -27,7 +27,9 @@ class Generator:
 
     def __init__(self, seed):
         self.random = random.Random(seed)
-        self.types = self.random.sample(INTEGERS, 2) + self.random.sample(FLOATS, self.random.randint(1, 2))
+        self.types = self.random.sample(INTEGERS, 2) + self.random.sample(
+            FLOATS, self.random.randint(1, 2)
+        )
         self.variables = {type_: [f"{type_}_{i}" for i in range(2)] for type_ in self.types}
         self.counters = []
         self.helpers = []
@@ -36,6 +38,9 @@ class Generator:
 
     def pick(self, *options):
         return self.random.choice(options)()
+
+    def any(self, *words):
+        return self.random.choice(words)
 
     def integer_type(self):
         return self.random.choice(self.types[:2])
@@ -46,17 +51,17 @@ class Generator:
             lambda: str(self.random.randrange(limit)),
             lambda: f"(n % {limit})",
             lambda: f"(me % {limit})",
-            lambda: f"({self.random.choice(['me // 16', 'row', *self.counters])} % {limit})",
+            lambda: f"({self.any('me // 16', 'row', *self.counters)} % {limit})",
             lambda: f"(np.int64({self.integer(self.integer_type(), 1)}) % {limit})",
         )
 
     def input_index(self):
-        counter = self.random.choice(["n % 5", *self.counters])
+        counter = self.any("n % 5", *self.counters)
         return self.pick(
             lambda: self.small(INPUT_SIZE),
             lambda: f"column + {counter}",
             lambda: f"column - {self.small(9)}",
-            lambda: f"{self.random.choice([-2, -1, 2])} * column + {counter}",
+            lambda: f"{self.any(-2, -1, 2)} * column + {counter}",
             lambda: f"min(3 * column, {INPUT_SIZE - 1})",
         )
 
@@ -69,7 +74,7 @@ class Generator:
     def integer(self, type_, depth):
         info = np.iinfo(type_)
         if depth == 0:
-            literal = self.random.choice([0, 1, 2, 3, 7, 100, info.max // 2, info.min // 2])
+            literal = self.any(0, 1, 2, 3, 7, 100, info.max // 2, info.min // 2)
             leaves = [*self.variables[type_] * 3, literal, "me", "n", *self.counters]
             return f"np.{type_}({self.random.choice(leaves)})"
 
@@ -78,10 +83,10 @@ class Generator:
 
         text = self.pick(
             *[lambda: f"{operand()} {self.random.choice('+-*&|^')} {operand()}"] * 4,
-            lambda: f"{operand()} {self.random.choice(['//', '%', '<<', '>>'])} {operand()}",
-            lambda: f"{operand()} {self.random.choice(['<<', '>>'])} np.{type_}({self.random.randrange(8)})",
-            lambda: f"{self.random.choice(['min', 'max'])}({operand()}, {operand()})",
-            lambda: f"{self.random.choice(['abs', '~'])}({operand()})",
+            lambda: f"{operand()} {self.any('//', '%', '<<', '>>')} {operand()}",
+            lambda: f"{operand()} {self.any('<<', '>>')} np.{type_}({self.random.randrange(8)})",
+            lambda: f"{self.any('min', 'max')}({operand()}, {operand()})",
+            lambda: f"{self.any('abs', '~')}({operand()})",
             lambda: f"{operand()} if {self.condition(depth - 1)} else {operand()}",
             lambda: self.integer(self.integer_type(), depth - 1),
             lambda: self.condition(depth - 1),
@@ -102,10 +107,10 @@ class Generator:
         text = self.pick(
             *[lambda: f"({operand()} {self.random.choice('+-*')} {operand()}) * 0.5"] * 3,
             lambda: f"{operand()} / (2 + abs({operand()}))",
-            lambda: f"math.{self.random.choice(['sin', 'cos', 'tanh', 'atan'])}({operand()})",
+            lambda: f"math.{self.any('sin', 'cos', 'tanh', 'atan')}({operand()})",
             lambda: f"math.exp({operand()}) * 0.25",
             lambda: f"math.sqrt(2 + {operand()}) - 1",
-            lambda: f"{self.random.choice(['min', 'max'])}({operand()}, {operand()})",
+            lambda: f"{self.any('min', 'max')}({operand()}, {operand()})",
             lambda: f"{operand()} if {self.condition(depth - 1)} else {operand()}",
             lambda: self.real(self.random.choice(self.types[2:]), depth - 1),
             lambda: f"np.int8({self.integer(self.integer_type(), depth - 1)}) / 128",
@@ -117,17 +122,17 @@ class Generator:
         return (self.real if type_ in FLOATS else self.integer)(type_, self.random.randint(1, 3))
 
     def condition(self, depth):
-        comparison = self.random.choice(["<", "<=", "==", "!=", ">", ">="])
+        comparison = self.any("<", "<=", "==", "!=", ">", ">=")
         type_ = self.integer_type()
         options = [
-            lambda: f"{self.random.choice(['me', 'column', 'n'])} {comparison} {self.random.randrange(40)}",
+            lambda: f"{self.any('me', 'column', 'n')} {comparison} {self.random.randrange(40)}",
             lambda: f"{self.integer(type_, depth)} {comparison} {self.integer(type_, 0)}",
         ]
         if depth:
             options += [
                 lambda: f"{self.small(3)} {comparison} 1",
                 lambda: f"xf[{self.input_index()}] {comparison} 0.25",
-                lambda: f"{self.condition(depth - 1)} {self.random.choice(['and', 'or'])} {self.condition(0)}",
+                lambda: f"{self.condition(depth - 1)} {self.any('and', 'or')} {self.condition(0)}",
                 lambda: f"not {self.condition(depth - 1)}",
             ]
         return f"({self.pick(*options)})"
@@ -144,7 +149,11 @@ class Generator:
         header = self.pick(
             lambda: [f"for {counter} in range({stop}):"],
             lambda: [f"for {counter} in range({stop}, 0, -2):"],
-            lambda: [f"{counter} = 0", f"while {counter} < 4 and {self.condition(1)}:", f"    {counter} += 1"],
+            lambda: [
+                f"{counter} = 0",
+                f"while {counter} < 4 and {self.condition(1)}:",
+                f"    {counter} += 1",
+            ],
         )
         self.counters.append(counter)
         body = self.block(depth - 1)
@@ -154,7 +163,10 @@ class Generator:
     def jump(self):
         leave = f"return {self.all_variables()}" if self.in_helper else "return"
         jumps = ["break", "continue", "break", leave] if self.counters else [leave]
-        return [f"if {self.condition(1)} and {self.condition(0)}:", f"    {self.random.choice(jumps)}"]
+        return [
+            f"if {self.condition(1)} and {self.condition(0)}:",
+            f"    {self.random.choice(jumps)}",
+        ]
 
     def call(self, depth):
         name = f"helper{next(self.names)}"
@@ -162,7 +174,12 @@ class Generator:
         outer = self.counters, self.in_helper
         self.counters, self.in_helper = [], True
         body = self.block(depth - 1)
-        self.helpers += ["@device_func", f"def {call}:", *body, f"    return {self.all_variables()}"]
+        self.helpers += [
+            "@device_func",
+            f"def {call}:",
+            *body,
+            f"    return {self.all_variables()}",
+        ]
         self.counters, self.in_helper = outer
         return [f"{self.all_variables()} = {call}"]
 
@@ -177,7 +194,12 @@ class Generator:
         if depth:
             options += [
                 lambda: [f"if {self.condition(2)}:", *self.block(depth - 1)],
-                lambda: [f"if {self.condition(1)}:", *self.block(depth - 1), "else:", *self.block(depth - 1)],
+                lambda: [
+                    f"if {self.condition(1)}:",
+                    *self.block(depth - 1),
+                    "else:",
+                    *self.block(depth - 1),
+                ],
                 *[lambda: self.loop(depth)] * 2,
                 lambda: self.call(depth),
             ]
@@ -198,7 +220,8 @@ class Generator:
         head = [
             "def kernel(item, n, xi, xf, a, alias, integers, reals):",
             "    me = np.int64(item.get_linear_id())",
-            "    row, column = np.int64(item.get_id(0)), np.int64(item.get_id(item.dimensions - 1))",
+            "    row = np.int64(item.get_id(0))",
+            "    column = np.int64(item.get_id(item.dimensions - 1))",
         ]
         return "\n".join(self.helpers + head + start + body + finish)
 
@@ -221,7 +244,9 @@ class Trial:
         self.arrays = [
             rng.integers(-(2**62), 2**62, 2 * INPUT_SIZE) >> rng.integers(0, 63, 2 * INPUT_SIZE),
             rng.uniform(-1, 1, 2 * INPUT_SIZE).astype(generator.types[2]),
-            rng.integers(0, 99, (items, SLOTS)).astype(generator.types[0], order=choose.choice("CF")),
+            rng.integers(0, 99, (items, SLOTS)).astype(
+                generator.types[0], order=choose.choice("CF")
+            ),
             np.zeros((8, items), np.int64),
             np.zeros((8, items)),
         ]
@@ -244,7 +269,9 @@ class Trial:
         for device in devices:
             arrays = [rt.to_device(array, device=device) for array in self.arrays]
             rt.call_kernel(kernel, rt.Range(self.shape), *self.arguments(arrays))
-            *exact, (reals, expected_reals) = zip((a.to_numpy() for a in arrays), expected, strict=True)
+            *exact, (reals, expected_reals) = zip(
+                (a.to_numpy() for a in arrays), expected, strict=True
+            )
             where = f"seed {self.seed} on {device}"
             for got, wanted in exact:
                 np.testing.assert_array_equal(got, wanted, err_msg=where)

@@ -116,7 +116,8 @@ def assert_within_ulps(got, exact, ulps, name):
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize(
-    ("name", "ulps", "domain"), [(*pair, d) for d, bounds in UNARY.items() for pair in bounds.items()]
+    ("name", "ulps", "domain"),
+    [(*pair, d) for d, bounds in UNARY.items() for pair in bounds.items()],
 )
 def test_math_functions(launch, dtype, name, ulps, domain):
     function = getattr(math, name)

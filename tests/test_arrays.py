@@ -18,13 +18,18 @@ def test_constructors(device, dtype, usm_type):
     for shape in ((), 0, (3, 0), 5, [np.int8(3), 7], 100_003):
         for name, args in (("zeros", ()), ("ones", ()), ("full", (42,))):
             array = getattr(rt, name)(shape, *args, dtype, usm_type=usm_type, device=device)
-            assert_array_equal(array.to_numpy(), getattr(np, name)(shape, *args, dtype), strict=True)
+            assert_array_equal(
+                array.to_numpy(), getattr(np, name)(shape, *args, dtype), strict=True
+            )
             assert (array.device, array.usm_type) == (device, usm_type)
 
 
 @pytest.mark.parametrize("order", "CF")
 def test_attributes_match_numpys(device, order):
-    ours, numpys = rt.empty((2, 3, 4), "f4", order=order, device=device), np.empty((2, 3, 4), "f4", order)
+    ours, numpys = (
+        rt.empty((2, 3, 4), "f4", order=order, device=device),
+        np.empty((2, 3, 4), "f4", order),
+    )
     for name in ("shape", "dtype", "strides", "ndim", "size", "nbytes"):
         assert getattr(ours, name) == getattr(numpys, name)
         assert getattr(ours.T, name) == getattr(numpys.T, name)
@@ -34,7 +39,11 @@ def test_attributes_match_numpys(device, order):
 def test_like_forms_keep_place_and_order(device):
     queue = rt.Queue(device)
     model = rt.empty((3, 4), "i2", order="F", usm_type="shared", queue=queue)
-    for array, value in ((rt.zeros_like(model), 0), (rt.ones_like(model), 1), (rt.full_like(model, 7), 7)):
+    for array, value in (
+        (rt.zeros_like(model), 0),
+        (rt.ones_like(model), 1),
+        (rt.full_like(model, 7), 7),
+    ):
         assert (array.queue, array.usm_type, array.strides) == (queue, "shared", model.strides)
         assert_array_equal(array.to_numpy(), np.full((3, 4), value, "i2"), strict=True)
     assert rt.empty_like(model, "f8").dtype == "f8"
@@ -44,12 +53,24 @@ def test_like_forms_keep_place_and_order(device):
 
 @pytest.mark.parametrize(
     "key",
-    [1, -1, np.int64(0), np.s_[::-1], np.s_[1:, ::2], np.s_[..., 3], np.s_[None, 1, 2, 3], np.s_[:, 5:2], (1, 2, 3)],
+    [
+        1,
+        -1,
+        np.int64(0),
+        np.s_[::-1],
+        np.s_[1:, ::2],
+        np.s_[..., 3],
+        np.s_[None, 1, 2, 3],
+        np.s_[:, 5:2],
+        (1, 2, 3),
+    ],
     ids=str,
 )
 def test_slicing(device, key):
     values = np.arange(60).reshape(3, 4, 5)
-    assert_array_equal(rt.to_device(values, device=device)[key].to_numpy(), values[key], strict=True)
+    assert_array_equal(
+        rt.to_device(values, device=device)[key].to_numpy(), values[key], strict=True
+    )
 
 
 def test_views_refuse_what_needs_a_copy(device):
@@ -93,7 +114,9 @@ def test_the_host_reads_only_what_it_may(sycl):
 
 def test_repr(device):
     text = repr(rt.to_device(np.int32([4, 5]), device=device))
-    assert text == f"USMArray([4, 5], shape=(2,), dtype=int32, device='{device}', usm_type='device')"
+    assert (
+        text == f"USMArray([4, 5], shape=(2,), dtype=int32, device='{device}', usm_type='device')"
+    )
 
 
 @pytest.mark.parametrize("size", [0, 1, 1_000_003])
@@ -108,7 +131,9 @@ def test_copies_between_all_places(device, size):
     assert_array_equal(result, values)
 
 
-@pytest.mark.parametrize(("to", "from_"), [(np.s_[3:], np.s_[:-3]), (np.s_[:-3], np.s_[3:]), (..., ...)])
+@pytest.mark.parametrize(
+    ("to", "from_"), [(np.s_[3:], np.s_[:-3]), (np.s_[:-3], np.s_[3:]), (..., ...)]
+)
 def test_an_overlapping_copy_gives_numpys_result(device, to, from_):
     values = np.arange(300_000)
     array = rt.to_device(values, device=device)

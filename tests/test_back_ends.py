@@ -76,7 +76,8 @@ def signed(value, bits):
 
 ODD_MODULES = {
     "two-bit arithmetic": (
-        "%a = trunc i64 %in to i2\n %b = add i2 %a, -1\n %c = mul i2 %b, %b\n %out = zext i2 %c to i64",
+        "%a = trunc i64 %in to i2\n %b = add i2 %a, -1\n"
+        "%c = mul i2 %b, %b\n %out = zext i2 %c to i64",
         lambda v: (v - 1) ** 2 % 4,
     ),
     "signed odd widths": (

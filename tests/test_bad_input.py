@@ -132,7 +132,9 @@ def test_unknown_device(refused, selector):
 
 
 def test_allocation(refused, device):
-    refused(MemoryError, f"cannot allocate {2**50} bytes on {device}", rt.empty, 2**47, device=device)
+    refused(
+        MemoryError, f"cannot allocate {2**50} bytes on {device}", rt.empty, 2**47, device=device
+    )
     refused(MemoryError, "overflows", rt.zeros, (2**40, 2**40), device=device)
     refused(MemoryError, "overflows", rt.zeros, 2**70, device=device)
     refused(ValueError, "negative extent", rt.empty, (2, -1), device=device)
@@ -236,7 +238,11 @@ def asserts(item, x):
     assert x[0], "no"  # here: raise and assert
 
 
-UNSUPPORTED = [f for f in list(globals().values()) if inspect.isfunction(f) and "# here:" in inspect.getsource(f)]
+UNSUPPORTED = [
+    f
+    for f in list(globals().values())
+    if inspect.isfunction(f) and "# here:" in inspect.getsource(f)
+]
 
 
 @pytest.mark.parametrize("function", UNSUPPORTED, ids=lambda function: function.__name__)

@@ -11,24 +11,35 @@ from numba_rt.lowering import c_interface
 from numba_rt.types.events import EVENT_MEMBERS
 
 CSRC = Path(__file__).parents[1] / "csrc"
-HEADER = re.sub(r"/\*.*?\*/", "", (CSRC / "numba_rt.h").read_text(), flags=re.DOTALL)
+HEADER = re.sub(
+    r"/\*.*?\*/", "", (CSRC.parent / "numba_rt/include/numba_rt.h").read_text(), flags=re.DOTALL
+)
 
 
 def llvm_type(declaration):
     if "*" in declaration:
         return c_interface.POINTER
-    return ir.IntType(int(bits[1])) if (bits := re.search(r"int(\d+)_t", declaration)) else ir.VoidType()
+    return (
+        ir.IntType(int(bits[1]))
+        if (bits := re.search(r"int(\d+)_t", declaration))
+        else ir.VoidType()
+    )
 
 
 def named(declarations, separator):
-    parts = [part for part in map(str.strip, declarations.split(separator)) if part not in ("", "void")]
+    parts = [
+        part for part in map(str.strip, declarations.split(separator)) if part not in ("", "void")
+    ]
     return [(re.findall(r"\w+", part)[-1], llvm_type(part)) for part in parts]
 
 
 def test_functions():
     found = re.findall(r"^NUMBA_RT_API (.*?)numba_rt_(\w+)\(([^)]*)\);", HEADER, re.MULTILINE)
-    assert {name: (llvm_type(result), named(parameters, ",")) for result, name, parameters in found} == {
-        name: (result, list(parameters.items())) for name, (result, parameters) in c_interface.FUNCTIONS.items()
+    assert {
+        name: (llvm_type(result), named(parameters, ",")) for result, name, parameters in found
+    } == {
+        name: (result, list(parameters.items()))
+        for name, (result, parameters) in c_interface.FUNCTIONS.items()
     }
 
 
@@ -48,12 +59,24 @@ def test_our_view_of_dpctl(sycl):
     import dpctl
 
     headers = Path(dpctl.get_include(), "syclinterface")
-    includes = "".join(f'#include "{path}"\n' for path in sorted(headers.glob("dpctl_sycl_*_interface.h")))
-    enums = {"DPCTL_COMPLETE": 3, "DPCTL_INT8_T": 0, "DPCTL_UINT64_T": 7, "DPCTL_FLOAT64_T": 9, "DPCTL_VOID_PTR": 10}
-    source = includes + "".join(f'_Static_assert({name} == {value}, "");\n' for name, value in enums.items())
+    includes = "".join(
+        f'#include "{path}"\n' for path in sorted(headers.glob("dpctl_sycl_*_interface.h"))
+    )
+    enums = {
+        "DPCTL_COMPLETE": 3,
+        "DPCTL_INT8_T": 0,
+        "DPCTL_UINT64_T": 7,
+        "DPCTL_FLOAT64_T": 9,
+        "DPCTL_VOID_PTR": 10,
+    }
+    source = includes + "".join(
+        f'_Static_assert({name} == {value}, "");\n' for name, value in enums.items()
+    )
     compiler = ["cc", f"-I{headers}", f"-I{headers.parent}", "-xc", "-"]
     subprocess.run([*compiler, "-fsyntax-only"], input=source, text=True, check=True)
-    theirs = subprocess.run([*compiler, "-E"], input=source, text=True, capture_output=True, check=True).stdout
+    theirs = subprocess.run(
+        [*compiler, "-E"], input=source, text=True, capture_output=True, check=True
+    ).stdout
 
     def sizes(parameters):
         """Handles, whose names end in Ref, are pointers."""

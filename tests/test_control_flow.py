@@ -106,9 +106,17 @@ def steps_backwards(i, x):
 @pytest.mark.parametrize(
     "function",
     [
-        collatz_steps, first_divisor, nested_exits, uniform_loop_under_a_divergent_branch,
-        uniform_value_leaves_a_divergent_loop, swapping_variables, guarded_division, many_cases,
-        sum_with_a_closed_form, tuples, steps_backwards,
+        collatz_steps,
+        first_divisor,
+        nested_exits,
+        uniform_loop_under_a_divergent_branch,
+        uniform_value_leaves_a_divergent_loop,
+        swapping_variables,
+        guarded_division,
+        many_cases,
+        sum_with_a_closed_form,
+        tuples,
+        steps_backwards,
     ],
 )
 def test_against_python(launch, function):

@@ -46,7 +46,7 @@ def test_dpnp_sees_an_asynchronous_launch(dpnp):
 
 def test_dpnp_views_our_arrays(dpnp, sycl):
     ours = rt.to_device(np.arange(12).reshape(3, 4), device=sycl)
-    theirs = dpnp.asarray(ours[::-1, 1::2])
+    theirs = dpnp.tensor.asarray(ours[:, 1::2])
     theirs *= -1
     theirs.sycl_queue.wait()
     assert_array_equal(ours.to_numpy(), np.arange(12).reshape(3, 4) * [1, -1, 1, -1])

@@ -20,7 +20,19 @@ def count_visits(item, ids, visits):
 
 @pytest.mark.parametrize(
     "shape",
-    [(1,), (15,), (16,), (17,), (100_003,), (1, 1), (3, 1009), (1009, 3), (257, 64), (5, 7, 11), (33, 1, 130)],
+    [
+        (1,),
+        (15,),
+        (16,),
+        (17,),
+        (100_003,),
+        (1, 1),
+        (3, 1009),
+        (1009, 3),
+        (257, 64),
+        (5, 7, 11),
+        (33, 1, 130),
+    ],
     ids=str,
 )
 def test_each_item_runs_once(launch, shape):
@@ -29,15 +41,19 @@ def test_each_item_runs_once(launch, shape):
     visits = launch(count_visits, rt.Range(*shape), ids, np.zeros(size + 40, "i8"))
     assert_array_equal(visits, [size] * size + [0] * 40)
     assert_array_equal(ids[0], np.indices(shape).reshape(len(shape), -1))
-    assert (ids[1].T == shape).all()
+    assert (shape == ids[1].T).all()
 
 
 @pytest.mark.parametrize("shape", [(0,), (4, 0), (0, 4, 4)], ids=str)
 def test_an_empty_range_runs_nothing(launch, shape):
-    assert not launch(count_visits, rt.Range(*shape), np.zeros((2, 3, 4), "i8"), np.zeros(4, "i8")).any()
+    assert not launch(
+        count_visits, rt.Range(*shape), np.zeros((2, 3, 4), "i8"), np.zeros(4, "i8")
+    ).any()
 
 
-@pytest.mark.parametrize("shape", [(2**31 + 1027,), (65537, 32771), (2, 2**15 + 1, 2**15 + 1)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(2**31 + 1027,), (65537, 32771), (2, 2**15 + 1, 2**15 + 1)], ids=str
+)
 def test_ranges_above_two_to_the_31(launch, shape):
     @rt.kernel
     def k(item, out):
@@ -58,8 +74,20 @@ def add_3d(item, x, y):
 steps = st.tuples(*[st.sampled_from([1, 1, 2, 3, -1, -2])] * 3)
 
 
-@settings(max_examples=40, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
-@given(st.tuples(*[st.integers(1, 19)] * 3), steps, steps, st.permutations(range(3)), st.sampled_from(["i2", "f4", "c16"]))
+@settings(
+    max_examples=40,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+@given(
+    st.tuples(*[st.integers(1, 19)] * 3),
+    steps,
+    steps,
+    st.permutations(range(3)),
+    st.sampled_from(["i2", "f4", "c16"]),
+)
 def test_any_strides(device, shape, x_steps, y_steps, axes, dtype):
     def view(array, steps):
         return array[tuple(slice(None, None, s) for s in steps)][tuple(map(slice, shape))]

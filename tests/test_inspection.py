@@ -16,13 +16,21 @@ def test_compile_for_shows_every_stage_and_runs_nothing(device):
     x = rt.ones(4, "f4", device=device)
     compiled = rt.kernel(scale).compile_for(rt.Range(4), 2.0, x)
     assert (x.to_numpy() == 1).all()
-    assert list(compiled.stages) == ["numba_ir", "neutral_llvm", "optimised_llvm", "device_llvm", "assembly"]
+    assert list(compiled.stages) == [
+        "numba_ir",
+        "neutral_llvm",
+        "optimised_llvm",
+        "device_llvm",
+        "assembly",
+    ]
     assert "x[item.get_id(0)] *= factor" in compiled.stages["numba_ir"]
     for stage in ("neutral_llvm", "optimised_llvm", "device_llvm"):
         llvm.parse_assembly(compiled.stages[stage]).verify()
         assert "fmul" in compiled.stages[stage]
     assert "mul" in compiled.stages["assembly"].lower()
-    assert compiled.binary[:4] == (b"\x7fELF" if device.name == "host" else bytes.fromhex("03022307"))
+    assert compiled.binary[:4] == (
+        b"\x7fELF" if device.name == "host" else bytes.fromhex("03022307")
+    )
     llvm.parse_assembly(compiled.launcher_ir).verify()
     assert 'call i32 @"numba_rt_submit_range"' in compiled.launcher_ir
 

@@ -51,7 +51,9 @@ def test_numpy_arrays_and_their_subclasses_run_in_place(tmp_path):
 def test_a_repeated_launch_runs_no_python(device):
     x, space, called = rt.zeros(4, device=device), rt.Range(4), []
     rt.call_kernel(step, space, x, 1.0, 1)
-    sys.setprofile(lambda frame, event, arg: event == "call" and called.append(frame.f_code.co_name))
+    sys.setprofile(
+        lambda frame, event, arg: event == "call" and called.append(frame.f_code.co_name)
+    )
     rt.call_kernel(step, space, x, 1.0, 1)
     step[4](x, 1.0, 1)
     _, first = rt.call_kernel_async(step, space, [], x, 1.0, 1)
@@ -155,7 +157,6 @@ def test_launches_leak_no_references(device):
     ],
     ids=["launch", "event", "queue"],
 )
-@pytest.mark.timeout(120, method="thread")
 def test_waits_release_the_gil(device, wait):
     flag = rt.zeros(2, int, usm_type="shared", device=device)
     view = np.asarray(flag)

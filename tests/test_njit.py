@@ -24,7 +24,9 @@ def repeat(times, a, x, y):
         rt.call_kernel(axpy, rt.Range(len(x)), a, x, y)
 
 
-@pytest.mark.parametrize(("a", "dtype"), [(0.1, "f4"), (np.int8(-3), "i8"), (True, "f8"), (1 - 2j, "c8")])
+@pytest.mark.parametrize(
+    ("a", "dtype"), [(0.1, "f4"), (np.int8(-3), "i8"), (True, "f8"), (1 - 2j, "c8")]
+)
 def test_call_kernel(device, a, dtype):
     values = np.arange(200).astype(dtype)
     x, y = rt.to_device(values, device=device)[::-2], rt.zeros(100, dtype, device=device)
@@ -35,7 +37,9 @@ def test_call_kernel(device, a, dtype):
 def test_a_repeated_launch_runs_no_python(device):
     x, y, called = rt.ones(4, device=device), rt.zeros(4, device=device), []
     repeat(1, 1.0, x, y)
-    sys.setprofile(lambda frame, event, arg: event == "call" and called.append(frame.f_code.co_name))
+    sys.setprofile(
+        lambda frame, event, arg: event == "call" and called.append(frame.f_code.co_name)
+    )
     repeat(100, 1.0, x, y)
     sys.setprofile(None)
     assert set(called) <= {"repeat"}  # numba tells profilers of its own functions
@@ -114,7 +118,9 @@ def test_arguments_are_released():
 
 
 def test_failures_at_run_time_carry_their_cause(sycl):
-    with pytest.raises(rt.LaunchError, match=f"axpy: argument 'x' is a NumPy array but 'y' is on {sycl}"):
+    with pytest.raises(
+        rt.LaunchError, match=f"axpy: argument 'x' is a NumPy array but 'y' is on {sycl}"
+    ):
         repeat(1, 1.0, np.ones(4), rt.ones(4, device=sycl))
 
 

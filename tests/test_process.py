@@ -12,7 +12,8 @@ WITHOUT_DPCTL = "import sys; sys.modules['dpctl'] = None\n"
 
 
 def command(*words):
-    return f"import runpy, sys; sys.argv[1:] = {words}; runpy.run_module('numba_rt', run_name='__main__')"
+    run = "runpy.run_module('numba_rt', run_name='__main__')"
+    return f"import runpy, sys; sys.argv[1:] = {words}; {run}"
 
 
 def test_info_lists_every_device(python):
@@ -30,7 +31,9 @@ def test_demo(python):
     assert python(command("demo")).stdout.count("correct") == len(rt.devices())
 
 
-@pytest.mark.parametrize("page", ["README.md", *sorted(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))])
+@pytest.mark.parametrize(
+    "page", ["README.md", *sorted(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))]
+)
 def test_examples_in_the_docs(python, page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     if not examples:
@@ -50,7 +53,9 @@ def test_the_cpu_device_is_found_after_importing_dpnp(python, sycl):
 
 
 def test_importing_too_late_is_explained(python, sycl):
-    script = "import dpctl; print(len(dpctl.get_devices())); import numba_rt as rt; rt.Device('cpu')"
+    script = (
+        "import dpctl; print(len(dpctl.get_devices())); import numba_rt as rt; rt.Device('cpu')"
+    )
     done = python(script, check=False)
     assert done.stdout.strip() != "0" or "Import numba_rt before" in done.stderr
 

@@ -66,7 +66,16 @@ def launch_by_hand(device, compiled, *, fill=(1, 0, 3), missing=0):
         args = stack(builder, [builder.bitcast(value, POINTER) for value in values])
         codes = stack(builder, [I32(code) for code in (10, 6, 10, 6)])
         event = runtime.submit_range(
-            builder, kernel, queue, args, codes, I64(4 - missing), stack(builder, [I64(1)]), I64(1), POINTER(None), I64(0)
+            builder,
+            kernel,
+            queue,
+            args,
+            codes,
+            I64(4 - missing),
+            stack(builder, [I64(1)]),
+            I64(1),
+            POINTER(None),
+            I64(0),
         )
         runtime.event_wait(builder, event)
         runtime.event_release(builder, event)
@@ -119,7 +128,9 @@ def test_a_failed_build_is_an_exception(device, damage):
 def test_checked_and_unchecked_allocation(device):
     def allocating(method):
         def emit(runtime, context, builder, size, usm_type):
-            queue = runtime.get_queue_from_filter_string(builder, text(context, builder, device.name))
+            queue = runtime.get_queue_from_filter_string(
+                builder, text(context, builder, device.name)
+            )
             return builder.ptrtoint(getattr(runtime, method)(builder, size, usm_type, queue), I64)
 
         return emit
@@ -142,7 +153,12 @@ def test_an_unknown_device():
 
 def test_a_value_of_the_wrong_type_names_its_parameter():
     with pytest.raises(TypeError, match="meminfo_alloc: 'size' must be an i64 value, not double"):
-        run(lambda runtime, context, builder, x: runtime.meminfo_alloc(builder, x, I64(1), POINTER(None)), 1.0)
+        run(
+            lambda runtime, context, builder, x: runtime.meminfo_alloc(
+                builder, x, I64(1), POINTER(None)
+            ),
+            1.0,
+        )
 
 
 def test_nd_range_submit_of_foreign_code(sycl, tmp_path):
@@ -170,7 +186,9 @@ def test_nd_range_submit_of_foreign_code(sycl, tmp_path):
         data = context.make_helper(builder, numba.typeof(out), array).data
         args = stack(builder, [data]), stack(builder, [I32(10)]), I64(1)
         space = stack(builder, [I64(12)]), stack(builder, [local]), I64(1)
-        runtime.submit_ndrange(builder, kernel, queue, *args, *space, POINTER(None), I64(0), wait=True)
+        runtime.submit_ndrange(
+            builder, kernel, queue, *args, *space, POINTER(None), I64(0), wait=True
+        )
         return I64(0)
 
     run(emit, out, 4)

@@ -91,7 +91,12 @@ def _assemble_array(context: Any, builder: Any, type_: types.Array, values: Iter
 
 
 def make_array(
-    context: Any, builder: Any, type_: types.Array, data: Any, shape: list, strides: list | None = None
+    context: Any,
+    builder: Any,
+    type_: types.Array,
+    data: Any,
+    shape: list,
+    strides: list | None = None,
 ) -> Any:
     """An array that owns nothing. Without `strides` it is contiguous in its type's order."""
     itemsize = cgutils.intp_t(context.get_abi_sizeof(context.get_data_type(type_.dtype)))

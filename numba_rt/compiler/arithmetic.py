@@ -59,7 +59,9 @@ def _floor_divide(builder: Any, a: Any, b: Any, signed: bool) -> tuple[Any, Any]
     zero, one = b.type(0), b.type(1)
     if isinstance(b, ir.Constant) and b.constant > 0 and b.constant.bit_count() == 1:
         shift = builder.ashr if signed else builder.lshr
-        return shift(a, b.type(b.constant.bit_length() - 1)), builder.and_(a, b.type(b.constant - 1))
+        return shift(a, b.type(b.constant.bit_length() - 1)), builder.and_(
+            a, b.type(b.constant - 1)
+        )
 
     by_zero = builder.icmp_signed("==", b, zero)
     if not signed:
@@ -114,7 +116,9 @@ def _square_and_multiply(builder: Any, base: Any, exponent: Any, multiply: Calla
             base = multiply(base, base)
         return result
 
-    result, square, bits = (cgutils.alloca_once_value(builder, v) for v in (base.type(1), base, exponent))
+    result, square, bits = (
+        cgutils.alloca_once_value(builder, v) for v in (base.type(1), base, exponent)
+    )
     step, done = builder.append_basic_block("power"), builder.append_basic_block("power.done")
     builder.branch(step)
     builder.position_at_end(step)
@@ -158,7 +162,9 @@ def _float_power(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         with large:
             # An exponent loses its last bit as a float, so that bit is multiplied in apart.
             even = builder.uitofp(builder.and_(exponent, exponent.type(-2)), base.type)
-            power = builder.call(builder.module.declare_intrinsic("llvm.pow", [base.type]), [base, even])
+            power = builder.call(
+                builder.module.declare_intrinsic("llvm.pow", [base.type]), [base, even]
+            )
             odd = builder.trunc(exponent, cgutils.bool_t)
             builder.store(builder.select(odd, builder.fmul(power, base), power), result)
     power = builder.load(result)

@@ -48,7 +48,7 @@ def refusal(cause: str, sites: Iterable[Site]) -> CompileError:
 
 def condensed(error: BaseException, site: Site | None) -> CompileError:
     """One of numba's errors, or of ours from a callee, cut to its cause and then `site`."""
-    lines = []
+    lines: list[str] = []
     for line in _COLOUR.sub("", str(error)).splitlines():
         if lines and (not line.strip() or line.startswith("During:")):
             break

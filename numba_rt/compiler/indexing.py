@@ -39,7 +39,9 @@ def _with_unsigned_indices(function: Any) -> Any:
         array_type, index_type, *value_type = signature.args
         is_tuple = isinstance(index_type, types.BaseTuple)
         index_types = list(index_type) if is_tuple else [index_type]
-        indices = cgutils.unpack_tuple(builder, args[1], len(index_types)) if is_tuple else [args[1]]
+        indices = (
+            cgutils.unpack_tuple(builder, args[1], len(index_types)) if is_tuple else [args[1]]
+        )
         shape = context.make_array(array_type)(context, builder, args[0]).shape
         for position, axis in _indexed_axes(tuple(index_types), array_type.ndim).items():
             extent = builder.extract_value(shape, axis)

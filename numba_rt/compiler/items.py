@@ -58,14 +58,20 @@ def _member(context: Any, builder: Any, type_: Any, value: Any, name: str) -> li
 def _lower_by_dimension(member: str, context: Any, builder: Any, signature: Any, args: Any) -> Any:
     values = _member(context, builder, signature.args[0], args[0], member)
     dimension = builder.select(
-        cgutils.is_neg_int(builder, args[1]), builder.add(args[1], args[1].type(len(values))), args[1]
+        cgutils.is_neg_int(builder, args[1]),
+        builder.add(args[1], args[1].type(len(values))),
+        args[1],
     )
-    with cgutils.if_unlikely(builder, builder.icmp_unsigned(">=", dimension, dimension.type(len(values)))):
+    with cgutils.if_unlikely(
+        builder, builder.icmp_unsigned(">=", dimension, dimension.type(len(values)))
+    ):
         message = f"no such dimension: the range is {len(values)}-D"
         context.call_conv.return_user_exc(builder, IndexError, (message,))
     result = values[0]
     for i, value in enumerate(values[1:], 1):
-        result = builder.select(builder.icmp_signed("==", dimension, dimension.type(i)), value, result)
+        result = builder.select(
+            builder.icmp_signed("==", dimension, dimension.type(i)), value, result
+        )
     return result
 
 
@@ -122,7 +128,9 @@ def _register(type_class: Any) -> None:
         lowering = functools.partial(_lower_by_dimension, member)
         lowering_registry.lower((type_class, name), type_class, types.int64)(lowering)
     for name, members in _LINEAR[type_class].items():
-        lowering_registry.lower((type_class, name), type_class)(functools.partial(_lower_linear, members))
+        lowering_registry.lower((type_class, name), type_class)(
+            functools.partial(_lower_linear, members)
+        )
 
     @lowering_registry.lower_getattr(type_class, "dimensions")
     def dimensions(context: Any, builder: Any, this: Any, value: Any) -> Any:

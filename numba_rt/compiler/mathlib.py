@@ -12,8 +12,8 @@ from .ir import builtins
 from .overrides import override
 
 _INTRINSICS = frozenset(
-    "sqrt exp exp2 log log2 log10 pow sin cos tan asin acos atan atan2 sinh cosh tanh "
-    "floor ceil trunc rint fabs copysign ldexp".split()
+    "sqrt exp exp2 log log2 log10 pow sin cos tan asin acos atan atan2 sinh cosh tanh floor "
+    "ceil trunc rint fabs copysign ldexp".split()
 )
 _LIBRARY = frozenset(
     "asinh acosh atanh cbrt erf erfc expm1 log1p hypot lgamma tgamma nextafter fmod".split()
@@ -90,7 +90,9 @@ def _frexp(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     half = integer(bias - 1 << fraction_bits)
     fraction = builder.or_(builder.and_(bits, builder.not_(exponent_mask)), half)
 
-    is_regular = builder.and_(is_finite(builder, value), builder.fcmp_ordered("!=", value, value.type(0)))
+    is_regular = builder.and_(
+        is_finite(builder, value), builder.fcmp_ordered("!=", value, value.type(0))
+    )
     parts = [
         builder.select(is_regular, builder.bitcast(fraction, value.type), value),
         builder.select(is_regular, exponent, exponent.type(0)),

@@ -146,7 +146,9 @@ def _entry_module(result: Any, entry: str, parameters: tuple[abi.Parameter, ...]
         items.current_item(context, builder, item_type),
         *(abi.assemble(context, builder, type_, values) for type_ in argument_types),
     ]
-    status, _ = context.call_internal_no_propagate(builder, result.fndesc, result.signature, arguments)
+    status, _ = context.call_internal_no_propagate(
+        builder, result.fndesc, result.signature, arguments
+    )
     with builder.if_then(status.is_error):
         position, extents = (
             items.query(builder, name, item_type.ndim) for name in ("global_id", "global_size")
@@ -158,7 +160,9 @@ def _entry_module(result: Any, entry: str, parameters: tuple[abi.Parameter, ...]
     return module
 
 
-def _inline(library: KernelLibrary, entry: str, kernel: DeviceFunction, users: KernelLibrary) -> Module:
+def _inline(
+    library: KernelLibrary, entry: str, kernel: DeviceFunction, users: KernelLibrary
+) -> Module:
     """The entry point as one function. Refuses what only the host can do."""
     module = library.link()
     for symbol in (*module.functions, *module.global_variables):

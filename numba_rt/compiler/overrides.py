@@ -29,7 +29,7 @@ def override(*functions: object, on: tuple) -> Callable[[Lowering], Lowering]:
 
 
 def find_override(function: object, argument_types: tuple) -> Lowering | None:
-    key = function.typing_key if isinstance(function, types.Function) else function  # type: ignore[attr-defined]
+    key = function.typing_key if isinstance(function, types.Function) else function
     if key not in _overrides:
         return None
     try:

@@ -104,7 +104,9 @@ class KernelPipeline(compiler.CompilerBase):
     def define_pipelines(self) -> list:
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         if is_users(self.state.func_id.func):
-            manager.passes = [(_REPLACEMENTS.get(step, step), text) for step, text in manager.passes]
+            manager.passes = [
+                (_REPLACEMENTS.get(step, step), text) for step, text in manager.passes
+            ]
             manager.finalize()
         return [manager]
 

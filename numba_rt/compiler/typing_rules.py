@@ -50,7 +50,9 @@ def _scalars(arguments: Iterable[types.Type]) -> Iterator[types.Type]:
 
 
 def _precision(numbers: Iterable[types.Type]) -> _Precision:
-    return max((_PRECISIONS.get(n, _Precision.INTEGER) for n in numbers), default=_Precision.INTEGER)
+    return max(
+        (_PRECISIONS.get(n, _Precision.INTEGER) for n in numbers), default=_Precision.INTEGER
+    )
 
 
 def _single(type_: types.Type) -> types.Type:

@@ -57,7 +57,9 @@ class Kernel(_core.Launcher):
         """The numba types of the item and the arguments, for each specialisation so far."""
         return list(self._programs)
 
-    def compile_for(self, index_space: object, /, *args: object, **kwargs: object) -> CompiledKernel:
+    def compile_for(
+        self, index_space: object, /, *args: object, **kwargs: object
+    ) -> CompiledKernel:
         """Compile what `call_kernel` would run with these arguments, and run nothing."""
         space, *plain = self._prepare(index_space, *args, **kwargs)
         kinds = [kind for value in plain for kind in _core.classify(value) or ()]
@@ -109,6 +111,9 @@ class Kernel(_core.Launcher):
         return self._programs[signature]
 
     def _program_address(self, ndim: int, kinds: tuple) -> int:
+        """0 sends the launch to `_prepare`, for defaults or an error."""
+        if len(kinds) != len(self._parameters.parameters):
+            return 0
         return self._program(ndim, tuple(type_of_kind(*kind) for kind in kinds)).address
 
     def _prepare(self, index_space: object, /, *args: object, **kwargs: object) -> tuple:

@@ -4,7 +4,15 @@ from typing import Any
 
 from numba.core import cgutils, types
 from numba.core.imputils import lower_constant
-from numba.extending import NativeValue, box, intrinsic, lower_cast, overload, overload_attribute, unbox
+from numba.extending import (
+    NativeValue,
+    box,
+    intrinsic,
+    lower_cast,
+    overload,
+    overload_attribute,
+    unbox,
+)
 
 from ..errors import LaunchError
 from ..kernel_api import Range
@@ -29,15 +37,17 @@ def _cast_array(context: Any, builder: Any, from_: Any, to: Any, value: Any) -> 
     return value
 
 
-@overload_attribute(USMArrayType, "ndim")
+@overload_attribute(USMArrayType, "ndim", strict=False)
 def _ndim(array: USMArrayType) -> Any:
     ndim = array.ndim
     return lambda array: ndim
 
 
-@overload(len)
+@overload(len, strict=False)
 def _length(array: types.Type) -> Any:
-    return (lambda array: array.shape[0]) if isinstance(array, USMArrayType) and array.ndim else None
+    return (
+        (lambda array: array.shape[0]) if isinstance(array, USMArrayType) and array.ndim else None
+    )
 
 
 # Events
@@ -118,7 +128,7 @@ def _make_range(typing_context: Any, extents: types.BaseTuple) -> Any:
     return (RangeType(len(extents))(extents), lower) if is_valid else None
 
 
-@overload(Range)
+@overload(Range, strict=False)
 def _range(dim0: Any, dim1: Any = None, dim2: Any = None) -> Any:
     if not cgutils.is_nonelike(dim2):
         return lambda dim0, dim1=None, dim2=None: _make_range((dim0, dim1, dim2))

@@ -1,4 +1,4 @@
-"""The functions and constants of csrc/numba_rt.h, as LLVM sees them."""
+"""The functions and constants of include/numba_rt.h, as LLVM sees them."""
 
 import enum
 

@@ -1,7 +1,7 @@
 """RTContext: calls into the C runtime, as LLVM IR."""
 
 import functools
-from typing import Any
+from typing import Any, NoReturn
 
 import llvmlite.binding as llvm
 from llvmlite import ir
@@ -15,10 +15,10 @@ Value = Any
 
 
 class _PendingError(Exception):
-    """Compiled code raises only constants. Making this one yields the runtime's own exception."""
+    """Compiled code raises only constants. Making this one raises the runtime's own exception."""
 
-    def __new__(cls) -> Any:
-        return _core.take_error()
+    def __new__(cls) -> NoReturn:
+        raise _core.take_error()
 
 
 @functools.cache
@@ -43,7 +43,9 @@ def _call(builder: Builder, name: str, *values: Value) -> Value:
             raise TypeError(f"{name}: '{parameter}' must be {kind} value, not {given}")
         arguments.append(value)
     type_ = ir.FunctionType(result, list(parameters.values()))
-    return builder.call(cgutils.get_or_insert_function(builder.module, type_, PREFIX + name), arguments)
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, type_, PREFIX + name), arguments
+    )
 
 
 class RTContext:
@@ -66,17 +68,23 @@ class RTContext:
 
     def _checked(self, builder: Builder, result: Value) -> Value:
         is_status = result.type == I32
-        self._raise_if(builder, (cgutils.is_neg_int if is_status else cgutils.is_null)(builder, result))
+        self._raise_if(
+            builder, (cgutils.is_neg_int if is_status else cgutils.is_null)(builder, result)
+        )
         return result
 
     # Memory
 
-    def meminfo_alloc(self, builder: Builder, size: Value, usm_type: Value, queue_ref: Value) -> Value:
+    def meminfo_alloc(
+        self, builder: Builder, size: Value, usm_type: Value, queue_ref: Value
+    ) -> Value:
         """A new NRT MemInfo (`i8*`, one reference) of `size` bytes (`i64`) on a queue's device.
 
         `usm_type` (`i64`) is 1 for device, 2 for shared and 3 for host memory.
         """
-        return self._checked(builder, self.meminfo_alloc_unchecked(builder, size, usm_type, queue_ref))
+        return self._checked(
+            builder, self.meminfo_alloc_unchecked(builder, size, usm_type, queue_ref)
+        )
 
     def meminfo_alloc_unchecked(
         self, builder: Builder, size: Value, usm_type: Value, queue_ref: Value

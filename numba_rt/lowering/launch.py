@@ -7,7 +7,14 @@ from numba.core import cgutils, types
 from numba.core.errors import TypingError
 from numba.core.imputils import impl_ret_borrowed
 from numba.core.typing import templates
-from numba.extending import intrinsic, lower_builtin, overload, overload_method
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    overload,
+    overload_method,
+    register_model,
+)
 
 from .. import _core
 from ..errors import CompileError, LaunchError
@@ -57,6 +64,9 @@ class _LaunchFunction(types.Function):
         return self.typing_key
 
 
+register_model(_LaunchFunction)(models.OpaqueModel)
+
+
 def _check_events(events: types.Type) -> None:
     if not isinstance(events, types.BaseTuple) or any(event != event_type for event in events):
         raise TypingError(f"in compiled code, dependencies are a tuple of events, not {events}")
@@ -64,7 +74,9 @@ def _check_events(events: types.Type) -> None:
 
 for _function in (
     _LaunchFunction(_core.call_kernel, "kernel index_space", types.none),
-    _LaunchFunction(_core.call_kernel_async, "kernel index_space events", types.UniTuple(event_type, 2)),
+    _LaunchFunction(
+        _core.call_kernel_async, "kernel index_space events", types.UniTuple(event_type, 2)
+    ),
 ):
     templates.infer_global(_function.typing_key, _function)
 
@@ -73,7 +85,9 @@ for _function in (
 def _lower_call(context: Any, builder: Any, signature: Any, args: list) -> Any:
     kernel, space, *argument_types = signature.args
     program = _program(kernel, space, tuple(argument_types))
-    emit_launch(context, builder, program, _extents(context, builder, space, args[1]), args[2:], None)
+    emit_launch(
+        context, builder, program, _extents(context, builder, space, args[1]), args[2:], None
+    )
     return context.get_dummy_value()
 
 
@@ -102,7 +116,7 @@ def _bind(typing_context: Any, kernel: KernelType, space: types.Type) -> Any:
     return BoundKernelType(kernel, space, _type_bound_call)(kernel, space), lower
 
 
-@overload(operator.getitem)
+@overload(operator.getitem, strict=False)
 def _subscript(kernel: types.Type, space: types.Type) -> Any:
     return (lambda kernel, space: _bind(kernel, space)) if isinstance(kernel, KernelType) else None
 
@@ -119,7 +133,9 @@ def _type_bound_call(bound: BoundKernelType, args: tuple, kws: dict) -> Any:
 def _lower_bound_call(context: Any, builder: Any, signature: Any, args: list) -> Any:
     bound, *argument_types = signature.args
     plain = types.none(bound.kernel, bound.space, *argument_types)
-    return _lower_call(context, builder, plain, [*cgutils.unpack_tuple(builder, args[0], 2), *args[1:]])
+    return _lower_call(
+        context, builder, plain, [*cgutils.unpack_tuple(builder, args[0], 2), *args[1:]]
+    )
 
 
 @intrinsic
@@ -131,6 +147,6 @@ def _wait(typing_context: Any, event: EventType) -> Any:
     return types.none(event), lower
 
 
-@overload_method(EventType, "wait")
+@overload_method(EventType, "wait", strict=False)
 def _event_wait(event: EventType) -> Any:
     return lambda event: _wait(event)

@@ -149,7 +149,7 @@ class USMArray(_core.Array):
         start, end = byte_bounds(layout)
         span = self._view(numpy_view(start, (end - start,), np.dtype(np.uint8), None)).to_numpy()
         offset = address_of(layout) - start
-        return np.ndarray(self.shape, self.dtype, span, offset, self.strides).copy()  # type: ignore[arg-type]
+        return np.ndarray(self.shape, self.dtype, span, offset, self.strides).copy()
 
     def _is_host_readable(self) -> bool:
         return self._usm_type in self.device._driver.host_readable

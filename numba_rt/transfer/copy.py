@@ -52,7 +52,9 @@ def _copying_queue(destination: USMArray, source: USMArray) -> Queue | None:
     if destination.device is host:
         return source.queue
     same = destination.device is source.device
-    return destination.queue if same and destination.queue._context is source.queue._context else None
+    return (
+        destination.queue if same and destination.queue._context is source.queue._context else None
+    )
 
 
 def _check(destination: USMArray, source: USMArray) -> None:

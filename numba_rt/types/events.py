@@ -15,7 +15,7 @@ class EventType(types.Type):
 event_type = EventType()
 Event._numba_type_ = event_type  # type: ignore[attr-defined]
 
-# numba_rt_eventstruct in csrc/numba_rt.h
+# numba_rt_eventstruct in include/numba_rt.h
 EVENT_MEMBERS = [
     ("meminfo", types.MemInfoPointer(types.voidptr)),
     ("parent", types.pyobject),

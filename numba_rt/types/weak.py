@@ -45,7 +45,9 @@ class WeakComplex(_Weak, types.Complex):
 weak_float = WeakFloat()
 weak_complex = WeakComplex()
 
-register_model(WeakFloat)(lambda manager, type_: models.PrimitiveModel(manager, type_, ir.DoubleType()))
+register_model(WeakFloat)(
+    lambda manager, type_: models.PrimitiveModel(manager, type_, ir.DoubleType())
+)
 register_model(WeakComplex)(models.ComplexModel)
 
 

@@ -31,7 +31,9 @@ def compile_module(neutral: NeutralModule) -> Code:
     text = Module(functions, module.constants).text(_declare)
 
     machine = cpu.target_machine()
-    native = llvm.parse(text + descriptor(neutral.entry, functions[0], parameter_count, cost), machine)
+    native = llvm.parse(
+        text + descriptor(neutral.entry, functions[0], parameter_count, cost), machine
+    )
     llvm.optimise(native, machine)
     llvm.run_passes(native, "sinking", machine)  # a guard's vectors, to where lanes disagree
     optimised = str(native)

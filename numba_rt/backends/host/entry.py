@@ -28,7 +28,9 @@ def range_functions(item: Function, ndim: int, width: int) -> list[Function]:
     item.parameters += queries.values()
 
     seeds = {queries["global_id", ndim - 1]: 1}
-    rows = [vectorise(item, seeds, width, masked=masked) for masked in (False, True)[: 1 + (width > 1)]]
+    rows = [
+        vectorise(item, seeds, width, masked=masked) for masked in (False, True)[: 1 + (width > 1)]
+    ]
     for row, name in zip(rows, ("full_row", "partial_row"), strict=False):
         row.name, row.attributes = name, "alwaysinline" if name == "full_row" else "noinline"
     return [_range_loop(own, ndim, width), *rows]
@@ -55,7 +57,9 @@ def _range_loop(parameters: list[Value], ndim: int, width: int) -> Function:
         if width > 1:
             with builder.if_then(builder.compare("ne", left_over, i64(0))):
                 lanes = builder.binary("sub", builder.binary("shl", i64(1), left_over), i64(1))
-                builder.call("partial_row", "void", *arguments, *outer_ids, full_stop, *sizes, lanes)
+                builder.call(
+                    "partial_row", "void", *arguments, *outer_ids, full_stop, *sizes, lanes
+                )
 
     if ndim == 1:
         run_line([], _BEGIN, _END)

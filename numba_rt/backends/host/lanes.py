@@ -125,7 +125,11 @@ class LaneValues:
 
     def stride(self, value: Value) -> Value:
         shape = self.shape(value)
-        return Value(stride_type(value), str(shape)) if isinstance(shape, int) else self._parts(value)[1]
+        return (
+            Value(stride_type(value), str(shape))
+            if isinstance(shape, int)
+            else self._parts(value)[1]
+        )
 
     def vector(self, value: Value) -> Value:
         if self.shape(value) == 0:

@@ -38,7 +38,9 @@ def host_cpu() -> Cpu:
     level = config.host_cpu()
     if level is None:
         return Cpu(llvm.get_host_cpu_name(), features.flatten(), bits)
-    usable = [n for n, needs in _LEVEL_BITS.items() if needs <= bits and platform.machine() == "x86_64"]
+    usable = [
+        n for n, needs in _LEVEL_BITS.items() if needs <= bits and platform.machine() == "x86_64"
+    ]
     if level not in usable:
         raise ValueError(f"NUMBA_RT_HOST_CPU is {level!r}, but this machine can run only {usable}")
     return Cpu(level, "", _LEVEL_BITS[level])

@@ -38,7 +38,9 @@ class VectorMemory:
             assert isinstance(shape, int)
             wanted = range(0, builder.width * shape // size, shape // size)
             span = vector_type(type_, wanted[-1] + 1)
-            return builder.shuffle(wanted, builder.load(span, self._values.first(pointer), _UNALIGNED))
+            return builder.shuffle(
+                wanted, builder.load(span, self._values.first(pointer), _UNALIGNED)
+            )
         result = self._access(pointer, size, mask, consecutive, gather)
         assert result
         return result

@@ -19,7 +19,12 @@ _ARITIES = dict.fromkeys(
     "asinh acosh atanh cbrt erf erfc".split(),
     1,
 ) | dict.fromkeys(("pow", "atan2", "hypot"), 2)
-_INSTRUCTION_SETS = {("x86_64", 128): "b", ("x86_64", 256): "d", ("x86_64", 512): "e", ("aarch64", 128): "n"}
+_INSTRUCTION_SETS = {
+    ("x86_64", 128): "b",
+    ("x86_64", 256): "d",
+    ("x86_64", 512): "e",
+    ("aarch64", 128): "n",
+}
 
 
 def scalar_name(name: str, type_: str) -> str:

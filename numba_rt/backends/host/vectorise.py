@@ -34,7 +34,9 @@ def vectorise(
 def _can_run_without_lanes(instruction: Instruction) -> bool:
     if instruction.opcode == "call":
         return is_vector_intrinsic(instruction)
-    touches_memory = instruction.opcode in ("load", "store", "fence") or acts_for_each_lane(instruction)
+    touches_memory = instruction.opcode in ("load", "store", "fence") or acts_for_each_lane(
+        instruction
+    )
     return not touches_memory and instruction.opcode not in DIVISIONS
 
 
@@ -72,7 +74,9 @@ class _Vectoriser:
         *body, terminator = self._blocks[label].instructions
         for instruction in body:
             if instruction.opcode == "phi" and instruction.result:
-                self._values.define(instruction.result, self._values.read(instruction.result, "phi"))
+                self._values.define(
+                    instruction.result, self._values.read(instruction.result, "phi")
+                )
             else:
                 self._widener.emit(instruction, mask)
         return terminator
@@ -145,7 +149,6 @@ class _Vectoriser:
 
     def _diverge(self, label: str, mask: Mask, edges: list[partial[None]]) -> str | None:
         """A branch on which lanes may differ. Returns the block where they meet again."""
-        builder = self._builder
         region = self._divergence.region_after(label)
         size = self._size(region.blocks)
         if mask is None and size <= self._budget and not self._is_cheap(region.blocks):
@@ -231,7 +234,9 @@ class _Vectoriser:
         top, after = self._function.new_block(), self._function.new_block()
 
         def repeat_while_lanes_wait() -> None:
-            builder.branch(builder.any(builder.load(builder.no_lanes.type, masks[header])), top, after)
+            builder.branch(
+                builder.any(builder.load(builder.no_lanes.type, masks[header])), top, after
+            )
 
         repeat_while_lanes_wait()
         builder.block = top

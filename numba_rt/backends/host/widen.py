@@ -68,7 +68,9 @@ class Widener:
             arms = zip(*(values.shaped_like(arm, result) for arm in operands[1:]), strict=True)
             return tuple(builder.select(values.first(operands[0]), *pair) for pair in arms)
         opcode = "add" if instruction.opcode == "or" else instruction.opcode
-        first = builder.emit(opcode, result.type, *map(values.first, operands), detail=instruction.detail)
+        first = builder.emit(
+            opcode, result.type, *map(values.first, operands), detail=instruction.detail
+        )
         if values.shape(result) is not Spread.LINEAR:
             return (first,)
 
@@ -104,7 +106,9 @@ class Widener:
                 return self._copy(instruction, type_, [values.natural(operands[0]), *arms])
         vectors = [values.vector(operand) for operand in operands]
         if instruction.opcode in DIVISIONS and mask and operands[1].is_local:
-            vectors[1] = builder.select(mask, vectors[1], builder.splat(Value(instruction.type, "1")))
+            vectors[1] = builder.select(
+                mask, vectors[1], builder.splat(Value(instruction.type, "1"))
+            )
         return self._copy(instruction, type_, vectors)
 
     def _call(self, call: Instruction, mask: Mask) -> Value:
@@ -122,7 +126,9 @@ class Widener:
         operands = [self._values.natural(operand) for operand in instruction.operands]
         is_struct = is_aggregate(instruction.type)
         members = member_types(instruction.type) if is_struct else (instruction.type,)
-        results = [(builder.wide(t), builder.variable(builder.wide(t))) for t in members if t != "void"]
+        results = [
+            (builder.wide(t), builder.variable(builder.wide(t))) for t in members if t != "void"
+        ]
 
         def run(lane: Value) -> None:
             scalars = [builder.lane(v, lane) if v.type[0] == "<" else v for v in operands]
@@ -131,16 +137,20 @@ class Widener:
                 member = outcome
                 if is_struct:
                     member = builder.emit("extractvalue", members[i], outcome, suffix=f", {i}")
-                vector = builder.emit("insertelement", type_, builder.load(type_, slot), member, lane)
+                vector = builder.emit(
+                    "insertelement", type_, builder.load(type_, slot), member, lane
+                )
                 builder.store(vector, slot)
 
         if mask is None:
             for lane in range(builder.width):
                 run(i32(lane))
         else:
-            with builder.for_range(i64(0), i64(builder.width)) as index:
-                with builder.if_then(builder.lane(mask, index)):
-                    run(index)
+            with (
+                builder.for_range(i64(0), i64(builder.width)) as index,
+                builder.if_then(builder.lane(mask, index)),
+            ):
+                run(index)
 
         whole = Value(builder.wide(instruction.type), "poison")
         for i, (type_, slot) in enumerate(results):

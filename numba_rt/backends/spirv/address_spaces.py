@@ -25,9 +25,7 @@ def assign_address_spaces(module: Module) -> None:
         constant.address_space = 1
         spaces[f"@{constant.name}"] = GLOBAL
     _infer(function, spaces)
-    function.map_values(
-        lambda v: Value(spaces.get(v.ref, GENERIC), v.ref) if _is_pointer(v) else v
-    )
+    function.map_values(lambda v: Value(spaces.get(v.ref, GENERIC), v.ref) if _is_pointer(v) else v)
     _convert_phi_operands(function)
     rewrite(function, _reconcile)
 

@@ -24,7 +24,7 @@ def make_kernel(function: Function, ndim: int) -> None:
         function.parameters += [offset, extent]
         # OpenCL's first dimension is SYCL's last.
         in_tile = call(builder, "get_global_id", "i64", i32(ndim - 1 - dimension), mangled="j")
-        answers["global_id", dimension] = builder.binary("add", in_tile, offset, "nsw")
+        answers["global_id", dimension] = builder.binary("add", in_tile, offset, nsw=True)
         answers["global_size", dimension] = extent
         inside.append(builder.compare("slt", answers["global_id", dimension], extent))
     while len(inside) > 1:

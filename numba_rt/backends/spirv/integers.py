@@ -37,7 +37,7 @@ def _promoted(value: Value) -> Value:
     return Value("i64", value.ref) if value.integer is None else i64(value.integer % 2**width)
 
 
-def _emulate_odd_width(builder: Builder, instruction: Instruction) -> Value | None:
+def _emulate_odd_width(builder: Builder, instruction: Instruction) -> Value | bool | None:
     opcode = instruction.opcode
     if opcode in ("phi", "select", "freeze") or not any(map(_odd_width, _values(instruction))):
         return None
@@ -60,7 +60,11 @@ def _emulate_odd_width(builder: Builder, instruction: Instruction) -> Value | No
     else:
         result = builder.emit(opcode, type_, *operands, detail=instruction.detail)
     width = _odd_width(instruction.result)
-    return result if width is None else builder.binary("and", result, i64(2**width - 1))
+    if width is None:
+        return result
+    masked = Instruction("and", _promoted(instruction.result), [result, i64(2**width - 1)])
+    builder.block.instructions.append(masked)
+    return True
 
 
 def _avoid_boolean_arithmetic(builder: Builder, instruction: Instruction) -> Value | None:

@@ -7,9 +7,9 @@ from ...compiler.ir.model import Function, Instruction, Value
 _MANGLED = {"float": "f", "double": "d", "i8": "c", "i16": "s", "i32": "i", "i64": "l"}
 
 _SAME_NAME = frozenset(
-    "sqrt exp exp2 exp10 log log2 log10 pow sin cos tan asin acos atan atan2 sinh cosh tanh floor "
-    "ceil trunc rint round fabs copysign ldexp fma asinh acosh atanh cbrt erf erfc expm1 log1p "
-    "hypot lgamma tgamma nextafter fmod".split()
+    "sqrt exp exp2 exp10 log log2 log10 pow sin cos tan asin acos atan atan2 sinh cosh tanh "
+    "floor ceil trunc rint round fabs copysign ldexp fma asinh acosh atanh cbrt erf erfc "
+    "expm1 log1p hypot lgamma tgamma nextafter fmod".split()
 )
 _OTHER_NAME = {
     "minnum": "fmin",

@@ -27,7 +27,6 @@ def _is_supported(instruction: Instruction) -> bool:
     if instruction.opcode == "alloca":
         return not instruction.operands
     if instruction.opcode == "call" and not instruction.calls("_Z"):
-        if builtins.math_function(instruction) not in _INTRINSICS:
-            return False
+        return builtins.math_function(instruction) in _INTRINSICS
     values = [*instruction.operands, *filter(None, [instruction.result])]
     return all(value.type in _SCALARS or value.type.startswith("ptr") for value in values)

@@ -26,8 +26,11 @@ def serve() -> None:
     llvm.set_option("numba_rt", f"--spirv-ext={_EXTENSIONS}")
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    while sys.stdin.buffer.peek():
-        request = pickle.load(sys.stdin.buffer)
+    while True:
+        try:
+            request = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            return
         # The back end keeps tables, keyed by address, from one module to the next, and then
         # emits a corrupt one at random. So each module is the first of a child process.
         if os.fork() == 0:

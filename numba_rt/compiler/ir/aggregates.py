@@ -57,7 +57,9 @@ class _Splitter:
                 pointer = _member_pointer(builder, operands[0].type, operands[1], path)
                 builder.store(scalar, pointer, _member_alignment(instruction))
             return True
-        if result is None or not (is_aggregate(result.type) or instruction.opcode == "extractvalue"):
+        if result is None or not (
+            is_aggregate(result.type) or instruction.opcode == "extractvalue"
+        ):
             return None
         if instruction.opcode in ("call", "cmpxchg"):
             builder.block.instructions.append(instruction)

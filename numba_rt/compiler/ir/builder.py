@@ -37,8 +37,8 @@ class Builder:
         )
         return result
 
-    def binary(self, opcode: str, left: Value, right: Value, *flags: str) -> Value:
-        return self.emit(opcode, left.type, left, right, flags=flags)
+    def binary(self, opcode: str, left: Value, right: Value, *, nsw: bool = False) -> Value:
+        return self.emit(opcode, left.type, left, right, flags=("nsw",) * nsw)
 
     def compare(self, predicate: str, left: Value, right: Value) -> Value:
         type_ = f"{left.type[: left.type.index(' x ')]} x i1>" if left.type[0] == "<" else "i1"
@@ -121,7 +121,7 @@ class Builder:
         self.branch(self.compare("slt", index, stop), body, after)
         self.block = body
         yield index
-        self.store(self.binary("add", index, i64(step), "nsw"), counter)
+        self.store(self.binary("add", index, i64(step), nsw=True), counter)
         self.jump(test)
         self.block = after
 

@@ -47,7 +47,9 @@ def acts_for_each_lane(instruction: Instruction) -> bool:
     return instruction.opcode in ("atomicrmw", "cmpxchg") or "atomic" in instruction.flags
 
 
-def linear_terms(instruction: Instruction, varies: Iterable[bool]) -> list[tuple[Value, Value | int]]:
+def linear_terms(
+    instruction: Instruction, varies: Iterable[bool]
+) -> list[tuple[Value, Value | int]]:
     """Operands and factors whose strides, multiplied and summed, give the result's stride.
 
     Empty if there are none. `varies` says which operands are not uniform.
@@ -138,7 +140,9 @@ class Divergence:
     def _derive(self, instruction: Instruction, label: str) -> Shape:
         if instruction.opcode == "phi":
             # A value that has no shape yet comes from a back edge.
-            shapes = [self.shape(v) for v in instruction.operands if v in self._shapes or not v.is_local]
+            shapes = [
+                self.shape(v) for v in instruction.operands if v in self._shapes or not v.is_local
+            ]
             return _merged(*shapes, *[Spread.IRREGULAR] * (label in self._joins))
         if instruction.opcode == "alloca":
             return size_of(instruction.detail)
@@ -188,7 +192,9 @@ class Divergence:
         return self._region([], set(self._function.blocks[label].successors))
 
     def region_of(self, loop: Loop) -> Region:
-        return self._region([label for label in self._flow.order if label in loop.body], set(loop.exits))
+        return self._region(
+            [label for label in self._flow.order if label in loop.body], set(loop.exits)
+        )
 
     def _region(self, blocks: list[str], pending: set[str]) -> Region:
         while len(pending) > 1:

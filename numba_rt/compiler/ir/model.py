@@ -11,7 +11,7 @@ CASTS = frozenset(
     "addrspacecast".split()
 )
 INTEGER_OPERATIONS = frozenset("add sub mul udiv sdiv urem srem shl lshr ashr and or xor".split())
-FLOAT_OPERATIONS = frozenset("fneg fadd fsub fmul fdiv frem".split())
+FLOAT_OPERATIONS = frozenset(["fneg", "fadd", "fsub", "fmul", "fdiv", "frem"])
 
 
 @dataclass(frozen=True, slots=True)

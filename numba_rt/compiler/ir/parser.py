@@ -16,7 +16,7 @@ from .model import (
 from .tokens import Tokens, member_types
 
 _FAST_MATH = frozenset("fast nnan ninf nsz arcp contract afn reassoc".split())
-_CONSTANT_WORDS = frozenset("true false null undef poison zeroinitializer".split())
+_CONSTANT_WORDS = frozenset(["true", "false", "null", "undef", "poison", "zeroinitializer"])
 _CONSTANT_EXPRESSIONS = CASTS | {"getelementptr", "add", "sub", "xor"}
 # These only inform the optimiser, and neither back end has a use for them.
 _HINTS = ("llvm.assume", "llvm.lifetime", "llvm.experimental.noalias", "llvm.dbg")
@@ -113,7 +113,11 @@ class _FunctionReader:
 
     def _more_typed(self, tokens: Tokens) -> list[Value]:
         values = []
-        while tokens.peek() == "," and tokens.peek(1) != "align" and tokens.peek(1)[0] not in "!0123456789":
+        while (
+            tokens.peek() == ","
+            and tokens.peek(1) != "align"
+            and tokens.peek(1)[0] not in "!0123456789"
+        ):
             tokens.take()
             values.append(self._typed(tokens))
         return values

@@ -23,7 +23,8 @@ def resolve_wraparound(function: Function, *, enabled: bool) -> None:
 
     def doubtful_terms(index: Value) -> list[Value]:
         """Values of which one must be negative for `index` to be."""
-        terms, pending = [], [index]
+        terms: list[Value] = []
+        pending = [index]
         while pending and len(terms) + len(pending) < _MAX_TERMS:
             value = pending.pop()
             if value in usable or (value.integer is not None and value.integer >= 0):
@@ -63,7 +64,9 @@ def _greatest_set(
     def known(value: Value) -> bool:
         if value.is_local:
             return value in members
-        return value.ref in ("undef", "poison") or (value.integer is not None and value.integer >= 0)
+        return value.ref in ("undef", "poison") or (
+            value.integer is not None and value.integer >= 0
+        )
 
     while refuted := {value for value in members if not holds(definitions[value], known)}:
         members -= refuted

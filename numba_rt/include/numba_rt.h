@@ -71,9 +71,8 @@ typedef struct {
 NUMBA_RT_API NRT_MemInfo *numba_rt_meminfo_alloc(int64_t size, int64_t usm_type,
                                                  numba_rt_queue *queue);
 NUMBA_RT_API NRT_MemInfo *numba_rt_meminfo_fill(NRT_MemInfo *meminfo, int64_t itemsize,
-                                                int32_t dest_is_float,
-                                                int32_t value_is_float, int64_t value,
-                                                numba_rt_queue *queue);
+                                                int32_t dest_is_float, int32_t value_is_float,
+                                                int64_t value, numba_rt_queue *queue);
 
 /* Queues and events */
 
@@ -87,10 +86,9 @@ NUMBA_RT_API void numba_rt_event_release(numba_rt_event *event);
 /* Kernels */
 
 NUMBA_RT_API numba_rt_kernel *numba_rt_build_or_get_kernel(numba_rt_context *context,
-                                                           numba_rt_device *device,
-                                                           int64_t hash, const void *code,
-                                                           int64_t size, const char *options,
-                                                           const char *name);
+                                                           numba_rt_device *device, int64_t hash,
+                                                           const void *code, int64_t size,
+                                                           const char *options, const char *name);
 NUMBA_RT_API int64_t numba_rt_kernel_cache_size(void);
 
 /* The queue on which these arguments' arrays live, borrowed from them. */
@@ -109,12 +107,10 @@ NUMBA_RT_API int32_t numba_rt_submit_range(numba_rt_kernel *kernel, numba_rt_que
                                            numba_rt_event *const *dependencies,
                                            int64_t dependency_count, numba_rt_event **done);
 NUMBA_RT_API int32_t numba_rt_submit_ndrange(numba_rt_kernel *kernel, numba_rt_queue *queue,
-                                             void **args, const int32_t *types,
-                                             int64_t count, const int64_t *global,
-                                             const int64_t *local, int64_t ndim,
-                                             numba_rt_event *const *dependencies,
-                                             int64_t dependency_count,
-                                             numba_rt_event **done);
+                                             void **args, const int32_t *types, int64_t count,
+                                             const int64_t *global, const int64_t *local,
+                                             int64_t ndim, numba_rt_event *const *dependencies,
+                                             int64_t dependency_count, numba_rt_event **done);
 
 /* Python objects. These need the GIL, and set a Python exception on failure. */
 

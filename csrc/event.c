@@ -95,6 +95,7 @@ int32_t numba_rt_event_wait(numba_rt_event *event)
     rt_restore_gil(gil);
     if (!event->queue)
         return 0;
+    rt_fault_flush(event->fault);
     rt_fault_post(event->fault, event->queue);
     return rt_fault_check(event->queue);
 }

@@ -1,6 +1,6 @@
-/* Exceptions raised inside kernels, on their way to the host.
+/* What kernels raise and print, on its way to the host.
  *
- * Each launch of a kernel that can raise gets a record of its own in shared
+ * Each launch of a kernel that can do either gets a record of its own in shared
  * memory, which the host reads only after that launch has finished.
  */
 #include "runtime.h"
@@ -9,11 +9,14 @@ typedef struct {    /* written by the code of numba_rt/compiler/ir/faults.py */
     int32_t code;   /* zero until a work-item raises */
     int64_t item;   /* that work-item's linear id */
     int64_t unused; /* where later ones write theirs */
+    uint32_t printed_words;
+    uint64_t printed[];
 } fault_record;
 
 struct rt_fault {
     atomic_long references;
-    atomic_bool reported;
+    atomic_bool reported, flushed;
+    int64_t record_size;
     const numba_rt_context *context;
     const numba_rt_device *device;
     fault_record *record;
@@ -26,11 +29,12 @@ struct rt_fault {
 static rt_fault *spares;
 static pthread_mutex_t spares_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static rt_fault *take_spare(const numba_rt_queue *queue)
+static rt_fault *take_spare(const numba_rt_queue *queue, int64_t size)
 {
     pthread_mutex_lock(&spares_lock);
     rt_fault **link = &spares;
-    while (*link && ((*link)->context != queue->context || (*link)->device != queue->device))
+    while (*link && ((*link)->context != queue->context || (*link)->device != queue->device ||
+                     (*link)->record_size != size))
         link = &(*link)->next_spare;
     rt_fault *fault = *link;
     if (fault)
@@ -39,34 +43,36 @@ static rt_fault *take_spare(const numba_rt_queue *queue)
     return fault;
 }
 
-static rt_fault *allocate_fault(numba_rt_queue *queue)
+static rt_fault *allocate_fault(numba_rt_queue *queue, int64_t size)
 {
     rt_fault *fault = malloc(sizeof *fault);
     if (!fault)
         return NULL;
     PyThreadState *gil = rt_release_gil();
     fault_record *record =
-        queue->device->backend->allocate(queue, sizeof *record, NUMBA_RT_USM_SHARED);
+        queue->device->backend->allocate(queue, (size_t)size, NUMBA_RT_USM_SHARED);
     rt_restore_gil(gil);
     if (!record) {
         free(fault);
         return NULL;
     }
-    *fault = (rt_fault){.context = queue->context, .device = queue->device, .record = record};
+    *fault = (rt_fault){
+        .context = queue->context, .device = queue->device, .record = record, .record_size = size};
     return fault;
 }
 
 rt_fault *rt_fault_new(numba_rt_queue *queue, numba_rt_program *program,
                        const rt_index_space *space)
 {
-    rt_fault *fault = take_spare(queue);
-    if (!fault && !(fault = allocate_fault(queue))) {
+    rt_fault *fault = take_spare(queue, program->record_size);
+    if (!fault && !(fault = allocate_fault(queue, program->record_size))) {
         rt_fail_no_memory();
         return NULL;
     }
     fault->references = 1;
-    fault->reported = false;
+    fault->reported = fault->flushed = false;
     fault->record->code = 0;
+    fault->record->printed_words = 0;
     fault->program = program;
     fault->space = *space;
     return fault;
@@ -88,6 +94,22 @@ void rt_fault_release(rt_fault *fault)
     fault->next_spare = spares;
     spares = fault;
     pthread_mutex_unlock(&spares_lock);
+}
+
+void rt_fault_flush(rt_fault *fault)
+{
+    if (!fault || !fault->record->printed_words || atomic_exchange(&fault->flushed, true))
+        return;
+    int64_t size = rt_min(fault->record->printed_words * (int64_t)sizeof(uint64_t),
+                          fault->record_size - (int64_t)sizeof(fault_record));
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *owner = fault->program->owner;
+    PyObject *result =
+        PyObject_CallMethod(owner, "write_prints", "y#", fault->record->printed, (Py_ssize_t)size);
+    if (!result)
+        PyErr_WriteUnraisable(owner);
+    Py_XDECREF(result);
+    PyGILState_Release(gil);
 }
 
 void rt_fault_post(rt_fault *fault, numba_rt_queue *queue)

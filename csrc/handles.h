@@ -61,12 +61,13 @@ typedef struct {
     NRT_MemInfo *meminfo;
 } rt_array;
 
-/* All that a kernel is specialised on, for one argument. It has no padding. */
+/* All that a kernel is specialised on, for one argument. A tuple's members follow it. */
 typedef struct {
     uint8_t dtype; /* NumPy's type number */
-    uint8_t ndim;
-    char layout; /* 'C', 'F' or 'A'; 'S' for a scalar */
-    uint8_t writable : 4, aligned : 4;
+    uint8_t ndim;  /* or a tuple's length */
+    char layout;   /* 'C', 'F' or 'A'; 'S' for a scalar, 'T' a tuple, 'L' a local accessor */
+    bool writable, aligned;
+    PyObject *detail; /* a tuple's class, a structured dtype, or NULL */
 } rt_argument_kind;
 
 extern PyTypeObject rt_array_class;
@@ -87,13 +88,15 @@ typedef struct {
     union {
         uint64_t scalar;
         numba_rt_buffer buffer;
+        numba_rt_local_accessor local;
     } storage[NUMBA_RT_MAX_ARGS];
     PyObject *numpy_arrays[NUMBA_RT_MAX_ARGS]; /* borrowed; set for each buffer */
 } rt_arguments;
 
 /* False, with no exception set, where an argument is not in a form known here. */
 bool rt_marshal(rt_arguments *arguments, PyObject *const *objects, Py_ssize_t count);
-void rt_marshal_fault_record(rt_arguments *arguments, numba_rt_program *program);
+/* Adds what the compiler appended to the kernel's own parameters. */
+void rt_marshal_hidden(rt_arguments *arguments, numba_rt_program *program);
 
 /* py_launch.c */
 

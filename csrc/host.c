@@ -9,6 +9,7 @@
 
 enum {
     ALIGNMENT = 64,
+    PAGE = 4096,
     HUGE_PAGE = 2 << 20,
     MEMORY_GRAIN = 256 << 10, /* bytes of a copy or fill that are worth a thread */
     WORK_GRAIN = 1 << 16,     /* likewise, scalar instructions of a kernel */
@@ -17,16 +18,26 @@ enum {
 
 typedef struct { /* emitted by numba_rt/backends/host/entry.py */
     /* Runs work-items [begin, end) of a range, or those groups of an nd-range. */
-    void (*run)(const uint64_t *values, const rt_index_space *space, int64_t begin, int64_t end);
+    void (*run)(const uint64_t *values, const rt_index_space *space, int64_t begin, int64_t end,
+                char *frame);
     int64_t parameter_count;
-    int64_t item_cost; /* instructions for one work-item; zero if it has loops */
+    int64_t item_cost;  /* instructions for one work-item; zero if it has loops */
+    int64_t frame_size; /* bytes that one work-item keeps across barriers */
 } host_kernel;
+
+/* A launch, and for each thread the local memory and the frame of one group. */
+typedef struct {
+    const rt_launch *launch;
+    char *memory;
+    int64_t size; /* for one thread */
+} workspace;
 
 typedef struct job {
     rt_command command;
     numba_rt_event *event;
+    workspace space;
     struct job *next;
-    uint64_t values[];
+    uint64_t values[]; /* and after them their types */
 } job;
 
 typedef struct {
@@ -43,35 +54,81 @@ static const host_queue idle_queue = {.lock = PTHREAD_MUTEX_INITIALIZER,
 
 /* Running commands */
 
-static void run_items(const void *context, int64_t begin, int64_t end)
+static int64_t threads_of(const numba_rt_queue *queue)
 {
-    const rt_launch *launch = context;
-    const host_kernel *kernel = launch->kernel->native;
-    kernel->run(launch->values, &launch->space, begin, end);
+    return queue->synchronous ? 1 : queue->device->compute_units;
 }
 
-static void run_launch(const rt_launch *launch, int64_t threads)
+static int64_t group_size_of(const rt_index_space *space)
+{
+    return space->local[0] ? space->local[0] * space->local[1] * space->local[2] : 1;
+}
+
+static int64_t padded(int64_t size) { return rt_round_up(size, RT_LOCAL_ALIGNMENT); }
+
+static int allocate_workspace(workspace *self, const rt_command *command, int64_t threads)
+{
+    *self = (workspace){0};
+    const rt_launch *launch = &command->launch;
+    if (command->kind != RT_LAUNCH || !launch->kernel->grouped)
+        return 0;
+    const host_kernel *kernel = launch->kernel->native;
+    self->size = kernel->frame_size * padded(group_size_of(&launch->space));
+    for (int64_t i = 0; i < launch->count; i++)
+        if (launch->types[i] == NUMBA_RT_ARG_LOCAL)
+            self->size += padded((int64_t)launch->values[i]);
+    /* Whole pages, so that one thread's prefetches do not take another's lines. */
+    self->size = rt_round_up(self->size, PAGE);
+    if (self->size && !(self->memory = aligned_alloc(PAGE, (size_t)(self->size * threads))))
+        return rt_fail_no_memory();
+    return 0;
+}
+
+static void run_items(const void *context, int64_t thread, int64_t begin, int64_t end)
+{
+    const workspace *space = context;
+    const rt_launch *launch = space->launch;
+    const host_kernel *kernel = launch->kernel->native;
+    if (!space->memory) {
+        kernel->run(launch->values, &launch->space, begin, end, NULL);
+        return;
+    }
+    uint64_t values[NUMBA_RT_MAX_ARGS];
+    char *unused = space->memory + thread * space->size;
+    for (int64_t i = 0; i < launch->count; i++) {
+        bool is_local = launch->types[i] == NUMBA_RT_ARG_LOCAL;
+        values[i] = is_local ? (uintptr_t)unused : launch->values[i];
+        unused += is_local ? padded((int64_t)launch->values[i]) : 0;
+    }
+    kernel->run(values, &launch->space, begin, end, unused);
+}
+
+static void run_launch(const rt_launch *launch, workspace *space, int64_t threads)
 {
     const host_kernel *kernel = launch->kernel->native;
-    const int64_t *global = launch->space.global, *local = launch->space.local;
-    int64_t group_size = local[0] ? local[0] * local[1] * local[2] : 1;
+    const int64_t *global = launch->space.global;
+    int64_t group_size = group_size_of(&launch->space);
     int64_t count = global[0] * global[1] * global[2] / group_size;
 
     int64_t grain =
         kernel->item_cost ? rt_divide_up(WORK_GRAIN, kernel->item_cost * group_size) : 1;
-    if (!local[0] && (kernel->item_cost || count >= 4 * threads * VECTOR_GRAIN))
+    if (!launch->kernel->grouped && (kernel->item_cost || count >= 4 * threads * VECTOR_GRAIN))
         grain = rt_round_up(grain, VECTOR_GRAIN);
-    rt_parallel_for(run_items, launch, count, grain, threads);
+    space->launch = launch;
+    rt_parallel_for(run_items, space, count, grain, threads);
+    free(space->memory);
 }
 
-static void copy_bytes(const void *context, int64_t begin, int64_t end)
+static void copy_bytes(const void *context, int64_t thread, int64_t begin, int64_t end)
 {
+    (void)thread;
     const rt_copy *copy = context;
     memmove(copy->destination + begin, copy->source + begin, (size_t)(end - begin));
 }
 
-static void fill_bytes(const void *context, int64_t begin, int64_t end)
+static void fill_bytes(const void *context, int64_t thread, int64_t begin, int64_t end)
 {
+    (void)thread;
     const rt_fill *fill = context;
     if (rt_is_one_byte_repeated(fill)) {
         memset(fill->destination + begin, fill->item[0], (size_t)(end - begin));
@@ -86,17 +143,17 @@ static void fill_bytes(const void *context, int64_t begin, int64_t end)
     memcpy(destination + begin, line, (size_t)(end - begin));
 }
 
-static void run(const rt_command *command, numba_rt_event *event)
+static void run(const rt_command *command, workspace *space, numba_rt_event *event)
 {
     const numba_rt_queue *queue = event->queue;
-    int64_t threads = queue->synchronous ? 1 : queue->device->compute_units;
+    int64_t threads = threads_of(queue);
     for (size_t i = 0; i < command->dependency_count; i++)
         rt_event_block(command->dependencies[i]);
 
     if (queue->profiling)
         event->times[RT_TIME_START] = rt_nanoseconds();
     if (command->kind == RT_LAUNCH)
-        run_launch(&command->launch, threads);
+        run_launch(&command->launch, space, threads);
     else if (command->kind == RT_COPY)
         rt_parallel_for(copy_bytes, &command->copy, (int64_t)command->copy.size, MEMORY_GRAIN,
                         rt_copy_overlaps(&command->copy) ? 1 : threads);
@@ -126,7 +183,7 @@ static void *serve(void *argument)
 {
     host_queue *self = argument;
     for (job *current; (current = next_job(self)); free(current)) {
-        run(&current->command, current->event);
+        run(&current->command, &current->space, current->event);
         pthread_mutex_lock(&self->lock);
         current->event->finished = true; /* from here on it may be freed */
         self->completed++;
@@ -136,7 +193,8 @@ static void *serve(void *argument)
     return NULL;
 }
 
-static int hand_over(host_queue *self, const rt_command *command, numba_rt_event *event)
+static int hand_over(host_queue *self, const rt_command *command, const workspace *space,
+                     numba_rt_event *event)
 {
     int error = self->started ? 0 : rt_start_thread(&self->thread, serve, self);
     if (error)
@@ -145,14 +203,16 @@ static int hand_over(host_queue *self, const rt_command *command, numba_rt_event
     self->started = true;
 
     size_t values = command->kind == RT_LAUNCH ? (size_t)command->launch.count : 0;
-    job *added = malloc(sizeof *added + values * sizeof(uint64_t));
+    job *added = malloc(sizeof *added + values * (sizeof(uint64_t) + sizeof(int32_t)));
     if (!added)
         return rt_fail_no_memory();
-    *added = (job){.command = *command, .event = event};
+    *added = (job){.command = *command, .event = event, .space = *space};
     added->command.dependencies = (numba_rt_event **)event->held + event->memory_count;
-    if (values)
-        added->command.launch.values =
-            memcpy(added->values, command->launch.values, values * sizeof(uint64_t));
+    if (values) {
+        rt_launch *launch = &added->command.launch;
+        launch->values = memcpy(added->values, launch->values, values * sizeof(uint64_t));
+        launch->types = memcpy(added->values + values, launch->types, values * sizeof(int32_t));
+    }
 
     pthread_mutex_lock(&self->lock);
     *(self->first ? &self->last->next : &self->first) = added;
@@ -176,9 +236,16 @@ static int enqueue(const rt_command *command, numba_rt_event *event)
         ready = rt_event_is_finished(command->dependencies[i]);
     bool here =
         event->queue->synchronous || (ready && (event->awaited || command->kind == RT_BARRIER));
-    if (!here)
-        return hand_over(self, command, event);
-    run(command, event);
+    workspace space;
+    if (allocate_workspace(&space, command, threads_of(event->queue)) < 0)
+        return -1;
+    if (!here) {
+        int status = hand_over(self, command, &space, event);
+        if (status < 0)
+            free(space.memory);
+        return status;
+    }
+    run(command, &space, event);
     atomic_store_explicit(&event->finished, true, memory_order_release);
     return 0;
 }

@@ -46,10 +46,44 @@ typedef struct {
     NRT_MemInfo *memory[NUMBA_RT_MAX_ARGS];
 } launch_storage;
 
+static const uint8_t scalar_sizes[NUMBA_RT_ARG_POINTER] = {1, 1, 2, 2, 4, 4, 8, 8, 4, 8};
+
+/* In bytes; INT64_MAX for one that overflows or is malformed. */
+static int64_t local_size(const numba_rt_local_accessor *accessor)
+{
+    if (accessor->ndim < 1 || accessor->ndim > 3 || accessor->type < 0 ||
+        accessor->type >= NUMBA_RT_ARG_POINTER)
+        return INT64_MAX;
+    int64_t size = scalar_sizes[accessor->type];
+    for (int64_t i = 0; i < accessor->ndim; i++)
+        if (accessor->extents[i] < 1 || __builtin_mul_overflow(size, accessor->extents[i], &size))
+            return INT64_MAX;
+    return size;
+}
+
+/* A driver may crash when it is asked for too much. */
+static int check_local_memory(const rt_launch *launch)
+{
+    const numba_rt_device *device = launch->kernel->device;
+    double total = 0; /* which cannot overflow */
+    for (int64_t i = 0; i < launch->count; i++)
+        if (launch->types[i] == NUMBA_RT_ARG_LOCAL)
+            total += (double)((launch->values[i] + RT_LOCAL_ALIGNMENT - 1) & -RT_LOCAL_ALIGNMENT);
+    if (total && !launch->space.local[0])
+        return rt_fail(rt_python.launch_error, "local memory needs work-groups: use an nd-range");
+    if (total > (double)device->local_memory_size)
+        return rt_fail(
+            rt_python.launch_error,
+            "the launch needs %.0f bytes of local memory, but a work-group on %s has %lld", total,
+            device->name, (long long)device->local_memory_size);
+    return 0;
+}
+
 /* Turns the caller's arguments into the plain values that a back end takes. */
 static int read_arguments(rt_command *command, launch_storage *storage, numba_rt_queue *queue,
                           void **args, const int32_t *types)
 {
+    const int64_t *group = command->launch.space.local;
     for (int64_t i = 0; i < command->launch.count; i++) {
         uint64_t *value = &storage->values[i];
         storage->types[i] = types[i] < NUMBA_RT_ARG_POINTER ? types[i] : NUMBA_RT_ARG_POINTER;
@@ -72,6 +106,14 @@ static int read_arguments(rt_command *command, launch_storage *storage, numba_rt
         case NUMBA_RT_ARG_FLOAT64:
             memcpy(value, args[i], 8);
             break;
+        case NUMBA_RT_ARG_LOCAL:
+            storage->types[i] = NUMBA_RT_ARG_LOCAL;
+            *value = (uint64_t)local_size(args[i]);
+            break;
+        case NUMBA_RT_ARG_SCRATCH:
+            storage->types[i] = NUMBA_RT_ARG_LOCAL;
+            *value = (uint64_t)(16 + 8 * group[0] * group[1] * group[2]);
+            break;
         case NUMBA_RT_ARG_POINTER:
             *value = (uintptr_t)args[i];
             break;
@@ -90,7 +132,7 @@ static int read_arguments(rt_command *command, launch_storage *storage, numba_rt
                            (long long)i, types[i]);
         }
     }
-    return 0;
+    return check_local_memory(&command->launch);
 }
 
 static int launch(numba_rt_kernel *kernel, numba_rt_queue *queue, void **args, const int32_t *types,

@@ -15,10 +15,10 @@ static const struct {
     {NUMBA_RT_ARG_FLOAT64, 8, 2},
 };
 
-/* One slot stays free for the fault record. */
+/* Two slots stay free for rt_marshal_hidden. */
 static bool has_room(const rt_arguments *self, int64_t slots)
 {
-    return self->count + slots < NUMBA_RT_MAX_ARGS && self->kind_count < NUMBA_RT_MAX_ARGS;
+    return self->count + slots + 2 <= NUMBA_RT_MAX_ARGS && self->kind_count < NUMBA_RT_MAX_ARGS;
 }
 
 static void *add_slot(rt_arguments *self, int32_t type)
@@ -77,6 +77,42 @@ static bool add_array(rt_arguments *self, const rt_ndarray *array, NRT_MemInfo *
     return true;
 }
 
+static bool add_local_accessor(rt_arguments *self, PyObject *accessor)
+{
+    rt_ndarray *layout = (rt_ndarray *)PyObject_GetAttrString(accessor, "_layout");
+    if (!layout) {
+        PyErr_Clear();
+        return false;
+    }
+    Py_DECREF(layout); /* the accessor holds it */
+    if (!has_room(self, 1 + layout->ndim))
+        return false;
+    int dtype = layout->dtype->number;
+    self->kinds[self->kind_count++] =
+        (rt_argument_kind){.dtype = (uint8_t)dtype, .ndim = (uint8_t)layout->ndim, .layout = 'L'};
+    numba_rt_local_accessor *local = add_slot(self, NUMBA_RT_ARG_LOCAL);
+    *local = (numba_rt_local_accessor){1, scalars[dtype].type, {scalars[dtype].parts}};
+    for (int i = 0; i < layout->ndim; i++) {
+        local->extents[0] *= layout->shape[i];
+        *(int64_t *)add_slot(self, NUMBA_RT_ARG_INT64) = layout->shape[i];
+    }
+    return true;
+}
+
+static bool add(rt_arguments *self, PyObject *object);
+
+static bool add_tuple(rt_arguments *self, PyObject *tuple)
+{
+    Py_ssize_t length = PyTuple_GET_SIZE(tuple);
+    bool ok = has_room(self, 0) && length <= UINT8_MAX;
+    if (ok)
+        self->kinds[self->kind_count++] = (rt_argument_kind){
+            .ndim = (uint8_t)length, .layout = 'T', .detail = (PyObject *)Py_TYPE(tuple)};
+    for (Py_ssize_t i = 0; ok && i < length; i++)
+        ok = add(self, PyTuple_GET_ITEM(tuple, i));
+    return ok;
+}
+
 static bool add(rt_arguments *self, PyObject *object)
 {
     if (Py_IS_TYPE(object, (PyTypeObject *)rt_python.ndarray))
@@ -91,6 +127,10 @@ static bool add(rt_arguments *self, PyObject *object)
         return add_scalar(self, BOOL, &(uint8_t){object == Py_True});
     if (PyComplex_CheckExact(object))
         return add_scalar(self, COMPLEX128, &((PyComplexObject *)object)->cval);
+    if (Py_IS_TYPE(object, (PyTypeObject *)rt_python.local_accessor_class))
+        return add_local_accessor(self, object);
+    if (PyTuple_Check(object))
+        return add_tuple(self, object);
     return add_numpy_scalar(self, object);
 }
 
@@ -103,8 +143,12 @@ bool rt_marshal(rt_arguments *arguments, PyObject *const *objects, Py_ssize_t co
     return true;
 }
 
-void rt_marshal_fault_record(rt_arguments *arguments, numba_rt_program *program)
+void rt_marshal_hidden(rt_arguments *arguments, numba_rt_program *program)
 {
-    arguments->types[arguments->count] = NUMBA_RT_ARG_FAULT_RECORD;
-    arguments->args[arguments->count++] = program;
+    if (program->record_size) {
+        arguments->types[arguments->count] = NUMBA_RT_ARG_FAULT_RECORD;
+        arguments->args[arguments->count++] = program;
+    }
+    if (program->uses_scratch)
+        add_slot(arguments, NUMBA_RT_ARG_SCRATCH);
 }

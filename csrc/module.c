@@ -9,9 +9,9 @@ static const struct {
     const char *name;
     PyObject **slot;
 } hooks[] = {
-    HOOK(argument_error), HOOK(backend_error), HOOK(launch_error), HOOK(default_queue),
-    HOOK(ndarray),        HOOK(scalar_types),  HOOK(event_class),  HOOK(event_handles),
-    HOOK(range_class),    HOOK(array_type),
+    HOOK(argument_error), HOOK(backend_error), HOOK(launch_error),   HOOK(default_queue),
+    HOOK(ndarray),        HOOK(scalar_types),  HOOK(event_class),    HOOK(event_handles),
+    HOOK(range_class),    HOOK(array_type),    HOOK(nd_range_class), HOOK(local_accessor_class),
 };
 
 static PyObject *set_hook(PyObject *Py_UNUSED(module), PyObject *args)

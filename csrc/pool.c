@@ -88,7 +88,7 @@ static void run_chunks(loop *self, int64_t thread)
         int64_t share = (thread + i) % self->share_count, start = share * self->share_size;
         int64_t end = rt_min(start + self->share_size, self->count), begin;
         while ((begin = start + atomic_fetch_add(&self->shares[share].claimed, self->chunk)) < end)
-            self->body(self->context, begin, rt_min(begin + self->chunk, end));
+            self->body(self->context, thread, begin, rt_min(begin + self->chunk, end));
     }
 }
 
@@ -134,7 +134,7 @@ void rt_parallel_for(rt_loop_body *body, const void *context, int64_t count, int
 {
     /* A busy pool means that the cores are in use already. */
     if (threads < 2 || count <= grain || pthread_mutex_trylock(&pool.owner)) {
-        body(context, 0, count);
+        body(context, 0, 0, count);
         return;
     }
     pthread_t thread;

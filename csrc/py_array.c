@@ -10,6 +10,7 @@ enum { /* NumPy's flags and type numbers */
        WRITEABLE = 0x400,
        LONG_DOUBLE = 13,
        COMPLEX_DOUBLE = 15,
+       STRUCTURED = 20,
 };
 
 bool rt_classify_array(const rt_ndarray *array, rt_argument_kind *kind)
@@ -23,15 +24,19 @@ bool rt_classify_array(const rt_ndarray *array, rt_argument_kind *kind)
                                          : 'A',
         .writable = !!(flags & WRITEABLE),
         .aligned = !!(flags & ALIGNED),
+        .detail = number == STRUCTURED ? (PyObject *)array->dtype : NULL,
     };
+    if (kind->detail) /* Python looks at the fields */
+        return true;
     return number >= 0 && number <= COMPLEX_DOUBLE && number != LONG_DOUBLE &&
            array->dtype->byteorder != '>';
 }
 
 PyObject *rt_kind_as_tuple(rt_argument_kind kind)
 {
-    return Py_BuildValue("iiCNN", kind.dtype, kind.ndim, kind.layout,
-                         PyBool_FromLong(kind.writable), PyBool_FromLong(kind.aligned));
+    return Py_BuildValue("iiCNNO", kind.dtype, kind.ndim, kind.layout,
+                         PyBool_FromLong(kind.writable), PyBool_FromLong(kind.aligned),
+                         kind.detail ? kind.detail : Py_None);
 }
 
 static PyObject *array_new(PyTypeObject *type, PyObject *args, PyObject *keywords)

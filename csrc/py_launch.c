@@ -5,12 +5,15 @@
  */
 #include "handles.h"
 
+#include <stddef.h>
+
 typedef struct specialisation {
     struct specialisation *next;
     numba_rt_program *program;
     int64_t ndim;
+    bool grouped;
     Py_ssize_t kind_count;
-    rt_argument_kind kinds[];
+    rt_argument_kind kinds[]; /* which own their details */
 } specialisation;
 
 typedef struct {
@@ -27,27 +30,56 @@ static bool read_extent(PyObject *number, int64_t *extent)
     return *extent >= 0;
 }
 
+/* The number of dimensions, or zero for what is no plain Range. */
+static int64_t read_range(PyObject *object, int64_t *extents)
+{
+    bool ok = Py_IS_TYPE(object, (PyTypeObject *)rt_python.range_class) && Py_SIZE(object) <= 3;
+    for (Py_ssize_t i = 0; ok && i < PyTuple_GET_SIZE(object); i++)
+        ok = read_extent(PyTuple_GET_ITEM(object, i), &extents[i]);
+    return ok ? PyTuple_GET_SIZE(object) : 0;
+}
+
+static int64_t read_range_attribute(PyObject *object, const char *name, int64_t *extents)
+{
+    PyObject *range = PyObject_GetAttrString(object, name);
+    int64_t ndim = range ? read_range(range, extents) : 0;
+    Py_XDECREF(range);
+    PyErr_Clear();
+    return ndim;
+}
+
 static bool read_index_space(PyObject *object, rt_index_space *space)
 {
-    if (!Py_IS_TYPE(object, (PyTypeObject *)rt_python.range_class)) {
-        space->ndim = 1;
-        return read_extent(object, &space->global[0]);
-    }
-    space->ndim = PyTuple_GET_SIZE(object);
-    bool ok = space->ndim <= 3;
-    for (Py_ssize_t i = 0; ok && i < space->ndim; i++)
-        ok = read_extent(PyTuple_GET_ITEM(object, i), &space->global[i]);
-    return ok;
+    space->local[0] = 0;
+    if (!Py_IS_TYPE(object, (PyTypeObject *)rt_python.nd_range_class))
+        return (space->ndim =
+                    read_extent(object, space->global) ? 1 : read_range(object, space->global));
+    space->ndim = read_range_attribute(object, "_global", space->global);
+    return space->ndim && read_range_attribute(object, "_local", space->local) == space->ndim;
+}
+
+static bool is_same_kind(const rt_argument_kind *a, const rt_argument_kind *b)
+{
+    if (memcmp(a, b, offsetof(rt_argument_kind, aligned) + sizeof a->aligned))
+        return false;
+    if (a->detail == b->detail)
+        return true;
+    int equal = PyObject_RichCompareBool(a->detail, b->detail, Py_EQ);
+    PyErr_Clear();
+    return equal == 1;
 }
 
 static numba_rt_program *find_program(const launcher *self, const rt_index_space *space,
                                       const rt_arguments *arguments)
 {
-    size_t size = (size_t)arguments->kind_count * sizeof(rt_argument_kind);
-    for (const specialisation *known = self->known; known; known = known->next)
-        if (known->ndim == space->ndim && known->kind_count == arguments->kind_count &&
-            !memcmp(known->kinds, arguments->kinds, size))
+    for (const specialisation *known = self->known; known; known = known->next) {
+        bool same = known->ndim == space->ndim && known->grouped == !!space->local[0] &&
+                    known->kind_count == arguments->kind_count;
+        for (Py_ssize_t i = 0; same && i < known->kind_count; i++)
+            same = is_same_kind(&known->kinds[i], &arguments->kinds[i]);
+        if (same)
             return known->program;
+    }
     return NULL;
 }
 
@@ -64,13 +96,14 @@ static PyObject *kinds_as_tuple(const rt_arguments *arguments)
     return kinds;
 }
 
-/* NULL with no exception if the number of arguments is not the kernel's. */
+/* NULL with no exception where _prepare should look at the arguments. */
 static numba_rt_program *specialise(launcher *self, const rt_index_space *space,
                                     const rt_arguments *arguments)
 {
     numba_rt_program *program = NULL;
-    PyObject *address = PyObject_CallMethod((PyObject *)self, "_program_address", "LN",
-                                            (long long)space->ndim, kinds_as_tuple(arguments));
+    PyObject *address =
+        PyObject_CallMethod((PyObject *)self, "_program_address", "LiN", (long long)space->ndim,
+                            !!space->local[0], kinds_as_tuple(arguments));
     if (address)
         rt_as_address(address, &program);
     Py_XDECREF(address);
@@ -78,8 +111,11 @@ static numba_rt_program *specialise(launcher *self, const rt_index_space *space,
     size_t size = (size_t)arguments->kind_count * sizeof(rt_argument_kind);
     specialisation *added = program ? PyMem_Malloc(sizeof *added + size) : NULL;
     if (added) {
-        *added = (specialisation){self->known, program, space->ndim, arguments->kind_count};
+        *added = (specialisation){self->known, program, space->ndim, space->local[0],
+                                  arguments->kind_count};
         memcpy(added->kinds, arguments->kinds, size);
+        for (Py_ssize_t i = 0; i < added->kind_count; i++)
+            Py_XINCREF(added->kinds[i].detail);
         self->known = added;
     }
     return program;
@@ -120,6 +156,10 @@ static int submit(numba_rt_program *program, const rt_index_space *space, rt_arg
     numba_rt_kernel *kernel = queue ? numba_rt_program_kernel(program, queue) : NULL;
     if (!kernel)
         return -1;
+    if (space->local[0])
+        return numba_rt_submit_ndrange(kernel, queue, arguments->args, arguments->types,
+                                       arguments->count, space->global, space->local, space->ndim,
+                                       dependencies->events, dependencies->count, done);
     return numba_rt_submit_range(kernel, queue, arguments->args, arguments->types, arguments->count,
                                  space->global, space->ndim, dependencies->events,
                                  dependencies->count, done);
@@ -162,8 +202,7 @@ static bool try_launch(PyObject *kernel, PyObject *index_space, const rt_event_l
     numba_rt_program *program = find_program((launcher *)kernel, &space, &arguments);
     if (!program && !(program = specialise((launcher *)kernel, &space, &arguments)))
         return PyErr_Occurred();
-    if (program->can_raise)
-        rt_marshal_fault_record(&arguments, program);
+    rt_marshal_hidden(&arguments, program);
     *result = events ? submit_behind(events, program, &space, &arguments)
                      : submit_and_wait(program, &space, &arguments);
     return true;
@@ -196,7 +235,7 @@ static PyObject *launch(PyObject *const *args, Py_ssize_t count, PyObject *keywo
         result = PyErr_Format(rt_python.argument_error,
                               "%R: the arguments need more than %d parameter slots (an array "
                               "takes one, and up to two more for each dimension)",
-                              kernel, NUMBA_RT_MAX_ARGS - 1);
+                              kernel, NUMBA_RT_MAX_ARGS - 2);
     Py_DECREF(plain);
     return result;
 }
@@ -270,6 +309,8 @@ static void launcher_dealloc(PyObject *object)
 {
     for (specialisation *known = ((launcher *)object)->known, *next; known; known = next) {
         next = known->next;
+        for (Py_ssize_t i = 0; i < known->kind_count; i++)
+            Py_XDECREF(known->kinds[i].detail);
         PyMem_Free(known);
     }
     Py_TYPE(object)->tp_free(object);

@@ -38,14 +38,16 @@ FUNCTION(open_device)
 {
     numba_rt_device device, *kept;
     PyObject *name;
-    if (!PyArg_ParseTuple(args, "O&O&OULLLL", rt_as_backend, &device.backend, rt_as_address,
+    int has_float64;
+    if (!PyArg_ParseTuple(args, "O&O&OULLLLLp", rt_as_backend, &device.backend, rt_as_address,
                           &device.native, &device.driver, &name, &device.compute_units,
-                          &device.max_group_size, &device.range_group_size,
-                          &device.max_allocation) ||
+                          &device.max_group_size, &device.range_group_size, &device.max_allocation,
+                          &device.local_memory_size, &has_float64) ||
         !(device.name = copy_text(name)))
         return NULL;
     if (!(kept = malloc(sizeof *kept)))
         return PyErr_NoMemory();
+    device.has_float64 = has_float64;
     Py_INCREF(device.driver);
     *kept = device;
     return rt_wrap_device(kept);
@@ -65,15 +67,17 @@ FUNCTION(open_context)
 FUNCTION(new_program)
 {
     PyObject *owner, *name, *array_names;
-    int can_raise;
-    if (!PyArg_ParseTuple(args, "OUO!p", &owner, &name, &PyTuple_Type, &array_names, &can_raise))
+    long long record_size;
+    int uses_scratch;
+    if (!PyArg_ParseTuple(args, "OUO!Lp", &owner, &name, &PyTuple_Type, &array_names, &record_size,
+                          &uses_scratch))
         return NULL;
     Py_ssize_t arrays = PyTuple_GET_SIZE(array_names);
     numba_rt_program *program = malloc(sizeof *program + (size_t)arrays * sizeof(char *));
     if (!program)
         return PyErr_NoMemory();
     *program = (numba_rt_program){Py_NewRef(owner), copy_text(name), (char **)(program + 1),
-                                  can_raise, NULL};
+                                  record_size,      uses_scratch,    NULL};
     bool ok = program->name;
     for (Py_ssize_t i = 0; ok && i < arrays; i++)
         ok = (program->array_names[i] = copy_text(PyTuple_GET_ITEM(array_names, i)));

@@ -128,6 +128,7 @@ static void unlock_and_retire(numba_rt_queue *queue)
     pthread_mutex_unlock(&queue->lock);
     while (event) {
         numba_rt_event *next = event->next;
+        rt_fault_flush(event->fault);
         rt_event_drop_held(event);
         numba_rt_event_release(event);
         event = next;
@@ -169,32 +170,26 @@ numba_rt_event *rt_queue_enqueue(numba_rt_queue *queue, const rt_command *comman
     if (!event)
         return NULL;
     event->awaited = awaited;
-
-    pthread_mutex_lock(&queue->lock);
-    int status = event->backend->enqueue(command, event);
-    /* A blocking command that has run already need not join the list. */
-    bool listed = status == 0 && !(awaited && event->finished);
-    if (listed) {
-        rt_event_retain(event);
-        *(queue->newest ? &queue->newest->next : &queue->oldest) = event;
-        queue->newest = event;
-        queue->pending++;
-    }
-    bool full = queue->pending > MAX_PENDING;
-    if (listed && awaited)
-        pthread_mutex_unlock(&queue->lock); /* the wait retires */
-    else
-        unlock_and_retire(queue);
-
-    if (!listed)
-        rt_event_drop_held(event);
-    if (status < 0) {
+    /* The submitter has references of its own, so what is dropped here is never freed here. */
+    if (event->backend->enqueue(command, event) < 0) {
         numba_rt_event_release(event);
         return NULL;
     }
-    if (full)
-        finish_up_to(queue, &queue->oldest);
+    if (awaited && event->finished) { /* it has run already, and need not join the list */
+        rt_event_drop_held(event);
+        return event;
+    }
+    rt_event_retain(event);
+    *(queue->newest ? &queue->newest->next : &queue->oldest) = event;
+    queue->newest = event;
+    queue->pending++;
     return event;
+}
+
+void rt_queue_trim(numba_rt_queue *queue)
+{
+    if (queue->pending > MAX_PENDING)
+        finish_up_to(queue, &queue->oldest);
 }
 
 bool rt_queue_is_idle(numba_rt_queue *queue)

@@ -23,7 +23,7 @@ typedef struct {
     const numba_rt_kernel *kernel;
     rt_index_space space;
     int64_t count;
-    const int32_t *types;   /* scalar types and NUMBA_RT_ARG_POINTER only */
+    const int32_t *types;   /* scalars, POINTER, and LOCAL, whose value is a size in bytes */
     const uint64_t *values; /* a narrower value lies in the first bytes of its slot */
 } rt_launch;
 
@@ -96,6 +96,8 @@ struct numba_rt_device {
     int64_t max_group_size;
     int64_t range_group_size; /* the largest group worth choosing for a plain range */
     int64_t max_allocation;
+    int64_t local_memory_size;
+    bool has_float64; /* if not, our kernels take float64 scalars as float32 */
 };
 
 struct numba_rt_context {
@@ -152,7 +154,8 @@ struct numba_rt_program {
     PyObject *owner; /* its numba_rt.lowering.program.Program */
     char *name;
     char **array_names;
-    bool can_raise;
+    int64_t record_size; /* of its fault record; zero if it takes none */
+    bool uses_scratch;
     struct rt_built *_Atomic built;
 };
 
@@ -163,7 +166,7 @@ typedef struct {
     PyObject *default_queue; /* (filter string or None for NumPy's) -> queue handle */
     PyObject *ndarray, *scalar_types;
     PyObject *event_class, *event_handles;
-    PyObject *range_class;
+    PyObject *range_class, *nd_range_class, *local_accessor_class;
     PyObject *array_type;
 } rt_hooks;
 
@@ -219,8 +222,10 @@ numba_rt_queue *rt_queue_open(numba_rt_device *device, numba_rt_context *context
 void rt_queue_retain(numba_rt_queue *queue);
 /* The queue that NumPy arrays belong to; borrowed. */
 numba_rt_queue *rt_numpy_queue(void);
-/* Starts one command on one queue. Everything but rt_submit goes through that. */
+/* Starts one command on one queue, whose lock is held. Only rt_submit calls this. */
 numba_rt_event *rt_queue_enqueue(numba_rt_queue *queue, const rt_command *command, bool awaited);
+/* Waits while too many commands are pending. */
+void rt_queue_trim(numba_rt_queue *queue);
 /* Drops what finished commands hold, and posts their faults to the queue. */
 void rt_queue_retire(numba_rt_queue *queue);
 bool rt_queue_is_idle(numba_rt_queue *queue);
@@ -240,13 +245,15 @@ bool rt_event_is_finished(numba_rt_event *event);
 void rt_event_block(numba_rt_event *event);
 void rt_event_drop_held(numba_rt_event *event);
 
-/* fault.c: exceptions raised inside kernels. */
+/* fault.c: what kernels raise and print. */
 
 rt_fault *rt_fault_new(numba_rt_queue *queue, numba_rt_program *program,
                        const rt_index_space *space);
 void *rt_fault_record(const rt_fault *fault);
 void rt_fault_retain(rt_fault *fault);
 void rt_fault_release(rt_fault *fault);
+/* Writes what a finished command printed, once. Call it with no lock held. */
+void rt_fault_flush(rt_fault *fault);
 /* Hands the fault of a finished command, if one happened, to a queue. */
 void rt_fault_post(rt_fault *fault, numba_rt_queue *queue);
 /* Fails with the queue's posted fault, if it has one. */
@@ -258,7 +265,8 @@ int rt_submit(numba_rt_queue *queue, const rt_command *command, numba_rt_event *
 
 /* pool.c */
 
-typedef void rt_loop_body(const void *context, int64_t begin, int64_t end);
+/* `thread` numbers the threads of one loop from zero. */
+typedef void rt_loop_body(const void *context, int64_t thread, int64_t begin, int64_t end);
 
 /* Runs `body` over [0, count) on up to `threads` threads, this one included.
  * Chunks are multiples of `grain`. */
@@ -275,6 +283,9 @@ static inline int64_t rt_min(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t rt_max(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t rt_divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 static inline int64_t rt_round_up(int64_t a, int64_t b) { return rt_divide_up(a, b) * b; }
+
+/* Each local array starts on a cache line. */
+enum { RT_LOCAL_ALIGNMENT = 64 };
 
 static inline bool rt_is_one_byte_repeated(const rt_fill *fill)
 {

@@ -1,85 +1,105 @@
 /* The one path of every launch, copy and fill. */
 #include "runtime.h"
 
+/* A command's own queue, and those on which its memory lives. They are sorted by
+ * address, which is the order in which they are locked. */
 typedef struct {
-    numba_rt_queue *queues[NUMBA_RT_MAX_ARGS];
+    numba_rt_queue *queues[NUMBA_RT_MAX_ARGS + 1];
     size_t count;
 } queue_set;
 
-/* The queues, besides its own, on which a command's memory lives. */
-static int find_other_queues(const numba_rt_queue *own, const rt_command *command,
-                             queue_set *others)
+static void add_queue(queue_set *set, numba_rt_queue *queue)
 {
-    others->count = 0;
+    size_t place = 0;
+    while (place < set->count && (uintptr_t)set->queues[place] < (uintptr_t)queue)
+        place++;
+    if (place < set->count && set->queues[place] == queue)
+        return;
+    for (size_t i = set->count++; i > place; i--)
+        set->queues[i] = set->queues[i - 1];
+    set->queues[place] = queue;
+}
+
+static int find_queues(numba_rt_queue *own, const rt_command *command, queue_set *set)
+{
+    set->count = 0;
+    add_queue(set, own);
     for (size_t i = 0; i < command->memory_count; i++) {
         numba_rt_queue *queue = rt_meminfo_queue(command->memory[i]);
         if (!queue && !(queue = rt_numpy_queue()))
             return -1;
-        bool known = queue == own;
-        for (size_t j = 0; j < others->count; j++)
-            known |= queue == others->queues[j];
-        if (!known)
-            others->queues[others->count++] = queue;
+        add_queue(set, queue);
     }
     return 0;
 }
 
-static int check_faults(numba_rt_queue *own, const queue_set *others)
+static int check_faults(const queue_set *set)
 {
-    rt_queue_retire(own);
-    int status = rt_fault_check(own);
-    for (size_t i = 0; status == 0 && i < others->count; i++) {
-        rt_queue_retire(others->queues[i]);
-        status = rt_fault_check(others->queues[i]);
+    for (size_t i = 0; i < set->count; i++) {
+        rt_queue_retire(set->queues[i]);
+        if (rt_fault_check(set->queues[i]) < 0)
+            return -1;
     }
-    return status;
+    return 0;
 }
 
-/* Starts a command behind everything that the other queues have been given. */
-static numba_rt_event *enqueue_behind(numba_rt_queue *queue, const rt_command *command,
-                                      const queue_set *others, bool awaited)
+static int enqueue_barrier(numba_rt_queue *queue, numba_rt_event *behind, rt_fault *fault,
+                           numba_rt_event **marker)
 {
-    if (!others->count)
-        return rt_queue_enqueue(queue, command, awaited);
+    const rt_command barrier = {
+        .kind = RT_BARRIER, .dependencies = &behind, .dependency_count = !!behind, .fault = fault};
+    return (*marker = rt_queue_enqueue(queue, &barrier, false)) ? 0 : -1;
+}
 
-    numba_rt_event **events = malloc((others->count + command->dependency_count) * sizeof *events);
-    if (!events) {
-        rt_fail_no_memory();
-        return NULL;
-    }
-    const rt_command barrier = {.kind = RT_BARRIER};
+/* Starts a command behind all that the other queues have been given, and ahead
+ * of all that they will be given. */
+static numba_rt_event *enqueue_on_all(numba_rt_queue *own, const rt_command *command,
+                                      const queue_set *set, bool awaited)
+{
+    numba_rt_event **events = malloc((set->count + command->dependency_count) * sizeof *events);
+    int status = events ? 0 : rt_fail_no_memory();
     size_t marked = 0;
-    while (marked < others->count &&
-           (events[marked] = rt_queue_enqueue(others->queues[marked], &barrier, false)))
-        marked++;
+    for (size_t i = 0; status == 0 && i < set->count; i++)
+        if (set->queues[i] != own &&
+            (status = enqueue_barrier(set->queues[i], NULL, NULL, &events[marked])) == 0)
+            marked++;
 
-    numba_rt_event *event = NULL;
-    if (marked == others->count) {
+    numba_rt_event *event = NULL, *marker;
+    if (status == 0) {
         rt_command ordered = *command;
         for (size_t i = 0; i < command->dependency_count; i++)
             events[marked + i] = command->dependencies[i];
         ordered.dependencies = events;
         ordered.dependency_count += marked;
-        event = rt_queue_enqueue(queue, &ordered, awaited);
+        event = rt_queue_enqueue(own, &ordered, awaited);
     }
     while (marked)
         numba_rt_event_release(events[--marked]);
     free(events);
+
+    for (size_t i = 0; event && i < set->count; i++) {
+        if (set->queues[i] == own)
+            continue;
+        if (enqueue_barrier(set->queues[i], event, awaited ? NULL : event->fault, &marker) == 0)
+            numba_rt_event_release(marker);
+        else
+            rt_event_block(event); /* which orders them just as well */
+    }
     return event;
 }
 
-/* Makes what the other queues are given from now on wait for `event`. */
-static int hold_back(const queue_set *others, numba_rt_event *event)
+static numba_rt_event *enqueue(numba_rt_queue *own, const rt_command *command, const queue_set *set,
+                               bool awaited)
 {
-    const rt_command barrier = {
-        .kind = RT_BARRIER, .dependencies = &event, .dependency_count = 1, .fault = event->fault};
-    for (size_t i = 0; i < others->count; i++) {
-        numba_rt_event *marker = rt_queue_enqueue(others->queues[i], &barrier, false);
-        if (!marker)
-            return -1;
-        numba_rt_event_release(marker);
-    }
-    return 0;
+    for (size_t i = 0; i < set->count; i++)
+        pthread_mutex_lock(&set->queues[i]->lock);
+    numba_rt_event *event = set->count == 1 ? rt_queue_enqueue(own, command, awaited)
+                                            : enqueue_on_all(own, command, set, awaited);
+    for (size_t i = 0; i < set->count; i++)
+        pthread_mutex_unlock(&set->queues[i]->lock);
+    for (size_t i = 0; i < set->count; i++)
+        rt_queue_trim(set->queues[i]);
+    return event;
 }
 
 static bool is_empty(const rt_command *command)
@@ -99,11 +119,11 @@ static bool is_empty(const rt_command *command)
 
 static int submit(numba_rt_queue *queue, const rt_command *command, numba_rt_event **done)
 {
-    queue_set others;
-    if (find_other_queues(queue, command, &others) < 0)
+    queue_set set;
+    if (find_queues(queue, command, &set) < 0)
         return -1;
     /* A barrier is a wait, which reports faults once it is over. */
-    if (command->kind != RT_BARRIER && check_faults(queue, &others) < 0)
+    if (command->kind != RT_BARRIER && check_faults(&set) < 0)
         return -1;
 
     rt_command barrier;
@@ -113,13 +133,13 @@ static int submit(numba_rt_queue *queue, const rt_command *command, numba_rt_eve
         command = &barrier;
     }
     bool awaited = !done || queue->synchronous;
-    numba_rt_event *event = enqueue_behind(queue, command, &others, awaited);
+    numba_rt_event *event = enqueue(queue, command, &set, awaited);
     if (!event)
         return -1;
 
-    int status = awaited ? numba_rt_event_wait(event) : hold_back(&others, event);
+    int status = awaited ? numba_rt_event_wait(event) : 0;
     if (awaited && status == 0)
-        status = check_faults(queue, &others);
+        status = check_faults(&set);
     if (done && status == 0)
         *done = event;
     else

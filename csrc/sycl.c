@@ -105,6 +105,10 @@ typedef struct {
     void *args[NUMBA_RT_MAX_ARGS + 6];
     int32_t types[NUMBA_RT_MAX_ARGS + 6];
     size_t count;
+    union {
+        numba_rt_local_accessor local; /* which is dpctl's MDLocalAccessor */
+        float narrowed;
+    } storage[NUMBA_RT_MAX_ARGS];
 } argument_list;
 
 static void add_argument(argument_list *list, int32_t type, const void *value)
@@ -112,6 +116,24 @@ static void add_argument(argument_list *list, int32_t type, const void *value)
     list->types[list->count] = type;
     list->args[list->count++] =
         type == NUMBA_RT_ARG_POINTER ? *(void *const *)value : (void *)value;
+}
+
+static void add_callers_argument(argument_list *list, const rt_launch *launch, int64_t i)
+{
+    const numba_rt_kernel *kernel = launch->kernel;
+    if (launch->types[i] == NUMBA_RT_ARG_LOCAL) {
+        int64_t words = rt_divide_up((int64_t)launch->values[i], sizeof(uint64_t));
+        list->storage[i].local = (numba_rt_local_accessor){1, NUMBA_RT_ARG_UINT64, {words, 1, 1}};
+        add_argument(list, NUMBA_RT_ARG_LOCAL, &list->storage[i]);
+    } else if (launch->types[i] == NUMBA_RT_ARG_FLOAT64 && kernel->ndim &&
+               !kernel->device->has_float64) {
+        double value;
+        memcpy(&value, &launch->values[i], sizeof value);
+        list->storage[i].narrowed = (float)value;
+        add_argument(list, NUMBA_RT_ARG_FLOAT32, &list->storage[i]);
+    } else {
+        add_argument(list, launch->types[i], &launch->values[i]);
+    }
 }
 
 /* Left to itself, the driver wants a group size that divides the range, which
@@ -178,7 +200,7 @@ static bool launch_kernel(chain *self, const rt_launch *launch)
     argument_list list;
     list.count = 0;
     for (int64_t i = 0; i < launch->count; i++)
-        add_argument(&list, launch->types[i], &launch->values[i]);
+        add_callers_argument(&list, launch, i);
     if (launch->kernel->ndim)
         return launch_tiles(self, launch, &list);
 

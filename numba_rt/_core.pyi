@@ -8,8 +8,8 @@ import numpy as np
 from .runtime.event import Event
 
 Handle = Any
-# NumPy's type number, rank, layout ("C", "F", "A", or "S" for a scalar), writable, aligned.
-ArgumentKind = tuple[int, int, str, bool, bool]
+# The members of rt_argument_kind in csrc/handles.h.
+ArgumentKind = tuple[int, int, str, bool, bool, Any]
 
 class Array:
     def __new__(cls, memory: Handle, layout: np.ndarray, /) -> Self: ...
@@ -34,11 +34,13 @@ def open_device(
     max_group_size: int,
     range_group_size: int,
     max_allocation: int,
+    local_memory_size: int,
+    has_float64: bool,
     /,
 ) -> Handle: ...
 def open_context(native: int, /) -> Handle: ...
 def new_program(
-    owner: object, name: str, array_names: tuple[str, ...], can_raise: bool, /
+    owner: object, name: str, array_names: tuple[str, ...], record_size: int, uses_scratch: bool, /
 ) -> int: ...
 def open_queue(
     device: Handle, context: Handle, native: int, synchronous: bool, profiling: bool, /

@@ -26,3 +26,8 @@ def host_cpu() -> str | None:
 def use_libmvec() -> bool:
     """NUMBA_RT_LIBMVEC: 0 keeps host kernels from calling glibc's vector math."""
     return os.environ.get("NUMBA_RT_LIBMVEC") != "0"
+
+
+def boundscheck() -> bool:
+    """NUMBA_RT_BOUNDSCHECK: 1 turns bounds checks on in every kernel that is defined from now."""
+    return os.environ.get("NUMBA_RT_BOUNDSCHECK", "") not in ("", "0")

@@ -2,7 +2,15 @@
 
 from numba.core.errors import TypingError
 
-__all__ = ["ArgumentError", "BackendError", "CompileError", "DeviceError", "Error", "LaunchError"]
+__all__ = [
+    "ArgumentError",
+    "BackendError",
+    "BarrierError",
+    "CompileError",
+    "DeviceError",
+    "Error",
+    "LaunchError",
+]
 
 
 class Error(Exception):
@@ -22,6 +30,10 @@ class LaunchError(Error, ValueError):
 
 class ArgumentError(LaunchError, TypeError):
     """A launch has the wrong number of arguments, or one of an unsupported type."""
+
+
+class BarrierError(Error, RuntimeError):
+    """Only some work-items of a group reached a barrier or a collective."""
 
 
 class DeviceError(Error, ValueError):

@@ -62,7 +62,10 @@ def device(request):
 @pytest.fixture
 def launch(device):
     """Runs a kernel on the device, on copies of NumPy arguments, and copies them back."""
+    return launcher(device)
 
+
+def launcher(device):
     def run(kernel, space, *args):
         moved = [rt.to_device(a, device=device) if isinstance(a, np.ndarray) else a for a in args]
         rt.call_kernel(kernel, space, *moved)
@@ -72,6 +75,16 @@ def launch(device):
         return args[-1]
 
     return run
+
+
+@pytest.fixture(params=["host", SYCL, "simulator"])
+def anywhere(request):
+    """Like `launch`, and in the simulator too."""
+    if request.param == "simulator":
+        return lambda kernel, space, *args: (
+            rt.kernel_api.call_kernel(kernel, space, *args) or args[-1]
+        )
+    return launcher(request.getfixturevalue("sycl") if request.param == SYCL else "host")
 
 
 @pytest.fixture

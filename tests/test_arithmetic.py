@@ -43,6 +43,25 @@ def test_integers_wrap_and_divide_as_in_numpy(launch, dtype):
     assert_array_equal(out, np.array([*expected, ((x < y) + 2 * (x == y)).astype(dtype)]))
 
 
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "i8"])
+def test_numpys_spellings_follow_the_same_rules(launch, dtype):
+    def compute(a, b, n):
+        return np.left_shift(a, b), np.right_shift(a, b), np.fmod(a, b), np.power(a, n), np.sign(a)
+
+    helper = rt.device_func(compute)
+
+    @rt.kernel
+    def k(item, x, y, n, out):
+        i = item.get_id(0)
+        for row, value in enumerate(helper(x[i], y[i], n[i])):
+            out[row, i] = value
+
+    x, y = edge_pairs(dtype)
+    with np.errstate(all="ignore"):
+        expected = np.array(compute(x, y, y & 63))
+    assert_array_equal(launch(k, x.size, x, y, y & 63, np.zeros_like(expected)), expected)
+
+
 def test_division_by_constants(launch):
     @rt.kernel
     def k(item, x, out):

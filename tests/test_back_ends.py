@@ -13,6 +13,7 @@ import pytest
 import numba_rt as rt
 from numba_rt.backends.host.machine import host_cpu
 from numba_rt.backends.host.vector_math import library_symbols
+from numba_rt.backends.spirv.driver import SyclDriver
 from numba_rt.backends.spirv.emitter import emitter
 from numba_rt.lowering.program import Program
 
@@ -74,7 +75,33 @@ def signed(value, bits):
     return (value + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)
 
 
+def on_bytes(call):
+    """`call` takes the bytes %a, which is ten times the input, and %b, which is three more."""
+    start = "%t = trunc i64 %in to i8\n %a = mul i8 %t, 10\n %b = add i8 %t, 3\n"
+    return f"{start} %c = call i8 @llvm.{call}\n %out = sext i8 %c to i64"
+
+
+INTRINSICS = {
+    "scmp(i8 %a, i8 %b)": lambda a, b: (a > b) - (a < b),
+    "ucmp(i8 %a, i8 %b)": lambda a, b: (a % 256 > b % 256) - (a % 256 < b % 256),
+    "bitreverse(i8 %a)": lambda a, b: int(f"{a % 256:08b}"[::-1], 2),
+    "fshl(i8 %a, i8 %b, i8 %t)": lambda a, b: (a * 256 + b % 256) << (b - 3) % 8 >> 8,
+    "fshr(i8 %a, i8 %b, i8 %t)": lambda a, b: (a * 256 + b % 256) >> (b - 3) % 8,
+    "uadd.sat(i8 %a, i8 %b)": lambda a, b: min(a % 256 + b % 256, 255),
+    "usub.sat(i8 %a, i8 %b)": lambda a, b: max(a % 256 - b % 256, 0),
+    "sadd.sat(i8 %a, i8 %b)": lambda a, b: min(max(a + b, -128), 127),
+    "ssub.sat(i8 %a, i8 %b)": lambda a, b: min(max(a - b, -128), 127),
+}
+
 ODD_MODULES = {
+    **{
+        call: (on_bytes(call), lambda v, f=reference: signed(f(signed(10 * v, 8), v + 3), 8))
+        for call, reference in INTRINSICS.items()
+    },
+    "bswap": (
+        "%out = call i64 @llvm.bswap(i64 %in)",
+        lambda v: int(np.int64(v).byteswap()),
+    ),
     "two-bit arithmetic": (
         "%a = trunc i64 %in to i2\n %b = add i2 %a, -1\n"
         "%c = mul i2 %b, %b\n %out = zext i2 %c to i64",
@@ -115,6 +142,59 @@ def test_unusual_llvm(device, name):
     body, reference = ODD_MODULES[name]
     values = list(range(-20, 21))
     assert run_module(device, body, values) == list(map(reference, values))
+
+
+@pytest.fixture
+def modest_device(sycl):
+    """The CPU device, denying that it has float64 and 64-bit atomics."""
+
+    class Modest:
+        has_aspect_fp64 = has_aspect_atomic64 = False
+
+        def __getattr__(self, name):
+            return getattr(sycl._driver._device, name)
+
+    driver = SyclDriver(Modest())
+    driver._device = sycl._driver._device
+    return rt.Device._of(driver)
+
+
+def test_a_device_without_float64_takes_weak_arguments(modest_device):
+    @rt.kernel
+    def k(item, a, x):
+        x[item.get_id(0)] *= a * x[0] / math.sqrt(4.0)
+
+    x = rt.full(1, 3, "f4", device=modest_device)
+    k[1](0.1, x)
+    assert x.to_numpy()[0] == np.float32(3) * (0.1 * np.float32(3) / 2)
+
+
+def test_what_a_device_lacks_is_refused_with_its_line(modest_device):
+    @rt.device_func
+    def widened(value):
+        return np.float64(value) / 3
+
+    def strong(item, x, n):
+        x[0] = x[1] * math.sqrt(2.0)
+        x[1] = widened(x[0])
+
+    def weak(item, x, n):
+        x[0] = x[1] * math.sqrt(2.0)
+        x[1] = n[0] / 7
+
+    def atomic(item, x, n):
+        rt.AtomicRef(x, 0).fetch_add(1)
+        rt.AtomicRef(n, 0).fetch_add(1)
+
+    arrays = [rt.ones(2, dtype, device=modest_device) for dtype in ("f4", "i8")]
+    for function, needed, line in (
+        (strong, "float64", "np.float64(value) / 3"),
+        (weak, "float64", "n[0] / 7"),
+        (atomic, "64-bit atomics", "AtomicRef(n, 0)"),
+    ):
+        with pytest.raises(rt.CompileError, match=f"needs {needed}, which .* lacks") as caught:
+            rt.kernel(function)[1](*arrays)
+        assert line in str(caught.value).splitlines()[2]
 
 
 def test_host_math_is_vectorised():

@@ -60,6 +60,8 @@ def test_argument_count(refused, x):
         ("text", "str"),
         (None, "NoneType"),
         ({}, "dict"),
+        (np.zeros(2, [("name", "U3")]), "dtype <U3"),
+        (np.zeros(2, [("a", ">i4")]), "byte-swapped"),
         (2**64, "64 bits"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -70,7 +72,7 @@ def test_unsupported_argument(refused, x, value, words):
 
 def test_too_many_slots(refused, device):
     wide = rt.ones((2,) * 7 + (1,) * 57, device=device)[..., ::-1, :][::-1]
-    refused(rt.ArgumentError, "more than 255 parameter slots", double[1], wide, wide)
+    refused(rt.ArgumentError, "more than 254 parameter slots", double[1], wide, wide)
 
 
 def test_not_a_kernel(refused, x):
@@ -88,6 +90,42 @@ def test_index_space(refused, x):
     refused(rt.ArgumentError, "Range or an integer, not str", rt.call_kernel, double, "4", x, x)
     refused(rt.LaunchError, r"fewer than 2\*\*56", double[rt.Range(2**40, 2**40)], x, x)
     refused(rt.LaunchError, r"double\[numba_rt.Range\(m, n\)\]", lambda: double[3, 4](x, x))
+
+
+def test_work_groups(refused, x, device):
+    @rt.kernel
+    def k(item, local, x):
+        local[0] = 1
+        x[0] = local[item.get_local_id(0)]
+
+    small, huge = rt.LocalAccessor(4, "f8"), rt.LocalAccessor((2**20, 2**20), "f8")
+    refused(rt.LaunchError, "extent of zero", rt.NdRange, (4, 4), (2, 0))
+    refused(
+        rt.LaunchError,
+        r"local size \(3,\) does not divide the global size \(4,\)",
+        rt.NdRange,
+        4,
+        3,
+    )
+    refused(rt.LaunchError, "differ in rank", rt.NdRange, (4, 4), 2)
+    refused(rt.LaunchError, r"at most \d+ work-items", k[2**16, 2**16], small, x)
+    refused(
+        rt.LaunchError, rf"needs {2**43} bytes of local memory.*{device} has \d+", k[1, 1], huge, x
+    )
+    refused(rt.ArgumentError, "'local' is a LocalAccessor.*NdRange", k[4], small, x)
+    refused(rt.CompileError, r"get_local_id[\s\S]*needs a launch with an NdRange", k[4], x, x)
+    refused(rt.CompileError, r"2-D range is double\[numba_rt.Range\(m, n\)\]", double[4, 2], x, x)
+    refused(rt.LaunchError, "positive extents", rt.LocalAccessor, (2, 0), "f4")
+    refused(rt.ArgumentError, "integers", rt.LocalAccessor, 2.5, "f4")
+    refused(rt.ArgumentError, "dtype object", rt.LocalAccessor, 2, object)
+
+
+def test_a_captured_device_array(refused, x):
+    refused(
+        rt.CompileError,
+        "cannot capture a USMArray: pass it",
+        rt.kernel(lambda item: print(x[0]))[1],
+    )
 
 
 def test_missing_dimension(refused, x):
@@ -212,6 +250,44 @@ def recurses(item, x):
     x[0] = factorial(item.get_id(0))  # here: recursion
 
 
+def private_array_of_a_run_time_size(item, x):
+    x[0] = rt.PrivateArray(len(x), np.float32, True)[item.get_id(0)]  # here: must be a constant
+
+
+def too_much_private_memory(item, x):
+    x[0] = rt.PrivateArray((64, 65), np.float64, True)[
+        item.get_id(0), 0
+    ]  # here: 33280 bytes.*32768
+
+
+def overflowing_private_memory(item, x):
+    x[0] = rt.PrivateArray((2**32, 2**32), np.int8)[item.get_id(0), 0]  # here: huge
+
+
+def atomic_on_a_narrow_type(item, x):
+    rt.AtomicRef(rt.PrivateArray(1, np.int16), 0).fetch_add(1)  # here: AtomicRef.*32- or 64-bit
+
+
+def atomic_with_a_short_index(item, x):
+    rt.AtomicRef(x.reshape(2, 2), 0).fetch_add(1)  # here: one for each axis
+
+
+def bitwise_atomic_on_floats(item, x):
+    rt.AtomicRef(x, 0).fetch_or(1)  # here: fetch_or.*integers
+
+
+def atomic_with_swapped_enums(item, x):
+    rt.AtomicRef(x, 0, rt.MemoryScope.DEVICE).load()  # here: expected a MemoryOrder
+
+
+def barrier_without_a_group(item, x):
+    rt.group_barrier(item)  # here: group_barrier.*get_group
+
+
+def prints_an_array(item, x):
+    print(x)  # here: print takes
+
+
 def catches(item, x):
     try:
         x[0] = 1  # here: try
@@ -227,15 +303,6 @@ def imports(item, x):
 
 def launches(item, x):
     rt.call_kernel(double, 1, x, x)  # here: host
-
-
-def raises(item, x):
-    if x[0]:
-        raise ValueError("no")  # here: raise and assert
-
-
-def asserts(item, x):
-    assert x[0], "no"  # here: raise and assert
 
 
 UNSUPPORTED = [

@@ -70,10 +70,11 @@ def test_a_read_only_array_stays_so(dpnp):
         add[rt.Range(2, 2)](x, x)
 
 
-def test_dpctls_queues_devices_and_events(sycl):
+def test_dpctls_queues_devices_and_events(sycl, dpnp):
     import dpctl
 
     native = dpctl.SyclQueue(sycl.name)
+    assert rt.ones(1, device=dpnp.ones(1).device).device is sycl
     assert rt.Device(native.sycl_device) is sycl
     x = rt.ones((100, 100), queue=native)
     assert x.queue.sycl_queue == native and rt.ones(1, device=native).queue is x.queue

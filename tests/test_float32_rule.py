@@ -36,6 +36,8 @@ CASES = {
     "max": (lambda x, i, s, wide: max(x, 0.1), np.maximum(X, 0.1)),
     "conditional": (lambda x, i, s, wide: x if i > 2 else 0.1, np.where(I > 2, X, np.float32(0.1))),
     "tuple": (lambda x, i, s, wide: x * (0.1, 0.3)[i % 2], X * np.float32([0.1, 0.3])[I % 2]),
+    "mixed tuple": (lambda x, i, s, wide: (0.1, x)[i % 2], np.where(I % 2, X, np.float32(0.1))),
+    "mixed wide tuple": (lambda x, i, s, wide: (0.3, wide[0])[i % 2], np.where(I % 2, 0.1, 0.3)),
     "weak values alone": (lambda x, i, s, wide: s * 3 / 7, np.full(5, 0.1 * 3 / 7)),
     "weak values first": (lambda x, i, s, wide: (1e50 * s / 1e50) * x, X * 0.1),
     "cast": (lambda x, i, s, wide: x * np.float64(0.1), WIDE * 0.1),

@@ -100,6 +100,24 @@ def test_a_launch_is_ordered_on_the_queues_of_all_its_arrays(device):
     assert int(c[0]) == 22
 
 
+def test_threads_that_share_an_array_across_queues_lose_no_update(device):
+    @rt.kernel
+    def add(item, x, total):
+        total[item.get_id(0)] += x[item.get_id(0)]
+
+    total = rt.zeros(4096, int, queue=rt.Queue(device))
+
+    def work(queue):
+        x = rt.ones(4096, int, queue=queue)
+        for _ in range(1000):
+            add[4096](x, total)
+            rt.call_kernel_async(add, 4096, [], x, total)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(work, [total.queue, rt.Queue(device)]))
+    assert (total.to_numpy() == 4000).all()
+
+
 def test_a_synchronous_queue_finishes_each_command(device):
     x = rt.ones(1, int, queue=rt.Queue(device, synchronous=True))
     assert rt.call_kernel_async(slow_copy, 1, [], x, x)[1].is_done()

@@ -79,13 +79,37 @@ def test_kernels_and_ranges_as_values(device):
         rt.call_kernel(kernel, space, *args)
         rt.call_kernel(count, square, args[0])
         rt.call_kernel(kernel, rt.Range(1, np.int8(3), 1), *args)
-        kernel[rt.Range((1, 2))](*args)
+        rt.call_kernel(kernel, (1, 2), *args)
         count[1](args[0])
         return rt.Range(args[0].size, args[0].ndim)
 
     out = rt.zeros(6, int, device=device)
     assert run(count, rt.Range(5), out) == rt.Range(6, 1)
     assert out.to_numpy().tolist() == [5, 4, 3, 2, 1, 0]
+
+
+def test_work_groups_tuples_and_defaults(device):
+    @rt.kernel
+    def reverse(item, local, arrays, term=100):
+        x, out = arrays
+        local[item.get_local_id(0)] = x[item.get_global_id(0)]
+        total = rt.reduce_over_group(item.get_group(), 1)
+        out[item.get_global_id(0)] += local[total - 1 - item.get_local_id(0)] + term
+
+    local, space = rt.LocalAccessor(4, int), rt.NdRange(8, 4)
+
+    @numba.njit
+    def run(given_space, given_local, x, out):
+        rt.call_kernel(reverse, given_space, given_local, (x, out))
+        rt.call_kernel(reverse, space, local, (x, out), 0)
+        reverse[x.shape, 4](local, (x, out), 0)
+        return rt.NdRange(rt.Range(8), (4,))
+
+    out = rt.zeros(8, int, device=device)
+    assert run(space, local, rt.to_device(np.arange(8), device=device), out) == space
+    assert_array_equal(out.to_numpy(), 100 + 3 * np.array([3, 2, 1, 0, 7, 6, 5, 4]))
+    with pytest.raises(rt.LaunchError, match="4 does not divide the global size 7"):
+        run(space, local, out[:7], out)
 
 
 def test_events(device):

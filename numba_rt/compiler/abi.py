@@ -6,48 +6,83 @@
 | integer, float | itself |
 | complex | the real part, then the imaginary part |
 | array | the data pointer; each extent; unless contiguous, each stride in bytes |
+| local accessor | a pointer to local memory; each extent |
+| tuple | those of its members |
 
 csrc/marshal.c does the same for launches from Python.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from ..types.arrays import USMArrayType
+from ..types.arrays import LocalAccessorType, USMArrayType
 from ..types.weak import strengthened, weakened
 
-GLOBAL_SPACE = 1
+GLOBAL_SPACE, LOCAL_SPACE = 1, 3
 
 
 @dataclass(frozen=True)
 class Parameter:
     name: str
     type: types.Type
-    """A plain scalar type, or the array type for a data pointer."""
+    """A plain scalar type, or for a pointer the type of its array or local accessor."""
 
 
-def kernel_side_type(type_: types.Type) -> types.Type | None:
-    """The type that an argument has inside a kernel, or None if it cannot be passed."""
-    type_ = types.unliteral(type_)
-    if isinstance(type_, USMArrayType):
-        return type_.as_array
-    if type(type_) is types.Array:
-        return type_ if _is_scalar(type_.dtype) else None
-    return weakened(type_) if _is_scalar(type_) else None
+def _map_members(type_: types.Type, change: Callable[[types.Type], Any]) -> Any:
+    if not isinstance(type_, types.BaseTuple):
+        return change(type_)
+    members = [_map_members(member, change) for member in type_]
+    if None in members:
+        return None
+    return types.BaseTuple.from_types(members, getattr(type_, "instance_class", None))
+
+
+def passed_type(type_: types.Type) -> types.Type | None:
+    """What a kernel is specialised on for an argument, or None if it cannot be passed."""
+
+    def passed(member: types.Type) -> types.Type | None:
+        member = types.unliteral(member)
+        member = member.as_array if isinstance(member, USMArrayType) else member
+        if type(member) is types.Array or isinstance(member, LocalAccessorType):
+            return member if _is_element(member.dtype) else None
+        return weakened(member) if _is_scalar(member) else None
+
+    return _map_members(type_, passed)
+
+
+def inner_type(passed: types.Type) -> types.Type:
+    """The type of an argument inside the kernel."""
+    return _map_members(passed, lambda member: getattr(member, "as_array", member))
 
 
 def _is_scalar(type_: types.Type) -> bool:
     return strengthened(type_) in types.number_domain or type_ == types.boolean
 
 
+def _is_element(type_: types.Type) -> bool:
+    if isinstance(type_, types.Record):
+        return all(_is_element(field) for _, field in type_.members)
+    return _is_element(type_.dtype) if isinstance(type_, types.NestedArray) else _is_scalar(type_)
+
+
+def _extent_members(array: types.Array) -> tuple[str, ...]:
+    return ("shape", "strides") if array.layout == "A" else ("shape",)
+
+
 def parameters(name: str, type_: types.Type) -> list[Parameter]:
-    if isinstance(type_, types.Array):
-        members = ("shape", "strides") if type_.layout == "A" else ("shape",)
-        extents = [f"{name}.{member}.{axis}" for member in members for axis in range(type_.ndim)]
+    if isinstance(type_, types.BaseTuple):
+        suffixes = [f".{field}" for field in getattr(type_, "fields", ())]
+        suffixes = suffixes or [f"[{i}]" for i in range(len(type_))]
+        members = zip(suffixes, type_, strict=True)
+        return [part for suffix, member in members for part in parameters(name + suffix, member)]
+    if isinstance(array := inner_type(type_), types.Array):
+        extents = [
+            f"{name}.{m}.{axis}" for m in _extent_members(array) for axis in range(array.ndim)
+        ]
         return [Parameter(name, type_), *(Parameter(extent, types.int64) for extent in extents)]
     type_ = strengthened(type_)
     if isinstance(type_, types.Complex):
@@ -58,22 +93,30 @@ def parameters(name: str, type_: types.Type) -> list[Parameter]:
 def llvm_type(context: Any, parameter: Parameter) -> ir.Type:
     if isinstance(parameter.type, types.Array):
         return ir.IntType(8).as_pointer(GLOBAL_SPACE)
+    if isinstance(parameter.type, LocalAccessorType):
+        return ir.IntType(8).as_pointer(LOCAL_SPACE)
     return context.get_value_type(parameter.type)
 
 
 def flatten(context: Any, builder: Any, type_: types.Type, value: Any) -> list:
-    """The values of `parameters` for a host's value. An array gives its struct first."""
-    if isinstance(type_, types.Array):
-        array = context.make_array(type_)(context, builder, value)
-        members = (array.shape, array.strides) if type_.layout == "A" else (array.shape,)
-        return [array, *(v for m in members for v in cgutils.unpack_tuple(builder, m, type_.ndim))]
+    """The values of `parameters` for a host's value. A pointer's is the whole struct."""
+    if isinstance(type_, types.BaseTuple):
+        members = zip(type_, cgutils.unpack_tuple(builder, value, len(type_)), strict=True)
+        return [part for member in members for part in flatten(context, builder, *member)]
+    if isinstance(array := inner_type(type_), types.Array):
+        struct = context.make_helper(builder, type_, value)
+        extents = [getattr(struct, member) for member in _extent_members(array)]
+        return [struct, *(v for e in extents for v in cgutils.unpack_tuple(builder, e, array.ndim))]
     if isinstance(type_, types.Complex):
         return cgutils.unpack_tuple(builder, value, 2)
     return [context.get_value_as_data(builder, type_, value)]
 
 
 def assemble(context: Any, builder: Any, type_: types.Type, values: Iterator) -> Any:
-    """The inverse of `flatten`, inside the kernel."""
+    """The inverse of `flatten`, for an argument's inner type."""
+    if isinstance(type_, types.BaseTuple):
+        members = [assemble(context, builder, member, values) for member in type_]
+        return context.make_tuple(builder, type_, members)
     if isinstance(type_, types.Array):
         return _assemble_array(context, builder, type_, values)
     if isinstance(type_, types.Complex):
@@ -99,7 +142,8 @@ def make_array(
     strides: list | None = None,
 ) -> Any:
     """An array that owns nothing. Without `strides` it is contiguous in its type's order."""
-    itemsize = cgutils.intp_t(context.get_abi_sizeof(context.get_data_type(type_.dtype)))
+    element = context.get_data_type(type_.dtype)
+    itemsize = cgutils.intp_t(context.get_abi_sizeof(element))
     if strides is None:
         step = 1 if type_.layout == "F" else -1
         strides, stride = [], itemsize
@@ -108,6 +152,7 @@ def make_array(
             stride = builder.mul(stride, extent)
         strides = strides[::step]
     array = context.make_array(type_)(context, builder)
+    data = builder.bitcast(data, element.as_pointer())
     context.populate_array(
         array, data=data, shape=shape, strides=strides, itemsize=itemsize, meminfo=None
     )

@@ -8,6 +8,8 @@ from typing import Any, Self
 
 from ..errors import CompileError
 
+ALLOCATES = "this line allocates memory (an array, list or string), which a kernel cannot do"
+
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _MAX_CAUSE_LINES = 3
 _MAX_LINE_LENGTH = 300

@@ -9,6 +9,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import callconv
+from numba.core.ir import Assign
 
 from .diagnostics import Site
 
@@ -21,7 +22,7 @@ _sites: list[tuple[Site, Raised | None] | None] = [None]
 _site_numbers: dict[Site, int] = {}
 
 
-def _code_of(site: Site | None, raised: Raised) -> int:
+def code_of(site: Site | None, raised: Raised) -> int:
     if site is not None:
         _sites.append((site, raised))
         return len(_sites) - 1 << _LIBRARY_BITS
@@ -32,11 +33,16 @@ def _code_of(site: Site | None, raised: Raised) -> int:
     return _library_exceptions.index(raised)
 
 
-def _code_of_call(site: Site) -> int:
+def code_of_call(site: Site) -> int:
     if site not in _site_numbers:
         _site_numbers[site] = len(_sites)
         _sites.append((site, None))
     return _site_numbers[site] << _LIBRARY_BITS
+
+
+def site_of(code: int) -> Site | None:
+    entry = _sites[code >> _LIBRARY_BITS]
+    return entry and entry[0]
 
 
 def exception_for(code: int, kernel: str, item: tuple[int, ...]) -> BaseException:
@@ -61,7 +67,9 @@ class KernelCallConv(callconv.MinimalCallConv):
         self, builder: Any, exc: Any, exc_args: Any = None, loc: Any = None, func_name: Any = None
     ) -> None:
         raised = (exc or RuntimeError, tuple(exc_args or ()))
-        self._return_errcode_raw(builder, _code_of(getattr(builder, "user_site", None), raised))
+        if raised == (ValueError, ()) and isinstance(getattr(builder, "statement", None), Assign):
+            raised = (ValueError, ("wrong number of values to unpack",))  # numba gives no text
+        self._return_errcode_raw(builder, code_of(getattr(builder, "user_site", None), raised))
 
     def return_dynamic_user_exc(
         self, builder: Any, exc: Any, exc_args: Any, nb_types: Any, **location: Any
@@ -75,7 +83,7 @@ class KernelCallConv(callconv.MinimalCallConv):
         code = status.code
         if site := getattr(builder, "user_site", None):
             has_no_line = builder.icmp_unsigned("<", code, code.type(1 << _LIBRARY_BITS))
-            with_line = builder.or_(code, code.type(_code_of_call(site)))
+            with_line = builder.or_(code, code.type(code_of_call(site)))
             code = builder.select(has_no_line, with_line, code)
         self._return_errcode_raw(builder, code)
 

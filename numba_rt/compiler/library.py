@@ -12,6 +12,9 @@ from numba.core import cgutils, codegen
 from . import llvm
 from .diagnostics import Site
 
+# These stand among the symbols of a line that computes such a value.
+FLOAT64, WEAK_FLOAT64 = "a float64", "a weak float64"
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -77,8 +80,9 @@ class KernelLibrary(codegen.CodeLibrary):
         """The user's lines that lead to a symbol, innermost first."""
         for origin in self.origins:
             for library in origin.libraries:
-                if any(symbol in needed.symbols for needed in library.closure()):
-                    return [*library.sites_needing(symbol), origin.site]
+                inner = library.sites_needing(symbol)
+                if inner or any(symbol in needed.symbols for needed in library.closure()):
+                    return [*inner, origin.site]
             if symbol in origin.symbols:
                 return [origin.site]
         return []

@@ -8,6 +8,12 @@ from numba.core import codegen
 
 codegen.initialize_llvm()
 
+# Keep LLVM from turning loops into library calls, and switches into tables in memory.
+KERNEL_ATTRIBUTES = (
+    'nounwind convergent "no-builtin-memset" "no-builtin-memcpy" "no-builtin-memmove" '
+    '"no-builtin-strlen" "no-builtin-wcslen" "no-jump-tables"="true"'
+)
+
 
 @functools.cache
 def generic_machine() -> Any:
@@ -39,14 +45,16 @@ def run_passes(module: Any, names: str, machine: Any = None) -> None:
     manager.run(module, _pass_builder(machine or generic_machine(), 2, unroll=False))
 
 
-def simplify(module: Any) -> None:
-    """The scalar part of O2: it unrolls only short loops, and vectorises nothing."""
+def simplified(text: str) -> str:
+    """After the scalar part of O2, which unrolls only short loops, and vectorises nothing."""
+    module = parse(text)
     builder = _pass_builder(generic_machine(), 2, unroll=True)
     manager = builder.getFunctionPassManager()
     for function in module.functions:
         if not function.is_declaration:
             manager.run(function, builder)
     run_passes(module, "global_dead_code_eliminate strip_dead_prototype")
+    return str(module)
 
 
 def optimise(module: Any, machine: Any) -> None:

@@ -1,4 +1,4 @@
-"""Lowerings that replace numba's own inside kernels.
+"""The tables through which `language` changes what names and operations mean inside kernels.
 
 numba's registries cannot say "this one instead", and changing them would change the
 user's other code.
@@ -8,13 +8,21 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from numba.core import types
+from numba.core import imputils, types
 from numba.core.base import OverloadSelector
 from numba.core.errors import NumbaNotImplementedError
+from numba.core.typing import templates
 
 Lowering = Callable[[Any, Any, Any, Any], Any]
 
+typing_registry = templates.Registry()
+lowering_registry = imputils.Registry("numba_rt")
+
 _overrides: dict[object, OverloadSelector] = defaultdict(OverloadSelector)
+_stand_ins: dict[int, object] = {}
+_publics: dict[int, object] = {}
+UFUNC_LOOPS: dict[object, dict[str, Lowering]] = defaultdict(dict)
+"""For a ufunc, the lowerings that replace its loops for some kinds of dtype."""
 
 
 def override(*functions: object, on: tuple) -> Callable[[Lowering], Lowering]:
@@ -36,3 +44,21 @@ def find_override(function: object, argument_types: tuple) -> Lowering | None:
         return _overrides[key].find(argument_types)
     except NumbaNotImplementedError:
         return None
+
+
+def stands_for(public: Any) -> Callable[[Any], Any]:
+    """Kernels that name `public` get the decorated intrinsic or device function."""
+
+    def register(implementation: Any) -> Any:
+        _stand_ins[id(public)], _publics[id(implementation)] = implementation, public
+        return implementation
+
+    return register
+
+
+def stand_in_for(value: object) -> object:
+    return _stand_ins.get(id(value), value)
+
+
+def public_for(implementation: object) -> object:
+    return _publics.get(id(implementation), implementation)

@@ -9,8 +9,9 @@ from numba.core.compiler_machinery import register_pass
 from numba.core.errors import ForceLiteralArg, TypingError, UnsupportedBytecodeError
 
 from ..errors import CompileError
-from .diagnostics import Site, condensed, is_users, refusal
-from .library import Origin
+from ..types.weak import weak_complex, weak_float
+from .diagnostics import ALLOCATES, Site, condensed, is_users, refusal
+from .library import FLOAT64, WEAK_FLOAT64, Origin
 from .typing_rules import UserTyping
 
 
@@ -40,8 +41,8 @@ def _statements(function: Any) -> list:
 def _refuse_unsupported_statements(function: Any) -> None:
     for statement in _statements(function):
         value = getattr(statement, "value", None)
-        if isinstance(statement, ir.Raise | ir.StaticRaise | ir.DynamicRaise):
-            raise TypingError("raise and assert are not supported in a kernel", statement.loc)
+        if getattr(value, "op", None) in ("build_list", "build_map", "build_set"):
+            raise TypingError(ALLOCATES, statement.loc)
         if isinstance(value, ir.Global) and value.name == "mark_try_block":
             raise TypingError("try and with are not supported in a kernel", statement.loc)
         if isinstance(value, ir.Yield):
@@ -59,8 +60,13 @@ def _refuse_recursion(function: Any, typemap: dict) -> None:
 class _UserLower(lowering.Lower):
     """Notes which line is being lowered, for exceptions and for later refusals."""
 
+    def init(self) -> None:
+        super().init()
+        self._constants: set[str] = set()
+
     def lower_inst(self, inst: Any) -> None:
         site = self.builder.user_site = Site.of(self.func_ir.func_id.func, inst.loc)
+        self.builder.statement = inst
         symbols, libraries = len(self.module.globals), len(self.library.linked)
         try:
             super().lower_inst(inst)
@@ -70,7 +76,25 @@ class _UserLower(lowering.Lower):
             reason = str(condensed(error, site)).partition("\n")[0]
             raise refusal(f"this line cannot be compiled for a device: {reason}", [site]) from error
         new_symbols = list(itertools.islice(self.module.globals, symbols, None))
+        new_symbols += self._precision_needed(inst)
         self.library.origins.append(Origin(site, new_symbols, self.library.linked[libraries:]))
+
+    def _precision_needed(self, inst: Any) -> list[str]:
+        """For the message of a device that has no float64."""
+        if not isinstance(inst, ir.Assign) or isinstance(inst.value, ir.Arg):
+            return []
+        used = {variable.name for variable in inst.list_vars()} - {inst.target.name}
+        if used <= self._constants:
+            self._constants.add(inst.target.name)
+            return []
+        type_ = self.typeof(inst.target.name)
+        if type_ in (types.float64, types.complex128):
+            return [FLOAT64]
+        return (
+            [WEAK_FLOAT64]
+            if type_ in (weak_float, weak_complex) and not isinstance(inst.value, ir.Var)
+            else []
+        )
 
     def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
         # numba would resolve a constant exponent's operator anew, without our rules.

@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numba.core import base, callconv, cpu, dispatcher, target_extension, types, typing
 from numba.core.descriptors import TargetDescriptor
 from numba.core.errors import UnsupportedError
@@ -16,10 +17,9 @@ from numba.core.runtime import rtsys
 from numba.core.runtime.context import NRTContext
 from numba.np.ufunc.dufunc import DUFunc
 
-from . import arithmetic, indexing, items, mathlib  # noqa: F401 (they register overrides)
+from . import math_calls, overrides
 from .faults import KernelCallConv
 from .library import KernelCodegen
-from .overrides import find_override
 from .pipeline import KernelPipeline
 
 TARGET_NAME = "numba_rt"
@@ -32,16 +32,15 @@ class KernelTarget(target_extension.CPU):
 class _TypingContext(typing.Context):
     def load_additional_registries(self) -> None:
         super().load_additional_registries()
-        self.install_registry(items.typing_registry)
-        self.install_registry(mathlib.typing_registry)
+        self.install_registry(overrides.typing_registry)
 
     def resolve_value_type(self, value: object) -> types.Type:
         # Finished CPU code cannot be retargeted, so the Python function is compiled again.
         if isinstance(value, CPUDispatcher):
-            value = _twin(value)
+            value = _twin(value, is_closed=not value._can_compile)
         elif isinstance(value, DUFunc):
-            value = _twin(value._dispatcher)
-        return super().resolve_value_type(value)
+            value = _twin(value._dispatcher, is_closed=value._frozen)
+        return super().resolve_value_type(overrides.stand_in_for(value))
 
 
 class _UncountedNRT(NRTContext):
@@ -65,7 +64,7 @@ class _Context(cpu.CPUContext):
         # Otherwise this context would build the process-wide NRT, and break every njit.
         rtsys.initialize(cpu_target.target_context)
         super().load_additional_registries()
-        self.install_registry(items.lowering_registry)
+        self.install_registry(overrides.lowering_registry)
 
     def subtarget(self, **options: Any) -> Any:
         # numba's internal helpers would otherwise raise on division by zero.
@@ -90,7 +89,7 @@ class _Context(cpu.CPUContext):
 
     def get_function(self, fn: Any, sig: Any, _firstcall: bool = True) -> Any:
         sig = sig.as_function()
-        lowering = find_override(fn, sig.args)
+        lowering = overrides.find_override(fn, sig.args)
         if lowering is None:
             return super().get_function(fn, sig, _firstcall)
         return base._wrap_impl(lowering, self, sig)
@@ -104,6 +103,17 @@ class _Context(cpu.CPUContext):
             return self.get_dummy_value()
         return super().get_constant_generic(builder, ty, val)
 
+    def make_constant_array(self, builder: Any, typ: Any, ary: np.ndarray) -> Any:
+        # numba would embed the elements alone, and keep the strides that skip between them.
+        return super().make_constant_array(
+            builder, typ, ary.copy(order="A" if typ.layout == "F" else "C")
+        )
+
+    def get_ufunc_info(self, ufunc_key: Any) -> dict:
+        ours = overrides.UFUNC_LOOPS.get(ufunc_key, {})
+        loops = super().get_ufunc_info(ufunc_key)
+        return {codes: ours.get(np.dtype(codes[-1]).kind, loop) for codes, loop in loops.items()}
+
     def add_dynamic_addr(self, builder: Any, intaddr: int, info: str) -> Any:
         raise UnsupportedError("it refers to an object in the host's memory")
 
@@ -111,7 +121,7 @@ class _Context(cpu.CPUContext):
         raise UnsupportedError("it needs the Python interpreter")
 
     def post_lowering(self, mod: Any, library: Any) -> None:
-        mathlib.neutralise(mod)
+        math_calls.neutralise(mod)
 
     def get_executable(self, library: Any, fndesc: Any, env: Any) -> Callable:
         """numba uses this only as the key of a compiled function."""
@@ -159,6 +169,11 @@ class DeviceFunction(dispatcher.Dispatcher):
     def add_overload(self, cres: Any) -> None:
         self.overloads[tuple(cres.signature.args)] = cres
 
+    def restrict_to(self, signatures: list) -> None:
+        for signature in signatures:
+            self.compile(signature)
+        self.disable_compile()
+
     def compile(self, sig: Any) -> Any:
         with target_extension.target_override(TARGET_NAME):
             return super().compile(sig)
@@ -167,9 +182,13 @@ class DeviceFunction(dispatcher.Dispatcher):
 _twins: weakref.WeakKeyDictionary[Any, DeviceFunction] = weakref.WeakKeyDictionary()
 
 
-def _twin(compiled: Any) -> DeviceFunction:
+def _twin(compiled: Any, *, is_closed: bool) -> DeviceFunction:
+    """A function that was given signatures `is_closed`, and converts its arguments to them."""
     if compiled not in _twins:
-        _twins[compiled] = DeviceFunction(compiled.py_func, compiled.locals)
+        twin = DeviceFunction(compiled.py_func, compiled.locals)
+        if is_closed:
+            twin.restrict_to([result.signature for result in compiled.overloads.values()])
+        _twins[compiled] = twin
     return _twins[compiled]
 
 

@@ -17,7 +17,9 @@ from numba.core.typing.templates import Signature
 from numba.core.utils import OPERATORS_TO_BUILTINS
 
 from ..errors import CompileError
+from ..types.arrays import LocalAccessorType, USMArrayType
 from ..types.weak import strengthened, weak_complex, weak_float, weakened
+from . import overrides
 from .diagnostics import is_users
 
 
@@ -84,7 +86,12 @@ class UserTyping:
     resolve_value_type_prefer_literal = typing.BaseContext.resolve_value_type_prefer_literal
 
     def resolve_value_type(self, value: object) -> types.Type:
-        return weakened(self._context.resolve_value_type(value))
+        type_ = self._context.resolve_value_type(value)
+        if isinstance(type_, USMArrayType | LocalAccessorType):
+            raise TypingError(
+                f"a kernel cannot capture a {type(value).__name__}: pass it as an argument"
+            )
+        return weakened(type_)
 
     def resolve_getattr(self, owner: types.Type, name: str) -> types.Type | None:
         found = self._context.resolve_getattr(owner, name)
@@ -113,7 +120,9 @@ class UserTyping:
         kws = dict(kws)
         key = getattr(function, "typing_key", function)
         scalars = list(_scalars([*args, *kws.values()]))
-        if isinstance(function, types.Dispatcher) or _passes_values_on(key):
+        if _passes_values_on(key):
+            return self._resolve_plainly(function, tuple(map(self._with_one_precision, args)), kws)
+        if isinstance(function, types.Dispatcher) and is_users(function.dispatcher.py_func):
             return self._resolve_plainly(function, args, kws)
         if _is_users_overload(function):
             try:
@@ -136,9 +145,17 @@ class UserTyping:
             tuple(map(strengthened, args)),
             {name: strengthened(type_) for name, type_ in kws.items()},
         )
-        if is_arithmetic and precision <= _Precision.WEAK:
+        passes_weak_value = isinstance(function, types.Dispatcher) and precision is _Precision.WEAK
+        if passes_weak_value or (is_arithmetic and precision <= _Precision.WEAK):
             return WeakSignature(signature)
         return signature
+
+    def _with_one_precision(self, type_: types.Type) -> types.Type:
+        """So that `(0.5, x[i])` can be indexed and iterated over."""
+        if type(type_) is not types.Tuple or len(set(map(_kind_of_inexact, type_))) != 1:
+            return type_
+        is_inexact = _kind_of_inexact(type_[0])
+        return types.UniTuple(self.unify_types(*type_), len(type_)) if is_inexact else type_
 
     def _resolve_plainly(self, function: Any, args: tuple, kws: dict) -> Signature:
         try:
@@ -150,6 +167,10 @@ class UserTyping:
         if signature is None:
             raise TypingError(_unsupported_call(function, args, kws, None))
         return signature
+
+
+def _kind_of_inexact(type_: types.Type) -> type | None:
+    return next((kind for kind in (types.Float, types.Complex) if isinstance(type_, kind)), None)
 
 
 def _keeps_count(args: tuple) -> bool:
@@ -174,6 +195,7 @@ def _unsupported_call(function: Any, args: tuple, kws: dict, error: Exception | 
     key = getattr(function, "typing_key", function)
     if isinstance(function, types.Dispatcher):
         key = function.dispatcher
+    key = overrides.public_for(key)
     if isinstance(key, tuple):  # a method
         key = key[-1]
     name = OPERATORS_TO_BUILTINS.get(key) or getattr(key, "__name__", str(key))

@@ -45,11 +45,16 @@ enum numba_rt_arg_type {
     NUMBA_RT_ARG_FLOAT64 = 9,
     /* The pointer itself. The caller keeps its memory alive. */
     NUMBA_RT_ARG_POINTER = 10,
+    /* The address of a numba_rt_local_accessor. It needs an nd-range. */
+    NUMBA_RT_ARG_LOCAL = 11,
     /* The address of a numba_rt_buffer. The launch keeps its memory alive and
      * is ordered on that memory's queue too. */
     NUMBA_RT_ARG_BUFFER = 32,
-    /* A program. The kernel receives a record in which to report an exception. */
+    /* A program. The kernel receives a record for its exception and its prints. */
     NUMBA_RT_ARG_FAULT_RECORD = 33,
+    /* Ignored. The kernel receives local memory for its collectives: 16 bytes,
+     * and 8 for each work-item. */
+    NUMBA_RT_ARG_SCRATCH = 34,
 };
 
 enum { NUMBA_RT_MAX_ARGS = 256 };
@@ -58,6 +63,13 @@ typedef struct {
     NRT_MemInfo *meminfo;
     void *data;
 } numba_rt_buffer;
+
+/* An array in each work-group's local memory. Extents beyond ndim are ignored. */
+typedef struct {
+    int64_t ndim;
+    int32_t type; /* a scalar numba_rt_arg_type */
+    int64_t extents[3];
+} numba_rt_local_accessor;
 
 /* The value of an event in compiled code. The meminfo owns the handle. */
 typedef struct {

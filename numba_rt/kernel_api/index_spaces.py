@@ -2,7 +2,7 @@
 
 import math
 import operator
-from typing import Self, SupportsIndex
+from typing import Any, Self, SupportsIndex
 
 from ..errors import ArgumentError, LaunchError
 
@@ -73,3 +73,49 @@ class Range(tuple[int, ...]):
     def dim2(self) -> int:
         """The third extent, or -1."""
         return self[2] if len(self) > 2 else -1
+
+
+class NdRange:
+    """A global range, divided into work-groups of the local range.
+
+    Each is a `Range`, an integer or a sequence of integers.
+    """
+
+    __slots__ = ("_global", "_local")  # csrc/py_launch.c reads them
+
+    def __init__(self, global_size: Any, local_size: Any) -> None:
+        self._global, self._local = whole, group = Range(global_size), Range(local_size)
+        if len(whole) != len(group):
+            raise LaunchError(
+                f"the global size {tuple(whole)} and the local size {tuple(group)} differ in rank"
+            )
+        if 0 in group:
+            raise LaunchError(f"the local size {tuple(group)} has an extent of zero")
+        if any(map(operator.mod, whole, group)):
+            raise LaunchError(
+                f"the local size {tuple(group)} does not divide the global size {tuple(whole)}"
+            )
+
+    def get_global_range(self) -> Range:
+        return self._global
+
+    def get_local_range(self) -> Range:
+        return self._local
+
+    global_range = property(get_global_range)
+    local_range = property(get_local_range)
+
+    @property
+    def ndim(self) -> int:
+        return len(self._global)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, NdRange):
+            return NotImplemented
+        return (self._global, self._local) == (other._global, other._local)
+
+    def __hash__(self) -> int:
+        return hash((self._global, self._local))
+
+    def __repr__(self) -> str:
+        return f"NdRange({tuple(self._global)}, {tuple(self._local)})"

@@ -7,19 +7,19 @@ import numpy as np
 
 from .. import _core
 from ..errors import ArgumentError, LaunchError
-from ..kernel_api import Range
+from ..kernel_api import NdRange, Range
 from ..runtime.array import USMArray
 from ..runtime.creation import dtype_problem, view_of
 from ..runtime.queue import Queue, numpy_queue
 
 
-def plain_space(kernel: str, space: Any) -> Range:
-    if isinstance(space, Range):
-        return space
+def plain_space(kernel: str, space: Any) -> Range | NdRange:
+    if isinstance(space, NdRange):
+        return NdRange(space.global_range, space.local_range)
     if isinstance(space, tuple | list) or hasattr(space, "__index__"):
         return Range(space)
     raise ArgumentError(
-        f"{kernel}: the index space must be a Range or an integer, not {type(space).__name__}"
+        f"{kernel}: the index space must be an NdRange, a Range or an integer, not {type(space).__name__}"
     )
 
 
@@ -27,12 +27,17 @@ def plain_argument(kernel: str, name: str, value: Any) -> object:
     def refuse(what: str) -> ArgumentError:
         return ArgumentError(f"{kernel}: argument '{name}' {what}")
 
-    if _core.classify(value):
-        return value
+    if isinstance(value, tuple):
+        members = (plain_argument(kernel, f"{name}[{i}]", part) for i, part in enumerate(value))
+        return getattr(type(value), "_make", tuple)(members)
+    if isinstance(value, np.void):
+        raise refuse("is a single record: pass a slice of its array")
     if isinstance(value, np.ma.MaskedArray):
         raise refuse("is a masked array, whose mask a kernel cannot see: pass its .data and .mask")
     if isinstance(value, np.ndarray | np.generic) and (problem := dtype_problem(value.dtype)):
         raise refuse(f"has {problem}")
+    if _core.classify(value):
+        return value
     if isinstance(value, np.ndarray):
         return np.asarray(value)
     if isinstance(value, int):
@@ -48,9 +53,16 @@ def plain_argument(kernel: str, name: str, value: Any) -> object:
     if array is not None:
         return array
     hint = ": make it an array with numpy.array or numba_rt.to_device" * isinstance(value, list)
-    raise refuse(f"is a {type(value).__name__}, but a kernel takes arrays and numbers{hint}")
+    raise refuse(
+        f"is a {type(value).__name__}, but a kernel takes arrays, numbers and tuples{hint}"
+    )
 
 
 def queue_of(arguments: tuple) -> Queue:
     """Where a launch would run, if its arrays are on one device."""
-    return next((a.queue for a in arguments if isinstance(a, USMArray)), None) or numpy_queue()
+    queues = (
+        queue_of(a) if isinstance(a, tuple) else a.queue
+        for a in arguments
+        if isinstance(a, tuple | USMArray)
+    )
+    return next((queue for queue in queues if queue is not numpy_queue()), numpy_queue())

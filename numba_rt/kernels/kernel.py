@@ -2,27 +2,30 @@
 
 import functools
 import inspect
-import sys
+import re
 from collections.abc import Callable
 from typing import Any, NoReturn, TextIO
 
+import numpy as np
 from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
 from ..compiler import abi
-from ..compiler.neutral import Options, compile_kernel
+from ..compiler.front_end import Options, compile_kernel
 from ..compiler.target import DeviceFunction
-from ..errors import ArgumentError
-from ..kernel_api import Range
+from ..errors import ArgumentError, CompileError, LaunchError
+from ..kernel_api import Item, NdItem, NdRange, Range
 from ..lowering.program import Program
+from ..runtime.creation import dtype_problem
 from ..runtime.device import Device
 from ..runtime.driver import Code
-from ..types.arrays import type_of_kind
-from ..types.index_spaces import ItemType
+from ..types.arrays import LocalAccessorType, types_of_kinds
+from ..types.index_spaces import ItemType, NdItemType
 from ..types.kernels import KernelType
 from .arguments import plain_argument, plain_space, queue_of
 from .inspection import CompiledKernel
+from .signatures import DeclaredSignatures
 
 
 class Kernel(_core.Launcher):
@@ -34,12 +37,13 @@ class Kernel(_core.Launcher):
 
     __name__: str
 
-    def __init__(self, function: Callable, options: Options) -> None:
+    def __init__(self, function: Callable, options: Options, signatures: list) -> None:
         functools.update_wrapper(self, function, updated=())
         self.py_func = function
         self._options = options
         self._function = DeviceFunction(function)
         self._parameters = _launch_parameters(function)
+        self._declared = DeclaredSignatures(self._function, signatures)
         self._programs: dict[tuple, Program] = {}
         self._numba_type_ = KernelType(self)
 
@@ -63,13 +67,16 @@ class Kernel(_core.Launcher):
         """Compile what `call_kernel` would run with these arguments, and run nothing."""
         space, *plain = self._prepare(index_space, *args, **kwargs)
         kinds = [kind for value in plain for kind in _core.classify(value) or ()]
-        program = self._program(space.ndim, tuple(type_of_kind(*kind) for kind in kinds))
+        item = _item_type(space.ndim, isinstance(space, NdRange))
+        program = self._program(item, types_of_kinds(kinds))
         return CompiledKernel(program, queue_of(tuple(plain)).device)
 
     def inspect_types(self, file: TextIO | None = None, signature: tuple | None = None) -> None:
         """Print the source with the type of every variable, for one signature or for all."""
-        for known in self._programs if signature is None else [signature]:
-            print(self._programs[known].module.annotated_source, file=file or sys.stdout, end="")
+        if signature is None:
+            self._function.inspect_types(file)
+        else:
+            print(self._programs[signature].module.annotated_source, file=file, end="")
 
     def inspect_llvm(self, signature: tuple | None = None, *, device: object = None) -> Any:
         """The LLVM module of one signature, or a dict of them all.
@@ -93,28 +100,52 @@ class Kernel(_core.Launcher):
     # Called by csrc/py_launch.c and by the lowering of launches
 
     @global_compiler_lock
-    def _program(self, ndim: int, argument_types: tuple[types.Type, ...]) -> Program:
+    def _program(self, item: types.Type, argument_types: tuple[types.Type, ...]) -> Program:
         names = list(self._parameters.parameters)
         if len(argument_types) != len(names):
             raise self._miscounted(f"got {len(argument_types)}")
-        inside = [abi.kernel_side_type(type_) for type_ in argument_types]
-        if None in inside:
-            position = inside.index(None)
-            raise ArgumentError(
-                f"{self.__name__}: argument '{names[position]}' is a {argument_types[position]}, "
-                "but a kernel takes arrays and numbers"
-            )
-        signature = (ItemType(ndim), *inside)
+        signature = (item, *map(self._passed_type, names, argument_types))
         if signature not in self._programs:
-            module = compile_kernel(self._function, signature, self._options)
+            self._refuse_local_memory_without_groups(
+                item, dict(zip(names, signature[1:], strict=True))
+            )
+            inner = self._declared.match(tuple(map(abi.inner_type, signature)))
+            try:
+                module = compile_kernel(self._function, signature, inner, self._options)
+            except CompileError as error:
+                raise CompileError(f"{error}{self._launch_hint(str(error))}") from None
             self._programs[signature] = Program(self.__name__, signature, module)
         return self._programs[signature]
 
-    def _program_address(self, ndim: int, kinds: tuple) -> int:
+    def _passed_type(self, name: str, type_: types.Type) -> types.Type:
+        if (passed := abi.passed_type(type_)) is None:
+            raise ArgumentError(
+                f"{self.__name__}: argument '{name}' is a {type_}, "
+                "but a kernel takes arrays, numbers and tuples"
+            )
+        return passed
+
+    def _refuse_local_memory_without_groups(self, item: types.Type, arguments: dict) -> None:
+        for parameter in (p for argument in arguments.items() for p in abi.parameters(*argument)):
+            if isinstance(parameter.type, LocalAccessorType) and isinstance(item, ItemType):
+                raise ArgumentError(
+                    f"{self.__name__}: argument '{parameter.name}' is a LocalAccessor, which "
+                    "needs work-groups: launch with an NdRange"
+                )
+
+    def _program_address(self, ndim: int, is_grouped: int, kinds: tuple) -> int:
         """0 sends the launch to `_prepare`, for defaults or an error."""
-        if len(kinds) != len(self._parameters.parameters):
+        if any(isinstance(detail, np.dtype) and dtype_problem(detail) for *_, detail in kinds):
             return 0
-        return self._program(ndim, tuple(type_of_kind(*kind) for kind in kinds)).address
+        argument_types = types_of_kinds(kinds)
+        if len(argument_types) != len(self._parameters.parameters):
+            return 0
+        return self._program(_item_type(ndim, bool(is_grouped)), argument_types).address
+
+    def _defaults_after(self, count: int) -> list:
+        """The defaults of the parameters after the first `count`, if all of them have one."""
+        defaults = [p.default for p in list(self._parameters.parameters.values())[count:]]
+        return [] if any(default is inspect.Parameter.empty for default in defaults) else defaults
 
     def _prepare(self, index_space: object, /, *args: object, **kwargs: object) -> tuple:
         space = plain_space(self.__name__, index_space)
@@ -126,13 +157,30 @@ class Kernel(_core.Launcher):
         named = bound.arguments.items()
         return (space, *(plain_argument(self.__name__, name, value) for name, value in named))
 
-    def _subscript_space(self, key: object) -> Range:
-        if isinstance(key, tuple) and not isinstance(key, Range) and len(key) > 1:
-            raise ArgumentError(
-                f"{self.__name__}[a, b] means a global and a local size; "
-                f"a 2-D range is {self.__name__}[numba_rt.Range(m, n)]"
-            )
-        return plain_space(self.__name__, key)
+    def _subscript_space(self, key: object) -> Range | NdRange:
+        if not isinstance(key, tuple) or isinstance(key, Range) or len(key) == 1:
+            return plain_space(self.__name__, key)
+        try:
+            if len(key) != 2:
+                raise LaunchError(f"the subscript has {len(key)} parts")
+            return NdRange(*key)
+        except LaunchError as error:
+            raise type(error)(f"{error}. {self._pair_hint()}") from None
+
+    def _launch_hint(self, error: str) -> str:
+        """For a kernel that asks its work-item for what only the other kind has."""
+        missing = re.search(r"attribute '(\w+)' of type (Nd)?Item\(", error)
+        if not missing or not hasattr(Item if missing[2] else NdItem, missing[1]):
+            return ""
+        return (
+            f"\nThis launch has an NdRange. {self._pair_hint()}"
+            if missing[2]
+            else "\nThat needs a launch with an NdRange."
+        )
+
+    def _pair_hint(self) -> str:
+        name = self.__name__
+        return f"{name}[a, b] is a global and a local size; a 2-D range is {name}[numba_rt.Range(m, n)]"
 
     def _miscounted(self, problem: str) -> ArgumentError:
         names = list(self._parameters.parameters)
@@ -141,6 +189,10 @@ class Kernel(_core.Launcher):
             f"{self.__name__} takes {len(names)} argument{'s' * (len(names) != 1)} "
             f"({', '.join(names)}) after the work-item '{item}', but {problem}"
         )
+
+
+def _item_type(ndim: int, is_grouped: bool) -> types.Type:
+    return (NdItemType if is_grouped else ItemType)(ndim)
 
 
 def _launch_parameters(function: Callable) -> inspect.Signature:

@@ -5,6 +5,8 @@ import enum
 from llvmlite import ir
 from numba.core import types
 
+from ..types.arrays import LocalAccessorType
+
 I32, I64, VOID = ir.IntType(32), ir.IntType(64), ir.VoidType()
 POINTER = ir.IntType(8).as_pointer()
 
@@ -78,9 +80,13 @@ class ArgType(enum.IntEnum):
     FLOAT32 = 8
     FLOAT64 = 9
     POINTER = 10
+    LOCAL = 11
     BUFFER = 32
     FAULT_RECORD = 33
+    SCRATCH = 34
 
     @classmethod
     def of(cls, type_: types.Type) -> "ArgType":
+        if isinstance(type_, LocalAccessorType):
+            return cls.LOCAL
         return cls.BUFFER if isinstance(type_, types.Array) else cls[type_.name.upper()]

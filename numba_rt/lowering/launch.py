@@ -1,8 +1,10 @@
 """`call_kernel`, `call_kernel_async` and `kernel[index_space](...)` in compiled host code."""
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
+from numba import typeof
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
 from numba.core.imputils import impl_ret_borrowed
@@ -18,29 +20,58 @@ from numba.extending import (
 
 from .. import _core
 from ..errors import CompileError, LaunchError
+from ..kernel_api import NdRange
 from ..types.events import EventType, event_type
-from ..types.index_spaces import RangeType
+from ..types.index_spaces import ItemType, NdItemType, NdRangeType, RangeType
 from ..types.kernels import BoundKernelType, KernelType
 from .context import RTContext
 from .launcher import emit_launch
 from .program import Program
 
 
+def _item_type(space: types.Type) -> types.Type:
+    if isinstance(space, RangeType | NdRangeType):
+        return (NdItemType if isinstance(space, NdRangeType) else ItemType)(space.ndim)
+    extents = space if isinstance(space, types.BaseTuple) else [space]
+    if not 1 <= len(extents) <= 3 or not all(isinstance(e, types.Integer) for e in extents):
+        raise TypingError(f"the index space must be an NdRange, a Range or an integer, not {space}")
+    return ItemType(len(extents))
+
+
 def _program(kernel: types.Type, space: types.Type, arguments: tuple) -> Program:
     if not isinstance(kernel, KernelType):
         raise TypingError(f"{kernel} is not a kernel: decorate it with @numba_rt.kernel")
-    if not isinstance(space, RangeType | types.Integer):
-        raise TypingError(f"the index space must be a Range or an integer, not {space}")
+    defaults = tuple(map(typeof, kernel.kernel._defaults_after(len(arguments))))
     try:
-        return kernel.kernel._program(getattr(space, "ndim", 1), arguments)
+        return kernel.kernel._program(_item_type(space), arguments + defaults)
     except LaunchError as error:
         raise CompileError(str(error)) from None
 
 
-def _extents(context: Any, builder: Any, space: types.Type, value: Any) -> list:
+def _sizes(context: Any, builder: Any, space: types.Type, value: Any) -> list[list]:
+    if isinstance(space, RangeType | NdRangeType):
+        return [
+            cgutils.unpack_tuple(builder, part)
+            for part in cgutils.unpack_tuple(builder, value, len(space.members))
+        ]
     if isinstance(space, types.Integer):
-        return [context.cast(builder, value, space, types.int64)]
-    return cgutils.unpack_tuple(builder, context.make_helper(builder, space, value).global_size)
+        return [[context.cast(builder, value, space, types.int64)]]
+    extents = context.cast(builder, value, space, types.UniTuple(types.int64, len(space)))
+    return [cgutils.unpack_tuple(builder, extents)]
+
+
+def _launch(
+    context: Any, builder: Any, types_: Sequence, values: Sequence, dependencies: list | None
+) -> Any:
+    """Both sequences hold the kernel, the index space and the arguments."""
+    kernel, space, *argument_types = types_
+    program = _program(kernel, space, tuple(argument_types))
+    defaults = [
+        context.get_constant_generic(builder, typeof(default), default)
+        for default in kernel.kernel._defaults_after(len(argument_types))
+    ]
+    sizes = _sizes(context, builder, space, values[1])
+    return emit_launch(context, builder, program, sizes, [*values[2:], *defaults], dependencies)
 
 
 class _LaunchFunction(types.Function):
@@ -83,24 +114,20 @@ for _function in (
 
 @lower_builtin(_core.call_kernel, types.VarArg(types.Any))
 def _lower_call(context: Any, builder: Any, signature: Any, args: list) -> Any:
-    kernel, space, *argument_types = signature.args
-    program = _program(kernel, space, tuple(argument_types))
-    emit_launch(
-        context, builder, program, _extents(context, builder, space, args[1]), args[2:], None
-    )
+    _launch(context, builder, signature.args, args, None)
     return context.get_dummy_value()
 
 
 @lower_builtin(_core.call_kernel_async, types.VarArg(types.Any))
 def _lower_async_call(context: Any, builder: Any, signature: Any, args: list) -> Any:
     kernel, space, events, *argument_types = signature.args
-    program = _program(kernel, space, tuple(argument_types))
-    extents = _extents(context, builder, space, args[1])
     dependencies = [
         context.make_helper(builder, event_type, event).handle
         for event in cgutils.unpack_tuple(builder, args[2], len(events))
     ]
-    handle = emit_launch(context, builder, program, extents, args[3:], dependencies)
+    handle = _launch(
+        context, builder, [kernel, space, *argument_types], args[:2] + args[3:], dependencies
+    )
     done = context.make_helper(builder, event_type)
     RTContext(context)._event_value(builder, handle, done._getpointer())
     # Waiting for a launch also drops its arguments, so one event serves as both.
@@ -118,7 +145,11 @@ def _bind(typing_context: Any, kernel: KernelType, space: types.Type) -> Any:
 
 @overload(operator.getitem, strict=False)
 def _subscript(kernel: types.Type, space: types.Type) -> Any:
-    return (lambda kernel, space: _bind(kernel, space)) if isinstance(kernel, KernelType) else None
+    if not isinstance(kernel, KernelType):
+        return None
+    if isinstance(space, types.BaseTuple) and len(space) == 2:
+        return lambda kernel, space: _bind(kernel, NdRange(space[0], space[1]))
+    return lambda kernel, space: _bind(kernel, space)
 
 
 def _type_bound_call(bound: BoundKernelType, args: tuple, kws: dict) -> Any:

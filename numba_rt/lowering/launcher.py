@@ -1,5 +1,6 @@
 """The IR that launches a program."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,15 +20,26 @@ def _stack_array(builder: Any, values: Sequence, type_: ir.Type) -> Any:
     return cgutils.alloca_once_value(builder, cgutils.pack_array(builder, values, type_))
 
 
+def _local_accessor(context: Any, builder: Any, type_: Any, shape: Any) -> Any:
+    """A numba_rt_local_accessor, of bytes."""
+    itemsize = I64(context.get_abi_sizeof(context.get_data_type(type_.dtype)))
+    size = functools.reduce(builder.mul, cgutils.unpack_tuple(builder, shape), itemsize)
+    extents = cgutils.pack_array(builder, [size, I64(1), I64(1)])
+    return cgutils.make_anonymous_struct(builder, [I64(1), I32(int(ArgType.UINT8)), extents])
+
+
 def emit_launch(
     context: Any,
     builder: Any,
     program: Program,
-    extents: Sequence,
+    sizes: Sequence[Sequence],
     arguments: Sequence,
     dependencies: Sequence | None,
 ) -> Any:
-    """Waits if `dependencies` is None; otherwise returns the launch's event handle."""
+    """`sizes` holds the global extents, and for work-groups the local ones too.
+
+    Waits if `dependencies` is None; otherwise returns the launch's event handle.
+    """
     address = context.add_dynamic_addr(builder, program.address, info=program.name)
     slots, codes = [], []
     flat = [
@@ -39,10 +51,15 @@ def emit_launch(
         codes.append(ArgType.of(parameter.type))
         if codes[-1] is ArgType.BUFFER:
             value = cgutils.make_anonymous_struct(builder, [value.meminfo, value.data])
+        elif codes[-1] is ArgType.LOCAL:
+            value = _local_accessor(context, builder, parameter.type, value.shape)
         slots.append(builder.bitcast(cgutils.alloca_once_value(builder, value), POINTER))
-    if program.module.can_raise:
-        slots.append(address)
-        codes.append(ArgType.FAULT_RECORD)
+    hidden = {
+        ArgType.FAULT_RECORD: program.module.record_size,
+        ArgType.SCRATCH: program.module.uses_scratch,
+    }
+    codes += filter(hidden.get, hidden)
+    slots += [address] * (len(codes) - len(slots))
 
     runtime = RTContext(context)
     marshalled = (
@@ -51,13 +68,14 @@ def emit_launch(
         I64(len(slots)),
     )
     queue = runtime._program_queue(builder, address, *marshalled)
-    return runtime.submit_range(
+    submit = runtime.submit_ndrange if program.module.is_grouped else runtime.submit_range
+    return submit(
         builder,
         runtime._program_kernel(builder, address, queue),
         queue,
         *marshalled,
-        _stack_array(builder, extents, I64),
-        I64(len(extents)),
+        *(_stack_array(builder, extents, I64) for extents in sizes),
+        I64(program.module.ndim),
         _stack_array(builder, dependencies, POINTER) if dependencies else POINTER(None),
         I64(len(dependencies or ())),
         wait=dependencies is None,
@@ -70,14 +88,19 @@ def launcher_ir(program: Program) -> str:
     context = cpu_target.target_context
     context.refresh()
     argument_types = [
-        types.UniTuple(types.int64, program.module.ndim),
+        types.UniTuple(
+            types.UniTuple(types.int64, program.module.ndim), 1 + program.module.is_grouped
+        ),
         *map(strengthened, program.signature[1:]),
     ]
     module = context.create_module(program.module.entry)
     type_ = context.call_conv.get_function_type(types.none, argument_types)
     function = ir.Function(module, type_, f"launch_{program.module.entry}")
     builder = ir.IRBuilder(function.append_basic_block("entry"))
-    extents, *arguments = context.call_conv.decode_arguments(builder, argument_types, function)
-    emit_launch(context, builder, program, cgutils.unpack_tuple(builder, extents), arguments, None)
+    space, *arguments = context.call_conv.decode_arguments(builder, argument_types, function)
+    sizes = [
+        cgutils.unpack_tuple(builder, extents) for extents in cgutils.unpack_tuple(builder, space)
+    ]
+    emit_launch(context, builder, program, sizes, arguments, None)
     context.call_conv.return_native_none(builder)
     return str(module)

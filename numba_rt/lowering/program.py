@@ -8,6 +8,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
 from ..compiler.faults import exception_for
+from ..compiler.language.printing import printed_text
 from ..compiler.neutral import NeutralModule
 from ..errors import ArgumentError
 from ..runtime.driver import Code, Driver
@@ -18,15 +19,17 @@ class Program:
     """The owner of a numba_rt_program, which calls its methods. It is never freed."""
 
     def __init__(self, name: str, signature: tuple, module: NeutralModule) -> None:
-        if len(module.parameters) >= MAX_ARGS:
+        if len(module.parameters) > MAX_ARGS - 2:
             raise ArgumentError(
-                f"{name}: the arguments need more than {MAX_ARGS - 1} parameter slots "
+                f"{name}: the arguments need more than {MAX_ARGS - 2} parameter slots "
                 "(an array takes one, and up to two more for each dimension)"
             )
         self.name, self.signature, self.module = name, signature, module
         self.codes: dict[Driver, Code] = {}
         arrays = tuple(p.name for p in module.parameters if isinstance(p.type, types.Array))
-        self.address = _core.new_program(self, name, arrays, module.can_raise)
+        self.address = _core.new_program(
+            self, name, arrays, module.record_size, module.uses_scratch
+        )
 
     @global_compiler_lock
     def code_for(self, driver: Driver) -> Code:
@@ -36,6 +39,9 @@ class Program:
 
     def binary_and_entry(self, driver: Driver) -> tuple[bytes, str]:
         return self.code_for(driver).binary, self.module.entry
+
+    def write_prints(self, data: bytes) -> None:
+        print(printed_text(data), end="", flush=True)
 
     def raise_fault(self, code: int, linear_id: int, extents: tuple[int, ...]) -> NoReturn:
         position = np.unravel_index(linear_id, extents[: self.module.ndim])

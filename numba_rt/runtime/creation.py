@@ -19,14 +19,18 @@ from .driver import first_answer
 from .layout import numpy_view, order_of
 from .queue import as_queue, choose_queue
 
+_MAX_FILL_ITEM = 16
+
 
 def dtype_problem(dtype: np.dtype) -> str | None:
     """Why kernels cannot use this dtype, or None."""
     if not dtype.isnative:
         return f"the byte-swapped dtype {dtype.str!r} (astype(dtype.newbyteorder('=')) converts it)"
+    if dtype.names:
+        return next(filter(None, (dtype_problem(dtype[name].base) for name in dtype.names)), None)
     if dtype.kind in "biu" or dtype.char in "fdFD":
         return None
-    return f"the dtype {dtype} (use bool, an integer, float32/64 or complex64/128)"
+    return f"the dtype {dtype} (use bool, integers, float32/64, complex64/128 or records of them)"
 
 
 def _checked_dtype(dtype: Any) -> np.dtype:
@@ -125,7 +129,14 @@ def ones_like(array: Any, dtype: DTypeLike | None = None, **options: Any) -> USM
 def _filled(array: USMArray, value: Any) -> USMArray:
     if np.ndim(value):
         raise ValueError(f"the fill value must be a scalar, not of shape {np.shape(value)}")
-    _core.fill(array._memory, np.full((), value, array.dtype).tobytes())
+    item = np.full((), value, array.dtype).tobytes()
+    if len(set(item)) == 1:
+        _core.fill(array._memory, item[:1])
+    elif _MAX_FILL_ITEM % len(item) == 0:
+        _core.fill(array._memory, item)
+    else:
+        records = USMArray._of_numpy(np.full(array.size, value, array.dtype))
+        array._copy_from(records, array.queue, (), wait=True)
     return array
 
 

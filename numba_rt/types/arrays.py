@@ -1,14 +1,16 @@
-"""The type of a USMArray in compiled host code."""
+"""The types of arrays, and of kernel arguments, on the host's side."""
 
 import functools
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numba.core import types
 from numba.core.datamodel import models
-from numba.extending import make_attribute_wrapper, register_model
+from numba.extending import make_attribute_wrapper, register_model, typeof_impl
 from numba.np.numpy_support import from_dtype
 
 from .. import _core
+from ..kernel_api import LocalAccessor
 
 # Indexed by NumPy's type number.
 SCALAR_TYPES = tuple(np.dtype(code).type for code in "?bBhHiIlLqQfdgFD")
@@ -40,17 +42,46 @@ make_attribute_wrapper(USMArrayType, "strides", "strides")
 make_attribute_wrapper(USMArrayType, "nitems", "size")
 
 
-def type_of_kind(number: int, ndim: int, layout: str, writable: bool, aligned: bool) -> types.Type:
-    """The numba type of an argument that the C runtime has classified."""
-    dtype = from_dtype(np.dtype(SCALAR_TYPES[number]))
-    if layout == "S":
-        return dtype
+class LocalAccessorType(types.Type):
+    """The host's side of a LocalAccessor. Inside the kernel it is `as_array`."""
+
+    def __init__(self, ndim: int, dtype: types.Type) -> None:
+        self.as_array = types.Array(dtype, ndim, "C")
+        self.dtype, self.ndim = dtype, ndim
+        super().__init__(f"local {self.as_array}")
+
+
+@register_model(LocalAccessorType)
+class _LocalAccessorModel(models.StructModel):
+    def __init__(self, manager: object, type_: LocalAccessorType) -> None:
+        super().__init__(manager, type_, [("shape", types.UniTuple(types.int64, type_.ndim))])
+
+
+@typeof_impl.register(LocalAccessor)
+def _typeof_local_accessor(value: LocalAccessor, context: object) -> LocalAccessorType:
+    return LocalAccessorType(len(value.shape), from_dtype(value.dtype))
+
+
+def _type_of_kind(kind: tuple, following: Iterator[tuple]) -> types.Type:
+    number, ndim, layout, writable, aligned, detail = kind
+    if layout == "T":
+        members = [_type_of_kind(next(following), following) for _ in range(ndim)]
+        return types.BaseTuple.from_types(members, detail)
+    dtype = from_dtype(np.dtype(SCALAR_TYPES[number]) if detail is None else detail)
+    if layout in "SL":
+        return dtype if layout == "S" else LocalAccessorType(ndim, dtype)
     return types.Array(dtype, ndim, layout, readonly=not writable, aligned=aligned)
+
+
+def types_of_kinds(kinds: Iterable[tuple]) -> tuple[types.Type, ...]:
+    """The numba types of arguments that the C runtime has classified."""
+    remaining = iter(kinds)
+    return tuple(_type_of_kind(kind, remaining) for kind in remaining)
 
 
 @functools.cache
 def _usm_array_type(*kind: object) -> USMArrayType:
-    return USMArrayType(type_of_kind(*kind))  # type: ignore[arg-type]
+    return USMArrayType(*types_of_kinds([kind]))
 
 
 _core.set_hook("scalar_types", SCALAR_TYPES)

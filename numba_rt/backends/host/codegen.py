@@ -7,24 +7,30 @@ from ...compiler.ir import builtins
 from ...compiler.ir.builder import rewrite
 from ...compiler.ir.cfg import ControlFlow, unify_returns
 from ...compiler.ir.model import Function, Instruction, Module, Value, declaration
-from ...compiler.neutral import NeutralModule
+from ...compiler.neutral import LOOP_FORMS, NeutralModule
 from ...runtime.driver import Code
 from .entry import descriptor, range_functions
+from .groups import group_functions
 from .machine import host_cpu
+from .phases import Phases
 
 _CALL_COST = 20
 
 
 @global_compiler_lock
 def compile_module(neutral: NeutralModule) -> Code:
-    module = neutral.for_back_end(neutral.optimised, "loop_simplify lcssa")
+    module = neutral.for_back_end(neutral.optimised, LOOP_FORMS)
     item, cpu = module.kernel, host_cpu()
     _drop_address_spaces(item)
     unify_returns(item)
-    flow = ControlFlow(item)
-    parameter_count, cost = len(item.parameters), 0 if flow.has_cycles else _cost(item)
+    parameters, cost = list(item.parameters), 0 if ControlFlow(item).has_cycles else _cost(item)
 
-    functions = range_functions(item, neutral.ndim, _width(item) if flow.is_reducible else 1)
+    if neutral.is_grouped:
+        phases = Phases(module, neutral.ndim)
+        functions = group_functions(phases, parameters, neutral.ndim, _width(phases.functions))
+        frame_size = phases.frame_size
+    else:
+        functions, frame_size = range_functions(item, neutral.ndim, _width([item])), 0
     for function in functions:
         function.prefix = "internal"
         function.attributes += f" {cpu.function_attributes}"
@@ -32,7 +38,7 @@ def compile_module(neutral: NeutralModule) -> Code:
 
     machine = cpu.target_machine()
     native = llvm.parse(
-        text + descriptor(neutral.entry, functions[0], parameter_count, cost), machine
+        text + descriptor(neutral.entry, len(parameters), cost, frame_size), machine
     )
     llvm.optimise(native, machine)
     llvm.run_passes(native, "sinking", machine)  # a guard's vectors, to where lanes disagree
@@ -50,9 +56,11 @@ def _drop_address_spaces(function: Function) -> None:
     function.map_values(lambda v: Value("ptr", v.ref) if v.type.startswith("ptr ") else v)
 
 
-def _width(function: Function) -> int:
+def _width(functions: list[Function]) -> int:
     """One or two registers for each value: more would spill, fewer would leave the CPU idle."""
-    has_doubles = any(instruction.type == "double" for instruction in function.instructions())
+    if not all(ControlFlow(function).is_reducible for function in functions):
+        return 1  # the vectoriser needs loops that have one entry
+    has_doubles = any(i.type == "double" for function in functions for i in function.instructions())
     return 16 if host_cpu().vector_bits >= (512 if has_doubles else 256) else 8
 
 

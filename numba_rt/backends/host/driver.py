@@ -18,6 +18,7 @@ from .machine import host_cpu
 from .vector_math import library_symbols
 
 _MAX_GROUP_SIZE = 8192
+_LOCAL_MEMORY_SIZE = 1 << 20
 
 
 class _Loader:
@@ -48,7 +49,16 @@ class HostDriver:
         self.description = f"{cpu.name}, {threads} threads, {cpu.vector_bits}-bit vectors"
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         self._handle = _core.open_device(
-            _core.host_backend(), 0, self, self.name, threads, _MAX_GROUP_SIZE, 0, memory
+            _core.host_backend(),
+            0,
+            self,
+            self.name,
+            threads,
+            _MAX_GROUP_SIZE,
+            0,
+            memory,
+            _LOCAL_MEMORY_SIZE,
+            True,
         )
         self._context = _core.open_context(0)
         self._loader = _Loader()

@@ -1,76 +1,76 @@
-"""The function that csrc/host.c calls: it runs a span of work-items, a row of lanes at a time."""
+"""What csrc/host.c calls: a function that runs a span of work-items or of groups."""
 
-from ...compiler.ir import builtins
-from ...compiler.ir.builder import Builder, rewrite
+from ...compiler.ir.builder import Builder
+from ...compiler.ir.builtins import ID_LIMIT
 from ...compiler.ir.model import Function, Instruction, Value, i64
-from .vectorise import vectorise
+from .rows import Answers, Rows
 
-_VALUES, _SPACE = Value("ptr", "%values"), Value("ptr", "%space")
-_BEGIN, _END = Value("i64", "%begin"), Value("i64", "%end")
+_VALUES, _SPACE, FRAME = (Value("ptr", f"%{name}") for name in ("values", "space", "frame"))
+BEGIN, END = Value("i64", "%begin"), Value("i64", "%end")
 _SLOT = 8
 
 
-def descriptor(name: str, run: Function, parameter_count: int, item_cost: int) -> str:
+def descriptor(name: str, parameter_count: int, item_cost: int, frame_size: int) -> str:
     """A host_kernel of csrc/host.c."""
-    members = f"ptr @{run.name}, i64 {parameter_count}, i64 {item_cost}"
-    return f"@{name} = constant {{ ptr, i64, i64 }} {{ {members} }}\n"
+    members = f"ptr @run, i64 {parameter_count}, i64 {item_cost}, i64 {frame_size}"
+    return f"@{name} = constant {{ ptr, i64, i64, i64 }} {{ {members} }}\n"
+
+
+class Entry(Builder):
+    """The start of that function, which has read the kernel's arguments and its index space."""
+
+    def __init__(self, parameters: list[Value], ndim: int) -> None:
+        run = Function("run", [_VALUES, _SPACE, BEGIN, END, FRAME])
+        super().__init__(run, run.new_block())
+        self.arguments = [self._read(value.type, _VALUES, i) for i, value in enumerate(parameters)]
+        self.global_sizes = [self._read("i64", _SPACE, 1 + i) for i in range(ndim)]
+        self.local_sizes = [self._read("i64", _SPACE, 4 + i) for i in range(ndim)]
+
+    def _read(self, type_: str, base: Value, slot: int) -> Value:
+        return self.load(type_, self.offset(base, i64(slot * _SLOT)))
+
+    def unravel(self, position: Value, extents: list[Value]) -> list[Value]:
+        index: list[Value] = []
+        for extent in reversed(extents[1:]):
+            index.insert(0, self.binary("urem", position, extent))
+            position = self.binary("udiv", position, extent)
+        return [position, *index][: len(extents)]
+
+    def promise_small(self, id_: Value) -> Value:
+        """Shows LLVM what csrc/launch.c has made sure of."""
+        self.call("llvm.assume", "void", self.compare("ult", id_, i64(ID_LIMIT)))
+        return id_
+
+    def finish(self) -> Function:
+        self.block.instructions.append(Instruction("ret", None, []))
+        return self.function
+
+
+def by_dimension(**queries: list[Value]) -> dict[tuple[str, int], Value]:
+    return {(name, i): value for name, values in queries.items() for i, value in enumerate(values)}
 
 
 def range_functions(item: Function, ndim: int, width: int) -> list[Function]:
-    """The entry point, then the functions that it calls. Lanes go along the last dimension."""
-    own = list(item.parameters)
-    queries = {
-        (query, dimension): Value("i64", f"%{query}.{dimension}")
-        for query in ("global_id", "global_size")
-        for dimension in range(ndim)
-    }
-    rewrite(item, lambda _, instruction: queries.get(builtins.query_of(instruction)))  # type: ignore[arg-type]
-    item.parameters += queries.values()
-
-    seeds = {queries["global_id", ndim - 1]: 1}
-    rows = [
-        vectorise(item, seeds, width, masked=masked) for masked in (False, True)[: 1 + (width > 1)]
-    ]
-    for row, name in zip(rows, ("full_row", "partial_row"), strict=False):
-        row.name, row.attributes = name, "alwaysinline" if name == "full_row" else "noinline"
-    return [_range_loop(own, ndim, width), *rows]
-
-
-def _range_loop(parameters: list[Value], ndim: int, width: int) -> Function:
-    run = Function("run", [_VALUES, _SPACE, _BEGIN, _END])
-    builder = Builder(run, run.new_block())
-
-    def read(type_: str, base: Value, slot: int) -> Value:
-        return builder.load(type_, builder.offset(base, i64(slot * _SLOT)))
-
-    arguments = [read(parameter.type, _VALUES, i) for i, parameter in enumerate(parameters)]
-    sizes = [read("i64", _SPACE, 1 + dimension) for dimension in range(ndim)]
-    length = sizes[-1]
+    """The entry point of a kernel over a plain range, and the functions that it calls."""
+    entry = Entry(item.parameters, ndim)
+    rows = Rows(item, "row", ndim, width)
+    *outer_sizes, length = entry.global_sizes
 
     def run_line(outer_ids: list[Value], start: Value, stop: Value) -> None:
-        left_over = builder.binary("and", builder.binary("sub", stop, start), i64(width - 1))
-        full_stop = builder.binary("sub", stop, left_over)
-        with builder.for_range(start, full_stop, width) as column:
-            # Shows LLVM that ids are as small as csrc/launch.c makes sure.
-            builder.call("llvm.assume", "void", builder.compare("ult", column, i64(2**56)))
-            builder.call("full_row", "void", *arguments, *outer_ids, column, *sizes)
-        if width > 1:
-            with builder.if_then(builder.compare("ne", left_over, i64(0))):
-                lanes = builder.binary("sub", builder.binary("shl", i64(1), left_over), i64(1))
-                builder.call(
-                    "partial_row", "void", *arguments, *outer_ids, full_stop, *sizes, lanes
-                )
+        def answers(column: Value, _: Value) -> Answers:
+            ids = [*outer_ids, entry.promise_small(column)]
+            return by_dimension(global_id=ids, global_size=entry.global_sizes)
+
+        rows.run_line(entry, entry.arguments, start, stop, answers)
 
     if ndim == 1:
-        run_line([], _BEGIN, _END)
-    else:
-        first = builder.binary("udiv", _BEGIN, length)
-        last = builder.binary("udiv", builder.binary("sub", _END, i64(1)), length)
-        with builder.for_range(first, builder.binary("add", last, i64(1))) as line:
-            origin = builder.binary("mul", line, length)
-            start = builder.call("llvm.smax", "i64", builder.binary("sub", _BEGIN, origin), i64(0))
-            stop = builder.call("llvm.smin", "i64", builder.binary("sub", _END, origin), length)
-            split = [builder.binary(part, line, sizes[1]) for part in ("udiv", "urem")]
-            run_line([line] if ndim == 2 else split, start, stop)
-    builder.block.instructions.append(Instruction("ret", None, []))
-    return run
+        run_line([], BEGIN, END)
+        return [entry.finish(), *rows.functions]
+    first = entry.binary("udiv", BEGIN, length)
+    last = entry.binary("udiv", entry.binary("sub", END, i64(1)), length)
+    with entry.for_range(first, entry.binary("add", last, i64(1))) as line:
+        origin = entry.binary("mul", line, length)
+        start = entry.call("llvm.smax", "i64", entry.binary("sub", BEGIN, origin), i64(0))
+        stop = entry.call("llvm.smin", "i64", entry.binary("sub", END, origin), length)
+        run_line(entry.unravel(line, outer_sizes), start, stop)
+    return [entry.finish(), *rows.functions]

@@ -6,6 +6,7 @@ from ...compiler.ir.model import Instruction, Value, i32, i64
 from ...compiler.ir.tokens import is_aggregate, member_types
 from .lanes import LaneValues, Mask, Parts, VectorBuilder, stride_type
 from .memory import VECTOR_ELEMENTS, VectorMemory
+from .sub_groups import collective
 from .vector_math import call_vector_math, has_vector_math, scalar_name
 
 DIVISIONS = ("sdiv", "udiv", "srem", "urem")
@@ -51,15 +52,32 @@ class Widener:
 
     def _parts(self, instruction: Instruction, mask: Mask) -> Parts:
         builder, values = self._builder, self._values
+        if words := builtins.sub_group_function(instruction):
+            return self._collective(instruction, words, mask)
         if instruction.opcode == "alloca":
             return (builder.variable(f"[{builder.width} x {instruction.detail}]"),)
         is_uniform = all(values.shape(operand) == 0 for operand in instruction.operands)
-        if builder.width == 1 or (is_uniform and not acts_for_each_lane(instruction)):
+        if (
+            builder.width == 1
+            or instruction.opcode == "fence"
+            or (is_uniform and not acts_for_each_lane(instruction))
+        ):
             scalars = [values.first(operand) for operand in instruction.operands]
             return (self._copy(instruction, instruction.type, scalars),)
         if instruction.result and is_linear(values.shape(instruction.result)):
             return self._linear(instruction, instruction.result)
         return (self._varying(instruction, mask),)
+
+    def _collective(self, call: Instruction, words: list[str], mask: Mask) -> Parts:
+        if words == ["barrier"]:  # lanes are in step already
+            return ()
+        if self._builder.width == 1:
+            return (self._values.first(call.operands[0]),)
+        operands = [
+            self._values.vector(call.operands[0]),
+            *map(self._values.natural, call.operands[1:]),
+        ]
+        return (collective(self._builder, words, operands, mask),)
 
     def _linear(self, instruction: Instruction, result: Value) -> Parts:
         """The first lane may be idle, so no promise such as `nsw` holds for it."""

@@ -1,13 +1,19 @@
 """From a neutral module to SPIR-V."""
 
+from collections.abc import Collection
+
 from ...compiler.ir import builtins
 from ...compiler.ir.model import Instruction, Module, declaration
 from ...compiler.neutral import NeutralModule
 from ...errors import BackendError
 from ...runtime.driver import Code
 from .address_spaces import assign_address_spaces
+from .bits import expand_integer_intrinsics
+from .constants import split_large_constant
+from .cooperation import lower_cooperation
 from .emitter import emitter
 from .entry import make_kernel
+from .features import narrow_float64_parameters, refuse_missing
 from .integers import legalise_integers
 from .library import lower_math
 from .support import first_unsupported
@@ -20,25 +26,34 @@ _FOOTER = "\n!opencl.enable.FP_CONTRACT = !{}\n"
 _CAUTIOUS_PASSES = "sroa sccp aggressive_dce"
 
 
-def compile_module(neutral: NeutralModule) -> Code:
-    module = _lower(neutral, neutral.optimised, "")
-    if first_unsupported(module.kernel):
-        module = _lower(neutral, neutral.unoptimised, _CAUTIOUS_PASSES)
-    if unsupported := first_unsupported(module.kernel):
-        raise BackendError(f"{neutral.entry}: SPIR-V cannot express `{unsupported}`")
-    text = _HEADER + module.text(_declare) + _FOOTER
+def compile_module(neutral: NeutralModule, device: str, lacks: Collection[str]) -> Code:
+    for text, passes in ((neutral.optimised, ""), (neutral.unoptimised, _CAUTIOUS_PASSES)):
+        module = neutral.for_back_end(text, passes)
+        if "float64" in lacks:
+            narrow_float64_parameters(module.kernel)
+        refuse_missing(module.kernel, neutral, device, lacks)
+        _lower(module, neutral)
+        if not (unsupported := first_unsupported(module.kernel)):
+            return _emit(_HEADER + module.text(_declare) + _FOOTER)
+    raise BackendError(f"{neutral.name}: SPIR-V cannot express `{unsupported}`")
+
+
+def _lower(module: Module, neutral: NeutralModule) -> None:
+    function = module.kernel
+    lower_math(function)
+    expand_integer_intrinsics(function)
+    legalise_integers(function)
+    make_kernel(function, neutral.ndim, is_grouped=neutral.is_grouped)
+    assign_address_spaces(module)
+    lower_cooperation(function)
+    for constant in module.constants:
+        split_large_constant(constant)
+
+
+def _emit(text: str) -> Code:
     return Code(emitter.emit(text), text, lambda: emitter.emit(text, as_assembly=True).decode())
 
 
-def _lower(neutral: NeutralModule, text: str, passes: str) -> Module:
-    module = neutral.for_back_end(text, passes)
-    function = module.kernel
-    lower_math(function)
-    legalise_integers(function)
-    make_kernel(function, neutral.ndim)
-    assign_address_spaces(module)
-    return module
-
-
 def _declare(call: Instruction) -> str:
-    return declaration(call, builtins.PURE, "spir_func")
+    attributes = "nounwind convergent" if "__spirv_" in call.detail else builtins.PURE
+    return declaration(call, attributes, "spir_func")

@@ -20,6 +20,7 @@ from .codegen import compile_module
 
 # A CPU runs a group as one loop, so large ones are cheapest; a GPU wants many small ones.
 _RANGE_GROUP_SIZES = {"cpu": 8192, "gpu": 256}
+_DRIVERS_LOCAL_MEMORY = 0
 _PREFERENCES = {"cpu": 1, "gpu": 2}
 
 
@@ -58,6 +59,8 @@ class SyclDriver:
         self.name = root.filter_string + ("" if root is device else " (a sub-device)")
         self.description = f"{device.name.strip()}, {device.max_compute_units} compute units"
         self.preference = _PREFERENCES.get(kind, -1)
+        features = {"float64": device.has_aspect_fp64, "64-bit atomics": device.has_aspect_atomic64}
+        self._lacks = [feature for feature, is_there in features.items() if not is_there]
         self._handle = _core.open_device(
             _core.sycl_backend(),
             device.addressof_ref(),
@@ -67,6 +70,8 @@ class SyclDriver:
             device.max_work_group_size,
             _RANGE_GROUP_SIZES.get(kind, 256),
             device.max_mem_alloc_size,
+            device.local_mem_size - _DRIVERS_LOCAL_MEMORY,
+            device.has_aspect_fp64,
         )
 
     def __repr__(self) -> str:
@@ -85,7 +90,7 @@ class SyclDriver:
         return OpenQueue(handle, context, native)
 
     def compile(self, module: NeutralModule) -> Code:
-        return compile_module(module)
+        return compile_module(module, self.name, self._lacks)
 
     def raise_build_failure(self, code: bytes, name: str, options: str) -> NoReturn:
         """Called by csrc/sycl.c."""
@@ -131,6 +136,8 @@ class SyclBackend:
         return {package.name: package.version for found in installed for package in found}
 
     def select(self, selector: object) -> Driver | None:
+        if not hasattr(selector, "shape"):  # a dpnp array's `device` holds dpctl's
+            selector = getattr(selector, "sycl_device", selector)
         if _is_dpctls(selector, "SyclDevice"):
             return self._driver(selector) if _is_usable(selector) else None
         if not isinstance(selector, str) or not selector.strip() or not self.drivers():

@@ -1,37 +1,69 @@
 """Makes a neutral function an OpenCL kernel, with the parameters that csrc/sycl.c adds."""
 
+import functools
+
 from ...compiler.ir import builtins
 from ...compiler.ir.builder import Builder, rewrite
 from ...compiler.ir.model import Function, Instruction, Value, i32
 from .library import call
 
+_SUB_GROUP_QUERIES = {
+    "sub_group_local_id": "get_sub_group_local_id",
+    "sub_group_id": "get_sub_group_id",
+    "sub_group_size": "get_sub_group_size",
+    "sub_group_count": "get_num_sub_groups",
+    "sub_group_max_size": "get_max_sub_group_size",
+}
 
-def make_kernel(function: Function, ndim: int) -> None:
-    """Each dimension's offset and extent come last: launches are padded, and split into tiles."""
+
+def make_kernel(function: Function, ndim: int, *, is_grouped: bool) -> None:
+    """Each dimension's offset and extent come last: launches are split into tiles, and a plain
+    range is padded."""
     _expose_guards(function)
-    body = function.entry
-    guard, skip = function.new_block(), function.new_block()
-    function.blocks = {guard.label: guard} | function.blocks
-    guard.instructions = [i for i in body.instructions if i.opcode == "alloca"]
+    body, start = function.entry, function.new_block()
+    function.blocks = {start.label: start} | function.blocks
+    start.instructions = [i for i in body.instructions if i.opcode == "alloca"]
     body.instructions = [i for i in body.instructions if i.opcode != "alloca"]
-    skip.instructions.append(Instruction("ret", None, []))
+    offsets, extents = (
+        [Value("i64", f"%range.{name}.{i}") for i in range(ndim)] for name in ("offset", "extent")
+    )
+    function.parameters += [value for pair in zip(offsets, extents, strict=True) for value in pair]
+    builder = Builder(function, start)
 
-    builder = Builder(function, guard)
-    answers: dict[tuple[str, int] | None, Value] = {}
-    inside = []
-    for dimension in range(ndim):
-        offset, extent = (Value("i64", f"%range.{n}.{dimension}") for n in ("offset", "extent"))
-        function.parameters += [offset, extent]
-        # OpenCL's first dimension is SYCL's last.
-        in_tile = call(builder, "get_global_id", "i64", i32(ndim - 1 - dimension), mangled="j")
-        answers["global_id", dimension] = builder.binary("add", in_tile, offset, nsw=True)
-        answers["global_size", dimension] = extent
-        inside.append(builder.compare("slt", answers["global_id", dimension], extent))
-    while len(inside) > 1:
-        inside.append(builder.binary("and", inside.pop(), inside.pop()))
-    builder.branch(inside[0], body, skip)
+    @functools.cache
+    def answer(query: str, dimension: int) -> Value:
+        def opencl(name: str) -> Value:  # its first dimension is SYCL's last
+            return call(builder, f"get_{name}", "i64", i32(ndim - 1 - dimension), mangled="j")
 
-    rewrite(function, lambda _, instruction: answers.get(builtins.query_of(instruction)))
+        match query:
+            case "global_id":
+                return builder.binary("add", opencl(query), offsets[dimension], nsw=True)
+            case "global_size":
+                return extents[dimension]
+            case "local_id" | "local_size":
+                return opencl(query)
+            case "group_id":
+                skipped = builder.binary("udiv", offsets[dimension], opencl("local_size"))
+                return builder.binary("add", opencl(query), skipped, nsw=True)
+            case "group_count":
+                return builder.binary("udiv", extents[dimension], opencl("local_size"))
+        return builder.emit("zext", "i64", call(builder, _SUB_GROUP_QUERIES[query], "i32"))
+
+    asked = [builtins.query_of(instruction) for instruction in function.instructions()]
+    answers = {query: answer(*query) for query in asked if query}
+    if is_grouped:
+        builder.jump(body)
+    else:
+        inside = [builder.compare("slt", answer("global_id", i), extents[i]) for i in range(ndim)]
+        builder.branch(
+            functools.reduce(functools.partial(builder.binary, "and"), inside),
+            body,
+            skip := function.new_block(),
+        )
+        skip.instructions.append(Instruction("ret", None, []))
+    rewrite(
+        function, lambda _, call: answers[query] if (query := builtins.query_of(call)) else None
+    )
     function.prefix = "spir_kernel"
 
 

@@ -20,7 +20,6 @@ _OTHER_NAME = {
     "roundeven": "rint",
     "powi": "pown",
 }
-_INTEGER_CHOICES = {"smin": "slt", "smax": "sgt", "umin": "ult", "umax": "ugt"}
 
 
 def call(builder: Builder, name: str, type_: str, *operands: Value, mangled: str = "") -> Value:
@@ -59,15 +58,9 @@ def _lower(builder: Builder, instruction: Instruction) -> Value | None:
     operands, type_ = instruction.operands, instruction.type
     if name in _SAME_NAME or name in _OTHER_NAME:
         return call(builder, _OTHER_NAME.get(name, name), type_, *operands)
-    if name in _INTEGER_CHOICES:
-        return builder.select(builder.compare(_INTEGER_CHOICES[name], *operands), *operands)
     match name or instruction.opcode:
         case "freeze":
             return operands[0]
-        case "abs":
-            value, zero = operands[0], Value(type_, "0")
-            negated = builder.binary("sub", zero, value)
-            return builder.select(builder.compare("slt", value, zero), negated, value)
         case "llrint" | "lrint":
             rounded = call(builder, "rint", operands[0].type, operands[0])
             return builder.emit("fptosi", type_, rounded)

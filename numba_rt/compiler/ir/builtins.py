@@ -1,26 +1,47 @@
 """The calls through which a neutral module reaches its back end.
 
-| builtin | meaning |
+| builtin, after `numba_rt.` | meaning |
 |---|---|
-| `i64 numba_rt.global_id.D()` | the work-item's position in dimension D |
-| `i64 numba_rt.global_size.D()` | the extent of dimension D |
-| `void numba_rt.raise(i32 code, i64 item)` | report an exception; the work-item then returns |
-| `T numba_rt.math.NAME.T(T, ...)` | a function of C's libm that LLVM has no intrinsic for |
+| `i64 QUERY.D()` | one of `QUERIES` for dimension D, which is 0 for those of sub-groups |
+| `T math.NAME.T(T, ...)` | a function of C's libm that LLVM has no intrinsic for |
+| `void barrier(i32 code)` | a work-group barrier; `code` is the fault if it is missed |
+| `void sub_group.barrier()` | a sub-group barrier |
+| `T sub_group.reduce.OP.T(T)` | the sub-group's values combined; OP is one of `OPERATIONS` |
+| `T sub_group.scan.OP.T(T)` | likewise, the values up to this work-item's |
+| `T sub_group.shuffle.T(T, i32 lane)` | the value of a work-item of the sub-group |
+| `void raise(i32 code, i64 item)` | report an exception; the work-item then returns |
+| `ptr record()`, `ptr scratch()` | the hidden parameters: see `hidden` |
+
+Atomics and fences are LLVM's instructions.
 """
 
-from .model import Instruction, declaration
+import functools
+
+from .builder import Builder
+from .model import Instruction, Value, declaration
 
 PREFIX = "numba_rt."
-RAISE = "numba_rt.raise"
-MATH = "numba_rt.math."
-QUERIES = ("global_id", "global_size")
+MATH, BARRIER, RAISE, RECORD, SCRATCH = (
+    PREFIX + name for name in ("math.", "barrier", "raise", "record", "scratch")
+)
+SUB_GROUP = "numba_rt.sub_group."
+OPERATIONS = "add mul smin smax umin umax and or xor fadd fmul fmin fmax".split()
 
-# The front end resolves this one itself: i64 (i64 index, i64 extent).
-WRAP_INDEX = "numba_rt.wrap_index"
+SIZE_QUERIES = ("global_size", "local_size", "group_count")
+SUB_GROUP_SIZE_QUERIES = ("sub_group_count", "sub_group_max_size")
+# These differ between the work-items of a group.
+ITEM_QUERIES = ("global_id", "local_id", "sub_group_local_id", "sub_group_id", "sub_group_size")
+QUERIES = (*SIZE_QUERIES, *SUB_GROUP_SIZE_QUERIES, *ITEM_QUERIES, "group_id")
+
+# The front end resolves these itself, once everything is inlined.
+WRAP_INDEX = "numba_rt.wrap_index"  # i64 (i64 index, i64 extent)
+CHECKS_BOUNDS = "numba_rt.checks_bounds"  # i1 ()
+PRIVATE = "numba_rt.private"  # ptr (i64 size, i32 code of its line)
+ATOMIC = "numba_rt.atomic."  # see `atomics`
 
 PURE = "nounwind willreturn memory(none)"
 # csrc/launch.c refuses larger ranges.
-_ID_RANGE = f"range(i64 0, {2**56})"
+ID_LIMIT = 2**56
 
 
 def query_name(query: str, dimension: int) -> str:
@@ -35,6 +56,19 @@ def query_of(instruction: Instruction) -> tuple[str, int] | None:
     return (query, int(dimension)) if query in QUERIES else None
 
 
+def linear_id(builder: Builder, level: str, ndim: int) -> Value:
+    """The work-item's row-major position; `level` is "global" or "local"."""
+
+    def query(name: str, dimension: int) -> Value:
+        return builder.call(query_name(f"{level}_{name}", dimension), "i64")
+
+    def add_dimension(outer: Value, dimension: int) -> Value:
+        start = builder.binary("mul", outer, query("size", dimension))
+        return builder.binary("add", start, query("id", dimension))
+
+    return functools.reduce(add_dimension, range(1, ndim), query("id", 0))
+
+
 def math_function(instruction: Instruction) -> str | None:
     """The name in a call of a math builtin or an LLVM intrinsic, without its types."""
     for prefix in (MATH, "llvm."):
@@ -44,9 +78,18 @@ def math_function(instruction: Instruction) -> str | None:
     return None
 
 
+def sub_group_function(instruction: Instruction) -> list[str]:
+    """The words after `sub_group.`, or none."""
+    return instruction.detail.split(".")[2:] if instruction.calls(SUB_GROUP) else []
+
+
 def declare(call: Instruction) -> str:
-    if query_of(call):
-        return declaration(call, f"{PURE} speculatable", _ID_RANGE)
-    if call.calls(MATH):
+    if query := query_of(call):
+        least = int(query[0].endswith(("size", "count")))
+        return declaration(call, f"{PURE} speculatable", f"range(i64 {least}, {ID_LIMIT})")
+    if call.calls(MATH) or call.detail in (RECORD, SCRATCH):
         return declaration(call, PURE)
-    return declaration(call, "nounwind willreturn memory(inaccessiblemem: readwrite)")
+    if call.detail.endswith("barrier"):
+        return declaration(call, "nounwind convergent")
+    attributes = "nounwind willreturn memory(inaccessiblemem: readwrite)"
+    return declaration(call, attributes + " convergent" * call.calls(SUB_GROUP))

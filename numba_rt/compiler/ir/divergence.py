@@ -103,10 +103,10 @@ class Region:
 
 
 class Divergence:
-    """`seeds` holds the shapes of the parameters that are not uniform."""
+    """`seeds` holds the shapes of calls, and of the parameters that are not uniform."""
 
     def __init__(self, function: Function, flow: ControlFlow, seeds: Mapping[Value, Shape]) -> None:
-        self._function, self._flow = function, flow
+        self._function, self._flow, self._seeds = function, flow, seeds
         self._shapes: dict[Value, Shape] = dict.fromkeys(function.parameters, UNIFORM) | dict(seeds)
         self.branches: set[str] = set()
         """The blocks whose branch lanes may take differently."""
@@ -138,6 +138,8 @@ class Divergence:
         return changed
 
     def _derive(self, instruction: Instruction, label: str) -> Shape:
+        if instruction.result in self._seeds:
+            return self._seeds[instruction.result]
         if instruction.opcode == "phi":
             # A value that has no shape yet comes from a back edge.
             shapes = [

@@ -1,0 +1,97 @@
+"""The entry point of a kernel over work-groups. One thread runs a group, phase by phase."""
+
+import contextlib
+import functools
+
+from ...compiler.ir.model import Function, Value, i64
+from .entry import BEGIN, END, FRAME, Entry, by_dimension
+from .phases import SHARED_SLOT, Phases
+from .rows import Answers, Rows
+
+# csrc/host.c pads the frame's arrays to this many elements.
+_FRAME_PADDING = 64
+
+
+def group_functions(
+    phases: Phases, parameters: list[Value], ndim: int, width: int
+) -> list[Function]:
+    """The entry point, and the functions that it calls."""
+    entry = _GroupEntry(parameters, ndim, width, 1 + len(phases.shared))
+    rows = [Rows(phase, f"phase{i}", ndim, width) for i, phase in enumerate(phases.functions)]
+    with entry.for_range(BEGIN, END) as group:
+        group_ids = entry.unravel(group, entry.group_counts)
+        blocks = [entry.function.new_block() for _ in rows]
+        finished = entry.function.new_block()
+        entry.jump(blocks[0])
+        for entry.block, phase, followers in zip(blocks, rows, phases.followers, strict=True):
+            entry.run_phase(phase, group_ids)
+            targets = {number: blocks[number] if number else finished for number in followers}
+            default = targets.popitem()[1] if targets else finished
+            entry.switch(entry.next_phase(), default, targets)
+        entry.block = finished
+    return [entry.finish(), *(function for phase in rows for function in phase.functions)]
+
+
+class _GroupEntry(Entry):
+    def __init__(self, parameters: list[Value], ndim: int, width: int, slots: int) -> None:
+        super().__init__(parameters, ndim)
+        self._width, self._slots = width, slots
+        self._before, self._after = (self.variable(f"[{slots} x i64]") for _ in range(2))
+        sizes = zip(self.global_sizes, self.local_sizes, strict=True)
+        self.group_counts = [self.binary("udiv", *pair) for pair in sizes]
+        for size in self.local_sizes:
+            self.promise_small(self.binary("sub", size, i64(1)))
+        lines = functools.reduce(
+            functools.partial(self.binary, "mul"), self.local_sizes[:-1], i64(1)
+        )
+        items = self._divide_up(self.binary("mul", lines, self.local_sizes[-1]), _FRAME_PADDING)
+        self._frame_items = self.binary("mul", items, i64(_FRAME_PADDING))
+        self._rows_in_line = self._divide_up(self.local_sizes[-1], width)
+        self._row_count = self.binary("mul", lines, self._rows_in_line)
+
+    def _divide_up(self, value: Value, divisor: int) -> Value:
+        return self.binary("udiv", self.binary("add", value, i64(divisor - 1)), i64(divisor))
+
+    def run_phase(self, phase: Rows, group_ids: list[Value]) -> None:
+        size = i64(self._slots * SHARED_SLOT)
+        self.call("llvm.memcpy", "void", self._before, self._after, size, Value("i1", "false"))
+        arguments = [*self.arguments, FRAME, self._frame_items, self._before, self._after]
+        with contextlib.ExitStack() as loops:
+            outer_ids, line = [], i64(0)
+            for extent in self.local_sizes[:-1]:
+                outer_ids.append(loops.enter_context(self.for_range(i64(0), extent)))
+                line = self.binary("add", self.binary("mul", line, extent), outer_ids[-1])
+            answers = functools.partial(self._answers, group_ids, outer_ids, line)
+            phase.run_line(self, arguments, i64(0), self.local_sizes[-1], answers)
+
+    def next_phase(self) -> Value:
+        return self.load("i32", self._after)
+
+    def _answers(
+        self,
+        group_ids: list[Value],
+        outer_ids: list[Value],
+        line: Value,
+        column: Value,
+        count: Value,
+    ) -> Answers:
+        local_ids = [*outer_ids, self.promise_small(column)]
+        origins = [
+            self.binary("mul", *pair) for pair in zip(group_ids, self.local_sizes, strict=True)
+        ]
+        first_row = self.binary("mul", line, self._rows_in_line)
+        return by_dimension(
+            global_id=[self.binary("add", *pair) for pair in zip(origins, local_ids, strict=True)],
+            global_size=self.global_sizes,
+            local_id=local_ids,
+            local_size=self.local_sizes,
+            group_id=group_ids,
+            group_count=self.group_counts,
+            sub_group_local_id=[i64(0)],
+            sub_group_id=[
+                self.binary("add", first_row, self.binary("udiv", column, i64(self._width)))
+            ],
+            sub_group_size=[count],
+            sub_group_count=[self._row_count],
+            sub_group_max_size=[i64(self._width)],
+        )

@@ -1,0 +1,218 @@
+"""From a Python kernel to its neutral module."""
+
+import io
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core import ir as numba_ir
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.target_extension import target_override
+
+from ..errors import CompileError
+from ..types.index_spaces import NdItemType
+from . import abi, llvm
+from .diagnostics import ALLOCATES, Site, refusal
+from .ir import barriers, builtins, hidden
+from .ir.aggregates import split_aggregates
+from .ir.atomics import resolve_atomics
+from .ir.model import FLOAT_OPERATIONS, Function, Module
+from .ir.parser import read_module
+from .ir.wraparound import resolve_wraparound
+from .language import items, printing
+from .language.private import resolve_private_arrays
+from .library import FLOAT64, WEAK_FLOAT64, KernelLibrary
+from .neutral import LOOP_FORMS, NeutralModule, as_model
+from .target import TARGET_NAME, DeviceFunction
+
+
+@dataclass(frozen=True)
+class Options:
+    wraparound: bool
+    boundscheck: bool
+    fastmath: tuple[str, ...]
+    """LLVM's flags."""
+
+
+def entry_name(kernel_name: str, item_type: Any) -> str:
+    """csrc/kernel_cache.c reads the index space back from this name."""
+    space = "ndrange" if isinstance(item_type, NdItemType) else "range"
+    return f"numba_rt_{space}{item_type.ndim}_{re.sub(r'[^A-Za-z0-9_]', '_', kernel_name)}"
+
+
+@global_compiler_lock
+def compile_kernel(
+    function: DeviceFunction, passed: tuple, inner: tuple, options: Options
+) -> NeutralModule:
+    """Both signatures start with the item's type. Arguments arrive as `passed` has them, and
+    are converted to the types in `inner`."""
+    item_type, *argument_types = passed
+    names = list(function._compiler.pysig.parameters)[1:]
+    pairs = zip(names, argument_types, strict=True)
+    parameters = tuple(parameter for pair in pairs for parameter in abi.parameters(*pair))
+    entry = entry_name(function.__name__, item_type)
+
+    with target_override(TARGET_NAME):
+        result = lower_kernel(function, inner)
+        library = result.target_context.codegen().create_library(entry)
+        library.add_ir_module(_entry_module(result, entry, passed, parameters, options))
+    library.add_linking_library(result.library)
+    try:
+        module = _inline(library, entry, function, result.library)
+        _resolve_builtins(module.kernel, options)
+    except CompileError as error:
+        raise CompileError(f"{function.__name__}: {error}") from None
+
+    unoptimised = module.text(builtins.declare)
+    optimised = llvm.simplified(unoptimised)
+
+    def uses(builtin: str) -> bool:
+        return f"@{builtin}(" in optimised
+
+    if uses(builtins.BARRIER) and not barriers.are_barriers_uniform(
+        as_model(optimised, LOOP_FORMS).kernel
+    ):
+        module.functions = [barriers.with_votes(module.kernel, item_type.ndim)]
+        unoptimised = module.text(builtins.declare)
+        optimised = llvm.simplified(unoptimised)
+
+    annotation = io.StringIO()
+    function.inspect_types(annotation, inner)
+    return NeutralModule(
+        name=function.__name__,
+        entry=entry,
+        ndim=item_type.ndim,
+        is_grouped=isinstance(item_type, NdItemType),
+        parameters=parameters,
+        record_size=printing.RECORD_SIZE
+        if uses(builtins.RECORD)
+        else hidden.PRINTED_OFFSET * uses(builtins.RAISE),
+        uses_scratch=uses(builtins.SCRATCH),
+        needs=_needs(function, result.library),
+        annotated_source=annotation.getvalue(),
+        unoptimised=unoptimised,
+        optimised=optimised,
+    )
+
+
+def _needs(function: DeviceFunction, library: KernelLibrary) -> dict[str, list[Site]]:
+    origins = (origin for part in library.closure() for origin in part.origins)
+    atomics = [s for o in origins for s in o.symbols if re.fullmatch(rf"{builtins.ATOMIC}.*64", s)]
+    symbols = {"float64": [FLOAT64, WEAK_FLOAT64], "64-bit atomics": atomics}
+    return {
+        feature: next(filter(None, map(library.sites_needing, names)), [Site.of(function.py_func)])
+        for feature, names in symbols.items()
+    }
+
+
+def lower_kernel(function: DeviceFunction, signature: tuple) -> Any:
+    try:
+        function.compile(signature)
+    except CompileError as error:
+        names = function._compiler.pysig.parameters
+        frozen = [
+            repr(name)
+            for name, type_ in zip(names, signature, strict=True)
+            if isinstance(type_, types.Array) and not type_.mutable
+        ]
+        cause, newline, frames = str(error).partition("\n")
+        if frozen and "read-only" in cause:
+            cause += f" (read-only arguments: {', '.join(frozen)})"
+        raise CompileError(f"{function.__name__}: {cause}{newline}{frames}") from None
+    result = function.overloads[signature]
+    if result.signature.return_type != types.none:
+        raise refusal(
+            f"{function.__name__}: a kernel cannot return a value; write it to an array",
+            [Site.of(function.py_func, _returning_line(result))],
+        )
+    return result
+
+
+def _returning_line(result: Any) -> Any:
+    annotation = result.type_annotation
+    for block in annotation.blocks.values():
+        for cast in block.find_exprs("cast"):
+            if isinstance(block.terminator, numba_ir.Return) and (
+                annotation.typemap[cast.value.name] != types.none
+            ):
+                return cast.loc
+    return None
+
+
+def _entry_module(
+    result: Any, entry: str, passed: tuple, parameters: tuple[abi.Parameter, ...], options: Options
+) -> ir.Module:
+    context = result.target_context
+    module = context.create_module(entry)
+    checks_bounds = ir.Function(module, ir.FunctionType(cgutils.bool_t, []), builtins.CHECKS_BOUNDS)
+    ir.IRBuilder(checks_bounds.append_basic_block()).ret(cgutils.bool_t(int(options.boundscheck)))
+
+    parameter_types = [abi.llvm_type(context, parameter) for parameter in parameters]
+    function = ir.Function(module, ir.FunctionType(ir.VoidType(), parameter_types), entry)
+    for value, parameter in zip(function.args, parameters, strict=True):
+        value.name = "arg." + re.sub(r"[^A-Za-z0-9_.]", "_", parameter.name)
+    builder = ir.IRBuilder(function.append_basic_block("entry"))
+
+    item_type, *inner_types = result.signature.args
+    values = iter(function.args)
+    arguments = [items.make_item(context, builder, item_type)]
+    for given, wanted in zip(map(abi.inner_type, passed[1:]), inner_types, strict=True):
+        argument = abi.assemble(context, builder, given, values)
+        arguments.append(context.cast(builder, argument, given, wanted))
+    status, _ = context.call_internal_no_propagate(
+        builder, result.fndesc, result.signature, arguments
+    )
+    with builder.if_then(status.is_error):
+        report = [status.code, items.linear_id(builder, "global_id", "global_size", item_type.ndim)]
+        type_ = ir.FunctionType(ir.VoidType(), [value.type for value in report])
+        builder.call(ir.Function(module, type_, builtins.RAISE), report)
+    builder.ret_void()
+    return module
+
+
+def _inline(
+    library: KernelLibrary, entry: str, kernel: DeviceFunction, users: KernelLibrary
+) -> Module:
+    """The entry point as one function. Refuses what only the host can do."""
+    module = library.link()
+    for symbol in (*module.functions, *module.global_variables):
+        if not symbol.is_declaration and symbol.name != entry:
+            symbol.linkage = "internal"
+    llvm.run_passes(
+        module,
+        "always_inliner global_dead_code_eliminate "
+        # Twice, since an iterator holds pointers to further variables.
+        + "sroa sccp simplify_cfg instruction_combine " * 2
+        + "simplify_cfg aggressive_dce global_dead_code_eliminate strip_dead_prototype",
+    )
+    foreign = [
+        function.name
+        for function in module.functions
+        if function.name != entry and not function.name.startswith(("llvm.", builtins.PREFIX))
+    ]
+    foreign += [v.name for v in module.global_variables if " constant " not in str(v)]
+    if foreign:
+        allocates = [symbol for symbol in foreign if symbol.startswith("NRT_")]
+        symbol = (allocates or foreign)[0]
+        cause = (
+            ALLOCATES
+            if allocates
+            else f"this line needs the host function {symbol}, which a kernel cannot call"
+        )
+        sites = users.sites_needing(symbol) or [Site.of(kernel.py_func)]
+        raise refusal(cause, sites)
+    return read_module(module)
+
+
+def _resolve_builtins(function: Function, options: Options) -> None:
+    split_aggregates(function)
+    resolve_private_arrays(function)
+    resolve_atomics(function)
+    resolve_wraparound(function, enabled=options.wraparound)
+    for instruction in function.instructions():
+        is_math = builtins.math_function(instruction) and instruction.type in ("float", "double")
+        if is_math or instruction.opcode in FLOAT_OPERATIONS | {"fcmp"}:
+            instruction.flags = tuple(dict.fromkeys(instruction.flags + options.fastmath))
+    function.attributes = llvm.KERNEL_ATTRIBUTES

@@ -1,0 +1,55 @@
+"""What the files of this package share: calls of builtins, and methods."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types, utils
+from numba.core.errors import TypingError
+from numba.core.typing import templates
+
+from ..ir import builtins
+
+I32, I64, VOID = ir.IntType(32), ir.IntType(64), ir.VoidType()
+POINTER = ir.IntType(8).as_pointer()
+
+
+def call_builtin(builder: Any, name: str, result: ir.Type, *args: Any, attribute: str = "") -> Any:
+    signature = ir.FunctionType(result, [arg.type for arg in args])
+    callee = cgutils.get_or_insert_function(builder.module, signature, name)
+    if attribute:
+        callee.attributes.add(attribute)
+    return builder.call(callee, args)
+
+
+def query(builder: Any, name: str, dimension: int = 0) -> Any:
+    return call_builtin(builder, builtins.query_name(name, dimension), I64, attribute="readnone")
+
+
+def type_name(type_: ir.Type) -> str:
+    return (
+        type_.intrinsic_name if isinstance(type_, ir.IntType | ir.types._BaseFloatType) else "void"
+    )
+
+
+def method_type(this: Any, python_class: type, name: str, typer: Callable) -> types.BoundFunction:
+    """The type of a method whose parameters are those of its Python twin.
+
+    `typer` takes `this` and the argument types, and gives a signature or None. The lowering
+    is found under the key `(type(this), name)`.
+    """
+    parameters = utils.pysignature(getattr(python_class, name))
+    parameters = parameters.replace(parameters=list(parameters.parameters.values())[1:])
+
+    class Method(templates.AbstractTemplate):
+        key = (type(this), name)
+
+        def generic(self, args: tuple, kws: dict) -> Any:
+            try:
+                bound = parameters.bind(*args, **kws)
+            except TypeError as error:
+                raise TypingError(f"{name}(): {error}") from None
+            signature = typer(this, *bound.args)
+            return signature and signature.replace(recvr=this, pysig=parameters)
+
+    return types.BoundFunction(Method, this)

@@ -1,0 +1,84 @@
+"""Atomic operations. The simulator runs one work-item at a time, so plain ones serve here."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .memory import AddressSpace, MemoryOrder, MemoryScope
+
+
+def atomic_fence(memory_order: MemoryOrder, memory_scope: MemoryScope) -> None:
+    """Order this work-item's earlier and later accesses, as seen within `memory_scope`."""
+
+
+class AtomicRef:
+    """One element of a global or local array of 32- or 64-bit integers or floats.
+
+    `index` is an integer, or a tuple with one for each axis. A value of another dtype is cast
+    as an assignment would cast it. The `fetch_` methods and `exchange` return the old value.
+    The compiler finds the address space itself.
+    """
+
+    def __init__(
+        self,
+        ref: Any,
+        index: Any,
+        memory_order: MemoryOrder = MemoryOrder.RELAXED,
+        memory_scope: MemoryScope = MemoryScope.DEVICE,
+        address_space: AddressSpace | None = None,
+    ) -> None:
+        self.ref, self._index = ref, index
+        self.memory_order, self.memory_scope = memory_order, memory_scope
+        self.address_space = address_space
+
+    def _cast(self, value: Any) -> Any:
+        return np.asarray(value).astype(self.ref.dtype)[()]
+
+    def _update(self, combine: Callable, value: Any) -> Any:
+        return self.exchange(combine(self.load(), self._cast(value)))
+
+    def load(self) -> Any:
+        return self.ref[self._index]
+
+    def store(self, val: Any) -> None:
+        self.ref[self._index] = self._cast(val)
+
+    def exchange(self, val: Any) -> Any:
+        old = self.load()
+        self.store(val)
+        return old
+
+    def compare_exchange(self, expected: Any, desired: Any, expected_idx: Any = 0) -> bool:
+        """Store `desired` if the element has the bits of `expected[expected_idx]`.
+
+        Otherwise write the element there. Returns whether it stored.
+        """
+        matches = self.load().tobytes() == self._cast(expected[expected_idx]).tobytes()
+        if matches:
+            self.store(desired)
+        else:
+            expected[expected_idx] = self.load()
+        return matches
+
+    def fetch_add(self, val: Any) -> Any:
+        return self._update(np.add, val)
+
+    def fetch_sub(self, val: Any) -> Any:
+        return self._update(np.subtract, val)
+
+    def fetch_min(self, val: Any) -> Any:
+        return self._update(np.fmin, val)
+
+    def fetch_max(self, val: Any) -> Any:
+        return self._update(np.fmax, val)
+
+    def fetch_and(self, val: Any) -> Any:
+        """For integers, as are `fetch_or` and `fetch_xor`."""
+        return self._update(np.bitwise_and, val)
+
+    def fetch_or(self, val: Any) -> Any:
+        return self._update(np.bitwise_or, val)
+
+    def fetch_xor(self, val: Any) -> Any:
+        return self._update(np.bitwise_xor, val)

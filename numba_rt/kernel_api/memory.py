@@ -1,0 +1,95 @@
+"""Local and private memory, and the words for ordering accesses to memory."""
+
+import enum
+import math
+import operator
+import sys
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..errors import ArgumentError, LaunchError
+
+
+class MemoryOrder(enum.IntEnum):
+    RELAXED = 0
+    ACQUIRE = 1
+    CONSUME_UNSUPPORTED = 2
+    RELEASE = 3
+    ACQ_REL = 4
+    SEQ_CST = 5
+
+
+class MemoryScope(enum.IntEnum):
+    WORK_ITEM = 0
+    SUB_GROUP = 1
+    WORK_GROUP = 2
+    DEVICE = 3
+    SYSTEM = 4
+
+
+class AddressSpace(enum.IntEnum):
+    PRIVATE = 0
+    GLOBAL = 1
+    CONSTANT = 2
+    LOCAL = 3
+    GENERIC = 4
+
+
+def unset_array(shape: Any, dtype: DTypeLike) -> np.ndarray:
+    """All bits are set, so that the simulator shows a read of it as NaN or -1."""
+    array = np.empty(shape, dtype)
+    array.reshape(-1).view(np.uint8)[:] = 1 if array.dtype == bool else 0xFF
+    return array
+
+
+class LocalAccessor:
+    """A kernel argument that gives each work-group a C-order array of its own.
+
+    The array's elements are not set. It needs an `NdRange`.
+    """
+
+    __slots__ = ("_layout",)  # csrc/marshal.c reads it
+
+    def __init__(self, shape: Any, dtype: Any) -> None:
+        try:
+            extents = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
+        except TypeError:
+            raise ArgumentError(f"a LocalAccessor's shape is integers, not {shape!r}") from None
+        if not extents or min(extents) < 1:
+            raise LaunchError(f"a LocalAccessor needs positive extents, not {extents}")
+        is_numbas = type(dtype).__module__.startswith("numba.")
+        item = np.dtype(str(dtype) if is_numbas else dtype).newbyteorder("=")
+        if item.kind not in "biu" and item.char not in "fdFD":
+            raise ArgumentError(f"a LocalAccessor holds numbers, and cannot have the dtype {item}")
+        if math.prod(extents) * item.itemsize > sys.maxsize:
+            raise LaunchError(f"the size of a LocalAccessor of shape {extents} overflows")
+        self._layout = np.broadcast_to(np.zeros((), item), extents)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._layout.shape
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self._layout.dtype
+
+    def __getitem__(self, *args: object) -> NoReturn:
+        raise NotImplementedError("a LocalAccessor has elements only inside a kernel")
+
+    __setitem__ = __getitem__
+
+    def __repr__(self) -> str:
+        return f"LocalAccessor({self.shape}, {self.dtype.name!r})"
+
+
+class PrivateArray:
+    """An array of one work-item, made inside a kernel. Its shape is a compile-time constant.
+
+    As with an array in C, each place in the source has one array, which a loop reuses.
+    """
+
+    def __new__(cls, shape: Any, dtype: Any, fill_zeros: bool = False) -> Any:
+        dtype = str(dtype) if type(dtype).__module__.startswith("numba.") else dtype
+        return np.zeros(shape, dtype) if fill_zeros else unset_array(shape, dtype)

@@ -1,0 +1,58 @@
+"""Explicit signatures of kernels."""
+
+from numba.core import sigutils, types
+from numba.core.compiler_lock import global_compiler_lock
+
+from ..compiler import abi
+from ..compiler.front_end import lower_kernel
+from ..compiler.target import DeviceFunction
+from ..errors import ArgumentError
+from ..types.index_spaces import ItemType, NdItemType
+
+
+class DeclaredSignatures:
+    """The types that a kernel accepts; with no signatures, any.
+
+    A signature that starts with the work-item's type is checked at once.
+    """
+
+    @global_compiler_lock
+    def __init__(self, function: DeviceFunction, signatures: list) -> None:
+        self._function = function
+        self._signatures = [self._read(signature) for signature in signatures]
+        for item, arguments in self._signatures:
+            if item is not None:
+                lower_kernel(function, (item, *arguments))
+
+    def _read(self, signature: object) -> tuple[types.Type | None, tuple]:
+        name, count = self._function.__name__, len(self._function._compiler.pysig.parameters) - 1
+        given, result = sigutils.normalize_signature(signature)
+        if result not in (None, types.none):
+            raise TypeError(f"{name}: a kernel returns nothing, but its signature has {result}")
+        item = given[0] if given and isinstance(given[0], ItemType | NdItemType) else None
+        arguments = tuple(map(abi.inner_type, given[item is not None :]))
+        if len(arguments) != count:
+            raise TypeError(
+                f"{name} takes {count} arguments after the work-item, but its signature has {len(arguments)}"
+            )
+        return item, arguments
+
+    def match(self, given: tuple) -> tuple:
+        """The types to which a launch's item and arguments are converted."""
+        if not self._signatures:
+            return given
+        cases = [
+            types.none(given[0], *rest)
+            for item, rest in self._signatures
+            if item in (None, given[0])
+        ]
+        context = self._function.typingctx
+        chosen = context.resolve_overload(self._function, cases, given, {})
+        if chosen is None:
+            known = "; ".join(
+                ", ".join(map(str, filter(None, (item, *rest)))) for item, rest in self._signatures
+            )
+            raise ArgumentError(
+                f"{self._function.__name__}: no signature takes ({', '.join(map(str, given))}). It has: {known}"
+            )
+        return chosen.args

@@ -1,0 +1,102 @@
+"""`Range` and `NdRange` as values of compiled host code."""
+
+from typing import Any
+
+from numba.core import cgutils, types
+from numba.core.errors import TypingError
+from numba.core.imputils import lower_constant
+from numba.extending import NativeValue, box, intrinsic, overload, unbox
+
+from ..errors import LaunchError
+from ..kernel_api import NdRange, Range
+from ..types.index_spaces import NdRangeType, RangeType
+
+
+def _extents_type(type_: Any) -> types.UniTuple:
+    return types.UniTuple(types.int64, type_.ndim)
+
+
+@unbox(RangeType)
+def _unbox_range(type_: RangeType, obj: Any, c: Any) -> NativeValue:
+    extents = c.unbox(_extents_type(type_), obj)
+    return NativeValue(
+        cgutils.make_anonymous_struct(c.builder, [extents.value]), is_error=extents.is_error
+    )
+
+
+@unbox(NdRangeType)
+def _unbox_nd_range(type_: NdRangeType, obj: Any, c: Any) -> NativeValue:
+    """The constructor has checked the extents, so this cannot fail."""
+    parts = []
+    for name in ("global_range", "local_range"):
+        part = c.pyapi.object_getattr_string(obj, name)
+        parts.append(c.unbox(_extents_type(type_), part).value)
+        c.pyapi.decref(part)
+    return NativeValue(cgutils.make_anonymous_struct(c.builder, parts))
+
+
+@box(RangeType)
+@box(NdRangeType)
+def _box_range(type_: Any, value: Any, c: Any) -> Any:
+    parts = cgutils.unpack_tuple(c.builder, value, len(type_.members))
+    objects = [c.box(_extents_type(type_), part) for part in parts]
+    class_ = c.pyapi.unserialize(c.pyapi.serialize_object(Range if len(parts) == 1 else NdRange))
+    result = c.pyapi.call_function_objargs(class_, objects)
+    for temporary in (class_, *objects):
+        c.pyapi.decref(temporary)
+    return result
+
+
+@lower_constant(RangeType)
+@lower_constant(NdRangeType)
+def _constant_range(context: Any, builder: Any, type_: Any, space: Any) -> Any:
+    parts = [space] if isinstance(space, Range) else [space.global_range, space.local_range]
+    constants = [
+        context.get_constant_generic(builder, _extents_type(type_), tuple(p)) for p in parts
+    ]
+    return cgutils.make_anonymous_struct(builder, constants)
+
+
+@intrinsic
+def _make_range(typing_context: Any, extents: types.BaseTuple) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
+        wanted = _extents_type(signature.return_type)
+        converted = context.cast(builder, args[0], extents, wanted)
+        for extent in cgutils.unpack_tuple(builder, converted):
+            with cgutils.if_unlikely(builder, cgutils.is_neg_int(builder, extent)):
+                message = "a Range cannot have a negative extent"
+                context.call_conv.return_user_exc(builder, LaunchError, (message,))
+        return cgutils.make_anonymous_struct(builder, [converted])
+
+    is_valid = 1 <= len(extents) <= 3 and all(isinstance(t, types.Integer) for t in extents)
+    return (RangeType(len(extents))(extents), lower) if is_valid else None
+
+
+@overload(Range, strict=False)
+def _range(dim0: Any, dim1: Any = None, dim2: Any = None) -> Any:
+    if not cgutils.is_nonelike(dim2):
+        return lambda dim0, dim1=None, dim2=None: _make_range((dim0, dim1, dim2))
+    if not cgutils.is_nonelike(dim1):
+        return lambda dim0, dim1=None, dim2=None: _make_range((dim0, dim1))
+    if isinstance(dim0, RangeType):
+        return lambda dim0, dim1=None, dim2=None: dim0
+    if isinstance(dim0, types.BaseTuple):
+        return lambda dim0, dim1=None, dim2=None: _make_range(dim0)
+    return lambda dim0, dim1=None, dim2=None: _make_range((dim0,))
+
+
+@intrinsic
+def _make_nd_range(typing_context: Any, whole: RangeType, group: RangeType) -> Any:
+    """The launch checks that the group divides the whole."""
+    if whole.ndim != group.ndim:
+        raise TypingError("the global size and the local size differ in rank")
+
+    def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
+        return cgutils.make_anonymous_struct(builder, [builder.extract_value(a, 0) for a in args])
+
+    return NdRangeType(whole.ndim)(whole, group), lower
+
+
+@overload(NdRange, strict=False)
+def _nd_range(global_size: Any, local_size: Any) -> Any:
+    return lambda global_size, local_size: _make_nd_range(Range(global_size), Range(local_size))

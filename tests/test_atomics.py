@@ -1,0 +1,161 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import numba_rt as rt
+
+INTEGERS = ["i4", "u4", "i8", "u8"]
+DTYPES = [*INTEGERS, "f4", "f8"]
+
+
+@rt.device_func
+def update_all(cells, value):
+    rt.AtomicRef(cells, 0).fetch_add(value)
+    rt.AtomicRef(cells, 1).fetch_sub(value)
+    rt.AtomicRef(cells, 2).fetch_min(value)
+    rt.AtomicRef(cells, -1).fetch_max(val=value)
+
+
+def sample(dtype, size):
+    return np.random.default_rng(0).integers(-50, 50, size).astype(dtype)
+
+
+def updated(x):
+    with np.errstate(over="ignore"):
+        total, seven = x.sum(-1, dtype=x.dtype), x.dtype.type(7)
+        return np.stack([seven + total, seven - total, x.min(-1), x.max(-1)], -1)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_arithmetic_on_global_memory_under_contention(launch, dtype):
+    @rt.kernel
+    def k(item, x, cells):
+        update_all(cells, x[item.get_id(0)])
+
+    x = sample(dtype, 100_003)
+    assert_array_equal(launch(k, x.size, x, np.full(4, 7, dtype)), updated(x))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_arithmetic_on_local_memory(anywhere, dtype):
+    @rt.kernel
+    def k(item, x, cells, out):
+        group = item.get_group()
+        if group.leader:
+            cells[:] = 7
+        rt.group_barrier(group)
+        update_all(cells, x[group.get_group_id(0), item.get_local_id(0)])
+        rt.group_barrier(group)
+        if group.leader:
+            out[group.get_group_id(0)] = cells
+
+    x, cells = sample(dtype, (3, 50)), rt.LocalAccessor(4, dtype)
+    with np.errstate(over="ignore"):
+        assert_array_equal(
+            anywhere(k, rt.NdRange(150, 50), x, cells, np.zeros((3, 4), dtype)), updated(x)
+        )
+
+
+@pytest.mark.parametrize("dtype", INTEGERS)
+def test_bitwise_operations(anywhere, dtype):
+    @rt.kernel
+    def k(item, x, cells):
+        value = x[item.get_id(0)]
+        rt.AtomicRef(cells, (0, 0)).fetch_and(value | 48)
+        rt.AtomicRef(cells, (0, 1)).fetch_or(value & 12)
+        rt.AtomicRef(cells, (0, 2)).fetch_xor(value)
+
+    x = sample(dtype, 301)
+    cells = anywhere(k, x.size, x, np.full((1, 3), 17, dtype))
+    assert cells.tolist() == [[16, 29, np.bitwise_xor.reduce(x) ^ 17]]
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_old_values_are_returned_once_each(launch, dtype):
+    @rt.kernel
+    def k(item, cells, out):
+        i = item.get_id(0)
+        if i % 3:
+            out[0, i] = rt.AtomicRef(cells, 0).fetch_add(1)
+        out[1, i] = rt.AtomicRef(cells, 1).exchange(i + 1)
+
+    cells = np.array([1, 0], dtype)
+    out = launch(k, 30_000, cells, np.zeros((2, 30_000), dtype))
+    assert_array_equal(np.sort(out[0])[10_000:], np.arange(1, 20_001))
+    assert_array_equal(np.sort([*out[1], cells[1]]), np.arange(30_001))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_compare_exchange_loop(anywhere, dtype):
+    @rt.kernel
+    def k(item, cell):
+        ref, expected = rt.AtomicRef(cell, 0), rt.PrivateArray(2, cell.dtype, True)
+        while not ref.compare_exchange(expected, (expected[1] * 3 + 1) % 1009, expected_idx=1):
+            pass
+
+    value = 5
+    for _ in range(3000):
+        value = (value * 3 + 1) % 1009
+    assert anywhere(k, 3000, np.full(1, 5, dtype))[0] == value
+
+
+def test_compare_exchange_compares_bits(anywhere):
+    @rt.kernel
+    def k(item, cells, expected, out):
+        out[0] = rt.AtomicRef(cells, 0).compare_exchange(expected, 1)
+        out[1] = rt.AtomicRef(cells, 1).compare_exchange(expected, 1, 1)
+
+    cells, expected = np.array([np.nan, -0.0]), np.array([np.nan, 0.0])
+    assert anywhere(k, 1, cells, expected, np.zeros(2, bool)).tolist() == [True, False]
+    assert cells[0] == 1 and np.signbit(expected[1])
+
+
+def test_values_are_cast_as_an_assignment_would(anywhere):
+    @rt.kernel
+    def k(item, integers, floats):
+        rt.AtomicRef(integers, 0).fetch_add(2.9)
+        rt.AtomicRef(integers, 1).store(np.int64(2**32 + 5))
+        rt.AtomicRef(integers, 2).fetch_sub(True)
+        rt.AtomicRef(floats, 0).fetch_add(0.1)
+        rt.AtomicRef(floats, 1).exchange(np.uint8(200))
+
+    integers = np.zeros(3, "i4")
+    assert_array_equal(anywhere(k, 1, integers, np.zeros(2, "f4")), np.float32([0.1, 200]))
+    assert integers.tolist() == [2, 5, -1]
+
+
+@pytest.mark.parametrize("order", list(rt.MemoryOrder), ids=lambda order: order.name)
+@pytest.mark.parametrize("scope", list(rt.MemoryScope), ids=lambda scope: scope.name)
+def test_orders_and_scopes(launch, order, scope):
+    @rt.kernel
+    def k(item, x):
+        ref = rt.AtomicRef(
+            x, item.get_id(0), order, memory_scope=scope, address_space=rt.AddressSpace.GLOBAL
+        )
+        ref.store(ref.load() * 2)
+        rt.atomic_fence(order, scope)
+        ref.fetch_add(1)
+
+    assert_array_equal(launch(k, 20, np.arange(20, dtype="f4")), np.arange(1, 41, 2))
+
+
+def test_the_last_group_to_finish_sees_every_result(launch):
+    @rt.kernel
+    def k(item, results, ticket, out):
+        group = item.get_group()
+        if group.leader:
+            results[group.get_group_id(0)] = group.get_group_id(0)
+            if rt.AtomicRef(ticket, 0, rt.MemoryOrder.ACQ_REL).fetch_add(1) == len(results) - 1:
+                out[0] = results.sum()
+
+    arrays = np.zeros(5000, int), np.zeros(1, int), np.zeros(1, int)
+    assert launch(k, rt.NdRange(5000 * 16, 16), *arrays)[0] == sum(range(5000))
+
+
+def test_an_atomic_load_is_not_a_plain_one(sycl):
+    @rt.kernel
+    def k(item, x):
+        rt.AtomicRef(x, 0).store(rt.AtomicRef(x, 1).load())
+
+    assembly = k.compile_for(1, rt.zeros(2, device=sycl)).stages["assembly"]
+    assert "OpAtomicLoad" in assembly and "OpAtomicStore" in assembly

@@ -13,9 +13,9 @@ import numba_rt as rt
 @dataclass
 class Case:
     name: str
-    space: tuple
+    space: rt.Range | rt.NdRange
     args: tuple
-    """NumPy arrays and scalars. The last is the result."""
+    """The last is the result. Only our kernel takes the local accessors."""
     expected: np.ndarray
     tolerance: float
     kernel: rt.Kernel
@@ -43,7 +43,7 @@ def triad(rng, n=1 << 20):
 
     b, c = rng.random((2, n), np.float32)
     args = (3.0, b, c, np.zeros_like(b))
-    return Case(f"triad, {n:,}", (n,), args, b + 3 * c, 1e-6, kernel, opencl, prange)
+    return Case(f"triad, {n:,}", rt.Range(n), args, b + 3 * c, 1e-6, kernel, opencl, prange)
 
 
 def stencil(rng, n=1024):
@@ -71,7 +71,7 @@ def stencil(rng, n=1024):
     u = rng.random((n, n), np.float32)
     expected = np.pad(0.25 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]), 1)
     args = (u, np.zeros_like(u))
-    return Case(f"stencil, {n}x{n}", (n, n), args, expected, 1e-6, kernel, opencl, prange)
+    return Case(f"stencil, {n}x{n}", rt.Range(n, n), args, expected, 1e-6, kernel, opencl, prange)
 
 
 def black_scholes(rng, n=1 << 20):
@@ -122,7 +122,99 @@ def black_scholes(rng, n=1 << 20):
     d1 = (np.log(p / k) + (rate + volatility**2 / 2) * t) / (volatility * np.sqrt(t))
     expected = p * cdf(d1) - k * np.exp(-rate * t) * cdf(d1 - volatility * np.sqrt(t))
     args = (rate, volatility, price, strike, years, np.zeros_like(price))
-    return Case(f"Black-Scholes, {n:,}", (n,), args, expected, 1e-4, kernel, opencl, prange)
+    return Case(f"Black-Scholes, {n:,}", rt.Range(n), args, expected, 1e-4, kernel, opencl, prange)
 
 
-CASES = (triad, stencil, black_scholes)
+def tiled_matmul(rng, n=512, tile=16):
+    @rt.kernel
+    def kernel(item, a_tile, b_tile, a, b, c):
+        i, j = item.get_global_id(0), item.get_global_id(1)
+        row, column = item.get_local_id(0), item.get_local_id(1)
+        total = 0.0
+        for start in range(0, a.shape[1], tile):
+            a_tile[row, column] = a[i, start + column]
+            b_tile[row, column] = b[start + row, j]
+            rt.group_barrier(item.get_group())
+            for k in range(tile):
+                total += a_tile[row, k] * b_tile[k, column]
+            rt.group_barrier(item.get_group())
+        c[i, j] = total
+
+    opencl = (
+        f"#define T {tile}"
+        + """
+    kernel void k(global const float *a, global const float *b, global float *c) {
+        local float a_tile[T][T], b_tile[T][T];
+        size_t i = get_global_id(1), j = get_global_id(0), n = get_global_size(0);
+        size_t row = get_local_id(1), column = get_local_id(0);
+        float total = 0;
+        for (size_t start = 0; start < n; start += T) {
+            a_tile[row][column] = a[i * n + start + column];
+            b_tile[row][column] = b[(start + row) * n + j];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            for (int k = 0; k < T; k++)
+                total += a_tile[row][k] * b_tile[k][column];
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+        c[i * n + j] = total;
+    }"""
+    )
+
+    @numba.njit(parallel=True, fastmath={"contract"})
+    def prange(a, b, c):
+        for i in numba.prange(c.shape[0]):
+            c[i] = 0
+            for k in range(a.shape[1]):
+                factor = a[i, k]
+                for j in range(c.shape[1]):
+                    c[i, j] += factor * b[k, j]
+
+    a, b = rng.uniform(-1, 1, (2, n, n)).astype(np.float32)
+    args = (*[rt.LocalAccessor((tile, tile), np.float32)] * 2, a, b, np.zeros_like(a))
+    space, expected = rt.NdRange((n, n), (tile, tile)), a.astype(np.float64) @ b
+    return Case(f"tiled matmul, {n}x{n}", space, args, expected, 2e-4, kernel, opencl, prange)
+
+
+def tree_reduction(rng, n=1 << 20, group=256):
+    @rt.kernel
+    def kernel(item, partial, x, sums):
+        me = item.get_local_id(0)
+        partial[me] = x[item.get_global_id(0)]
+        stride = item.get_local_range(0) // 2
+        while stride > 0:
+            rt.group_barrier(item.get_group())
+            if me < stride:
+                partial[me] += partial[me + stride]
+            stride //= 2
+        if me == 0:
+            sums[item.get_group().get_group_id(0)] = partial[0]
+
+    opencl = (
+        f"#define GROUP {group}"
+        + """
+    kernel void k(global const float *x, global float *sums) {
+        local float partial[GROUP];
+        size_t me = get_local_id(0);
+        partial[me] = x[get_global_id(0)];
+        for (size_t stride = get_local_size(0) / 2; stride > 0; stride /= 2) {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (me < stride)
+                partial[me] += partial[me + stride];
+        }
+        if (me == 0)
+            sums[get_group_id(0)] = partial[0];
+    }"""
+    )
+
+    @numba.njit(parallel=True, fastmath={"reassoc"})
+    def prange(x, sums):
+        for i in numba.prange(sums.size):
+            sums[i] = x[i * group : (i + 1) * group].sum()
+
+    x = rng.random(n, np.float32)
+    args = (rt.LocalAccessor(group, np.float32), x, np.zeros(n // group, np.float32))
+    space, expected = rt.NdRange(n, group), x.reshape(-1, group).sum(1, np.float64)
+    return Case(f"tree reduction, {n:,}", space, args, expected, 2e-4, kernel, opencl, prange)
+
+
+CASES = (triad, stencil, black_scholes, tiled_matmul, tree_reduction)

@@ -8,13 +8,14 @@ import numpy as np
 import numba_rt as rt
 
 
-def launcher(queue, source, args, global_size, local_size=None):
-    """A function that runs the source's kernel `k` and waits. Sizes are in SYCL's order."""
+def launcher(queue, source, args, space):
+    """A function that runs the source's kernel `k` and waits."""
     import dpctl.program
 
     native = queue.sycl_queue
     kernel = dpctl.program.create_program_from_source(native, source).get_sycl_kernel("k")
-    sizes = [list(size) for size in (global_size, local_size) if size]
+    parts = [space] if isinstance(space, rt.Range) else [space.global_range, space.local_range]
+    sizes = map(list, parts)
     return partial(native.submit, kernel, [_argument(arg) for arg in args], *sizes)
 
 

@@ -24,13 +24,14 @@ def contenders_of(case, sycl):
     for device in filter(None, (rt.Device("host"), sycl)):
         args = on_device(case.args, device)
         found[device.name] = (
-            partial(rt.call_kernel, case.kernel, rt.Range(case.space), *args),
+            partial(rt.call_kernel, case.kernel, case.space, *args),
             args[-1],
         )
+    peers_args = [a for a in case.args if not isinstance(a, rt.LocalAccessor)]
     if sycl:
-        args = on_device(case.args, sycl)
+        args = on_device(peers_args, sycl)
         found[PEER] = opencl.launcher(args[-1].queue, case.opencl, args, case.space), args[-1]
-    args = on_device(case.args, "host")
+    args = on_device(peers_args, "host")
     views = [np.asarray(a) if isinstance(a, rt.USMArray) else a for a in args]
     found["prange"] = partial(case.prange, *views), args[-1]
     return found
@@ -77,7 +78,7 @@ def time_launch(device, rounds):
         contenders["njit call"] = partial(add_with_njit, *theirs)
     else:
         contenders["SyclQueue.submit"] = opencl.launcher(
-            theirs[0].queue, ADD_IN_OPENCL, theirs, (1,)
+            theirs[0].queue, ADD_IN_OPENCL, theirs, rt.Range(1)
         )
     for run, (*_, result) in zip(contenders.values(), (ours, theirs), strict=True):
         run()

@@ -1,4 +1,4 @@
-"""A seeded generator of kernels, whose reference is the same source run as plain Python.
+"""A seeded generator of kernels, whose reference is the same source in the simulator.
 
 Every integer expression is cast to one type, so that NumPy's scalars and numba's agree exactly.
 Floats stay within [-1, 1] under operations that do not amplify errors, and never decide a
@@ -20,6 +20,13 @@ INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 FLOATS = ["float32", "float64"]
 TOLERANCE = 1e-4
 INPUT_SIZE, SLOTS = 97, 4
+GROUPED_SHAPES = [
+    ((32,), (32,)),
+    ((38,), (19,)),
+    ((4, 16), (2, 16)),
+    ((6, 10), (3, 5)),
+    ((2, 2, 6), (1, 2, 3)),
+]
 
 
 class Generator:
@@ -35,6 +42,9 @@ class Generator:
         self.helpers = []
         self.names = itertools.count()
         self.in_helper = False
+        self.is_grouped = self.random.random() < 0.5
+        self.uniform_counters = []
+        self.may_return = not self.is_grouped
 
     def pick(self, *options):
         return self.random.choice(options)()
@@ -69,6 +79,7 @@ class Generator:
         return self.pick(
             lambda: f"a[me, {self.small(SLOTS)}]",
             lambda: f"alias[{self.small(SLOTS)} - {SLOTS}, me]",
+            lambda: f"private[{self.small(SLOTS)}]",
         )
 
     def integer(self, type_, depth):
@@ -161,26 +172,33 @@ class Generator:
         return header + body
 
     def jump(self):
-        leave = f"return {self.all_variables()}" if self.in_helper else "return"
-        jumps = ["break", "continue", "break", leave] if self.counters else [leave]
+        jumps = ["break", "continue", "break"] if self.counters else ["pass"]
+        if self.may_return:
+            jumps.append(f"return {self.all_variables()}" if self.in_helper else "return")
         return [
             f"if {self.condition(1)} and {self.condition(0)}:",
             f"    {self.random.choice(jumps)}",
         ]
 
-    def call(self, depth):
+    def call(self, make_body, *, may_return):
         name = f"helper{next(self.names)}"
-        call = f"{name}(me, row, column, n, xi, xf, a, alias, {self.all_variables()})"
-        outer = self.counters, self.in_helper
-        self.counters, self.in_helper = [], True
-        body = self.block(depth - 1)
+        context = "item, me, row, column, n, xi, xf, a, alias, private, local"
+        call = f"{name}({context}, {self.all_variables()})"
+        outer = self.counters, self.uniform_counters, self.in_helper, self.may_return
+        self.counters, self.uniform_counters, self.in_helper, self.may_return = (
+            [],
+            [],
+            True,
+            may_return,
+        )
+        body = make_body()
         self.helpers += [
             "@device_func",
             f"def {call}:",
             *body,
             f"    return {self.all_variables()}",
         ]
-        self.counters, self.in_helper = outer
+        self.counters, self.uniform_counters, self.in_helper, self.may_return = outer
         return [f"{self.all_variables()} = {call}"]
 
     def statement(self, depth):
@@ -201,7 +219,72 @@ class Generator:
                     *self.block(depth - 1),
                 ],
                 *[lambda: self.loop(depth)] * 2,
-                lambda: self.call(depth),
+                lambda: self.call(lambda: self.block(depth - 1), may_return=True),
+            ]
+        return self.pick(*options)
+
+    def group_block(self, depth):
+        """Statements that all the items of a group reach."""
+        lines = [
+            line for _ in range(self.random.randint(1, 3)) for line in self.group_statement(depth)
+        ]
+        return [f"    {line}" for line in lines]
+
+    def uniform(self, limit):
+        """The same in a whole group, in ways that the compiler can see, and in one it cannot."""
+        group = "item.get_group().get_group_linear_id()"
+        hidden = f"(me + 7 * {group}) // 1000 + xi[{group}]"
+        value = self.any("n", group, group, f"xi[{group}]", hidden, *self.uniform_counters)
+        return f"(({value}) % {limit})"
+
+    def exchange(self):
+        type_ = self.integer_type()
+        place = f"({self.any('me + 1', self.small(64), '5')}) % len(local)"
+        return [
+            f"local[item.get_local_linear_id()] = np.int64({self.value(type_)})",
+            "rt.group_barrier(item.get_group())",
+            f"{self.random.choice(self.variables[type_])} = np.{type_}(local[{place}])",
+            "rt.group_barrier(item.get_group())",
+        ]
+
+    def collective(self):
+        type_ = self.integer_type()
+        function = self.any(
+            "reduce_over_group", "inclusive_scan_over_group", "exclusive_scan_over_group"
+        )
+        op = self.any("plus", "multiplies", "minimum", "maximum", "bit_and", "bit_or", "bit_xor")
+        target = self.random.choice(self.variables[type_])
+        return [f"{target} = rt.{function}(item.get_group(), {self.value(type_)}, rt.{op})"]
+
+    def group_loop(self, depth):
+        counter = f"g{next(self.names)}"
+        header = f"for {counter} in range({self.any('2', self.uniform(4))}):"
+        self.uniform_counters.append(counter)
+        body = self.group_block(depth - 1)
+        if self.random.random() < 0.3:
+            body += [f"    if {self.uniform(2)}:", f"        {self.any('break', 'continue')}"]
+            body += self.group_block(0)
+        self.uniform_counters.pop()
+        return [header, *body]
+
+    def group_statement(self, depth):
+        options = [
+            *[lambda: self.statement(depth)] * 4,
+            self.exchange,
+            self.exchange,
+            self.collective,
+        ]
+        if depth:
+            options += [
+                *[lambda: self.group_loop(depth)] * 2,
+                lambda: [f"if {self.uniform(2)}:", *self.group_block(depth - 1)],
+                lambda: [
+                    f"if {self.uniform(3)}:",
+                    *self.group_block(0),
+                    "else:",
+                    *self.group_block(0),
+                ],
+                lambda: self.call(lambda: self.group_block(depth - 1), may_return=False),
             ]
         return self.pick(*options)
 
@@ -211,23 +294,27 @@ class Generator:
             f"    {name} = np.{type_}({'xf' if type_ in FLOATS else 'xi'}[column + {i}])"
             for i, (type_, name) in enumerate(names)
         ]
-        body = self.block(3) + self.block(2)
+        body = self.group_block(2) if self.is_grouped else self.block(3)
+        self.may_return = True
+        body += self.block(2)
+        get = "item.get_global" if self.is_grouped else "item.get"
         finish = [
             f"    {'reals' if type_ in FLOATS else 'integers'}[{i}, me] = "
             + (name if type_ in FLOATS else f"np.int64({name})")
             for i, (type_, name) in enumerate(names)
         ]
         head = [
-            "def kernel(item, n, xi, xf, a, alias, integers, reals):",
-            "    me = np.int64(item.get_linear_id())",
-            "    row = np.int64(item.get_id(0))",
-            "    column = np.int64(item.get_id(item.dimensions - 1))",
+            "def kernel(item, n, xi, xf, a, alias, local, integers, reals):",
+            f"    me = np.int64({get}_linear_id())",
+            f"    row = np.int64({get}_id(0))",
+            f"    column = np.int64({get}_id(item.dimensions - 1))",
+            f"    private = rt.PrivateArray({SLOTS}, np.{self.types[0]}, True)",
         ]
         return "\n".join(self.helpers + head + start + body + finish)
 
 
 def define(source, device_func):
-    namespace = {"np": np, "math": math, "device_func": device_func}
+    namespace = {"np": np, "math": math, "rt": rt, "device_func": device_func}
     exec(source, namespace)
     return namespace["kernel"]
 
@@ -238,6 +325,13 @@ class Trial:
         self.seed, self.source = seed, generator.source()
         choose, rng = generator.random, np.random.default_rng(seed)
         self.shape = choose.choice([(37,), (32,), (3, 21), (2, 2, 17)])
+        self.space, self.local = rt.Range(self.shape), 0
+        if generator.is_grouped:
+            self.shape, group = choose.choice(GROUPED_SHAPES)
+            self.space, self.local = (
+                rt.NdRange(self.shape, group),
+                rt.LocalAccessor(math.prod(group), "i8"),
+            )
         self.n = np.int64(choose.randrange(40))
         self.step = choose.choice([1, 1, 2, -1])
         items = math.prod(self.shape)
@@ -253,14 +347,13 @@ class Trial:
 
     def arguments(self, arrays):
         xi, xf, a, integers, reals = arrays
-        return self.n, xi[:: self.step], xf[:: self.step], a, a.T, integers, reals
+        return self.n, xi[:: self.step], xf[:: self.step], a, a.T, self.local, integers, reals
 
     def expected(self):
         arrays = [array.copy(order="K") for array in self.arrays]
         function = define(self.source, lambda function: function)
-        with np.errstate(all="ignore"):
-            for index in np.ndindex(self.shape):
-                function(rt.Item(self.shape, index), *self.arguments(arrays))
+        quietly = np.errstate(all="ignore")(function)
+        rt.kernel_api.call_kernel(quietly, self.space, *self.arguments(arrays))
         return arrays
 
     def check(self, devices):
@@ -268,7 +361,7 @@ class Trial:
         kernel = rt.kernel(define(self.source, rt.device_func))
         for device in devices:
             arrays = [rt.to_device(array, device=device) for array in self.arrays]
-            rt.call_kernel(kernel, rt.Range(self.shape), *self.arguments(arrays))
+            rt.call_kernel(kernel, self.space, *self.arguments(arrays))
             *exact, (reals, expected_reals) = zip(
                 (a.to_numpy() for a in arrays), expected, strict=True
             )

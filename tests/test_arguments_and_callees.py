@@ -33,7 +33,7 @@ def test_tuples_and_named_tuples(device):
 
 def test_a_tuple_of_arrays_on_two_devices(sycl):
     with pytest.raises(
-        rt.LaunchError, match="'state.velocity' is a NumPy array but 'state.position'"
+        rt.LaunchError, match=r"'state\.velocity' is a NumPy array but 'state\.position'"
     ):
         rt.kernel(lambda item, state: None)[1](State(rt.ones(1, device=sycl), np.ones(1)))
 

@@ -98,7 +98,7 @@ def test_work_groups(refused, x, device):
         local[0] = 1
         x[0] = local[item.get_local_id(0)]
 
-    small, huge = rt.LocalAccessor(4, "f8"), rt.LocalAccessor((2**20, 2**20), "f8")
+    small, huge = rt.LocalAccessor(4, "f8"), rt.LocalAccessor(2**40, "f8")
     refused(rt.LaunchError, "extent of zero", rt.NdRange, (4, 4), (2, 0))
     refused(
         rt.LaunchError,
@@ -255,9 +255,8 @@ def private_array_of_a_run_time_size(item, x):
 
 
 def too_much_private_memory(item, x):
-    x[0] = rt.PrivateArray((64, 65), np.float64, True)[
-        item.get_id(0), 0
-    ]  # here: 33280 bytes.*32768
+    table = rt.PrivateArray((64, 65), np.float64, True)  # here: 33280 bytes.*32768
+    x[0] = table[item.get_id(0), 0]
 
 
 def overflowing_private_memory(item, x):

@@ -1,4 +1,4 @@
-"""What kernels raise and print."""
+"""What kernels raise and print. pytest must leave their asserts alone: PYTEST_DONT_REWRITE"""
 
 import inspect
 
@@ -166,7 +166,7 @@ def loops_unevenly(item, x):
     "function", [returns_early, first_returns_early, waits_in_two_places, loops_unevenly]
 )
 def test_a_barrier_that_only_some_reach_is_reported(anywhere, function):
-    with pytest.raises(rt.BarrierError, match="test_faults.py"):
+    with pytest.raises(rt.BarrierError, match=r"test_faults\.py"):
         anywhere(rt.kernel(function), rt.NdRange(64, 32), np.zeros(1))
 
 

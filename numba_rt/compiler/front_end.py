@@ -157,7 +157,7 @@ def _entry_module(
 
     item_type, *inner_types = result.signature.args
     values = iter(function.args)
-    arguments = [items.make_item(context, builder, item_type)]
+    arguments = [context.get_constant_null(item_type)]
     for given, wanted in zip(map(abi.inner_type, passed[1:]), inner_types, strict=True):
         argument = abi.assemble(context, builder, given, values)
         arguments.append(context.cast(builder, argument, given, wanted))

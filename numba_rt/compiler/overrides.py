@@ -37,7 +37,11 @@ def override(*functions: object, on: tuple) -> Callable[[Lowering], Lowering]:
 
 
 def find_override(function: object, argument_types: tuple) -> Lowering | None:
-    key = function.typing_key if isinstance(function, types.Function) else function
+    key = (
+        function.typing_key
+        if isinstance(function, types.Function | types.BoundFunction)
+        else function
+    )
     if key not in _overrides:
         return None
     try:

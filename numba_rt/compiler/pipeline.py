@@ -9,8 +9,10 @@ from numba.core.compiler_machinery import register_pass
 from numba.core.errors import ForceLiteralArg, TypingError, UnsupportedBytecodeError
 
 from ..errors import CompileError
+from ..types.index_spaces import GroupType
 from ..types.weak import weak_complex, weak_float
 from .diagnostics import ALLOCATES, Site, condensed, is_users, refusal
+from .faults import code_of_call
 from .library import FLOAT64, WEAK_FLOAT64, Origin
 from .typing_rules import UserTyping
 
@@ -78,6 +80,12 @@ class _UserLower(lowering.Lower):
         new_symbols = list(itertools.islice(self.module.globals, symbols, None))
         new_symbols += self._precision_needed(inst)
         self.library.origins.append(Origin(site, new_symbols, self.library.linked[libraries:]))
+
+    def loadvar(self, name: str) -> Any:
+        value = super().loadvar(name)
+        if isinstance(self.typeof(name), GroupType):
+            return value.type(code_of_call(self.builder.user_site))
+        return value
 
     def _precision_needed(self, inst: Any) -> list[str]:
         """For the message of a device that has no float64."""

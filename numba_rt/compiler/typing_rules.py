@@ -39,6 +39,7 @@ _PRECISIONS = {type_: level for level, pair in _REAL_AND_COMPLEX.items() for typ
 
 # Their second argument counts something, and must stay an integer.
 _COUNTING = {operator.pow, operator.ipow, pow, round, math.ldexp}
+_NOISE = ("Failed in ", "- Resolution failure")
 _COUNTING_NAMES = {"ldexp", "round", "around"}
 
 
@@ -212,6 +213,6 @@ def _reason(error: Exception | None) -> str:
     specific = next((lines[i + 1 :] for i, line in enumerate(lines) if marker in line), None)
     if specific is None and any("No implementation of function" in line for line in lines):
         return ""
-    useful = [line for line in specific or lines if line and "Failed in " not in line]
+    useful = [line for line in specific or lines if line and not line.startswith(_NOISE)]
     first = useful[0].partition("Error: ")[2] or useful[0] if useful else ""
     return "" if not first or "No implementation" in first else f": {first.lstrip('- ')}"

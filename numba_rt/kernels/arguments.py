@@ -19,7 +19,8 @@ def plain_space(kernel: str, space: Any) -> Range | NdRange:
     if isinstance(space, tuple | list) or hasattr(space, "__index__"):
         return Range(space)
     raise ArgumentError(
-        f"{kernel}: the index space must be an NdRange, a Range or an integer, not {type(space).__name__}"
+        f"{kernel}: the index space must be an NdRange, a Range or an integer, "
+        f"not {type(space).__name__}"
     )
 
 

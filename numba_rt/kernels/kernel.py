@@ -180,7 +180,10 @@ class Kernel(_core.Launcher):
 
     def _pair_hint(self) -> str:
         name = self.__name__
-        return f"{name}[a, b] is a global and a local size; a 2-D range is {name}[numba_rt.Range(m, n)]"
+        return (
+            f"{name}[a, b] is a global and a local size; "
+            f"a 2-D range is {name}[numba_rt.Range(m, n)]"
+        )
 
     def _miscounted(self, problem: str) -> ArgumentError:
         names = list(self._parameters.parameters)

@@ -33,7 +33,8 @@ class DeclaredSignatures:
         arguments = tuple(map(abi.inner_type, given[item is not None :]))
         if len(arguments) != count:
             raise TypeError(
-                f"{name} takes {count} arguments after the work-item, but its signature has {len(arguments)}"
+                f"{name} takes {count} arguments after the work-item, "
+                f"but its signature has {len(arguments)}"
             )
         return item, arguments
 
@@ -53,6 +54,7 @@ class DeclaredSignatures:
                 ", ".join(map(str, filter(None, (item, *rest)))) for item, rest in self._signatures
             )
             raise ArgumentError(
-                f"{self._function.__name__}: no signature takes ({', '.join(map(str, given))}). It has: {known}"
+                f"{self._function.__name__}: no signature takes ({', '.join(map(str, given))}). "
+                f"It has: {known}"
             )
         return chosen.args

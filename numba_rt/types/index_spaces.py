@@ -1,5 +1,6 @@
 """The types of index spaces, and of the work-items that kernels receive."""
 
+from llvmlite import ir
 from numba.core import types
 from numba.core.datamodel import models
 from numba.extending import register_model, typeof_impl
@@ -8,9 +9,6 @@ from ..kernel_api import NdRange, Range
 
 
 class _Dimensional(types.Type):
-    members: tuple[str, ...]
-    """Each is a tuple of one int64 for each dimension."""
-
     def __init__(self, ndim: int) -> None:
         self.ndim = ndim
         super().__init__(f"{type(self).__name__.removesuffix('Type')}({ndim})")
@@ -25,29 +23,39 @@ class NdRangeType(_Dimensional):
 
 
 class ItemType(_Dimensional):
-    members = ("global_id", "global_size")
-
-
-class GroupType(_Dimensional):
-    members = ("local_id", "local_size", "group_id", "group_count")
-
-
-class SubGroupType(_Dimensional):
-    members = ()
+    pass
 
 
 class NdItemType(_Dimensional):
-    members = (*ItemType.members, *GroupType.members)
+    pass
 
 
-class _DimensionalModel(models.StructModel):
-    def __init__(self, manager: object, type_: _Dimensional) -> None:
+class GroupType(_Dimensional):
+    pass
+
+
+class SubGroupType(_Dimensional):
+    pass
+
+
+@register_model(RangeType)
+@register_model(NdRangeType)
+class _SpaceModel(models.StructModel):
+    def __init__(self, manager: object, type_: RangeType | NdRangeType) -> None:
         extents = types.UniTuple(types.int64, type_.ndim)
         super().__init__(manager, type_, [(name, extents) for name in type_.members])
 
 
-for _class in (RangeType, NdRangeType, ItemType, GroupType, SubGroupType, NdItemType):
-    register_model(_class)(_DimensionalModel)
+@register_model(ItemType)
+@register_model(NdItemType)
+@register_model(GroupType)
+@register_model(SubGroupType)
+class _WorkItemModel(models.PrimitiveModel):
+    """Ids come from builtins. The value only names the user's line that passed a group on, as a
+    fault code, for the report of a barrier that is missed inside a collective."""
+
+    def __init__(self, manager: object, type_: _Dimensional) -> None:
+        super().__init__(manager, type_, ir.IntType(32))
 
 
 @typeof_impl.register(Range)

@@ -13,7 +13,13 @@ Mask = Value | None
 Parts = tuple[Value, ...]
 
 
+def lane_type(type_: str) -> str:
+    return "i64" if type_ == "ptr" else type_
+
+
 class VectorBuilder(Builder):
+    """A vector of pointers is one of addresses: LLVM aborts on some arithmetic with the former."""
+
     def __init__(self, function: Function, block: Block, width: int) -> None:
         super().__init__(function, block)
         self.width = width
@@ -23,7 +29,7 @@ class VectorBuilder(Builder):
     def wide(self, type_: str) -> str:
         if is_aggregate(type_):
             return f"{{ {', '.join(map(self.wide, member_types(type_)))} }}"
-        return type_ if type_ == "void" else vector_type(type_, self.width)
+        return type_ if type_ == "void" else vector_type(lane_type(type_), self.width)
 
     def constants(self, type_: str, numbers: Iterable[int]) -> Value:
         elements = [f"{type_} {number}" for number in numbers]
@@ -36,6 +42,8 @@ class VectorBuilder(Builder):
 
     def splat(self, scalar: Value) -> Value:
         type_ = self.wide(scalar.type)
+        if scalar.type == "ptr":
+            scalar = self.emit("ptrtoint", "i64", scalar)
         if not scalar.is_local:
             return Value(type_, f"splat ({scalar})")
         first = self.emit("insertelement", type_, Value(type_, "poison"), scalar, i32(0))
@@ -52,9 +60,11 @@ class VectorBuilder(Builder):
         else:
             products = (wrapped(i * stride.integer, stride.type) for i in range(self.width))
             steps = self.constants(stride.type, products)
-        if start.type == "ptr":
-            return self.emit("getelementptr", self.wide("ptr"), start, steps, detail="i8")
         return self.binary("add", self.splat(start), steps)
+
+    def pointers(self, addresses: Value) -> Value:
+        type_ = "ptr" if addresses.type == "i64" else vector_type("ptr", self.width)
+        return self.emit("inttoptr", type_, addresses)
 
     def bits(self, lanes: Value) -> Value:
         return self.emit("bitcast", f"i{self.width}", lanes)
@@ -65,10 +75,6 @@ class VectorBuilder(Builder):
     def within(self, mask: Mask, condition: Value) -> Value:
         """A select and no `and`, because `condition` may be poison in the other lanes."""
         return condition if mask is None else self.select(mask, condition, self.no_lanes)
-
-
-def stride_type(value: Value) -> str:
-    return "i64" if value.type == "ptr" else value.type
 
 
 class LaneValues:
@@ -98,7 +104,7 @@ class LaneValues:
     def part_types(self, value: Value) -> tuple[str, ...]:
         if not is_linear(self.shape(value)):
             return (self._builder.wide(value.type),)
-        return (value.type, stride_type(value))[: 1 + (self.shape(value) is Spread.LINEAR)]
+        return (value.type, lane_type(value.type))[: 1 + (self.shape(value) is Spread.LINEAR)]
 
     def slots(self, value: Value, purpose: str = "value") -> Parts:
         if (value, purpose) not in self._slots:
@@ -126,7 +132,7 @@ class LaneValues:
     def stride(self, value: Value) -> Value:
         shape = self.shape(value)
         return (
-            Value(stride_type(value), str(shape))
+            Value(lane_type(value.type), str(shape))
             if isinstance(shape, int)
             else self._parts(value)[1]
         )

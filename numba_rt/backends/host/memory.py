@@ -6,7 +6,7 @@ from ...compiler.ir.builder import vector_type
 from ...compiler.ir.divergence import Spread
 from ...compiler.ir.model import Value, i32, i64
 from ...compiler.ir.tokens import size_of
-from .lanes import LaneValues, Mask, VectorBuilder
+from .lanes import LaneValues, Mask, VectorBuilder, lane_type
 
 VECTOR_ELEMENTS = frozenset(("i8", "i16", "i32", "i64", "float", "double", "ptr"))
 
@@ -37,7 +37,7 @@ class VectorMemory:
         if mask is None and shape in range(2 * size, _MAX_SKIP * size + 1, size):
             assert isinstance(shape, int)
             wanted = range(0, builder.width * shape // size, shape // size)
-            span = vector_type(type_, wanted[-1] + 1)
+            span = vector_type(lane_type(type_), wanted[-1] + 1)
             return builder.shuffle(
                 wanted, builder.load(span, self._values.first(pointer), _UNALIGNED)
             )
@@ -86,16 +86,16 @@ class VectorMemory:
             return builder.choose(
                 builder.compare("eq", values.stride(pointer), i64(size)),
                 lambda: consecutive(values.first(pointer)),
-                lambda: apart(values.vector(pointer)),
+                lambda: apart(builder.pointers(values.vector(pointer))),
             )
-        pointers = values.vector(pointer)
+        addresses = values.vector(pointer)
         if shape is not Spread.IRREGULAR:
-            return apart(pointers)
-        pointers = builder.emit("freeze", pointers.type, pointers) if mask else pointers
-        start = builder.lane(pointers, i32(0))
-        strays = builder.compare("ne", pointers, builder.progression(start, i64(size)))
+            return apart(builder.pointers(addresses))
+        addresses = builder.emit("freeze", addresses.type, addresses) if mask else addresses
+        start = builder.lane(addresses, i32(0))
+        strays = builder.compare("ne", addresses, builder.progression(start, i64(size)))
         return builder.choose(
             builder.any(builder.within(mask, strays)),
-            lambda: apart(pointers),
-            lambda: consecutive(start),
+            lambda: apart(builder.pointers(addresses)),
+            lambda: consecutive(builder.pointers(start)),
         )

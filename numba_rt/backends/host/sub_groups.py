@@ -1,5 +1,6 @@
 """Collectives over a sub-group, which on the host is one row of lanes."""
 
+from ...compiler.ir.builder import element_type
 from ...compiler.ir.model import Value, i32
 from .lanes import Mask, VectorBuilder
 
@@ -31,8 +32,8 @@ def collective(
     values, lanes = operands[0], range(builder.width)
     if words[0] == "shuffle":
         return _shuffle(builder, *operands)
-    kind, operation, type_ = words
-    nothing = builder.splat(_identity(operation, type_))
+    kind, operation, _ = words
+    nothing = builder.splat(_identity(operation, element_type(values.type)))
     values = builder.select(mask, values, nothing) if mask else values
     for distance in (1 << step for step in range(builder.width.bit_length() - 1)):
         if kind == "reduce":

@@ -1,10 +1,17 @@
 """One scalar instruction, for a row of lanes."""
 
 from ...compiler.ir import builtins
-from ...compiler.ir.divergence import Spread, acts_for_each_lane, is_linear, linear_terms, wrapped
+from ...compiler.ir.divergence import (
+    Spread,
+    acts_for_each_lane,
+    is_linear,
+    linear_terms,
+    offset_terms,
+    wrapped,
+)
 from ...compiler.ir.model import Instruction, Value, i32, i64
 from ...compiler.ir.tokens import is_aggregate, member_types
-from .lanes import LaneValues, Mask, Parts, VectorBuilder, stride_type
+from .lanes import LaneValues, Mask, Parts, VectorBuilder, lane_type
 from .memory import VECTOR_ELEMENTS, VectorMemory
 from .sub_groups import collective
 from .vector_math import call_vector_math, has_vector_math, scalar_name
@@ -92,7 +99,7 @@ class Widener:
         if values.shape(result) is not Spread.LINEAR:
             return (first,)
 
-        type_ = stride_type(result)
+        type_ = lane_type(result.type)
         total = Value(type_, "0")
         for value, factor in linear_terms(instruction, (values.shape(v) != 0 for v in operands)):
             stride = values.stride(value)
@@ -118,7 +125,11 @@ class Widener:
             case "call":
                 return self._call(instruction, mask)
             case "getelementptr":
-                return self._copy(instruction, type_, [values.natural(v) for v in operands])
+                return self._addresses(instruction)
+            case "ptrtoint" | "inttoptr":
+                vector = values.vector(operands[0])
+                resize = "trunc" if instruction.opcode == "ptrtoint" else "zext"
+                return vector if vector.type == type_ else builder.emit(resize, type_, vector)
             case "select":
                 arms = map(values.vector, operands[1:])
                 return self._copy(instruction, type_, [values.natural(operands[0]), *arms])
@@ -128,6 +139,17 @@ class Widener:
                 mask, vectors[1], builder.splat(Value(instruction.type, "1"))
             )
         return self._copy(instruction, type_, vectors)
+
+    def _addresses(self, gep: Instruction) -> Value:
+        builder = self._builder
+        total = self._values.vector(gep.operands[0])
+        for index, scale in offset_terms(gep):
+            indices = self._values.vector(index)
+            indices = indices if index.type == "i64" else builder.emit("sext", total.type, indices)
+            total = builder.binary(
+                "add", total, builder.binary("mul", indices, builder.splat(i64(scale)))
+            )
+        return total
 
     def _call(self, call: Instruction, mask: Mask) -> Value:
         builder, values, name = self._builder, self._values, builtins.math_function(call) or ""
@@ -150,6 +172,10 @@ class Widener:
 
         def run(lane: Value) -> None:
             scalars = [builder.lane(v, lane) if v.type[0] == "<" else v for v in operands]
+            pairs = zip(scalars, instruction.operands, strict=True)
+            scalars = [
+                v if v.type == original.type else builder.pointers(v) for v, original in pairs
+            ]
             outcome = self._copy(instruction, instruction.type, scalars)
             for i, (type_, slot) in enumerate(results):
                 member = outcome

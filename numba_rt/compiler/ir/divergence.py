@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from . import builtins
 from .cfg import ControlFlow, Loop
-from .model import Function, Instruction, Value
-from .tokens import member_types, size_of
+from .model import Function, Instruction, Value, i64
+from .tokens import member_offsets, member_types, size_of
 
 
 class Spread(enum.Enum):
@@ -74,18 +74,23 @@ def linear_terms(
         case "trunc" | "freeze":
             return [(operands[0], 1)]
         case "getelementptr":
-            indices = zip(operands[1:], _index_scales(instruction), varying[1:], strict=True)
-            terms = [(index, scale) for index, scale, moves in indices if moves]
+            pairs = zip(offset_terms(instruction), varying[1:], strict=True)
+            terms = [term for term, moves in pairs if moves]
             return [(operands[0], 1), *terms] if all(i.type == "i64" for i, _ in terms) else []
     return []
 
 
-def _index_scales(gep: Instruction) -> Iterator[int]:
+def offset_terms(gep: Instruction) -> Iterator[tuple[Value, int]]:
+    """For each index of a getelementptr, two factors of the bytes that it adds."""
     type_ = gep.detail
-    for position, index in enumerate(gep.operands[1:]):
-        if position:
-            type_ = member_types(type_)[0 if type_[0] == "[" else index.integer or 0]
-        yield size_of(type_)
+    yield gep.operands[1], size_of(type_)
+    for index in gep.operands[2:]:
+        if type_[0] == "[":
+            type_ = member_types(type_)[0]
+            yield index, size_of(type_)
+        else:
+            yield i64(1), member_offsets(type_)[index.integer or 0]
+            type_ = member_types(type_)[index.integer or 0]
 
 
 def wrapped(number: int, type_: str) -> int:

@@ -7,7 +7,7 @@ from numba.core import cgutils, types
 
 from ..ir import builtins
 from ..overrides import override
-from .slices import assign_array
+from .slices import assign_array, assign_only_element, assign_tuple
 from .support import I64, call_builtin
 
 
@@ -61,7 +61,7 @@ def element_pointer(
 def _through_numba(function: Any, context: Any, builder: Any, signature: Any, args: Any) -> Any:
     array_type, index_type, *value_type = signature.args
     index_types, indices = _resolved(context, builder, array_type, index_type, *args[:2])
-    if isinstance(index_type, types.BaseTuple):
+    if isinstance(index_type, types.BaseTuple | types.EllipsisType):
         index_type = types.BaseTuple.from_types(index_types)
         index = context.make_tuple(builder, index_type, indices)
     else:
@@ -75,9 +75,13 @@ def _getitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 def _setitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    if not isinstance(source := signature.args[2], types.Array) or source.ndim == 0:
+    source = signature.args[2]
+    if isinstance(source, types.Array):
+        callee = types.Dispatcher(assign_array if source.ndim else assign_only_element)
+    elif isinstance(source, types.UniTuple):
+        callee = types.Dispatcher(assign_tuple)
+    else:
         return _through_numba(operator.setitem, context, builder, signature, args)
-    callee = types.Dispatcher(assign_array)
     resolved = context.typing_context.resolve_function_type(callee, signature.args, {})
     return context.get_function(callee, resolved)(builder, args)
 

@@ -1,4 +1,4 @@
-"""Work-items and their groups inside kernels: structs of ids that the entry point fills in."""
+"""Work-items and their groups inside kernels, whose methods are queries of the back end."""
 
 import functools
 from collections.abc import Callable
@@ -10,16 +10,7 @@ from numba.core.typing import templates
 from ...kernel_api import Group, Item, NdItem, SubGroup
 from ...types.index_spaces import GroupType, ItemType, NdItemType, SubGroupType
 from ..overrides import Lowering, lowering_registry, typing_registry
-from .support import method_type, query
-
-
-def make_item(context: Any, builder: Any, type_: Any) -> Any:
-    """The running work-item, or its group."""
-    item = context.make_helper(builder, type_)
-    for member in type_.members:
-        values = [query(builder, member, dimension) for dimension in range(type_.ndim)]
-        setattr(item, member, cgutils.pack_array(builder, values))
-    return item._getvalue()
+from .support import I32, method_type, query
 
 
 def linear_id(builder: Any, position: str, extents: str, ndim: int) -> Any:
@@ -35,17 +26,15 @@ Typer = Callable[..., Any]
 Method = tuple[Typer, Lowering]
 
 
-def _returning(
-    result: Callable[[Any], types.Type], compute: Callable[[Any, Any, Any], Any]
-) -> Method:
+def _returning(result: Callable[[Any], types.Type], compute: Callable[[Any, int], Any]) -> Method:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return compute(context, builder, signature.args[0])
+        return compute(builder, signature.args[0].ndim)
 
     return (lambda this: result(this)()), lower
 
 
 def _integer(compute: Callable[[Any, int], Any]) -> Method:
-    return _returning(lambda _: types.int64, lambda _, builder, this: compute(builder, this.ndim))
+    return _returning(lambda _: types.int64, compute)
 
 
 def _linear(position: str, extents: str) -> Method:
@@ -65,10 +54,7 @@ def _single(name: str) -> Method:
 
 
 def _team(type_class: type) -> Method:
-    def make(context: Any, builder: Any, this: Any) -> Any:
-        return make_item(context, builder, type_class(this.ndim))
-
-    return _returning(lambda this: type_class(this.ndim), make)
+    return _returning(lambda this: type_class(this.ndim), lambda *_: I32(0))
 
 
 def _by_dimension(name: str) -> Method:

@@ -1,4 +1,4 @@
-"""Assigning an array to a slice. numba would allocate, in case the two overlap."""
+"""Assigning arrays and tuples to slices. numba would allocate, for overlap and for messages."""
 
 from typing import Any
 
@@ -98,3 +98,17 @@ def _copy(target: Any, given: Any) -> None:
 @DeviceFunction
 def assign_array(array: Any, index: Any, value: Any) -> None:
     _copy(array[index], value)
+
+
+@DeviceFunction
+def assign_only_element(array: Any, index: Any, value: Any) -> None:
+    array[index] = value[()]
+
+
+@DeviceFunction
+def assign_tuple(array: Any, index: Any, values: Any) -> None:
+    target = array[index]
+    if target.shape[-1] != len(values):
+        raise ValueError("cannot assign to a slice from a tuple of another length")
+    for position in np.ndindex(target.shape):
+        target[position] = values[position[-1]]

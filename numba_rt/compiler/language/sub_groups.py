@@ -44,7 +44,7 @@ def barrier(typing_context: Any, group: Any, fence_scope: Any = int(MemoryScope.
         if isinstance(group, SubGroupType):
             call_builtin(builder, builtins.SUB_GROUP + "barrier", VOID, attribute="convergent")
         else:
-            code = I32(code_of(getattr(builder, "user_site", None), _MISSED))
+            code = builder.or_(args[0], I32(code_of(None, _MISSED)))
             call_builtin(builder, builtins.BARRIER, VOID, code, attribute="convergent")
         fence(MemoryOrder.ACQUIRE)
         return context.get_dummy_value()
@@ -68,7 +68,7 @@ def rank(typing_context: Any, group: Any) -> Any:
 @intrinsic
 def sub_group_of(typing_context: Any, group: Any) -> Any:
     result = SubGroupType(group.ndim)
-    return result(group), lambda context, builder, *_: items.make_item(context, builder, result)
+    return result(group), lambda *_: I32(0)
 
 
 def _checked(value: types.Type) -> types.Type:

@@ -3,7 +3,7 @@
 from ...compiler.ir.builder import Builder
 from ...compiler.ir.builtins import ID_LIMIT
 from ...compiler.ir.model import Function, Instruction, Value, i64
-from .rows import Answers, Rows
+from .rows import Rows
 
 _VALUES, _SPACE, FRAME = (Value("ptr", f"%{name}") for name in ("values", "space", "frame"))
 BEGIN, END = Value("i64", "%begin"), Value("i64", "%end")
@@ -57,11 +57,17 @@ def range_functions(item: Function, ndim: int, width: int) -> list[Function]:
     *outer_sizes, length = entry.global_sizes
 
     def run_line(outer_ids: list[Value], start: Value, stop: Value) -> None:
-        def answers(column: Value, _: Value) -> Answers:
+        def run_row(column: Value, count: Value | None) -> None:
             ids = [*outer_ids, entry.promise_small(column)]
-            return by_dimension(global_id=ids, global_size=entry.global_sizes)
+            answers = by_dimension(global_id=ids, global_size=entry.global_sizes)
+            rows.call(entry, entry.arguments, answers, count)
 
-        rows.run_line(entry, entry.arguments, start, stop, answers)
+        left_over = entry.binary("and", entry.binary("sub", stop, start), i64(width - 1))
+        full_stop = entry.binary("sub", stop, left_over)
+        with entry.for_range(start, full_stop, width) as column:
+            run_row(column, None)
+        with entry.if_then(entry.compare("ne", left_over, i64(0))):
+            run_row(full_stop, left_over)
 
     if ndim == 1:
         run_line([], BEGIN, END)

@@ -18,17 +18,12 @@ def group_functions(
     """The entry point, and the functions that it calls."""
     entry = _GroupEntry(parameters, ndim, width, 1 + len(phases.shared))
     rows = [Rows(phase, f"phase{i}", ndim, width) for i, phase in enumerate(phases.functions)]
-    with entry.for_range(BEGIN, END) as group:
-        group_ids = entry.unravel(group, entry.group_counts)
-        blocks = [entry.function.new_block() for _ in rows]
-        finished = entry.function.new_block()
-        entry.jump(blocks[0])
-        for entry.block, phase, followers in zip(blocks, rows, phases.followers, strict=True):
-            entry.run_phase(phase, group_ids)
-            targets = {number: blocks[number] if number else finished for number in followers}
-            default = targets.popitem()[1] if targets else finished
-            entry.switch(entry.next_phase(), default, targets)
-        entry.block = finished
+    left_over = entry.binary("and", entry.local_sizes[-1], i64(width - 1))
+    entry.choose(
+        entry.compare("eq", left_over, i64(0)),
+        lambda: entry.run_groups(rows, phases.followers, has_full_rows=True),
+        lambda: entry.run_groups(rows, phases.followers, has_full_rows=False),
+    )
     return [entry.finish(), *(function for phase in rows for function in phase.functions)]
 
 
@@ -52,20 +47,37 @@ class _GroupEntry(Entry):
     def _divide_up(self, value: Value, divisor: int) -> Value:
         return self.binary("udiv", self.binary("add", value, i64(divisor - 1)), i64(divisor))
 
-    def run_phase(self, phase: Rows, group_ids: list[Value]) -> None:
+    def run_groups(
+        self, phases: list[Rows], followers: list[set[int]], *, has_full_rows: bool
+    ) -> None:
+        with self.for_range(BEGIN, END) as group:
+            group_ids = self.unravel(group, self.group_counts)
+            *blocks, finished = (self.function.new_block() for _ in range(len(phases) + 1))
+            self.jump(blocks[0])
+            for self.block, phase, numbers in zip(blocks, phases, followers, strict=True):
+                self._run_phase(phase, group_ids, has_full_rows)
+                targets = {number: blocks[number] if number else finished for number in numbers}
+                default = targets.popitem()[1] if targets else finished
+                self.switch(self.load("i32", self._after), default, targets)
+            self.block = finished
+
+    def _run_phase(self, phase: Rows, group_ids: list[Value], has_full_rows: bool) -> None:
         size = i64(self._slots * SHARED_SLOT)
         self.call("llvm.memcpy", "void", self._before, self._after, size, Value("i1", "false"))
         arguments = [*self.arguments, FRAME, self._frame_items, self._before, self._after]
+        *outer_sizes, length = self.local_sizes
         with contextlib.ExitStack() as loops:
+            # Columns go outermost: there is often just one, and lines then make the inner loop.
+            column = loops.enter_context(self.for_range(i64(0), length, self._width))
             outer_ids, line = [], i64(0)
-            for extent in self.local_sizes[:-1]:
+            for extent in outer_sizes:
                 outer_ids.append(loops.enter_context(self.for_range(i64(0), extent)))
                 line = self.binary("add", self.binary("mul", line, extent), outer_ids[-1])
-            answers = functools.partial(self._answers, group_ids, outer_ids, line)
-            phase.run_line(self, arguments, i64(0), self.local_sizes[-1], answers)
-
-    def next_phase(self) -> Value:
-        return self.load("i32", self._after)
+            count = i64(self._width)
+            if not has_full_rows:
+                count = self.call("llvm.smin", "i64", self.binary("sub", length, column), count)
+            answers = self._answers(group_ids, outer_ids, line, column, count)
+            phase.call(self, arguments, answers, None if has_full_rows else count)
 
     def _answers(
         self,

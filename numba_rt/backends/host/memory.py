@@ -58,7 +58,13 @@ class VectorMemory:
         def scatter(pointers: Value) -> None:
             builder.call("llvm.masked.scatter", "void", vector, pointers, mask or builder.all_lanes)
 
-        if self._values.shape(pointer) == -size:
+        if self._values.shape(pointer) == 0:  # the items race, and the first one wins
+            bits = builder.bits(mask or builder.all_lanes)
+            winner = builder.lane(
+                vector, builder.call("llvm.cttz", bits.type, bits, Value("i1", "true"))
+            )
+            builder.store(winner, self._values.first(pointer), _UNALIGNED)
+        elif self._values.shape(pointer) == -size:
             consecutive(self._last(pointer), mask and self._reversed(mask), self._reversed(vector))
         else:
             self._access(pointer, size, mask, consecutive, scatter)

@@ -24,11 +24,20 @@ from ...compiler.neutral import LOOP_FORMS, as_model
 _FRAME, _BEFORE, _AFTER = (Value("ptr", f"%frame{part}") for part in ("", ".before", ".after"))
 _ITEMS = Value("i64", "%frame.items")
 SHARED_SLOT = 8
+# Calls, because LLVM would merge stores into one whose value seems to differ between lanes.
+_NEXT_PHASE = f"{builtins.PREFIX}next_phase."
 
 _CHEAP = (
     INTEGER_OPERATIONS | {"getelementptr", "icmp", "select", "trunc", "zext", "sext", "freeze"}
 ) - {"sdiv", "udiv", "srem", "urem"}
 _MAX_RECOMPUTED_DEPTH = 16
+
+
+def _store_next_phase(builder: Builder, instruction: Instruction) -> bool | None:
+    if not instruction.calls(_NEXT_PHASE):
+        return None
+    builder.store(i32(int(instruction.detail.removeprefix(_NEXT_PHASE))), _AFTER)
+    return True
 
 
 class Phases:
@@ -150,7 +159,7 @@ class Phases:
                         current if type_ == value.type else at.emit("zext", type_, current), pointer
                     )
             self.followers[-1].add(number := starts.index(barrier) if barrier else 0)
-            at.store(i32(number), _AFTER)
+            at.call(f"{_NEXT_PHASE}{number}", "void")
             at.block.instructions.append(Instruction("ret", None, []))
 
         self._demoted.copy_region(builder, start, stop)
@@ -169,5 +178,6 @@ class Phases:
         phase.attributes = llvm.KERNEL_ATTRIBUTES
         text = Module([phase], module.constants).text(builtins.declare)
         result = as_model(llvm.simplified(text), LOOP_FORMS).kernel
+        rewrite(result, _store_next_phase)
         unify_returns(result)
         return result

@@ -1,6 +1,6 @@
-"""A work-item's function as functions for rows of lanes, and the loop that calls them."""
+"""A work-item's function as functions for rows of lanes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from ...compiler.ir import builtins
 from ...compiler.ir.builder import Builder, rewrite
@@ -15,7 +15,6 @@ class Rows:
     """Lanes go along the last dimension. It takes `item` over."""
 
     def __init__(self, item: Function, name: str, ndim: int, width: int) -> None:
-        self._width = width
         parameters: dict[Query, Value] = {}
 
         def as_parameter(_: Builder, instruction: Instruction) -> Value | None:
@@ -30,31 +29,15 @@ class Rows:
         # Some seed there must be: even with none in use, each lane has its own atomics.
         seeds = {parameters.get(query, Value("i64", "%unused")): 1 for query in rising}
 
-        self.functions = []
-        for masked in (False, True) if width > 1 else (False,):
-            row = vectorise(item, seeds, width, masked=masked)
-            row.name, row.attributes = f"{name}.{'partial' if masked else 'full'}", "alwaysinline"
-            self.functions.append(row)
+        self.functions = [vectorise(item, seeds, width, masked=masked) for masked in (False, True)]
+        for row, kind in zip(self.functions, ("full", "partial"), strict=True):
+            row.name, row.attributes = f"{name}.{kind}", "alwaysinline"
 
-    def run_line(
-        self,
-        builder: Builder,
-        arguments: list[Value],
-        start: Value,
-        stop: Value,
-        answers: Callable[[Value, Value], Answers],
+    def call(
+        self, builder: Builder, arguments: list[Value], answers: Answers, count: Value | None
     ) -> None:
-        """`answers` takes the first lane's column and the number of lanes."""
-
-        def call(row: Function, column: Value, count: Value, *lanes: Value) -> None:
-            known = answers(column, count)
-            builder.call(row.name, "void", *arguments, *(known[q] for q in self._queries), *lanes)
-
-        left_over = builder.binary("and", builder.binary("sub", stop, start), i64(self._width - 1))
-        full_stop = builder.binary("sub", stop, left_over)
-        with builder.for_range(start, full_stop, self._width) as column:
-            call(self.functions[0], column, i64(self._width))
-        if self._width > 1:
-            with builder.if_then(builder.compare("ne", left_over, i64(0))):
-                lanes = builder.binary("sub", builder.binary("shl", i64(1), left_over), i64(1))
-                call(self.functions[1], full_stop, left_over, lanes)
+        """Run the first `count` lanes, which are at least one; with None, all."""
+        arguments = [*arguments, *(answers[query] for query in self._queries)]
+        if count is not None:
+            arguments.append(builder.binary("sub", builder.binary("shl", i64(1), count), i64(1)))
+        builder.call(self.functions[count is not None].name, "void", *arguments)

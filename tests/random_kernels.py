@@ -309,6 +309,7 @@ class Generator:
             f"    row = np.int64({get}_id(0))",
             f"    column = np.int64({get}_id(item.dimensions - 1))",
             f"    private = rt.PrivateArray({SLOTS}, np.{self.types[0]}, True)",
+            f"    private[:] = np.{self.types[0]}({self.any('private[0]', 'np.int64(-1)', 'n', 'me')})",
         ]
         return "\n".join(self.helpers + head + start + body + finish)
 

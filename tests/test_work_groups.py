@@ -179,6 +179,17 @@ def test_each_item_has_its_own_private_arrays(anywhere, space):
     assert_array_equal(anywhere(k, space, x, np.zeros(40, int)), expected)
 
 
+@pytest.mark.parametrize(("size", "dtype"), [(4, np.int64), (5, np.int8), (64, np.int32)])
+def test_a_private_array_filled_with_one_repeated_byte(launch, size, dtype):
+    @rt.kernel
+    def k(item, x):
+        table = rt.PrivateArray(size, dtype)
+        table[:] = -1
+        x[item.get_id(0)] = table[x[item.get_id(0)]]
+
+    assert (launch(k, 1024, np.arange(1024) % size) == -1).all()
+
+
 @pytest.mark.parametrize("group", [1, 64, 1024])
 def test_the_largest_private_array(launch, group):
     @rt.kernel

@@ -68,7 +68,7 @@ def emit_launch(
         I64(len(slots)),
     )
     queue = runtime._program_queue(builder, address, *marshalled)
-    submit = runtime.submit_ndrange if program.module.is_grouped else runtime.submit_range
+    submit: Any = runtime.submit_ndrange if program.module.is_grouped else runtime.submit_range
     return submit(
         builder,
         runtime._program_kernel(builder, address, queue),

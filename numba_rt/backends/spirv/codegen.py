@@ -16,6 +16,7 @@ from .entry import make_kernel
 from .features import narrow_float64_parameters, refuse_missing
 from .integers import legalise_integers
 from .library import lower_math
+from .private_memory import disguise_private_addresses
 from .support import first_unsupported
 
 _HEADER = 'target triple = "spirv64-unknown-unknown"\n\n'
@@ -26,12 +27,16 @@ _FOOTER = "\n!opencl.enable.FP_CONTRACT = !{}\n"
 _CAUTIOUS_PASSES = "sroa sccp aggressive_dce"
 
 
-def compile_module(neutral: NeutralModule, device: str, lacks: Collection[str]) -> Code:
+def compile_module(
+    neutral: NeutralModule, device: str, lacks: Collection[str], *, is_cpu: bool
+) -> Code:
     for text, passes in ((neutral.optimised, ""), (neutral.unoptimised, _CAUTIOUS_PASSES)):
         module = neutral.for_back_end(text, passes)
         if "float64" in lacks:
             narrow_float64_parameters(module.kernel)
         refuse_missing(module.kernel, neutral, device, lacks)
+        if is_cpu:
+            disguise_private_addresses(module.kernel, neutral.ndim)
         _lower(module, neutral)
         if not (unsupported := first_unsupported(module.kernel)):
             return _emit(_HEADER + module.text(_declare) + _FOOTER)

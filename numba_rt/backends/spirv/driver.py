@@ -20,7 +20,6 @@ from .codegen import compile_module
 
 # A CPU runs a group as one loop, so large ones are cheapest; a GPU wants many small ones.
 _RANGE_GROUP_SIZES = {"cpu": 8192, "gpu": 256}
-_DRIVERS_LOCAL_MEMORY = 0
 _PREFERENCES = {"cpu": 1, "gpu": 2}
 
 
@@ -70,7 +69,7 @@ class SyclDriver:
             device.max_work_group_size,
             _RANGE_GROUP_SIZES.get(kind, 256),
             device.max_mem_alloc_size,
-            device.local_mem_size - _DRIVERS_LOCAL_MEMORY,
+            device.local_mem_size,
             device.has_aspect_fp64,
         )
 
@@ -90,7 +89,7 @@ class SyclDriver:
         return OpenQueue(handle, context, native)
 
     def compile(self, module: NeutralModule) -> Code:
-        return compile_module(module, self.name, self._lacks)
+        return compile_module(module, self.name, self._lacks, is_cpu=self._device.is_cpu)
 
     def raise_build_failure(self, code: bytes, name: str, options: str) -> NoReturn:
         """Called by csrc/sycl.c."""

@@ -143,7 +143,7 @@ class Divergence:
         return changed
 
     def _derive(self, instruction: Instruction, label: str) -> Shape:
-        if instruction.result in self._seeds:
+        if instruction.result and instruction.result in self._seeds:
             return self._seeds[instruction.result]
         if instruction.opcode == "phi":
             # A value that has no shape yet comes from a back edge.

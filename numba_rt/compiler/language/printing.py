@@ -25,7 +25,7 @@ _CAPACITY, _MAX_LINE = (1 << 20) // _WORD, 256
 RECORD_SIZE = PRINTED_OFFSET + _WORD * (_CAPACITY + _MAX_LINE)
 
 # Takes the next of a line's words, and gives one of its values.
-Reader = Callable[[Iterator[bytes]], object]
+Reader = Callable[[Iterator[bytes]], Any]
 
 _calls: list[list[Reader]] = []
 
@@ -41,7 +41,7 @@ def _encode(context: Any, builder: Any, type_: types.Type, value: Any, words: li
         readers = [_encode(context, builder, *part, words) for part in parts]
         if is_tuple:
             return lambda line: tuple(_plain(read(line)) for read in readers)
-        return lambda line: np.dtype(str(type_)).type(complex(*(read(line) for read in readers)))  # type: ignore[arg-type]
+        return lambda line: np.dtype(str(type_)).type(complex(*(read(line) for read in readers)))
     if not isinstance(type_, types.Number | types.Boolean):
         raise TypingError(f"print takes constant strings, numbers and tuples, not {type_}")
     dtype = np.dtype(str(types.unliteral(type_)))

@@ -297,6 +297,7 @@ class Generator:
         body = self.group_block(2) if self.is_grouped else self.block(3)
         self.may_return = True
         body += self.block(2)
+        filling = self.any("private[0]", "np.int64(-1)", "n", "me")
         get = "item.get_global" if self.is_grouped else "item.get"
         finish = [
             f"    {'reals' if type_ in FLOATS else 'integers'}[{i}, me] = "
@@ -309,7 +310,7 @@ class Generator:
             f"    row = np.int64({get}_id(0))",
             f"    column = np.int64({get}_id(item.dimensions - 1))",
             f"    private = rt.PrivateArray({SLOTS}, np.{self.types[0]}, True)",
-            f"    private[:] = np.{self.types[0]}({self.any('private[0]', 'np.int64(-1)', 'n', 'me')})",
+            f"    private[:] = np.{self.types[0]}({filling})",
         ]
         return "\n".join(self.helpers + head + start + body + finish)
 

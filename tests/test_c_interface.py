@@ -11,9 +11,8 @@ from numba_rt.lowering import c_interface
 from numba_rt.types.events import EVENT_MEMBERS
 
 CSRC = Path(__file__).parents[1] / "csrc"
-HEADER = re.sub(
-    r"/\*.*?\*/", "", (CSRC.parent / "numba_rt/include/numba_rt.h").read_text(), flags=re.DOTALL
-)
+INCLUDE = CSRC.parent / "numba_rt/include"
+HEADER = re.sub(r"/\*.*?\*/", "", (INCLUDE / "numba_rt.h").read_text(), flags=re.DOTALL)
 
 
 def llvm_type(declaration):
@@ -68,11 +67,18 @@ def test_our_view_of_dpctl(sycl):
         "DPCTL_UINT64_T": 7,
         "DPCTL_FLOAT64_T": 9,
         "DPCTL_VOID_PTR": 10,
+        "DPCTL_LOCAL_ACCESSOR": 11,
     }
     source = includes + "".join(
         f'_Static_assert({name} == {value}, "");\n' for name, value in enums.items()
     )
-    compiler = ["cc", f"-I{headers}", f"-I{headers.parent}", "-xc", "-"]
+    source += '#include <stddef.h>\n#include "numba_rt.h"\n'
+    for ours, theirs in (("ndim", "ndim"), ("type", "dpctl_type_id"), ("extents[2]", "dim2")):
+        offsets = (
+            f"offsetof(numba_rt_local_accessor, {ours}) == offsetof(MDLocalAccessor, {theirs})"
+        )
+        source += f'_Static_assert({offsets}, "");\n'
+    compiler = ["cc", f"-I{INCLUDE}", f"-I{headers}", f"-I{headers.parent}", "-xc", "-"]
     subprocess.run([*compiler, "-fsyntax-only"], input=source, text=True, check=True)
     theirs = subprocess.run(
         [*compiler, "-E"], input=source, text=True, capture_output=True, check=True

@@ -7,21 +7,9 @@ import numpy as np
 
 from .. import _core
 from ..errors import ArgumentError, LaunchError
-from ..kernel_api import NdRange, Range
 from ..runtime.array import USMArray
 from ..runtime.creation import dtype_problem, view_of
 from ..runtime.queue import Queue, numpy_queue
-
-
-def plain_space(kernel: str, space: Any) -> Range | NdRange:
-    if isinstance(space, NdRange):
-        return NdRange(space.global_range, space.local_range)
-    if isinstance(space, tuple | list) or hasattr(space, "__index__"):
-        return Range(space)
-    raise ArgumentError(
-        f"{kernel}: the index space must be an NdRange, a Range or an integer, "
-        f"not {type(space).__name__}"
-    )
 
 
 def plain_argument(kernel: str, name: str, value: Any) -> object:

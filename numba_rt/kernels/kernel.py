@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import re
 from collections.abc import Callable
 from typing import Any, NoReturn, TextIO
 
@@ -14,18 +13,24 @@ from .. import _core
 from ..compiler import abi
 from ..compiler.front_end import Options, compile_kernel
 from ..compiler.target import DeviceFunction
-from ..errors import ArgumentError, CompileError, LaunchError
-from ..kernel_api import Item, NdItem, NdRange, Range
+from ..errors import ArgumentError, CompileError
+from ..kernel_api import NdRange, Range
 from ..lowering.program import Program
 from ..runtime.creation import dtype_problem
 from ..runtime.device import Device
 from ..runtime.driver import Code
-from ..types.arrays import LocalAccessorType, types_of_kinds
-from ..types.index_spaces import ItemType, NdItemType
+from ..types.arrays import types_of_kinds
 from ..types.kernels import KernelType
-from .arguments import plain_argument, plain_space, queue_of
+from .arguments import plain_argument, queue_of
 from .inspection import CompiledKernel
 from .signatures import DeclaredSignatures
+from .spaces import (
+    item_type,
+    launch_hint,
+    plain_space,
+    refuse_local_memory_without_groups,
+    subscript_space,
+)
 
 
 class Kernel(_core.Launcher):
@@ -67,7 +72,7 @@ class Kernel(_core.Launcher):
         """Compile what `call_kernel` would run with these arguments, and run nothing."""
         space, *plain = self._prepare(index_space, *args, **kwargs)
         kinds = [kind for value in plain for kind in _core.classify(value) or ()]
-        item = _item_type(space.ndim, isinstance(space, NdRange))
+        item = item_type(space.ndim, isinstance(space, NdRange))
         program = self._program(item, types_of_kinds(kinds))
         return CompiledKernel(program, queue_of(tuple(plain)).device)
 
@@ -106,14 +111,12 @@ class Kernel(_core.Launcher):
             raise self._miscounted(f"got {len(argument_types)}")
         signature = (item, *map(self._passed_type, names, argument_types))
         if signature not in self._programs:
-            self._refuse_local_memory_without_groups(
-                item, dict(zip(names, signature[1:], strict=True))
-            )
+            refuse_local_memory_without_groups(self.__name__, item, names, signature[1:])
             inner = self._declared.match(tuple(map(abi.inner_type, signature)))
             try:
                 module = compile_kernel(self._function, signature, inner, self._options)
             except CompileError as error:
-                raise CompileError(f"{error}{self._launch_hint(str(error))}") from None
+                raise CompileError(f"{error}{launch_hint(self.__name__, str(error))}") from None
             self._programs[signature] = Program(self.__name__, signature, module)
         return self._programs[signature]
 
@@ -125,14 +128,6 @@ class Kernel(_core.Launcher):
             )
         return passed
 
-    def _refuse_local_memory_without_groups(self, item: types.Type, arguments: dict) -> None:
-        for parameter in (p for argument in arguments.items() for p in abi.parameters(*argument)):
-            if isinstance(parameter.type, LocalAccessorType) and isinstance(item, ItemType):
-                raise ArgumentError(
-                    f"{self.__name__}: argument '{parameter.name}' is a LocalAccessor, which "
-                    "needs work-groups: launch with an NdRange"
-                )
-
     def _program_address(self, ndim: int, is_grouped: int, kinds: tuple) -> int:
         """0 sends the launch to `_prepare`, for defaults or an error."""
         if any(isinstance(detail, np.dtype) and dtype_problem(detail) for *_, detail in kinds):
@@ -140,7 +135,7 @@ class Kernel(_core.Launcher):
         argument_types = types_of_kinds(kinds)
         if len(argument_types) != len(self._parameters.parameters):
             return 0
-        return self._program(_item_type(ndim, bool(is_grouped)), argument_types).address
+        return self._program(item_type(ndim, bool(is_grouped)), argument_types).address
 
     def _defaults_after(self, count: int) -> list:
         """The defaults of the parameters after the first `count`, if all of them have one."""
@@ -158,32 +153,7 @@ class Kernel(_core.Launcher):
         return (space, *(plain_argument(self.__name__, name, value) for name, value in named))
 
     def _subscript_space(self, key: object) -> Range | NdRange:
-        if not isinstance(key, tuple) or isinstance(key, Range) or len(key) == 1:
-            return plain_space(self.__name__, key)
-        try:
-            if len(key) != 2:
-                raise LaunchError(f"the subscript has {len(key)} parts")
-            return NdRange(*key)
-        except LaunchError as error:
-            raise type(error)(f"{error}. {self._pair_hint()}") from None
-
-    def _launch_hint(self, error: str) -> str:
-        """For a kernel that asks its work-item for what only the other kind has."""
-        missing = re.search(r"attribute '(\w+)' of type (Nd)?Item\(", error)
-        if not missing or not hasattr(Item if missing[2] else NdItem, missing[1]):
-            return ""
-        return (
-            f"\nThis launch has an NdRange. {self._pair_hint()}"
-            if missing[2]
-            else "\nThat needs a launch with an NdRange."
-        )
-
-    def _pair_hint(self) -> str:
-        name = self.__name__
-        return (
-            f"{name}[a, b] is a global and a local size; "
-            f"a 2-D range is {name}[numba_rt.Range(m, n)]"
-        )
+        return subscript_space(self.__name__, key)
 
     def _miscounted(self, problem: str) -> ArgumentError:
         names = list(self._parameters.parameters)
@@ -192,10 +162,6 @@ class Kernel(_core.Launcher):
             f"{self.__name__} takes {len(names)} argument{'s' * (len(names) != 1)} "
             f"({', '.join(names)}) after the work-item '{item}', but {problem}"
         )
-
-
-def _item_type(ndim: int, is_grouped: bool) -> types.Type:
-    return (NdItemType if is_grouped else ItemType)(ndim)
 
 
 def _launch_parameters(function: Callable) -> inspect.Signature:

@@ -1,0 +1,67 @@
+"""Index spaces as users give them, and the mistakes that they make with them."""
+
+import re
+from typing import Any
+
+from numba.core import types
+
+from ..compiler import abi
+from ..errors import ArgumentError, LaunchError
+from ..kernel_api import Item, NdItem, NdRange, Range
+from ..types import ItemType, LocalAccessorType, NdItemType
+
+
+def item_type(ndim: int, is_grouped: bool) -> types.Type:
+    return (NdItemType if is_grouped else ItemType)(ndim)
+
+
+def plain_space(kernel: str, space: Any) -> Range | NdRange:
+    if isinstance(space, NdRange):
+        return NdRange(space.global_range, space.local_range)
+    if isinstance(space, tuple | list) or hasattr(space, "__index__"):
+        return Range(space)
+    raise ArgumentError(
+        f"{kernel}: the index space must be an NdRange, a Range or an integer, "
+        f"not {type(space).__name__}"
+    )
+
+
+def subscript_space(kernel: str, key: object) -> Range | NdRange:
+    """What `kernel[key]` is launched over."""
+    if not isinstance(key, tuple) or isinstance(key, Range) or len(key) == 1:
+        return plain_space(kernel, key)
+    try:
+        if len(key) != 2:
+            raise LaunchError(f"the subscript has {len(key)} parts")
+        return NdRange(*key)
+    except LaunchError as error:
+        raise type(error)(f"{error}. {_pair_hint(kernel)}") from None
+
+
+def _pair_hint(kernel: str) -> str:
+    return (
+        f"{kernel}[a, b] is a global and a local size; "
+        f"a 2-D range is {kernel}[numba_rt.Range(m, n)]"
+    )
+
+
+def launch_hint(kernel: str, error: str) -> str:
+    """A further line for a kernel that asks its work-item for what only the other kind has."""
+    missing = re.search(r"attribute '(\w+)' of type (Nd)?Item\(", error)
+    if not missing or not hasattr(Item if missing[2] else NdItem, missing[1]):
+        return ""
+    if missing[2]:
+        return f"\nThis launch has an NdRange. {_pair_hint(kernel)}"
+    return "\nThat needs a launch with an NdRange."
+
+
+def refuse_local_memory_without_groups(
+    kernel: str, item: types.Type, names: list[str], passed: tuple
+) -> None:
+    for argument in zip(names, passed, strict=True):
+        for parameter in abi.parameters(*argument):
+            if isinstance(parameter.type, LocalAccessorType) and isinstance(item, ItemType):
+                raise ArgumentError(
+                    f"{kernel}: argument '{parameter.name}' is a LocalAccessor, which "
+                    "needs work-groups: launch with an NdRange"
+                )

@@ -5,10 +5,11 @@
  */
 #include "runtime.h"
 
-typedef struct {    /* written by the code of numba_rt/compiler/ir/faults.py */
-    int32_t code;   /* zero until a work-item raises */
-    int64_t item;   /* that work-item's linear id */
-    int64_t unused; /* where later ones write theirs */
+typedef struct { /* written by the code of numba_rt/compiler/ir/hidden.py */
+    /* The first exception, and the first missed barrier, which an exception may explain. */
+    int32_t codes[2]; /* zero until then */
+    int64_t items[2]; /* linear ids */
+    int64_t unused;   /* where later ones write theirs */
     uint32_t printed_words;
     uint64_t printed[];
 } fault_record;
@@ -71,7 +72,7 @@ rt_fault *rt_fault_new(numba_rt_queue *queue, numba_rt_program *program,
     }
     fault->references = 1;
     fault->reported = fault->flushed = false;
-    fault->record->code = 0;
+    fault->record->codes[0] = fault->record->codes[1] = 0;
     fault->record->printed_words = 0;
     fault->program = program;
     fault->space = *space;
@@ -114,7 +115,7 @@ void rt_fault_flush(rt_fault *fault)
 
 void rt_fault_post(rt_fault *fault, numba_rt_queue *queue)
 {
-    if (!fault || !fault->record->code || fault->reported)
+    if (!fault || !(fault->record->codes[0] | fault->record->codes[1]) || fault->reported)
         return;
     rt_fault_retain(fault);
     rt_fault *earlier = atomic_exchange(&queue->fault, NULL);
@@ -130,11 +131,12 @@ void rt_fault_post(rt_fault *fault, numba_rt_queue *queue)
 static int fail_with(const rt_fault *fault)
 {
     const int64_t *extents = fault->space.global;
+    int which = !fault->record->codes[0];
     PyGILState_STATE gil = PyGILState_Ensure();
     /* The method raises; its result could only be NULL. */
-    PyObject_CallMethod(fault->program->owner, "raise_fault", "iL(LLL)", fault->record->code,
-                        (long long)fault->record->item, (long long)extents[0],
-                        (long long)extents[1], (long long)extents[2]);
+    PyObject_CallMethod(fault->program->owner, "raise_fault", "iL(LLL)",
+                        fault->record->codes[which], (long long)fault->record->items[which],
+                        (long long)extents[0], (long long)extents[1], (long long)extents[2]);
     rt_fail_from_python();
     PyGILState_Release(gil);
     return -1;

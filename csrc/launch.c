@@ -74,8 +74,9 @@ static int check_local_memory(const rt_launch *launch)
     if (total > (double)device->local_memory_size)
         return rt_fail(
             rt_python.launch_error,
-            "the launch needs %.0f bytes of local memory, but a work-group on %s has %lld", total,
-            device->name, (long long)device->local_memory_size);
+            "the launch needs %.0f bytes of local memory, but a work-group on %s has %lld "
+            "(collectives and checked barriers take 8 bytes of that for each work-item)",
+            total, device->name, (long long)device->local_memory_size);
     return 0;
 }
 

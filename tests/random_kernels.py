@@ -7,6 +7,7 @@ branch, so rounding moves a result by less than TOLERANCE.
     python tests/random_kernels.py FIRST_SEED COUNT
 """
 
+import faulthandler
 import itertools
 import math
 import random
@@ -374,14 +375,16 @@ class Trial:
 
 
 def main(first, count):
+    faulthandler.enable()
     failed = []
     for seed in range(first, first + count):
+        print(seed, end="\r", file=sys.stderr, flush=True)
         try:
             Trial(seed).check(rt.devices())
         except Exception as error:
             failed.append(seed)
             print(f"seed {seed}: {type(error).__name__}: {str(error)[:400]}", flush=True)
-    print(f"{count} kernels on {', '.join(map(str, rt.devices()))}; failed: {failed}")
+    print(f"{count} kernels on {', '.join(map(str, rt.devices()))}; failed: {failed}", flush=True)
     return bool(failed)
 
 

@@ -49,7 +49,7 @@ def test_record_arrays(anywhere, align):
         i = item.get_id(0)
         new[i] = old[len(old) - 1 - i]
         particle = new[i]
-        if particle["alive"]:
+        if particle.alive:
             particle["position"][i % 3] += particle["mass"] * 2
         new["id"][i] += i
 
@@ -261,6 +261,8 @@ ASSIGNMENTS = [
     "a[1] *= 2",
     "a[1:3] += b[0]",
     "a[:0] = b[:0]",
+    "a[0, :3] = (1, 2.5, b[0, 3])",
+    "a[1][b[0, 1:3]] = 9",
 ]
 
 

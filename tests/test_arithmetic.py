@@ -219,6 +219,28 @@ def test_complex_division_by_zero_goes_on(launch):
     assert_array_equal(out, [complex(np.inf, -np.inf), 5])
 
 
+@pytest.mark.parametrize("source", ["f4", "f8"])
+@pytest.mark.parametrize("dtype", INTEGERS)
+def test_floats_out_of_range_become_the_same_integers_everywhere(launch, source, dtype):
+    constants = (510.0, -1.5, 3e9, 1.5 * 2**63, -1e30, math.inf, math.nan)
+
+    @rt.kernel
+    def k(item, x, out):
+        out[0, item.get_id(0)] = x[item.get_id(0)]
+        out[1, item.get_id(0)] = 1
+        if item.get_id(0) == 1:
+            out[1, 1] = constants[1]
+
+    def converted(value):
+        bits = 32 if np.iinfo(dtype).max < 2**31 else 64
+        fits = abs(value) < 2 ** (bits - 1) or (dtype == "u8" and 0 <= value < 2**64)
+        return (int(value) if fits else -(2 ** (bits - 1))) % 2**64
+
+    expected = np.array([list(map(converted, constants)), [1, 2**64 - 1, 1, 1, 1, 1, 1]], "u8")
+    out = launch(k, 7, np.array(constants, source), np.zeros((2, 7), dtype))
+    assert_array_equal(out, expected.astype(dtype))
+
+
 def test_booleans(launch):
     @rt.kernel
     def k(item, x, y, flags, out):

@@ -172,7 +172,7 @@ def test_a_device_without_float64_takes_weak_arguments(modest_device):
 def test_what_a_device_lacks_is_refused_with_its_line(modest_device):
     @rt.device_func
     def widened(value):
-        return np.float64(value) / 3
+        return np.float64(value) * 0.1
 
     def strong(item, x, n):
         x[0] = x[1] * math.sqrt(2.0)
@@ -188,7 +188,7 @@ def test_what_a_device_lacks_is_refused_with_its_line(modest_device):
 
     arrays = [rt.ones(2, dtype, device=modest_device) for dtype in ("f4", "i8")]
     for function, needed, line in (
-        (strong, "float64", "np.float64(value) / 3"),
+        (strong, "float64", "np.float64(value) * 0.1"),
         (weak, "float64", "n[0] / 7"),
         (atomic, "64-bit atomics", "AtomicRef(n, 0)"),
     ):

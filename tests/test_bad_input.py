@@ -108,9 +108,19 @@ def test_work_groups(refused, x, device):
         3,
     )
     refused(rt.LaunchError, "differ in rank", rt.NdRange, (4, 4), 2)
-    refused(rt.LaunchError, r"at most \d+ work-items", k[2**16, 2**16], small, x)
     refused(
-        rt.LaunchError, rf"needs {2**43} bytes of local memory.*{device} has \d+", k[1, 1], huge, x
+        rt.LaunchError,
+        f"at most {device.max_work_group_size} work-items",
+        k[2**16, 2**16],
+        small,
+        x,
+    )
+    refused(
+        rt.LaunchError,
+        rf"needs {2**43} bytes of local memory.*{device} has {device.local_memory_size}",
+        k[1, 1],
+        huge,
+        x,
     )
     refused(rt.ArgumentError, "'local' is a LocalAccessor.*NdRange", k[4], small, x)
     refused(rt.CompileError, r"get_local_id[\s\S]*needs a launch with an NdRange", k[4], x, x)
@@ -123,7 +133,7 @@ def test_work_groups(refused, x, device):
 def test_a_captured_device_array(refused, x):
     refused(
         rt.CompileError,
-        "cannot capture a USMArray: pass it",
+        "capture a USMArray: pass it",
         rt.kernel(lambda item: print(x[0]))[1],
     )
 
@@ -277,6 +287,14 @@ def bitwise_atomic_on_floats(item, x):
 
 def atomic_with_swapped_enums(item, x):
     rt.AtomicRef(x, 0, rt.MemoryScope.DEVICE).load()  # here: expected a MemoryOrder
+
+
+def makes_local_memory(item, x):
+    x[0] = rt.LocalAccessor(4, np.float32)[0]  # here: LocalAccessor: pass it as an argument
+
+
+def draws_from_a_float_stream(item, x):
+    x[0] = rt.random_float32(1, x[0])  # here: random_float32
 
 
 def barrier_without_a_group(item, x):

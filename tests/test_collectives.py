@@ -118,6 +118,27 @@ def test_broadcasts_votes_and_shuffles(anywhere, team, space):
         assert_array_equal(out.T, np.broadcast_arrays(*expected))
 
 
+@pytest.mark.parametrize("team", TEAMS)
+def test_plus_counts_booleans(anywhere, team):
+    def compute(group, value):
+        return rt.reduce_over_group(group, value > 5), rt.exclusive_scan_over_group(
+            group, value > 5
+        )
+
+    x = np.random.default_rng(2).integers(0, 10, 128)
+    for values, out in run_in_teams(anywhere, SPACES[0], team, compute, x, 2):
+        counts = np.cumsum(values > 5)
+        assert_array_equal(out.T, np.broadcast_arrays(counts[-1], counts - (values > 5)))
+
+
+@pytest.mark.parametrize("team", TEAMS)
+def test_a_broadcast_from_nobody(anywhere, team):
+    with pytest.raises(IndexError, match="no such work-item"):
+        run_in_teams(
+            anywhere, SPACES[0], team, lambda g, x: (rt.group_broadcast(g, x, 64),), np.ones(128), 1
+        )
+
+
 def test_a_loop_until_the_group_agrees(anywhere):
     @rt.kernel
     def k(item, x):
@@ -160,6 +181,8 @@ def test_an_accumulator_stays_float32(device):
     [
         (lambda g, x: rt.reduce_over_group(g, x, operator.sub), "must be plus, multiplies"),
         (lambda g, x: rt.reduce_over_group(g, x, rt.bit_or), "needs integers"),
+        (lambda g, x: rt.group_broadcast(g, x, (0, 1)), "one integer, its linear id"),
+        (lambda g, x: rt.group_barrier(g, rt.MemoryOrder.ACQ_REL), "expected a MemoryScope"),
         (lambda g, x: rt.group_broadcast(g, x * 1j), "a boolean, an integer or a float"),
     ],
 )

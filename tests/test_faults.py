@@ -1,6 +1,7 @@
 """What kernels raise and print. pytest must leave their asserts alone: PYTEST_DONT_REWRITE"""
 
 import inspect
+import operator
 
 import numba
 import numpy as np
@@ -136,6 +137,30 @@ def test_a_raise_ahead_of_a_barrier_stops_only_its_group(anywhere, when):
     assert (anywhere(k, rt.NdRange(120, 40), -1, np.zeros(120, int)) == 120).all()
 
 
+def test_a_raise_ahead_of_a_sub_groups_collective_stops_it(anywhere):
+    @rt.kernel
+    def k(item, x, counter, out):
+        sub_group = item.get_sub_group()
+        while True:
+            task = rt.AtomicRef(counter, 0).fetch_add(1) if sub_group.leader else 0
+            task = rt.group_broadcast(sub_group, task)
+            if task >= len(x):
+                break
+            assert x[task] >= 0 or not sub_group.leader, "a bad task"
+            out[task] = rt.reduce_over_group(sub_group, x[task], max)
+
+    x, space = np.arange(50), rt.NdRange(64, 32)
+    assert_array_equal(anywhere(k, space, x, np.zeros(1, int), np.zeros(50, int)), x)
+    x[3] = -1
+    with pytest.raises(AssertionError, match="a bad task"):
+        anywhere(k, space, x, np.zeros(1, int), np.zeros(50, int))
+
+
+def leaves_its_sub_group(item, x):
+    if item.get_local_id(0) % 4 != 1:
+        x[0] = rt.shift_group_left(item.get_sub_group(), 1)
+
+
 def returns_early(item, x):
     if item.get_global_id(0) >= 50:
         return
@@ -163,7 +188,8 @@ def loops_unevenly(item, x):
 
 
 @pytest.mark.parametrize(
-    "function", [returns_early, first_returns_early, waits_in_two_places, loops_unevenly]
+    "function",
+    [returns_early, first_returns_early, waits_in_two_places, loops_unevenly, leaves_its_sub_group],
 )
 def test_a_barrier_that_only_some_reach_is_reported(anywhere, function):
     with pytest.raises(rt.BarrierError, match=r"test_faults\.py"):
@@ -198,6 +224,32 @@ def test_bounds_checks(launch, access):
     for i, j in ((2, 0), (0, 3), (-3, 0), (0, -4), (0, 2**40)):
         with pytest.raises(IndexError, match=r"out of bounds[\s\S]*test_faults.py"):
             launch(k, 1, x, i, j, np.zeros(1))
+
+
+@pytest.mark.parametrize(
+    "access",
+    [
+        lambda x, i: x.flat[i[0]],
+        lambda x, i: operator.setitem(x.flat, i[0], 1),
+        lambda x, i: operator.setitem(x, i, 1),
+    ],
+)
+def test_bounds_checks_of_flat_and_of_index_arrays(launch, access):
+    helper = rt.device_func(access)
+
+    @rt.kernel(boundscheck=True)
+    def k(item, i, x):
+        helper(x, i)
+
+    launch(k, 1, np.array([-4]), np.zeros(4))
+    with pytest.raises(IndexError, match="out of bounds"):
+        launch(k, 1, np.array([4]), np.zeros(4))
+
+
+def test_a_callee_keeps_its_own_bounds_check(launch):
+    checked = numba.njit(boundscheck=True)(lambda x, i: x[i])
+    with pytest.raises(IndexError, match="out of bounds"):
+        launch(rt.kernel(lambda item, x: print(checked(x, 4))), 1, np.zeros(4))
 
 
 def test_a_failed_check_writes_nothing(device, monkeypatch):

@@ -188,6 +188,22 @@ def test_one_items_strided_accesses_keep_their_order(launch):
     assert_array_equal(launch(k, 100, np.arange(200), 1, np.zeros(100, "i8")), np.arange(5, 205, 2))
 
 
+@pytest.mark.parametrize("dtype", ["i2", "f4", "f8"])
+def test_a_value_read_under_a_condition_is_not_read_again_after_a_store(launch, dtype):
+    @rt.kernel
+    def k(item, x, out):
+        i = item.get_id(0)
+        value = out[i]
+        if i % 3:
+            value = x[i]
+            x[i] = 0
+        out[i] = value
+
+    x = np.arange(1, 38, dtype=dtype)
+    expected = np.where(np.arange(37) % 3, x, -1)
+    assert_array_equal(launch(k, 37, x, np.full(37, -1, dtype)), expected)
+
+
 def test_one_array_passed_twice(device):
     @rt.kernel
     def k(item, a, b):

@@ -86,5 +86,12 @@ def test_bad_input():
         call_kernel(lambda item, local: None, 4, rt.LocalAccessor(1, "f4"))
     with pytest.raises(rt.ArgumentError, match="missing a required argument: 'x'"):
         call_kernel(lambda item, x: None, 4)
+    with pytest.raises(TypeError, match="cannot return a value"):
+        call_kernel(lambda item: 1, 4)
+    with pytest.raises(ValueError, match="name different ones"):
+        call_kernel(
+            lambda item: rt.group_broadcast(item.get_group(), 1, item.get_local_id(0)),
+            rt.NdRange(2, 2),
+        )
     with pytest.raises(rt.ArgumentError, match="neither a kernel nor a function"):
         call_kernel(3, 4)

@@ -8,7 +8,10 @@ from typing import Any, Self
 
 from ..errors import CompileError
 
-ALLOCATES = "this line allocates memory (an array, list or string), which a kernel cannot do"
+ALLOCATES = (
+    "this line allocates memory (an array, list or string), which a kernel cannot do; "
+    "use a PrivateArray, a tuple or a constant string"
+)
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _MAX_CAUSE_LINES = 3

@@ -11,23 +11,26 @@ from llvmlite import ir
 from numba.core import callconv
 from numba.core.ir import Assign
 
+from ..errors import BarrierError
 from .diagnostics import Site
-
-_LIBRARY_BITS = 10
+from .ir.builtins import LIBRARY_CODE_BITS
 
 Raised = tuple[type[BaseException], tuple]
 
-_library_exceptions: list[Raised | None] = [None]
+_library_exceptions: list[Raised | None] = [
+    None,
+    (BarrierError, ("only some work-items of a group reach a barrier or collective",)),
+]
 _sites: list[tuple[Site, Raised | None] | None] = [None]
 _site_numbers: dict[Site, int] = {}
 
 
-def code_of(site: Site | None, raised: Raised) -> int:
+def _code_of(site: Site | None, raised: Raised) -> int:
     if site is not None:
         _sites.append((site, raised))
-        return len(_sites) - 1 << _LIBRARY_BITS
+        return len(_sites) - 1 << LIBRARY_CODE_BITS
     if raised not in _library_exceptions:
-        if len(_library_exceptions) == 1 << _LIBRARY_BITS:
+        if len(_library_exceptions) == 1 << LIBRARY_CODE_BITS:
             raise OverflowError("too many distinct exceptions in library code")
         _library_exceptions.append(raised)
     return _library_exceptions.index(raised)
@@ -37,22 +40,23 @@ def code_of_call(site: Site) -> int:
     if site not in _site_numbers:
         _site_numbers[site] = len(_sites)
         _sites.append((site, None))
-    return _site_numbers[site] << _LIBRARY_BITS
+    return _site_numbers[site] << LIBRARY_CODE_BITS
 
 
 def site_of(code: int) -> Site | None:
-    entry = _sites[code >> _LIBRARY_BITS]
+    entry = _sites[code >> LIBRARY_CODE_BITS]
     return entry and entry[0]
 
 
 def exception_for(code: int, kernel: str, item: tuple[int, ...]) -> BaseException:
     """The exception that a work-item reported."""
-    site, raised = _sites[max(code, 0) >> _LIBRARY_BITS] or (None, None)
-    library = _library_exceptions[code % (1 << _LIBRARY_BITS)] if code > 0 else None
+    site, raised = _sites[max(code, 0) >> LIBRARY_CODE_BITS] or (None, None)
+    library = _library_exceptions[code % (1 << LIBRARY_CODE_BITS)] if code > 0 else None
     exception_class, args = raised or library or (StopIteration, ())
     where = f"in kernel {kernel}, work-item {item[0] if len(item) == 1 else item}"
     where += f"\n{site}" if site else ""
     takes_any_text = not hasattr(exception_class.__init__, "__code__")
+    takes_any_text &= not issubclass(exception_class, KeyError)  # which shows its text's repr
     if takes_any_text and len(args) <= 1 and all(isinstance(arg, str) for arg in args):
         return exception_class(" ".join([*args, where]))
     exception = exception_class(*args)
@@ -69,7 +73,7 @@ class KernelCallConv(callconv.MinimalCallConv):
         raised = (exc or RuntimeError, tuple(exc_args or ()))
         if raised == (ValueError, ()) and isinstance(getattr(builder, "statement", None), Assign):
             raised = (ValueError, ("wrong number of values to unpack",))  # numba gives no text
-        self._return_errcode_raw(builder, code_of(getattr(builder, "user_site", None), raised))
+        self._return_errcode_raw(builder, _code_of(getattr(builder, "user_site", None), raised))
 
     def return_dynamic_user_exc(
         self, builder: Any, exc: Any, exc_args: Any, nb_types: Any, **location: Any
@@ -82,7 +86,7 @@ class KernelCallConv(callconv.MinimalCallConv):
     def return_status_propagate(self, builder: Any, status: Any) -> None:
         code = status.code
         if site := getattr(builder, "user_site", None):
-            has_no_line = builder.icmp_unsigned("<", code, code.type(1 << _LIBRARY_BITS))
+            has_no_line = builder.icmp_unsigned("<", code, code.type(1 << LIBRARY_CODE_BITS))
             with_line = builder.or_(code, code.type(code_of_call(site)))
             code = builder.select(has_no_line, with_line, code)
         self._return_errcode_raw(builder, code)

@@ -71,12 +71,16 @@ def compile_kernel(
     def uses(builtin: str) -> bool:
         return f"@{builtin}(" in optimised
 
-    if uses(builtins.BARRIER) and not barriers.are_barriers_uniform(
-        as_model(optimised, LOOP_FORMS).kernel
+    for builtin, guard in (
+        (builtins.ARRIVE, barriers.with_head_counts),
+        (builtins.BARRIER, barriers.with_votes),
     ):
-        module.functions = [barriers.with_votes(module.kernel, item_type.ndim)]
-        unoptimised = module.text(builtins.declare)
-        optimised = llvm.simplified(unoptimised)
+        if uses(builtin) and barriers.may_be_missed(
+            as_model(optimised, LOOP_FORMS).kernel, builtin
+        ):
+            module.functions = [guard(module.kernel, item_type.ndim)]
+            unoptimised = module.text(builtins.declare)
+            optimised = llvm.simplified(unoptimised)
 
     annotation = io.StringIO()
     function.inspect_types(annotation, inner)

@@ -9,7 +9,7 @@ from numba.core.compiler_machinery import register_pass
 from numba.core.errors import ForceLiteralArg, TypingError, UnsupportedBytecodeError
 
 from ..errors import CompileError
-from ..types.index_spaces import GroupType
+from ..types.index_spaces import GroupType, SubGroupType
 from ..types.weak import weak_complex, weak_float
 from .diagnostics import ALLOCATES, Site, condensed, is_users, refusal
 from .faults import code_of_call
@@ -83,7 +83,7 @@ class _UserLower(lowering.Lower):
 
     def loadvar(self, name: str) -> Any:
         value = super().loadvar(name)
-        if isinstance(self.typeof(name), GroupType):
+        if isinstance(self.typeof(name), GroupType | SubGroupType):
             return value.type(code_of_call(self.builder.user_site))
         return value
 

@@ -18,6 +18,7 @@ from numba.core.runtime.context import NRTContext
 from numba.np.ufunc.dufunc import DUFunc
 
 from . import math_calls, overrides
+from .casts import float_to_integer
 from .faults import KernelCallConv
 from .library import KernelCodegen
 from .pipeline import KernelPipeline
@@ -55,6 +56,7 @@ class _UncountedNRT(NRTContext):
 
 class _Context(cpu.CPUContext):
     allow_dynamic_globals = False
+    always_checks_bounds = False
 
     def init(self) -> None:
         self.is32bit = False
@@ -73,11 +75,11 @@ class _Context(cpu.CPUContext):
 
     @property
     def enable_boundscheck(self) -> bool:
-        return False
+        return False  # the checks are ours, in language.indexing
 
     @enable_boundscheck.setter
     def enable_boundscheck(self, value: bool) -> None:
-        pass
+        self.always_checks_bounds = value
 
     @property
     def call_conv(self) -> KernelCallConv:
@@ -93,6 +95,11 @@ class _Context(cpu.CPUContext):
         if lowering is None:
             return super().get_function(fn, sig, _firstcall)
         return base._wrap_impl(lowering, self, sig)
+
+    def cast(self, builder: Any, val: Any, fromty: Any, toty: Any) -> Any:
+        if isinstance(fromty, types.Float) and isinstance(toty, types.Integer):
+            return float_to_integer(builder, val, types.unliteral(toty))
+        return super().cast(builder, val, fromty, toty)
 
     def numbas_function(self, function: Any, signature: Any) -> Any:
         """The lowering that an override replaces."""
@@ -159,6 +166,7 @@ class DeviceFunction(dispatcher.Dispatcher):
             "_nrt": True,  # without it numba refuses helpers that return views
             "debug": False,
             "fastmath": False,
+            "boundscheck": bool((targetoptions or {}).get("boundscheck")),
             "inline": (targetoptions or {}).get("inline", "never"),
         }
         super().__init__(py_func, locals or {}, options, KernelPipeline)
@@ -185,7 +193,11 @@ _twins: weakref.WeakKeyDictionary[Any, DeviceFunction] = weakref.WeakKeyDictiona
 def _twin(compiled: Any, *, is_closed: bool) -> DeviceFunction:
     """A function that was given signatures `is_closed`, and converts its arguments to them."""
     if compiled not in _twins:
-        twin = DeviceFunction(compiled.py_func, compiled.locals)
+        twin = DeviceFunction(
+            compiled.py_func,
+            compiled.locals,
+            {"boundscheck": compiled.targetoptions.get("boundscheck")},
+        )
         if is_closed:
             twin.restrict_to([result.signature for result in compiled.overloads.values()])
         _twins[compiled] = twin

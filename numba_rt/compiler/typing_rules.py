@@ -17,7 +17,8 @@ from numba.core.typing.templates import Signature
 from numba.core.utils import OPERATORS_TO_BUILTINS
 
 from ..errors import CompileError
-from ..types.arrays import LocalAccessorType, USMArrayType
+from ..kernel_api import LocalAccessor
+from ..runtime.array import USMArray
 from ..types.weak import strengthened, weak_complex, weak_float, weakened
 from . import overrides
 from .diagnostics import is_users
@@ -87,14 +88,12 @@ class UserTyping:
     resolve_value_type_prefer_literal = typing.BaseContext.resolve_value_type_prefer_literal
 
     def resolve_value_type(self, value: object) -> types.Type:
-        type_ = self._context.resolve_value_type(value)
-        if isinstance(type_, USMArrayType | LocalAccessorType):
-            raise TypingError(
-                f"a kernel cannot capture a {type(value).__name__}: pass it as an argument"
-            )
-        return weakened(type_)
+        _refuse_host_object(value)
+        return weakened(self._context.resolve_value_type(value))
 
     def resolve_getattr(self, owner: types.Type, name: str) -> types.Type | None:
+        if isinstance(owner, types.Module):
+            _refuse_host_object(getattr(owner.pymod, name, None))
         found = self._context.resolve_getattr(owner, name)
         return weakened(found) if found is not None and isinstance(owner, types.Module) else found
 
@@ -110,6 +109,8 @@ class UserTyping:
     def resolve_setitem(self, target: types.Type, index: types.Type, value: types.Type) -> Any:
         if isinstance(target, types.Array) and not target.mutable:
             raise TypingError("this line writes to a read-only array")
+        if type(value) is types.Tuple and len(value) and all(map(_is_number, value)):
+            value = types.UniTuple(self.unify_types(*map(types.unliteral, value)), len(value))
         return self._resolve_plainly(
             self.resolve_value_type(operator.setitem), (target, index, strengthened(value)), {}
         )
@@ -168,6 +169,12 @@ class UserTyping:
         if signature is None:
             raise TypingError(_unsupported_call(function, args, kws, None))
         return signature
+
+
+def _refuse_host_object(value: object) -> None:
+    if value is LocalAccessor or isinstance(value, LocalAccessor | USMArray):
+        name = "USMArray" if isinstance(value, USMArray) else "LocalAccessor"
+        raise TypingError(f"a kernel cannot make or capture a {name}: pass it as an argument")
 
 
 def _kind_of_inexact(type_: types.Type) -> type | None:

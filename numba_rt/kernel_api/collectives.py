@@ -1,7 +1,7 @@
 """Barriers and collectives, under SYCL 2020's names, as the simulator runs them.
 
 Every work-item of the `Group` or `SubGroup` must reach the same call. Values are booleans,
-integers or floats, and a result has the type of its value.
+integers or floats, and a result has the type of its value, except that `plus` counts booleans.
 """
 
 import operator
@@ -51,6 +51,7 @@ def _prefixes(group: Team, x: Any, op: Callable) -> np.ndarray:
     if name is None:
         raise TypeError(f"the operation must be {OPERATION_NAMES}")
     values = np.array(group._exchange(x))
+    values = values.astype(np.int64) if values.dtype == bool and name == "add" else values
     totals = OPERATIONS[name][0].accumulate(values, dtype=values.dtype)
     return np.insert(totals, 0, identity(name, values.dtype))
 
@@ -77,7 +78,14 @@ def exclusive_scan_over_group(group: Team, x: Any, op: Callable = plus) -> Any:
 
 def group_broadcast(group: Team, x: Any, local_linear_id: int = 0) -> Any:
     """The value of one work-item, which all must name alike."""
-    return select_from_group(group, x, local_linear_id)
+    ids, values = zip(*group._exchange((local_linear_id, x)), strict=True)
+    if len(set(ids)) > 1:
+        raise ValueError(
+            "group_broadcast: the work-items name different ones; use select_from_group"
+        )
+    if not 0 <= local_linear_id < len(values):
+        raise IndexError("group_broadcast: the group has no such work-item")
+    return values[local_linear_id]
 
 
 def any_of_group(group: Team, pred: Any) -> bool:

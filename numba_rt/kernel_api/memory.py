@@ -87,7 +87,8 @@ class LocalAccessor:
 class PrivateArray:
     """An array of one work-item, made inside a kernel. Its shape is a compile-time constant.
 
-    As with an array in C, each place in the source has one array, which a loop reuses.
+    As with an array in C, each place in the source has one array, which a loop reuses. A helper
+    has one for each place that calls it.
     """
 
     def __new__(cls, shape: Any, dtype: Any, fill_zeros: bool = False) -> Any:

@@ -21,7 +21,7 @@ _ROUNDS = 10
 
 def _word(value: Any) -> Any:
     """The low 32 bits, in a type that also holds the product of two."""
-    return np.uint64(int(value) & 0xFFFFFFFF)
+    return np.uint64(int(value | 0) & 0xFFFFFFFF)  # the `|` refuses a float
 
 
 def philox4x32(counter: Any, key: Any) -> tuple[Any, Any, Any, Any]:

@@ -57,12 +57,15 @@ def _resolved(value: Any, local_array: Callable[[LocalAccessor], Any]) -> Any:
         return local_array(value)
     if isinstance(value, tuple):
         return getattr(type(value), "_make", tuple)(_resolved(part, local_array) for part in value)
-    return np.asarray(value) if hasattr(value, "usm_type") else value
+    value = np.asarray(value) if hasattr(value, "usm_type") else value
+    has_fields = isinstance(value, np.ndarray) and value.dtype.names
+    return value.view(np.recarray) if has_fields else value  # in a kernel, fields are attributes
 
 
 def _run_item(function: Callable, item: Item | NdItem, args: tuple, kwargs: dict) -> None:
     try:
-        function(item, *args, **kwargs)
+        if function(item, *args, **kwargs) is not None:
+            raise TypeError("a kernel cannot return a value; write it to an array")
     except Exception as error:
         error.add_note(f"in kernel {function.__name__}, work-item {_name(item)}")
         raise

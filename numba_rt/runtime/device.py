@@ -47,6 +47,16 @@ class Device:
         """The hardware, in words."""
         return self._driver.description
 
+    @property
+    def max_work_group_size(self) -> int:
+        """The most work-items that a group can hold."""
+        return self._driver.max_work_group_size
+
+    @property
+    def local_memory_size(self) -> int:
+        """The bytes of local memory that a group can have."""
+        return self._driver.local_memory_size
+
     def __reduce__(self) -> tuple[type[Device], tuple[str]]:
         return Device, (self.name,)
 

@@ -54,6 +54,8 @@ class Driver(Protocol):
     name: str
     """The selector that gives this device."""
     description: str
+    max_work_group_size: int
+    local_memory_size: int
     preference: int
     """The device with the highest is the default."""
     host_readable: frozenset[str]

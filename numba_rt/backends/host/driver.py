@@ -17,9 +17,6 @@ from .codegen import compile_module
 from .machine import host_cpu
 from .vector_math import library_symbols
 
-_MAX_GROUP_SIZE = 8192
-_LOCAL_MEMORY_SIZE = 1 << 20
-
 
 class _Loader:
     """Loaded code stays for the life of the process, as the kernel cache's entries do."""
@@ -41,6 +38,8 @@ class _Loader:
 
 class HostDriver:
     name = "host"
+    max_work_group_size = 8192
+    local_memory_size = 1 << 20
     preference = 0
     host_readable = frozenset(("device", "shared", "host"))
 
@@ -54,10 +53,10 @@ class HostDriver:
             self,
             self.name,
             threads,
-            _MAX_GROUP_SIZE,
+            self.max_work_group_size,
             0,
             memory,
-            _LOCAL_MEMORY_SIZE,
+            self.local_memory_size,
             True,
         )
         self._context = _core.open_context(0)

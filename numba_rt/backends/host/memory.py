@@ -23,14 +23,18 @@ class VectorMemory:
         builder, shape, size = self._builder, self._values.shape(pointer), size_of(type_)
         zeros = Value(builder.wide(type_), "zeroinitializer")
 
+        def pinned(loaded: Value) -> Value:
+            """LLVM merges a masked load into a later select of it, even across a store."""
+            return builder.emit("freeze", loaded.type, loaded)
+
         def consecutive(start: Value, lanes: Mask = mask) -> Value:
             if lanes is None:
                 return builder.load(zeros.type, start, _UNALIGNED)
-            return builder.call("llvm.masked.load", zeros.type, start, lanes, zeros)
+            return pinned(builder.call("llvm.masked.load", zeros.type, start, lanes, zeros))
 
         def gather(pointers: Value) -> Value:
             lanes = mask or builder.all_lanes
-            return builder.call("llvm.masked.gather", zeros.type, pointers, lanes, zeros)
+            return pinned(builder.call("llvm.masked.gather", zeros.type, pointers, lanes, zeros))
 
         if shape == -size:
             return self._reversed(consecutive(self._last(pointer), mask and self._reversed(mask)))

@@ -9,7 +9,7 @@ import functools
 
 from ...compiler import llvm
 from ...compiler.ir import builtins
-from ...compiler.ir.barriers import across_the_group
+from ...compiler.ir.barriers import divergence_within
 from ...compiler.ir.builder import Builder, rewrite
 from ...compiler.ir.cfg import ControlFlow, unify_returns
 from ...compiler.ir.divergence import UNIFORM
@@ -60,7 +60,7 @@ class Phases:
         rewrite(function, self._move_to_frame)
         starts = [function.entry.label, *isolate_barriers(function)]
         flow = ControlFlow(function)
-        self._divergence = across_the_group(function, flow) if flow.is_reducible else None
+        self._divergence = divergence_within(function, flow) if flow.is_reducible else None
         self._definitions = function.definitions()
         self._depth = functools.cache(self._recomputing_depth)
         live = live_values(function)

@@ -3,6 +3,7 @@
 from ...compiler.ir import builtins
 from ...compiler.ir.builder import Builder, rewrite
 from ...compiler.ir.model import Function, Instruction, Value, i32
+from ...compiler.ir.parser import member_path
 from .library import call
 
 _WORK_GROUP, _SUB_GROUP = i32(2), i32(3)
@@ -22,13 +23,14 @@ _OPERATIONS = dict(
 def lower_cooperation(function: Function) -> None:
     """Pointers must have their address spaces by now."""
     rewrite(function, _lower)
+    _lower_compare_exchanges(function)
 
 
-def _scope_and_semantics(access: Instruction) -> tuple[Value, Value]:
+def _scope_and_semantics(access: Instruction) -> list[Value]:
     words = access.suffix.replace('"', " ").replace(",", " ").split()
     scope = next((_SCOPES[word] for word in words if word in _SCOPES), 0)
-    order = next(_ORDERS[word] for word in words if word in _ORDERS)
-    return i32(scope), i32(order and order | _LOCAL_AND_GLOBAL)
+    orders = (_ORDERS[word] for word in words if word in _ORDERS)
+    return [i32(scope), *(i32(order and order | _LOCAL_AND_GLOBAL) for order in orders)]
 
 
 def _lower(builder: Builder, instruction: Instruction) -> Value | bool | None:
@@ -49,11 +51,43 @@ def _lower(builder: Builder, instruction: Instruction) -> Value | bool | None:
         return True
     if "atomic" in instruction.flags:  # LLVM would make it a plain access
         *value, pointer = operands
-        name = "__spirv_AtomicStore" if value else "__spirv_AtomicLoad"
-        space = pointer.type[-2] if pointer.type != "ptr" else ""
-        element = {"i32": "i", "i64": "l"}[value[0].type if value else type_]
-        mangled = f"P{space and f'U3AS{space}'}{element}ii{element * len(value)}"
-        ordering = _scope_and_semantics(instruction)
-        result = call(builder, name, type_, pointer, *ordering, *value, mangled=mangled)
+        name = "Store" if value else "Load"
+        result = _atomic(builder, name, type_, pointer, _scope_and_semantics(instruction), value)
         return True if value else result
     return None
+
+
+def _atomic(
+    builder: Builder,
+    name: str,
+    type_: str,
+    pointer: Value,
+    ordering: list[Value],
+    values: list[Value],
+) -> Value:
+    space = f"U3AS{pointer.type[-2]}" if pointer.type != "ptr" else ""
+    element = {"i32": "i", "i64": "l"}[values[0].type if values else type_]
+    mangled = f"P{space}{element}{'i' * len(ordering)}{element * len(values)}"
+    return call(
+        builder, f"__spirv_Atomic{name}", type_, pointer, *ordering, *values, mangled=mangled
+    )
+
+
+def _lower_compare_exchanges(function: Function) -> None:
+    """LLVM's back end aborts on some uses of the pair that its own instruction gives."""
+    outcomes: dict[Value | None, tuple[Value, Value]] = {}
+
+    def lower(builder: Builder, instruction: Instruction) -> Value | bool | None:
+        if instruction.opcode == "extractvalue" and instruction.operands[0] in outcomes:
+            return outcomes[instruction.operands[0]][member_path(instruction)[0]]
+        if instruction.opcode != "cmpxchg":
+            return None
+        pointer, expected, desired = instruction.operands
+        ordering = _scope_and_semantics(instruction)
+        old = _atomic(
+            builder, "CompareExchange", expected.type, pointer, ordering, [desired, expected]
+        )
+        outcomes[instruction.result] = old, builder.compare("eq", old, expected)
+        return True
+
+    rewrite(function, lower)

@@ -57,6 +57,8 @@ class SyclDriver:
             root = root.parent_device
         self.name = root.filter_string + ("" if root is device else " (a sub-device)")
         self.description = f"{device.name.strip()}, {device.max_compute_units} compute units"
+        self.max_work_group_size = device.max_work_group_size
+        self.local_memory_size = device.local_mem_size
         self.preference = _PREFERENCES.get(kind, -1)
         features = {"float64": device.has_aspect_fp64, "64-bit atomics": device.has_aspect_atomic64}
         self._lacks = [feature for feature, is_there in features.items() if not is_there]
@@ -66,10 +68,10 @@ class SyclDriver:
             self,
             self.name,
             device.max_compute_units,
-            device.max_work_group_size,
+            self.max_work_group_size,
             _RANGE_GROUP_SIZES.get(kind, 256),
             device.max_mem_alloc_size,
-            device.local_mem_size,
+            self.local_memory_size,
             device.has_aspect_fp64,
         )
 

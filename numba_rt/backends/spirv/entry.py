@@ -20,6 +20,9 @@ def make_kernel(function: Function, ndim: int, *, is_grouped: bool) -> None:
     """Each dimension's offset and extent come last: launches are split into tiles, and a plain
     range is padded."""
     _expose_guards(function)
+    for block in function.blocks.values():
+        if block.terminator.opcode == "unreachable":  # the driver crashes if it is reached
+            block.terminator.opcode = "ret"
     body, start = function.entry, function.new_block()
     function.blocks = {start.label: start} | function.blocks
     start.instructions = [i for i in body.instructions if i.opcode == "alloca"]

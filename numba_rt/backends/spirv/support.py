@@ -8,8 +8,8 @@ _OPCODES = (
     CASTS
     | INTEGER_OPERATIONS
     | FLOAT_OPERATIONS
-    | set("icmp fcmp select phi br ret unreachable call alloca load store getelementptr".split())
-    | {"atomicrmw", "cmpxchg", "extractvalue", "fence"}
+    | set("icmp fcmp select phi br ret call alloca load store getelementptr".split())
+    | {"atomicrmw"}
 )
 _INTRINSICS = frozenset(("ctpop", "ctlz", "cttz", "fmuladd", "memcpy", "memset"))
 _SCALARS = LEGAL_INTEGERS | {"float", "double"}
@@ -22,8 +22,6 @@ def first_unsupported(function: Function) -> Instruction | None:
 def _is_supported(instruction: Instruction) -> bool:
     if instruction.opcode not in _OPCODES:
         return False
-    if instruction.opcode in ("cmpxchg", "extractvalue"):
-        return True
     if instruction.opcode == "alloca":
         return not instruction.operands
     if instruction.opcode == "call" and not instruction.calls("_Z"):

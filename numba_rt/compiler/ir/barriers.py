@@ -2,39 +2,69 @@
 
 A work-item that raises, returns or takes another branch would leave the others waiting. Where
 that cannot be ruled out, the group votes at every barrier and at the end. If one has raised, all
-stop; if they stand at different places, that is reported.
+stop; if they stand at different places, that is reported. A sub-group runs in lockstep, so it
+only has to count itself.
 """
 
 from . import builtins
-from .builder import Builder
+from .builder import Builder, rewrite
 from .cfg import ControlFlow, unify_returns
 from .divergence import UNIFORM, Divergence, Shape, Spread
 from .model import Function, Instruction, Value, i32, i64
-from .regions import Demoted, is_barrier, isolate_barriers
+from .regions import Demoted, isolate_barriers
 
 
-def across_the_group(function: Function, flow: ControlFlow) -> Divergence:
-    """What may differ between any two work-items of a group."""
+def divergence_within(
+    function: Function, flow: ControlFlow, *, sub_group: bool = False
+) -> Divergence:
+    """What may differ between any two work-items of a group, or of a sub-group."""
+    differing = set(builtins.ITEM_QUERIES) - (
+        {"sub_group_id", "sub_group_size"} if sub_group else set()
+    )
     seeds: dict[Value, Shape] = {}
     for value, instruction in function.definitions().items():
-        query = builtins.query_of(instruction)
-        if query or instruction.detail in (builtins.RECORD, builtins.SCRATCH):
-            seeds[value] = (
-                Spread.IRREGULAR if query and query[0] in builtins.ITEM_QUERIES else UNIFORM
-            )
+        is_total = sub_group and instruction.calls(builtins.SUB_GROUP + "reduce")
+        if query := builtins.query_of(instruction):
+            seeds[value] = Spread.IRREGULAR if query[0] in differing else UNIFORM
+        elif is_total or instruction.detail in (builtins.RECORD, builtins.SCRATCH):
+            seeds[value] = UNIFORM
     return Divergence(function, flow, seeds)
 
 
-def are_barriers_uniform(function: Function) -> bool:
+def may_be_missed(function: Function, builtin: str) -> bool:
+    """Whether only part of a group may reach a BARRIER, or of a sub-group an ARRIVE."""
     unify_returns(function)
     flow = ControlFlow(function)
     if not flow.is_reducible:
-        return False
-    divergence = across_the_group(function, flow)
+        return True
+    divergence = divergence_within(function, flow, sub_group=builtin == builtins.ARRIVE)
     regions = [divergence.region_after(label) for label in divergence.branches]
     regions += [divergence.region_of(flow.loops[header]) for header in divergence.loops]
     apart = {label for region in regions for label in region.blocks}
-    return not any(is_barrier(i) for label in apart for i in function.blocks[label].instructions)
+    return any(i.calls(builtin) for label in apart for i in function.blocks[label].instructions)
+
+
+def with_head_counts(function: Function, ndim: int) -> Function:
+    """A sub-group counts itself wherever it must be whole, and stops if it is not."""
+
+    def count(builder: Builder, instruction: Instruction) -> bool | None:
+        if not instruction.calls(builtins.ARRIVE):
+            return None
+        present = builder.call(f"{builtins.SUB_GROUP}reduce.add.i32", "i32", i32(1))
+        size = builder.call(builtins.query_name("sub_group_size", 0), "i64")
+        stop, proceed = function.new_block(), function.new_block()
+        builder.branch(
+            builder.compare("eq", builder.emit("zext", "i64", present), size), proceed, stop
+        )
+        builder.block = stop
+        item = builtins.linear_id(builder, "global", ndim)
+        builder.call(builtins.RAISE, "void", instruction.operands[0], item)
+        stop.instructions.append(Instruction("ret", None, []))
+        builder.block = proceed
+        return True
+
+    rewrite(function, count)
+    return function
 
 
 def with_votes(function: Function, ndim: int) -> Function:

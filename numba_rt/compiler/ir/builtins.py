@@ -5,6 +5,7 @@
 | `i64 QUERY.D()` | one of `QUERIES` for dimension D, which is 0 for those of sub-groups |
 | `T math.NAME.T(T, ...)` | a function of C's libm that LLVM has no intrinsic for |
 | `void barrier(i32 code)` | a work-group barrier; `code` is the fault if it is missed |
+| `void sub_group.arrive(i32 code)` | marks where a sub-group must be whole; no back end sees it |
 | `void sub_group.barrier()` | a sub-group barrier |
 | `T sub_group.reduce.OP.T(T)` | the sub-group's values combined; OP is one of `OPERATIONS` |
 | `T sub_group.scan.OP.T(T)` | likewise, the values up to this work-item's |
@@ -25,6 +26,7 @@ MATH, BARRIER, RAISE, RECORD, SCRATCH = (
     PREFIX + name for name in ("math.", "barrier", "raise", "record", "scratch")
 )
 SUB_GROUP = "numba_rt.sub_group."
+ARRIVE = SUB_GROUP + "arrive"
 OPERATIONS = "add mul smin smax umin umax and or xor fadd fmul fmin fmax".split()
 
 SIZE_QUERIES = ("global_size", "local_size", "group_count")
@@ -38,6 +40,9 @@ WRAP_INDEX = "numba_rt.wrap_index"  # i64 (i64 index, i64 extent)
 CHECKS_BOUNDS = "numba_rt.checks_bounds"  # i1 ()
 PRIVATE = "numba_rt.private"  # ptr (i64 size, i32 code of its line)
 ATOMIC = "numba_rt.atomic."  # see `atomics`
+
+# The low bits of a fault code name an exception of the library, of which this is the first.
+LIBRARY_CODE_BITS, MISSED_BARRIER = 10, 1
 
 PURE = "nounwind willreturn memory(none)"
 # csrc/launch.c refuses larger ranges.

@@ -8,9 +8,13 @@ from . import builtins
 from .builder import Builder, rewrite
 from .model import Function, Instruction, Value, i32, i64
 
-# The record starts with the code of the exception.
-_ITEM_OFFSET, _UNUSED_OFFSET = 8, 16
-PRINTED_WORDS_OFFSET, PRINTED_OFFSET = 24, 32
+_CODES_OFFSET, _ITEMS_OFFSET, _UNUSED_OFFSET, PRINTED_WORDS_OFFSET, PRINTED_OFFSET = (
+    0,
+    8,
+    24,
+    32,
+    40,
+)
 SCRATCH_SLOTS_OFFSET = 16
 
 
@@ -27,6 +31,8 @@ def add_hidden_parameters(function: Function, *, record: bool, scratch: bool) ->
             if record:
                 _report(builder, parameters[builtins.RECORD], *instruction.operands)
             return True
+        if instruction.calls(builtins.ARRIVE):
+            return True
         if instruction.opcode == "call" and instruction.detail in parameters:
             return builder.emit("addrspacecast", "ptr", parameters[instruction.detail])
         return None
@@ -36,9 +42,14 @@ def add_hidden_parameters(function: Function, *, record: bool, scratch: bool) ->
 
 def _report(builder: Builder, record: Value, code: Value, item: Value) -> None:
     """Only the first work-item to raise fills the record."""
+    library_code = builder.binary("and", code, i32(2**builtins.LIBRARY_CODE_BITS - 1))
+    is_missed = builder.compare("eq", library_code, i32(builtins.MISSED_BARRIER))
+    cell = builder.offset(
+        record, builder.select(is_missed, i64(_CODES_OFFSET + 4), i64(_CODES_OFFSET))
+    )
     ordering = ' syncscope("device") monotonic monotonic'
-    exchange = builder.emit("cmpxchg", "{ i32, i1 }", record, i32(0), code, suffix=ordering)
+    exchange = builder.emit("cmpxchg", "{ i32, i1 }", cell, i32(0), code, suffix=ordering)
     earlier = builder.emit("extractvalue", "i32", exchange, suffix=", 0")
-    first = builder.compare("eq", earlier, i32(0))
-    offset = builder.select(first, i64(_ITEM_OFFSET), i64(_UNUSED_OFFSET))
+    offset = builder.select(is_missed, i64(_ITEMS_OFFSET + 8), i64(_ITEMS_OFFSET))
+    offset = builder.select(builder.compare("eq", earlier, i32(0)), offset, i64(_UNUSED_OFFSET))
     builder.store(item, builder.offset(record, offset))

@@ -56,7 +56,7 @@ def relaxed(builder: Any, pointer: Any) -> list:
     return [order, scope, builder.bitcast(pointer, POINTER)]
 
 
-def _check_enum(given: Any, wanted: type) -> None:
+def check_enum(given: Any, wanted: type) -> None:
     is_given = isinstance(given, types.Type)
     if (
         is_given
@@ -83,12 +83,15 @@ def _atomic_ref(
     address_space: Any = None,
 ) -> Any:
     if not isinstance(ref, types.Array) or ref.dtype not in _DTYPES or not ref.aligned:
-        raise TypingError("it needs an aligned array of 32- or 64-bit integers or floats")
+        raise TypingError(
+            "it needs an aligned array of 32- or 64-bit integers or floats "
+            "(for a record's field, make its dtype with align=True)"
+        )
     if not ref.mutable:
         raise TypingError("the array is read-only")
     _check_index(ref, index)
-    _check_enum(memory_order, MemoryOrder)
-    _check_enum(memory_scope, MemoryScope)
+    check_enum(memory_order, MemoryOrder)
+    check_enum(memory_scope, MemoryScope)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer = element_pointer(context, builder, ref, index, *args[:2])
@@ -103,8 +106,8 @@ def _atomic_ref(
 @stands_for(atomic_fence)
 @intrinsic
 def _atomic_fence(typing_context: Any, memory_order: Any, memory_scope: Any) -> Any:
-    _check_enum(memory_order, MemoryOrder)
-    _check_enum(memory_scope, MemoryScope)
+    check_enum(memory_order, MemoryOrder)
+    check_enum(memory_scope, MemoryScope)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         atomic(builder, "fence", VOID, list(args))

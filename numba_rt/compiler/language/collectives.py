@@ -7,17 +7,17 @@ to know only those.
 import inspect
 from typing import Any
 
-import numpy as np
-
 from ... import kernel_api as api
 from ...kernel_api import bit_and, bit_or, plus
 from ..overrides import stands_for
 from ..target import DeviceFunction
 from .sub_groups import (
+    as_integer,
     barrier,
     combine,
     identity,
     is_sub_group,
+    operand,
     rank,
     reduce_lanes,
     scan_lanes,
@@ -40,7 +40,7 @@ def _implements(function: Any) -> Any:
 def _total_up_to(group: Any, x: Any, op: Any, last: int) -> Any:
     """The values of the sub-groups up to number `last`, combined."""
     sub_group, totals = sub_group_of(group), scratch_for(group, x)
-    own = reduce_lanes(x, op)
+    own = reduce_lanes(group, x, op)
     if sub_group.leader:
         totals[sub_group.get_group_id()] = own
     barrier(group)
@@ -55,9 +55,10 @@ def _total_up_to(group: Any, x: Any, op: Any, last: int) -> Any:
 
 @_implements
 def reduce_over_group(group: Any, x: Any, op: Any = plus) -> Any:
+    value = operand(x, op)
     if is_sub_group(group):
-        return reduce_lanes(x, op)
-    return _total_up_to(group, x, op, sub_group_of(group).get_group_range() - 1)
+        return reduce_lanes(group, value, op)
+    return _total_up_to(group, value, op, sub_group_of(group).get_group_range() - 1)
 
 
 @DeviceFunction
@@ -71,22 +72,24 @@ def _after_earlier_sub_groups(group: Any, x: Any, op: Any, within: Any) -> Any:
 
 @_implements
 def inclusive_scan_over_group(group: Any, x: Any, op: Any = plus) -> Any:
-    return _after_earlier_sub_groups(group, x, op, scan_lanes(x, op))
+    value = operand(x, op)
+    return _after_earlier_sub_groups(group, value, op, scan_lanes(group, value, op))
 
 
 @_implements
 def exclusive_scan_over_group(group: Any, x: Any, op: Any = plus) -> Any:
-    lane = sub_group_of(group).get_local_id()
-    before = shuffle(scan_lanes(x, op), max(lane - 1, 0))
-    return _after_earlier_sub_groups(group, x, op, before if lane else identity(x, op))
+    value, lane = operand(x, op), sub_group_of(group).get_local_id()
+    before = shuffle(group, scan_lanes(group, value, op), max(lane - 1, 0))
+    return _after_earlier_sub_groups(group, value, op, before if lane else identity(value, op))
 
 
 @_implements
 def select_from_group(group: Any, x: Any, remote_local_id: int) -> Any:
-    exists = 0 <= remote_local_id < group.get_local_linear_range()
-    source = np.int64(remote_local_id) if exists else rank(group)
+    source = as_integer(remote_local_id)
+    if not 0 <= source < group.get_local_linear_range():
+        source = rank(group)
     if is_sub_group(group):
-        return shuffle(x, source)
+        return shuffle(group, x, source)
     values = scratch_for(group, x)
     values[rank(group)] = x
     barrier(group)
@@ -97,12 +100,13 @@ def select_from_group(group: Any, x: Any, remote_local_id: int) -> Any:
 
 @_implements
 def group_broadcast(group: Any, x: Any, local_linear_id: int = 0) -> Any:
-    if is_sub_group(group):
-        return select_from_group(group, x, local_linear_id)
-    if not 0 <= local_linear_id < group.get_local_linear_range():
+    source = as_integer(local_linear_id)
+    if not 0 <= source < group.get_local_linear_range():
         raise IndexError("group_broadcast: the group has no such work-item")
+    if is_sub_group(group):
+        return shuffle(group, x, source)
     value = scratch_for(group, x)
-    if rank(group) == local_linear_id:
+    if rank(group) == source:
         value[0] = x
     barrier(group)
     chosen = value[0]
@@ -127,14 +131,14 @@ def none_of_group(group: Any, pred: Any) -> bool:
 
 @_implements
 def shift_group_left(group: Any, x: Any, delta: int = 1) -> Any:
-    return select_from_group(group, x, rank(group) + np.int64(delta))
+    return select_from_group(group, x, rank(group) + as_integer(delta))
 
 
 @_implements
 def shift_group_right(group: Any, x: Any, delta: int = 1) -> Any:
-    return select_from_group(group, x, rank(group) - np.int64(delta))
+    return select_from_group(group, x, rank(group) - as_integer(delta))
 
 
 @_implements
 def permute_group_by_xor(group: Any, x: Any, mask: int) -> Any:
-    return select_from_group(group, x, rank(group) ^ np.int64(mask))
+    return select_from_group(group, x, rank(group) ^ as_integer(mask))

@@ -4,10 +4,12 @@ import operator
 from typing import Any
 
 from numba.core import cgutils, types
+from numba.core.errors import TypingError
+from numba.np.arrayobj import make_array_flat_cls
 
 from ..ir import builtins
 from ..overrides import override
-from .slices import assign_array, assign_only_element, assign_tuple
+from .slices import assign_array, assign_at, assign_only_element, assign_tuple, assign_where
 from .support import I64, call_builtin
 
 
@@ -28,6 +30,7 @@ def _offset(context: Any, builder: Any, type_: Any, index: Any, extent: Any, axi
     if type_.signed:
         index = call_builtin(builder, builtins.WRAP_INDEX, I64, index, extent, attribute="readnone")
     is_checked = call_builtin(builder, builtins.CHECKS_BOUNDS, cgutils.bool_t)
+    is_checked = cgutils.true_bit if context.always_checks_bounds else is_checked
     with builder.if_then(builder.and_(is_checked, builder.icmp_unsigned(">=", index, extent))):
         message = f"index is out of bounds for axis {axis}"
         context.call_conv.return_user_exc(builder, IndexError, (message,))
@@ -75,8 +78,14 @@ def _getitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 def _setitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    source = signature.args[2]
-    if isinstance(source, types.Array):
+    _, index, source = signature.args
+    if isinstance(index, types.BaseTuple) and any(isinstance(i, types.Array) for i in index):
+        raise TypingError("an index array must be the only index")
+    if isinstance(index, types.Array):
+        if index.ndim != 1 or isinstance(source, types.Array | types.BaseTuple):
+            raise TypingError("an index array must be 1-D, and can be assigned only a scalar")
+        callee = types.Dispatcher(assign_where if index.dtype == types.boolean else assign_at)
+    elif isinstance(source, types.Array):
         callee = types.Dispatcher(assign_array if source.ndim else assign_only_element)
     elif isinstance(source, types.UniTuple):
         callee = types.Dispatcher(assign_tuple)
@@ -89,3 +98,22 @@ def _setitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 for _index in (types.Integer, types.BaseTuple, types.SliceType, types.EllipsisType):
     override(operator.getitem, on=(types.Array, _index))(_getitem)
     override(operator.setitem, on=(types.Array, _index, types.Any))(_setitem)
+override(operator.setitem, on=(types.Array, types.Array, types.Any))(_setitem)
+
+
+def _flat(function: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flat_type, index_type, *value_type = signature.args
+        array = make_array_flat_cls(flat_type)(context, builder, args[0]).array
+        size = context.make_array(flat_type.array_type)(context, builder, array).nitems
+        index = _offset(context, builder, index_type, args[1], size, 0)
+        resolved = signature.return_type(flat_type, types.int64, *value_type)
+        return context.numbas_function(function, resolved)(builder, [args[0], index, *args[2:]])
+
+    return lower
+
+
+override(operator.getitem, on=(types.NumpyFlatType, types.Integer))(_flat(operator.getitem))
+override(operator.setitem, on=(types.NumpyFlatType, types.Integer, types.Any))(
+    _flat(operator.setitem)
+)

@@ -35,6 +35,12 @@ override(math.cbrt, on=(types.Float,))(_calling("cbrt"))
 override(math.hypot, on=(types.Float, types.Float))(_calling("hypot"))
 
 
+@override(round, on=(types.Float,))
+def _round(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    rounded = _calling("rint")(context, builder, signature, args)
+    return context.cast(builder, rounded, signature.args[0], signature.return_type)
+
+
 @override(math.frexp, on=(types.Float,))
 def _frexp(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     (value,) = args

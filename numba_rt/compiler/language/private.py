@@ -20,16 +20,19 @@ from .support import I32, I64, POINTER, call_builtin
 
 # Each lane of each thread has that much on its stack.
 MAX_PRIVATE_BYTES = 32 << 10
+_PYTHON_TYPES: dict[object, types.Type] = {
+    bool: types.boolean,
+    int: types.int64,
+    float: types.float64,
+    complex: types.complex128,
+}
 
 
 @stands_for(PrivateArray)
 @intrinsic
 def _private_array(typing_context: Any, shape: Any, dtype: Any, fill_zeros: Any = False) -> Any:
     ndim = parse_shape(shape)
-    element = types.float64 if getattr(dtype, "typing_key", None) is float else None
-    element = element or (
-        types.int64 if getattr(dtype, "typing_key", None) is int else parse_dtype(dtype)
-    )
+    element = _PYTHON_TYPES.get(getattr(dtype, "typing_key", None)) or parse_dtype(dtype)
     if ndim is None or element is None:
         raise TypingError("its shape is integers, and its dtype one such as np.float32 or a.dtype")
     array = types.Array(element, ndim, "C")

@@ -8,19 +8,15 @@ from numba.core import types
 from numba.core.errors import TypingError
 from numba.extending import intrinsic
 
-from ...errors import BarrierError
 from ...kernel_api import MemoryOrder, MemoryScope, collectives, group_barrier
 from ...types.index_spaces import GroupType, SubGroupType
 from .. import abi
-from ..faults import code_of
 from ..ir import builtins
 from ..ir.hidden import SCRATCH_SLOTS_OFFSET
 from ..overrides import stands_for
 from . import items
-from .atomics import atomic
+from .atomics import atomic, check_enum
 from .support import I32, I64, POINTER, VOID, call_builtin, query, type_name
-
-_MISSED = BarrierError, ("only some work-items of a group reach a barrier or collective",)
 
 
 def _check_team(group: types.Type) -> None:
@@ -28,10 +24,19 @@ def _check_team(group: types.Type) -> None:
         raise TypingError("its first argument is item.get_group() or item.get_sub_group()")
 
 
+def _missed(builder: Any, group: Any) -> Any:
+    return builder.or_(group, I32(builtins.MISSED_BARRIER))
+
+
+def _arrive(builder: Any, group: Any) -> None:
+    call_builtin(builder, builtins.ARRIVE, VOID, _missed(builder, group), attribute="convergent")
+
+
 @stands_for(group_barrier)
 @intrinsic
 def barrier(typing_context: Any, group: Any, fence_scope: Any = int(MemoryScope.WORK_GROUP)) -> Any:
     _check_team(group)
+    check_enum(fence_scope, MemoryScope)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def fence(order: MemoryOrder) -> None:
@@ -42,9 +47,10 @@ def barrier(typing_context: Any, group: Any, fence_scope: Any = int(MemoryScope.
 
         fence(MemoryOrder.RELEASE)
         if isinstance(group, SubGroupType):
+            _arrive(builder, args[0])
             call_builtin(builder, builtins.SUB_GROUP + "barrier", VOID, attribute="convergent")
         else:
-            code = builder.or_(args[0], I32(code_of(None, _MISSED)))
+            code = _missed(builder, args[0])
             call_builtin(builder, builtins.BARRIER, VOID, code, attribute="convergent")
         fence(MemoryOrder.ACQUIRE)
         return context.get_dummy_value()
@@ -68,7 +74,7 @@ def rank(typing_context: Any, group: Any) -> Any:
 @intrinsic
 def sub_group_of(typing_context: Any, group: Any) -> Any:
     result = SubGroupType(group.ndim)
-    return result(group), lambda *_: I32(0)
+    return result(group), lambda context, builder, signature, args: args[0]
 
 
 def _checked(value: types.Type) -> types.Type:
@@ -83,7 +89,7 @@ def _operation(value: types.Type, op: types.Type) -> str:
         raise TypingError(f"the operation must be {collectives.OPERATION_NAMES}")
     if isinstance(value, types.Float) and name in ("and", "or", "xor"):
         raise TypingError("a bitwise operation needs integers")
-    return {"add": "or", "mul": "and"}.get(name, name) if value == types.boolean else name
+    return name
 
 
 def _llvm_operation(value: types.Type, op: types.Type) -> str:
@@ -104,14 +110,15 @@ def _across_lanes(builder: Any, name: str, type_: types.Type, value: Any, *more:
 
 
 def _combining(kind: str) -> Any:
-    def typer(typing_context: Any, value: Any, op: Any) -> Any:
+    def typer(typing_context: Any, group: Any, value: Any, op: Any) -> Any:
         value = _checked(value)
         name = f"{kind}.{_llvm_operation(value, op)}"
 
         def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return _across_lanes(builder, name, value, args[0])
+            _arrive(builder, args[0])
+            return _across_lanes(builder, name, value, args[1])
 
-        return value(value, op), lower
+        return value(group, value, op), lower
 
     return intrinsic(typer)
 
@@ -120,13 +127,29 @@ reduce_lanes, scan_lanes = _combining("reduce"), _combining("scan")
 
 
 @intrinsic
-def shuffle(typing_context: Any, value: Any, lane: Any) -> Any:
+def shuffle(typing_context: Any, group: Any, value: Any, lane: Any) -> Any:
     value = _checked(value)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _across_lanes(builder, "shuffle", value, args[0], builder.trunc(args[1], I32))
+        _arrive(builder, args[0])
+        return _across_lanes(builder, "shuffle", value, args[1], builder.trunc(args[2], I32))
 
-    return value(value, types.int64), lower
+    return value(group, value, types.int64), lower
+
+
+@intrinsic
+def as_integer(typing_context: Any, number: Any) -> Any:
+    if not isinstance(number, types.Integer):
+        raise TypingError(f"a work-item is named by one integer, its linear id, not by a {number}")
+    return types.int64(types.int64), lambda context, builder, signature, args: args[0]
+
+
+@intrinsic
+def operand(typing_context: Any, value: Any, op: Any) -> Any:
+    """A sum of booleans is a count."""
+    is_counted = _checked(value) == types.boolean and _operation(value, op) == "add"
+    type_ = types.int64 if is_counted else _checked(value)
+    return type_(type_, op), lambda context, builder, signature, args: args[0]
 
 
 @intrinsic

@@ -1,4 +1,4 @@
-"""NumPy's spellings of the operators that `arithmetic` corrects."""
+"""NumPy's spellings of the operators that `arithmetic` corrects, and two that numba gets wrong."""
 
 import operator
 from typing import Any
@@ -24,6 +24,10 @@ def _truncated_remainder(context: Any, builder: Any, signature: Any, args: Any) 
     return builder.srem(dividend, builder.select(traps, divisor.type(1), divisor))
 
 
+def _unsigned_sign(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.zext(cgutils.is_not_null(builder, args[0]), args[0].type)
+
+
 for _ufunc, _operator, _kinds in (
     (np.left_shift, operator.lshift, "iu"),
     (np.right_shift, operator.rshift, "iu"),
@@ -34,3 +38,4 @@ for _ufunc, _operator, _kinds in (
 ):
     UFUNC_LOOPS[_ufunc].update(dict.fromkeys(_kinds, _as_operator(_operator)))
 UFUNC_LOOPS[np.fmod]["i"] = _truncated_remainder
+UFUNC_LOOPS[np.sign]["u"] = _unsigned_sign

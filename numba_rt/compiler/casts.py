@@ -1,0 +1,27 @@
+"""Casts from floats to integers, with one result on every device.
+
+LLVM leaves a value out of range undefined, and then deletes the code that depends on it. These
+are the results of x86-64, and so mostly those of NumPy.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba.core import types
+
+
+def float_to_integer(builder: Any, value: Any, type_: types.Integer) -> Any:
+    """It goes through an int32 if that holds the type, else an int64, and then wraps.
+
+    NaN, and what that integer cannot hold, become its least value.
+    """
+    wide = ir.IntType(32 if type_.maxval < 2**31 else 64)
+    limit = 2 ** (wide.width - 1)
+    size = builder.call(builder.module.declare_intrinsic("llvm.fabs", [value.type]), [value])
+    fits = builder.fcmp_ordered("<", size, value.type(float(limit)))
+    result = builder.select(fits, builder.fptosi(value, wide), wide(-limit))
+    if type_ == types.uint64:
+        is_positive = builder.fcmp_ordered(">=", value, value.type(0.0))
+        fits = builder.and_(is_positive, builder.fcmp_ordered("<", value, value.type(2.0**64)))
+        return builder.select(fits, builder.fptoui(value, wide), result)
+    return builder.trunc(result, ir.IntType(type_.bitwidth))

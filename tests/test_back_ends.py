@@ -14,7 +14,7 @@ import numba_rt as rt
 from numba_rt.backends.host.machine import host_cpu
 from numba_rt.backends.host.vector_math import library_symbols
 from numba_rt.backends.spirv.driver import SyclDriver
-from numba_rt.backends.spirv.emitter import emitter
+from numba_rt.backends.spirv.workers import emitter
 from numba_rt.lowering.program import Program
 
 
@@ -35,11 +35,28 @@ def test_a_failure_in_llvms_spirv_back_end_is_an_exception(sycl):
     assert x.to_numpy().tolist() == [1, 1]
 
 
+def test_a_driver_that_dies_while_it_builds_is_an_exception(sycl, monkeypatch):
+    def with_an_unknown_opcode(text):
+        words = np.frombuffer(real_emit(text), "u4").copy()
+        words[-2] = 1 << 16 | 4000  # in place of the last OpReturn
+        return words.tobytes()
+
+    real_emit, x, k = emitter.emit, rt.zeros(2, device=sycl), rt.kernel(increment)
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(rt.BackendError, match=r"cannot build increment: ."),
+    ):
+        patch.setattr(emitter, "emit", with_an_unknown_opcode)
+        k[2](x)
+    k[2](x)
+    assert x.to_numpy().tolist() == [1, 1]
+
+
 def test_a_killed_worker_is_replaced(sycl):
     x = rt.zeros(2, device=sycl)
     rt.kernel(increment)[2](x)
-    os.kill(emitter.worker.process.pid, signal.SIGKILL)
-    emitter.worker.process.wait()
+    os.kill(emitter.process.pid, signal.SIGKILL)
+    emitter.process.wait()
     rt.kernel(increment)[2](x)
     assert x.to_numpy().tolist() == [2, 2]
 

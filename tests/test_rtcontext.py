@@ -162,7 +162,7 @@ def test_a_value_of_the_wrong_type_names_its_parameter():
 
 
 def test_nd_range_submit_of_foreign_code(sycl, tmp_path):
-    from numba_rt.backends.spirv.emitter import emitter
+    from numba_rt.backends.spirv.workers import emitter
 
     code = emitter.emit("""
         target triple = "spirv64-unknown-unknown"

@@ -1,6 +1,6 @@
 """From a neutral module to SPIR-V."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from ...compiler.ir import builtins
 from ...compiler.ir.model import Instruction, Module, declaration
@@ -11,13 +11,13 @@ from .address_spaces import assign_address_spaces
 from .bits import expand_integer_intrinsics
 from .constants import split_large_constant
 from .cooperation import lower_cooperation
-from .emitter import emitter
 from .entry import make_kernel
 from .features import narrow_float64_parameters, refuse_missing
 from .integers import legalise_integers
 from .library import lower_math
 from .private_memory import disguise_private_addresses
 from .support import first_unsupported
+from .workers import emitter
 
 _HEADER = 'target triple = "spirv64-unknown-unknown"\n\n'
 # Without this the module forbids fused multiply-add.
@@ -27,9 +27,10 @@ _FOOTER = "\n!opencl.enable.FP_CONTRACT = !{}\n"
 _CAUTIOUS_PASSES = "sroa sccp aggressive_dce"
 
 
-def compile_module(
+def candidates(
     neutral: NeutralModule, device: str, lacks: Collection[str], *, is_cpu: bool
-) -> Code:
+) -> Iterator[Code]:
+    """The optimised code if SPIR-V can express it, and then a cautious form."""
     for text, passes in ((neutral.optimised, ""), (neutral.unoptimised, _CAUTIOUS_PASSES)):
         module = neutral.for_back_end(text, passes)
         if "float64" in lacks:
@@ -39,8 +40,9 @@ def compile_module(
             disguise_private_addresses(module.kernel, neutral.ndim)
         _lower(module, neutral)
         if not (unsupported := first_unsupported(module.kernel)):
-            return _emit(_HEADER + module.text(_declare) + _FOOTER)
-    raise BackendError(f"{neutral.name}: SPIR-V cannot express `{unsupported}`")
+            yield _emit(_HEADER + module.text(_declare) + _FOOTER)
+    if unsupported:
+        raise BackendError(f"{neutral.name}: SPIR-V cannot express `{unsupported}`")
 
 
 def _lower(module: Module, neutral: NeutralModule) -> None:

@@ -1,5 +1,6 @@
 """SYCL devices, queues, events and arrays, as dpctl presents them."""
 
+import ctypes
 import functools
 import platform
 import sys
@@ -15,8 +16,8 @@ from ...compiler.neutral import NeutralModule
 from ...errors import ArgumentError, BackendError
 from ...runtime.driver import Code, Driver, ForeignArray, Handle, Native, OpenQueue
 from . import icd
-from .build_log import build_log
-from .codegen import compile_module
+from .codegen import candidates
+from .workers import trial_builder
 
 # A CPU runs a group as one loop, so large ones are cheapest; a GPU wants many small ones.
 _RANGE_GROUP_SIZES = {"cpu": 8192, "gpu": 256}
@@ -26,7 +27,8 @@ _PREFERENCES = {"cpu": 1, "gpu": 2}
 @functools.cache
 def _dpctl() -> Any:
     """The module, or the ImportError that it raised."""
-    icd.load_wheels_loader()
+    for library in icd.wheels_loader():
+        ctypes.CDLL(library)
     try:
         import dpctl
         import dpctl.memory
@@ -59,6 +61,7 @@ class SyclDriver:
         self.description = f"{device.name.strip()}, {device.max_compute_units} compute units"
         self.max_work_group_size = device.max_work_group_size
         self.local_memory_size = device.local_mem_size
+        self._is_opencl = device.backend.name == "opencl"
         self.preference = _PREFERENCES.get(kind, -1)
         features = {"float64": device.has_aspect_fp64, "64-bit atomics": device.has_aspect_atomic64}
         self._lacks = [feature for feature, is_there in features.items() if not is_there]
@@ -91,12 +94,22 @@ class SyclDriver:
         return OpenQueue(handle, context, native)
 
     def compile(self, module: NeutralModule) -> Code:
-        return compile_module(module, self.name, self._lacks, is_cpu=self._device.is_cpu)
+        if self._is_opencl:
+            trial_builder.start()  # it loads the driver while the module is emitted
+        for code in candidates(module, self.name, self._lacks, is_cpu=self._device.is_cpu):
+            if not (complaint := self._complaint(code.binary)):
+                return code
+        raise BackendError(f"the driver of {self.name} cannot build {module.name}: {complaint}")
+
+    def _complaint(self, code: bytes, options: str = "") -> str | None:
+        return (
+            trial_builder.complaint(self._device.name, code, options) if self._is_opencl else None
+        )
 
     def raise_build_failure(self, code: bytes, name: str, options: str) -> NoReturn:
-        """Called by csrc/sycl.c."""
-        log = build_log(self._device.name, code, options) if "opencl" in self.name else None
-        reason = log or "the module has no such kernel, or DPCTL_VERBOSITY=warning prints why"
+        """Called by csrc/sycl.c. dpctl drops the driver's log, so the build is done again."""
+        unknown = "the module has no such kernel, or DPCTL_VERBOSITY=warning prints why"
+        reason = self._complaint(code, options) or unknown
         raise BackendError(f"the driver of {self.name} cannot build {name}: {reason}")
 
 

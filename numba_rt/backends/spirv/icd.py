@@ -5,7 +5,6 @@ something first enumerates devices, so this happens when numba_rt is imported.
 """
 
 import contextlib
-import ctypes
 import functools
 import os
 from importlib import metadata
@@ -44,8 +43,7 @@ def register_wheels_driver() -> None:
         os.environ[_SETTING] = ":".join(filter(None, [os.environ.get(_SETTING), str(driver)]))
 
 
-def load_wheels_loader() -> None:
-    directory = driver.parent if (driver := wheels_driver()) else None
-    for name in _LOADER:
-        if directory and (directory / name).exists():
-            ctypes.CDLL(str(directory / name))
+def wheels_loader() -> list[str]:
+    """The libraries to load before anything else uses OpenCL."""
+    paths = [driver.with_name(name) for name in _LOADER] if (driver := wheels_driver()) else []
+    return [str(path) for path in paths if path.exists()]

@@ -1,6 +1,10 @@
 """Data-parallel Python kernels on SYCL devices and on any CPU."""
 
+import pkgutil
+
 __version__ = "0.1.0"
+# In a clone, Python finds this source ahead of the installed copy, which has the C extension.
+__path__ = pkgutil.extend_path(__path__, __name__)
 
 from . import backends, errors, kernel_api, types  # noqa: F401 (backends registers the CPU driver)
 from ._core import call_kernel, call_kernel_async

@@ -100,6 +100,14 @@ def test_any_strides(device, shape, x_steps, y_steps, axes, dtype):
     assert_array_equal(moved[1].to_numpy(), y)
 
 
+def test_empty_arrays_are_arguments_like_others(launch):
+    @rt.kernel
+    def k(item, x, out):
+        out[0] = 10 * x.shape[0] + x.shape[1] + x.sum()
+
+    assert launch(k, 1, np.zeros((3, 0)), np.zeros(1))[0] == 30
+
+
 def test_high_rank_and_zero_rank(launch):
     @rt.kernel
     def k(item, x, total):

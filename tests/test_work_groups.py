@@ -98,6 +98,20 @@ def test_barriers_in_loops_branches_and_helpers(anywhere, group):
     assert_array_equal(anywhere(k, space, rt.LocalAccessor(size, int), x), expected)
 
 
+def test_one_divergent_condition_on_both_sides_of_a_barrier(anywhere):
+    @rt.kernel
+    def k(item, local, out):
+        me = item.get_local_id(0)
+        if me % 7 == 0:
+            local[me // 7] = item.get_global_id(0)
+        rt.group_barrier(item.get_group())
+        if me % 7 == 0:
+            out[item.get_global_id(0) // 7] = local[4 - me // 7]
+
+    out = anywhere(k, rt.NdRange(70, 35), rt.LocalAccessor(5, int), np.zeros(10, int))
+    assert_array_equal(out, np.arange(0, 70, 7).reshape(2, 5)[:, ::-1].ravel())
+
+
 def test_a_barrier_under_a_condition_that_only_happens_to_be_uniform(anywhere):
     @rt.kernel
     def k(item, local, rounds, out):

@@ -31,14 +31,13 @@ def test_demo(python):
     assert python(command("demo")).stdout.count("correct") == len(rt.devices())
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", *sorted(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))]
-)
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+EXAMPLES = {p.name: re.findall(r"```python\n(.*?)```", p.read_text(), re.DOTALL) for p in PAGES}
+
+
+@pytest.mark.parametrize("page", [page for page, found in EXAMPLES.items() if found])
 def test_examples_in_the_docs(python, page):
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    if not examples:
-        pytest.skip("no examples on this page")
-    assert python("\n".join(examples)).stderr == ""
+    assert python("\n".join(EXAMPLES[page])).stderr == ""
 
 
 def test_the_default_device(python, sycl):

@@ -57,14 +57,14 @@ static numba_rt_kernel *compile(numba_rt_program *program, numba_rt_queue *queue
 {
     numba_rt_kernel *kernel = NULL;
     PyObject *code;
-    const char *name;
+    const char *name, *options;
     PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *result =
-        PyObject_CallMethod(program->owner, "binary_and_entry", "O", queue->device->driver);
-    if (result && PyArg_ParseTuple(result, "Ss", &code, &name))
+        PyObject_CallMethod(program->owner, "what_to_build", "O", queue->device->driver);
+    if (result && PyArg_ParseTuple(result, "Sss", &code, &name, &options))
         kernel = numba_rt_build_or_get_kernel(queue->context, queue->device, PyObject_Hash(code),
-                                              PyBytes_AS_STRING(code), PyBytes_GET_SIZE(code), NULL,
-                                              name);
+                                              PyBytes_AS_STRING(code), PyBytes_GET_SIZE(code),
+                                              options, name);
     else
         rt_fail_from_python();
     Py_XDECREF(result);

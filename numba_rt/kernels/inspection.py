@@ -28,6 +28,11 @@ class CompiledKernel:
         """SPIR-V, or on the host an object file."""
         return self._code.binary
 
+    @property
+    def build_options(self) -> str:
+        """What the driver must build `binary` with; nearly always nothing."""
+        return self._code.options
+
     @functools.cached_property
     def stages(self) -> dict[str, str]:
         """The text of each stage, from numba's typed IR to assembly."""

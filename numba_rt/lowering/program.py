@@ -37,8 +37,9 @@ class Program:
             self.codes[driver] = driver.compile(self.module)
         return self.codes[driver]
 
-    def binary_and_entry(self, driver: Driver) -> tuple[bytes, str]:
-        return self.code_for(driver).binary, self.module.entry
+    def what_to_build(self, driver: Driver) -> tuple[bytes, str, str]:
+        code = self.code_for(driver)
+        return code.binary, self.module.entry, code.options
 
     def write_prints(self, data: bytes) -> None:
         print(printed_text(data), end="", flush=True)

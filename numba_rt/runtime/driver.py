@@ -25,6 +25,8 @@ class Code:
     llvm: str
     """The module from which `binary` was emitted."""
     disassemble: Callable[[], str]
+    options: str = ""
+    """What the driver must build `binary` with."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """SYCL devices, queues, events and arrays, as dpctl presents them."""
 
 import ctypes
+import dataclasses
 import functools
 import platform
 import sys
@@ -21,6 +22,7 @@ from .workers import trial_builder
 
 # A CPU runs a group as one loop, so large ones are cheapest; a GPU wants many small ones.
 _RANGE_GROUP_SIZES = {"cpu": 8192, "gpu": 256}
+_UNOPTIMISED = "-cl-opt-disable"
 _PREFERENCES = {"cpu": 1, "gpu": 2}
 
 
@@ -99,6 +101,9 @@ class SyclDriver:
         for code in candidates(module, self.name, self._lacks, is_cpu=self._device.is_cpu):
             if not (complaint := self._complaint(code.binary)):
                 return code
+        # Slow code is better than none.
+        if not self._complaint(code.binary, _UNOPTIMISED):
+            return dataclasses.replace(code, options=_UNOPTIMISED)
         raise BackendError(f"the driver of {self.name} cannot build {module.name}: {complaint}")
 
     def _complaint(self, code: bytes, options: str = "") -> str | None:

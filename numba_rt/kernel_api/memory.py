@@ -37,6 +37,11 @@ class AddressSpace(enum.IntEnum):
     GENERIC = 4
 
 
+def _numpy_dtype(dtype: Any) -> np.dtype:
+    """Kernels also name a dtype by numba's type for it."""
+    return np.dtype(str(dtype) if type(dtype).__module__.startswith("numba.") else dtype)
+
+
 def unset_array(shape: Any, dtype: DTypeLike) -> np.ndarray:
     """All bits are set, so that the simulator shows a read of it as NaN or -1."""
     array = np.empty(shape, dtype)
@@ -59,8 +64,7 @@ class LocalAccessor:
             raise ArgumentError(f"a LocalAccessor's shape is integers, not {shape!r}") from None
         if not extents or min(extents) < 1:
             raise LaunchError(f"a LocalAccessor needs positive extents, not {extents}")
-        is_numbas = type(dtype).__module__.startswith("numba.")
-        item = np.dtype(str(dtype) if is_numbas else dtype).newbyteorder("=")
+        item = _numpy_dtype(dtype).newbyteorder("=")
         if item.kind not in "biu" and item.char not in "fdFD":
             raise ArgumentError(f"a LocalAccessor holds numbers, and cannot have the dtype {item}")
         if math.prod(extents) * item.itemsize > sys.maxsize:
@@ -92,5 +96,5 @@ class PrivateArray:
     """
 
     def __new__(cls, shape: Any, dtype: Any, fill_zeros: bool = False) -> Any:
-        dtype = str(dtype) if type(dtype).__module__.startswith("numba.") else dtype
+        dtype = _numpy_dtype(dtype)
         return np.zeros(shape, dtype) if fill_zeros else unset_array(shape, dtype)

@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Mapping
 from importlib import metadata
+from types import SimpleNamespace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -196,7 +197,8 @@ def _read_interface(array: object, interface: dict) -> ForeignArray:
     if all(interface["shape"]) or not isinstance(owner, dpctl.SyclQueue):
         # dpctl resolves every form of "syclobj", and checks the pointer against it.
         first_byte = {"version": 1, "typestr": "|u1", "shape": (1,), "strides": None}
-        holder = _Exporter({**first_byte, "data": (address, True), "syclobj": owner})
+        first_byte |= {"data": (address, True), "syclobj": owner}
+        holder = SimpleNamespace(__sycl_usm_array_interface__=first_byte)
         memory = dpctl.memory.as_usm_memory(holder)
         queue, usm_type = memory.sycl_queue, memory.get_usm_type()
     else:
@@ -212,8 +214,3 @@ def _read_interface(array: object, interface: dict) -> ForeignArray:
         # dpctl.memory's flag means "writable", against the specification.
         readonly=bool(flag) and not type(array).__module__.startswith("dpctl.memory"),
     )
-
-
-class _Exporter:
-    def __init__(self, interface: dict) -> None:
-        self.__sycl_usm_array_interface__ = interface

@@ -34,7 +34,7 @@ enum { DPCTL_STATUS_COMPLETE = 3 };
     X(void *, aligned_alloc_device, (size_t alignment, size_t size, void *queue)) \
     X(void *, aligned_alloc_shared, (size_t alignment, size_t size, void *queue)) \
     X(void *, aligned_alloc_host, (size_t alignment, size_t size, void *queue)) \
-    X(void, free_with_queue, (void *data, void *queue)) \
+    X(void, free_with_context, (void *data, void *context)) \
     X(void *, KernelBundle_CreateFromSpirv, (void *context, void *device, const void *code, size_t size, const char *options, size_t constant_count, const void *constants)) \
     X(void *, KernelBundle_GetKernel, (void *bundle, const char *name)) \
     X(void, KernelBundle_Delete, (void *bundle)) \

@@ -21,6 +21,11 @@ int rt_fail(PyObject *exception_class, const char *format, ...)
 
 int rt_fail_no_memory(void) { return rt_fail(PyExc_MemoryError, "out of host memory"); }
 
+int rt_fail_null(const char *function, const char *parameter)
+{
+    return rt_fail(rt_python.argument_error, "%s: the %s is NULL", function, parameter);
+}
+
 int rt_fail_from_python(void)
 {
     PyObject *type, *value, *traceback;

@@ -1,6 +1,8 @@
 /* Events, each of which holds what its command needs until it is retired. */
 #include "runtime.h"
 
+atomic_long rt_live_events;
+
 static numba_rt_event *allocate_event(const rt_backend *backend, size_t held)
 {
     numba_rt_event *event = malloc(sizeof *event + held * sizeof(void *));
@@ -9,6 +11,7 @@ static numba_rt_event *allocate_event(const rt_backend *backend, size_t held)
         return NULL;
     }
     *event = (numba_rt_event){.references = 1, .backend = backend};
+    rt_live_events++;
     return event;
 }
 
@@ -36,7 +39,7 @@ numba_rt_event *rt_event_adopt(const rt_backend *backend, void *handle)
 {
     numba_rt_event *event = allocate_event(backend, 0);
     if (event && backend->adopt_event(event, handle) < 0) {
-        free(event);
+        numba_rt_event_release(event);
         return NULL;
     }
     return event;
@@ -66,6 +69,7 @@ void numba_rt_event_release(numba_rt_event *event)
     rt_fault_release(event->fault);
     numba_rt_queue_release(event->queue);
     free(event);
+    rt_live_events--;
 }
 
 bool rt_event_is_finished(numba_rt_event *event)
@@ -86,8 +90,20 @@ void rt_event_block(numba_rt_event *event)
     }
 }
 
+int32_t numba_rt_event_is_done(numba_rt_event *event)
+{
+    if (!event)
+        return rt_fail_null("event_is_done", "event");
+    PyThreadState *gil = rt_release_gil();
+    bool finished = rt_event_is_finished(event);
+    rt_restore_gil(gil);
+    return finished;
+}
+
 int32_t numba_rt_event_wait(numba_rt_event *event)
 {
+    if (!event)
+        return rt_fail_null("event_wait", "event");
     PyThreadState *gil = rt_release_gil();
     rt_event_block(event);
     if (event->queue)

@@ -31,9 +31,29 @@ DEFINE_HANDLE(device, numba_rt_device, keep)
 DEFINE_HANDLE(context, numba_rt_context, keep)
 DEFINE_HANDLE(queue, numba_rt_queue, numba_rt_queue_release)
 DEFINE_HANDLE(event, numba_rt_event, numba_rt_event_release)
-DEFINE_HANDLE(memory, NRT_MemInfo, rt_meminfo_release)
 
 int rt_as_address(PyObject *number, void *result)
 {
     return (*(void **)result = PyLong_AsVoidPtr(number)) || !PyErr_Occurred();
+}
+
+int rt_as_queue_object(PyObject *queue, void *result)
+{
+    PyObject *handle = PyObject_GetAttrString(queue, "_handle");
+    int ok = handle && rt_as_queue(handle, result);
+    Py_XDECREF(handle);
+    return ok;
+}
+
+PyObject *rt_queue_object(numba_rt_queue *queue)
+{
+    rt_queue_retain(queue);
+    return PyObject_CallMethod(queue->details, "queue", "N", rt_wrap_queue(queue));
+}
+
+PyObject *rt_none_or_raise(int status)
+{
+    if (status < 0)
+        return rt_raise();
+    Py_RETURN_NONE;
 }

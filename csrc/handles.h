@@ -12,14 +12,20 @@ PyObject *rt_wrap_device(numba_rt_device *device);
 PyObject *rt_wrap_context(numba_rt_context *context);
 PyObject *rt_wrap_queue(numba_rt_queue *queue);
 PyObject *rt_wrap_event(numba_rt_event *event);
-PyObject *rt_wrap_memory(NRT_MemInfo *meminfo);
 int rt_as_backend(PyObject *handle, void *result);
 int rt_as_device(PyObject *handle, void *result);
 int rt_as_context(PyObject *handle, void *result);
 int rt_as_queue(PyObject *handle, void *result);
 int rt_as_event(PyObject *handle, void *result);
-int rt_as_memory(PyObject *handle, void *result);
 int rt_as_address(PyObject *number, void *result);
+/* The same for a numba_rt.Queue, which must outlive the use of its handle. */
+int rt_as_queue_object(PyObject *queue, void *result);
+/* The numba_rt.Queue of a handle, which stays the caller's. */
+PyObject *rt_queue_object(numba_rt_queue *queue);
+PyObject *rt_none_or_raise(int status);
+
+#define RT_FUNCTION(name) static PyObject *name(PyObject *Py_UNUSED(module), PyObject *args)
+#define RT_ENTRY(name) {#name, name, METH_VARARGS, NULL}
 
 /* py_event.c */
 
@@ -37,11 +43,13 @@ void rt_event_list_clear(rt_event_list *list);
 
 /* py_array.c */
 
-typedef struct { /* the stable head of NumPy's PyArray_Descr */
+typedef struct { /* the head of NumPy 2's PyArray_Descr */
     PyObject_HEAD
     PyTypeObject *scalar_type;
-    char kind, code, byteorder, flags;
+    char kind, code, byteorder, former_flags;
     int number;
+    uint64_t flags;
+    Py_ssize_t itemsize;
 } rt_dtype;
 
 typedef struct { /* the stable head of NumPy's PyArrayObject */
@@ -56,10 +64,15 @@ typedef struct { /* the stable head of NumPy's PyArrayObject */
 
 typedef struct {
     PyObject_HEAD
-    PyObject *memory;   /* a handle of `meminfo` */
+    PyObject *queue;
     rt_ndarray *layout; /* its data may be unreadable on the host */
     NRT_MemInfo *meminfo;
 } rt_array;
+
+typedef union {
+    numba_rt_arraystruct array;
+    char room[sizeof(numba_rt_arraystruct) + 2 * RT_MAX_RANK * sizeof(int64_t)];
+} rt_any_arraystruct;
 
 /* All that a kernel is specialised on, for one argument. A tuple's members follow it. */
 typedef struct {
@@ -72,9 +85,26 @@ typedef struct {
 
 extern PyTypeObject rt_array_class;
 
+int rt_numpy_init(void);
+PyObject *rt_dtype_of_number(int number);
+/* A Layout. It takes over the reference to `dtype`; NULL strides mean C order. */
+PyObject *rt_layout_new(PyObject *dtype, int ndim, const Py_ssize_t *shape,
+                        const Py_ssize_t *strides, void *data, bool writable);
+/* A USMArray, with references of its own. `queue` is the meminfo's, or NULL to look it up. */
+PyObject *rt_array_new(NRT_MemInfo *meminfo, PyObject *layout, PyObject *queue);
+/* A USMArray over memory that `owner` keeps alive. */
+PyObject *rt_array_borrow(PyObject *queue, PyObject *layout, int usm_type, PyObject *owner);
+/* Fills a struct that borrows the meminfo, and has no parent. */
+void rt_array_describe(const rt_array *array, numba_rt_arraystruct *result);
 /* False for a dtype that kernels cannot take. */
 bool rt_classify_array(const rt_ndarray *array, rt_argument_kind *kind);
 PyObject *rt_kind_as_tuple(rt_argument_kind kind);
+
+/* py_dpnp.c */
+
+/* False, unless `object` is a dpnp array. Then *view is a new USMArray, or NULL on failure. */
+bool rt_view_dpnp(PyObject *object, PyObject **view);
+extern PyMethodDef rt_dpnp_functions[];
 
 /* marshal.c */
 
@@ -91,10 +121,13 @@ typedef struct {
         numba_rt_local_accessor local;
     } storage[NUMBA_RT_MAX_ARGS];
     PyObject *numpy_arrays[NUMBA_RT_MAX_ARGS]; /* borrowed; set for each buffer */
+    PyObject *views;                           /* a list of those of dpnp's arrays, or NULL */
 } rt_arguments;
 
-/* False, with no exception set, where an argument is not in a form known here. */
+/* False, with no exception set, where an argument is not in a form known here.
+ * Otherwise the arguments must be cleared. */
 bool rt_marshal(rt_arguments *arguments, PyObject *const *objects, Py_ssize_t count);
+void rt_marshal_clear(rt_arguments *arguments);
 /* Adds what the compiler appended to the kernel's own parameters. */
 void rt_marshal_hidden(rt_arguments *arguments, numba_rt_program *program);
 
@@ -103,8 +136,8 @@ void rt_marshal_hidden(rt_arguments *arguments, numba_rt_program *program);
 extern PyTypeObject rt_launcher_class;
 extern PyMethodDef rt_launch_functions[];
 
-/* py_runtime.c */
+/* py_runtime.c and py_memory.c */
 
-extern PyMethodDef rt_runtime_functions[];
+extern PyMethodDef rt_runtime_functions[], rt_memory_functions[];
 
 #endif

@@ -11,9 +11,8 @@ enum {
     ALIGNMENT = 64,
     PAGE = 4096,
     HUGE_PAGE = 2 << 20,
-    MEMORY_GRAIN = 256 << 10, /* bytes of a copy or fill that are worth a thread */
-    WORK_GRAIN = 1 << 16,     /* likewise, scalar instructions of a kernel */
-    VECTOR_GRAIN = 64,        /* work-items that fill whole vectors and cache lines */
+    WORK_GRAIN = 1 << 16, /* scalar instructions of a kernel that are worth a thread */
+    VECTOR_GRAIN = 64,    /* work-items that fill whole vectors and cache lines */
 };
 
 typedef struct { /* emitted by numba_rt/backends/host/entry.py */
@@ -37,7 +36,7 @@ typedef struct job {
     numba_rt_event *event;
     workspace space;
     struct job *next;
-    uint64_t values[]; /* and after them their types */
+    uint64_t values[]; /* a launch's, and after them their types; or a copy's plan */
 } job;
 
 typedef struct {
@@ -119,30 +118,6 @@ static void run_launch(const rt_launch *launch, workspace *space, int64_t thread
     free(space->memory);
 }
 
-static void copy_bytes(const void *context, int64_t thread, int64_t begin, int64_t end)
-{
-    (void)thread;
-    const rt_copy *copy = context;
-    memmove(copy->destination + begin, copy->source + begin, (size_t)(end - begin));
-}
-
-static void fill_bytes(const void *context, int64_t thread, int64_t begin, int64_t end)
-{
-    (void)thread;
-    const rt_fill *fill = context;
-    if (rt_is_one_byte_repeated(fill)) {
-        memset(fill->destination + begin, fill->item[0], (size_t)(end - begin));
-        return;
-    }
-    unsigned char line[ALIGNMENT];
-    for (size_t i = 0; i < sizeof line; i++)
-        line[i] = fill->item[i % fill->itemsize];
-    char *destination = fill->destination;
-    for (; end - begin >= ALIGNMENT; begin += ALIGNMENT)
-        memcpy(destination + begin, line, sizeof line);
-    memcpy(destination + begin, line, (size_t)(end - begin));
-}
-
 static void run(const rt_command *command, workspace *space, numba_rt_event *event)
 {
     const numba_rt_queue *queue = event->queue;
@@ -155,11 +130,9 @@ static void run(const rt_command *command, workspace *space, numba_rt_event *eve
     if (command->kind == RT_LAUNCH)
         run_launch(&command->launch, space, threads);
     else if (command->kind == RT_COPY)
-        rt_parallel_for(copy_bytes, &command->copy, (int64_t)command->copy.size, MEMORY_GRAIN,
-                        rt_copy_overlaps(&command->copy) ? 1 : threads);
+        rt_host_copy(command->plan, threads);
     else if (command->kind == RT_FILL)
-        rt_parallel_for(fill_bytes, &command->fill, (int64_t)command->fill.size, MEMORY_GRAIN,
-                        threads);
+        rt_host_fill(&command->fill, threads);
     if (queue->profiling)
         event->times[RT_TIME_END] = rt_nanoseconds();
 }
@@ -203,11 +176,14 @@ static int hand_over(host_queue *self, const rt_command *command, const workspac
     self->started = true;
 
     size_t values = command->kind == RT_LAUNCH ? (size_t)command->launch.count : 0;
-    job *added = malloc(sizeof *added + values * (sizeof(uint64_t) + sizeof(int32_t)));
+    size_t plan_size = command->kind == RT_COPY ? sizeof(rt_plan) : 0;
+    job *added = malloc(sizeof *added + values * (sizeof(uint64_t) + sizeof(int32_t)) + plan_size);
     if (!added)
         return rt_fail_no_memory();
     *added = (job){.command = *command, .event = event, .space = *space};
     added->command.dependencies = (numba_rt_event **)event->held + event->memory_count;
+    if (plan_size)
+        added->command.plan = memcpy(added->values, command->plan, plan_size);
     if (values) {
         rt_launch *launch = &added->command.launch;
         launch->values = memcpy(added->values, launch->values, values * sizeof(uint64_t));
@@ -303,9 +279,9 @@ static void *allocate(numba_rt_queue *queue, size_t size, int usm_type)
     return data;
 }
 
-static void deallocate(numba_rt_queue *queue, void *data)
+static void deallocate(numba_rt_context *context, void *data)
 {
-    (void)queue;
+    (void)context;
     free(data);
 }
 
@@ -330,6 +306,7 @@ const rt_backend rt_host_backend = {
     .reopen_after_fork = reset_queue,
     .allocate = allocate,
     .deallocate = deallocate,
+    .engines = rt_host_engines,
     .build = build,
     .enqueue = enqueue,
     .poll = poll,

@@ -49,25 +49,27 @@ static void read_index_space(numba_rt_kernel *kernel)
     }
 }
 
-numba_rt_kernel *numba_rt_build_or_get_kernel(numba_rt_context *context, numba_rt_device *device,
-                                              int64_t hash, const void *code, int64_t size,
-                                              const char *options, const char *name)
+/* A driver may end the process over code that it does not know. */
+static int try_elsewhere(const numba_rt_kernel *kernel)
 {
-    if (size <= 0) {
-        rt_fail(rt_python.backend_error, "cannot build %s from %lld bytes", name, (long long)size);
-        return NULL;
-    }
-    const numba_rt_kernel key = {.context = context,
-                                 .device = device,
-                                 .hash = hash,
-                                 .code = code,
-                                 .size = (size_t)size,
-                                 .options = options ? options : "",
-                                 .name = name};
-    numba_rt_kernel *_Atomic *bucket = &buckets[(uint64_t)hash % BUCKETS];
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *result =
+        PyObject_CallMethod(kernel->device->driver, "try_build", "y#ss", kernel->code,
+                            (Py_ssize_t)kernel->size, kernel->name, kernel->options);
+    int status = result ? 0 : rt_fail_from_python();
+    Py_XDECREF(result);
+    PyGILState_Release(gil);
+    return status;
+}
+
+static numba_rt_kernel *build_or_get(numba_rt_kernel key, bool is_tried)
+{
+    numba_rt_kernel *_Atomic *bucket = &buckets[(uint64_t)key.hash % BUCKETS];
     numba_rt_kernel *found = find(*bucket, &key);
     if (found)
         return found;
+    if (!is_tried && try_elsewhere(&key) < 0)
+        return NULL;
 
     numba_rt_kernel *kernel = copy_key(&key);
     if (!kernel) {
@@ -78,7 +80,7 @@ numba_rt_kernel *numba_rt_build_or_get_kernel(numba_rt_context *context, numba_r
     /* A build may call Python, so no lock is held across it. Two threads may
      * both build; the slower one's result is dropped. */
     PyThreadState *gil = rt_release_gil();
-    int status = device->backend->build(kernel);
+    int status = key.device->backend->build(kernel);
     rt_restore_gil(gil);
 
     kernel->next = *bucket;
@@ -90,6 +92,46 @@ numba_rt_kernel *numba_rt_build_or_get_kernel(numba_rt_context *context, numba_r
     }
     free(kernel);
     return found;
+}
+
+static numba_rt_kernel key_of(numba_rt_context *context, numba_rt_device *device, int64_t hash,
+                              const void *code, int64_t size, const char *options, const char *name)
+{
+    return (numba_rt_kernel){.context = context,
+                             .device = device,
+                             .hash = hash,
+                             .code = code,
+                             .size = (size_t)size,
+                             .options = options ? options : "",
+                             .name = name};
+}
+
+numba_rt_kernel *rt_build_tried(numba_rt_context *context, numba_rt_device *device, int64_t hash,
+                                const void *code, int64_t size, const char *options,
+                                const char *name)
+{
+    return build_or_get(key_of(context, device, hash, code, size, options, name), true);
+}
+
+numba_rt_kernel *numba_rt_build_or_get_kernel(numba_rt_context *context, numba_rt_device *device,
+                                              int64_t hash, const void *code, int64_t size,
+                                              const char *options, const char *name)
+{
+    const char *missing = !context  ? "context"
+                          : !device ? "device"
+                          : !code   ? "code"
+                          : !name   ? "name"
+                                    : NULL;
+    if (missing)
+        rt_fail_null("build_or_get_kernel", missing);
+    else if (context->backend != device->backend)
+        rt_fail(rt_python.backend_error, "cannot build %s: the context is not one of %s", name,
+                device->name);
+    else if (size <= 0)
+        rt_fail(rt_python.backend_error, "cannot build %s from %lld bytes", name, (long long)size);
+    else
+        return build_or_get(key_of(context, device, hash, code, size, options, name), false);
+    return NULL;
 }
 
 int64_t numba_rt_kernel_cache_size(void) { return kernel_count; }

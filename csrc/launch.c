@@ -175,6 +175,8 @@ int32_t numba_rt_submit_range(numba_rt_kernel *kernel, numba_rt_queue *queue, vo
                               int64_t ndim, numba_rt_event *const *dependencies,
                               int64_t dependency_count, numba_rt_event **done)
 {
+    if (!kernel || !queue)
+        return rt_fail_null("submit_range", kernel ? "queue" : "kernel");
     rt_index_space space;
     if (read_extents(&space, extents, ndim) < 0)
         return -1;
@@ -187,6 +189,8 @@ int32_t numba_rt_submit_ndrange(numba_rt_kernel *kernel, numba_rt_queue *queue, 
                                 numba_rt_event *const *dependencies, int64_t dependency_count,
                                 numba_rt_event **done)
 {
+    if (!kernel || !queue)
+        return rt_fail_null("submit_ndrange", kernel ? "queue" : "kernel");
     rt_index_space space;
     if (read_extents(&space, global, ndim) < 0 || read_group(&space, local, queue->device) < 0)
         return -1;

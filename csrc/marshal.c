@@ -99,6 +99,15 @@ static bool add_local_accessor(rt_arguments *self, PyObject *accessor)
     return true;
 }
 
+static bool add_view(rt_arguments *self, PyObject *view)
+{
+    bool ok = view && (self->views || (self->views = PyList_New(0))) &&
+              PyList_Append(self->views, view) == 0;
+    Py_XDECREF(view);
+    PyErr_Clear();
+    return ok && add_array(self, ((rt_array *)view)->layout, ((rt_array *)view)->meminfo);
+}
+
 static bool add(rt_arguments *self, PyObject *object);
 
 static bool add_tuple(rt_arguments *self, PyObject *tuple)
@@ -131,17 +140,26 @@ static bool add(rt_arguments *self, PyObject *object)
         return add_local_accessor(self, object);
     if (PyTuple_Check(object))
         return add_tuple(self, object);
+    PyObject *view;
+    if (rt_view_dpnp(object, &view))
+        return add_view(self, view);
     return add_numpy_scalar(self, object);
 }
 
 bool rt_marshal(rt_arguments *arguments, PyObject *const *objects, Py_ssize_t count)
 {
     arguments->count = arguments->kind_count = 0;
-    for (Py_ssize_t i = 0; i < count; i++)
-        if (!add(arguments, objects[i]))
+    arguments->views = NULL;
+    for (Py_ssize_t i = 0; i < count; i++) {
+        if (!add(arguments, objects[i])) {
+            rt_marshal_clear(arguments);
             return false;
+        }
+    }
     return true;
 }
+
+void rt_marshal_clear(rt_arguments *arguments) { Py_CLEAR(arguments->views); }
 
 void rt_marshal_hidden(rt_arguments *arguments, numba_rt_program *program)
 {

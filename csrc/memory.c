@@ -15,17 +15,21 @@ static const struct { /* as in numba's nrt_external.h */
 
 typedef struct {
     numba_rt_queue *queue;
-    PyObject *owner; /* NULL where the memory is ours to free */
+    int usm_type;
+    rt_block *block; /* where the memory is ours */
+    PyObject *owner; /* where it is not */
 } allocation;
+
+atomic_long rt_live_allocations;
 
 static void keep(void *data) { (void)data; }
 
 int rt_memory_init(void *nrt_api)
 {
     nrt = nrt_api;
-    NRT_MemInfo *probe = rt_meminfo_new(&nrt, keep);
+    NRT_MemInfo *probe = nrt->manage_memory(&nrt, keep);
     if (!probe)
-        return -1;
+        return rt_fail_no_memory();
     bool matches = probe->references == 1 && (uintptr_t)probe->info == (uintptr_t)keep &&
                    probe->data == &nrt && probe->size == 0;
     nrt->release(probe);
@@ -34,11 +38,17 @@ int rt_memory_init(void *nrt_api)
     return 0;
 }
 
-NRT_MemInfo *rt_meminfo_new(void *data, void (*destructor)(void *data))
+NRT_MemInfo *rt_meminfo_new(void *data, void (*destructor)(void *data, size_t size, void *info),
+                            void *info)
 {
-    NRT_MemInfo *meminfo = nrt->manage_memory(data, destructor);
-    if (!meminfo)
+    NRT_MemInfo *meminfo = nrt->manage_memory(data, keep);
+    if (!meminfo) {
         rt_fail_no_memory();
+        return NULL;
+    }
+    /* numba's table offers no destructor with state. */
+    meminfo->destructor = destructor;
+    meminfo->info = info;
     return meminfo;
 }
 
@@ -54,91 +64,127 @@ void rt_meminfo_release(NRT_MemInfo *meminfo)
         nrt->release(meminfo);
 }
 
-static void deallocate(numba_rt_queue *queue, void *data)
+static void give_back(numba_rt_device *device, rt_block *block)
 {
     PyThreadState *gil = rt_release_gil();
-    queue->device->backend->deallocate(queue, data);
+    rt_pool_give_back(device, block);
     rt_restore_gil(gil);
 }
 
+/* Every command holds its memory until it has finished, so a block is idle by now. */
 static void destroy_allocation(void *data, size_t size, void *info)
 {
-    (void)size;
+    (void)data, (void)size;
     allocation *self = info;
-    if (self->owner) {
-        PyGILState_STATE gil = PyGILState_Ensure();
-        Py_DECREF(self->owner);
-        PyGILState_Release(gil);
-    } else {
-        deallocate(self->queue, data);
-    }
+    if (self->block)
+        give_back(self->queue->device, self->block);
+    rt_drop_object(self->owner);
     numba_rt_queue_release(self->queue);
     free(self);
+    rt_live_allocations--;
 }
 
-static NRT_MemInfo *manage(numba_rt_queue *queue, void *data, size_t size, PyObject *owner)
+static NRT_MemInfo *manage(allocation wanted, void *data, size_t size)
 {
     allocation *self = malloc(sizeof *self);
-    NRT_MemInfo *meminfo = self ? rt_meminfo_new(data, keep) : NULL;
+    NRT_MemInfo *meminfo = self ? rt_meminfo_new(data, destroy_allocation, self) : NULL;
     if (!meminfo) {
         free(self);
         rt_fail_no_memory();
         return NULL;
     }
-    *self = (allocation){queue, owner};
-    if (queue)
-        rt_queue_retain(queue);
-    /* numba's table offers no destructor with state, and records no size. */
-    meminfo->destructor = destroy_allocation;
-    meminfo->info = self;
+    *self = wanted;
+    if (self->queue)
+        rt_queue_retain(self->queue);
     meminfo->size = size;
+    rt_live_allocations++;
     return meminfo;
 }
 
-NRT_MemInfo *rt_meminfo_borrow(numba_rt_queue *queue, void *data, size_t size, PyObject *owner)
+NRT_MemInfo *rt_meminfo_borrow(numba_rt_queue *queue, void *data, size_t size, int usm_type,
+                               PyObject *owner)
 {
-    NRT_MemInfo *meminfo = manage(queue, data, size, owner);
+    NRT_MemInfo *meminfo = manage((allocation){queue, usm_type, NULL, owner}, data, size);
     if (meminfo)
         Py_INCREF(owner);
     return meminfo;
 }
 
+static const allocation *allocation_of(const NRT_MemInfo *meminfo)
+{
+    static const allocation numpys = {.usm_type = NUMBA_RT_USM_HOST};
+    return meminfo && meminfo->destructor == destroy_allocation ? meminfo->info : &numpys;
+}
+
 numba_rt_queue *rt_meminfo_queue(const NRT_MemInfo *meminfo)
 {
-    if (!meminfo || meminfo->destructor != destroy_allocation)
-        return NULL;
-    return ((const allocation *)meminfo->info)->queue;
+    return allocation_of(meminfo)->queue;
+}
+
+numba_rt_queue *rt_meminfo_home(const NRT_MemInfo *meminfo)
+{
+    numba_rt_queue *queue = rt_meminfo_queue(meminfo);
+    return queue ? queue : rt_numpy_queue();
+}
+
+PyObject *rt_meminfo_owner(const NRT_MemInfo *meminfo) { return allocation_of(meminfo)->owner; }
+
+int64_t numba_rt_array_usm_type(NRT_MemInfo *meminfo) { return allocation_of(meminfo)->usm_type; }
+
+static int check_request(int64_t size, int64_t usm_type, const numba_rt_queue *queue)
+{
+    if (!queue)
+        return rt_fail_null("meminfo_alloc", "queue");
+    if (usm_type < NUMBA_RT_USM_DEVICE || usm_type > NUMBA_RT_USM_HOST)
+        return rt_fail(PyExc_ValueError,
+                       "usm_type must be 1 (device), 2 (shared) or 3 (host), not %lld",
+                       (long long)usm_type);
+    if (size < 0 || size > queue->device->max_allocation)
+        return rt_fail(PyExc_MemoryError,
+                       "cannot allocate %lld bytes on %s: one allocation holds 0 to %lld bytes",
+                       (long long)size, queue->device->name,
+                       (long long)queue->device->max_allocation);
+    return 0;
 }
 
 NRT_MemInfo *numba_rt_meminfo_alloc(int64_t size, int64_t usm_type, numba_rt_queue *queue)
 {
-    const numba_rt_device *device = queue->device;
-    if (usm_type < NUMBA_RT_USM_DEVICE || usm_type > NUMBA_RT_USM_HOST) {
-        rt_fail(PyExc_ValueError, "usm_type must be 1 (device), 2 (shared) or 3 (host), not %lld",
-                (long long)usm_type);
+    if (check_request(size, usm_type, queue) < 0)
         return NULL;
-    }
-    if (size < 0 || size > device->max_allocation) {
-        rt_fail(PyExc_MemoryError,
-                "cannot allocate %lld bytes on %s: one allocation holds 0 to %lld bytes",
-                (long long)size, device->name, (long long)device->max_allocation);
-        return NULL;
-    }
-
     PyThreadState *gil = rt_release_gil();
-    rt_queues_retire(); /* finished commands may hold the last reference to a block */
-    /* Drivers refuse zero bytes, and an empty array still needs an address. */
-    void *data = device->backend->allocate(queue, (size_t)rt_max(size, 1), (int)usm_type);
+    rt_block *block = rt_pool_take(queue, size, (int)usm_type);
     rt_restore_gil(gil);
-    if (!data) {
+    if (!block) {
         rt_fail(PyExc_MemoryError, "cannot allocate %lld bytes on %s: out of memory",
-                (long long)size, device->name);
+                (long long)size, queue->device->name);
         return NULL;
     }
-    NRT_MemInfo *meminfo = manage(queue, data, (size_t)size, NULL);
+    NRT_MemInfo *meminfo =
+        manage((allocation){queue, (int)usm_type, block, NULL}, block->data, (size_t)size);
     if (!meminfo)
-        deallocate(queue, data);
+        give_back(queue->device, block);
     return meminfo;
+}
+
+numba_rt_event *numba_rt_acquire_meminfo_and_schedule_release(numba_rt_queue *queue,
+                                                              NRT_MemInfo *const *meminfos,
+                                                              int64_t meminfo_count,
+                                                              numba_rt_event *const *dependencies,
+                                                              int64_t dependency_count)
+{
+    const rt_command barrier = {
+        .kind = RT_BARRIER,
+        .memory = meminfos,
+        .memory_count = (size_t)rt_max(meminfo_count, 0),
+        .dependencies = dependencies,
+        .dependency_count = (size_t)rt_max(dependency_count, 0),
+    };
+    numba_rt_event *done = NULL;
+    if (!queue || (!meminfos && barrier.memory_count))
+        rt_fail_null("acquire_meminfo_and_schedule_release", queue ? "array of meminfos" : "queue");
+    else
+        rt_submit(queue, &barrier, &done);
+    return done;
 }
 
 static int encode_item(rt_fill *fill, bool dest_is_float, bool value_is_float, int64_t value)
@@ -165,6 +211,10 @@ static int encode_item(rt_fill *fill, bool dest_is_float, bool value_is_float, i
 NRT_MemInfo *numba_rt_meminfo_fill(NRT_MemInfo *meminfo, int64_t itemsize, int32_t dest_is_float,
                                    int32_t value_is_float, int64_t value, numba_rt_queue *queue)
 {
+    if (!meminfo || !queue) {
+        rt_fail_null("meminfo_fill", meminfo ? "queue" : "meminfo");
+        return NULL;
+    }
     const numba_rt_queue *home = rt_meminfo_queue(meminfo);
     if (!home || home->device != queue->device || home->context != queue->context) {
         rt_fail(rt_python.launch_error, "meminfo_fill: the memory was not allocated on %s",

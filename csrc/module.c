@@ -9,9 +9,11 @@ static const struct {
     const char *name;
     PyObject **slot;
 } hooks[] = {
-    HOOK(argument_error), HOOK(backend_error), HOOK(launch_error),   HOOK(default_queue),
-    HOOK(ndarray),        HOOK(scalar_types),  HOOK(event_class),    HOOK(event_handles),
-    HOOK(range_class),    HOOK(array_type),    HOOK(nd_range_class), HOOK(local_accessor_class),
+    HOOK(argument_error),       HOOK(backend_error), HOOK(launch_error), HOOK(as_queue),
+    HOOK(numpy_queue),          HOOK(asarray),       HOOK(view_like),    HOOK(find_program),
+    HOOK(copy_program),         HOOK(ndarray),       HOOK(dtype_class),  HOOK(scalar_types),
+    HOOK(event_class),          HOOK(event_handles), HOOK(range_class),  HOOK(nd_range_class),
+    HOOK(local_accessor_class), HOOK(array_class),   HOOK(layout_class), HOOK(array_type),
 };
 
 static PyObject *set_hook(PyObject *Py_UNUSED(module), PyObject *args)
@@ -47,7 +49,8 @@ static PyMethodDef setup_functions[] = {
 
 static void after_fork(void)
 {
-    rt_pool_after_fork();
+    rt_pools_after_fork();
+    rt_threads_after_fork();
     rt_queues_after_fork();
 }
 
@@ -61,13 +64,15 @@ static struct PyModuleDef definition = {
 PyMODINIT_FUNC PyInit__core(void)
 {
     PyObject *module = PyModule_Create(&definition);
-    if (!module || PyModule_AddFunctions(module, rt_runtime_functions) < 0 ||
+    if (!module || rt_numpy_init() < 0 || PyModule_AddFunctions(module, rt_memory_functions) < 0 ||
+        PyModule_AddFunctions(module, rt_dpnp_functions) < 0 ||
+        PyModule_AddFunctions(module, rt_runtime_functions) < 0 ||
         PyModule_AddFunctions(module, rt_launch_functions) < 0 ||
         PyModule_AddType(module, &rt_array_class) < 0 ||
         PyModule_AddType(module, &rt_launcher_class) < 0) {
         Py_XDECREF(module);
         return NULL;
     }
-    pthread_atfork(NULL, NULL, after_fork);
+    pthread_atfork(rt_pools_before_fork, rt_pools_after_fork, after_fork);
     return module;
 }

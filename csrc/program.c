@@ -53,6 +53,22 @@ numba_rt_queue *numba_rt_program_queue(numba_rt_program *program, void **args, c
     return home.queue ? home.queue : rt_numpy_queue();
 }
 
+numba_rt_program *numba_rt_program_find(const char *token, numba_rt_program **found)
+{
+    numba_rt_program *program = __atomic_load_n(found, __ATOMIC_ACQUIRE);
+    if (program)
+        return program;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *address = PyObject_CallFunction(rt_python.find_program, "s", token);
+    if (address && (program = PyLong_AsVoidPtr(address)))
+        __atomic_store_n(found, program, __ATOMIC_RELEASE);
+    else
+        rt_fail_from_python();
+    Py_XDECREF(address);
+    PyGILState_Release(gil);
+    return program;
+}
+
 static numba_rt_kernel *compile(numba_rt_program *program, numba_rt_queue *queue)
 {
     numba_rt_kernel *kernel = NULL;
@@ -62,9 +78,8 @@ static numba_rt_kernel *compile(numba_rt_program *program, numba_rt_queue *queue
     PyObject *result =
         PyObject_CallMethod(program->owner, "what_to_build", "O", queue->device->driver);
     if (result && PyArg_ParseTuple(result, "Sss", &code, &name, &options))
-        kernel = numba_rt_build_or_get_kernel(queue->context, queue->device, PyObject_Hash(code),
-                                              PyBytes_AS_STRING(code), PyBytes_GET_SIZE(code),
-                                              options, name);
+        kernel = rt_build_tried(queue->context, queue->device, PyObject_Hash(code),
+                                PyBytes_AS_STRING(code), PyBytes_GET_SIZE(code), options, name);
     else
         rt_fail_from_python();
     Py_XDECREF(result);

@@ -39,29 +39,108 @@ PyObject *rt_kind_as_tuple(rt_argument_kind kind)
                          kind.detail ? kind.detail : Py_None);
 }
 
-static PyObject *array_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
+/* Two entries of NumPy's C interface, whose places in its table never change. */
+static PyObject *(*numpy_descr_from_type)(int number);
+static PyObject *(*numpy_new_from_descr)(PyObject *type, PyObject *dtype, int ndim,
+                                         const Py_ssize_t *shape, const Py_ssize_t *strides,
+                                         void *data, int flags, PyObject *prototype);
+
+int rt_numpy_init(void)
 {
-    (void)keywords;
-    PyObject *memory, *layout;
-    NRT_MemInfo *meminfo;
-    if (!PyArg_ParseTuple(args, "OO!", &memory, rt_python.ndarray, &layout) ||
-        !rt_as_memory(memory, &meminfo))
+    PyObject *module = PyImport_ImportModule("numpy._core._multiarray_umath");
+    PyObject *capsule = module ? PyObject_GetAttrString(module, "_ARRAY_API") : NULL;
+    void **table = capsule ? PyCapsule_GetPointer(capsule, NULL) : NULL;
+    Py_XDECREF(capsule);
+    Py_XDECREF(module);
+    if (!table)
+        return -1;
+    *(void **)&numpy_descr_from_type = table[45];
+    *(void **)&numpy_new_from_descr = table[94];
+    return 0;
+}
+
+PyObject *rt_dtype_of_number(int number) { return numpy_descr_from_type(number); }
+
+PyObject *rt_layout_new(PyObject *dtype, int ndim, const Py_ssize_t *shape,
+                        const Py_ssize_t *strides, void *data, bool writable)
+{
+    static max_align_t nowhere; /* given NULL, NumPy would allocate */
+    return dtype ? numpy_new_from_descr(rt_python.layout_class, dtype, ndim, shape, strides,
+                                        data ? data : &nowhere, writable ? WRITEABLE : 0, NULL)
+                 : NULL;
+}
+
+PyObject *rt_array_new(NRT_MemInfo *meminfo, PyObject *layout, PyObject *queue)
+{
+    numba_rt_queue *home = rt_meminfo_home(meminfo);
+    if (!home)
+        return rt_raise();
+    if (!(queue = queue ? Py_NewRef(queue) : rt_queue_object(home)))
         return NULL;
-    rt_array *self = (rt_array *)type->tp_alloc(type, 0);
-    if (self) {
-        self->memory = Py_NewRef(memory);
-        self->layout = (rt_ndarray *)Py_NewRef(layout);
-        self->meminfo = meminfo;
+    rt_array *self = (rt_array *)PyType_GenericAlloc((PyTypeObject *)rt_python.array_class, 0);
+    if (!self) {
+        Py_DECREF(queue);
+        return NULL;
     }
+    self->queue = queue;
+    self->layout = (rt_ndarray *)Py_NewRef(layout);
+    rt_meminfo_retain(self->meminfo = meminfo);
     return (PyObject *)self;
+}
+
+PyObject *rt_array_borrow(PyObject *queue, PyObject *layout, int usm_type, PyObject *owner)
+{
+    numba_rt_queue *handle;
+    if (!rt_as_queue_object(queue, &handle))
+        return NULL;
+    const rt_ndarray *array = (rt_ndarray *)layout;
+    Py_ssize_t start = 0, end = array->dtype->itemsize;
+    bool is_empty = false;
+    for (int i = 0; i < array->ndim; i++) {
+        *(array->strides[i] < 0 ? &start : &end) += (array->shape[i] - 1) * array->strides[i];
+        is_empty |= !array->shape[i];
+    }
+    if (is_empty)
+        start = end = 0;
+    NRT_MemInfo *meminfo =
+        rt_meminfo_borrow(handle, array->data + start, (size_t)(end - start), usm_type, owner);
+    PyObject *result = meminfo ? rt_array_new(meminfo, layout, queue) : rt_raise();
+    rt_meminfo_release(meminfo);
+    return result;
+}
+
+void rt_array_describe(const rt_array *array, numba_rt_arraystruct *result)
+{
+    const rt_ndarray *layout = array->layout;
+    *result =
+        (numba_rt_arraystruct){array->meminfo, NULL, 1, layout->dtype->itemsize, layout->data};
+    for (int i = 0; i < layout->ndim; i++) {
+        result->nitems *= layout->shape[i];
+        result->shape_and_strides[i] = layout->shape[i];
+        result->shape_and_strides[layout->ndim + i] = layout->strides[i];
+    }
 }
 
 static void array_dealloc(PyObject *object)
 {
     rt_array *self = (rt_array *)object;
     Py_DECREF(self->layout);
-    Py_DECREF(self->memory);
+    Py_DECREF(self->queue);
+    rt_meminfo_release(self->meminfo);
     Py_TYPE(object)->tp_free(object);
+}
+
+static PyObject *array_view(PyObject *object, PyObject *layout)
+{
+    if (!PyObject_TypeCheck(layout, (PyTypeObject *)rt_python.layout_class))
+        return PyErr_Format(PyExc_TypeError, "expected a Layout");
+    return rt_array_new(((rt_array *)object)->meminfo, layout, ((rt_array *)object)->queue);
+}
+
+static PyObject *array_usm_code(PyObject *object, void *unused)
+{
+    (void)unused;
+    return PyLong_FromLongLong(numba_rt_array_usm_type(((rt_array *)object)->meminfo));
 }
 
 /* numba's dispatcher reads this attribute before it falls back on Python's typeof. */
@@ -77,13 +156,19 @@ static PyObject *array_numba_type(PyObject *object, void *unused)
     return type;
 }
 
+static PyMethodDef array_methods[] = {
+    {"_view", array_view, METH_O, NULL},
+    {0},
+};
+
 static PyMemberDef array_members[] = {
-    {"_memory", T_OBJECT, offsetof(rt_array, memory), READONLY, NULL},
+    {"_queue", T_OBJECT, offsetof(rt_array, queue), READONLY, NULL},
     {"_layout", T_OBJECT, offsetof(rt_array, layout), READONLY, NULL},
     {0},
 };
 
 static PyGetSetDef array_attributes[] = {
+    {"_usm_code", array_usm_code, NULL, NULL, NULL},
     {"_numba_type_", array_numba_type, NULL, NULL, NULL},
     {0},
 };
@@ -92,43 +177,8 @@ PyTypeObject rt_array_class = {
     .ob_base = PyVarObject_HEAD_INIT(NULL, 0).tp_name = "numba_rt._core.Array",
     .tp_basicsize = sizeof(rt_array),
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
-    .tp_new = array_new,
     .tp_dealloc = array_dealloc,
+    .tp_methods = array_methods,
     .tp_members = array_members,
     .tp_getset = array_attributes,
 };
-
-int32_t numba_rt_arraystruct_from_python(void *object, void *arraystruct)
-{
-    struct { /* numba's array struct */
-        NRT_MemInfo *meminfo;
-        PyObject *parent;
-        Py_ssize_t nitems, itemsize;
-        void *data;
-        Py_ssize_t shape_and_strides[];
-    } *result = arraystruct;
-
-    if (!PyObject_TypeCheck((PyObject *)object, &rt_array_class)) {
-        PyErr_Format(PyExc_TypeError, "expected a USMArray, not %s",
-                     Py_TYPE((PyObject *)object)->tp_name);
-        return -1;
-    }
-    const rt_array *array = object;
-    const rt_ndarray *layout = array->layout;
-    PyObject *itemsize = PyObject_GetAttrString((PyObject *)layout, "itemsize");
-    if (!itemsize)
-        return -1;
-    result->itemsize = PyLong_AsSsize_t(itemsize);
-    Py_DECREF(itemsize);
-
-    rt_meminfo_retain(result->meminfo = array->meminfo);
-    result->parent = object;
-    result->data = layout->data;
-    result->nitems = 1;
-    for (int i = 0; i < layout->ndim; i++) {
-        result->nitems *= layout->shape[i];
-        result->shape_and_strides[i] = layout->shape[i];
-        result->shape_and_strides[layout->ndim + i] = layout->strides[i];
-    }
-    return 0;
-}

@@ -1,17 +1,29 @@
-/* Events between Python, compiled code and the runtime. */
+/* Events as Python objects. */
 #include "handles.h"
+
+/* Built without __init__, so that a launch runs no Python. */
+static PyObject *blank_object(numba_rt_event *event)
+{
+    const numba_rt_device *device = event->queue ? event->queue->device : NULL;
+    if (!device || !device->backend->event_capsule)
+        return PyType_GenericAlloc((PyTypeObject *)rt_python.event_class, 0);
+    /* The class derives from the other library's, which copies the handle. */
+    PyTypeObject *type = (PyTypeObject *)device->event_class;
+    PyObject *args =
+        Py_BuildValue("(N)", PyCapsule_New(event->native, device->backend->event_capsule, NULL));
+    PyObject *object = args ? type->tp_new(type, args, NULL) : NULL;
+    Py_XDECREF(args);
+    return object;
+}
 
 PyObject *rt_event_object(numba_rt_event *event)
 {
+    numba_rt_publish();
     PyObject *handle = rt_wrap_event(event);
-    if (!handle)
-        return NULL;
-    /* Built without Event.__init__, so that a launch runs no Python. */
-    PyTypeObject *type = (PyTypeObject *)rt_python.event_class;
-    PyObject *object = type->tp_alloc(type, 0);
+    PyObject *object = handle ? blank_object(event) : NULL;
     if (object && PyObject_SetAttrString(object, "_handle", handle) < 0)
         Py_CLEAR(object);
-    Py_DECREF(handle);
+    Py_XDECREF(handle);
     return object;
 }
 
@@ -20,7 +32,8 @@ static bool holds_only_our_events(PyObject *events)
     if (!PyTuple_CheckExact(events) && !PyList_CheckExact(events))
         return false;
     for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(events); i++)
-        if (!Py_IS_TYPE(PySequence_Fast_GET_ITEM(events, i), (PyTypeObject *)rt_python.event_class))
+        if (!PyObject_TypeCheck(PySequence_Fast_GET_ITEM(events, i),
+                                (PyTypeObject *)rt_python.event_class))
             return false;
     return true;
 }
@@ -61,40 +74,4 @@ void rt_event_list_clear(rt_event_list *list)
     Py_XDECREF(list->handles);
     PyMem_Free(list->events);
     *list = (rt_event_list){0};
-}
-
-static void release_event(void *event) { numba_rt_event_release(event); }
-
-int32_t numba_rt_eventstruct_init(numba_rt_event *event, numba_rt_eventstruct *eventstruct)
-{
-    *eventstruct = (numba_rt_eventstruct){rt_meminfo_new(event, release_event), NULL, event};
-    if (eventstruct->meminfo)
-        return 0;
-    numba_rt_event_release(event);
-    return -1;
-}
-
-int32_t numba_rt_eventstruct_from_python(void *object, numba_rt_eventstruct *eventstruct)
-{
-    *eventstruct = (numba_rt_eventstruct){0};
-    rt_event_list list;
-    PyObject *events = PyTuple_Pack(1, object);
-    int status = events ? rt_event_list_read(&list, events) : -1;
-    Py_XDECREF(events);
-    if (status < 0)
-        return -1;
-    rt_event_retain(list.events[0]);
-    if ((status = numba_rt_eventstruct_init(list.events[0], eventstruct)) < 0)
-        rt_raise();
-    else
-        eventstruct->parent = object;
-    rt_event_list_clear(&list);
-    return status;
-}
-
-void *numba_rt_eventstruct_to_python(const numba_rt_eventstruct *eventstruct)
-{
-    /* The parent is not kept alive, so a new object stands for the same event. */
-    rt_event_retain(eventstruct->handle);
-    return rt_event_object(eventstruct->handle);
 }

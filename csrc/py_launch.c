@@ -132,8 +132,8 @@ static int hold_numpy_arrays(rt_arguments *arguments)
 {
     for (int64_t i = 0; i < arguments->count; i++) {
         numba_rt_buffer *buffer = numpy_buffer(arguments, i);
-        if (buffer && !(buffer->meminfo =
-                            rt_meminfo_borrow(NULL, buffer->data, 0, arguments->numpy_arrays[i])))
+        if (buffer && !(buffer->meminfo = rt_meminfo_borrow(
+                            NULL, buffer->data, 0, NUMBA_RT_USM_HOST, arguments->numpy_arrays[i])))
             return -1;
     }
     return 0;
@@ -200,12 +200,13 @@ static bool try_launch(PyObject *kernel, PyObject *index_space, const rt_event_l
 
     *result = NULL;
     numba_rt_program *program = find_program((launcher *)kernel, &space, &arguments);
-    if (!program && !(program = specialise((launcher *)kernel, &space, &arguments)))
-        return PyErr_Occurred();
-    rt_marshal_hidden(&arguments, program);
-    *result = events ? submit_behind(events, program, &space, &arguments)
-                     : submit_and_wait(program, &space, &arguments);
-    return true;
+    if (program || (program = specialise((launcher *)kernel, &space, &arguments))) {
+        rt_marshal_hidden(&arguments, program);
+        *result = events ? submit_behind(events, program, &space, &arguments)
+                         : submit_and_wait(program, &space, &arguments);
+    }
+    rt_marshal_clear(&arguments);
+    return program || PyErr_Occurred();
 }
 
 /* `args` holds the kernel, the index space, any events, and then the kernel's arguments. */
@@ -272,7 +273,9 @@ static PyObject *classify(PyObject *module, PyObject *const *args, Py_ssize_t co
     rt_arguments arguments;
     if (!rt_marshal(&arguments, args, count))
         Py_RETURN_NONE;
-    return kinds_as_tuple(&arguments);
+    PyObject *kinds = kinds_as_tuple(&arguments);
+    rt_marshal_clear(&arguments);
+    return kinds;
 }
 
 PyMethodDef rt_launch_functions[] = {

@@ -1,15 +1,6 @@
-/* Devices, queues, events and memory as Python functions. numba_rt/_core.pyi
+/* Devices, queues and events as Python functions. numba_rt/_core.pyi
  * gives their signatures. */
 #include "handles.h"
-
-#define FUNCTION(name) static PyObject *name(PyObject *Py_UNUSED(module), PyObject *args)
-
-static PyObject *none_or_raise(int status)
-{
-    if (status < 0)
-        return rt_raise();
-    Py_RETURN_NONE;
-}
 
 static char *copy_text(PyObject *text)
 {
@@ -22,41 +13,63 @@ static char *copy_text(PyObject *text)
 
 /* Objects that live as long as the process */
 
-FUNCTION(host_backend)
+RT_FUNCTION(host_backend)
 {
     (void)args;
     return rt_wrap_backend(&rt_host_backend);
 }
 
-FUNCTION(sycl_backend)
+RT_FUNCTION(sycl_backend)
 {
     (void)args;
     return rt_wrap_backend(rt_sycl_backend());
 }
 
-FUNCTION(open_device)
+static PyObject *open_device(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
 {
-    numba_rt_device device, *kept;
+    static char *names[] = {"backend",
+                            "native",
+                            "driver",
+                            "event_class",
+                            "name",
+                            "compute_units",
+                            "max_group_size",
+                            "range_group_size",
+                            "max_allocation",
+                            "local_memory_size",
+                            "pool_limit",
+                            "has_float64",
+                            "host_reads_device_memory",
+                            "kernels_reach_host_memory",
+                            NULL};
+    numba_rt_device device = {0}, *kept;
     PyObject *name;
-    int has_float64;
-    if (!PyArg_ParseTuple(args, "O&O&OULLLLLp", rt_as_backend, &device.backend, rt_as_address,
-                          &device.native, &device.driver, &name, &device.compute_units,
-                          &device.max_group_size, &device.range_group_size, &device.max_allocation,
-                          &device.local_memory_size, &has_float64) ||
+    long long pool_limit;
+    int flags[3];
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O&O&OOULLLLLLppp", names, rt_as_backend,
+                                     &device.backend, rt_as_address, &device.native, &device.driver,
+                                     &device.event_class, &name, &device.compute_units,
+                                     &device.max_group_size, &device.range_group_size,
+                                     &device.max_allocation, &device.local_memory_size, &pool_limit,
+                                     &flags[0], &flags[1], &flags[2]) ||
         !(device.name = copy_text(name)))
         return NULL;
-    if (!(kept = malloc(sizeof *kept)))
+    if (!(device.pool = rt_pool_new(pool_limit)) || !(kept = malloc(sizeof *kept)))
         return PyErr_NoMemory();
-    device.has_float64 = has_float64;
+    device.has_float64 = flags[0];
+    device.host_reads_device_memory = flags[1];
+    device.kernels_reach_host_memory = flags[2];
     Py_INCREF(device.driver);
+    Py_INCREF(device.event_class);
     *kept = device;
     return rt_wrap_device(kept);
 }
 
-FUNCTION(open_context)
+RT_FUNCTION(open_context)
 {
     numba_rt_context context, *kept;
-    if (!PyArg_ParseTuple(args, "O&", rt_as_address, &context.native))
+    if (!PyArg_ParseTuple(args, "O&O&", rt_as_backend, &context.backend, rt_as_address,
+                          &context.native))
         return NULL;
     if (!(kept = malloc(sizeof *kept)))
         return PyErr_NoMemory();
@@ -64,7 +77,7 @@ FUNCTION(open_context)
     return rt_wrap_context(kept);
 }
 
-FUNCTION(new_program)
+RT_FUNCTION(new_program)
 {
     PyObject *owner, *name, *array_names;
     long long record_size;
@@ -86,7 +99,7 @@ FUNCTION(new_program)
 
 /* Queues */
 
-FUNCTION(open_queue)
+RT_FUNCTION(open_queue)
 {
     numba_rt_device *device;
     numba_rt_context *context;
@@ -98,15 +111,40 @@ FUNCTION(open_queue)
     return rt_wrap_queue(rt_queue_open(device, context, handle, synchronous, profiling));
 }
 
-FUNCTION(queue_wait)
+RT_FUNCTION(set_queue_details)
+{
+    numba_rt_queue *queue;
+    PyObject *details;
+    if (!PyArg_ParseTuple(args, "O&O", rt_as_queue, &queue, &details))
+        return NULL;
+    Py_XSETREF(queue->details, Py_NewRef(details));
+    Py_RETURN_NONE;
+}
+
+RT_FUNCTION(queue_share)
 {
     numba_rt_queue *queue;
     if (!PyArg_ParseTuple(args, "O&", rt_as_queue, &queue))
         return NULL;
-    return none_or_raise(rt_submit(queue, &(rt_command){.kind = RT_BARRIER}, NULL));
+    queue->shared = true;
+    Py_RETURN_NONE;
 }
 
-FUNCTION(queue_is_idle)
+RT_FUNCTION(queue_address)
+{
+    numba_rt_queue *queue;
+    return PyArg_ParseTuple(args, "O&", rt_as_queue, &queue) ? PyLong_FromVoidPtr(queue) : NULL;
+}
+
+RT_FUNCTION(queue_wait)
+{
+    numba_rt_queue *queue;
+    if (!PyArg_ParseTuple(args, "O&", rt_as_queue, &queue))
+        return NULL;
+    return rt_none_or_raise(numba_rt_queue_wait(queue));
+}
+
+RT_FUNCTION(queue_is_idle)
 {
     numba_rt_queue *queue;
     if (!PyArg_ParseTuple(args, "O&", rt_as_queue, &queue))
@@ -117,7 +155,7 @@ FUNCTION(queue_is_idle)
     return PyBool_FromLong(idle);
 }
 
-FUNCTION(drain)
+RT_FUNCTION(drain)
 {
     (void)args;
     PyThreadState *gil = rt_release_gil();
@@ -128,7 +166,7 @@ FUNCTION(drain)
 
 /* Events */
 
-FUNCTION(adopt_event)
+RT_FUNCTION(adopt_event)
 {
     const rt_backend *backend;
     void *handle;
@@ -137,26 +175,23 @@ FUNCTION(adopt_event)
     return rt_wrap_event(rt_event_adopt(backend, handle));
 }
 
-FUNCTION(event_wait)
+RT_FUNCTION(event_wait)
 {
     numba_rt_event *event;
     if (!PyArg_ParseTuple(args, "O&", rt_as_event, &event))
         return NULL;
-    return none_or_raise(numba_rt_event_wait(event));
+    return rt_none_or_raise(numba_rt_event_wait(event));
 }
 
-FUNCTION(event_is_done)
+RT_FUNCTION(event_is_done)
 {
     numba_rt_event *event;
     if (!PyArg_ParseTuple(args, "O&", rt_as_event, &event))
         return NULL;
-    PyThreadState *gil = rt_release_gil();
-    bool finished = rt_event_is_finished(event);
-    rt_restore_gil(gil);
-    return PyBool_FromLong(finished);
+    return PyBool_FromLong(numba_rt_event_is_done(event));
 }
 
-FUNCTION(event_times)
+RT_FUNCTION(event_times)
 {
     numba_rt_event *event;
     if (!PyArg_ParseTuple(args, "O&", rt_as_event, &event))
@@ -172,97 +207,37 @@ FUNCTION(event_times)
                          event->times[RT_TIME_END]);
 }
 
-/* Memory */
-
-FUNCTION(allocate)
+RT_FUNCTION(live_handles)
 {
-    numba_rt_queue *queue;
-    long long size;
-    int usm_type;
-    if (!PyArg_ParseTuple(args, "O&Li", rt_as_queue, &queue, &size, &usm_type))
-        return NULL;
-    NRT_MemInfo *meminfo = numba_rt_meminfo_alloc(size, usm_type, queue);
-    PyObject *handle = rt_wrap_memory(meminfo);
-    return handle ? Py_BuildValue("NN", handle, PyLong_FromVoidPtr(meminfo->data)) : NULL;
+    (void)args;
+    return Py_BuildValue("{slslsl}", "queues", (long)rt_live_queues, "events", (long)rt_live_events,
+                         "allocations", (long)rt_live_allocations);
 }
 
-FUNCTION(borrow)
-{
-    numba_rt_queue *queue;
-    void *data;
-    Py_ssize_t size;
-    PyObject *owner;
-    if (!PyArg_ParseTuple(args, "O&O&nO", rt_as_queue, &queue, rt_as_address, &data, &size, &owner))
-        return NULL;
-    return rt_wrap_memory(rt_meminfo_borrow(queue, data, (size_t)size, owner));
-}
-
-FUNCTION(copy)
-{
-    numba_rt_queue *queue;
-    NRT_MemInfo *memory[2];
-    rt_command command = {.kind = RT_COPY, .memory = memory, .memory_count = 2};
-    PyObject *events;
-    int waits;
-    rt_event_list dependencies;
-    if (!PyArg_ParseTuple(args, "O&O&O&O&O&nOp", rt_as_queue, &queue, rt_as_memory, &memory[0],
-                          rt_as_address, &command.copy.destination, rt_as_memory, &memory[1],
-                          rt_as_address, &command.copy.source, &command.copy.size, &events,
-                          &waits) ||
-        rt_event_list_read(&dependencies, events) < 0)
-        return NULL;
-    command.dependencies = dependencies.events;
-    command.dependency_count = (size_t)dependencies.count;
-    numba_rt_event *done = NULL;
-    int status = rt_submit(queue, &command, waits ? NULL : &done);
-    PyObject *result = done ? rt_event_object(done) : none_or_raise(status);
-    rt_event_list_clear(&dependencies);
-    return result;
-}
-
-FUNCTION(fill)
-{
-    NRT_MemInfo *meminfo;
-    const char *item;
-    Py_ssize_t itemsize;
-    if (!PyArg_ParseTuple(args, "O&y#", rt_as_memory, &meminfo, &item, &itemsize))
-        return NULL;
-    rt_command command = {.kind = RT_FILL,
-                          .fill = {meminfo->data, meminfo->size, (size_t)itemsize, {0}},
-                          .memory = &meminfo,
-                          .memory_count = 1};
-    if (itemsize < 1 || sizeof command.fill.item % (size_t)itemsize)
-        return PyErr_Format(PyExc_ValueError, "cannot fill with items of %zd bytes", itemsize);
-    memcpy(command.fill.item, item, (size_t)itemsize);
-    return none_or_raise(rt_submit(rt_meminfo_queue(meminfo), &command, NULL));
-}
-
-FUNCTION(take_error)
+RT_FUNCTION(take_error)
 {
     (void)args;
     return rt_take_error();
 }
 
-#define ENTRY(name) {#name, name, METH_VARARGS, NULL}
-
 PyMethodDef rt_runtime_functions[] = {
-    ENTRY(host_backend),
-    ENTRY(sycl_backend),
-    ENTRY(open_device),
-    ENTRY(open_context),
-    ENTRY(new_program),
-    ENTRY(open_queue),
-    ENTRY(queue_wait),
-    ENTRY(queue_is_idle),
-    ENTRY(drain),
-    ENTRY(adopt_event),
-    ENTRY(event_wait),
-    ENTRY(event_is_done),
-    ENTRY(event_times),
-    ENTRY(allocate),
-    ENTRY(borrow),
-    ENTRY(copy),
-    ENTRY(fill),
-    ENTRY(take_error),
+    RT_ENTRY(host_backend),
+    RT_ENTRY(sycl_backend),
+    {"open_device", (PyCFunction)(void (*)(void))open_device, METH_VARARGS | METH_KEYWORDS, NULL},
+    RT_ENTRY(open_context),
+    RT_ENTRY(new_program),
+    RT_ENTRY(open_queue),
+    RT_ENTRY(set_queue_details),
+    RT_ENTRY(queue_share),
+    RT_ENTRY(queue_address),
+    RT_ENTRY(queue_wait),
+    RT_ENTRY(queue_is_idle),
+    RT_ENTRY(drain),
+    RT_ENTRY(adopt_event),
+    RT_ENTRY(event_wait),
+    RT_ENTRY(event_is_done),
+    RT_ENTRY(event_times),
+    RT_ENTRY(live_handles),
+    RT_ENTRY(take_error),
     {0},
 };

@@ -5,11 +5,11 @@
  */
 #include "runtime.h"
 
-#include "handles.h"
-
 /* A driver holds kilobytes for each pending command and never pushes back. */
 enum { MAX_PENDING = 4096 };
 
+atomic_long rt_live_queues;
+static atomic_bool any_unpublished;
 static numba_rt_queue *all_queues;
 static pthread_mutex_t all_queues_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -39,6 +39,7 @@ numba_rt_queue *rt_queue_open(numba_rt_device *device, numba_rt_context *context
     queue->next = all_queues;
     all_queues = queue;
     pthread_mutex_unlock(&all_queues_lock);
+    rt_live_queues++;
     return queue;
 }
 
@@ -74,33 +75,37 @@ void numba_rt_queue_release(numba_rt_queue *queue)
     PyThreadState *gil = rt_release_gil();
     queue->device->backend->close_queue(queue);
     rt_restore_gil(gil);
+    rt_drop_object(queue->details);
     free(queue);
+    rt_live_queues--;
 }
 
-numba_rt_context *numba_rt_queue_context(numba_rt_queue *queue) { return queue->context; }
-
-numba_rt_device *numba_rt_queue_device(numba_rt_queue *queue) { return queue->device; }
-
-numba_rt_queue *numba_rt_get_queue_from_filter_string(const char *device)
+numba_rt_context *numba_rt_queue_context(numba_rt_queue *queue)
 {
-    PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *handle = PyObject_CallFunction(rt_python.default_queue, "z", device);
-    numba_rt_queue *queue = NULL;
-    if (handle && rt_as_queue(handle, &queue))
-        rt_queue_retain(queue);
+    return queue ? queue->context : NULL;
+}
+
+numba_rt_device *numba_rt_queue_device(numba_rt_queue *queue)
+{
+    return queue ? queue->device : NULL;
+}
+
+void *numba_rt_queue_native(numba_rt_queue *queue)
+{
+    if (queue && queue->device->backend->event_capsule)
+        return queue->native;
+    if (queue)
+        rt_fail(rt_python.backend_error, "a queue of %s has no native handle", queue->device->name);
     else
-        rt_fail_from_python();
-    Py_XDECREF(handle);
-    PyGILState_Release(gil);
-    return queue;
+        rt_fail_null("queue_native", "queue");
+    return NULL;
 }
 
-numba_rt_queue *rt_numpy_queue(void)
+int32_t numba_rt_queue_wait(numba_rt_queue *queue)
 {
-    static numba_rt_queue *_Atomic queue;
     if (!queue)
-        queue = numba_rt_get_queue_from_filter_string(NULL);
-    return queue;
+        return rt_fail_null("queue_wait", "queue");
+    return rt_submit(queue, &(rt_command){.kind = RT_BARRIER}, NULL);
 }
 
 /* Unlinks the finished commands at the front. Needs the lock. */
@@ -183,6 +188,10 @@ numba_rt_event *rt_queue_enqueue(numba_rt_queue *queue, const rt_command *comman
     *(queue->newest ? &queue->newest->next : &queue->oldest) = event;
     queue->newest = event;
     queue->pending++;
+    if (queue->shared && !awaited) {
+        queue->unpublished = true;
+        any_unpublished = true;
+    }
     return event;
 }
 
@@ -234,13 +243,36 @@ static void retire_unless_busy(numba_rt_queue *queue)
 
 void rt_queues_retire(void) { for_each_queue(retire_unless_busy); }
 
-static void drain(numba_rt_queue *queue)
+static void finish(numba_rt_queue *queue) { finish_up_to(queue, &queue->newest); }
+
+void rt_queues_finish(void) { for_each_queue(finish); }
+
+void rt_queues_drain(void)
 {
-    finish_up_to(queue, &queue->newest);
-    print_fault(queue);
+    rt_queues_finish();
+    for_each_queue(print_fault);
 }
 
-void rt_queues_drain(void) { for_each_queue(drain); }
+static void publish(numba_rt_queue *queue)
+{
+    if (!atomic_exchange(&queue->unpublished, false))
+        return;
+    PyObject *result = PyObject_CallMethod(queue->details, "publish", NULL);
+    if (!result)
+        PyErr_WriteUnraisable(queue->details);
+    Py_XDECREF(result);
+}
+
+void numba_rt_publish(void)
+{
+    if (!any_unpublished)
+        return;
+    any_unpublished = false;
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    for_each_queue(publish);
+    PyErr_Restore(type, value, traceback);
+}
 
 void rt_queues_after_fork(void)
 {
@@ -253,6 +285,7 @@ void rt_queues_after_fork(void)
         queue->oldest = queue->newest = NULL;
         queue->pending = 0;
         queue->fault = NULL;
+        queue->unpublished = false;
         queue->device->backend->reopen_after_fork(queue);
     }
 }

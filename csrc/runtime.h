@@ -27,11 +27,43 @@ typedef struct {
     const uint64_t *values; /* a narrower value lies in the first bytes of its slot */
 } rt_launch;
 
+/* NumPy's greatest rank, an item's own bytes, and room for a planner's padding. */
+enum { RT_MAX_RANK = 64, RT_MAX_AXES = RT_MAX_RANK + 2 };
+
 typedef struct {
-    char *destination;
-    const char *source;
-    size_t size;
+    int64_t extent;
+    int64_t to, from; /* strides in bytes */
+} rt_axis;
+
+/* A copy of units of `unit` bytes. Its last axis varies fastest. */
+typedef struct {
+    char *to;
+    const char *from;
+    int64_t unit;
+    int64_t ndim;
+    rt_axis axes[RT_MAX_AXES];
 } rt_copy;
+
+typedef struct rt_plan rt_plan;
+
+/* One way in which a back end can copy. */
+typedef struct {
+    const char *name;
+    uint32_t ranks;       /* bit n is set if it copies n axes in one call */
+    bool contiguous_rows; /* its last axis has no gaps, on either side */
+    bool is_kernel;       /* it runs plan->kernel, and reaches only what kernels reach */
+    int64_t worthwhile;   /* a loop of calls that move fewer bytes is left to a later engine */
+    /* Copies the axes behind plan->loops. `context` is the back end's own. */
+    bool (*primitive)(void *context, const rt_plan *plan, char *to, const char *from);
+} rt_engine;
+
+struct rt_plan {
+    const rt_engine *engine;
+    const numba_rt_kernel *kernel;
+    int64_t loops; /* the leading axes, over which the primitive is called */
+    int64_t calls;
+    rt_copy copy;
+};
 
 typedef struct {
     char *destination;
@@ -46,7 +78,7 @@ typedef struct {
     enum { RT_BARRIER, RT_LAUNCH, RT_COPY, RT_FILL } kind;
     union {
         rt_launch launch;
-        rt_copy copy;
+        const rt_plan *plan;
         rt_fill fill;
     };
     /* Kept alive until the command has finished. NULL stands for a NumPy array
@@ -68,7 +100,8 @@ typedef struct {
     void (*close_queue)(numba_rt_queue *queue);
     void (*reopen_after_fork)(numba_rt_queue *queue);
     void *(*allocate)(numba_rt_queue *queue, size_t size, int usm_type);
-    void (*deallocate)(numba_rt_queue *queue, void *data);
+    void (*deallocate)(numba_rt_context *context, void *data);
+    const rt_engine *engines; /* in order of preference, up to one with no name */
     /* Sets kernel->native and kernel->parameter_count. */
     int (*build)(numba_rt_kernel *kernel);
     /* Starts a command after its dependencies, of any back end, and after the
@@ -81,6 +114,8 @@ typedef struct {
     /* Fills event->times of a finished event. NULL where enqueue does that. */
     void (*read_times)(numba_rt_event *event);
     void (*close_event)(numba_rt_event *event);
+    /* Where native handles are another library's: the name of its capsules of events. */
+    const char *event_capsule;
 } rt_backend;
 
 extern const rt_backend rt_host_backend;
@@ -91,16 +126,22 @@ struct numba_rt_device {
     const rt_backend *backend;
     void *native;
     PyObject *driver; /* its numba_rt.runtime.driver.Driver */
+    PyObject *event_class;
     char *name;
+    struct rt_memory_pool *pool;
+    numba_rt_queue *_Atomic default_queue; /* once compiled code has asked for it */
     int64_t compute_units;
     int64_t max_group_size;
     int64_t range_group_size; /* the largest group worth choosing for a plain range */
     int64_t max_allocation;
     int64_t local_memory_size;
     bool has_float64; /* if not, our kernels take float64 scalars as float32 */
+    bool host_reads_device_memory;
+    bool kernels_reach_host_memory; /* NumPy's too, not only USM */
 };
 
 struct numba_rt_context {
+    const rt_backend *backend;
     void *native;
 };
 
@@ -112,6 +153,12 @@ struct numba_rt_queue {
     bool synchronous;
     bool profiling;
     numba_rt_queue *next; /* in the list of all queues */
+    PyObject *details;    /* its numba_rt.runtime.queue._Details */
+
+    /* Another library may submit to the native queue too. */
+    atomic_bool unsettled;   /* it may have done so since we last waited */
+    atomic_bool shared;      /* it has arrays here, and wants to be told of our commands */
+    atomic_bool unpublished; /* there are some of which it has not been told */
 
     /* Never wait for this lock with the GIL held: its holder may run a kernel. */
     pthread_mutex_t lock;
@@ -163,11 +210,12 @@ struct numba_rt_program {
 
 typedef struct {
     PyObject *argument_error, *backend_error, *launch_error;
-    PyObject *default_queue; /* (filter string or None for NumPy's) -> queue handle */
-    PyObject *ndarray, *scalar_types;
+    PyObject *as_queue, *numpy_queue, *asarray, *view_like;
+    PyObject *find_program, *copy_program;
+    PyObject *ndarray, *dtype_class, *scalar_types;
     PyObject *event_class, *event_handles;
     PyObject *range_class, *nd_range_class, *local_accessor_class;
-    PyObject *array_type;
+    PyObject *array_class, *layout_class, *array_type;
 } rt_hooks;
 
 extern rt_hooks rt_python;
@@ -184,11 +232,22 @@ static inline void rt_restore_gil(PyThreadState *state)
         PyEval_RestoreThread(state);
 }
 
+static inline void rt_drop_object(PyObject *object)
+{
+    if (object) {
+        PyGILState_STATE gil = PyGILState_Ensure();
+        Py_DECREF(object);
+        PyGILState_Release(gil);
+    }
+}
+
 /* error.c. The rt_fail functions record a cause for this thread and return -1. */
 
 int rt_fail(PyObject *exception_class, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 int rt_fail_no_memory(void);
+/* For a handle that is NULL. */
+int rt_fail_null(const char *function, const char *parameter);
 /* Moves Python's current exception into the slot. Needs the GIL. */
 int rt_fail_from_python(void);
 /* Empties the slot into a new exception object. Needs the GIL. */
@@ -207,21 +266,86 @@ struct MemInfo { /* as in numba's nrt.cpp; rt_memory_init checks the layout */
 };
 
 int rt_memory_init(void *nrt_api);
-NRT_MemInfo *rt_meminfo_new(void *data, void (*destructor)(void *data));
+NRT_MemInfo *rt_meminfo_new(void *data, void (*destructor)(void *data, size_t size, void *info),
+                            void *info);
 /* Memory that `owner` keeps alive; a NULL queue means NumPy's. Needs the GIL. */
-NRT_MemInfo *rt_meminfo_borrow(numba_rt_queue *queue, void *data, size_t size, PyObject *owner);
+NRT_MemInfo *rt_meminfo_borrow(numba_rt_queue *queue, void *data, size_t size, int usm_type,
+                               PyObject *owner);
 void rt_meminfo_retain(NRT_MemInfo *meminfo);
 void rt_meminfo_release(NRT_MemInfo *meminfo);
 /* NULL for NumPy's memory. */
 numba_rt_queue *rt_meminfo_queue(const NRT_MemInfo *meminfo);
+/* The same, but NumPy's queue for NumPy's memory. NULL is a failure. */
+numba_rt_queue *rt_meminfo_home(const NRT_MemInfo *meminfo);
+/* Borrowed; NULL unless rt_meminfo_borrow made it. */
+PyObject *rt_meminfo_owner(const NRT_MemInfo *meminfo);
+
+/* memory_pool.c. Call these without the GIL. */
+
+typedef struct rt_block {
+    void *data;
+    int64_t size; /* at least what was asked for */
+    int usm_type;
+    numba_rt_context *context;
+    struct rt_block *next[2], *previous[2]; /* the pool's own */
+} rt_block;
+
+typedef struct {
+    int64_t used, cached, limit; /* bytes */
+    int64_t hits, misses;
+} rt_pool_figures;
+
+struct rt_memory_pool *rt_pool_new(int64_t limit);
+/* NULL, with no cause recorded, when the device has no room. */
+rt_block *rt_pool_take(numba_rt_queue *queue, int64_t size, int usm_type);
+void rt_pool_give_back(numba_rt_device *device, rt_block *block);
+void rt_pool_set_limit(numba_rt_device *device, int64_t limit);
+void rt_pool_clear(numba_rt_device *device);
+rt_pool_figures rt_pool_read(numba_rt_device *device);
+void rt_pools_before_fork(void);
+void rt_pools_after_fork(void);
+
+/* plan.c */
+
+/* The same copy in the fewest axes and the widest units. An empty one has a unit of zero. */
+void rt_copy_simplify(rt_copy *copy);
+/* Fits plan->copy, which is simplified, to an engine. */
+void rt_plan_fit(rt_plan *plan, const rt_engine *engine);
+/* Fits it to the best of these engines. False if only a kernel suits, and none may run. */
+bool rt_plan_choose(rt_plan *plan, const rt_engine *engines, bool may_run_kernel);
+/* Makes the calls [begin, end) of the primitive, up to the first that fails. */
+bool rt_plan_run(const rt_plan *plan, void *context, int64_t begin, int64_t end);
+int64_t rt_copy_bytes(const rt_copy *copy);
+
+/* transfer.c */
+
+/* A transfer as a simplified copy. Fails if the shapes do not broadcast. */
+int rt_copy_describe(rt_copy *copy, const numba_rt_arraystruct *dst, int64_t dst_ndim,
+                     const numba_rt_arraystruct *src, int64_t src_ndim);
+/* Copies within the reach of one queue, and waits. Only `memory` orders it. */
+int rt_copy_now(NRT_MemInfo *memory, void *to, const void *from, int64_t size);
+
+/* host_copy.c */
+
+extern const rt_engine rt_host_engines[];
+void rt_host_copy(const rt_plan *plan, int64_t threads);
+void rt_host_fill(const rt_fill *fill, int64_t threads);
+
+/* kernel_cache.c */
+
+/* numba_rt_build_or_get_kernel, for code that the driver is known to survive. */
+numba_rt_kernel *rt_build_tried(numba_rt_context *context, numba_rt_device *device, int64_t hash,
+                                const void *code, int64_t size, const char *options,
+                                const char *name);
+
+/* What is alive, for tests of leaks. */
+extern atomic_long rt_live_queues, rt_live_events, rt_live_allocations;
 
 /* queue.c */
 
 numba_rt_queue *rt_queue_open(numba_rt_device *device, numba_rt_context *context, void *handle,
                               bool synchronous, bool profiling);
 void rt_queue_retain(numba_rt_queue *queue);
-/* The queue that NumPy arrays belong to; borrowed. */
-numba_rt_queue *rt_numpy_queue(void);
 /* Starts one command on one queue, whose lock is held. Only rt_submit calls this. */
 numba_rt_event *rt_queue_enqueue(numba_rt_queue *queue, const rt_command *command, bool awaited);
 /* Waits while too many commands are pending. */
@@ -231,9 +355,16 @@ void rt_queue_retire(numba_rt_queue *queue);
 bool rt_queue_is_idle(numba_rt_queue *queue);
 /* Retires finished commands on every queue that is not in use. */
 void rt_queues_retire(void);
+/* Waits for every queue. */
+void rt_queues_finish(void);
 /* Waits for every queue and prints the faults that nobody was told of. */
 void rt_queues_drain(void);
 void rt_queues_after_fork(void);
+
+/* default_queues.c */
+
+/* The queue that NumPy arrays belong to; borrowed. */
+numba_rt_queue *rt_numpy_queue(void);
 
 /* event.c */
 
@@ -263,7 +394,7 @@ int rt_fault_check(numba_rt_queue *queue);
 
 int rt_submit(numba_rt_queue *queue, const rt_command *command, numba_rt_event **done);
 
-/* pool.c */
+/* threads.c */
 
 /* `thread` numbers the threads of one loop from zero. */
 typedef void rt_loop_body(const void *context, int64_t thread, int64_t begin, int64_t end);
@@ -272,7 +403,7 @@ typedef void rt_loop_body(const void *context, int64_t thread, int64_t begin, in
  * Chunks are multiples of `grain`. */
 void rt_parallel_for(rt_loop_body *body, const void *context, int64_t count, int64_t grain,
                      int64_t threads);
-void rt_pool_after_fork(void);
+void rt_threads_after_fork(void);
 /* A thread that takes no signals. Returns an errno value. */
 int rt_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 uint64_t rt_nanoseconds(void);
@@ -290,12 +421,6 @@ enum { RT_LOCAL_ALIGNMENT = 64 };
 static inline bool rt_is_one_byte_repeated(const rt_fill *fill)
 {
     return memcmp(fill->item, fill->item + 1, fill->itemsize - 1) == 0;
-}
-
-static inline bool rt_copy_overlaps(const rt_copy *copy)
-{
-    uintptr_t to = (uintptr_t)copy->destination, from = (uintptr_t)copy->source;
-    return to < from + copy->size && from < to + copy->size;
 }
 
 #endif

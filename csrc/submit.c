@@ -25,11 +25,22 @@ static int find_queues(numba_rt_queue *own, const rt_command *command, queue_set
     set->count = 0;
     add_queue(set, own);
     for (size_t i = 0; i < command->memory_count; i++) {
-        numba_rt_queue *queue = rt_meminfo_queue(command->memory[i]);
-        if (!queue && !(queue = rt_numpy_queue()))
+        numba_rt_queue *queue = rt_meminfo_home(command->memory[i]);
+        if (!queue)
             return -1;
+        if (set->count > NUMBA_RT_MAX_ARGS)
+            return rt_fail(rt_python.launch_error, "a command's memory is on more than %d queues",
+                           NUMBA_RT_MAX_ARGS);
         add_queue(set, queue);
     }
+    return 0;
+}
+
+static int check_dependencies(const rt_command *command)
+{
+    for (size_t i = 0; i < command->dependency_count; i++)
+        if (!command->dependencies || !command->dependencies[i])
+            return rt_fail(rt_python.argument_error, "dependency %zu is NULL", i);
     return 0;
 }
 
@@ -109,7 +120,7 @@ static bool is_empty(const rt_command *command)
     case RT_LAUNCH:
         return !extents[0] || !extents[1] || !extents[2];
     case RT_COPY:
-        return !command->copy.size || command->copy.destination == command->copy.source;
+        return !command->plan->copy.unit;
     case RT_FILL:
         return !command->fill.size;
     default:
@@ -120,7 +131,7 @@ static bool is_empty(const rt_command *command)
 static int submit(numba_rt_queue *queue, const rt_command *command, numba_rt_event **done)
 {
     queue_set set;
-    if (find_queues(queue, command, &set) < 0)
+    if (check_dependencies(command) < 0 || find_queues(queue, command, &set) < 0)
         return -1;
     /* A barrier is a wait, which reports faults once it is over. */
     if (command->kind != RT_BARRIER && check_faults(&set) < 0)

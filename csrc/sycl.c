@@ -217,6 +217,41 @@ static bool launch_kernel(chain *self, const rt_launch *launch)
                                           global, ndim, self->behind, self->behind_count));
 }
 
+/* Copy engines */
+
+static bool copy_row(void *parts, const rt_plan *plan, char *to, const char *from)
+{
+    return copy_apart(parts, to, from,
+                      (size_t)(plan->copy.axes[plan->loops].extent * plan->copy.unit));
+}
+
+enum { KERNEL_RANK = 6, FOLDED = 4 }; /* the kernel's first dimension spans FOLDED axes */
+
+/* The arguments are those of numba_rt/transfer/strided.py. */
+static bool copy_with_kernel(void *parts, const rt_plan *plan, char *to, const char *from)
+{
+    const rt_axis *axes = plan->copy.axes + plan->loops;
+    uint64_t values[4 + 3 * KERNEL_RANK] = {(uintptr_t)to, 0, (uintptr_t)from, 0};
+    int32_t types[Py_ARRAY_LENGTH(values)];
+    rt_launch launch = {plan->kernel, {3, {1, 1, 1}, {0}}, Py_ARRAY_LENGTH(values), types, values};
+    for (int64_t i = 0; i < launch.count; i++)
+        types[i] = i == 0 || i == 2 ? NUMBA_RT_ARG_POINTER : NUMBA_RT_ARG_INT64;
+    for (int i = 0; i < KERNEL_RANK; i++) {
+        launch.space.global[i < FOLDED ? 0 : i - FOLDED + 1] *= axes[i].extent;
+        values[4 + i] = (uint64_t)axes[i].extent;
+        values[4 + i + KERNEL_RANK] = (uint64_t)(axes[i].to / plan->copy.unit);
+        values[4 + i + 2 * KERNEL_RANK] = (uint64_t)(axes[i].from / plan->copy.unit);
+    }
+    return launch_kernel(parts, &launch);
+}
+
+/* A call of the driver's memcpy costs as much as moving some hundred kilobytes. */
+static const rt_engine engines[] = {
+    {"memcpy", 1 << 1, .contiguous_rows = true, .worthwhile = 1 << 20, .primitive = copy_row},
+    {"kernel", 1 << KERNEL_RANK, .is_kernel = true, .primitive = copy_with_kernel},
+    {0},
+};
+
 /* The seam */
 
 static int fail_if_forked(void)
@@ -233,8 +268,7 @@ static bool submit_command(chain *self, const rt_command *command)
     case RT_LAUNCH:
         return launch_kernel(self, &command->launch);
     case RT_COPY:
-        return copy_apart(self, command->copy.destination, command->copy.source,
-                          command->copy.size);
+        return rt_plan_run(command->plan, self, 0, command->plan->calls);
     case RT_FILL:
         return fill_by_doubling(self, &command->fill);
     default:
@@ -357,10 +391,10 @@ static void *allocate(numba_rt_queue *queue, size_t size, int usm_type)
     return dpctl.aligned_alloc_host(ALIGNMENT, size, queue->native);
 }
 
-static void deallocate(numba_rt_queue *queue, void *data)
+static void deallocate(numba_rt_context *context, void *data)
 {
     if (!forked)
-        dpctl.free_with_queue(data, queue->native);
+        dpctl.free_with_context(data, context->native);
 }
 
 static int fail_build(const numba_rt_kernel *kernel)
@@ -403,6 +437,7 @@ static const rt_backend backend = {
     .reopen_after_fork = note_fork,
     .allocate = allocate,
     .deallocate = deallocate,
+    .engines = engines,
     .build = build,
     .enqueue = enqueue,
     .adopt_event = adopt_event,
@@ -410,6 +445,7 @@ static const rt_backend backend = {
     .wait = wait_for,
     .read_times = read_times,
     .close_event = close_event,
+    .event_capsule = "SyclEventRef",
 };
 
 const rt_backend *rt_sycl_backend(void)

@@ -1,5 +1,6 @@
 """Data-parallel Python kernels on SYCL devices and on any CPU."""
 
+import os
 import pkgutil
 
 __version__ = "0.1.0"
@@ -79,6 +80,12 @@ from .runtime.event import Event
 from .runtime.queue import Queue
 from .transfer.copy import copy, to_device
 
+
+def get_include() -> str:
+    """The folder of numba_rt.h, which declares the C functions that RTContext calls."""
+    return os.path.join(os.path.dirname(__file__), "include")
+
+
 __all__ = [
     "AddressSpace",
     "ArgumentError",
@@ -124,6 +131,7 @@ __all__ = [
     "exclusive_scan_over_group",
     "full",
     "full_like",
+    "get_include",
     "group_barrier",
     "group_broadcast",
     "inclusive_scan_over_group",

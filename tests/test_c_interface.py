@@ -5,19 +5,26 @@ import subprocess
 from pathlib import Path
 
 import numba
+import pytest
 from llvmlite import ir
 
+import numba_rt as rt
 from numba_rt.lowering import c_interface
-from numba_rt.types.events import EVENT_MEMBERS
+from numba_rt.types.arrays import USMArrayType
+from numba_rt.types.handles import event_type, queue_type
 
 CSRC = Path(__file__).parents[1] / "csrc"
-INCLUDE = CSRC.parent / "numba_rt/include"
+INCLUDE = Path(rt.get_include())
 HEADER = re.sub(r"/\*.*?\*/", "", (INCLUDE / "numba_rt.h").read_text(), flags=re.DOTALL)
 
 
 def llvm_type(declaration):
+    """As the table has it, with a struct's address as any other pointer."""
+    if declaration.count("*") == 2:
+        return c_interface.POINTERS
     if "*" in declaration:
-        return c_interface.POINTER
+        bits = re.search(r"int(\d+)_t", declaration)
+        return ir.IntType(int(bits[1])).as_pointer() if bits else c_interface.POINTER
     return (
         ir.IntType(int(bits[1]))
         if (bits := re.search(r"int(\d+)_t", declaration))
@@ -33,11 +40,17 @@ def named(declarations, separator):
 
 
 def test_functions():
-    found = re.findall(r"^NUMBA_RT_API (.*?)numba_rt_(\w+)\(([^)]*)\);", HEADER, re.MULTILINE)
+    found = re.findall(r"^NUMBA_RT_API\s([^;(]*?)numba_rt_(\w+)\(([^)]*)\);", HEADER, re.MULTILINE)
     assert {
         name: (llvm_type(result), named(parameters, ",")) for result, name, parameters in found
     } == {
-        name: (result, list(parameters.items()))
+        name: (
+            result,
+            [
+                (n, c_interface.POINTER if t is c_interface.ADDRESS else t)
+                for n, t in parameters.items()
+            ],
+        )
         for name, (result, parameters) in c_interface.FUNCTIONS.items()
     }
 
@@ -48,10 +61,27 @@ def test_constants():
     assert f"NUMBA_RT_MAX_ARGS = {c_interface.MAX_ARGS} " in HEADER
 
 
-def test_event_struct():
-    members = named(re.search(r"\{([^}]*)\} numba_rt_eventstruct", HEADER)[1], ";")
-    context = numba.core.registry.cpu_target.target_context
-    assert members == [(name, context.get_value_type(type_)) for name, type_ in EVENT_MEMBERS]
+def members_of(type_):
+    model = numba.core.registry.cpu_target.target_context.data_model_manager[type_]
+    return list(zip(model._fields, model.get_value_type().elements, strict=True))
+
+
+def declared_members(struct):
+    return named(re.search(rf"\{{([^}}]*)\}} numba_rt_{struct}", HEADER)[1], ";")
+
+
+@pytest.mark.parametrize(
+    ("struct", "type_"), [("eventstruct", event_type), ("queuestruct", queue_type)]
+)
+def test_handle_structs(struct, type_):
+    assert declared_members(struct) == members_of(type_)
+
+
+def test_array_struct():
+    *head, (_, tail) = declared_members("arraystruct")
+    *members, shape, strides = members_of(USMArrayType(numba.uint8, 3, "A"))
+    assert head == members
+    assert [shape, strides] == [(name, ir.ArrayType(tail, 3)) for name in ("shape", "strides")]
 
 
 def test_our_view_of_dpctl(sycl):

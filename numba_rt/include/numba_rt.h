@@ -71,7 +71,25 @@ typedef struct {
     int64_t extents[3];
 } numba_rt_local_accessor;
 
-/* The value of an event in compiled code. The meminfo owns the handle. */
+/* An array in compiled code: numba's own struct. Its queue hangs off the meminfo. */
+typedef struct {
+    NRT_MemInfo *meminfo;
+    void *parent;
+    int64_t nitems;
+    int64_t itemsize;
+    void *data;
+    int64_t shape_and_strides[]; /* each extent, and then each stride in bytes */
+} numba_rt_arraystruct;
+
+/* A queue in compiled code. The meminfo owns the handle and the parent, which is
+ * the Python object that it came from, or NULL. */
+typedef struct {
+    NRT_MemInfo *meminfo;
+    void *parent;
+    numba_rt_queue *handle;
+} numba_rt_queuestruct;
+
+/* An event in compiled code, likewise. */
 typedef struct {
     NRT_MemInfo *meminfo;
     void *parent;
@@ -85,15 +103,51 @@ NUMBA_RT_API NRT_MemInfo *numba_rt_meminfo_alloc(int64_t size, int64_t usm_type,
 NUMBA_RT_API NRT_MemInfo *numba_rt_meminfo_fill(NRT_MemInfo *meminfo, int64_t itemsize,
                                                 int32_t dest_is_float, int32_t value_is_float,
                                                 int64_t value, numba_rt_queue *queue);
+/* Holds the meminfos until the events, and the queue's earlier commands, have finished. */
+NUMBA_RT_API numba_rt_event *numba_rt_acquire_meminfo_and_schedule_release(
+    numba_rt_queue *queue, NRT_MemInfo *const *meminfos, int64_t meminfo_count,
+    numba_rt_event *const *dependencies, int64_t dependency_count);
+
+/* Arrays. Memory that is not ours counts as NumPy's: host memory of the host's queue. */
+
+/* The bytes of a contiguous array, which must fit into `meminfo` unless that is NULL. */
+NUMBA_RT_API int64_t numba_rt_array_size(const int64_t *shape, int64_t ndim, int64_t itemsize,
+                                         NRT_MemInfo *meminfo);
+NUMBA_RT_API numba_rt_queue *numba_rt_array_queue(NRT_MemInfo *meminfo);
+NUMBA_RT_API int64_t numba_rt_array_usm_type(NRT_MemInfo *meminfo);
+/* These three follow the pending work of the array's queue, and wait. */
+NUMBA_RT_API int32_t numba_rt_array_fill(const numba_rt_arraystruct *array, int64_t ndim,
+                                         const void *item);
+NUMBA_RT_API int32_t numba_rt_array_load(NRT_MemInfo *meminfo, const void *element, void *item,
+                                         int64_t itemsize);
+NUMBA_RT_API int32_t numba_rt_array_store(NRT_MemInfo *meminfo, void *element, const void *item,
+                                          int64_t itemsize);
+/* Copies between any two places, and broadcasts the source. `done` is as for a submit. */
+NUMBA_RT_API int32_t numba_rt_transfer(const numba_rt_arraystruct *dst, int64_t dst_ndim,
+                                       const numba_rt_arraystruct *src, int64_t src_ndim,
+                                       numba_rt_event *const *dependencies,
+                                       int64_t dependency_count, numba_rt_event **done);
 
 /* Queues and events */
 
+/* NULL names the default device. Calls into Python the first time that it sees a name. */
 NUMBA_RT_API numba_rt_queue *numba_rt_get_queue_from_filter_string(const char *device);
+/* That of this queue's device. */
+NUMBA_RT_API numba_rt_queue *numba_rt_default_queue(numba_rt_queue *queue);
 NUMBA_RT_API numba_rt_context *numba_rt_queue_context(numba_rt_queue *queue);
 NUMBA_RT_API numba_rt_device *numba_rt_queue_device(numba_rt_queue *queue);
+/* The DPCTLSyclQueueRef, which stays the queue's. It fails on a device of another kind. */
+NUMBA_RT_API void *numba_rt_queue_native(numba_rt_queue *queue);
+NUMBA_RT_API int32_t numba_rt_queue_wait(numba_rt_queue *queue);
 NUMBA_RT_API void numba_rt_queue_release(numba_rt_queue *queue);
+NUMBA_RT_API int32_t numba_rt_event_is_done(numba_rt_event *event);
 NUMBA_RT_API int32_t numba_rt_event_wait(numba_rt_event *event);
 NUMBA_RT_API void numba_rt_event_release(numba_rt_event *event);
+/* These take over the handle, on failure too. */
+NUMBA_RT_API int32_t numba_rt_queuestruct_init(numba_rt_queue *queue,
+                                               numba_rt_queuestruct *queuestruct);
+NUMBA_RT_API int32_t numba_rt_eventstruct_init(numba_rt_event *event,
+                                               numba_rt_eventstruct *eventstruct);
 
 /* Kernels */
 
@@ -103,6 +157,8 @@ NUMBA_RT_API numba_rt_kernel *numba_rt_build_or_get_kernel(numba_rt_context *con
                                                            const char *options, const char *name);
 NUMBA_RT_API int64_t numba_rt_kernel_cache_size(void);
 
+/* The program that Python knows by `token`. `found` starts as NULL, and remembers it. */
+NUMBA_RT_API numba_rt_program *numba_rt_program_find(const char *token, numba_rt_program **found);
 /* The queue on which these arguments' arrays live, borrowed from them. */
 NUMBA_RT_API numba_rt_queue *numba_rt_program_queue(numba_rt_program *program, void **args,
                                                     const int32_t *types, int64_t count);
@@ -126,13 +182,17 @@ NUMBA_RT_API int32_t numba_rt_submit_ndrange(numba_rt_kernel *kernel, numba_rt_q
 
 /* Python objects. These need the GIL, and set a Python exception on failure. */
 
-NUMBA_RT_API int32_t numba_rt_arraystruct_from_python(void *object, void *arraystruct);
+NUMBA_RT_API int32_t numba_rt_arraystruct_from_python(void *object, numba_rt_arraystruct *array);
+NUMBA_RT_API void *numba_rt_usm_ndarray_to_python_acqref(const numba_rt_arraystruct *array,
+                                                         int64_t ndim, int32_t writable,
+                                                         void *dtype);
+NUMBA_RT_API int32_t numba_rt_queuestruct_from_python(void *object,
+                                                      numba_rt_queuestruct *queuestruct);
+NUMBA_RT_API void *numba_rt_queuestruct_to_python(const numba_rt_queuestruct *queuestruct);
 NUMBA_RT_API int32_t numba_rt_eventstruct_from_python(void *object,
                                                       numba_rt_eventstruct *eventstruct);
 NUMBA_RT_API void *numba_rt_eventstruct_to_python(const numba_rt_eventstruct *eventstruct);
-
-/* Takes over the event, on failure too. Needs no GIL. */
-NUMBA_RT_API int32_t numba_rt_eventstruct_init(numba_rt_event *event,
-                                               numba_rt_eventstruct *eventstruct);
+/* Tells the other libraries that use our queues of the work that we have started there. */
+NUMBA_RT_API void numba_rt_publish(void);
 
 #endif

@@ -2,7 +2,7 @@
 
 import functools
 
-from ..lowering.launcher import launcher_ir
+from ..lowering.launch import launcher_ir
 from ..lowering.program import Program
 from ..runtime.device import Device
 

@@ -2,16 +2,19 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from typing import Any, NoReturn, TextIO
 
 import numpy as np
+from numba import cloudpickle
 from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
 from ..compiler import abi
 from ..compiler.front_end import Options, compile_kernel
+from ..compiler.fingerprint import fingerprint
 from ..compiler.target import DeviceFunction
 from ..errors import ArgumentError, CompileError
 from ..kernel_api import NdRange, Range
@@ -58,6 +61,19 @@ class Kernel(_core.Launcher):
 
     def __repr__(self) -> str:
         return f"<Kernel {self.__name__}>"
+
+    def __reduce__(self) -> str | tuple:
+        """By name if another process can import it, and otherwise by value."""
+        module = None if self.__module__ == "__main__" else sys.modules.get(self.__module__)
+        if getattr(module, self.__qualname__, None) is self:
+            return self.__qualname__
+        signatures = [
+            tuple(filter(None, (item, *rest))) for item, rest in self._declared._signatures
+        ]
+        return _unpickled, (cloudpickle.dumps(self.py_func), self._options, signatures)
+
+    def _fingerprint(self) -> str | None:
+        return fingerprint(self.py_func, self._options, self._declared._signatures)
 
     # Inspection
 
@@ -162,6 +178,10 @@ class Kernel(_core.Launcher):
             f"{self.__name__} takes {len(names)} argument{'s' * (len(names) != 1)} "
             f"({', '.join(names)}) after the work-item '{item}', but {problem}"
         )
+
+
+def _unpickled(function: bytes, options: Options, signatures: list) -> Kernel:
+    return Kernel(cloudpickle.loads(function), options, signatures)
 
 
 def _launch_parameters(function: Callable) -> inspect.Signature:

@@ -1,3 +1,3 @@
-"""RTContext, and the lowering of launches in compiled host code that uses it."""
+"""RTContext, and the lowering of compiled host code, which uses it."""
 
-from . import boxing, launch, ranges  # noqa: F401 (they register with numba)
+from . import boxing, creation, launch, local_memory, ranges  # noqa: F401 (they register)

@@ -1,32 +1,45 @@
-"""Arrays, events and kernels as values of compiled host code."""
+"""Our objects as arguments, results and constants of compiled host code."""
 
 from typing import Any
 
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
 from numba.core.imputils import lower_constant
-from numba.extending import (
-    NativeValue,
-    box,
-    lower_cast,
-    overload,
-    overload_attribute,
-    unbox,
-)
+from numba.extending import NativeValue, box, lower_cast, unbox
+from numba.np.numpy_support import as_dtype
 
-from ..types.arrays import LocalAccessorType, USMArrayType
-from ..types.events import EventType
+from .. import _core
+from ..runtime.queue import as_queue
+from ..types.arrays import USMArrayType
+from ..types.handles import DeviceType, EventType, QueueType, queue_type
 from ..types.kernels import KernelType
 from .context import RTContext
+
+
+def _unboxed(type_: types.Type, obj: Any, c: Any, from_python: Any, cleanup: Any = None) -> Any:
+    struct = c.context.make_helper(c.builder, type_)
+    failed = cgutils.is_neg_int(c.builder, from_python(c.pyapi, obj, struct._getpointer()))
+    return NativeValue(struct._getvalue(), is_error=failed, cleanup=cleanup)
+
 
 # Arrays
 
 
 @unbox(USMArrayType)
 def _unbox_array(type_: USMArrayType, obj: Any, c: Any) -> NativeValue:
-    array = c.context.make_helper(c.builder, type_)
-    status = RTContext(c.context).arraystruct_from_python(c.pyapi, obj, array._getpointer())
-    return NativeValue(array._getvalue(), is_error=cgutils.is_neg_int(c.builder, status))
+    runtime = RTContext(c.context)
+    return _unboxed(
+        type_, obj, c, runtime.arraystruct_from_python, lambda: runtime._publish(c.pyapi)
+    )
+
+
+@box(USMArrayType)
+def _box_array(type_: USMArrayType, value: Any, c: Any) -> Any:
+    dtype = c.pyapi.unserialize(c.pyapi.serialize_object(as_dtype(type_.dtype)))
+    result = RTContext(c.context).usm_ndarray_to_python_acqref(c.pyapi, type_, value, dtype)
+    c.pyapi.decref(dtype)
+    c.context.nrt.decref(c.builder, type_, value)
+    return result
 
 
 @lower_cast(USMArrayType, USMArrayType)
@@ -34,42 +47,58 @@ def _cast_array(context: Any, builder: Any, from_: Any, to: Any, value: Any) -> 
     return value
 
 
-@overload_attribute(USMArrayType, "ndim", strict=False)
-def _ndim(array: USMArrayType) -> Any:
-    ndim = array.ndim
-    return lambda array: ndim
-
-
-@overload(len, strict=False)
-def _length(array: types.Type) -> Any:
-    return (
-        (lambda array: array.shape[0]) if isinstance(array, USMArrayType) and array.ndim else None
-    )
-
-
-@unbox(LocalAccessorType)
-def _unbox_local_accessor(type_: LocalAccessorType, obj: Any, c: Any) -> NativeValue:
-    shape = c.pyapi.object_getattr_string(obj, "shape")
-    extents = c.unbox(types.UniTuple(types.int64, type_.ndim), shape)
-    c.pyapi.decref(shape)
-    return NativeValue(
-        cgutils.make_anonymous_struct(c.builder, [extents.value]), is_error=extents.is_error
-    )
-
-
-@lower_constant(LocalAccessorType)
-def _constant_local_accessor(
-    context: Any, builder: Any, type_: LocalAccessorType, accessor: Any
-) -> Any:
-    shape = context.get_constant_generic(
-        builder, types.UniTuple(types.int64, type_.ndim), accessor.shape
-    )
-    return cgutils.make_anonymous_struct(builder, [shape])
-
-
 @lower_constant(USMArrayType)
-def _constant_array(context: Any, builder: Any, type_: USMArrayType, array: object) -> Any:
-    raise TypingError("compiled code cannot capture a USMArray: pass it as an argument")
+@lower_constant(EventType)
+def _refuse_constant(context: Any, builder: Any, type_: types.Type, value: object) -> Any:
+    raise TypingError(f"compiled code cannot capture this {type_}: pass it as an argument")
+
+
+# Queues and devices
+
+_captured: list[object] = []  # compiled code holds only their addresses
+
+
+@unbox(QueueType)
+@unbox(DeviceType)
+def _unbox_queue(type_: types.Type, obj: Any, c: Any) -> NativeValue:
+    return _unboxed(type_, obj, c, RTContext(c.context).queuestruct_from_python)
+
+
+@box(QueueType)
+def _box_queue(type_: types.Type, value: Any, c: Any) -> Any:
+    result = RTContext(c.context).queuestruct_to_python(c.pyapi, value)
+    c.context.nrt.decref(c.builder, type_, value)
+    return result
+
+
+@box(DeviceType)
+def _box_device(type_: DeviceType, value: Any, c: Any) -> Any:
+    came_from_python = cgutils.is_not_null(
+        c.builder, c.context.make_helper(c.builder, type_, value).parent
+    )
+    result = cgutils.alloca_once_value(c.builder, _box_queue(type_, value, c))
+    queue = c.builder.load(result)
+    is_queue = c.builder.and_(
+        c.builder.not_(came_from_python), cgutils.is_not_null(c.builder, queue)
+    )
+    with c.builder.if_then(is_queue):
+        c.builder.store(c.pyapi.object_getattr_string(queue, "device"), result)
+        c.pyapi.decref(queue)
+    return c.builder.load(result)
+
+
+@lower_constant(QueueType)
+@lower_constant(DeviceType)
+def _constant_queue(context: Any, builder: Any, type_: types.Type, value: Any) -> Any:
+    """It has no meminfo, and is never released."""
+    queue = as_queue(value)
+    _captured.extend((value, queue))
+    struct = context.make_helper(builder, queue_type)
+    struct.parent = context.add_dynamic_addr(builder, id(value), info=str(type_))
+    struct.handle = context.add_dynamic_addr(
+        builder, _core.queue_address(queue._handle), info="queue"
+    )
+    return struct._getvalue()
 
 
 # Events
@@ -77,9 +106,7 @@ def _constant_array(context: Any, builder: Any, type_: USMArrayType, array: obje
 
 @unbox(EventType)
 def _unbox_event(type_: EventType, obj: Any, c: Any) -> NativeValue:
-    event = c.context.make_helper(c.builder, type_)
-    status = RTContext(c.context).eventstruct_from_python(c.pyapi, obj, event._getpointer())
-    return NativeValue(event._getvalue(), is_error=cgutils.is_neg_int(c.builder, status))
+    return _unboxed(type_, obj, c, RTContext(c.context).eventstruct_from_python)
 
 
 @box(EventType)

@@ -10,61 +10,80 @@ from ..types.arrays import LocalAccessorType
 I32, I64, VOID = ir.IntType(32), ir.IntType(64), ir.VoidType()
 POINTER = ir.IntType(8).as_pointer()
 
+# C arrays, whose elements are checked. An `i8*` passes for any of them.
+I32S, I64S, POINTERS = I32.as_pointer(), I64.as_pointer(), POINTER.as_pointer()
+# The address of a struct or of bytes, whatever its LLVM type.
+ADDRESS = ir.LiteralStructType([]).as_pointer()
+
 PREFIX = "numba_rt_"
 MAX_ARGS = 256
 
-_ARGUMENTS = {"args": POINTER, "types": POINTER, "count": I64}
-_EVENTS = {"dependencies": POINTER, "dependency_count": I64, "done": POINTER}
+_ARGUMENTS = {"args": POINTERS, "types": I32S, "count": I64}
+_DEPENDENCIES = {"dependencies": POINTERS, "dependency_count": I64}
+_EVENTS = _DEPENDENCIES | {"done": POINTERS}
+_QUEUE, _EVENT, _MEMINFO = {"queue": POINTER}, {"event": POINTER}, {"meminfo": POINTER}
+_ELEMENT = _MEMINFO | {"element": ADDRESS, "item": ADDRESS, "itemsize": I64}
 
 # name -> result, parameters
 FUNCTIONS: dict[str, tuple[ir.Type, dict[str, ir.Type]]] = {
-    "meminfo_alloc": (POINTER, {"size": I64, "usm_type": I64, "queue": POINTER}),
+    "meminfo_alloc": (POINTER, {"size": I64, "usm_type": I64} | _QUEUE),
     "meminfo_fill": (
         POINTER,
-        {
-            "meminfo": POINTER,
-            "itemsize": I64,
-            "dest_is_float": I32,
-            "value_is_float": I32,
-            "value": I64,
-            "queue": POINTER,
-        },
+        _MEMINFO
+        | {"itemsize": I64, "dest_is_float": I32, "value_is_float": I32, "value": I64}
+        | _QUEUE,
     ),
+    "acquire_meminfo_and_schedule_release": (
+        POINTER,
+        _QUEUE | {"meminfos": POINTERS, "meminfo_count": I64} | _DEPENDENCIES,
+    ),
+    "array_size": (I64, {"shape": I64S, "ndim": I64, "itemsize": I64} | _MEMINFO),
+    "array_queue": (POINTER, _MEMINFO),
+    "array_usm_type": (I64, _MEMINFO),
+    "array_fill": (I32, {"array": ADDRESS, "ndim": I64, "item": ADDRESS}),
+    "array_load": (I32, _ELEMENT),
+    "array_store": (I32, _ELEMENT),
+    "transfer": (I32, {"dst": ADDRESS, "dst_ndim": I64, "src": ADDRESS, "src_ndim": I64} | _EVENTS),
     "get_queue_from_filter_string": (POINTER, {"device": POINTER}),
-    "queue_context": (POINTER, {"queue": POINTER}),
-    "queue_device": (POINTER, {"queue": POINTER}),
-    "queue_release": (VOID, {"queue": POINTER}),
-    "event_wait": (I32, {"event": POINTER}),
-    "event_release": (VOID, {"event": POINTER}),
+    "default_queue": (POINTER, _QUEUE),
+    "queue_context": (POINTER, _QUEUE),
+    "queue_device": (POINTER, _QUEUE),
+    "queue_native": (POINTER, _QUEUE),
+    "queue_wait": (I32, _QUEUE),
+    "queue_release": (VOID, _QUEUE),
+    "event_is_done": (I32, _EVENT),
+    "event_wait": (I32, _EVENT),
+    "event_release": (VOID, _EVENT),
+    "queuestruct_init": (I32, _QUEUE | {"queuestruct": ADDRESS}),
+    "eventstruct_init": (I32, _EVENT | {"eventstruct": ADDRESS}),
     "build_or_get_kernel": (
         POINTER,
-        {
-            "context": POINTER,
-            "device": POINTER,
-            "hash": I64,
-            "code": POINTER,
-            "size": I64,
-            "options": POINTER,
-            "name": POINTER,
-        },
+        {"context": POINTER, "device": POINTER, "hash": I64, "code": ADDRESS, "size": I64}
+        | {"options": POINTER, "name": POINTER},
     ),
     "kernel_cache_size": (I64, {}),
-    "program_queue": (POINTER, {"program": POINTER, **_ARGUMENTS}),
-    "program_kernel": (POINTER, {"program": POINTER, "queue": POINTER}),
+    "program_find": (POINTER, {"token": POINTER, "found": POINTERS}),
+    "program_queue": (POINTER, {"program": POINTER} | _ARGUMENTS),
+    "program_kernel": (POINTER, {"program": POINTER} | _QUEUE),
     "submit_range": (
         I32,
-        {"kernel": POINTER, "queue": POINTER, **_ARGUMENTS, "extents": POINTER, "ndim": I64}
-        | _EVENTS,
+        {"kernel": POINTER} | _QUEUE | _ARGUMENTS | {"extents": I64S, "ndim": I64} | _EVENTS,
     ),
     "submit_ndrange": (
         I32,
-        {"kernel": POINTER, "queue": POINTER, **_ARGUMENTS}
-        | {"global": POINTER, "local": POINTER, "ndim": I64, **_EVENTS},
+        {"kernel": POINTER, **_QUEUE, **_ARGUMENTS, "global": I64S, "local": I64S, "ndim": I64}
+        | _EVENTS,
     ),
-    "arraystruct_from_python": (I32, {"object": POINTER, "arraystruct": POINTER}),
-    "eventstruct_from_python": (I32, {"object": POINTER, "eventstruct": POINTER}),
-    "eventstruct_to_python": (POINTER, {"eventstruct": POINTER}),
-    "eventstruct_init": (I32, {"event": POINTER, "eventstruct": POINTER}),
+    "arraystruct_from_python": (I32, {"object": POINTER, "array": ADDRESS}),
+    "usm_ndarray_to_python_acqref": (
+        POINTER,
+        {"array": ADDRESS, "ndim": I64, "writable": I32, "dtype": POINTER},
+    ),
+    "queuestruct_from_python": (I32, {"object": POINTER, "queuestruct": ADDRESS}),
+    "queuestruct_to_python": (POINTER, {"queuestruct": ADDRESS}),
+    "eventstruct_from_python": (I32, {"object": POINTER, "eventstruct": ADDRESS}),
+    "eventstruct_to_python": (POINTER, {"eventstruct": ADDRESS}),
+    "publish": (VOID, {}),
 }
 
 

@@ -1,77 +1,30 @@
 """`call_kernel`, `call_kernel_async` and `kernel[index_space](...)` in compiled host code."""
 
 import operator
-from collections.abc import Sequence
 from typing import Any
 
-from numba import typeof
+from llvmlite import ir as llvm_ir
 from numba.core import cgutils, types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import TypingError
 from numba.core.imputils import impl_ret_borrowed
+from numba.core.registry import cpu_target
 from numba.core.typing import templates
-from numba.extending import (
-    intrinsic,
-    lower_builtin,
-    models,
-    overload,
-    overload_method,
-    register_model,
-)
+from numba.extending import intrinsic, lower_builtin, models, overload, register_model
 
 from .. import _core
-from ..errors import CompileError, LaunchError
 from ..kernel_api import NdRange
-from ..types.events import EventType, event_type
-from ..types.index_spaces import ItemType, NdItemType, NdRangeType, RangeType
+from ..types.handles import event_type
 from ..types.kernels import BoundKernelType, KernelType
+from ..types.weak import strengthened
+from . import launcher
 from .context import RTContext
-from .launcher import emit_launch
+from .dependencies import check_events, event_handles, takes_events
 from .program import Program
 
 
-def _item_type(space: types.Type) -> types.Type:
-    if isinstance(space, RangeType | NdRangeType):
-        return (NdItemType if isinstance(space, NdRangeType) else ItemType)(space.ndim)
-    extents = space if isinstance(space, types.BaseTuple) else [space]
-    if not 1 <= len(extents) <= 3 or not all(isinstance(e, types.Integer) for e in extents):
-        raise TypingError(f"the index space must be an NdRange, a Range or an integer, not {space}")
-    return ItemType(len(extents))
-
-
-def _program(kernel: types.Type, space: types.Type, arguments: tuple) -> Program:
-    if not isinstance(kernel, KernelType):
-        raise TypingError(f"{kernel} is not a kernel: decorate it with @numba_rt.kernel")
-    defaults = tuple(map(typeof, kernel.kernel._defaults_after(len(arguments))))
-    try:
-        return kernel.kernel._program(_item_type(space), arguments + defaults)
-    except LaunchError as error:
-        raise CompileError(str(error)) from None
-
-
-def _sizes(context: Any, builder: Any, space: types.Type, value: Any) -> list[list]:
-    if isinstance(space, RangeType | NdRangeType):
-        return [
-            cgutils.unpack_tuple(builder, part)
-            for part in cgutils.unpack_tuple(builder, value, len(space.members))
-        ]
-    if isinstance(space, types.Integer):
-        return [[context.cast(builder, value, space, types.int64)]]
-    extents = context.cast(builder, value, space, types.UniTuple(types.int64, len(space)))
-    return [cgutils.unpack_tuple(builder, extents)]
-
-
-def _launch(
-    context: Any, builder: Any, types_: Sequence, values: Sequence, dependencies: list | None
-) -> Any:
-    """Both sequences hold the kernel, the index space and the arguments."""
-    kernel, space, *argument_types = types_
-    program = _program(kernel, space, tuple(argument_types))
-    defaults = [
-        context.get_constant_generic(builder, typeof(default), default)
-        for default in kernel.kernel._defaults_after(len(argument_types))
-    ]
-    sizes = _sizes(context, builder, space, values[1])
-    return emit_launch(context, builder, program, sizes, [*values[2:], *defaults], dependencies)
+def _check_launch(kernel: types.Type, space: types.Type, arguments: tuple) -> None:
+    launcher.program_for(getattr(kernel, "kernel", kernel), space, arguments)
 
 
 class _LaunchFunction(types.Function):
@@ -87,8 +40,8 @@ class _LaunchFunction(types.Function):
             raise TypingError(f"in compiled code the call is {call}, with no keywords")
         args = tuple(map(types.unliteral, args))
         if "events" in self._leading:
-            _check_events(args[2])
-        _program(args[0], args[1], args[len(self._leading) :])
+            check_events(args[2])
+        _check_launch(args[0], args[1], args[len(self._leading) :])
         return self._result(*args)
 
     def get_impl_key(self, signature: Any) -> Any:
@@ -98,11 +51,7 @@ class _LaunchFunction(types.Function):
 register_model(_LaunchFunction)(models.OpaqueModel)
 
 
-def _check_events(events: types.Type) -> None:
-    if not isinstance(events, types.BaseTuple) or any(event != event_type for event in events):
-        raise TypingError(f"in compiled code, dependencies are a tuple of events, not {events}")
-
-
+takes_events(_core.call_kernel_async, 2, "events")
 for _function in (
     _LaunchFunction(_core.call_kernel, "kernel index_space", types.none),
     _LaunchFunction(
@@ -114,25 +63,23 @@ for _function in (
 
 @lower_builtin(_core.call_kernel, types.VarArg(types.Any))
 def _lower_call(context: Any, builder: Any, signature: Any, args: list) -> Any:
-    _launch(context, builder, signature.args, args, None)
+    kernel, *argument_types = signature.args
+    RTContext(context).call_kernel(builder, kernel.kernel, argument_types, args[1:], wait=True)
     return context.get_dummy_value()
 
 
 @lower_builtin(_core.call_kernel_async, types.VarArg(types.Any))
 def _lower_async_call(context: Any, builder: Any, signature: Any, args: list) -> Any:
     kernel, space, events, *argument_types = signature.args
-    dependencies = [
-        context.make_helper(builder, event_type, event).handle
-        for event in cgutils.unpack_tuple(builder, args[2], len(events))
-    ]
-    handle = _launch(
-        context, builder, [kernel, space, *argument_types], args[:2] + args[3:], dependencies
-    )
-    done = context.make_helper(builder, event_type)
-    RTContext(context)._event_value(builder, handle, done._getpointer())
+    runtime = RTContext(context)
+    with event_handles(context, builder, events, args[2]) as dependencies:
+        handle = runtime.call_kernel(
+            builder, kernel.kernel, [space, *argument_types], [args[1], *args[3:]], *dependencies
+        )
+    done = runtime.event_value(builder, handle)
     # Waiting for a launch also drops its arguments, so one event serves as both.
-    released = impl_ret_borrowed(context, builder, event_type, done._getvalue())
-    return context.make_tuple(builder, signature.return_type, [released, done._getvalue()])
+    released = impl_ret_borrowed(context, builder, event_type, done)
+    return context.make_tuple(builder, signature.return_type, [released, done])
 
 
 @intrinsic
@@ -156,7 +103,7 @@ def _type_bound_call(bound: BoundKernelType, args: tuple, kws: dict) -> Any:
     if kws:
         raise TypingError("in compiled code a kernel takes no keywords")
     args = tuple(map(types.unliteral, args))
-    _program(bound.kernel, bound.space, args)
+    _check_launch(bound.kernel, bound.space, args)
     return templates.signature(types.none, *args, recvr=bound)
 
 
@@ -169,15 +116,23 @@ def _lower_bound_call(context: Any, builder: Any, signature: Any, args: list) ->
     )
 
 
-@intrinsic
-def _wait(typing_context: Any, event: EventType) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
-        RTContext(context).event_wait(builder, context.make_helper(builder, event, args[0]).handle)
-        return context.get_dummy_value()
-
-    return types.none(event), lower
-
-
-@overload_method(EventType, "wait", strict=False)
-def _event_wait(event: EventType) -> Any:
-    return lambda event: _wait(event)
+@global_compiler_lock
+def launcher_ir(program: Program) -> str:
+    """A function of numba's calling convention that does what `call_kernel` is lowered to."""
+    context = cpu_target.target_context
+    context.refresh()
+    extents = types.UniTuple(types.int64, program.module.ndim)
+    argument_types = [
+        types.UniTuple(extents, 1 + program.module.is_grouped),
+        *map(strengthened, program.signature[1:]),
+    ]
+    module = context.create_module(program.module.entry)
+    type_ = context.call_conv.get_function_type(types.none, argument_types)
+    function = llvm_ir.Function(module, type_, f"launch_{program.module.entry}")
+    builder = llvm_ir.IRBuilder(function.append_basic_block("entry"))
+    space, *arguments = context.call_conv.decode_arguments(builder, argument_types, function)
+    sizes = [cgutils.unpack_tuple(builder, size) for size in cgutils.unpack_tuple(builder, space)]
+    launch = launcher.marshal(context, builder, program, sizes, arguments)
+    RTContext(context)._launch(builder, launch, None, None, wait=True)
+    context.call_conv.return_native_none(builder)
+    return str(module)

@@ -1,23 +1,76 @@
-"""The IR that launches a program."""
+"""A launch of a Python kernel, as the values that a submit takes."""
 
 import functools
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from llvmlite import ir
+from numba import typeof
 from numba.core import cgutils, types
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import cpu_target
+from numba.core.errors import TypingError
 
+from .. import _core
 from ..compiler import abi
-from ..types.weak import strengthened
+from ..errors import CompileError, LaunchError
+from ..types.index_spaces import ItemType, NdItemType, NdRangeType, RangeType
 from .c_interface import I32, I64, POINTER, ArgType
-from .context import RTContext
+from .caching import note_launch, token_of
 from .program import Program
 
 
-def _stack_array(builder: Any, values: Sequence, type_: ir.Type) -> Any:
-    return cgutils.alloca_once_value(builder, cgutils.pack_array(builder, values, type_))
+@dataclass(frozen=True)
+class Launch:
+    token: str
+    """By which the runtime finds the program."""
+    sizes: Sequence[Sequence]
+    """The global extents, and for work-groups the local ones too."""
+    slots: list
+    codes: list[ArgType]
+    """Those beyond the slots are of hidden parameters, which take the program."""
+
+
+def _item_type(space: types.Type) -> types.Type:
+    if isinstance(space, RangeType | NdRangeType):
+        return (NdItemType if isinstance(space, NdRangeType) else ItemType)(space.ndim)
+    extents = space if isinstance(space, types.BaseTuple) else [space]
+    if not 1 <= len(extents) <= 3 or not all(isinstance(e, types.Integer) for e in extents):
+        raise TypingError(f"the index space must be an NdRange, a Range or an integer, not {space}")
+    return ItemType(len(extents))
+
+
+def program_for(kernel: Any, space: types.Type, arguments: tuple) -> Program:
+    if not isinstance(kernel, _core.Launcher):
+        raise TypingError(f"{kernel} is not a kernel: decorate it with @numba_rt.kernel")
+    defaults = tuple(map(typeof, kernel._defaults_after(len(arguments))))
+    try:
+        return kernel._program(_item_type(space), arguments + defaults)
+    except LaunchError as error:
+        raise CompileError(str(error)) from None
+
+
+def prepare(context: Any, builder: Any, kernel: Any, types_: Sequence, values: Sequence) -> Launch:
+    """Both sequences hold the index space and then the arguments."""
+    space, *argument_types = types_
+    program = program_for(kernel, space, tuple(argument_types))
+    note_launch(context, kernel, program)
+    defaults = [
+        context.get_constant_generic(builder, typeof(default), default)
+        for default in kernel._defaults_after(len(argument_types))
+    ]
+    sizes = _sizes(context, builder, space, values[0])
+    return marshal(context, builder, program, sizes, [*values[1:], *defaults])
+
+
+def _sizes(context: Any, builder: Any, space: types.Type, value: Any) -> list[list]:
+    if isinstance(space, RangeType | NdRangeType):
+        return [
+            cgutils.unpack_tuple(builder, part)
+            for part in cgutils.unpack_tuple(builder, value, len(space.members))
+        ]
+    if isinstance(space, types.Integer):
+        return [[context.cast(builder, value, space, types.int64)]]
+    extents = context.cast(builder, value, space, types.UniTuple(types.int64, len(space)))
+    return [cgutils.unpack_tuple(builder, extents)]
 
 
 def _local_accessor(context: Any, builder: Any, type_: Any, shape: Any) -> Any:
@@ -28,19 +81,9 @@ def _local_accessor(context: Any, builder: Any, type_: Any, shape: Any) -> Any:
     return cgutils.make_anonymous_struct(builder, [I64(1), I32(int(ArgType.UINT8)), extents])
 
 
-def emit_launch(
-    context: Any,
-    builder: Any,
-    program: Program,
-    sizes: Sequence[Sequence],
-    arguments: Sequence,
-    dependencies: Sequence | None,
-) -> Any:
-    """`sizes` holds the global extents, and for work-groups the local ones too.
-
-    Waits if `dependencies` is None; otherwise returns the launch's event handle.
-    """
-    address = context.add_dynamic_addr(builder, program.address, info=program.name)
+def marshal(
+    context: Any, builder: Any, program: Program, sizes: Sequence[Sequence], arguments: Sequence
+) -> Launch:
     slots, codes = [], []
     flat = [
         value
@@ -58,49 +101,4 @@ def emit_launch(
         ArgType.FAULT_RECORD: program.module.record_size,
         ArgType.SCRATCH: program.module.uses_scratch,
     }
-    codes += filter(hidden.get, hidden)
-    slots += [address] * (len(codes) - len(slots))
-
-    runtime = RTContext(context)
-    marshalled = (
-        _stack_array(builder, slots, POINTER),
-        _stack_array(builder, [I32(int(code)) for code in codes], I32),
-        I64(len(slots)),
-    )
-    queue = runtime._program_queue(builder, address, *marshalled)
-    submit: Any = runtime.submit_ndrange if program.module.is_grouped else runtime.submit_range
-    return submit(
-        builder,
-        runtime._program_kernel(builder, address, queue),
-        queue,
-        *marshalled,
-        *(_stack_array(builder, extents, I64) for extents in sizes),
-        I64(program.module.ndim),
-        _stack_array(builder, dependencies, POINTER) if dependencies else POINTER(None),
-        I64(len(dependencies or ())),
-        wait=dependencies is None,
-    )
-
-
-@global_compiler_lock
-def launcher_ir(program: Program) -> str:
-    """A function of numba's calling convention that does what `call_kernel` is lowered to."""
-    context = cpu_target.target_context
-    context.refresh()
-    argument_types = [
-        types.UniTuple(
-            types.UniTuple(types.int64, program.module.ndim), 1 + program.module.is_grouped
-        ),
-        *map(strengthened, program.signature[1:]),
-    ]
-    module = context.create_module(program.module.entry)
-    type_ = context.call_conv.get_function_type(types.none, argument_types)
-    function = ir.Function(module, type_, f"launch_{program.module.entry}")
-    builder = ir.IRBuilder(function.append_basic_block("entry"))
-    space, *arguments = context.call_conv.decode_arguments(builder, argument_types, function)
-    sizes = [
-        cgutils.unpack_tuple(builder, extents) for extents in cgutils.unpack_tuple(builder, space)
-    ]
-    emit_launch(context, builder, program, sizes, arguments, None)
-    context.call_conv.return_native_none(builder)
-    return str(module)
+    return Launch(token_of(program), sizes, slots, [*codes, *filter(hidden.get, hidden)])

@@ -1,11 +1,21 @@
 """`Range` and `NdRange` as values of compiled host code."""
 
+import operator
+from collections.abc import Callable
 from typing import Any
 
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
 from numba.core.imputils import lower_constant
-from numba.extending import NativeValue, box, intrinsic, overload, unbox
+from numba.extending import (
+    NativeValue,
+    box,
+    intrinsic,
+    overload,
+    overload_attribute,
+    overload_method,
+    unbox,
+)
 
 from ..errors import LaunchError
 from ..kernel_api import NdRange, Range
@@ -100,3 +110,48 @@ def _make_nd_range(typing_context: Any, whole: RangeType, group: RangeType) -> A
 @overload(NdRange, strict=False)
 def _nd_range(global_size: Any, local_size: Any) -> Any:
     return lambda global_size, local_size: _make_nd_range(Range(global_size), Range(local_size))
+
+
+@intrinsic
+def _part(typing_context: Any, space: Any, position: types.IntegerLiteral) -> Any:
+    """The extents of a Range, or those of an NdRange's global or local range."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
+        return builder.extract_value(args[0], position.literal_value)
+
+    is_known = isinstance(position, types.IntegerLiteral)
+    return (_extents_type(space)(space, position), lower) if is_known else None
+
+
+def _size(space: Any) -> int:
+    size = 1
+    for extent in _part(space, 0):
+        size *= extent
+    return size
+
+
+def _add(register: Any, class_: type, name: str, body: Callable) -> None:
+    register(class_, name, strict=False)(lambda space: body)
+
+
+_add(overload_attribute, RangeType, "ndim", lambda space: len(space))
+_add(overload_attribute, RangeType, "dim0", lambda space: space[0])
+_add(overload_attribute, RangeType, "dim1", lambda space: space[1] if len(space) > 1 else -1)
+_add(overload_attribute, RangeType, "dim2", lambda space: space[2] if len(space) > 2 else -1)
+_add(overload_method, RangeType, "size", _size)
+_add(overload_attribute, NdRangeType, "ndim", lambda space: len(space.global_range))
+_add(overload_attribute, NdRangeType, "global_range", lambda space: _make_range(_part(space, 0)))
+_add(overload_attribute, NdRangeType, "local_range", lambda space: _make_range(_part(space, 1)))
+_add(overload_method, NdRangeType, "get_global_range", lambda space: space.global_range)
+_add(overload_method, NdRangeType, "get_local_range", lambda space: space.local_range)
+
+
+@overload(len, strict=False)
+def _length(space: types.Type) -> Any:
+    return (lambda space: len(_part(space, 0))) if isinstance(space, RangeType) else None
+
+
+@overload(operator.getitem, strict=False)
+@overload_method(RangeType, "get", strict=False)
+def _get(space: types.Type, index: types.Type) -> Any:
+    return (lambda space, index: _part(space, 0)[index]) if isinstance(space, RangeType) else None

@@ -11,6 +11,7 @@ _core.set_hook("argument_error", errors.ArgumentError)
 _core.set_hook("backend_error", errors.BackendError)
 _core.set_hook("launch_error", errors.LaunchError)
 _core.set_hook("ndarray", np.ndarray)
+_core.set_hook("dtype_class", np.dtype)
 _core.use_nrt(_nrt_python.c_helpers["get_api"])
 
 # A driver aborts if the process exits under its pending work.

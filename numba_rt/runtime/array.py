@@ -9,10 +9,10 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from .. import _core
+from . import dlpack
 from .device import Device
-from .driver import Handle
-from .layout import Layout, address_of, basic_index, is_contiguous, numpy_view, order_of
-from .queue import Queue, numpy_queue
+from .layout import Layout, address_of, basic_index, numpy_view, order_of
+from .queue import Queue, as_queue, numpy_queue
 
 USM_TYPES = {"device": 1, "shared": 2, "host": 3}
 
@@ -25,30 +25,16 @@ class USMArray(_core.Array):
     It has no arithmetic. Indexing gives a view, which is 0-d for a single element.
     """
 
-    _queue: Queue
-    _usm_type: str
-
     def __new__(cls, *args: object, **kwargs: object) -> Self:
         raise TypeError("make a USMArray with numba_rt.empty, to_device or asarray")
 
-    @classmethod
-    def _over(cls, memory: Handle, layout: np.ndarray, queue: Queue, usm_type: str) -> Self:
-        self = _core.Array.__new__(cls, memory, layout.view(Layout))
-        self._queue, self._usm_type = queue, usm_type
-        return self
+    @staticmethod
+    def _borrowing(owner: object, layout: np.ndarray, queue: Queue, usm_type: str) -> USMArray:
+        return _core.borrow(queue, layout.view(Layout), USM_TYPES[usm_type], owner)
 
     @classmethod
-    def _borrowing(cls, owner: object, layout: np.ndarray, queue: Queue, usm_type: str) -> Self:
-        start, end = byte_bounds(layout)
-        memory = _core.borrow(queue._handle, start, end - start, owner)
-        return cls._over(memory, layout, queue, usm_type)
-
-    @classmethod
-    def _of_numpy(cls, array: np.ndarray) -> Self:
+    def _of_numpy(cls, array: np.ndarray) -> USMArray:
         return cls._borrowing(array, array, numpy_queue(), "host")
-
-    def _view(self, layout: np.ndarray) -> Self:
-        return self._over(self._memory, layout, self._queue, self._usm_type)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -72,6 +58,10 @@ class USMArray(_core.Array):
         return self._layout.size
 
     @property
+    def itemsize(self) -> int:
+        return self._layout.itemsize
+
+    @property
     def nbytes(self) -> int:
         return self._layout.nbytes
 
@@ -87,7 +77,7 @@ class USMArray(_core.Array):
     @property
     def usm_type(self) -> str:
         """One of "device", "shared" and "host"."""
-        return self._usm_type
+        return list(USM_TYPES)[self._usm_code - 1]
 
     @property
     def T(self) -> Self:
@@ -99,6 +89,12 @@ class USMArray(_core.Array):
 
     def __getitem__(self, key: Any) -> Self:
         return self._view(self._layout[basic_index(key)])
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        """Copy an array, a nested list or a number into a view, and wait."""
+        from ..transfer.copy import assign  # it sits above the runtime
+
+        assign(self[key], value)
 
     def __len__(self) -> int:
         return len(self._layout)
@@ -124,38 +120,24 @@ class USMArray(_core.Array):
 
     __hash__ = object.__hash__
 
-    def _copy_from(self, source: USMArray, queue: Queue, events: object, *, wait: bool) -> Any:
-        """Copy the bytes of a contiguous array of this size. Returns an event unless it waits."""
-        return _core.copy(
-            queue._handle,
-            self._memory,
-            address_of(self._layout),
-            source._memory,
-            address_of(source._layout),
-            self.nbytes,
-            events,
-            wait,
-        )
-
     def to_numpy(self) -> np.ndarray:
         """A copy on the host, taken after the queue's pending work."""
-        layout = self._layout
-        if is_contiguous(layout):
-            result = np.empty(self.shape, self.dtype, order=order_of(layout))  # type: ignore[call-overload]
-            self._of_numpy(result)._copy_from(self, self._queue, (), wait=True)
-            return result
-        if self._is_host_readable():
-            return self._host_view().copy()
-        start, end = byte_bounds(layout)
-        span = self._view(numpy_view(start, (end - start,), np.dtype(np.uint8), None)).to_numpy()
-        offset = address_of(layout) - start
-        return np.ndarray(self.shape, self.dtype, span, offset, self.strides).copy()
+        result = np.empty(self.shape, self.dtype, order=order_of(self._layout))  # type: ignore[call-overload]
+        _core.copy(self._of_numpy(result), self, (), True)
+        return result
+
+    def __reduce__(self) -> tuple:
+        return _restored, (self.to_numpy(), self.device, self.usm_type)
 
     def _is_host_readable(self) -> bool:
-        return self._usm_type in self.device._driver.host_readable
+        return self.usm_type in self.device._driver.host_readable
 
     def _host_view(self) -> np.ndarray:
         self._queue.wait()
+        return self._as_numpy()
+
+    def _as_numpy(self) -> np.ndarray:
+        """It keeps this array alive. Its elements may be unreadable."""
         layout = self._layout
         return numpy_view(
             address_of(layout),
@@ -179,7 +161,7 @@ class USMArray(_core.Array):
         native = self._queue.sycl_queue
         if native is None:
             raise AttributeError(f"an array on {self.device} is not SYCL memory")
-        self._queue.wait()  # the protocol cannot pass on pending work
+        self._hand_over()
         itemsize = self.dtype.itemsize
         start, _ = byte_bounds(self._layout)
         return {
@@ -192,12 +174,66 @@ class USMArray(_core.Array):
             "syclobj": native,
         }
 
+    def _hand_over(self) -> None:
+        """For protocols that cannot pass on pending work."""
+        self._queue.wait()
+        if self._queue.sycl_queue is not None:
+            _core.queue_share(self._queue._handle)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self.device._driver.dlpack_device(self._queue.sycl_queue)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: object = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        """A DLPack capsule that keeps this array alive. It waits, whatever the `stream`."""
+        if dl_device is not None and tuple(dl_device) == dlpack.CPU:
+            shares = self._is_host_readable()
+            if not shares and copy is False:
+                raise BufferError(f"the host cannot read device memory of {self.device}")
+            array = self._host_view() if shares and not copy else self.to_numpy()
+            return array.__dlpack__(max_version=max_version)
+        own = self.__dlpack_device__()
+        if dl_device is not None and tuple(dl_device) != own:
+            raise BufferError(f"an array on {self.device} cannot go to DLPack's {dl_device}")
+        exported = self._copied(self._queue, self.usm_type) if copy else self
+        exported._hand_over()
+        return dlpack.capsule_of(exported._as_numpy(), own, max_version)
+
+    def _copied(self, queue: Queue, usm_type: str) -> USMArray:
+        result = allocate(queue, self.shape, self.dtype, order_of(self._layout), usm_type)
+        _core.copy(result, self, (), True)
+        return result
+
     def __repr__(self) -> str:
-        start, end = byte_bounds(self._layout)
         # Printing must neither wait for a kernel nor move much data.
-        shown = end - start <= _REPR_BYTES and self._queue.is_idle()
+        shown = self.nbytes <= _REPR_BYTES and self._queue.is_idle()
         text = np.array2string(self.to_numpy(), separator=", ", prefix="USMArray(") if shown else ""
         return (
             f"USMArray({text}{', ' if shown else ''}shape={self.shape}, dtype={self.dtype}, "
-            f"device={self.device.name!r}, usm_type={self._usm_type!r})"
+            f"device={self.device.name!r}, usm_type={self.usm_type!r})"
         )
+
+
+def allocate(
+    queue: Queue, shape: tuple[int, ...], dtype: np.dtype, order: str, usm_type: str
+) -> USMArray:
+    if order not in ("C", "F"):
+        raise ValueError(f"order must be 'C' or 'F', not {order!r}")
+    if usm_type not in USM_TYPES:
+        raise ValueError(f"usm_type must be 'device', 'shared' or 'host', not {usm_type!r}")
+    if order == "F":
+        return allocate(queue, shape[::-1], dtype, "C", usm_type).T
+    return _core.allocate(queue, shape, dtype, USM_TYPES[usm_type])
+
+
+def _restored(values: np.ndarray, device: Device, usm_type: str) -> USMArray:
+    return USMArray._of_numpy(values)._copied(as_queue(device), usm_type)
+
+
+_core.set_hook("array_class", USMArray)

@@ -4,9 +4,7 @@ Every constructor takes `order` ("C" or "F"), `usm_type` ("device", "shared" or 
 either `device` or `queue`. The `_like` forms default to those of the array that they are given.
 """
 
-import math
 import operator
-import sys
 from typing import Any
 
 import numpy as np
@@ -14,12 +12,11 @@ from numpy.typing import DTypeLike
 
 from .. import _core
 from ..errors import ArgumentError
-from .array import USM_TYPES, USMArray
+from . import dlpack
+from .array import USMArray, allocate
 from .driver import first_answer
-from .layout import numpy_view, order_of
+from .layout import address_of, numpy_view, order_of
 from .queue import as_queue, choose_queue
-
-_MAX_FILL_ITEM = 16
 
 
 def dtype_problem(dtype: np.dtype) -> str | None:
@@ -58,37 +55,23 @@ def empty(
 ) -> USMArray:
     """A new array whose elements are not set. The default dtype is float64."""
     extents, item = _checked_shape(shape), _checked_dtype(dtype)
-    if order not in ("C", "F"):
-        raise ValueError(f"order must be 'C' or 'F', not {order!r}")
-    if usm_type not in USM_TYPES:
-        raise ValueError(f"usm_type must be 'device', 'shared' or 'host', not {usm_type!r}")
-    if math.prod(filter(None, extents)) * item.itemsize > sys.maxsize:
-        raise MemoryError(f"the size of a {item} array of shape {extents} overflows")
-
-    home = choose_queue(device, queue)
-    size = math.prod(extents) * item.itemsize
-    memory, address = _core.allocate(home._handle, size, USM_TYPES[usm_type])
-    if order == "C":
-        layout = numpy_view(address, extents, item, None)
-    else:
-        layout = numpy_view(address, extents[::-1], item, None).T
-    return USMArray._over(memory, layout, home, usm_type)
+    return allocate(choose_queue(device, queue), extents, item, order, usm_type)
 
 
 def full(shape: Any, value: Any, dtype: DTypeLike | None = None, **options: Any) -> USMArray:
     """A new array filled with one value. The default dtype is NumPy's for that value."""
     item = np.asarray(value).dtype if dtype is None else dtype
-    return _filled(empty(shape, item, **options), value)
+    return filled(empty(shape, item, **options), value)
 
 
 def zeros(shape: Any, dtype: DTypeLike | None = None, **options: Any) -> USMArray:
     """A new array of zeros."""
-    return _filled(empty(shape, dtype, **options), 0)
+    return filled(empty(shape, dtype, **options), 0)
 
 
 def ones(shape: Any, dtype: DTypeLike | None = None, **options: Any) -> USMArray:
     """A new array of ones."""
-    return _filled(empty(shape, dtype, **options), 1)
+    return filled(empty(shape, dtype, **options), 1)
 
 
 def empty_like(
@@ -113,7 +96,7 @@ def empty_like(
 
 def full_like(array: Any, value: Any, dtype: DTypeLike | None = None, **options: Any) -> USMArray:
     """A new array like `array`, filled with one value."""
-    return _filled(empty_like(array, dtype, **options), value)
+    return filled(empty_like(array, dtype, **options), value)
 
 
 def zeros_like(array: Any, dtype: DTypeLike | None = None, **options: Any) -> USMArray:
@@ -126,17 +109,10 @@ def ones_like(array: Any, dtype: DTypeLike | None = None, **options: Any) -> USM
     return full_like(array, 1, dtype, **options)
 
 
-def _filled(array: USMArray, value: Any) -> USMArray:
+def filled(array: USMArray, value: Any) -> USMArray:
     if np.ndim(value):
         raise ValueError(f"the fill value must be a scalar, not of shape {np.shape(value)}")
-    item = np.full((), value, array.dtype).tobytes()
-    if len(set(item)) == 1:
-        _core.fill(array._memory, item[:1])
-    elif _MAX_FILL_ITEM % len(item) == 0:
-        _core.fill(array._memory, item)
-    else:
-        records = USMArray._of_numpy(np.full(array.size, value, array.dtype))
-        array._copy_from(records, array.queue, (), wait=True)
+    _core.fill(array, np.full((), value, array.dtype).tobytes())
     return array
 
 
@@ -149,19 +125,56 @@ def view_of(obj: object) -> USMArray | None:
     if isinstance(obj, np.ndarray):
         _checked_dtype(obj.dtype)
         return USMArray._of_numpy(np.asarray(obj))
+    for ask in (_core.view_dpnp, _view_of_backends, _view_of_dlpack):
+        if (view := ask(obj)) is not None:
+            _checked_dtype(view.dtype)
+            return view
+    return None
+
+
+def _view_of_backends(obj: object) -> USMArray | None:
     found = first_answer(lambda backend: backend.view_array(obj))
     if found is None:
         return None
-    dtype = _checked_dtype(found.dtype)
-    layout = numpy_view(found.address, found.shape, dtype, found.strides, readonly=found.readonly)
+    layout = numpy_view(
+        found.address, found.shape, found.dtype, found.strides, readonly=found.readonly
+    )
     return USMArray._borrowing(obj, layout, as_queue(found.queue), found.usm_type)
 
 
+def _view_of_dlpack(obj: Any) -> USMArray | None:
+    if not hasattr(obj, "__dlpack_device__"):
+        return None
+    type_, number = map(int, obj.__dlpack_device__())
+    if type_ == dlpack.CPU[0]:
+        return USMArray._of_numpy(dlpack.layout_of(obj, None))
+    native = first_answer(lambda backend: backend.dlpack_queue((type_, number)))
+    if native is None:
+        raise ArgumentError(
+            f"a {type(obj).__name__} is on DLPack's device {type_, number}, which is none of ours"
+        )
+    layout = dlpack.layout_of(obj, native)
+    usm_type = "device"
+    if layout.size:
+        usm_type = first_answer(lambda backend: backend.usm_type_at(address_of(layout), native))
+    return USMArray._borrowing(layout.base, layout, as_queue(native), usm_type)
+
+
 def asarray(obj: object) -> USMArray:
-    """A view, with no copy, of a NumPy, dpnp or `__sycl_usm_array_interface__` array."""
+    """A view, with no copy, of a NumPy, dpnp, `__sycl_usm_array_interface__` or DLPack array."""
     view = view_of(obj)
     if view is None:
         raise ArgumentError(
             f"a {type(obj).__name__} is not an array that can be viewed; to_device makes a copy"
         )
     return view
+
+
+def _view_like(owner: object, view: USMArray) -> object:
+    """What compiled code returns for a view of an argument."""
+    theirs = first_answer(lambda backend: backend.array_like(owner, view))
+    return view if theirs is None else theirs
+
+
+_core.set_hook("asarray", asarray)
+_core.set_hook("view_like", _view_like)

@@ -8,6 +8,7 @@ from typing import Self
 from .. import config
 from ..errors import DeviceError
 from .driver import Driver, backends, first_answer
+from .memory_pool import MemoryPool
 
 
 class Device:
@@ -56,6 +57,11 @@ class Device:
     def local_memory_size(self) -> int:
         """The bytes of local memory that a group can have."""
         return self._driver.local_memory_size
+
+    @property
+    def memory_pool(self) -> MemoryPool:
+        """The freed memory that this device keeps for reuse."""
+        return MemoryPool(self._driver.handle)
 
     def __reduce__(self) -> tuple[type[Device], tuple[str]]:
         return Device, (self.name,)

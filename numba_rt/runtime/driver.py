@@ -32,7 +32,6 @@ class Code:
 @dataclass(frozen=True)
 class OpenQueue:
     handle: Handle
-    context: Handle
     native: Native
 
 
@@ -62,12 +61,22 @@ class Driver(Protocol):
     """The device with the highest is the default."""
     host_readable: frozenset[str]
     """The USM types that the host may touch directly."""
+    handle: Handle
 
     def open_queue(self, native: Native, *, synchronous: bool, profiling: bool) -> OpenQueue:
         """Wrap the library's queue `native`, or make an in-order one if that is None."""
 
     def compile(self, module: Any) -> Code:
         """Give the builtins of a `compiler.neutral.NeutralModule` a meaning, and emit code."""
+
+    def try_build(self, code: bytes, name: str, options: str) -> None:
+        """Raise BackendError for foreign code whose build might end the process."""
+
+    def publish(self, native: Native) -> None:
+        """Make the libraries that share this queue wait for the commands on it."""
+
+    def dlpack_device(self, native: Native) -> tuple[int, int]:
+        """DLPack's type and number for memory of this queue. Raises BufferError if it has none."""
 
 
 class Backend(Protocol):
@@ -91,6 +100,17 @@ class Backend(Protocol):
     def adopt_event(self, native: object) -> Handle | None: ...
 
     def view_array(self, array: object) -> ForeignArray | None: ...
+
+    def array_like(self, owner: object, view: Any) -> object:
+        """An array of `owner`'s own kind over `view`, a USMArray within its memory."""
+
+    def dlpack_queue(self, device: tuple[int, int]) -> Native:
+        """The queue for arrays that arrive from this DLPack device."""
+
+    def usm_type_at(self, address: int, native: Native) -> str | None: ...
+
+    def role_of(self, class_: type) -> str | None:
+        """ "array", "queue", "event" or "device", for a class that compiled code takes as ours."""
 
 
 def backends() -> tuple[Backend, ...]:

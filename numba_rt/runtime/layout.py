@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
+
 
 class Layout(np.ndarray):
     """An address, a shape, strides and a dtype. Its elements may be unreadable."""
@@ -18,6 +20,9 @@ class Layout(np.ndarray):
         return f"Layout(shape={self.shape}, strides={self.strides}, dtype={self.dtype})"
 
     __str__ = __repr__
+
+
+_core.set_hook("layout_class", Layout)
 
 
 def numpy_view(
@@ -42,10 +47,6 @@ def numpy_view(
 
 def address_of(array: np.ndarray) -> int:
     return array.__array_interface__["data"][0]
-
-
-def is_contiguous(array: np.ndarray) -> bool:
-    return array.flags.c_contiguous or array.flags.f_contiguous
 
 
 def order_of(array: np.ndarray) -> str:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import threading
 import weakref
+from dataclasses import dataclass
 from typing import Any
 
 from .. import _core
@@ -15,6 +17,27 @@ _default_queues: dict[Device, Queue] = {}
 # So that another library's queue always maps to the same one of ours.
 _by_native: weakref.WeakValueDictionary[Native, Queue] = weakref.WeakValueDictionary()
 _lock = threading.RLock()
+
+
+@dataclass
+class _Details:
+    """What the C queue, which arrays and commands keep alive, knows of its Python side."""
+
+    device: Device
+    native: Native
+    holder: weakref.ref[Queue]
+
+    def queue(self, handle: Handle) -> Queue:
+        """The queue's object, made anew if Python has dropped it."""
+        with _lock:
+            if (queue := self.holder()) is None:
+                queue = object.__new__(Queue)
+                self.holder = weakref.ref(queue)
+                queue._attach(handle, self)
+            return queue
+
+    def publish(self) -> None:
+        self.device._driver.publish(self.native)
 
 
 class Queue:
@@ -30,11 +53,16 @@ class Queue:
     ) -> None:
         driver = first_answer(lambda backend: backend.driver_of_queue(device))
         native = None if driver is None else device
-        self._device = Device(device) if driver is None else Device._of(driver)
-        opened = self._device._driver.open_queue(
+        chosen = Device(device) if driver is None else Device._of(driver)
+        opened = chosen._driver.open_queue(
             native, synchronous=bool(synchronous), profiling=bool(profiling)
         )
-        self._handle, self._context, self._native = opened.handle, opened.context, opened.native
+        details = _Details(chosen, opened.native, weakref.ref(self))
+        _core.set_queue_details(opened.handle, details)
+        self._attach(opened.handle, details)
+
+    def _attach(self, handle: Handle, details: _Details) -> None:
+        self._handle, self._device, self._native = handle, details.device, details.native
         if self._native is not None:
             with _lock:
                 _by_native.setdefault(self._native, self)
@@ -79,8 +107,17 @@ def as_queue(place: object) -> Queue:
         return place
     if first_answer(lambda backend: backend.driver_of_queue(place)) is None:
         return default_queue(Device(place))
+    return shared_queue(place)
+
+
+# The cache keeps the object, and so an unreported fault, from one launch to the next.
+@functools.lru_cache(maxsize=64)
+def shared_queue(native: Native) -> Queue:
+    """Our queue for one of another library, which is told of our commands on it."""
     with _lock:
-        return _by_native.get(place) or Queue(place)
+        queue = _by_native.get(native) or Queue(native)
+    _core.queue_share(queue._handle)
+    return queue
 
 
 def choose_queue(device: object, queue: object, fallback: Queue | None = None) -> Queue:
@@ -93,8 +130,5 @@ def choose_queue(device: object, queue: object, fallback: Queue | None = None) -
     return chosen
 
 
-def _default_queue_handle(selector: str | None) -> Handle:
-    return (numpy_queue() if selector is None else as_queue(selector))._handle
-
-
-_core.set_hook("default_queue", _default_queue_handle)
+_core.set_hook("as_queue", as_queue)
+_core.set_hook("numpy_queue", numpy_queue)

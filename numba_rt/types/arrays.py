@@ -17,18 +17,33 @@ SCALAR_TYPES = tuple(np.dtype(code).type for code in "?bBhHiIlLqQfdgFD")
 
 
 class USMArrayType(types.Type):
-    """It has numba's array struct, but is no `types.Array`: the host may not read it."""
+    """A USMArray or a dpnp array, on any device. Its arguments are those of `numba.types.Array`.
 
-    def __init__(self, as_array: types.Array) -> None:
-        self.as_array = as_array
-        self.dtype, self.ndim = as_array.dtype, as_array.ndim
-        super().__init__(f"usm {as_array}")
+    It has numba's array struct, but is no `types.Array`: the host may not read it. What it is in
+    Python is a property of its memory, so one compiled function serves every kind.
+    """
+
+    def __init__(
+        self,
+        dtype: types.Type,
+        ndim: int,
+        layout: str,
+        readonly: bool = False,
+        aligned: bool = True,
+    ) -> None:
+        self.as_array = types.Array(dtype, ndim, layout, readonly=readonly, aligned=aligned)
+        self.dtype, self.ndim, self.layout, self.mutable = dtype, ndim, layout, not readonly
+        super().__init__(f"usm {self.as_array}")
+
+    @property
+    def key(self) -> types.Array:
+        return self.as_array
 
     def unify(self, context: object, other: types.Type) -> types.Type | None:
         if not isinstance(other, USMArrayType):
             return None
         common = self.as_array.unify(context, other.as_array)
-        return None if common is None else USMArrayType(common)
+        return None if common is None else usm_type_of(common)
 
     def can_convert_to(self, context: object, other: types.Type) -> object:
         if not isinstance(other, USMArrayType):
@@ -36,10 +51,20 @@ class USMArrayType(types.Type):
         return self.as_array.can_convert_to(context, other.as_array)
 
 
+def usm_type_of(array: types.Array) -> USMArrayType:
+    return USMArrayType(array.dtype, array.ndim, array.layout, not array.mutable, array.aligned)
+
+
+def is_array(type_: object) -> bool:
+    """Whether it is a USM array's type or a NumPy array's."""
+    return isinstance(type_, USMArrayType | types.Array)
+
+
 register_model(USMArrayType)(models.ArrayModel)
 make_attribute_wrapper(USMArrayType, "shape", "shape")
 make_attribute_wrapper(USMArrayType, "strides", "strides")
 make_attribute_wrapper(USMArrayType, "nitems", "size")
+make_attribute_wrapper(USMArrayType, "itemsize", "itemsize")
 
 
 class LocalAccessorType(types.Type):
@@ -55,6 +80,9 @@ class LocalAccessorType(types.Type):
 class _LocalAccessorModel(models.StructModel):
     def __init__(self, manager: object, type_: LocalAccessorType) -> None:
         super().__init__(manager, type_, [("shape", types.UniTuple(types.int64, type_.ndim))])
+
+
+make_attribute_wrapper(LocalAccessorType, "shape", "shape")
 
 
 @typeof_impl.register(LocalAccessor)
@@ -81,7 +109,7 @@ def types_of_kinds(kinds: Iterable[tuple]) -> tuple[types.Type, ...]:
 
 @functools.cache
 def _usm_array_type(*kind: object) -> USMArrayType:
-    return USMArrayType(*types_of_kinds([kind]))
+    return usm_type_of(*types_of_kinds([kind]))
 
 
 _core.set_hook("scalar_types", SCALAR_TYPES)

@@ -1,5 +1,6 @@
 """The types of kernels in compiled host code."""
 
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -7,17 +8,42 @@ from numba.core import types
 from numba.core.datamodel import models
 from numba.extending import register_model
 
+_live: weakref.WeakSet = weakref.WeakSet()
+
 
 class KernelType(types.Type):
     """Each kernel has a type of its own, so its value in compiled code carries nothing."""
 
     def __init__(self, kernel: Any) -> None:
         self.kernel = kernel
+        _live.add(kernel)
         super().__init__(f"Kernel({kernel.__name__})")
 
     @property
     def key(self) -> Any:
         return self.kernel
+
+    def __reduce__(self) -> tuple:
+        """For the signatures in numba's cache."""
+        return _type_described, (description_of(self.kernel),)
+
+
+def description_of(kernel: Any) -> tuple[str, str | None]:
+    """What tells a kernel apart in another process."""
+    return kernel.__qualname__, kernel._fingerprint()
+
+
+def kernel_described(description: tuple[str, str | None]) -> Any:
+    """The kernel of this process that fits, if there is exactly one."""
+    name, fingerprint = description
+    named = [kernel for kernel in list(_live) if kernel.__qualname__ == name and fingerprint]
+    fitting = [kernel for kernel in named if kernel._fingerprint() == fingerprint]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _type_described(description: tuple[str, str | None]) -> types.Type:
+    kernel = kernel_described(description)
+    return types.Opaque("a kernel that has changed") if kernel is None else KernelType(kernel)
 
 
 register_model(KernelType)(models.OpaqueModel)

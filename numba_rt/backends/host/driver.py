@@ -12,7 +12,10 @@ import llvmlite.binding as llvm
 from ... import _core, config
 from ...compiler.neutral import NeutralModule
 from ...errors import BackendError
+from ...runtime import dlpack
 from ...runtime.driver import Code, Driver, Native, OpenQueue
+from ...runtime.event import Event
+from ...runtime.memory_pool import POOL_SHARE
 from .codegen import compile_module
 from .machine import host_cpu
 from .vector_math import library_symbols
@@ -47,30 +50,43 @@ class HostDriver:
         threads, cpu = config.host_threads(), host_cpu()
         self.description = f"{cpu.name}, {threads} threads, {cpu.vector_bits}-bit vectors"
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        self._handle = _core.open_device(
-            _core.host_backend(),
-            0,
-            self,
-            self.name,
-            threads,
-            self.max_work_group_size,
-            0,
-            memory,
-            self.local_memory_size,
-            True,
+        self.handle = _core.open_device(
+            backend=_core.host_backend(),
+            native=0,
+            driver=self,
+            event_class=Event,
+            name=self.name,
+            compute_units=threads,
+            max_group_size=self.max_work_group_size,
+            range_group_size=0,
+            max_allocation=memory,
+            local_memory_size=self.local_memory_size,
+            pool_limit=memory // POOL_SHARE,
+            has_float64=True,
+            host_reads_device_memory=True,
+            kernels_reach_host_memory=True,
         )
-        self._context = _core.open_context(0)
+        self._context = _core.open_context(_core.host_backend(), 0)
         self._loader = _Loader()
 
     def __repr__(self) -> str:
         return "<numba_rt's driver of the host>"
 
     def open_queue(self, native: Native, *, synchronous: bool, profiling: bool) -> OpenQueue:
-        handle = _core.open_queue(self._handle, self._context, 0, synchronous, profiling)
-        return OpenQueue(handle, self._context, None)
+        handle = _core.open_queue(self.handle, self._context, 0, synchronous, profiling)
+        return OpenQueue(handle, None)
 
     def compile(self, module: NeutralModule) -> Code:
         return compile_module(module)
+
+    def try_build(self, code: bytes, name: str, options: str) -> None:
+        """The linker reports what it cannot load."""
+
+    def publish(self, native: Native) -> None:
+        """No other library uses the host's queues."""
+
+    def dlpack_device(self, native: Native) -> tuple[int, int]:
+        return dlpack.CPU
 
     def load(self, code: bytes, name: str) -> int:
         """The address of a kernel's descriptor. Called by csrc/host.c."""
@@ -100,11 +116,8 @@ class HostBackend:
     def select(self, selector: object) -> Driver | None:
         return self.drivers()[0] if isinstance(selector, str) and selector == "host" else None
 
-    def driver_of_queue(self, native: object) -> None:
-        return None
+    def _not_ours(self, *objects: object) -> None:
+        """No other library has objects of this back end."""
 
-    def adopt_event(self, native: object) -> None:
-        return None
-
-    def view_array(self, array: object) -> None:
-        return None
+    driver_of_queue = adopt_event = view_array = array_like = _not_ours
+    dlpack_queue = usm_type_at = role_of = _not_ours

@@ -8,21 +8,21 @@ import sys
 import threading
 from collections.abc import Mapping
 from importlib import metadata
-from types import SimpleNamespace
 from typing import Any, NoReturn
-
-import numpy as np
 
 from ... import _core
 from ...compiler.neutral import NeutralModule
 from ...errors import ArgumentError, BackendError
 from ...runtime.driver import Code, Driver, ForeignArray, Handle, Native, OpenQueue
-from . import icd
+from ...runtime.event import Event
+from ...runtime.memory_pool import POOL_SHARE
+from . import arrays, icd
 from .codegen import candidates
 from .workers import trial_builder
 
 # A CPU runs a group as one loop, so large ones are cheapest; a GPU wants many small ones.
 _RANGE_GROUP_SIZES = {"cpu": 8192, "gpu": 256}
+_DLPACK_TYPE = 14  # kDLOneAPI
 _UNOPTIMISED = "-cl-opt-disable"
 _PREFERENCES = {"cpu": 1, "gpu": 2}
 
@@ -48,7 +48,13 @@ def _is_dpctls(value: object, class_name: str) -> bool:
 @functools.cache
 def _context_handle(context: Native) -> Handle:
     """The cache keeps dpctl's object alive, as the handle requires."""
-    return _core.open_context(context.addressof_ref())
+    return _core.open_context(_core.sycl_backend(), context.addressof_ref())
+
+
+@functools.cache
+def _event_class() -> type:
+    """An event of ours that dpctl takes as one of its own."""
+    return type("Event", (Event, _dpctl().SyclEvent), {"__module__": Event.__module__})
 
 
 class SyclDriver:
@@ -68,17 +74,21 @@ class SyclDriver:
         self.preference = _PREFERENCES.get(kind, -1)
         features = {"float64": device.has_aspect_fp64, "64-bit atomics": device.has_aspect_atomic64}
         self._lacks = [feature for feature, is_there in features.items() if not is_there]
-        self._handle = _core.open_device(
-            _core.sycl_backend(),
-            device.addressof_ref(),
-            self,
-            self.name,
-            device.max_compute_units,
-            self.max_work_group_size,
-            _RANGE_GROUP_SIZES.get(kind, 256),
-            device.max_mem_alloc_size,
-            self.local_memory_size,
-            device.has_aspect_fp64,
+        self.handle = _core.open_device(
+            backend=_core.sycl_backend(),
+            native=device.addressof_ref(),
+            driver=self,
+            event_class=_event_class(),
+            name=self.name,
+            compute_units=device.max_compute_units,
+            max_group_size=self.max_work_group_size,
+            range_group_size=_RANGE_GROUP_SIZES.get(kind, 256),
+            max_allocation=device.max_mem_alloc_size,
+            local_memory_size=self.local_memory_size,
+            pool_limit=device.global_mem_size // POOL_SHARE,
+            has_float64=device.has_aspect_fp64,
+            host_reads_device_memory=False,
+            kernels_reach_host_memory=device.is_cpu and device.has_aspect_usm_system_allocations,
         )
 
     def __repr__(self) -> str:
@@ -92,9 +102,9 @@ class SyclDriver:
             raise ValueError("profiling=True needs a SyclQueue with property='enable_profiling'")
         context = _context_handle(native.sycl_context)
         handle = _core.open_queue(
-            self._handle, context, native.addressof_ref(), synchronous, native.has_enable_profiling
+            self.handle, context, native.addressof_ref(), synchronous, native.has_enable_profiling
         )
-        return OpenQueue(handle, context, native)
+        return OpenQueue(handle, native)
 
     def compile(self, module: NeutralModule) -> Code:
         if self._is_opencl:
@@ -111,6 +121,23 @@ class SyclDriver:
         return (
             trial_builder.complaint(self._device.name, code, options) if self._is_opencl else None
         )
+
+    def try_build(self, code: bytes, name: str, options: str) -> None:
+        if complaint := self._complaint(code, options):
+            raise BackendError(f"the driver of {self.name} cannot build {name}: {complaint}")
+
+    def publish(self, native: Native) -> None:
+        """dpnp's commands follow ours by the queue's order, but its waits look at this list."""
+        from dpctl.utils import SequentialOrderManager
+
+        barrier = native.submit_barrier()
+        SequentialOrderManager[native].add_event_pair(barrier, barrier)
+
+    def dlpack_device(self, native: Native) -> tuple[int, int]:
+        is_root = self._device.parent_device is None
+        if not is_root or native.sycl_context != self._device.sycl_platform.default_context:
+            raise BufferError("DLPack has no name for a sub-device, or for a context of one's own")
+        return _DLPACK_TYPE, self._device.get_device_id()
 
     def raise_build_failure(self, code: bytes, name: str, options: str) -> NoReturn:
         """Called by csrc/sycl.c. dpctl drops the driver's log, so the build is done again."""
@@ -182,35 +209,27 @@ class SyclBackend:
             return None
         if not self.drivers():
             raise ArgumentError(f"a {type(array).__name__} is SYCL memory. {self.absence()}")
-        return _read_interface(array, interface)
+        return arrays.read_interface(array, interface)
+
+    def array_like(self, owner: object, view: Any) -> object:
+        return arrays.dpnp_view(owner, view)
+
+    def dlpack_queue(self, device: tuple[int, int]) -> Native:
+        """The one that dpnp uses too."""
+        type_, number = device
+        known = _dpctl().get_devices() if type_ == _DLPACK_TYPE and self.drivers() else []
+        return _dpctl().get_device_cached_queue(known[number]) if 0 <= number < len(known) else None
+
+    def usm_type_at(self, address: int, native: Native) -> str | None:
+        return arrays.memory_at(address, native).get_usm_type()
+
+    def role_of(self, class_: type) -> str | None:
+        classes = {"queue": "SyclQueue", "event": "SyclEvent", "device": "SyclDevice"}
+        for role, name in classes.items():
+            if issubclass(class_, getattr(sys.modules.get("dpctl"), name, ())):
+                return role
+        return "array" if issubclass(class_, arrays.dpnp_classes()) else None
 
 
 def _is_usable(device: Native) -> bool:
     return device.has_aspect_usm_device_allocations and device.has_aspect_usm_shared_allocations
-
-
-def _read_interface(array: object, interface: dict) -> ForeignArray:
-    dpctl = _dpctl()
-    dtype = np.dtype(interface["typestr"])
-    address, flag = interface["data"]
-    owner = interface["syclobj"]
-    if all(interface["shape"]) or not isinstance(owner, dpctl.SyclQueue):
-        # dpctl resolves every form of "syclobj", and checks the pointer against it.
-        first_byte = {"version": 1, "typestr": "|u1", "shape": (1,), "strides": None}
-        first_byte |= {"data": (address, True), "syclobj": owner}
-        holder = SimpleNamespace(__sycl_usm_array_interface__=first_byte)
-        memory = dpctl.memory.as_usm_memory(holder)
-        queue, usm_type = memory.sycl_queue, memory.get_usm_type()
-    else:
-        queue, usm_type = owner, getattr(array, "usm_type", "device")
-    strides = interface.get("strides")
-    return ForeignArray(
-        queue=owner if isinstance(owner, dpctl.SyclQueue) else queue,
-        usm_type=usm_type,
-        address=address + interface.get("offset", 0) * dtype.itemsize,
-        shape=tuple(interface["shape"]),
-        dtype=dtype,
-        strides=None if strides is None else tuple(s * dtype.itemsize for s in strides),
-        # dpctl.memory's flag means "writable", against the specification.
-        readonly=bool(flag) and not type(array).__module__.startswith("dpctl.memory"),
-    )

@@ -166,7 +166,7 @@ void rt_parallel_for(rt_loop_body *body, const void *context, int64_t count, int
     pthread_mutex_unlock(&pool.owner);
 }
 
-void rt_pool_after_fork(void)
+void rt_threads_after_fork(void)
 {
     pthread_mutex_init(&pool.owner, NULL);
     pthread_mutex_init(&pool.sleep_lock, NULL);

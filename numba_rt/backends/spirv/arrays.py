@@ -1,0 +1,93 @@
+"""Other libraries' arrays in SYCL memory."""
+
+import sys
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from ... import _core
+from ...runtime.array import USM_TYPES, USMArray
+from ...runtime.driver import ForeignArray, Native
+from ...runtime.layout import address_of
+from ...runtime.queue import shared_queue
+
+
+def dpnp_classes() -> tuple[type, ...]:
+    """Its ndarray and the usm_ndarray inside that, if it has been imported."""
+    dpnp = sys.modules.get("dpnp")
+    return (dpnp.ndarray, dpnp.tensor.usm_ndarray) if hasattr(dpnp, "ndarray") and dpnp else ()
+
+
+def memory_at(address: int, owner: object) -> Any:
+    """dpctl resolves every form of "syclobj", and checks the pointer against it."""
+    from dpctl.memory import as_usm_memory
+
+    first_byte = {"version": 1, "typestr": "|u1", "shape": (1,), "strides": None}
+    first_byte |= {"data": (address, True), "syclobj": owner}
+    return as_usm_memory(SimpleNamespace(__sycl_usm_array_interface__=first_byte))
+
+
+def read_interface(array: object, interface: dict) -> ForeignArray:
+    from dpctl import SyclQueue
+
+    dtype = np.dtype(interface["typestr"])
+    address, flag = interface["data"]
+    queue: Native = interface["syclobj"]
+    if all(interface["shape"]) or not isinstance(queue, SyclQueue):
+        memory = memory_at(address, queue)
+        queue = queue if isinstance(queue, SyclQueue) else memory.sycl_queue
+        usm_type = memory.get_usm_type()
+    else:
+        usm_type = getattr(array, "usm_type", "device")
+    strides = interface.get("strides")
+    found = ForeignArray(
+        queue=queue,
+        usm_type=usm_type,
+        address=address + interface.get("offset", 0) * dtype.itemsize,
+        shape=tuple(interface["shape"]),
+        dtype=dtype,
+        strides=None if strides is None else tuple(s * dtype.itemsize for s in strides),
+        # dpctl.memory's flag means "writable", against the specification.
+        readonly=bool(flag) and not type(array).__module__.startswith("dpctl.memory"),
+    )
+    if type(array) in dpnp_classes():
+        _trust_struct_if_it_agrees(_usm_ndarray(array), found)
+    return found
+
+
+def _usm_ndarray(array: Any) -> Any:
+    return array.get_array() if isinstance(array, dpnp_classes()[0]) else array
+
+
+def _trust_struct_if_it_agrees(array: Any, found: ForeignArray) -> None:
+    """From then on csrc/py_dpnp.c reads dpnp's arrays, with no wait and no Python."""
+    known_size = object.__basicsize__ + 72  # of the struct that it was written for
+    if type(array).__basicsize__ != known_size or not array.size:
+        return
+    layout = _core.dpnp_layout(array)
+    if (address_of(layout), layout.shape, layout.dtype, layout.flags.writeable) == (
+        found.address,
+        found.shape,
+        found.dtype,
+        not found.readonly,
+    ) and found.strides in (None, layout.strides):
+        _core.trust_dpnp(*dpnp_classes(), shared_queue, USM_TYPES.__getitem__)
+
+
+def dpnp_view(owner: object, view: USMArray) -> object:
+    """None unless `owner` is one of dpnp's arrays."""
+    if not isinstance(owner, dpnp_classes()):
+        return None
+    ndarray, usm_ndarray = dpnp_classes()
+    whole, itemsize = _usm_ndarray(owner), view.itemsize
+    start = address_of(view._layout) - whole.usm_data._pointer
+    result = usm_ndarray(
+        view.shape,
+        dtype=view.dtype,
+        strides=tuple(stride // itemsize for stride in view.strides),
+        buffer=whole.usm_data,
+        offset=start // itemsize if view.size else 0,
+    )
+    result.flags.writable = whole.flags.writable
+    return ndarray._create_from_usm_ndarray(result) if isinstance(owner, ndarray) else result  # type: ignore[attr-defined]

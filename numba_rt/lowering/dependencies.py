@@ -1,0 +1,106 @@
+"""The events that a command waits for, as compiled host code gives them."""
+
+import contextlib
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numba.core import cgutils, ir, ir_utils, rewrites, types
+from numba.core.errors import TypingError
+from numba.extending import intrinsic
+
+from ..types.handles import event_type
+from .c_interface import I64, POINTER
+from .calls import stack_array
+from .context import RTContext
+
+# function -> the position and the name of its parameter for events
+_parameters: dict[Callable, tuple[int, str]] = {}
+
+
+def takes_events(function: Callable, position: int, name: str) -> None:
+    _parameters[function] = position, name
+
+
+def check_events(events: types.Type) -> None:
+    if isinstance(events, types.BaseTuple):
+        members = list(events)
+    else:
+        members = [events.dtype if isinstance(events, types.List | types.ListType) else events]
+    if any(member != event_type for member in members):
+        raise TypingError(f"dependencies are a list or tuple of events, not {events}")
+
+
+@intrinsic
+def _address(typing_context: Any, event: types.Type) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
+        return builder.ptrtoint(context.make_helper(builder, event, args[0]).handle, I64)
+
+    return types.int64(event), lower
+
+
+def _addresses(events: Any) -> np.ndarray:
+    addresses = np.empty(len(events), np.int64)
+    for i, event in enumerate(events):
+        addresses[i] = _address(event)
+    return addresses
+
+
+@contextlib.contextmanager
+def event_handles(context: Any, builder: Any, type_: types.Type, value: Any) -> Iterator[tuple]:
+    """An array of the events' handles, and its length."""
+    if isinstance(type_, types.List | types.ListType):
+        signature = types.int64[::1](type_)
+        addresses = context.compile_internal(builder, _addresses, signature, [value])
+        array, runtime = (
+            context.make_helper(builder, types.int64[::1], addresses),
+            RTContext(context),
+        )
+        with runtime.cleanup(builder, runtime.meminfo_release, array.meminfo):
+            yield builder.bitcast(array.data, POINTER), array.nitems
+        return
+    events = [value] if type_ == event_type else cgutils.unpack_tuple(builder, value, len(type_))
+    handles = [context.make_helper(builder, event_type, event).handle for event in events]
+    yield stack_array(builder, handles, POINTER), I64(len(handles))
+
+
+@rewrites.register_rewrite("before-inference")
+class _EmptyListOfEvents(rewrites.Rewrite):
+    """numba cannot infer the type of `[]`, so that becomes `()` where it is written as events."""
+
+    def match(self, function: Any, block: Any, typemap: None, calltypes: None) -> bool:
+        self._block = block
+        empty = {
+            statement.target.name: statement.value
+            for statement in block.find_insts(ir.Assign)
+            if getattr(statement.value, "op", None) == "build_list" and not statement.value.items
+        }
+        self._found = [
+            empty[events.name]
+            for call in (block.find_exprs("call") if empty else ())
+            if (events := _events_in(function, call)) and events.is_temp and events.name in empty
+        ]
+        return bool(self._found)
+
+    def apply(self) -> Any:
+        for expression in self._found:
+            expression.op = "build_tuple"
+        return self._block
+
+
+def _value_of(function: Any, variable: Any) -> object:
+    """That of a global or a closure variable, or of an attribute of a module."""
+    definition = ir_utils.guard(ir_utils.get_definition, function, variable)
+    if getattr(definition, "op", None) == "getattr":
+        owner = _value_of(function, definition.value)
+        return getattr(owner, definition.attr, None) if inspect.ismodule(owner) else None
+    return definition.value if isinstance(definition, ir.Global | ir.FreeVar) else None
+
+
+def _events_in(function: Any, call: Any) -> Any:
+    callee = _value_of(function, call.func)
+    for known, (position, name) in _parameters.items():
+        if callee is known:
+            return call.args[position] if position < len(call.args) else dict(call.kws).get(name)
+    return None

@@ -1,0 +1,30 @@
+"""The types of other libraries' objects, which may be imported after this package or never."""
+
+import abc
+import functools
+
+from numba.core import types
+from numba.extending import typeof_impl
+
+from ..runtime.creation import asarray
+from ..runtime.driver import first_answer
+from .handles import device_type, event_type, queue_type
+
+_HANDLE_TYPES = {"queue": queue_type, "device": device_type, "event": event_type}
+
+
+@functools.cache
+def _role_of(class_: type) -> str:
+    return first_answer(lambda backend: backend.role_of(class_))
+
+
+class _Foreign(abc.ABC):  # noqa: B024 (it only recognises classes)
+    @classmethod
+    def __subclasshook__(cls, class_: type) -> bool:
+        return first_answer(lambda backend: backend.role_of(class_)) is not None
+
+
+@typeof_impl.register(_Foreign)
+def _typeof_foreign(value: object, context: object) -> types.Type:
+    role = _role_of(type(value))
+    return asarray(value)._numba_type_ if role == "array" else _HANDLE_TYPES[role]

@@ -1,0 +1,45 @@
+"""The types of queues, devices and events in compiled host code, ours and dpctl's alike."""
+
+from numba.core import types
+from numba.core.datamodel import models
+from numba.extending import register_model
+
+from ..runtime.device import Device
+from ..runtime.event import Event
+from ..runtime.queue import Queue
+
+
+class HandleType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(type(self).__name__.removesuffix("Type"))
+
+
+class QueueType(HandleType):
+    """Its struct is numba_rt_queuestruct in numba_rt.h."""
+
+
+class DeviceType(HandleType):
+    """Its struct is that of the device's default queue."""
+
+
+class EventType(HandleType):
+    """Its struct is numba_rt_eventstruct in numba_rt.h."""
+
+
+queue_type, device_type, event_type = QueueType(), DeviceType(), EventType()
+for _class, _type in ((Queue, queue_type), (Device, device_type), (Event, event_type)):
+    _class._numba_type_ = _type  # type: ignore[attr-defined]
+
+HANDLE_MEMBERS = [
+    ("meminfo", types.MemInfoPointer(types.voidptr)),
+    ("parent", types.pyobject),
+    ("handle", types.voidptr),
+]
+
+
+@register_model(QueueType)
+@register_model(DeviceType)
+@register_model(EventType)
+class _HandleModel(models.StructModel):
+    def __init__(self, manager: object, type_: HandleType) -> None:
+        super().__init__(manager, type_, HANDLE_MEMBERS)

@@ -13,6 +13,7 @@ from ..types.index_spaces import GroupType, SubGroupType
 from ..types.weak import weak_complex, weak_float
 from .diagnostics import ALLOCATES, Site, condensed, is_users, refusal
 from .faults import code_of_call
+from .fingerprint import note_compilation
 from .library import FLOAT64, WEAK_FLOAT64, Origin
 from .typing_rules import UserTyping
 
@@ -143,6 +144,7 @@ class KernelPipeline(compiler.CompilerBase):
         return [manager]
 
     def compile_extra(self, func: Any) -> Any:
+        note_compilation(func)
         try:
             return super().compile_extra(func)
         except ForceLiteralArg:

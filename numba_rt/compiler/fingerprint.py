@@ -1,0 +1,113 @@
+"""Digests that are equal in two processes only if a function compiles to the same kernel."""
+
+import hashlib
+import os
+import platform
+import sys
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import llvmlite
+import llvmlite.binding
+import numba
+import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
+
+from .. import __version__, _core
+from .captures import Captures, Fact, has_run_compiled
+from .extensions import extensions
+from .provenance import is_library
+
+_NUMBA_SETTINGS = ("BOUNDSCHECK", "DISABLE_JIT", "EXTEND_VARIABLE_LIFETIMES", "JIT_COVERAGE")
+
+# For each owner and attribute, its state when kernels were compiled; None if there were several.
+# numba keeps compiled callees and what overloads returned, so such a state lives on in new kernels.
+_compiled_with: weakref.WeakKeyDictionary[Any, dict[str | None, tuple | None]] = (
+    weakref.WeakKeyDictionary()
+)
+
+
+def fingerprint(function: Callable, *extras: object) -> str | None:
+    """A digest of the toolchain, `extras`, a function and all that it refers to, as they are now.
+
+    `extras` are plain values, such as options and numba types. The result is None where it
+    would not be certain: the function reaches an object of an unknown kind, or something that
+    has changed since this process compiled with it.
+
+    Whoever stores a result under a fingerprint takes it before and after compiling, and stores
+    only if the two are equal.
+    """
+    captures = _certain_captures(function, *extras)
+    return captures and captures.digest()
+
+
+def exception_classes(function: Callable) -> list[type[BaseException]]:
+    """The user's exception classes that a function refers to, local ones included."""
+    captures = _certain_captures(function)
+    return _exception_classes(captures) if captures else []
+
+
+@global_compiler_lock
+def _certain_captures(*roots: object) -> Captures | None:
+    extensions.refresh()
+    settings = [getattr(numba.config, name) for name in _NUMBA_SETTINGS]
+    captures = Captures(toolchain_stamp(), settings, *roots)
+    if not captures.is_complete or any(map(_has_changed, captures.facts)):
+        return None
+    if captures.implementations and has_run_compiled(Captures(captures.implementations)):
+        return None
+    classes = _exception_classes(captures)  # a stored module tells them apart by name
+    if len({(cls.__module__, cls.__qualname__) for cls in classes}) < len(classes):
+        return None
+    return captures
+
+
+def _exception_classes(captures: Captures) -> list[type[BaseException]]:
+    return [c for c in captures.owners if isinstance(c, type) and issubclass(c, BaseException)]
+
+
+def note_compilation(function: Callable) -> None:
+    """Called, under the compiler's lock, whenever a function is compiled for a device."""
+    if is_library(function):
+        return
+    extensions.refresh()
+    for fact in Captures(function).facts:
+        if fact.owner is not None:
+            state = None if _has_changed(fact) else _state(fact)
+            _compiled_with.setdefault(fact.owner, {})[fact.attribute] = state
+
+
+def _state(fact: Fact) -> tuple:
+    return fact.text, [weakref.ref(link) for link in fact.links]
+
+
+def _has_changed(fact: Fact) -> bool:
+    states = {} if fact.owner is None else _compiled_with.get(fact.owner, {})
+    return fact.attribute in states and states[fact.attribute] != _state(fact)
+
+
+def toolchain_stamp() -> str:
+    """A digest of the versions in use, and of the sizes and times of this package's files."""
+    return _STAMP
+
+
+def _source_files(folder: str) -> Iterator[str]:
+    for entry in os.scandir(folder):
+        if entry.name.endswith(".py"):
+            yield entry.path
+        elif entry.name != "__pycache__" and entry.is_dir():
+            yield from _source_files(entry.path)
+
+
+def _stamp() -> str:
+    versions = [__version__, numba.__version__, llvmlite.__version__, np.__version__, sys.version]
+    system = [llvmlite.binding.llvm_version_info, platform.machine(), sys.flags.optimize]
+    package = os.path.dirname(os.path.dirname(__file__))
+    statuses = map(os.stat, [_core.__file__, *sorted(_source_files(package))])
+    files = [(status.st_size, status.st_mtime_ns) for status in statuses]
+    return hashlib.sha256(repr([versions, system, files]).encode()).hexdigest()
+
+
+# Taken at import, so that it describes the code that runs even if the files change later.
+_STAMP = _stamp()

@@ -14,6 +14,7 @@ from numba.core.target_extension import target_override
 from ..errors import CompileError
 from ..types.index_spaces import NdItemType
 from . import abi, llvm
+from .copy_checks import check_copies
 from .diagnostics import ALLOCATES, Site, refusal
 from .ir import barriers, builtins, hidden
 from .ir.aggregates import split_aggregates
@@ -62,6 +63,7 @@ def compile_kernel(
     try:
         module = _inline(library, entry, function, result.library)
         _resolve_builtins(module.kernel, options)
+        check_copies(module, item_type.ndim)
     except CompileError as error:
         raise CompileError(f"{function.__name__}: {error}") from None
 

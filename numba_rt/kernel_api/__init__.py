@@ -22,6 +22,7 @@ from .collectives import (
     shift_group_left,
     shift_group_right,
 )
+from .copies import group_copy
 from .index_spaces import NdRange, Range
 from .items import Group, Item, NdItem, SubGroup
 from .memory import AddressSpace, LocalAccessor, MemoryOrder, MemoryScope, PrivateArray
@@ -59,6 +60,7 @@ __all__ = [
     "exclusive_scan_over_group",
     "group_barrier",
     "group_broadcast",
+    "group_copy",
     "inclusive_scan_over_group",
     "maximum",
     "minimum",

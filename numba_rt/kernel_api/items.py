@@ -74,6 +74,9 @@ class Group(_Team):
     ) -> None:
         self._local_range = tuple(local_range)
         self._position = Item(group_range, index)
+        self._local_arrays: Sequence[object] = ()
+        self._copies: list[Any] = []
+        """An entry for each `group_copy` so far. The leader's holds the copy until its wait."""
 
     def get_group_id(self, dim: int) -> int:
         """This group's position among the groups, in one dimension."""

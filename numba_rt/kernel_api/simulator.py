@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import ArgumentError, BarrierError
+from .copies import check_all_awaited
 from .index_spaces import NdRange, Range
 from .items import Group, Item, NdItem
 from .memory import LocalAccessor, unset_array
@@ -44,8 +45,16 @@ def call_kernel(kernel_fn: Any, index_range: Any, /, *args: Any, **kwargs: Any) 
         return
     counts = tuple(map(operator.floordiv, index_range.global_range, index_range.local_range))
     for index in itertools.product(*map(range, counts)):
-        run = with_arguments(lambda accessor: unset_array(accessor.shape, accessor.dtype))
-        _run_group([_Fibre(run, item) for item in _items_of(index_range, counts, index)])
+        local_arrays: list[np.ndarray] = []
+        run = with_arguments(functools.partial(_new_local_array, local_arrays))
+        items = _items_of(index_range, counts, index, local_arrays)
+        _run_group([_Fibre(run, item) for item in items])
+        check_all_awaited(items[0].get_group())
+
+
+def _new_local_array(made: list[np.ndarray], accessor: LocalAccessor) -> np.ndarray:
+    made.append(unset_array(accessor.shape, accessor.dtype))
+    return made[-1]
 
 
 def _refuse_local_memory(accessor: LocalAccessor) -> None:
@@ -76,13 +85,15 @@ def _name(item: Item | NdItem) -> object:
     return index[0] if len(index) == 1 else index
 
 
-def _items_of(space: NdRange, counts: tuple[int, ...], group_index: tuple) -> list[NdItem]:
+def _items_of(
+    space: NdRange, counts: tuple[int, ...], group_index: tuple, local_arrays: list[np.ndarray]
+) -> list[NdItem]:
     items = []
     for rank, local in enumerate(itertools.product(*map(range, space.local_range))):
         origin = map(operator.mul, group_index, space.local_range)
         position = Item(space.global_range, list(map(operator.add, origin, local)))
         group = Group(space.global_range, space.local_range, counts, group_index)
-        group._rank = rank
+        group._rank, group._local_arrays = rank, local_arrays
         items.append(NdItem(position, Item(space.local_range, local), group))
     return items
 

@@ -9,6 +9,7 @@ from ...compiler.ir.cfg import ControlFlow, unify_returns
 from ...compiler.ir.model import Function, Instruction, Module, Value, declaration
 from ...compiler.neutral import LOOP_FORMS, NeutralModule
 from ...runtime.driver import Code
+from .copies import choose_copiers
 from .entry import descriptor, range_functions
 from .groups import group_functions
 from .machine import host_cpu
@@ -22,6 +23,7 @@ def compile_module(neutral: NeutralModule) -> Code:
     module = neutral.for_back_end(neutral.optimised, LOOP_FORMS)
     item, cpu = module.kernel, host_cpu()
     _drop_address_spaces(item)
+    choose_copiers(item)
     unify_returns(item)
     parameters, cost = list(item.parameters), 0 if ControlFlow(item).has_cycles else _cost(item)
 

@@ -11,6 +11,7 @@ from ...compiler.ir.divergence import (
 )
 from ...compiler.ir.model import Instruction, Value, i32, i64
 from ...compiler.ir.tokens import is_aggregate, member_types
+from .copies import copy_row
 from .lanes import LaneValues, Mask, Parts, VectorBuilder, lane_type
 from .memory import VECTOR_ELEMENTS, VectorMemory
 from .sub_groups import collective
@@ -61,6 +62,9 @@ class Widener:
         builder, values = self._builder, self._values
         if words := builtins.sub_group_function(instruction):
             return self._collective(instruction, words, mask)
+        if instruction.calls(builtins.COPY_ROW):
+            copy_row(builder, values, instruction)
+            return ()
         if instruction.opcode == "alloca":
             return (builder.variable(f"[{builder.width} x {instruction.detail}]"),)
         is_uniform = all(values.shape(operand) == 0 for operand in instruction.operands)

@@ -11,6 +11,7 @@ from .address_spaces import assign_address_spaces
 from .bits import expand_integer_intrinsics
 from .constants import split_large_constant
 from .cooperation import lower_cooperation
+from .copies import lower_copies
 from .entry import make_kernel
 from .features import narrow_float64_parameters, refuse_missing
 from .integers import legalise_integers
@@ -38,6 +39,7 @@ def candidates(
         refuse_missing(module.kernel, neutral, device, lacks)
         if is_cpu:
             disguise_private_addresses(module.kernel, neutral.ndim)
+        lower_copies(module.kernel, neutral.ndim, is_cpu=is_cpu)
         _lower(module, neutral)
         if not (unsupported := first_unsupported(module.kernel)):
             yield _emit(_HEADER + module.text(_declare) + _FOOTER)

@@ -13,6 +13,8 @@ from .divergence import UNIFORM, Divergence, Shape, Spread
 from .model import Function, Instruction, Value, i32, i64
 from .regions import Demoted, isolate_barriers
 
+_UNIFORM_CALLS = (builtins.RECORD, builtins.SCRATCH, builtins.SAME_VIEWS)
+
 
 def divergence_within(
     function: Function, flow: ControlFlow, *, sub_group: bool = False
@@ -26,7 +28,7 @@ def divergence_within(
         is_total = sub_group and instruction.calls(builtins.SUB_GROUP + "reduce")
         if query := builtins.query_of(instruction):
             seeds[value] = Spread.IRREGULAR if query[0] in differing else UNIFORM
-        elif is_total or instruction.detail in (builtins.RECORD, builtins.SCRATCH):
+        elif is_total or instruction.detail in _UNIFORM_CALLS:
             seeds[value] = UNIFORM
     return Divergence(function, flow, seeds)
 

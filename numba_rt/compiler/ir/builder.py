@@ -111,7 +111,7 @@ class Builder:
         return result
 
     @contextmanager
-    def for_range(self, start: Value, stop: Value, step: int = 1) -> Iterator[Value]:
+    def for_range(self, start: Value, stop: Value, step: int | Value = 1) -> Iterator[Value]:
         counter = self.variable("i64")
         test, body, after = (self.function.new_block() for _ in range(3))
         self.store(start, counter)
@@ -121,7 +121,8 @@ class Builder:
         self.branch(self.compare("slt", index, stop), body, after)
         self.block = body
         yield index
-        self.store(self.binary("add", index, i64(step), nsw=True), counter)
+        step = i64(step) if isinstance(step, int) else step
+        self.store(self.binary("add", index, step, nsw=True), counter)
         self.jump(test)
         self.block = after
 

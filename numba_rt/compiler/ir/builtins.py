@@ -10,10 +10,14 @@
 | `T sub_group.reduce.OP.T(T)` | the sub-group's values combined; OP is one of `OPERATIONS` |
 | `T sub_group.scan.OP.T(T)` | likewise, the values up to this work-item's |
 | `T sub_group.shuffle.T(T, i32 lane)` | the value of a work-item of the sub-group |
+| `i1 copy.is_copier()` | whether this work-item is one of those that copy the group's tiles |
+| `void copy.row.N.T(ptr, i64, ptr, i64, i64 count)` | see below |
 | `void raise(i32 code, i64 item)` | report an exception; the work-item then returns |
 | `ptr record()`, `ptr scratch()` | the hidden parameters: see `hidden` |
 
-Atomics and fences are LLVM's instructions.
+`copy.row` copies `count` elements, each N integers of type T, to the first pointer from the
+second; after each pointer comes its stride in bytes. All copiers call it with the same operands,
+and the row is whole at the next barrier. Atomics and fences are LLVM's instructions.
 """
 
 import functools
@@ -27,6 +31,7 @@ MATH, BARRIER, RAISE, RECORD, SCRATCH = (
 )
 SUB_GROUP = "numba_rt.sub_group."
 ARRIVE = SUB_GROUP + "arrive"
+IS_COPIER, COPY_ROW = "numba_rt.copy.is_copier", "numba_rt.copy.row."
 OPERATIONS = "add mul smin smax umin umax and or xor fadd fmul fmin fmax".split()
 
 SIZE_QUERIES = ("global_size", "local_size", "group_count")
@@ -39,6 +44,7 @@ QUERIES = (*SIZE_QUERIES, *SUB_GROUP_SIZE_QUERIES, *ITEM_QUERIES, "group_id")
 WRAP_INDEX = "numba_rt.wrap_index"  # i64 (i64 index, i64 extent)
 CHECKS_BOUNDS = "numba_rt.checks_bounds"  # i1 ()
 PRIVATE = "numba_rt.private"  # ptr (i64 size, i32 code of its line)
+SAME_VIEWS = "numba_rt.same_views"  # i1 (i32 code of its line, ptr, ptr, i64 digest of the layouts)
 ATOMIC = "numba_rt.atomic."  # see `atomics`
 
 # The low bits of a fault code name an exception of the library, of which this is the first.
@@ -96,5 +102,8 @@ def declare(call: Instruction) -> str:
         return declaration(call, PURE)
     if call.detail.endswith("barrier"):
         return declaration(call, "nounwind convergent")
+    if call.calls(COPY_ROW):
+        return declaration(call, "nounwind willreturn memory(argmem: readwrite)")
     attributes = "nounwind willreturn memory(inaccessiblemem: readwrite)"
-    return declaration(call, attributes + " convergent" * call.calls(SUB_GROUP))
+    is_convergent = call.calls(SUB_GROUP) or call.calls(SAME_VIEWS)
+    return declaration(call, attributes + " convergent" * is_convergent)

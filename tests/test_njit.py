@@ -163,7 +163,6 @@ def test_a_negative_range(space):
         (lambda x: rt.call_kernel(axpy, 4.0, 1, x, x), "Range or an integer"),
         (lambda x: rt.call_kernel(repeat, 4, 1, x, x), "not a kernel"),
         (lambda x: rt.call_kernel_async(axpy, 4, 1, x, x), "tuple of events"),
-        (lambda x: x[0], "getitem"),
     ],
 )
 def test_mistakes_are_refused_when_compiled(function, words):

@@ -13,8 +13,8 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
 from ..compiler import abi
-from ..compiler.front_end import Options, compile_kernel
 from ..compiler.fingerprint import fingerprint
+from ..compiler.front_end import Options, compile_kernel
 from ..compiler.target import DeviceFunction
 from ..errors import ArgumentError, CompileError
 from ..kernel_api import NdRange, Range
@@ -44,6 +44,7 @@ class Kernel(_core.Launcher):
     """
 
     __name__: str
+    __qualname__: str
 
     def __init__(self, function: Callable, options: Options, signatures: list) -> None:
         functools.update_wrapper(self, function, updated=())

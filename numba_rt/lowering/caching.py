@@ -15,7 +15,7 @@ from numba.core import rewrites, types
 from .. import _core
 from ..compiler.fingerprint import toolchain_stamp
 from ..errors import BackendError
-from ..types.kernels import kernel_described, description_of
+from ..types.kernels import description_of, kernel_described
 from .program import Program
 
 # Compiled code holds no address of a program, but a token.
@@ -97,7 +97,8 @@ def _names_leading_to(kernel: object) -> list[tuple[str, str, tuple[int, ...], s
     Each is a module's name, a name in it, positions in nested tuples, and the name of the module
     that is there or None for the kernel. Which of them a function used is not known.
     """
-    found, sought = [], {id(kernel): None}
+    found = []
+    sought: dict[int, str | None] = {id(kernel): None}
     seen: set[int] = set()
     while sought:
         seen.update(sought)

@@ -504,7 +504,7 @@ class RTContext:
     def usm_ndarray_to_python_acqref(
         self, pyapi: Any, aryty: Any, ary: Value, dtypeptr: Value
     ) -> Value:
-        """A new reference (`PyObject*`, or NULL) to an array for a struct, which stays the caller's.
+        """An array (a new `PyObject*`, or NULL) for a struct, which stays the caller's.
 
         `dtypeptr` is a NumPy dtype (`PyObject*`). An array that came from Python comes back as the
         same object, a view of one as a view of its kind, and any other as a USMArray.

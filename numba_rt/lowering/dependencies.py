@@ -40,7 +40,8 @@ def _address(typing_context: Any, event: types.Type) -> Any:
     return types.int64(event), lower
 
 
-def _addresses(events: Any) -> np.ndarray:
+def _addresses(wrapped: tuple) -> np.ndarray:
+    (events,) = wrapped  # numba warns of a bare list as an argument
     addresses = np.empty(len(events), np.int64)
     for i, event in enumerate(events):
         addresses[i] = _address(event)
@@ -51,8 +52,9 @@ def _addresses(events: Any) -> np.ndarray:
 def event_handles(context: Any, builder: Any, type_: types.Type, value: Any) -> Iterator[tuple]:
     """An array of the events' handles, and its length."""
     if isinstance(type_, types.List | types.ListType):
-        signature = types.int64[::1](type_)
-        addresses = context.compile_internal(builder, _addresses, signature, [value])
+        signature = types.int64[::1](types.UniTuple(type_, 1))
+        wrapped = cgutils.pack_array(builder, [value])
+        addresses = context.compile_internal(builder, _addresses, signature, [wrapped])
         array, runtime = (
             context.make_helper(builder, types.int64[::1], addresses),
             RTContext(context),

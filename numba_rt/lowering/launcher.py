@@ -9,10 +9,10 @@ from numba import typeof
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
 
-from .. import _core
 from ..compiler import abi
 from ..errors import CompileError, LaunchError
 from ..types.index_spaces import ItemType, NdItemType, NdRangeType, RangeType
+from ..types.kernels import KernelType
 from .c_interface import I32, I64, POINTER, ArgType
 from .caching import note_launch, token_of
 from .program import Program
@@ -39,7 +39,7 @@ def _item_type(space: types.Type) -> types.Type:
 
 
 def program_for(kernel: Any, space: types.Type, arguments: tuple) -> Program:
-    if not isinstance(kernel, _core.Launcher):
+    if not isinstance(getattr(kernel, "_numba_type_", None), KernelType):
         raise TypingError(f"{kernel} is not a kernel: decorate it with @numba_rt.kernel")
     defaults = tuple(map(typeof, kernel._defaults_after(len(arguments))))
     try:

@@ -1,7 +1,7 @@
 """The types of other libraries' objects, which may be imported after this package or never."""
 
 import abc
-import functools
+from typing import Any
 
 from numba.core import types
 from numba.extending import typeof_impl
@@ -13,15 +13,14 @@ from .handles import device_type, event_type, queue_type
 _HANDLE_TYPES = {"queue": queue_type, "device": device_type, "event": event_type}
 
 
-@functools.cache
-def _role_of(class_: type) -> str:
+def _role_of(class_: type) -> Any:
     return first_answer(lambda backend: backend.role_of(class_))
 
 
 class _Foreign(abc.ABC):  # noqa: B024 (it only recognises classes)
     @classmethod
     def __subclasshook__(cls, class_: type) -> bool:
-        return first_answer(lambda backend: backend.role_of(class_)) is not None
+        return _role_of(class_) is not None
 
 
 @typeof_impl.register(_Foreign)

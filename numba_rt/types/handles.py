@@ -28,7 +28,7 @@ class EventType(HandleType):
 
 queue_type, device_type, event_type = QueueType(), DeviceType(), EventType()
 for _class, _type in ((Queue, queue_type), (Device, device_type), (Event, event_type)):
-    _class._numba_type_ = _type  # type: ignore[attr-defined]
+    _class._numba_type_ = _type  # type: ignore[union-attr]
 
 HANDLE_MEMBERS = [
     ("meminfo", types.MemInfoPointer(types.voidptr)),

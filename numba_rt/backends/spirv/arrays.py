@@ -13,7 +13,7 @@ from ...runtime.layout import address_of
 from ...runtime.queue import shared_queue
 
 
-def dpnp_classes() -> tuple[type, ...]:
+def dpnp_classes() -> Any:
     """Its ndarray and the usm_ndarray inside that, if it has been imported."""
     dpnp = sys.modules.get("dpnp")
     return (dpnp.ndarray, dpnp.tensor.usm_ndarray) if hasattr(dpnp, "ndarray") and dpnp else ()
@@ -90,4 +90,4 @@ def dpnp_view(owner: object, view: USMArray) -> object:
         offset=start // itemsize if view.size else 0,
     )
     result.flags.writable = whole.flags.writable
-    return ndarray._create_from_usm_ndarray(result) if isinstance(owner, ndarray) else result  # type: ignore[attr-defined]
+    return ndarray._create_from_usm_ndarray(result) if isinstance(owner, ndarray) else result

@@ -8,12 +8,16 @@ import numpy as np
 import numba_rt as rt
 
 
-def launcher(queue, source, args, space):
-    """A function that runs the source's kernel `k` and waits."""
+def build(queue, source):
+    """The source's kernel `k`."""
     import dpctl.program
 
-    native = queue.sycl_queue
-    kernel = dpctl.program.create_program_from_source(native, source).get_sycl_kernel("k")
+    return dpctl.program.create_program_from_source(queue.sycl_queue, source).get_sycl_kernel("k")
+
+
+def launcher(queue, source, args, space):
+    """A function that runs the source's kernel `k` and waits."""
+    native, kernel = queue.sycl_queue, build(queue, source)
     parts = [space] if isinstance(space, rt.Range) else [space.global_range, space.local_range]
     sizes = map(list, parts)
     return partial(native.submit, kernel, [_argument(arg) for arg in args], *sizes)

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 import opencl
 from cases import CASES
-from timing import alternate
+from timing import alternate, print_row
 
 import numba_rt as rt
 
@@ -84,12 +84,6 @@ def time_launch(device, rounds):
         run()
         assert float(result[0]) == 3
     return alternate(contenders, rounds)
-
-
-def print_row(title, seconds, baseline, unit, scale):
-    print(title)
-    for name, value in seconds.items():
-        print(f"  {name:<18}{value * scale:10.3f} {unit}{value / seconds[baseline]:8.2f}x")
 
 
 def main():

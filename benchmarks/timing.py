@@ -1,5 +1,6 @@
 """Timing that survives a noisy machine: contenders take turns, and medians are compared."""
 
+import argparse
 import statistics
 import time
 
@@ -23,3 +24,15 @@ def _seconds_per_call(run, calls):
     for _ in range(calls):
         run()
     return (time.perf_counter() - start) / calls
+
+
+def print_row(title, seconds, baseline, unit, scale):
+    print(title)
+    for name, value in seconds.items():
+        print(f"  {name:<18}{value * scale:10.3f} {unit}{value / seconds[baseline]:8.2f}x")
+
+
+def rounds_from_command_line(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--rounds", type=int, default=15, help="turns that each contender takes")
+    return parser.parse_args().rounds

@@ -147,8 +147,7 @@ def test_copy_refuses_mismatches(device):
     for source, words in (
         (np.zeros(16), "shape"),
         (np.zeros((4, 4), "f4"), "float32"),
-        (np.zeros((4, 4), order="F"), "contiguous"),
-        ([0.0], "list"),
+        ([0.0, 1.0], r"src of shape \(2,\) does not broadcast to dst of shape \(4, 4\)"),
     ):
         with pytest.raises(rt.LaunchError, match=words):
             rt.copy(array, source)

@@ -97,6 +97,8 @@ def test_an_array_whose_queue_object_is_gone(device):
 
 def test_views_of_views_form_no_chain():
     shorter, array = numba.njit(lambda a: a[1:]), rt.zeros(100, device="host")
+    shorter(array)
+    gc.collect()
     before = rt._core.live_handles()
     for _ in range(99):
         array = shorter(array)

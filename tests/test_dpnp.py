@@ -1,7 +1,9 @@
 """dpctl's objects and dpnp's arrays."""
 
+import os
 from types import SimpleNamespace
 
+import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -93,3 +95,101 @@ def test_arrays_of_another_context(sycl):
         add[rt.Range(2, 2)](usual, apart)
     add[rt.Range(2, 2)](rt.to_device(usual, queue=apart.queue), apart)
     assert (apart.to_numpy() == 2).all()
+
+
+@rt.kernel
+def mix(item, x, y, term):
+    i = item.get_id(0)
+    y[i] = (3 * y[i] + x[i] + term) % 1009
+
+
+@numba.njit(nogil=True)
+def start_mixing(x, y, term):
+    rt.call_kernel_async(mix, x.size, [], x, y, term)
+
+
+def test_dpnp_and_launches_interleave_with_no_wait(dpnp):
+    """Each step reads what the one before wrote, and all of them are in flight at once."""
+    size, random = 1 << 20, np.random.default_rng(0)
+    for _ in range(int(os.environ.get("INTERLEAVINGS", 50))):
+        # Every element goes the same way, so one stands for all of them in the oracle.
+        arrays, expected = [dpnp.full(size, 1), dpnp.full(size, 2)], np.array([1, 2])
+        for step, to, term in random.integers([5, 2, 100], size=(8, 3)).tolist():
+            x, y = arrays[1 - to], arrays[to]
+            if step == 0:
+                y += x
+                expected[to] += expected[1 - to]
+            elif step == 1:
+                arrays[to] = dpnp.cumsum(x)[::-1] // dpnp.arange(size, 0, -1) + term
+                expected[to] = expected[1 - to] + term
+            elif step == 2:
+                rt.copy(y, x[::-1])
+                expected[to] = expected[1 - to]
+            else:
+                if step == 3:
+                    rt.call_kernel_async(mix, size, [], x, y, term)
+                else:
+                    start_mixing(x, y, term)
+                expected[to] = (3 * expected[to] + expected[1 - to] + term) % 1009
+        for array, value in zip(arrays, expected, strict=True):
+            assert (dpnp.asnumpy(array) == value).all()
+
+
+@pytest.mark.parametrize("start", [start_mixing, start_mixing.py_func], ids=["njit", "python"])
+def test_dpnps_own_wait_covers_our_launches(dpnp, start):
+    x, y = dpnp.zeros(1 << 22, dtype=int), dpnp.zeros(1 << 22, dtype=int, usm_type="shared")
+    seen = np.asarray(rt.asarray(y))
+    for _ in range(4):
+        start(x, y, 1)
+    dpnp.synchronize_array_data(y)
+    assert seen[0] == seen[-1] == 40
+
+
+def test_mkl_follows_our_launches(dpnp):
+    x, y = dpnp.ones((300, 300)), dpnp.zeros((300, 300))
+    for round_ in range(1, 4):
+        for _ in range(10):
+            rt.call_kernel_async(add, rt.Range(300, 300), [], x, y)
+        product = y @ x
+        rt.call_kernel_async(add, rt.Range(300, 300), [], x, product)
+        assert (dpnp.asnumpy(product) == 3000 * round_ + 1).all()
+
+
+def test_compiled_code_reads_an_element_after_dpnps_work(dpnp):
+    last = numba.njit(lambda x: x[-1])
+    for usm_type in ("device", "shared"):
+        x = dpnp.zeros(1 << 22, usm_type=usm_type)
+        for count in range(1, 4):
+            x += 1
+            assert last(x) == count
+
+
+def test_our_events_are_dpctls(sycl):
+    import dpctl
+
+    x = rt.zeros((1000, 1000), queue=rt.Queue(sycl, profiling=True), usm_type="shared")
+    ones, seen = rt.ones((1000, 1000), queue=x.queue), np.asarray(x)
+
+    def start():
+        return [rt.call_kernel_async(add, rt.Range(x.shape), [], ones, x)[1] for _ in range(10)][-1]
+
+    other, byte = dpctl.SyclQueue(sycl.name), dpctl.memory.MemoryUSMShared(1)
+    other.memcpy_async(byte, b"x", 1, [start()]).wait()
+    assert seen[-1, -1] == 10
+    other.submit_barrier([start().sycl_event]).wait()
+    assert seen[-1, -1] == 20
+    dpctl.SyclEvent.wait_for([event := start()])
+    assert seen[-1, -1] == 30 and event.execution_status == dpctl.event_status_type.complete
+    assert isinstance(event, rt.Event) and event.profiling_info_end > event.profiling_info_start
+
+
+def test_a_fault_reaches_the_next_command_after_a_wait_in_dpnp(dpnp):
+    @rt.kernel
+    def fail(item, x):
+        raise ValueError("lost?")
+
+    x = dpnp.ones((2, 2))
+    rt.call_kernel_async(fail, 1, [], x)
+    x.sycl_queue.wait()
+    with pytest.raises(ValueError, match="lost"):
+        add[rt.Range(2, 2)](x, x)

@@ -1,6 +1,7 @@
 """Events: the completion of one command."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from .. import _core
 from ..errors import ArgumentError, LaunchError
@@ -22,6 +23,15 @@ class Event:
     def is_done(self) -> bool:
         """Whether the command has finished."""
         return _core.event_is_done(self._handle)
+
+    @property
+    def sycl_event(self) -> Any:
+        """A plain `dpctl.SyclEvent` for the same command, or None on a device of another kind.
+
+        On a SYCL device this event is a `SyclEvent` itself, but `SyclQueue.submit_barrier`
+        refuses every subclass.
+        """
+        return None
 
     @property
     def profiling_info_submit(self) -> int:

@@ -54,7 +54,9 @@ def _context_handle(context: Native) -> Handle:
 @functools.cache
 def _event_class() -> type:
     """An event of ours that dpctl takes as one of its own."""
-    return type("Event", (Event, _dpctl().SyclEvent), {"__module__": Event.__module__})
+    theirs = _dpctl().SyclEvent
+    plain = property(lambda event: theirs(event._get_capsule()), doc=Event.sycl_event.__doc__)
+    return type("Event", (Event, theirs), {"__module__": Event.__module__, "sycl_event": plain})
 
 
 class SyclDriver:

@@ -1,0 +1,117 @@
+"""`numba.njit(cache=True)` around launches. Each step is a new process."""
+
+import textwrap
+
+import pytest
+
+KERNELS = """
+    import numba_rt as rt
+    from constants import term
+
+    @rt.kernel
+    def add(item, x, scale=1):
+        x[item.get_id(0)] += scale * term()
+
+    @rt.kernel
+    def negate(item, x):
+        x[item.get_id(0)] *= -1
+
+    def multiplier(factor):
+        @rt.kernel
+        def multiply(item, x):
+            x[item.get_id(0)] *= factor
+        return multiply
+
+    chosen, made = add, multiplier(2)
+"""
+CONSTANTS = """
+    import numba_rt as rt
+
+    @rt.device_func
+    def term():
+        return 1
+"""
+HOST = """
+    import numba, numba_rt as rt, kernels
+    from kernels import chosen
+
+    @numba.njit(cache=True, nogil=True)
+    def by_global(queue):
+        x = rt.ones(4, queue=queue)
+        rt.call_kernel(chosen, 4, x)
+        kernels.made[4](x)
+        return x
+
+    @numba.njit(cache=True)
+    def by_argument(queue, kernel):
+        x = rt.ones(4, queue=queue)
+        rt.call_kernel(kernel, 4, x)
+        return x
+
+    def enclosing(kernel):
+        @numba.njit(cache=True)
+        def by_closure(queue):
+            x = rt.ones(4, queue=queue)
+            kernel[4](x)
+            return x
+        return by_closure
+
+    @numba.njit(cache=True)
+    def caller(queue):
+        return by_global(queue)
+"""
+MAIN = """
+    import warnings
+    warnings.simplefilter("error")
+    import numba_rt as rt, host, kernels
+    queue, closure = rt.Queue(), host.enclosing(kernels.add)
+    for function, args in CALLS:
+        print(int(function(queue, *args)[3]), "hit" if function.stats.cache_hits else "miss")
+"""
+
+
+@pytest.fixture
+def project(tmp_path, python):
+    class Project:
+        def __init__(self):
+            for name, source in (("kernels", KERNELS), ("constants", CONSTANTS), ("host", HOST)):
+                (tmp_path / f"{name}.py").write_text(textwrap.dedent(source))
+
+        def edit(self, name, old, new):
+            path = tmp_path / f"{name}.py"
+            assert old in path.read_text()
+            path.write_text(path.read_text().replace(old, new))
+
+        def run(self, calls, device="host"):
+            source = MAIN.replace("CALLS", f"[{calls}]")
+            done = python(source, NUMBA_RT_DEVICE=device, PYTHONDONTWRITEBYTECODE="1")
+            return done.stdout.splitlines()
+
+    return Project()
+
+
+def test_a_new_process_hits_and_an_edited_callee_is_never_stale(project, device):
+    calls = "(host.by_global, ()), (host.by_argument, (kernels.add,)), (closure, ())"
+    assert project.run(calls) == ["4 miss", "2 miss", "2 miss"]
+    assert project.run(calls, device.name) == ["4 hit", "2 hit", "2 hit"]
+    project.edit("constants", "return 1", "return 5")
+    assert project.run(calls, device.name) == ["12 miss", "6 miss", "6 miss"]
+
+
+def test_other_edits_in_other_files(project):
+    call = "(host.by_global, ())"
+    assert project.run(call) == ["4 miss"]
+    project.edit("kernels", "scale=1", "scale=3")
+    assert project.run(call) == ["8 miss"]
+    project.edit("kernels", "multiplier(2)", "multiplier(3)")
+    assert project.run(call) == ["12 miss"]
+    project.edit("kernels", "made = add,", "made = negate,")
+    assert project.run(call) == ["-3 miss"]
+
+
+def test_a_caller_of_a_function_from_the_cache(project):
+    assert project.run("(host.by_global, ())") == ["4 miss"]
+    assert project.run("(host.caller, ())") == ["4 miss"]
+    assert project.run("(host.caller, ())") == ["4 hit"]
+    project.edit("constants", "return 1", "return 2")
+    assert project.run("(host.caller, ())") == ["6 miss"]

@@ -5,8 +5,9 @@ import platform
 import sys
 from importlib import metadata
 
-from . import Device, Error, __version__, devices
+from . import Device, Error, __version__, config, devices
 from ._demo import demo
+from .compiler import disk_cache
 from .runtime.driver import backends
 
 
@@ -27,16 +28,34 @@ def _info() -> int:
     return 0
 
 
+def _cache(clear: bool) -> int:
+    if clear:
+        print(f"Removed {disk_cache.clear()} entries.")
+    entries, limit = disk_cache.entries(), config.cache_size()
+    size = sum(entry.size for entry in entries)
+    print(f"Folder   {config.cache_dir()}")
+    print(f"Entries  {len(entries)}, {size / 2**20:.2f} MiB")
+    print(f"Limit    {limit / 2**20:g} MiB" + " (the cache is off)" * (not limit))
+    if clear and entries:
+        print(f"{len(entries)} entries could not be removed.", file=sys.stderr)
+        return 1
+    return 0
+
+
 def _main() -> int:
     parser = argparse.ArgumentParser(prog="python -m numba_rt")
     commands = parser.add_subparsers(required=True, dest="command")
     for name, run, summary in (
         ("info", _info, "list versions and devices, and say why a device is missing"),
         ("demo", demo, "run and check a kernel on every device, with timings"),
+        ("cache", _cache, "show where the disk cache is and how full, or empty it"),
     ):
         commands.add_parser(name, help=summary, description=summary).set_defaults(run=run)
+    commands.choices["cache"].add_argument("--clear", action="store_true", help="empty it")
+    options = vars(parser.parse_args())
+    del options["command"]
     try:
-        return parser.parse_args().run()
+        return options.pop("run")(**options)
     except (Error, ValueError) as error:
         print(f"{type(error).__name__}: {error}", file=sys.stderr)
         return 1

@@ -1,6 +1,8 @@
 """Every environment setting. Each is read when it is needed."""
 
+import math
 import os
+from pathlib import Path
 
 
 def default_device() -> str | None:
@@ -31,3 +33,26 @@ def use_libmvec() -> bool:
 def boundscheck() -> bool:
     """NUMBA_RT_BOUNDSCHECK: 1 turns bounds checks on in every kernel that is defined from now."""
     return os.environ.get("NUMBA_RT_BOUNDSCHECK", "") not in ("", "0")
+
+
+def cache_dir() -> Path:
+    """NUMBA_RT_CACHE_DIR: the disk cache's folder; by default numba_rt in the user's cache."""
+    if setting := os.environ.get("NUMBA_RT_CACHE_DIR"):
+        return Path(os.path.expanduser(setting))
+    caches = os.environ.get("XDG_CACHE_HOME", "")
+    return Path(caches if os.path.isabs(caches) else os.path.expanduser("~/.cache"), "numba_rt")
+
+
+def cache_size() -> int:
+    """NUMBA_RT_CACHE_SIZE: the disk cache's limit, set in MiB and returned in bytes; 0 is off."""
+    setting = os.environ.get("NUMBA_RT_CACHE_SIZE", "").strip()
+    if not setting:
+        is_homeless = cache_dir().parts[:1] == ("~",)
+        return 0 if is_homeless else 256 << 20
+    try:
+        size = float(setting) * 2**20
+    except ValueError:
+        size = math.nan
+    if not 0 <= size < math.inf:
+        raise ValueError(f"NUMBA_RT_CACHE_SIZE must be a number of MiB, or 0, not {setting!r}")
+    return int(size)

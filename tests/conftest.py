@@ -3,7 +3,9 @@ import platform
 import shutil
 import subprocess
 import sys
+import tempfile
 import textwrap
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +17,10 @@ SYCL = "opencl:cpu"
 
 
 def pytest_configure(config):
+    folder = tempfile.TemporaryDirectory(prefix="numba_rt-cache-")
+    config.add_cleanup(folder.cleanup)
+    os.environ["NUMBA_RT_CACHE_DIR"] = folder.name
+    os.environ.pop("NUMBA_RT_CACHE_SIZE", None)
     if shutil.which("spirv-val"):
         emitter.emit = validating(emitter.emit)
     elif os.environ.get("CI"):
@@ -37,6 +43,14 @@ def validating(emit):
         return code
 
     return emit_and_validate
+
+
+@pytest.fixture(autouse=True)
+def cache_dir(monkeypatch):
+    """Each test starts with an empty disk cache, so its kernels are compiled and validated."""
+    with tempfile.TemporaryDirectory(dir=os.environ["NUMBA_RT_CACHE_DIR"]) as folder:
+        monkeypatch.setenv("NUMBA_RT_CACHE_DIR", folder)
+        yield Path(folder)
 
 
 @pytest.fixture(scope="session")

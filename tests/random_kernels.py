@@ -361,7 +361,7 @@ class Trial:
 
     def check(self, devices):
         expected = self.expected()
-        kernel = rt.kernel(define(self.source, rt.device_func))
+        kernel = rt.kernel(define(self.source, rt.device_func), cache=False)
         for device in devices:
             arrays = [rt.to_device(array, device=device) for array in self.arrays]
             rt.call_kernel(kernel, self.space, *self.arguments(arrays))

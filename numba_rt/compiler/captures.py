@@ -24,7 +24,7 @@ from numba.core.typing.typeof import typeof_impl
 from numba.np.ufunc.dufunc import DUFunc
 
 from .extensions import closure_values, extensions
-from .provenance import is_library, is_library_module, is_pure, library_name
+from .provenance import is_library, is_library_module, is_pure, is_written_in_library, library_name
 
 _MAX_ARRAY_BYTES = 16 << 20
 _SIMPLE = (type(None), type(...), type(NotImplemented), bool, str, bytes, range)
@@ -92,7 +92,11 @@ class Captures:
 
     def _record(self, owner: object, attribute: str | None, describe: Any, value: object) -> None:
         self.facts.append(fact := Fact(owner, attribute))
-        fact.text = describe(value)
+        try:
+            fact.text = describe(value)
+        except Exception:  # looking at a proxy or a lazy object runs its code
+            fact.text = self._unknown()
+            self._enclosing.clear()
 
     def _unknown(self) -> str:
         self.is_complete = False
@@ -140,7 +144,7 @@ class Captures:
             return None
         if name := library_name(value):
             return name if is_pure(name) else self._unknown()
-        if isinstance(value, FunctionType) and is_library(value):
+        if isinstance(value, FunctionType) and is_written_in_library(value):
             place = (value.__globals__["__name__"], value.__code__.co_qualname)
             state = (value.__code__.co_firstlineno, value.__defaults__, *closure_values(value))
             return self._all("inner", place + state)
@@ -271,7 +275,7 @@ def _attributes(owner: Any) -> Mapping[str, object]:
     if not isinstance(owner, type):
         return vars(owner)
     described = getattr(owner, "_fields", None) or getattr(owner, "__members__", ())
-    bases = [base for base in reversed(owner.__mro__) if not is_library(base)]
+    bases = [base for base in reversed(owner.__mro__) if not library_name(base)]
     return {k: v for base in bases for k, v in vars(base).items() if k not in described}
 
 
@@ -301,7 +305,9 @@ class _Usage:
 
 @functools.lru_cache(maxsize=1024)
 def _usage(outermost: CodeType) -> _Usage:
-    global_names, attributes, imports = set(), set(), set()
+    global_names: set[str] = set()
+    attributes: set[str] = set()
+    imports: set[str] = set()
     is_opaque, last_line = False, outermost.co_firstlineno
     codes = [outermost]
     for code in codes:

@@ -3,10 +3,11 @@
 import linecache
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from ..errors import CompileError
+from .descriptions import fields
 
 ALLOCATES = (
     "this line allocates memory (an array, list or string), which a kernel cannot do; "
@@ -26,19 +27,27 @@ class Site:
     function: str
     filename: str
     line: int
+    source: str
 
     @classmethod
     def of(cls, function: Any, location: Any = None) -> Self:
         """A numba IR location in a Python function, or else that function's first line."""
         code = function.__code__
-        if location is None or not location.line or location.filename.startswith("unknown"):
-            return cls(function.__name__, code.co_filename, code.co_firstlineno)
-        return cls(function.__name__, location.filename, location.line)
+        filename, line = code.co_filename, code.co_firstlineno
+        if location is not None and location.line and not location.filename.startswith("unknown"):
+            filename, line = location.filename, location.line
+        return cls(function.__name__, filename, line, linecache.getline(filename, line).strip())
+
+    def describe(self) -> dict:
+        return asdict(self)
+
+    @classmethod
+    def restore(cls, description: object) -> Self:
+        return cls(*fields(description, function=str, filename=str, line=int, source=str))
 
     def __str__(self) -> str:
-        source = linecache.getline(self.filename, self.line).strip()
         heading = f'  File "{self.filename}", line {self.line}, in {self.function}'
-        return f"{heading}\n    {source}" if source else heading
+        return f"{heading}\n    {self.source}" if self.source else heading
 
 
 def is_users(function: Any) -> bool:

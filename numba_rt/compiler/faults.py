@@ -3,6 +3,9 @@
 A code has two fields. The low one names an exception that numba's library raises; the high
 one names the user's line, with the exception if that line raises it itself. Library code is
 shared between call sites, so the first user function that a code passes through adds its line.
+
+Codes are numbered for the whole process, since kernels share compiled callees. Each kernel takes
+the meanings of its own along, as a `FaultTable`.
 """
 
 from typing import Any
@@ -13,13 +16,15 @@ from numba.core.ir import Assign
 
 from ..errors import BarrierError
 from .diagnostics import Site
-from .ir.builtins import LIBRARY_CODE_BITS
+from .fault_table import FaultTable, Raised
+from .ir.builtins import LIBRARY_CODE_BITS, MISSED_BARRIER
+from .library import KernelLibrary, mark
 
-Raised = tuple[type[BaseException], tuple]
+_RAISES = "raises"
 
 _library_exceptions: list[Raised | None] = [
     None,
-    (BarrierError, ("only some work-items of a group reach a barrier or collective",)),
+    Raised.of(BarrierError, ("only some work-items of a group reach a barrier or collective",)),
 ]
 _sites: list[tuple[Site, Raised | None] | None] = [None]
 _site_numbers: dict[Site, int] = {}
@@ -48,20 +53,19 @@ def site_of(code: int) -> Site | None:
     return entry and entry[0]
 
 
-def exception_for(code: int, kernel: str, item: tuple[int, ...]) -> BaseException:
-    """The exception that a work-item reported."""
-    site, raised = _sites[max(code, 0) >> LIBRARY_CODE_BITS] or (None, None)
-    library = _library_exceptions[code % (1 << LIBRARY_CODE_BITS)] if code > 0 else None
-    exception_class, args = raised or library or (StopIteration, ())
-    where = f"in kernel {kernel}, work-item {item[0] if len(item) == 1 else item}"
-    where += f"\n{site}" if site else ""
-    takes_any_text = not hasattr(exception_class.__init__, "__code__")
-    takes_any_text &= not issubclass(exception_class, KeyError)  # which shows its text's repr
-    if takes_any_text and len(args) <= 1 and all(isinstance(arg, str) for arg in args):
-        return exception_class(" ".join([*args, where]))
-    exception = exception_class(*args)
-    exception.add_note(where)
-    return exception
+def fault_table(library: KernelLibrary) -> FaultTable:
+    """The meaning of each code that a library, with all that it needs, may report."""
+    lines = (origin.site for part in library.closure() for origin in part.origins)
+    sites = {_site_numbers[site]: site for site in lines if site in _site_numbers}
+    exceptions = {}
+    for code in sorted({MISSED_BARRIER, *library.marks(_RAISES)}):
+        number = code >> LIBRARY_CODE_BITS
+        site, raised = _sites[number] or (None, _library_exceptions[code])
+        if site:
+            sites[number] = site
+        if raised:
+            exceptions[code] = raised
+    return FaultTable(dict(sorted(sites.items())), exceptions)
 
 
 class KernelCallConv(callconv.MinimalCallConv):
@@ -73,7 +77,9 @@ class KernelCallConv(callconv.MinimalCallConv):
         raised = (exc or RuntimeError, tuple(exc_args or ()))
         if raised == (ValueError, ()) and isinstance(getattr(builder, "statement", None), Assign):
             raised = (ValueError, ("wrong number of values to unpack",))  # numba gives no text
-        self._return_errcode_raw(builder, _code_of(getattr(builder, "user_site", None), raised))
+        code = _code_of(getattr(builder, "user_site", None), Raised.of(*raised))
+        mark(builder.module, _RAISES, code)
+        self._return_errcode_raw(builder, code)
 
     def return_dynamic_user_exc(
         self, builder: Any, exc: Any, exc_args: Any, nb_types: Any, **location: Any

@@ -17,7 +17,6 @@ from numba.core.compiler_lock import global_compiler_lock
 from .. import __version__, _core
 from .captures import Captures, Fact, has_run_compiled
 from .extensions import extensions
-from .provenance import is_library
 
 _NUMBA_SETTINGS = ("BOUNDSCHECK", "DISABLE_JIT", "EXTEND_VARIABLE_LIFETIMES", "JIT_COVERAGE")
 
@@ -69,8 +68,6 @@ def _exception_classes(captures: Captures) -> list[type[BaseException]]:
 
 def note_compilation(function: Callable) -> None:
     """Called, under the compiler's lock, whenever a function is compiled for a device."""
-    if is_library(function):
-        return
     extensions.refresh()
     for fact in Captures(function).facts:
         if fact.owner is not None:

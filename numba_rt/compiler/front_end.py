@@ -15,6 +15,8 @@ from ..errors import CompileError
 from ..types.index_spaces import NdItemType
 from . import abi, llvm
 from .diagnostics import ALLOCATES, Site, refusal
+from .fault_table import FaultTable
+from .faults import fault_table
 from .ir import barriers, builtins, hidden
 from .ir.aggregates import split_aggregates
 from .ir.atomics import resolve_atomics
@@ -25,6 +27,7 @@ from .language import items, printing
 from .language.private import resolve_private_arrays
 from .library import FLOAT64, WEAK_FLOAT64, KernelLibrary
 from .neutral import LOOP_FORMS, NeutralModule, as_model
+from .print_formats import RECORD_SIZE
 from .target import TARGET_NAME, DeviceFunction
 
 
@@ -82,23 +85,29 @@ def compile_kernel(
             unoptimised = module.text(builtins.declare)
             optimised = llvm.simplified(unoptimised)
 
-    annotation = io.StringIO()
-    function.inspect_types(annotation, inner)
     return NeutralModule(
         name=function.__name__,
         entry=entry,
         ndim=item_type.ndim,
         is_grouped=isinstance(item_type, NdItemType),
         parameters=parameters,
-        record_size=printing.RECORD_SIZE
+        record_size=RECORD_SIZE
         if uses(builtins.RECORD)
         else hidden.PRINTED_OFFSET * uses(builtins.RAISE),
         uses_scratch=uses(builtins.SCRATCH),
         needs=_needs(function, result.library),
-        annotated_source=annotation.getvalue(),
+        faults=fault_table(library) if uses(builtins.RAISE) else FaultTable(),
+        print_formats=printing.formats_of(library),
+        annotated_source=annotated_source(function, inner),
         unoptimised=unoptimised,
         optimised=optimised,
     )
+
+
+def annotated_source(function: DeviceFunction, signature: tuple) -> str:
+    text = io.StringIO()
+    function.inspect_types(text, signature)
+    return text.getvalue()
 
 
 def _needs(function: DeviceFunction, library: KernelLibrary) -> dict[str, list[Site]]:

@@ -14,6 +14,14 @@ from .diagnostics import Site
 
 # These stand among the symbols of a line that computes such a value.
 FLOAT64, WEAK_FLOAT64 = "a float64", "a weak float64"
+_MARK = "numba_rt.mark."
+
+
+def mark(module: ir.Module, kind: str, number: int) -> None:
+    """Note that a module uses an entry of some table, by a declaration that nothing calls."""
+    cgutils.get_or_insert_function(
+        module, ir.FunctionType(ir.VoidType(), []), f"{_MARK}{kind}.{number}"
+    )
 
 
 @dataclass(frozen=True)
@@ -68,6 +76,12 @@ class KernelLibrary(codegen.CodeLibrary):
                 if linked not in seen:
                     seen.add(linked)
                     pending.append(linked)
+
+    def marks(self, kind: str) -> set[int]:
+        """The numbers that `mark` has left in this library and in all that it needs."""
+        prefix = f"{_MARK}{kind}."
+        symbols = (symbol for library in self.closure() for symbol in library.symbols)
+        return {int(symbol.removeprefix(prefix)) for symbol in symbols if symbol.startswith(prefix)}
 
     def link(self) -> Any:
         module = llvm.parse("")

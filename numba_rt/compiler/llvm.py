@@ -30,6 +30,17 @@ def parse(text: str, machine: Any = None) -> Any:
     return module
 
 
+def text_of_bitcode(bitcode: bytes) -> str:
+    """For this machine, whichever wrote it. Raises ValueError unless it is a valid module."""
+    try:
+        module = llvm.parse_bitcode(bitcode)
+        module.verify()
+    except RuntimeError as error:
+        raise ValueError(f"LLVM cannot read the bitcode: {' '.join(str(error).split())}") from None
+    module.triple, module.data_layout = generic_machine().triple, str(generic_machine().target_data)
+    return str(module)
+
+
 def _pass_builder(machine: Any, level: int, *, unroll: bool) -> Any:
     options = llvm.create_pipeline_tuning_options(level)
     options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = False

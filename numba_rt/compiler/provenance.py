@@ -34,6 +34,16 @@ def is_library(value: object) -> bool:
     return is_library_module(getattr(value, "__module__", None) or type(value).__module__)
 
 
+def is_written_in_library(function: FunctionType) -> bool:
+    """Whether its code is that of a library's file, and not generated while the process runs."""
+    module = sys.modules.get(function.__globals__.get("__name__", ""))
+    return (
+        is_library(function)
+        and getattr(module, "__dict__", None) is function.__globals__
+        and function.__code__.co_filename == function.__globals__.get("__file__")
+    )
+
+
 def library_name(value: object) -> str | None:
     """The name under which a library exports a function or class."""
     name = getattr(value, "__name__", None)

@@ -36,19 +36,25 @@ def kernel(
     wraparound: bool = True,
     boundscheck: bool = False,
     fastmath: bool | set[str] = False,
+    cache: bool = True,
 ) -> Any:
     """Make a function a `Kernel`. Its first parameter receives the work-item.
 
     The options hold in all that it calls. With `wraparound=False`, a negative index no longer
     counts from the end. With `boundscheck`, an index out of bounds raises IndexError. `fastmath`
-    is as numba's. With signatures, the kernel converts its arguments to one of them.
+    is as numba's. With signatures, the kernel converts its arguments to one of them. With
+    `cache=False` it is neither read from the disk cache nor written there.
     """
     options = Options(
         wraparound=bool(wraparound),
         boundscheck=bool(boundscheck) or config.boundscheck(),
         fastmath=tuple(sorted(FastMathOptions(fastmath).flags)),
     )
-    return _decorate("kernel", function_or_signature, lambda f, given: Kernel(f, options, given))
+    return _decorate(
+        "kernel",
+        function_or_signature,
+        lambda f, given: Kernel(f, options, given, cache=bool(cache)),
+    )
 
 
 def device_func(function_or_signature: Any = None, /) -> Any:

@@ -11,7 +11,9 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
 from ..compiler import abi
-from ..compiler.front_end import Options, compile_kernel
+from ..compiler.caching import cached_module
+from ..compiler.front_end import Options, annotated_source, compile_kernel
+from ..compiler.neutral import NeutralModule
 from ..compiler.target import DeviceFunction
 from ..errors import ArgumentError, CompileError
 from ..kernel_api import NdRange, Range
@@ -42,10 +44,12 @@ class Kernel(_core.Launcher):
 
     __name__: str
 
-    def __init__(self, function: Callable, options: Options, signatures: list) -> None:
+    def __init__(
+        self, function: Callable, options: Options, signatures: list, *, cache: bool = True
+    ) -> None:
         functools.update_wrapper(self, function, updated=())
         self.py_func = function
-        self._options = options
+        self._options, self._cache = options, cache
         self._function = DeviceFunction(function)
         self._parameters = _launch_parameters(function)
         self._declared = DeclaredSignatures(self._function, signatures)
@@ -78,10 +82,11 @@ class Kernel(_core.Launcher):
 
     def inspect_types(self, file: TextIO | None = None, signature: tuple | None = None) -> None:
         """Print the source with the type of every variable, for one signature or for all."""
-        if signature is None:
-            self._function.inspect_types(file)
-        else:
-            print(self._programs[signature].module.annotated_source, file=file, end="")
+        programs = self._programs.values() if signature is None else [self._programs[signature]]
+        texts = [program.module.annotated_source for program in programs]
+        if signature is None:  # a declared signature may be typed and not yet launched
+            texts += [annotated_source(self._function, typed) for typed in self._function.overloads]
+        print(*dict.fromkeys(texts), sep="", end="", file=file)
 
     def inspect_llvm(self, signature: tuple | None = None, *, device: object = None) -> Any:
         """The LLVM module of one signature, or a dict of them all.
@@ -112,13 +117,22 @@ class Kernel(_core.Launcher):
         signature = (item, *map(self._passed_type, names, argument_types))
         if signature not in self._programs:
             refuse_local_memory_without_groups(self.__name__, item, names, signature[1:])
-            inner = self._declared.match(tuple(map(abi.inner_type, signature)))
-            try:
-                module = compile_kernel(self._function, signature, inner, self._options)
-            except CompileError as error:
-                raise CompileError(f"{error}{launch_hint(self.__name__, str(error))}") from None
-            self._programs[signature] = Program(self.__name__, signature, module)
+            module = self._module(signature)
+            self._programs[signature] = Program(self.__name__, signature, module, cache=self._cache)
         return self._programs[signature]
+
+    def _module(self, signature: tuple) -> NeutralModule:
+        if not self._cache:
+            return self._compile(signature)
+        extras = (self._function.__name__, signature, self._options, self._declared.as_read)
+        return cached_module(self._function.py_func, extras, lambda: self._compile(signature))
+
+    def _compile(self, signature: tuple) -> NeutralModule:
+        inner = self._declared.match(tuple(map(abi.inner_type, signature)))
+        try:
+            return compile_kernel(self._function, signature, inner, self._options)
+        except CompileError as error:
+            raise CompileError(f"{error}{launch_hint(self.__name__, str(error))}") from None
 
     def _passed_type(self, name: str, type_: types.Type) -> types.Type:
         if (passed := abi.passed_type(type_)) is None:

@@ -38,6 +38,11 @@ class DeclaredSignatures:
             )
         return item, arguments
 
+    @property
+    def as_read(self) -> list[tuple]:
+        """For each signature, the item's type or None, and the arguments' types."""
+        return list(self._signatures)
+
     def match(self, given: tuple) -> tuple:
         """The types to which a launch's item and arguments are converted."""
         if not self._signatures:

@@ -7,24 +7,30 @@ from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
-from ..compiler.faults import exception_for
-from ..compiler.language.printing import printed_text
+from ..compiler.caching import cached_code
 from ..compiler.neutral import NeutralModule
+from ..compiler.print_formats import printed_text
 from ..errors import ArgumentError
 from ..runtime.driver import Code, Driver
 from .c_interface import MAX_ARGS
 
 
 class Program:
-    """The owner of a numba_rt_program, which calls its methods. It is never freed."""
+    """The owner of a numba_rt_program, which calls its methods. It is never freed.
 
-    def __init__(self, name: str, signature: tuple, module: NeutralModule) -> None:
+    With `cache`, its code goes through the disk cache.
+    """
+
+    def __init__(
+        self, name: str, signature: tuple, module: NeutralModule, *, cache: bool = False
+    ) -> None:
         if len(module.parameters) > MAX_ARGS - 2:
             raise ArgumentError(
                 f"{name}: the arguments need more than {MAX_ARGS - 2} parameter slots "
                 "(an array takes one, and up to two more for each dimension)"
             )
         self.name, self.signature, self.module = name, signature, module
+        self._cache = cache
         self.codes: dict[Driver, Code] = {}
         arrays = tuple(p.name for p in module.parameters if isinstance(p.type, types.Array))
         self.address = _core.new_program(
@@ -34,7 +40,9 @@ class Program:
     @global_compiler_lock
     def code_for(self, driver: Driver) -> Code:
         if driver not in self.codes:
-            self.codes[driver] = driver.compile(self.module)
+            self.codes[driver] = (
+                cached_code(self.module, driver) if self._cache else driver.compile(self.module)
+            )
         return self.codes[driver]
 
     def what_to_build(self, driver: Driver) -> tuple[bytes, str, str]:
@@ -42,8 +50,8 @@ class Program:
         return code.binary, self.module.entry, code.options
 
     def write_prints(self, data: bytes) -> None:
-        print(printed_text(data), end="", flush=True)
+        print(printed_text(data, self.module.print_formats), end="", flush=True)
 
     def raise_fault(self, code: int, linear_id: int, extents: tuple[int, ...]) -> NoReturn:
         position = np.unravel_index(linear_id, extents[: self.module.ndim])
-        raise exception_for(code, self.name, tuple(map(int, position)))
+        raise self.module.faults.exception_for(code, self.name, tuple(map(int, position)))

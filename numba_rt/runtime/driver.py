@@ -69,6 +69,13 @@ class Driver(Protocol):
     def compile(self, module: Any) -> Code:
         """Give the builtins of a `compiler.neutral.NeutralModule` a meaning, and emit code."""
 
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two drivers, in any processes, only if each can run the other's code."""
+
+    def restore_code(self, binary: bytes, llvm: str, options: str) -> Code:
+        """From the fields of a `Code` that a driver with this fingerprint has compiled."""
+
 
 class Backend(Protocol):
     """A family of devices. Methods that take an object return None unless it is theirs."""

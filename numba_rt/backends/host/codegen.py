@@ -43,12 +43,15 @@ def compile_module(neutral: NeutralModule) -> Code:
     llvm.optimise(native, machine)
     llvm.run_passes(native, "sinking", machine)  # a guard's vectors, to where lanes disagree
     optimised = str(native)
+    return code_of(machine.emit_object(native), optimised)
 
+
+def code_of(binary: bytes, text: str) -> Code:
     @global_compiler_lock
     def disassemble() -> str:
-        return machine.emit_assembly(llvm.llvm.parse_assembly(optimised))
+        return host_cpu().target_machine().emit_assembly(llvm.llvm.parse_assembly(text))
 
-    return Code(machine.emit_object(native), optimised, disassemble)
+    return Code(binary, text, disassemble)
 
 
 def _drop_address_spaces(function: Function) -> None:

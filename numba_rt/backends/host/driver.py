@@ -1,6 +1,7 @@
 """The host device, and the loading of its code."""
 
 import functools
+import hashlib
 import itertools
 import os
 import threading
@@ -13,7 +14,7 @@ from ... import _core, config
 from ...compiler.neutral import NeutralModule
 from ...errors import BackendError
 from ...runtime.driver import Code, Driver, Native, OpenQueue
-from .codegen import compile_module
+from .codegen import code_of, compile_module
 from .machine import host_cpu
 from .vector_math import library_symbols
 
@@ -71,6 +72,14 @@ class HostDriver:
 
     def compile(self, module: NeutralModule) -> Code:
         return compile_module(module)
+
+    @property
+    def fingerprint(self) -> str:
+        details = repr((llvm.get_process_triple(), host_cpu(), sorted(library_symbols())))
+        return f"host, {host_cpu().name}, {hashlib.sha256(details.encode()).hexdigest()[:32]}"
+
+    def restore_code(self, binary: bytes, llvm: str, options: str) -> Code:
+        return code_of(binary, llvm)
 
     def load(self, code: bytes, name: str) -> int:
         """The address of a kernel's descriptor. Called by csrc/host.c."""

@@ -58,7 +58,11 @@ def _lower(module: Module, neutral: NeutralModule) -> None:
 
 
 def _emit(text: str) -> Code:
-    return Code(emitter.emit(text), text, lambda: emitter.emit(text, as_assembly=True).decode())
+    return code_of(emitter.emit(text), text)
+
+
+def code_of(binary: bytes, text: str, options: str = "") -> Code:
+    return Code(binary, text, lambda: emitter.emit(text, as_assembly=True).decode(), options)
 
 
 def _declare(call: Instruction) -> str:

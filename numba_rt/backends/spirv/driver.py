@@ -18,7 +18,7 @@ from ...compiler.neutral import NeutralModule
 from ...errors import ArgumentError, BackendError
 from ...runtime.driver import Code, Driver, ForeignArray, Handle, Native, OpenQueue
 from . import icd
-from .codegen import candidates
+from .codegen import candidates, code_of
 from .workers import trial_builder
 
 # A CPU runs a group as one loop, so large ones are cheapest; a GPU wants many small ones.
@@ -106,6 +106,16 @@ class SyclDriver:
         if not self._complaint(code.binary, _UNOPTIMISED):
             return dataclasses.replace(code, options=_UNOPTIMISED)
         raise BackendError(f"the driver of {self.name} cannot build {module.name}: {complaint}")
+
+    @property
+    def fingerprint(self) -> str:
+        device = self._device
+        kind = f"{device.backend.name}:{device.device_type.name}"
+        lacks = [f"no {feature}" for feature in self._lacks]
+        return ", ".join([kind, device.name.strip(), f"driver {device.driver_version}", *lacks])
+
+    def restore_code(self, binary: bytes, llvm: str, options: str) -> Code:
+        return code_of(binary, llvm, options)
 
     def _complaint(self, code: bytes, options: str = "") -> str | None:
         return (

@@ -32,4 +32,4 @@ def refuse_missing(
     for feature in lacks:
         if any(_needs(instruction, feature) for instruction in function.instructions()):
             cause = f"{neutral.name}: this line needs {feature}, which {device} lacks"
-            raise refusal(cause, neutral.needs[feature])
+            raise refusal(cause, neutral.needs.get(feature, []))

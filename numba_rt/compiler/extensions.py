@@ -18,6 +18,7 @@ from .provenance import is_library
 
 _TEMPLATE_FUNCTIONS = ("_overload_func", "_definition_func", "generic")
 _TEMPLATE_SETTINGS = ("_attr", "_jit_options", "_strict", "prefer_literal", "metadata")
+_DECORATORS_TEMPLATES = (templates._OverloadFunctionTemplate, templates._IntrinsicTemplate)
 
 
 class Extensions:
@@ -45,7 +46,9 @@ class Extensions:
         _load_plugins()
         typing, lowering = templates.builtin_registry, imputils.builtin_registry
         for template in self._unread(typing.functions):
-            if isinstance(key := getattr(template, "key", None), str):  # others are in `globals`
+            key = getattr(template, "key", None)
+            is_also_global = callable(key) and issubclass(template, _DECORATORS_TEMPLATES)
+            if not is_also_global:
                 self._add_template(key, template)
         for value, type_ in self._unread(typing.globals):
             for template in getattr(type_, "templates", ()):
@@ -93,8 +96,10 @@ class Extensions:
 
 def _has_users_code(function: object) -> bool:
     """numba wraps some of the functions that it is given in closures of its own."""
+    if isinstance(function, functools.partial):
+        return any(map(_has_users_code, (function.func, *function.args)))
     if not isinstance(function, FunctionType):
-        return False
+        return callable(function) and not is_library(function)
     inner = (value for value in closure_values(function) if isinstance(value, FunctionType))
     return not is_library(function) or not all(map(is_library, inner))
 

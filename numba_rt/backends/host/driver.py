@@ -1,6 +1,7 @@
 """The host device, and the loading of its code."""
 
 import functools
+import hashlib
 import itertools
 import os
 import threading
@@ -16,7 +17,7 @@ from ...runtime import dlpack
 from ...runtime.driver import Code, Driver, Native, OpenQueue
 from ...runtime.event import Event
 from ...runtime.memory_pool import POOL_SHARE
-from .codegen import compile_module
+from .codegen import code_of, compile_module
 from .machine import host_cpu
 from .vector_math import library_symbols
 
@@ -78,6 +79,14 @@ class HostDriver:
 
     def compile(self, module: NeutralModule) -> Code:
         return compile_module(module)
+
+    @property
+    def fingerprint(self) -> str:
+        details = repr((llvm.get_process_triple(), host_cpu(), sorted(library_symbols())))
+        return f"host, {host_cpu().name}, {hashlib.sha256(details.encode()).hexdigest()[:32]}"
+
+    def restore_code(self, binary: bytes, llvm: str, options: str) -> Code:
+        return code_of(binary, llvm)
 
     def try_build(self, code: bytes, name: str, options: str) -> None:
         """The linker reports what it cannot load."""

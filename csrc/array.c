@@ -69,6 +69,8 @@ static char *dense_start(const numba_rt_arraystruct *array, int64_t ndim)
 
 int32_t numba_rt_array_fill(const numba_rt_arraystruct *array, int64_t ndim, const void *item)
 {
+    if (rt_recorder)
+        return rt_record_fill(array, ndim, item);
     char *start = ndim <= RT_MAX_RANK ? dense_start(array, ndim) : NULL;
     int64_t pattern = start ? fill_pattern(item, array->itemsize, start) : 0;
     if (pattern)
@@ -105,7 +107,7 @@ static int settle(NRT_MemInfo *meminfo)
 
 int32_t numba_rt_array_load(NRT_MemInfo *meminfo, const void *element, void *item, int64_t itemsize)
 {
-    int direct = settle(meminfo);
+    int direct = rt_recorder ? rt_refuse_to_record("reading an element") : settle(meminfo);
     if (direct <= 0)
         return direct ? -1 : rt_copy_now(meminfo, item, element, itemsize);
     memcpy(item, element, (size_t)itemsize);
@@ -115,7 +117,7 @@ int32_t numba_rt_array_load(NRT_MemInfo *meminfo, const void *element, void *ite
 int32_t numba_rt_array_store(NRT_MemInfo *meminfo, void *element, const void *item,
                              int64_t itemsize)
 {
-    int direct = settle(meminfo);
+    int direct = rt_recorder ? 0 : settle(meminfo);
     const numba_rt_arraystruct single = {meminfo, NULL, 1, itemsize, element};
     if (direct <= 0)
         return direct ? -1 : numba_rt_array_fill(&single, 0, item);

@@ -7,11 +7,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { DPCTL_STATUS_COMPLETE = 3 };
+enum { DPCTL_STATUS_COMPLETE = 3, DPCTL_QUEUE_PROFILING = 1, DPCTL_QUEUE_IN_ORDER = 2 };
 
 /* Releases after 0.22 add two parameters to CreateFromSpirv; earlier ones ignore them. */
 // clang-format off
 #define DPCTL_FUNCTIONS(X) \
+    X(void *, Queue_Create, (void *context, void *device, void *error_handler, int32_t properties)) \
     X(void *, Queue_Copy, (void *queue)) \
     X(void, Queue_Delete, (void *queue)) \
     X(bool, Queue_IsInOrder, (void *queue)) \

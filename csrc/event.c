@@ -45,6 +45,14 @@ numba_rt_event *rt_event_adopt(const rt_backend *backend, void *handle)
     return event;
 }
 
+numba_rt_event *rt_event_recorded(void)
+{
+    numba_rt_event *event = allocate_event(NULL, 0);
+    if (event)
+        event->finished = event->recorded = true;
+    return event;
+}
+
 void rt_event_retain(numba_rt_event *event) { event->references++; }
 
 void rt_event_drop_held(numba_rt_event *event)
@@ -104,10 +112,16 @@ int32_t numba_rt_event_wait(numba_rt_event *event)
 {
     if (!event)
         return rt_fail_null("event_wait", "event");
+    if (rt_recorder)
+        return rt_refuse_to_record("a wait for an event");
+    if (event->recorded)
+        return rt_fail(rt_python.launch_error,
+                       "this event is of a captured command, which runs only in its Executable");
     PyThreadState *gil = rt_release_gil();
     rt_event_block(event);
     if (event->queue)
         rt_queue_retire(event->queue);
+    rt_span_log(event);
     rt_restore_gil(gil);
     if (!event->queue)
         return 0;

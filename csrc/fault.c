@@ -21,7 +21,8 @@ struct rt_fault {
     const numba_rt_context *context;
     const numba_rt_device *device;
     fault_record *record;
-    const numba_rt_program *program;
+    numba_rt_program *program;
+    char label[RT_LABEL_SIZE];
     rt_index_space space;
     rt_fault *next_spare;
 };
@@ -76,10 +77,13 @@ rt_fault *rt_fault_new(numba_rt_queue *queue, numba_rt_program *program,
     fault->record->printed_words = 0;
     fault->program = program;
     fault->space = *space;
+    strcpy(fault->label, queue->label);
     return fault;
 }
 
 void *rt_fault_record(const rt_fault *fault) { return fault->record; }
+
+numba_rt_program *rt_fault_program(const rt_fault *fault) { return fault->program; }
 
 void rt_fault_retain(rt_fault *fault)
 {
@@ -134,9 +138,10 @@ static int fail_with(const rt_fault *fault)
     int which = !fault->record->codes[0];
     PyGILState_STATE gil = PyGILState_Ensure();
     /* The method raises; its result could only be NULL. */
-    PyObject_CallMethod(fault->program->owner, "raise_fault", "iL(LLL)",
+    PyObject_CallMethod(fault->program->owner, "raise_fault", "iL(LLL)s",
                         fault->record->codes[which], (long long)fault->record->items[which],
-                        (long long)extents[0], (long long)extents[1], (long long)extents[2]);
+                        (long long)extents[0], (long long)extents[1], (long long)extents[2],
+                        fault->label);
     rt_fail_from_python();
     PyGILState_Release(gil);
     return -1;

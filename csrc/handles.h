@@ -69,11 +69,6 @@ typedef struct {
     NRT_MemInfo *meminfo;
 } rt_array;
 
-typedef union {
-    numba_rt_arraystruct array;
-    char room[sizeof(numba_rt_arraystruct) + 2 * RT_MAX_RANK * sizeof(int64_t)];
-} rt_any_arraystruct;
-
 /* All that a kernel is specialised on, for one argument. A tuple's members follow it. */
 typedef struct {
     uint8_t dtype; /* NumPy's type number */
@@ -94,6 +89,8 @@ PyObject *rt_layout_new(PyObject *dtype, int ndim, const Py_ssize_t *shape,
 PyObject *rt_array_new(NRT_MemInfo *meminfo, PyObject *layout, PyObject *queue);
 /* A USMArray over memory that `owner` keeps alive. */
 PyObject *rt_array_borrow(PyObject *queue, PyObject *layout, int usm_type, PyObject *owner);
+bool rt_is_same_layout(const rt_ndarray *a, const rt_ndarray *b);
+bool rt_is_writable(const rt_ndarray *array);
 /* Fills a struct that borrows the meminfo, and has no parent. */
 void rt_array_describe(const rt_array *array, numba_rt_arraystruct *result);
 /* False for a dtype that kernels cannot take. */
@@ -105,6 +102,11 @@ PyObject *rt_kind_as_tuple(rt_argument_kind kind);
 /* False, unless `object` is a dpnp array. Then *view is a new USMArray, or NULL on failure. */
 bool rt_view_dpnp(PyObject *object, PyObject **view);
 extern PyMethodDef rt_dpnp_functions[];
+
+/* recorder.c: rt_record_transfer, for arrays whose dtype is known. */
+
+int rt_record_copy(PyObject *dst, PyObject *src, const rt_event_list *dependencies,
+                   numba_rt_event **done);
 
 /* marshal.c */
 
@@ -136,8 +138,9 @@ void rt_marshal_hidden(rt_arguments *arguments, numba_rt_program *program);
 extern PyTypeObject rt_launcher_class;
 extern PyMethodDef rt_launch_functions[];
 
-/* py_runtime.c and py_memory.c */
+/* py_runtime.c, py_memory.c and py_replay.c */
 
-extern PyMethodDef rt_runtime_functions[], rt_memory_functions[];
+PyObject *rt_plan_as_tuple(const rt_plan *plan);
+extern PyMethodDef rt_runtime_functions[], rt_memory_functions[], rt_replay_functions[];
 
 #endif

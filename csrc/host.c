@@ -125,7 +125,7 @@ static void run(const rt_command *command, workspace *space, numba_rt_event *eve
     for (size_t i = 0; i < command->dependency_count; i++)
         rt_event_block(command->dependencies[i]);
 
-    if (queue->profiling)
+    if (event->timed)
         event->times[RT_TIME_START] = rt_nanoseconds();
     if (command->kind == RT_LAUNCH)
         run_launch(&command->launch, space, threads);
@@ -133,7 +133,7 @@ static void run(const rt_command *command, workspace *space, numba_rt_event *eve
         rt_host_copy(command->plan, threads);
     else if (command->kind == RT_FILL)
         rt_host_fill(&command->fill, threads);
-    if (queue->profiling)
+    if (event->timed)
         event->times[RT_TIME_END] = rt_nanoseconds();
 }
 
@@ -204,7 +204,7 @@ static int hand_over(host_queue *self, const rt_command *command, const workspac
 static int enqueue(const rt_command *command, numba_rt_event *event)
 {
     host_queue *self = event->queue->native;
-    if (event->queue->profiling)
+    if (event->timed)
         event->times[RT_TIME_SUBMIT] = rt_nanoseconds();
 
     bool ready = self->completed == self->submitted;
@@ -285,8 +285,9 @@ static void deallocate(numba_rt_context *context, void *data)
     free(data);
 }
 
-static int build(numba_rt_kernel *kernel)
+static int build(numba_rt_kernel *kernel, const numba_rt_kernel *sibling)
 {
+    (void)sibling; /* the loader links each module once */
     PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *address = PyObject_CallMethod(kernel->device->driver, "load", "y#s", kernel->code,
                                             (Py_ssize_t)kernel->size, kernel->name);
@@ -311,4 +312,5 @@ const rt_backend rt_host_backend = {
     .enqueue = enqueue,
     .poll = poll,
     .wait = wait_for,
+    .runs_inline = true,
 };

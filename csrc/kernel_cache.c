@@ -10,29 +10,40 @@ enum { BUCKETS = 1024 };
 static numba_rt_kernel *_Atomic buckets[BUCKETS];
 static atomic_llong kernel_count;
 
+static bool is_same_module(const numba_rt_kernel *a, const numba_rt_kernel *b)
+{
+    return a->hash == b->hash && a->context == b->context && a->device == b->device &&
+           a->size == b->size && !strcmp(a->options, b->options) &&
+           !memcmp(a->code, b->code, a->size);
+}
+
 static numba_rt_kernel *find(numba_rt_kernel *entry, const numba_rt_kernel *key)
 {
-    for (; entry; entry = entry->next)
-        if (entry->hash == key->hash && entry->context == key->context &&
-            entry->device == key->device && entry->size == key->size &&
-            !strcmp(entry->name, key->name) && !strcmp(entry->options, key->options) &&
-            !memcmp(entry->code, key->code, key->size))
-            break;
+    while (entry && (strcmp(entry->name, key->name) || !is_same_module(entry, key)))
+        entry = entry->next;
+    return entry;
+}
+
+static const numba_rt_kernel *find_sibling(const numba_rt_kernel *entry, const numba_rt_kernel *key)
+{
+    while (entry && !is_same_module(entry, key))
+        entry = entry->next;
     return entry;
 }
 
 /* One block that holds the entry and its own copy of the key. */
-static numba_rt_kernel *copy_key(const numba_rt_kernel *key)
+static numba_rt_kernel *copy_key(const numba_rt_kernel *key, const numba_rt_kernel *sibling)
 {
     size_t name_size = strlen(key->name) + 1, options_size = strlen(key->options) + 1;
-    numba_rt_kernel *kernel = malloc(sizeof *kernel + key->size + name_size + options_size);
+    size_t code_size = sibling ? 0 : key->size;
+    numba_rt_kernel *kernel = malloc(sizeof *kernel + code_size + name_size + options_size);
     if (!kernel)
         return NULL;
     char *tail = (char *)(kernel + 1);
     *kernel = *key;
-    kernel->code = memcpy(tail, key->code, key->size);
-    kernel->name = memcpy(tail + key->size, key->name, name_size);
-    kernel->options = memcpy(tail + key->size + name_size, key->options, options_size);
+    kernel->code = sibling ? sibling->code : memcpy(tail, key->code, code_size);
+    kernel->name = memcpy(tail + code_size, key->name, name_size);
+    kernel->options = memcpy(tail + code_size + name_size, key->options, options_size);
     return kernel;
 }
 
@@ -68,10 +79,11 @@ static numba_rt_kernel *build_or_get(numba_rt_kernel key, bool is_tried)
     numba_rt_kernel *found = find(*bucket, &key);
     if (found)
         return found;
-    if (!is_tried && try_elsewhere(&key) < 0)
+    const numba_rt_kernel *sibling = find_sibling(*bucket, &key);
+    if (!is_tried && !sibling && try_elsewhere(&key) < 0)
         return NULL;
 
-    numba_rt_kernel *kernel = copy_key(&key);
+    numba_rt_kernel *kernel = copy_key(&key, sibling);
     if (!kernel) {
         rt_fail_no_memory();
         return NULL;
@@ -80,7 +92,7 @@ static numba_rt_kernel *build_or_get(numba_rt_kernel key, bool is_tried)
     /* A build may call Python, so no lock is held across it. Two threads may
      * both build; the slower one's result is dropped. */
     PyThreadState *gil = rt_release_gil();
-    int status = key.device->backend->build(kernel);
+    int status = key.device->backend->build(kernel, sibling);
     rt_restore_gil(gil);
 
     kernel->next = *bucket;

@@ -46,15 +46,14 @@ typedef struct {
     NRT_MemInfo *memory[NUMBA_RT_MAX_ARGS];
 } launch_storage;
 
-static const uint8_t scalar_sizes[NUMBA_RT_ARG_POINTER] = {1, 1, 2, 2, 4, 4, 8, 8, 4, 8};
+const uint8_t rt_scalar_sizes[NUMBA_RT_ARG_POINTER] = {1, 1, 2, 2, 4, 4, 8, 8, 4, 8};
 
-/* In bytes; INT64_MAX for one that overflows or is malformed. */
-static int64_t local_size(const numba_rt_local_accessor *accessor)
+int64_t rt_local_size(const numba_rt_local_accessor *accessor)
 {
     if (accessor->ndim < 1 || accessor->ndim > 3 || accessor->type < 0 ||
         accessor->type >= NUMBA_RT_ARG_POINTER)
         return INT64_MAX;
-    int64_t size = scalar_sizes[accessor->type];
+    int64_t size = rt_scalar_sizes[accessor->type];
     for (int64_t i = 0; i < accessor->ndim; i++)
         if (accessor->extents[i] < 1 || __builtin_mul_overflow(size, accessor->extents[i], &size))
             return INT64_MAX;
@@ -109,7 +108,7 @@ static int read_arguments(rt_command *command, launch_storage *storage, numba_rt
             break;
         case NUMBA_RT_ARG_LOCAL:
             storage->types[i] = NUMBA_RT_ARG_LOCAL;
-            *value = (uint64_t)local_size(args[i]);
+            *value = (uint64_t)rt_local_size(args[i]);
             break;
         case NUMBA_RT_ARG_SCRATCH:
             storage->types[i] = NUMBA_RT_ARG_LOCAL;
@@ -163,6 +162,8 @@ static int launch(numba_rt_kernel *kernel, numba_rt_queue *queue, void **args, c
         .dependencies = dependencies,
         .dependency_count = (size_t)rt_max(dependency_count, 0),
     };
+    if (rt_recorder)
+        return rt_record_launch(queue, &command, args, types, done);
     int status = read_arguments(&command, &storage, queue, args, types);
     if (status == 0)
         status = rt_submit(queue, &command, done);

@@ -99,6 +99,21 @@ static bool add_local_accessor(rt_arguments *self, PyObject *accessor)
     return true;
 }
 
+/* Its slots point into its own storage, by which a recorder knows it. */
+static bool add_scalar_param(rt_arguments *self, PyObject *param)
+{
+    rt_ndarray *storage = (rt_ndarray *)PyObject_GetAttrString(param, "_storage");
+    Py_XDECREF(storage); /* the Param holds it */
+    PyErr_Clear();
+    int64_t first = self->count;
+    if (!storage || (PyObject *)storage == Py_None ||
+        !add_scalar(self, storage->dtype->number, storage->data))
+        return false;
+    for (int64_t i = first; i < self->count; i++)
+        self->args[i] = storage->data + (i - first) * scalars[storage->dtype->number].size;
+    return true;
+}
+
 static bool add_view(rt_arguments *self, PyObject *view)
 {
     bool ok = view && (self->views || (self->views = PyList_New(0))) &&
@@ -140,6 +155,8 @@ static bool add(rt_arguments *self, PyObject *object)
         return add_local_accessor(self, object);
     if (PyTuple_Check(object))
         return add_tuple(self, object);
+    if (Py_IS_TYPE(object, (PyTypeObject *)rt_python.param_class))
+        return add_scalar_param(self, object);
     PyObject *view;
     if (rt_view_dpnp(object, &view))
         return add_view(self, view);

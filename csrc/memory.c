@@ -147,7 +147,7 @@ static int check_request(int64_t size, int64_t usm_type, const numba_rt_queue *q
     return 0;
 }
 
-NRT_MemInfo *numba_rt_meminfo_alloc(int64_t size, int64_t usm_type, numba_rt_queue *queue)
+NRT_MemInfo *rt_meminfo_allocate(int64_t size, int64_t usm_type, numba_rt_queue *queue)
 {
     if (check_request(size, usm_type, queue) < 0)
         return NULL;
@@ -164,6 +164,14 @@ NRT_MemInfo *numba_rt_meminfo_alloc(int64_t size, int64_t usm_type, numba_rt_que
     if (!meminfo)
         give_back(queue->device, block);
     return meminfo;
+}
+
+NRT_MemInfo *numba_rt_meminfo_alloc(int64_t size, int64_t usm_type, numba_rt_queue *queue)
+{
+    if (!queue || !queue->closed)
+        return rt_meminfo_allocate(size, usm_type, queue);
+    rt_fail(rt_python.launch_error, "%s is closed", queue->label);
+    return NULL;
 }
 
 numba_rt_event *numba_rt_acquire_meminfo_and_schedule_release(numba_rt_queue *queue,
@@ -228,14 +236,15 @@ NRT_MemInfo *numba_rt_meminfo_fill(NRT_MemInfo *meminfo, int64_t itemsize, int32
                 meminfo->size, dest_is_float ? "floats" : "integers", (long long)itemsize);
         return NULL;
     }
-    rt_command command = {
-        .kind = RT_FILL,
-        .fill = {meminfo->data, meminfo->size, (size_t)itemsize, {0}},
-        .memory = &meminfo,
-        .memory_count = 1,
-    };
-    if (encode_item(&command.fill, dest_is_float, value_is_float, value) < 0 ||
-        rt_submit(queue, &command, NULL) < 0)
+    rt_any_arraystruct whole;
+    int64_t count = (int64_t)meminfo->size / itemsize;
+    whole.array = (numba_rt_arraystruct){meminfo, NULL, count, itemsize, meminfo->data};
+    whole.array.shape_and_strides[0] = count;
+    whole.array.shape_and_strides[1] = itemsize;
+    rt_fill fill = {.itemsize = (size_t)itemsize};
+    if (encode_item(&fill, dest_is_float, value_is_float, value) < 0 ||
+        (queue != home && !rt_recorder && numba_rt_queue_wait(queue) < 0) ||
+        numba_rt_array_fill(&whole.array, 1, fill.item) < 0)
         return NULL;
     return meminfo;
 }

@@ -9,11 +9,12 @@ static const struct {
     const char *name;
     PyObject **slot;
 } hooks[] = {
-    HOOK(argument_error),       HOOK(backend_error), HOOK(launch_error), HOOK(as_queue),
-    HOOK(numpy_queue),          HOOK(asarray),       HOOK(view_like),    HOOK(find_program),
-    HOOK(copy_program),         HOOK(ndarray),       HOOK(dtype_class),  HOOK(scalar_types),
-    HOOK(event_class),          HOOK(event_handles), HOOK(range_class),  HOOK(nd_range_class),
-    HOOK(local_accessor_class), HOOK(array_class),   HOOK(layout_class), HOOK(array_type),
+    HOOK(argument_error), HOOK(backend_error),        HOOK(capture_error), HOOK(launch_error),
+    HOOK(as_queue),       HOOK(numpy_queue),          HOOK(asarray),       HOOK(view_like),
+    HOOK(find_program),   HOOK(copy_program),         HOOK(ndarray),       HOOK(dtype_class),
+    HOOK(scalar_types),   HOOK(event_class),          HOOK(event_handles), HOOK(range_class),
+    HOOK(nd_range_class), HOOK(local_accessor_class), HOOK(array_class),   HOOK(layout_class),
+    HOOK(param_class),    HOOK(collect_spans),        HOOK(array_type),
 };
 
 static PyObject *set_hook(PyObject *Py_UNUSED(module), PyObject *args)
@@ -66,6 +67,7 @@ PyMODINIT_FUNC PyInit__core(void)
     PyObject *module = PyModule_Create(&definition);
     if (!module || rt_numpy_init() < 0 || PyModule_AddFunctions(module, rt_memory_functions) < 0 ||
         PyModule_AddFunctions(module, rt_dpnp_functions) < 0 ||
+        PyModule_AddFunctions(module, rt_replay_functions) < 0 ||
         PyModule_AddFunctions(module, rt_runtime_functions) < 0 ||
         PyModule_AddFunctions(module, rt_launch_functions) < 0 ||
         PyModule_AddType(module, &rt_array_class) < 0 ||

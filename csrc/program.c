@@ -2,7 +2,7 @@
 #include "runtime.h"
 
 struct rt_built {
-    numba_rt_kernel *kernel;
+    numba_rt_kernel kernel; /* a copy of the cache's entry, which knows its program */
     struct rt_built *next;
 };
 
@@ -89,16 +89,21 @@ static numba_rt_kernel *compile(numba_rt_program *program, numba_rt_queue *queue
 
 numba_rt_kernel *numba_rt_program_kernel(numba_rt_program *program, numba_rt_queue *queue)
 {
-    for (const struct rt_built *built = program->built; built; built = built->next)
-        if (built->kernel->device == queue->device && built->kernel->context == queue->context)
-            return built->kernel;
+    for (struct rt_built *built = program->built; built; built = built->next)
+        if (built->kernel.device == queue->device && built->kernel.context == queue->context)
+            return &built->kernel;
 
     numba_rt_kernel *kernel = compile(program, queue);
-    struct rt_built *built = kernel ? malloc(sizeof *built) : NULL;
-    if (built) {
-        *built = (struct rt_built){kernel, program->built};
-        while (!atomic_compare_exchange_weak(&program->built, &built->next, built))
-            continue;
+    if (!kernel)
+        return NULL;
+    struct rt_built *built = malloc(sizeof *built);
+    if (!built) {
+        rt_fail_no_memory();
+        return NULL;
     }
-    return kernel;
+    *built = (struct rt_built){*kernel, program->built};
+    built->kernel.program = program;
+    while (!atomic_compare_exchange_weak(&program->built, &built->next, built))
+        continue;
+    return &built->kernel;
 }

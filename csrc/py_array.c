@@ -109,6 +109,16 @@ PyObject *rt_array_borrow(PyObject *queue, PyObject *layout, int usm_type, PyObj
     return result;
 }
 
+bool rt_is_same_layout(const rt_ndarray *a, const rt_ndarray *b)
+{
+    bool same = a->data == b->data && a->ndim == b->ndim;
+    for (int i = 0; same && i < a->ndim; i++)
+        same = a->shape[i] == b->shape[i] && a->strides[i] == b->strides[i];
+    return same && PyObject_RichCompareBool((PyObject *)a->dtype, (PyObject *)b->dtype, Py_EQ) == 1;
+}
+
+bool rt_is_writable(const rt_ndarray *array) { return array->flags & WRITEABLE; }
+
 void rt_array_describe(const rt_array *array, numba_rt_arraystruct *result)
 {
     const rt_ndarray *layout = array->layout;
@@ -124,10 +134,25 @@ void rt_array_describe(const rt_array *array, numba_rt_arraystruct *result)
 static void array_dealloc(PyObject *object)
 {
     rt_array *self = (rt_array *)object;
+    PyObject_GC_UnTrack(object);
     Py_DECREF(self->layout);
     Py_DECREF(self->queue);
     rt_meminfo_release(self->meminfo);
     Py_TYPE(object)->tp_free(object);
+}
+
+/* A queue may hold an array of its own, as its merge buffer. */
+static int array_traverse(PyObject *object, visitproc visit, void *arg)
+{
+    Py_VISIT(((rt_array *)object)->queue);
+    return 0;
+}
+
+static PyObject *array_owner(PyObject *object, void *unused)
+{
+    (void)unused;
+    PyObject *owner = rt_meminfo_owner(((rt_array *)object)->meminfo);
+    return Py_NewRef(owner ? owner : Py_None);
 }
 
 static PyObject *array_view(PyObject *object, PyObject *layout)
@@ -168,6 +193,7 @@ static PyMemberDef array_members[] = {
 };
 
 static PyGetSetDef array_attributes[] = {
+    {"_owner", array_owner, NULL, NULL, NULL},
     {"_usm_code", array_usm_code, NULL, NULL, NULL},
     {"_numba_type_", array_numba_type, NULL, NULL, NULL},
     {0},
@@ -176,7 +202,8 @@ static PyGetSetDef array_attributes[] = {
 PyTypeObject rt_array_class = {
     .ob_base = PyVarObject_HEAD_INIT(NULL, 0).tp_name = "numba_rt._core.Array",
     .tp_basicsize = sizeof(rt_array),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
+    .tp_traverse = array_traverse,
     .tp_dealloc = array_dealloc,
     .tp_methods = array_methods,
     .tp_members = array_members,

@@ -46,21 +46,13 @@ int32_t numba_rt_arraystruct_from_python(void *object, numba_rt_arraystruct *arr
     return -1;
 }
 
-static bool is_same_layout(const rt_ndarray *a, const rt_ndarray *b)
-{
-    bool same = a->data == b->data && a->ndim == b->ndim;
-    for (int i = 0; same && i < a->ndim; i++)
-        same = a->shape[i] == b->shape[i] && a->strides[i] == b->strides[i];
-    return same && PyObject_RichCompareBool((PyObject *)a->dtype, (PyObject *)b->dtype, Py_EQ) == 1;
-}
-
 /* `owner` itself if it has this layout, and otherwise a view of its own kind. */
 static PyObject *box_like(PyObject *owner, PyObject *layout)
 {
     rt_array *whole = as_usm_array(owner);
     if (!whole)
         return NULL;
-    PyObject *result = is_same_layout(whole->layout, (rt_ndarray *)layout)
+    PyObject *result = rt_is_same_layout(whole->layout, (rt_ndarray *)layout)
                            ? Py_NewRef(owner)
                            : rt_array_new(whole->meminfo, layout, whole->queue);
     if (result && result != owner && !is_usm_array(owner))

@@ -169,9 +169,12 @@ static PyObject *submit_and_wait(numba_rt_program *program, const rt_index_space
                                  rt_arguments *arguments)
 {
     static const rt_event_list none;
-    if (submit(program, space, arguments, &none, NULL) < 0)
-        return rt_raise();
-    Py_RETURN_NONE;
+    if (!rt_recorder)
+        return rt_none_or_raise(submit(program, space, arguments, &none, NULL));
+    int status =
+        hold_numpy_arrays(arguments) < 0 ? -1 : submit(program, space, arguments, &none, NULL);
+    release_numpy_arrays(arguments);
+    return rt_none_or_raise(status);
 }
 
 static PyObject *submit_behind(const rt_event_list *events, numba_rt_program *program,

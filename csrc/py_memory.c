@@ -51,8 +51,11 @@ RT_FUNCTION(copy)
     rt_array_describe(dst, &to.array);
     rt_array_describe(src, &from.array);
     numba_rt_event *done = NULL;
-    int status = numba_rt_transfer(&to.array, dst->layout->ndim, &from.array, src->layout->ndim,
-                                   list.events, list.count, waits ? NULL : &done);
+    int status =
+        rt_recorder
+            ? rt_record_copy((PyObject *)dst, (PyObject *)src, &list, waits ? NULL : &done)
+            : numba_rt_transfer(&to.array, dst->layout->ndim, &from.array, src->layout->ndim,
+                                list.events, list.count, waits ? NULL : &done);
     PyObject *result = done ? rt_event_object(done) : rt_none_or_raise(status);
     rt_event_list_clear(&list);
     return result;
@@ -69,12 +72,34 @@ RT_FUNCTION(fill)
     rt_array_describe(array, &filled.array);
     if (itemsize != filled.array.itemsize)
         return PyErr_Format(PyExc_ValueError, "cannot fill with items of %zd bytes", itemsize);
+    if (rt_recorder)
+        return PyObject_CallMethod(rt_recorder, "fill", "Oy#", array, item, itemsize);
     return rt_none_or_raise(numba_rt_array_fill(&filled.array, array->layout->ndim, item));
+}
+
+/* Whether a USMArray is what `asarray` would give for an object. */
+RT_FUNCTION(is_view_of)
+{
+    rt_array *view;
+    PyObject *object, *converted = NULL;
+    if (!PyArg_ParseTuple(args, "O!O", &rt_array_class, &view, &object))
+        return NULL;
+    if (rt_view_dpnp(object, &converted) && !(object = converted))
+        return NULL;
+    const rt_ndarray *other = NULL;
+    if (Py_IS_TYPE(object, (PyTypeObject *)rt_python.ndarray))
+        other = rt_meminfo_home(view->meminfo) == rt_numpy_queue() ? (rt_ndarray *)object : NULL;
+    else if (PyObject_TypeCheck(object, &rt_array_class))
+        other = ((rt_array *)object)->queue == view->queue ? ((rt_array *)object)->layout : NULL;
+    bool same = other && rt_is_same_layout(view->layout, other) &&
+                rt_is_writable(view->layout) == rt_is_writable(other);
+    Py_XDECREF(converted);
+    return PyBool_FromLong(same);
 }
 
 /* Plans */
 
-static PyObject *plan_as_tuple(const rt_plan *plan, const rt_array *dst, const rt_array *src)
+PyObject *rt_plan_as_tuple(const rt_plan *plan)
 {
     const rt_copy *copy = &plan->copy;
     PyObject *axes = PyTuple_New(copy->ndim);
@@ -86,8 +111,8 @@ static PyObject *plan_as_tuple(const rt_plan *plan, const rt_array *dst, const r
         else
             Py_CLEAR(axes);
     }
-    return Py_BuildValue("sLnnLN", plan->engine->name, copy->unit, copy->to - dst->layout->data,
-                         copy->from - src->layout->data, plan->loops, axes);
+    return Py_BuildValue("sLnnLN", plan->engine->name, copy->unit, copy->to, copy->from,
+                         plan->loops, axes);
 }
 
 static bool note_call(void *calls, const rt_plan *plan, char *to, const char *from)
@@ -119,7 +144,7 @@ RT_FUNCTION(plan_for_engine)
     PyObject *calls = PyList_New(0);
     if (calls && !rt_plan_run(&plan, calls, 0, plan.calls))
         Py_CLEAR(calls);
-    return calls ? Py_BuildValue("NN", plan_as_tuple(&plan, dst, src), calls) : NULL;
+    return calls ? Py_BuildValue("NN", rt_plan_as_tuple(&plan), calls) : NULL;
 }
 
 /* Pools */
@@ -160,7 +185,9 @@ RT_FUNCTION(pool_clear)
 }
 
 PyMethodDef rt_memory_functions[] = {
-    RT_ENTRY(allocate),       RT_ENTRY(borrow),          RT_ENTRY(copy),
-    RT_ENTRY(fill),           RT_ENTRY(plan_for_engine), RT_ENTRY(pool_figures),
-    RT_ENTRY(pool_set_limit), RT_ENTRY(pool_clear),      {0},
+    RT_ENTRY(allocate),     RT_ENTRY(borrow),
+    RT_ENTRY(copy),         RT_ENTRY(fill),
+    RT_ENTRY(is_view_of),   RT_ENTRY(plan_for_engine),
+    RT_ENTRY(pool_figures), RT_ENTRY(pool_set_limit),
+    RT_ENTRY(pool_clear),   {0},
 };

@@ -121,6 +121,25 @@ RT_FUNCTION(set_queue_details)
     Py_RETURN_NONE;
 }
 
+RT_FUNCTION(queue_set_label)
+{
+    numba_rt_queue *queue;
+    const char *label;
+    if (!PyArg_ParseTuple(args, "O&s", rt_as_queue, &queue, &label))
+        return NULL;
+    snprintf(queue->label, sizeof queue->label, "%s", label);
+    Py_RETURN_NONE;
+}
+
+RT_FUNCTION(queue_close)
+{
+    numba_rt_queue *queue;
+    if (!PyArg_ParseTuple(args, "O&", rt_as_queue, &queue))
+        return NULL;
+    queue->closed = true;
+    Py_RETURN_NONE;
+}
+
 RT_FUNCTION(queue_share)
 {
     numba_rt_queue *queue;
@@ -229,6 +248,8 @@ PyMethodDef rt_runtime_functions[] = {
     RT_ENTRY(open_queue),
     RT_ENTRY(set_queue_details),
     RT_ENTRY(queue_share),
+    RT_ENTRY(queue_set_label),
+    RT_ENTRY(queue_close),
     RT_ENTRY(queue_address),
     RT_ENTRY(queue_wait),
     RT_ENTRY(queue_is_idle),

@@ -133,6 +133,7 @@ static void unlock_and_retire(numba_rt_queue *queue)
     pthread_mutex_unlock(&queue->lock);
     while (event) {
         numba_rt_event *next = event->next;
+        rt_span_log(event);
         rt_fault_flush(event->fault);
         rt_event_drop_held(event);
         numba_rt_event_release(event);
@@ -175,6 +176,9 @@ numba_rt_event *rt_queue_enqueue(numba_rt_queue *queue, const rt_command *comman
     if (!event)
         return NULL;
     event->awaited = awaited;
+    event->timed = queue->profiling;
+    if (command->kind != RT_BARRIER && (command->tag || rt_profiles))
+        rt_span_start(event, command);
     /* The submitter has references of its own, so what is dropped here is never freed here. */
     if (event->backend->enqueue(command, event) < 0) {
         numba_rt_event_release(event);

@@ -44,6 +44,11 @@ typedef struct {
     rt_axis axes[RT_MAX_AXES];
 } rt_copy;
 
+typedef union {
+    numba_rt_arraystruct array;
+    char room[sizeof(numba_rt_arraystruct) + 2 * RT_MAX_RANK * sizeof(int64_t)];
+} rt_any_arraystruct;
+
 typedef struct rt_plan rt_plan;
 
 /* One way in which a back end can copy. */
@@ -88,6 +93,9 @@ typedef struct {
     numba_rt_event *const *dependencies;
     size_t dependency_count;
     rt_fault *fault; /* may be NULL */
+    /* In a replay: the command before, which is all that this one need follow, or NULL. */
+    numba_rt_event *follows;
+    int64_t tag; /* unless it is zero, the command is timed and its span carries this */
 } rt_command;
 
 /* The seam. Nothing here is called with the GIL held. */
@@ -102,8 +110,9 @@ typedef struct {
     void *(*allocate)(numba_rt_queue *queue, size_t size, int usm_type);
     void (*deallocate)(numba_rt_context *context, void *data);
     const rt_engine *engines; /* in order of preference, up to one with no name */
-    /* Sets kernel->native and kernel->parameter_count. */
-    int (*build)(numba_rt_kernel *kernel);
+    /* Sets kernel->native and kernel->parameter_count. `sibling` is NULL, or a kernel that
+     * was built from the same module. */
+    int (*build)(numba_rt_kernel *kernel, const numba_rt_kernel *sibling);
     /* Starts a command after its dependencies, of any back end, and after the
      * queue's earlier commands. Called with the queue's lock held. */
     int (*enqueue)(const rt_command *command, numba_rt_event *event);
@@ -116,6 +125,7 @@ typedef struct {
     void (*close_event)(numba_rt_event *event);
     /* Where native handles are another library's: the name of its capsules of events. */
     const char *event_capsule;
+    bool runs_inline; /* a command that is waited for runs on the waiting thread, at no cost */
 } rt_backend;
 
 extern const rt_backend rt_host_backend;
@@ -145,15 +155,20 @@ struct numba_rt_context {
     void *native;
 };
 
+enum { RT_LABEL_SIZE = 96 };
+
 struct numba_rt_queue {
     atomic_long references;
     numba_rt_device *device;
     numba_rt_context *context;
     void *native;
+    void *timing_native; /* the back end's twin of it for timed commands, if it needs one */
     bool synchronous;
     bool profiling;
-    numba_rt_queue *next; /* in the list of all queues */
-    PyObject *details;    /* its numba_rt.runtime.queue._Details */
+    atomic_bool closed;        /* to launches and allocations */
+    char label[RT_LABEL_SIZE]; /* for errors; empty unless it is a virtual device */
+    numba_rt_queue *next;      /* in the list of all queues */
+    PyObject *details;         /* its numba_rt.runtime.queue._Details */
 
     /* Another library may submit to the native queue too. */
     atomic_bool unsettled;   /* it may have done so since we last waited */
@@ -167,6 +182,14 @@ struct numba_rt_queue {
     rt_fault *_Atomic fault; /* the first that nobody has been told of */
 };
 
+typedef struct {
+    numba_rt_queue *queue;
+    int kind;
+    const numba_rt_kernel *kernel;
+    int64_t tag;
+    uint64_t submitted, started, ended; /* on the host's clock */
+} rt_span;
+
 struct numba_rt_event {
     atomic_long references;
     const rt_backend *backend;
@@ -174,7 +197,11 @@ struct numba_rt_event {
     void *native;
     void *native_start; /* the first part, if the back end split the command */
     atomic_bool finished;
-    bool awaited; /* the submitting thread waits for it at once */
+    bool awaited;  /* the submitting thread waits for it at once */
+    bool recorded; /* it stands for a captured command, and never happens */
+    bool timed;
+    atomic_bool unlogged; /* a profile wants its span */
+    rt_span span;
     uint64_t times[RT_TIMES];
     rt_fault *fault;
     numba_rt_event *next;
@@ -194,6 +221,7 @@ struct numba_rt_kernel {
     int64_t parameter_count; /* without those that the back end supplies */
     int64_t ndim;            /* zero for foreign code, which runs on any index space */
     bool grouped;
+    numba_rt_program *program; /* NULL for one that was built from its binary */
     numba_rt_kernel *next;
 };
 
@@ -209,9 +237,9 @@ struct numba_rt_program {
 /* The GIL, and the Python objects that the runtime calls. */
 
 typedef struct {
-    PyObject *argument_error, *backend_error, *launch_error;
+    PyObject *argument_error, *backend_error, *capture_error, *launch_error;
     PyObject *as_queue, *numpy_queue, *asarray, *view_like;
-    PyObject *find_program, *copy_program;
+    PyObject *find_program, *copy_program, *param_class, *collect_spans;
     PyObject *ndarray, *dtype_class, *scalar_types;
     PyObject *event_class, *event_handles;
     PyObject *range_class, *nd_range_class, *local_accessor_class;
@@ -271,6 +299,8 @@ NRT_MemInfo *rt_meminfo_new(void *data, void (*destructor)(void *data, size_t si
 /* Memory that `owner` keeps alive; a NULL queue means NumPy's. Needs the GIL. */
 NRT_MemInfo *rt_meminfo_borrow(numba_rt_queue *queue, void *data, size_t size, int usm_type,
                                PyObject *owner);
+/* numba_rt_meminfo_alloc, on a closed queue too. */
+NRT_MemInfo *rt_meminfo_allocate(int64_t size, int64_t usm_type, numba_rt_queue *queue);
 void rt_meminfo_retain(NRT_MemInfo *meminfo);
 void rt_meminfo_release(NRT_MemInfo *meminfo);
 /* NULL for NumPy's memory. */
@@ -370,6 +400,7 @@ numba_rt_queue *rt_numpy_queue(void);
 
 numba_rt_event *rt_event_new(numba_rt_queue *queue, const rt_command *command);
 numba_rt_event *rt_event_adopt(const rt_backend *backend, void *handle);
+numba_rt_event *rt_event_recorded(void);
 void rt_event_retain(numba_rt_event *event);
 bool rt_event_is_finished(numba_rt_event *event);
 /* Only blocks: it retires nothing and runs no Python. Call it without the GIL. */
@@ -381,6 +412,7 @@ void rt_event_drop_held(numba_rt_event *event);
 rt_fault *rt_fault_new(numba_rt_queue *queue, numba_rt_program *program,
                        const rt_index_space *space);
 void *rt_fault_record(const rt_fault *fault);
+numba_rt_program *rt_fault_program(const rt_fault *fault);
 void rt_fault_retain(rt_fault *fault);
 void rt_fault_release(rt_fault *fault);
 /* Writes what a finished command printed, once. Call it with no lock held. */
@@ -390,9 +422,62 @@ void rt_fault_post(rt_fault *fault, numba_rt_queue *queue);
 /* Fails with the queue's posted fault, if it has one. */
 int rt_fault_check(numba_rt_queue *queue);
 
+/* launch.c */
+
+extern const uint8_t rt_scalar_sizes[NUMBA_RT_ARG_POINTER];
+/* In bytes; INT64_MAX for one that overflows or is malformed. */
+int64_t rt_local_size(const numba_rt_local_accessor *accessor);
+
 /* submit.c: the one path of every launch, copy and fill. Waits if `done` is NULL. */
 
 int rt_submit(numba_rt_queue *queue, const rt_command *command, numba_rt_event **done);
+
+/* recorder.c. While a thread captures, its operations go to a Python object, as the caller
+ * gave them. Each of these stores an event in `done` unless that is NULL. */
+
+extern _Thread_local PyObject *rt_recorder;
+
+int rt_record_launch(numba_rt_queue *queue, const rt_command *command, void **args,
+                     const int32_t *types, numba_rt_event **done);
+int rt_record_transfer(const numba_rt_arraystruct *dst, int64_t dst_ndim,
+                       const numba_rt_arraystruct *src, int64_t src_ndim,
+                       numba_rt_event *const *dependencies, int64_t dependency_count,
+                       numba_rt_event **done);
+int rt_record_fill(const numba_rt_arraystruct *array, int64_t ndim, const void *item);
+int rt_record_barrier(const rt_command *command, numba_rt_event **done);
+/* Fails, since `what` cannot be recorded. */
+int rt_refuse_to_record(const char *what);
+
+/* replay.c */
+
+/* A command that is ready to be submitted again and again. It holds its memory. */
+typedef struct rt_kept {
+    rt_command command;
+    numba_rt_queue *queue;
+    numba_rt_program *reporter; /* whose fault record it takes, or NULL */
+    uint64_t *values;
+    int64_t record_slot;
+    struct rt_kept *next;
+} rt_kept;
+
+/* While this is set, the thread's commands are not run but linked in here. */
+extern _Thread_local rt_kept **rt_keeping;
+
+int rt_keep(numba_rt_queue *queue, const rt_command *command);
+void rt_kept_free(rt_kept *first);
+/* Runs lists of commands in order, `times` times, and waits. Call it without the GIL. */
+int rt_replay(numba_rt_queue *queue, rt_kept *const *lists, int64_t count, int64_t times,
+              int64_t tag);
+
+/* profile.c */
+
+extern atomic_long rt_profiles; /* how many want every command */
+
+void rt_span_start(numba_rt_event *event, const rt_command *command);
+/* Logs the span of a finished command, once. Call it with no lock held. */
+void rt_span_log(numba_rt_event *event);
+/* Empties the log into a list. Needs the GIL. */
+PyObject *rt_spans_take(void);
 
 /* threads.c */
 

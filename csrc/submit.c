@@ -41,6 +41,11 @@ static int check_dependencies(const rt_command *command)
     for (size_t i = 0; i < command->dependency_count; i++)
         if (!command->dependencies || !command->dependencies[i])
             return rt_fail(rt_python.argument_error, "dependency %zu is NULL", i);
+        else if (command->dependencies[i]->recorded && !rt_recorder)
+            return rt_fail(rt_python.launch_error,
+                           "dependency %zu is of a captured command, which runs only in its "
+                           "Executable",
+                           i);
     return 0;
 }
 
@@ -130,8 +135,17 @@ static bool is_empty(const rt_command *command)
 
 static int submit(numba_rt_queue *queue, const rt_command *command, numba_rt_event **done)
 {
+    if (check_dependencies(command) < 0)
+        return -1;
+    if (rt_recorder) /* which has taken launches, copies and fills already */
+        return rt_record_barrier(command, done);
+    if (rt_keeping)
+        return is_empty(command) ? 0 : rt_keep(queue, command);
+    if (queue->closed && command->kind == RT_LAUNCH)
+        return rt_fail(rt_python.launch_error, "%s is closed", queue->label);
+
     queue_set set;
-    if (check_dependencies(command) < 0 || find_queues(queue, command, &set) < 0)
+    if (find_queues(queue, command, &set) < 0)
         return -1;
     /* A barrier is a wait, which reports faults once it is over. */
     if (command->kind != RT_BARRIER && check_faults(&set) < 0)

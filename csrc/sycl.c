@@ -26,7 +26,7 @@ static struct {
 static bool forked; /* the driver's threads stayed in the parent */
 
 typedef struct {
-    void *handle;
+    void *handle, *bundle;
     int64_t max_group_size;
 } sycl_kernel;
 
@@ -276,23 +276,49 @@ static bool submit_command(chain *self, const rt_command *command)
     }
 }
 
-/* On an out-of-order queue, such as dpnp's, barriers on both sides put the
- * command in order with ours and with those that others submit there. */
-static bool submit_between_barriers(chain *self, const rt_command *command)
+/* Barriers on both sides put a command in order with ours and with those that others
+ * submit, where the queue is out of order, as dpnp's is, or the command runs on its twin. */
+static bool submit_between_barriers(chain *self, const rt_command *command, void *on)
 {
-    void *before = barrier(self);
+    void *queue = self->queue, *before = barrier(self);
     if (!before)
         return false;
-    self->behind = &before;
-    self->behind_count = 1;
+    *self = (chain){self->event, on, &before, 1};
     bool ok = submit_command(self, command);
     dpctl.Event_Delete(before);
     if (ok && !self->event->awaited) {
+        self->queue = queue;
         void *after = barrier(self);
         if ((ok = after))
             dpctl.Event_Delete(after);
     }
     return ok;
+}
+
+/* Only a queue that was made for it tells the times of its commands. */
+static void *queue_to_run_on(const numba_rt_event *event)
+{
+    numba_rt_queue *queue = event->queue;
+    if (!event->timed || queue->profiling)
+        return queue->native;
+    if (!queue->timing_native)
+        queue->timing_native =
+            dpctl.Queue_Create(queue->context->native, queue->device->native, NULL,
+                               DPCTL_QUEUE_PROFILING | DPCTL_QUEUE_IN_ORDER);
+    return queue->timing_native;
+}
+
+static bool submit_in_order(chain *self, const rt_command *command)
+{
+    void *on = queue_to_run_on(self->event);
+    if (!on)
+        return false;
+    if (command->kind == RT_BARRIER || (on == self->queue && dpctl.Queue_IsInOrder(on)))
+        return submit_command(self, command);
+    if (!command->follows)
+        return submit_between_barriers(self, command, on);
+    *self = (chain){self->event, on, &command->follows->native, 1};
+    return submit_command(self, command);
 }
 
 static const rt_backend backend;
@@ -313,9 +339,7 @@ static int enqueue(const rt_command *command, numba_rt_event *event)
             rt_event_block(dependency); /* the driver cannot wait for it */
     }
 
-    bool ok = command->kind == RT_BARRIER || dpctl.Queue_IsInOrder(parts.queue)
-                  ? submit_command(&parts, command)
-                  : submit_between_barriers(&parts, command);
+    bool ok = submit_in_order(&parts, command);
     free(handles);
     if (ok)
         return 0;
@@ -372,8 +396,11 @@ static int open_queue(numba_rt_queue *queue, void *handle)
 
 static void close_queue(numba_rt_queue *queue)
 {
-    if (!forked)
-        dpctl.Queue_Delete(queue->native);
+    if (forked)
+        return;
+    dpctl.Queue_Delete(queue->native);
+    if (queue->timing_native)
+        dpctl.Queue_Delete(queue->timing_native);
 }
 
 static void note_fork(numba_rt_queue *queue)
@@ -408,24 +435,26 @@ static int fail_build(const numba_rt_kernel *kernel)
     return -1;
 }
 
-static int build(numba_rt_kernel *kernel)
+static int build(numba_rt_kernel *kernel, const numba_rt_kernel *sibling)
 {
     if (fail_if_forked() < 0)
         return -1;
-    void *bundle =
-        dpctl.KernelBundle_CreateFromSpirv(kernel->context->native, kernel->device->native,
-                                           kernel->code, kernel->size, kernel->options, 0, NULL);
-    if (!bundle)
+    void *bundle = sibling
+                       ? ((const sycl_kernel *)sibling->native)->bundle
+                       : dpctl.KernelBundle_CreateFromSpirv(kernel->context->native,
+                                                            kernel->device->native, kernel->code,
+                                                            kernel->size, kernel->options, 0, NULL);
+    void *handle = bundle ? dpctl.KernelBundle_GetKernel(bundle, kernel->name) : NULL;
+    if (!handle) {
+        if (bundle && !sibling)
+            dpctl.KernelBundle_Delete(bundle);
         return fail_build(kernel);
-    void *handle = dpctl.KernelBundle_GetKernel(bundle, kernel->name);
-    dpctl.KernelBundle_Delete(bundle);
-    if (!handle)
-        return fail_build(kernel);
+    }
 
     sycl_kernel *built = malloc(sizeof *built);
     if (!built)
         return rt_fail_no_memory();
-    *built = (sycl_kernel){handle, (int64_t)dpctl.Kernel_GetWorkGroupSize(handle)};
+    *built = (sycl_kernel){handle, bundle, (int64_t)dpctl.Kernel_GetWorkGroupSize(handle)};
     kernel->native = built;
     kernel->parameter_count = (int64_t)dpctl.Kernel_GetNumArgs(handle) - 2 * kernel->ndim;
     return 0;

@@ -105,7 +105,7 @@ static int stage(const rt_copy *copy, const request *self, numba_rt_queue *queue
         unpack.axes[i].from = repeats ? 0 : size;
         size *= pack.axes[i].extent;
     }
-    NRT_MemInfo *block = numba_rt_meminfo_alloc(size, NUMBA_RT_USM_DEVICE, queue);
+    NRT_MemInfo *block = rt_meminfo_allocate(size, NUMBA_RT_USM_DEVICE, queue);
     if (!block)
         return -1;
     unpack.from = pack.to = block->data;
@@ -166,6 +166,9 @@ int32_t numba_rt_transfer(const numba_rt_arraystruct *dst, int64_t dst_ndim,
     rt_copy copy;
     if (rt_copy_describe(&copy, dst, dst_ndim, src, src_ndim) < 0)
         return -1;
+    if (rt_recorder)
+        return rt_record_transfer(dst, dst_ndim, src, src_ndim, dependencies, dependency_count,
+                                  done);
     return route(&copy, &(request){dst->meminfo, src->meminfo, dependencies,
                                    (size_t)rt_max(dependency_count, 0), done});
 }

@@ -93,6 +93,8 @@ def test_our_view_of_dpctl(sycl):
     )
     enums = {
         "DPCTL_COMPLETE": 3,
+        "DPCTL_ENABLE_PROFILING": 1,
+        "DPCTL_IN_ORDER": 2,
         "DPCTL_INT8_T": 0,
         "DPCTL_UINT64_T": 7,
         "DPCTL_FLOAT64_T": 9,
@@ -117,7 +119,7 @@ def test_our_view_of_dpctl(sycl):
     def sizes(parameters):
         """Handles, whose names end in Ref, are pointers."""
         return [
-            64 if re.search(r"[*\[]|Ref\b|size_t", part) else int(re.search(r"int(\d+)_t", part)[1])
+            64 if re.search(r"[*\[]|Ref\b|size_t", part) else int(re.search(r"int(\d*)", part)[1] or 32)
             for part in parameters.split(",")
         ]
 

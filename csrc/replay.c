@@ -1,0 +1,184 @@
+/* Commands that are marshalled once and submitted many times. */
+#include "runtime.h"
+
+enum {
+    WINDOW = 64,                /* between one and two windows of commands are in flight */
+    SIGNAL_INTERVAL = 20000000, /* nanoseconds between looks at Python's signals */
+};
+
+_Thread_local rt_kept **rt_keeping;
+
+static void *append(char **end, const void *data, size_t size)
+{
+    void *place = memcpy(*end, data, size);
+    *end += size;
+    return place;
+}
+
+int rt_keep(numba_rt_queue *queue, const rt_command *command)
+{
+    size_t slots = command->kind == RT_LAUNCH ? (size_t)command->launch.count : 0;
+    size_t memory_size = command->memory_count * sizeof(NRT_MemInfo *);
+    rt_kept *kept =
+        malloc(sizeof *kept + memory_size + slots * (sizeof(uint64_t) + sizeof(int32_t)) +
+               (command->kind == RT_COPY ? sizeof(rt_plan) : 0));
+    if (!kept)
+        return rt_fail_no_memory();
+    *kept = (rt_kept){.command = *command, .queue = queue};
+    rt_queue_retain(queue);
+    for (size_t i = 0; i < command->memory_count; i++)
+        rt_meminfo_retain(command->memory[i]);
+
+    char *end = (char *)(kept + 1);
+    rt_launch *launch = &kept->command.launch;
+    if (memory_size)
+        kept->command.memory = append(&end, command->memory, memory_size);
+    if (command->kind == RT_COPY)
+        kept->command.plan = append(&end, command->plan, sizeof(rt_plan));
+    if (command->kind == RT_LAUNCH) {
+        launch->values = kept->values = append(&end, launch->values, slots * sizeof(uint64_t));
+        launch->types = append(&end, launch->types, slots * sizeof(int32_t));
+    }
+    if (command->fault) { /* each run gets a record of its own */
+        kept->command.fault = NULL;
+        kept->reporter = rt_fault_program(command->fault);
+        while (launch->types[kept->record_slot] != NUMBA_RT_ARG_POINTER ||
+               launch->values[kept->record_slot] != (uintptr_t)rt_fault_record(command->fault))
+            kept->record_slot++;
+    }
+    *rt_keeping = kept;
+    rt_keeping = &kept->next;
+    return 0;
+}
+
+void rt_kept_free(rt_kept *kept)
+{
+    for (rt_kept *next; kept; kept = next) {
+        next = kept->next;
+        for (size_t i = 0; i < kept->command.memory_count; i++)
+            rt_meminfo_release(kept->command.memory[i]);
+        numba_rt_queue_release(kept->queue);
+        free(kept);
+    }
+}
+
+typedef struct {
+    numba_rt_queue *queue;
+    int64_t tag, submitted;
+    numba_rt_event *last, *window_end;
+    uint64_t next_look;
+} replay;
+
+/* Waits for an event, if there is one, and drops it. */
+static int settle(numba_rt_event **event)
+{
+    int status = *event ? numba_rt_event_wait(*event) : 0;
+    numba_rt_event_release(*event);
+    *event = NULL;
+    return status;
+}
+
+/* A replay blocks, so it is in order with other queues once they have caught up. */
+static int await_other_queues(const numba_rt_queue *own, const rt_kept *kept,
+                              const numba_rt_queue **previous)
+{
+    for (; kept; kept = kept->next) {
+        for (size_t i = 0; i < kept->command.memory_count; i++) {
+            numba_rt_queue *queue = rt_meminfo_home(kept->command.memory[i]);
+            if (queue == own || queue == *previous)
+                continue;
+            if (!queue || numba_rt_queue_wait(queue) < 0)
+                return -1;
+            *previous = queue;
+        }
+    }
+    return 0;
+}
+
+static int submit(replay *self, rt_kept *kept)
+{
+    /* A copy's leg on the host is the one kind of command that runs elsewhere. */
+    bool is_here =
+        kept->queue->device == self->queue->device && kept->queue->context == self->queue->context;
+    numba_rt_queue *queue = is_here ? self->queue : kept->queue;
+    bool waits = !is_here || queue->device->backend->runs_inline;
+    if (waits && settle(&self->last) < 0)
+        return -1;
+
+    rt_command command = kept->command;
+    command.memory_count = 0; /* the kept command holds it for longer */
+    command.follows = self->last;
+    command.tag = self->tag;
+    if (kept->reporter) {
+        if (!(command.fault = rt_fault_new(queue, kept->reporter, &command.launch.space)))
+            return -1;
+        kept->values[kept->record_slot] = (uintptr_t)rt_fault_record(command.fault);
+    }
+    numba_rt_event *done = NULL;
+    int status = rt_submit(queue, &command, waits ? NULL : &done);
+    rt_fault_release(command.fault);
+    if (done) {
+        numba_rt_event_release(self->last);
+        self->last = done;
+    }
+    return status;
+}
+
+static int look_at_signals(replay *self)
+{
+    uint64_t now = rt_nanoseconds();
+    if (now < self->next_look)
+        return 0;
+    self->next_look = now + SIGNAL_INTERVAL;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    int status = PyErr_CheckSignals() < 0 ? rt_fail_from_python() : 0;
+    PyGILState_Release(gil);
+    return status;
+}
+
+static int keep_pace(replay *self)
+{
+    if (!self->last || ++self->submitted % WINDOW)
+        return 0;
+    int status = settle(&self->window_end);
+    rt_event_retain(self->window_end = self->last);
+    return status;
+}
+
+static int run_once(replay *self, rt_kept *const *lists, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        for (rt_kept *kept = lists[i]; kept; kept = kept->next)
+            if (submit(self, kept) < 0 || keep_pace(self) < 0)
+                return -1;
+    return 0;
+}
+
+int rt_replay(numba_rt_queue *queue, rt_kept *const *lists, int64_t count, int64_t times,
+              int64_t tag)
+{
+    const numba_rt_queue *previous = NULL;
+    for (int64_t i = 0; i < count; i++)
+        if (await_other_queues(queue, lists[i], &previous) < 0)
+            return -1;
+
+    replay self = {queue, tag, .next_look = rt_nanoseconds() + SIGNAL_INTERVAL};
+    int status = 0;
+    for (int64_t run = 0; status == 0 && run < times; run++)
+        status = (run && look_at_signals(&self) < 0) ? -1 : run_once(&self, lists, count);
+    numba_rt_event_release(self.window_end);
+    if (status == 0)
+        return settle(&self.last);
+
+    /* The first failure stands. What is in flight ends, and its faults are dropped. */
+    PyGILState_STATE gil = PyGILState_Ensure();
+    rt_raise();
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    if (settle(&self.last) < 0)
+        Py_XDECREF(rt_take_error());
+    PyErr_Restore(type, value, traceback);
+    rt_fail_from_python();
+    PyGILState_Release(gil);
+    return -1;
+}

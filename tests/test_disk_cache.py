@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -424,6 +425,7 @@ def launch_fill(**options):
 
 def test_it_can_be_turned_off(cache_dir, monkeypatch):
     launch_fill(cache=False)
+    pickle.loads(pickle.dumps(rt.kernel(fill, cache=False)))[1](np.zeros(1))
     with monkeypatch.context() as patch:
         patch.setenv("NUMBA_RT_CACHE_SIZE", "0")
         launch_fill()

@@ -18,7 +18,6 @@ from .provenance import is_library
 
 _TEMPLATE_FUNCTIONS = ("_overload_func", "_definition_func", "generic")
 _TEMPLATE_SETTINGS = ("_attr", "_jit_options", "_strict", "prefer_literal", "metadata")
-_DECORATORS_TEMPLATES = (templates._OverloadFunctionTemplate, templates._IntrinsicTemplate)
 
 
 class Extensions:
@@ -47,8 +46,8 @@ class Extensions:
         typing, lowering = templates.builtin_registry, imputils.builtin_registry
         for template in self._unread(typing.functions):
             key = getattr(template, "key", None)
-            is_also_global = callable(key) and issubclass(template, _DECORATORS_TEMPLATES)
-            if not is_also_global:
+            # @overload and @intrinsic list theirs among the globals too.
+            if not (callable(key) and hasattr(template, "_impl_cache")):
                 self._add_template(key, template)
         for value, type_ in self._unread(typing.globals):
             for template in getattr(type_, "templates", ()):
@@ -73,7 +72,7 @@ class Extensions:
     def _add_template(self, key: object, template: Any) -> None:
         functions = [getattr(template, name, None) for name in _TEMPLATE_FUNCTIONS]
         classes = [base for base in template.__mro__[:2] if not is_library(base)]
-        is_users = bool(classes) or any(map(_has_users_code, functions))
+        is_users = bool(classes) or any(map(_has_users_code, filter(None, functions)))
         settings = []
         if is_users:
             settings = [getattr(template, name, None) for name in _TEMPLATE_SETTINGS]

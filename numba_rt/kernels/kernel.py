@@ -72,13 +72,11 @@ class Kernel(_core.Launcher):
         module = None if self.__module__ == "__main__" else sys.modules.get(self.__module__)
         if getattr(module, self.__qualname__, None) is self:
             return self.__qualname__
-        signatures = [
-            tuple(filter(None, (item, *rest))) for item, rest in self._declared._signatures
-        ]
-        return _unpickled, (cloudpickle.dumps(self.py_func), self._options, signatures)
+        signatures = [tuple(filter(None, (item, *rest))) for item, rest in self._declared.as_read]
+        return _unpickled, (cloudpickle.dumps(self.py_func), self._options, signatures, self._cache)
 
     def _fingerprint(self) -> str | None:
-        return fingerprint(self.py_func, self._options, self._declared._signatures)
+        return fingerprint(self.py_func, self._options, self._declared.as_read)
 
     # Inspection
 
@@ -195,8 +193,8 @@ class Kernel(_core.Launcher):
         )
 
 
-def _unpickled(function: bytes, options: Options, signatures: list) -> Kernel:
-    return Kernel(cloudpickle.loads(function), options, signatures)
+def _unpickled(function: bytes, options: Options, signatures: list, cache: bool) -> Kernel:
+    return Kernel(cloudpickle.loads(function), options, signatures, cache=cache)
 
 
 def _launch_parameters(function: Callable) -> inspect.Signature:

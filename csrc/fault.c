@@ -138,10 +138,11 @@ static int fail_with(const rt_fault *fault)
     int which = !fault->record->codes[0];
     PyGILState_STATE gil = PyGILState_Ensure();
     /* The method raises; its result could only be NULL. */
-    PyObject_CallMethod(fault->program->owner, "raise_fault", "iL(LLL)s",
-                        fault->record->codes[which], (long long)fault->record->items[which],
-                        (long long)extents[0], (long long)extents[1], (long long)extents[2],
-                        fault->label);
+    PyObject_CallMethod(
+        fault->program->owner, "raise_fault", "iL(LLL)N", fault->record->codes[which],
+        (long long)fault->record->items[which], (long long)extents[0], (long long)extents[1],
+        (long long)extents[2],
+        PyUnicode_DecodeUTF8(fault->label, (Py_ssize_t)strlen(fault->label), "replace"));
     rt_fail_from_python();
     PyGILState_Release(gil);
     return -1;

@@ -155,6 +155,14 @@ RT_FUNCTION(queue_address)
     return PyArg_ParseTuple(args, "O&", rt_as_queue, &queue) ? PyLong_FromVoidPtr(queue) : NULL;
 }
 
+RT_FUNCTION(queue_place)
+{
+    numba_rt_queue *queue;
+    if (!PyArg_ParseTuple(args, "O&", rt_as_queue, &queue))
+        return NULL;
+    return Py_BuildValue("nn", queue->device, queue->context);
+}
+
 RT_FUNCTION(queue_wait)
 {
     numba_rt_queue *queue;
@@ -251,6 +259,7 @@ PyMethodDef rt_runtime_functions[] = {
     RT_ENTRY(queue_set_label),
     RT_ENTRY(queue_close),
     RT_ENTRY(queue_address),
+    RT_ENTRY(queue_place),
     RT_ENTRY(queue_wait),
     RT_ENTRY(queue_is_idle),
     RT_ENTRY(drain),

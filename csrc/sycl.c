@@ -225,7 +225,11 @@ static bool copy_row(void *parts, const rt_plan *plan, char *to, const char *fro
                       (size_t)(plan->copy.axes[plan->loops].extent * plan->copy.unit));
 }
 
-enum { KERNEL_RANK = 6, FOLDED = 4 }; /* the kernel's first dimension spans FOLDED axes */
+enum {
+    KERNEL_RANK = 6,
+    FOLDED = 4,
+    ROWS_PER_ITEM = 16
+}; /* the kernel's first dimension spans FOLDED axes */
 
 /* The arguments are those of numba_rt/transfer/strided.py. */
 static bool copy_with_kernel(void *parts, const rt_plan *plan, char *to, const char *from)
@@ -242,6 +246,7 @@ static bool copy_with_kernel(void *parts, const rt_plan *plan, char *to, const c
         values[4 + i + KERNEL_RANK] = (uint64_t)(axes[i].to / plan->copy.unit);
         values[4 + i + 2 * KERNEL_RANK] = (uint64_t)(axes[i].from / plan->copy.unit);
     }
+    launch.space.global[1] = rt_divide_up(launch.space.global[1], ROWS_PER_ITEM);
     return launch_kernel(parts, &launch);
 }
 

@@ -13,11 +13,17 @@ from .errors import (
     ArgumentError,
     BackendError,
     BarrierError,
+    BundleError,
+    CaptureError,
     CompileError,
     DeviceError,
     Error,
     LaunchError,
 )
+from .executable.binding import Batch, capture, compile_batch
+from .executable.comparison import ReplayReport
+from .executable.executable import Executable
+from .executable.profile import Profile, profile
 from .kernel_api import (
     AddressSpace,
     AtomicRef,
@@ -78,8 +84,15 @@ from .runtime.creation import (
 )
 from .runtime.device import Device, devices
 from .runtime.event import Event
+from .runtime.memory_pool import MemoryPool
+from .runtime.param import Param
 from .runtime.queue import Queue
+from .runtime.virtual import VirtualDevice
 from .transfer.copy import copy, to_device
+from .transfer.merge import MergeBuffer
+from .transfer.plan import CopyPlan, plan_copy
+from .transfer.reduce import all_reduce
+from .transfer.streaming import stream
 
 
 def get_include() -> str:
@@ -93,28 +106,40 @@ __all__ = [
     "AtomicRef",
     "BackendError",
     "BarrierError",
+    "Batch",
+    "BundleError",
+    "CaptureError",
     "CompileError",
     "CompiledKernel",
+    "CopyPlan",
     "Device",
     "DeviceError",
     "Error",
     "Event",
+    "Executable",
     "Group",
     "Item",
     "Kernel",
     "LaunchError",
     "LocalAccessor",
     "MemoryOrder",
+    "MemoryPool",
     "MemoryScope",
+    "MergeBuffer",
     "NdItem",
     "NdRange",
+    "Param",
     "PrivateArray",
+    "Profile",
     "Queue",
     "RTContext",
     "Range",
+    "ReplayReport",
     "SubGroup",
     "USMArray",
+    "VirtualDevice",
     "all_of_group",
+    "all_reduce",
     "any_of_group",
     "asarray",
     "atomic_fence",
@@ -123,6 +148,8 @@ __all__ = [
     "bit_xor",
     "call_kernel",
     "call_kernel_async",
+    "capture",
+    "compile_batch",
     "copy",
     "device_func",
     "devices",
@@ -147,7 +174,9 @@ __all__ = [
     "ones_like",
     "permute_group_by_xor",
     "philox4x32",
+    "plan_copy",
     "plus",
+    "profile",
     "random_float32",
     "random_float64",
     "random_normal32",
@@ -158,6 +187,7 @@ __all__ = [
     "select_from_group",
     "shift_group_left",
     "shift_group_right",
+    "stream",
     "to_device",
     "types",
     "zeros",

@@ -5,7 +5,7 @@ import platform
 import sys
 from importlib import metadata
 
-from . import Device, Error, __version__, config, devices
+from . import Device, Error, Executable, __version__, config, devices
 from ._demo import demo
 from .compiler import disk_cache
 from .runtime.driver import backends
@@ -42,16 +42,34 @@ def _cache(clear: bool) -> int:
     return 0
 
 
+def _replay(bundle: str, device: str | None, bench: int, rtol: float, atol: float) -> int:
+    executable = Executable.load(bundle, device)
+    report = executable.replay(bench, rtol=rtol, atol=atol)
+    print(report)
+    if bench:  # apart, since timing each kernel slows the whole
+        executable.profiling = True
+        executable.replay(bench - 1)
+        print(executable.timings)
+    return 0 if report.ok else 1
+
+
 def _main() -> int:
     parser = argparse.ArgumentParser(prog="python -m numba_rt")
     commands = parser.add_subparsers(required=True, dest="command")
     for name, run, summary in (
         ("info", _info, "list versions and devices, and say why a device is missing"),
         ("demo", demo, "run and check a kernel on every device, with timings"),
+        ("replay", _replay, "run a bundle, and compare its arrays with the recorded ones"),
         ("cache", _cache, "show where the disk cache is and how full, or empty it"),
     ):
         commands.add_parser(name, help=summary, description=summary).set_defaults(run=run)
     commands.choices["cache"].add_argument("--clear", action="store_true", help="empty it")
+    replay = commands.choices["replay"]
+    replay.add_argument("bundle", help="its folder; it holds code, so trust it like a program")
+    replay.add_argument("--device", help="where to run it; by default the recorded device")
+    replay.add_argument("--bench", type=int, default=0, metavar="N", help="time N runs too")
+    replay.add_argument("--rtol", type=float, help="the relative tolerance of floats")
+    replay.add_argument("--atol", type=float, help="their absolute tolerance")
     options = vars(parser.parse_args())
     del options["command"]
     try:

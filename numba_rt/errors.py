@@ -6,6 +6,8 @@ __all__ = [
     "ArgumentError",
     "BackendError",
     "BarrierError",
+    "BundleError",
+    "CaptureError",
     "CompileError",
     "DeviceError",
     "Error",
@@ -30,6 +32,14 @@ class LaunchError(Error, ValueError):
 
 class ArgumentError(LaunchError, TypeError):
     """A launch has the wrong number of arguments, or one of an unsupported type."""
+
+
+class CaptureError(Error, RuntimeError):
+    """An operation cannot be recorded in an Executable."""
+
+
+class BundleError(Error, ValueError):
+    """A bundle cannot be written, or is damaged."""
 
 
 class BarrierError(Error, RuntimeError):

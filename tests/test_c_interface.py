@@ -119,7 +119,9 @@ def test_our_view_of_dpctl(sycl):
     def sizes(parameters):
         """Handles, whose names end in Ref, are pointers."""
         return [
-            64 if re.search(r"[*\[]|Ref\b|size_t", part) else int(re.search(r"int(\d*)", part)[1] or 32)
+            64
+            if re.search(r"[*\[]|Ref\b|size_t", part)
+            else int(re.search(r"int(\d*)", part)[1] or 32)
             for part in parameters.split(",")
         ]
 

@@ -179,7 +179,7 @@ def test_the_planner_with_engines_of_other_ranks(ranks, contiguous_rows):
                     extents,
                     f"V{unit}",
                     base,
-                    view.ctypes.data - base.ctypes.data + start + offset,
+                    start - base.ctypes.data + offset,
                     steps,
                 )
                 for base, view, start, offset, steps in zip(

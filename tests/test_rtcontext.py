@@ -388,7 +388,7 @@ def test_the_native_queue(device):
     assert are_equal(run(emit, queue), queue.sycl_queue.addressof_ref())
 
 
-def through_struct(kind, value, type_, *, dtype=np.dtype("f4"), blank=False):
+def through_struct(kind, value, type_, *, dtype="f4", blank=False):
     """Unbox and box an object by hand, as a type's own boxing code does."""
 
     def emit(runtime, context, builder, address):
@@ -399,7 +399,7 @@ def through_struct(kind, value, type_, *, dtype=np.dtype("f4"), blank=False):
         status = I32(0) if blank else unbox(pyapi, obj, struct._getpointer())
         with builder.if_then(cgutils.is_null(builder, status)):
             if kind == "array":
-                descr = builder.inttoptr(I64(id(dtype)), POINTER)
+                descr = builder.inttoptr(I64(id(np.dtype(dtype))), POINTER)
                 boxed = runtime.usm_ndarray_to_python_acqref(
                     pyapi, type_, struct._getvalue(), descr
                 )
@@ -429,7 +429,7 @@ def test_boxing_by_hand(device):
         with pytest.raises(TypeError, match="NumPy dtype of 0 bytes|is NULL"):  # noqa: RUF043
             through_struct(kind, value, type_, blank=True)
     with pytest.raises(TypeError, match="NumPy dtype of 4 bytes"):
-        through_struct("array", array, VECTOR, dtype=np.dtype("f8"))
+        through_struct("array", array, VECTOR, dtype="f8")
 
 
 def test_eventstruct_init(device):

@@ -68,7 +68,7 @@ def simplified(text: str) -> str:
     return str(module)
 
 
-def optimise(module: Any, machine: Any) -> None:
-    """O2 for code that has been vectorised already."""
-    builder = _pass_builder(machine, 2, unroll=False)
+def optimise(module: Any, machine: Any, level: int) -> None:
+    """LLVM's pipeline of that level, for code that has been vectorised already."""
+    builder = _pass_builder(machine, level, unroll=False)
     builder.getModulePassManager().run(module, builder)

@@ -1,5 +1,6 @@
 """Kernel objects."""
 
+import dataclasses
 import functools
 import inspect
 import sys
@@ -78,6 +79,12 @@ class Kernel(_core.Launcher):
     def _fingerprint(self) -> str | None:
         return fingerprint(self.py_func, self._options, self._declared.as_read)
 
+    def bind(self, index_space: object, /, *args: object, **kwargs: object) -> Any:
+        """An `Executable` of this one launch. Its parameters go by the kernel's names for them."""
+        from ..executable.binding import bind  # it sits above kernels
+
+        return bind(self, index_space, args, kwargs)
+
     # Inspection
 
     @property
@@ -133,7 +140,9 @@ class Kernel(_core.Launcher):
         if signature not in self._programs:
             refuse_local_memory_without_groups(self.__name__, item, names, signature[1:])
             module = self._module(signature)
-            self._programs[signature] = Program(self.__name__, signature, module, cache=self._cache)
+            program = Program(self.__name__, signature, module, cache=self._cache)
+            program.kernel, program.options = self, dataclasses.asdict(self._options)
+            self._programs[signature] = program
         return self._programs[signature]
 
     def _module(self, signature: tuple) -> NeutralModule:

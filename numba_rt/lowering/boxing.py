@@ -9,10 +9,13 @@ from numba.extending import NativeValue, box, lower_cast, unbox
 from numba.np.numpy_support import as_dtype
 
 from .. import _core
+from ..compiler import abi
+from ..runtime.layout import address_of
 from ..runtime.queue import as_queue
 from ..types.arrays import USMArrayType
 from ..types.handles import DeviceType, EventType, QueueType, queue_type
 from ..types.kernels import KernelType
+from ..types.params import ParamType
 from .context import RTContext
 
 
@@ -114,6 +117,24 @@ def _box_event(type_: EventType, value: Any, c: Any) -> Any:
     result = RTContext(c.context).eventstruct_to_python(c.pyapi, value)
     c.context.nrt.decref(c.builder, type_, value)
     return result
+
+
+# Scalar parameters
+
+
+@unbox(ParamType)
+def _unbox_param(type_: ParamType, obj: Any, c: Any) -> NativeValue:
+    storage = c.pyapi.object_getattr_string(obj, "_storage")
+    native = c.unbox(type_.storage, storage)
+    c.pyapi.decref(storage)
+    return native
+
+
+@lower_constant(ParamType)
+def _constant_param(context: Any, builder: Any, type_: ParamType, param: Any) -> Any:
+    _captured.append(param)
+    data = context.add_dynamic_addr(builder, address_of(param._storage), info=str(type_))
+    return abi.make_array(context, builder, type_.storage, data, [])
 
 
 # Kernels

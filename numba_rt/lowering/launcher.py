@@ -13,6 +13,7 @@ from ..compiler import abi
 from ..errors import CompileError, LaunchError
 from ..types.index_spaces import ItemType, NdItemType, NdRangeType, RangeType
 from ..types.kernels import KernelType
+from ..types.params import ParamType
 from .c_interface import I32, I64, POINTER, ArgType
 from .caching import note_launch, token_of
 from .program import Program
@@ -42,8 +43,9 @@ def program_for(kernel: Any, space: types.Type, arguments: tuple) -> Program:
     if not isinstance(getattr(kernel, "_numba_type_", None), KernelType):
         raise TypingError(f"{kernel} is not a kernel: decorate it with @numba_rt.kernel")
     defaults = tuple(map(typeof, kernel._defaults_after(len(arguments))))
+    plain = tuple(a.dtype if isinstance(a, ParamType) else a for a in arguments)
     try:
-        return kernel._program(_item_type(space), arguments + defaults)
+        return kernel._program(_item_type(space), plain + defaults)
     except LaunchError as error:
         raise CompileError(str(error)) from None
 
@@ -58,7 +60,24 @@ def prepare(context: Any, builder: Any, kernel: Any, types_: Sequence, values: S
         for default in kernel._defaults_after(len(argument_types))
     ]
     sizes = _sizes(context, builder, space, values[0])
-    return marshal(context, builder, program, sizes, [*values[1:], *defaults])
+    arguments = [*values[1:], *defaults]
+    addresses: dict[int, Any] = {}
+    for position, type_ in enumerate(argument_types):
+        if isinstance(type_, ParamType):
+            data = context.make_helper(builder, type_.storage, arguments[position]).data
+            arguments[position] = context.unpack_value(builder, type_.dtype, data)
+            before = abi.parameters("", types.Tuple(program.signature[1 : 1 + position]))
+            addresses |= dict(enumerate(_parts_at(builder, type_.dtype, data), len(before)))
+    launch = marshal(context, builder, program, sizes, arguments)
+    for slot, address in addresses.items():  # by which a recorder knows a Param
+        launch.slots[slot] = builder.bitcast(address, POINTER)
+    return launch
+
+
+def _parts_at(builder: Any, dtype: types.Type, data: Any) -> list:
+    if isinstance(dtype, types.Complex):
+        return [cgutils.gep_inbounds(builder, data, 0, part) for part in (0, 1)]
+    return [data]
 
 
 def _sizes(context: Any, builder: Any, space: types.Type, value: Any) -> list[list]:

@@ -1,6 +1,6 @@
 """One specialisation of a kernel, and its code for each device."""
 
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from numba.core import types
@@ -31,6 +31,10 @@ class Program:
             )
         self.name, self.signature, self.module = name, signature, module
         self._cache = cache
+        self.kernel: Any = None
+        """What it is a specialisation of, unless it came from a bundle."""
+        self.options: dict[str, Any] = {}
+        """Those that it was compiled with, as JSON data."""
         self.codes: dict[Driver, Code] = {}
         arrays = tuple(p.name for p in module.parameters if isinstance(p.type, types.Array))
         self.address = _core.new_program(
@@ -47,11 +51,15 @@ class Program:
 
     def what_to_build(self, driver: Driver) -> tuple[bytes, str, str]:
         code = self.code_for(driver)
-        return code.binary, self.module.entry, code.options
+        return code.binary, code.entry or self.module.entry, code.options
 
     def write_prints(self, data: bytes) -> None:
         print(printed_text(data, self.module.print_formats), end="", flush=True)
 
-    def raise_fault(self, code: int, linear_id: int, extents: tuple[int, ...]) -> NoReturn:
+    def raise_fault(
+        self, code: int, linear_id: int, extents: tuple[int, ...], label: str
+    ) -> NoReturn:
+        """`label` is that of a virtual device, or empty."""
         position = np.unravel_index(linear_id, extents[: self.module.ndim])
-        raise self.module.faults.exception_for(code, self.name, tuple(map(int, position)))
+        where = f"{self.name} on {label}" if label else self.name
+        raise self.module.faults.exception_for(code, where, tuple(map(int, position)))

@@ -9,6 +9,7 @@ from .. import _core, errors
 
 _core.set_hook("argument_error", errors.ArgumentError)
 _core.set_hook("backend_error", errors.BackendError)
+_core.set_hook("capture_error", errors.CaptureError)
 _core.set_hook("launch_error", errors.LaunchError)
 _core.set_hook("ndarray", np.ndarray)
 _core.set_hook("dtype_class", np.dtype)

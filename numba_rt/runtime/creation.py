@@ -19,6 +19,13 @@ from .layout import address_of, numpy_view, order_of
 from .queue import as_queue, choose_queue
 
 
+class StandIn:
+    """Something that is taken for an array, and says which each time that it is used."""
+
+    def _as_array(self) -> USMArray:
+        raise NotImplementedError
+
+
 def dtype_problem(dtype: np.dtype) -> str | None:
     """Why kernels cannot use this dtype, or None."""
     if not dtype.isnative:
@@ -120,6 +127,8 @@ def view_of(obj: object) -> USMArray | None:
     """`asarray`, or None for what is no array."""
     if isinstance(obj, USMArray):
         return obj
+    if isinstance(obj, StandIn):
+        return obj._as_array()
     if isinstance(obj, np.ma.MaskedArray):
         raise ArgumentError("a USMArray cannot view a masked array: pass its .data and .mask")
     if isinstance(obj, np.ndarray):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import Self
+from typing import Any, Self
 
 from .. import config
 from ..errors import DeviceError
@@ -62,6 +62,13 @@ class Device:
     def memory_pool(self) -> MemoryPool:
         """The freed memory that this device keeps for reuse."""
         return MemoryPool(self._driver.handle)
+
+    def virtual_devices(self, n: int | None = None, *, synchronous: bool = False) -> list[Any]:
+        """New, independent `VirtualDevice`s on this one; by default one for each compute unit, up
+        to eight. `synchronous` is as for a `Queue`."""
+        from .virtual import virtual_devices  # queues are made of devices
+
+        return virtual_devices(self, n, synchronous)
 
     def __reduce__(self) -> tuple[type[Device], tuple[str]]:
         return Device, (self.name,)

@@ -27,6 +27,8 @@ class Code:
     disassemble: Callable[[], str]
     options: str = ""
     """What the driver must build `binary` with."""
+    entry: str = ""
+    """The kernel's name in `binary`, unless that is its module's own."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,9 @@ class Driver(Protocol):
 
     name: str
     """The selector that gives this device."""
+    backend: str
     description: str
+    compute_units: int
     max_work_group_size: int
     local_memory_size: int
     preference: int
@@ -66,8 +70,14 @@ class Driver(Protocol):
     def open_queue(self, native: Native, *, synchronous: bool, profiling: bool) -> OpenQueue:
         """Wrap the library's queue `native`, or make an in-order one if that is None."""
 
+    def queue_beside(self, native: Native) -> Native:
+        """A new in-order queue of the library, in the context of `native`; None if it has none."""
+
     def compile(self, module: Any) -> Code:
         """Give the builtins of a `compiler.neutral.NeutralModule` a meaning, and emit code."""
+
+    def compile_batch(self, modules: Mapping[str, Any], level: int) -> Code:
+        """One binary that holds each module under its key. `level` is from 0 to 3."""
 
     @property
     def fingerprint(self) -> str:

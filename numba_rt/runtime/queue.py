@@ -19,19 +19,22 @@ _by_native: weakref.WeakValueDictionary[Native, Queue] = weakref.WeakValueDictio
 _lock = threading.RLock()
 
 
-@dataclass
+@dataclass(eq=False)
 class _Details:
     """What the C queue, which arrays and commands keep alive, knows of its Python side."""
 
     device: Device
     native: Native
     holder: weakref.ref[Queue]
+    class_: type[Queue]
+    label: str
+    ordinal: int = 0
 
     def queue(self, handle: Handle) -> Queue:
         """The queue's object, made anew if Python has dropped it."""
         with _lock:
             if (queue := self.holder()) is None:
-                queue = object.__new__(Queue)
+                queue = object.__new__(self.class_)
                 self.holder = weakref.ref(queue)
                 queue._attach(handle, self)
             return queue
@@ -48,6 +51,8 @@ class Queue:
     it runs on the calling thread alone. A profiling queue times its events.
     """
 
+    _merge_buffer: Any = None
+
     def __init__(
         self, device: object = None, *, synchronous: bool = False, profiling: bool = False
     ) -> None:
@@ -57,15 +62,22 @@ class Queue:
         opened = chosen._driver.open_queue(
             native, synchronous=bool(synchronous), profiling=bool(profiling)
         )
-        details = _Details(chosen, opened.native, weakref.ref(self))
+        details = _Details(chosen, opened.native, weakref.ref(self), type(self), chosen.name)
         _core.set_queue_details(opened.handle, details)
         self._attach(opened.handle, details)
 
     def _attach(self, handle: Handle, details: _Details) -> None:
         self._handle, self._device, self._native = handle, details.device, details.native
+        self._details = details
+        # Equal for queues whose kernels reach each other's memory.
+        self._place = _core.queue_place(handle)
         if self._native is not None:
             with _lock:
                 _by_native.setdefault(self._native, self)
+
+    def _beside(self) -> Queue:
+        """A new queue whose kernels reach the same memory."""
+        return Queue(self._device._driver.queue_beside(self._native) or self._device)
 
     @property
     def device(self) -> Device:

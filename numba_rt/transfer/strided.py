@@ -10,25 +10,31 @@ from ..kernels.decorators import kernel
 from ..types import ItemType
 
 _RANK = 6
+_ROWS = 16  # for one work-item: ROWS_PER_ITEM in csrc/sycl.c
 
 
 def strided_copy(item: Any, dst: Any, src: Any, extents: Any, to: Any, from_: Any) -> None:
-    """The range's first dimension spans the first four axes. Strides count elements."""
-    rest, row, column = item.get_id(0), item.get_id(1), item.get_id(2)
-    written, read = row * to[4], row * from_[4]
-    for axis in (3, 2, 1):
-        rest, position = divmod(rest, extents[axis])
-        written += position * to[axis]
-        read += position * from_[axis]
-    written += rest * to[0]
-    read += rest * from_[0]
+    """The range's first dimension spans the first four axes. Strides count elements.
+
+    A work-item copies one column of several rows, which spreads the cost of its divisions, and in
+    a transpose uses the whole of each cache line.
+    """
+    rest, first, column = item.get_id(0), item.get_id(1) * _ROWS, item.get_id(2)
+    written = read = 0
+    if rest:
+        for axis in (3, 2, 1, 0):
+            rest, position = divmod(rest, extents[axis])
+            written += position * to[axis]
+            read += position * from_[axis]
+    rows = range(first, min(first + _ROWS, extents[4]))
     # The compiler makes plain vector accesses of those that it knows to be neighbours.
     if to[5] == 1 and from_[5] == 1:
-        dst[written + column] = src[read + column]
-    elif to[5] == 1:
-        dst[written + column] = src[read + column * from_[5]]
+        for row in rows:
+            dst[written + row * to[4] + column] = src[read + row * from_[4] + column]
     else:
-        dst[written + column * to[5]] = src[read + column * from_[5]]
+        for row in rows:
+            value = src[read + row * from_[4] + column * from_[5]]
+            dst[written + row * to[4] + column * to[5]] = value
 
 
 def _program_address(unit: int) -> int:

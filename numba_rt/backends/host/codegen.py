@@ -1,5 +1,7 @@
 """From a neutral module to an object file for this CPU."""
 
+from collections.abc import Mapping
+
 from numba.core.compiler_lock import global_compiler_lock
 
 from ...compiler import llvm
@@ -19,7 +21,19 @@ _CALL_COST = 20
 
 
 @global_compiler_lock
-def compile_module(neutral: NeutralModule) -> Code:
+def compile_modules(modules: Mapping[str, NeutralModule], level: int = 2) -> Code:
+    """One object file, in which each module's descriptor has its key as its name."""
+    machine = host_cpu().target_machine(level)
+    native, *others = (llvm.parse(_text(*entry), machine) for entry in modules.items())
+    for other in others:
+        native.link_in(other)
+    llvm.optimise(native, machine, level)
+    llvm.run_passes(native, "sinking", machine)  # a guard's vectors, to where lanes disagree
+    optimised = str(native)
+    return code_of(machine.emit_object(native), optimised)
+
+
+def _text(entry: str, neutral: NeutralModule) -> str:
     module = neutral.for_back_end(neutral.optimised, LOOP_FORMS)
     item, cpu = module.kernel, host_cpu()
     _drop_address_spaces(item)
@@ -37,15 +51,7 @@ def compile_module(neutral: NeutralModule) -> Code:
         function.prefix = "internal"
         function.attributes += f" {cpu.function_attributes}"
     text = Module(functions, module.constants).text(_declare)
-
-    machine = cpu.target_machine()
-    native = llvm.parse(
-        text + descriptor(neutral.entry, len(parameters), cost, frame_size), machine
-    )
-    llvm.optimise(native, machine)
-    llvm.run_passes(native, "sinking", machine)  # a guard's vectors, to where lanes disagree
-    optimised = str(native)
-    return code_of(machine.emit_object(native), optimised)
+    return text + descriptor(entry, len(parameters), cost, frame_size)
 
 
 def code_of(binary: bytes, text: str) -> Code:

@@ -17,7 +17,7 @@ from ...runtime import dlpack
 from ...runtime.driver import Code, Driver, Native, OpenQueue
 from ...runtime.event import Event
 from ...runtime.memory_pool import POOL_SHARE
-from .codegen import code_of, compile_module
+from .codegen import code_of, compile_modules
 from .machine import host_cpu
 from .vector_math import library_symbols
 
@@ -28,20 +28,24 @@ class _Loader:
     def __init__(self) -> None:
         self._jit = llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
         self._numbers = itertools.count()
-        self._libraries: list[Any] = []
+        self._libraries: dict[bytes, Any] = {}
+        self._found: list[Any] = []
 
     def load(self, code: bytes, name: str) -> int:
-        library = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
-        for symbol, address in library_symbols().items():
-            if symbol.encode() in code:
-                library.import_symbol(symbol, address)
-        linked = library.export_symbol(name).link(self._jit, f"kernel{next(self._numbers)}")
-        self._libraries.append(linked)
-        return linked[name]
+        if code not in self._libraries:
+            library = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
+            for symbol, address in library_symbols().items():
+                if symbol.encode() in code:
+                    library.import_symbol(symbol, address)
+            number = next(self._numbers)
+            self._found.append(library.export_symbol(name).link(self._jit, f"kernel{number}"))
+            self._libraries[code] = self._found[-1]
+        self._found.append(found := self._jit.lookup(self._libraries[code].name, name))
+        return found[name]
 
 
 class HostDriver:
-    name = "host"
+    name = backend = "host"
     max_work_group_size = 8192
     local_memory_size = 1 << 20
     preference = 0
@@ -49,6 +53,7 @@ class HostDriver:
 
     def __init__(self) -> None:
         threads, cpu = config.host_threads(), host_cpu()
+        self.compute_units = threads
         self.description = f"{cpu.name}, {threads} threads, {cpu.vector_bits}-bit vectors"
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         self.handle = _core.open_device(
@@ -77,8 +82,14 @@ class HostDriver:
         handle = _core.open_queue(self.handle, self._context, 0, synchronous, profiling)
         return OpenQueue(handle, None)
 
+    def queue_beside(self, native: Native) -> None:
+        return None
+
     def compile(self, module: NeutralModule) -> Code:
-        return compile_module(module)
+        return compile_modules({module.entry: module})
+
+    def compile_batch(self, modules: Mapping[str, NeutralModule], level: int) -> Code:
+        return compile_modules(modules, level)
 
     @property
     def fingerprint(self) -> str:

@@ -18,10 +18,10 @@ class Cpu:
     features: str
     vector_bits: int
 
-    def target_machine(self) -> Any:
+    def target_machine(self, level: int = 2) -> Any:
         target = llvm.Target.from_triple(llvm.get_process_triple())
         return target.create_target_machine(
-            self.name, self.features, opt=2, reloc="pic", codemodel="small"
+            self.name, self.features, opt=level, reloc="pic", codemodel="small"
         )
 
     @property

@@ -1,6 +1,9 @@
 """From a neutral module to SPIR-V."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+
+import llvmlite.binding as llvm
+from numba.core.compiler_lock import global_compiler_lock
 
 from ...compiler.ir import builtins
 from ...compiler.ir.model import Instruction, Module, declaration
@@ -29,22 +32,49 @@ _CAUTIOUS_PASSES = "sroa sccp aggressive_dce"
 
 
 def candidates(
-    neutral: NeutralModule, device: str, lacks: Collection[str], *, is_cpu: bool
+    modules: Mapping[str, NeutralModule],
+    device: str,
+    lacks: Collection[str],
+    *,
+    is_cpu: bool,
+    optimise: bool = True,
 ) -> Iterator[Code]:
-    """The optimised code if SPIR-V can express it, and then a cautious form."""
+    """SPIR-V in which each module has its key as its name: optimised, and then in a cautious form.
+
+    A kernel that SPIR-V can express in only one of the two has that form in both.
+    """
+    forms = {
+        entry: _texts(entry, module, device, lacks, is_cpu) for entry, module in modules.items()
+    }
+    texts = {entry: next(remaining) for entry, remaining in forms.items()}
+    if optimise:
+        yield _emit(texts.values())
+    cautious = {entry: next(remaining, texts[entry]) for entry, remaining in forms.items()}
+    if not optimise or cautious != texts:
+        yield _emit(cautious.values())
+
+
+def _texts(
+    entry: str, neutral: NeutralModule, device: str, lacks: Collection[str], is_cpu: bool
+) -> Iterator[str]:
+    """Those of the two forms that SPIR-V can express. Raises if there is none."""
+    refusals = []
     for text, passes in ((neutral.optimised, ""), (neutral.unoptimised, _CAUTIOUS_PASSES)):
         module = neutral.for_back_end(text, passes)
         if "float64" in lacks:
             narrow_float64_parameters(module.kernel)
         refuse_missing(module.kernel, neutral, device, lacks)
+        lower_copies(module.kernel, neutral.ndim, is_cpu=is_cpu)
         if is_cpu:
             disguise_private_addresses(module.kernel, neutral.ndim)
-        lower_copies(module.kernel, neutral.ndim, is_cpu=is_cpu)
         _lower(module, neutral)
-        if not (unsupported := first_unsupported(module.kernel)):
-            yield _emit(_HEADER + module.text(_declare) + _FOOTER)
-    if unsupported:
-        raise BackendError(f"{neutral.name}: SPIR-V cannot express `{unsupported}`")
+        module.kernel.name = entry
+        if unsupported := first_unsupported(module.kernel):
+            refusals.append(unsupported)
+        else:
+            yield _HEADER + module.text(_declare) + _FOOTER
+    if len(refusals) == 2:
+        raise BackendError(f"{neutral.name}: SPIR-V cannot express `{refusals[-1]}`")
 
 
 def _lower(module: Module, neutral: NeutralModule) -> None:
@@ -59,7 +89,14 @@ def _lower(module: Module, neutral: NeutralModule) -> None:
         split_large_constant(constant)
 
 
-def _emit(text: str) -> Code:
+@global_compiler_lock
+def _emit(texts: Collection[str]) -> Code:
+    text, *others = texts
+    if others:
+        linked = llvm.parse_assembly(text)
+        for other in others:
+            linked.link_in(llvm.parse_assembly(other))
+        text = str(linked)
     return code_of(emitter.emit(text), text)
 
 

@@ -60,6 +60,7 @@ def _event_class() -> type:
 
 
 class SyclDriver:
+    backend = "sycl"
     host_readable = frozenset(("shared", "host"))
 
     def __init__(self, device: Native) -> None:
@@ -70,6 +71,7 @@ class SyclDriver:
             root = root.parent_device
         self.name = root.filter_string + ("" if root is device else " (a sub-device)")
         self.description = f"{device.name.strip()}, {device.max_compute_units} compute units"
+        self.compute_units = device.max_compute_units
         self.max_work_group_size = device.max_work_group_size
         self.local_memory_size = device.local_mem_size
         self._is_opencl = device.backend.name == "opencl"
@@ -108,16 +110,27 @@ class SyclDriver:
         )
         return OpenQueue(handle, native)
 
+    def queue_beside(self, native: Native) -> Native:
+        return _dpctl().SyclQueue(native.sycl_context, self._device, property="in_order")
+
     def compile(self, module: NeutralModule) -> Code:
+        return self.compile_batch({module.entry: module}, 2)
+
+    def compile_batch(self, modules: Mapping[str, NeutralModule], level: int) -> Code:
+        """The driver has no levels: its optimiser is off for 0, and otherwise on."""
         if self._is_opencl:
             trial_builder.start()  # it loads the driver while the module is emitted
-        for code in candidates(module, self.name, self._lacks, is_cpu=self._device.is_cpu):
-            if not (complaint := self._complaint(code.binary)):
-                return code
+        options = "" if level else _UNOPTIMISED
+        for code in candidates(
+            modules, self.name, self._lacks, is_cpu=self._device.is_cpu, optimise=bool(level)
+        ):
+            if not (complaint := self._complaint(code.binary, options)):
+                return dataclasses.replace(code, options=options)
         # Slow code is better than none.
-        if not self._complaint(code.binary, _UNOPTIMISED):
+        if level and not self._complaint(code.binary, _UNOPTIMISED):
             return dataclasses.replace(code, options=_UNOPTIMISED)
-        raise BackendError(f"the driver of {self.name} cannot build {module.name}: {complaint}")
+        names = ", ".join(module.name for module in modules.values())
+        raise BackendError(f"the driver of {self.name} cannot build {names}: {complaint}")
 
     @property
     def fingerprint(self) -> str:

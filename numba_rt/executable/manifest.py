@@ -1,0 +1,166 @@
+"""A bundle's folder: its manifest, and the files that this lists with their checksums."""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..compiler.descriptions import fields
+from ..errors import BundleError
+
+FORMAT, VERSION = "numba_rt bundle", 1
+MANIFEST = "manifest.json"
+MAX_MANIFEST_BYTES = 256 << 20
+
+_FILE_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
+
+
+@contextlib.contextmanager
+def refusing(folder: Path) -> Iterator[None]:
+    """Turns what goes wrong in reading into one line that names the bundle."""
+    try:
+        yield
+    except BundleError:
+        raise
+    except (OSError, ValueError, TypeError, OverflowError, RecursionError) as error:
+        cause = " ".join(str(error).split())
+        raise BundleError(f"cannot read the bundle {str(folder)!r}: {cause}") from None
+
+
+def _checksum(data: dict) -> str:
+    text = json.dumps({key: data[key] for key in data if key != "checksum"}, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _inside(folder: Path, name: str) -> Path:
+    path = folder / name
+    if not _FILE_NAME.fullmatch(name) or path.resolve().parent != folder.resolve():
+        raise ValueError(f"the file name {name!r} points outside it")
+    if not path.is_file():
+        raise ValueError(f"{name} is missing")
+    return path
+
+
+@dataclass(frozen=True)
+class Manifest:
+    folder: Path
+    data: dict
+    backend: str
+    device: str
+
+    def read_files(self) -> dict[str, bytes]:
+        contents = {}
+        for name, entry in self.data["files"].items():
+            size, checksum = fields(entry, size=int, sha256=str)
+            path = _inside(self.folder, name)
+            if (found := path.stat().st_size) != size:
+                state = "truncated" if found < size else "altered"
+                raise ValueError(f"{name} is {state}: it has {found} bytes, not {size}")
+            contents[name] = path.read_bytes()
+            if hashlib.sha256(contents[name]).hexdigest() != checksum:
+                raise ValueError(f"{name} is altered: its checksum is wrong")
+        return contents
+
+
+def read(path: str | os.PathLike) -> Manifest:
+    folder = Path(os.fsdecode(path))
+    with refusing(folder):
+        data = _read_json(_inside(folder, MANIFEST))
+        if not isinstance(data, dict) or data.get("format") != FORMAT:
+            raise ValueError(f"{MANIFEST} is not that of a bundle")
+        (version,) = fields(data, version=int)
+        if version > VERSION:
+            raise ValueError(
+                f"it has the newer format version {version}; this numba_rt reads up to {VERSION}"
+            )
+        backend, device, files = fields(data, backend=str, device=dict, files=dict)
+        if outside := [name for name in files if not _FILE_NAME.fullmatch(name)]:
+            raise ValueError(f"the file name {outside[0]!r} points outside it")
+        if data.get("checksum") != _checksum(data):
+            raise ValueError(f"{MANIFEST} is altered: its checksum is wrong")
+        return Manifest(folder, data, backend, *fields(device, name=str))
+
+
+def _read_json(path: Path) -> object:
+    if path.stat().st_size > MAX_MANIFEST_BYTES:
+        raise ValueError(f"{MANIFEST} is larger than {MAX_MANIFEST_BYTES >> 20} MiB")
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{MANIFEST} is truncated or altered: {error}") from None
+
+
+class Writer:
+    """Collects a bundle's files in a hidden folder, and then puts them in place.
+
+    A file's name holds part of its checksum, so new files can lie beside an earlier bundle's, and
+    replacing the manifest switches from the one to the other.
+    """
+
+    def __init__(self, path: str | os.PathLike) -> None:
+        self._folder = folder = Path(os.fsdecode(path)).absolute()
+        self._earlier = _files_of_earlier_bundle(folder)
+        self._is_new = not folder.exists()
+        self._staging = (folder.parent if self._is_new else folder) / f".saving-{uuid.uuid4().hex}"
+        self._files: dict[str, dict] = {}
+
+    def __enter__(self) -> "Writer":
+        self._staging.mkdir(parents=True)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        shutil.rmtree(self._staging, ignore_errors=True)
+
+    def add(self, stem: str, suffix: str, contents: bytes | memoryview) -> str:
+        checksum = hashlib.sha256(contents).hexdigest()
+        name = f"{re.sub(r'[^A-Za-z0-9]+', '_', stem)[:60]}-{checksum[:12]}{suffix}"
+        self._write(name, contents)
+        self._files[name] = {"size": len(contents), "sha256": checksum}
+        return name
+
+    def _write(self, name: str, contents: bytes | memoryview) -> None:
+        with open(self._staging / name, "wb") as file:
+            file.write(contents)
+            file.flush()
+            os.fsync(file.fileno())
+
+    def commit(self, data: dict) -> None:
+        # Through JSON first, so that the checksum is of what a reader will see.
+        data = json.loads(json.dumps({"format": FORMAT, "version": VERSION, **data}))
+        data["files"] = self._files
+        text = json.dumps(data | {"checksum": _checksum(data)}, indent=1).encode()
+        if len(text) > MAX_MANIFEST_BYTES:
+            raise BundleError(f"its {MANIFEST} would be larger than {MAX_MANIFEST_BYTES >> 20} MiB")
+        self._write(MANIFEST, text)
+        if self._is_new:
+            self._staging.rename(self._folder)
+            return
+        added = [name for name in self._files if not (self._folder / name).exists()]
+        try:
+            for name in (*self._files, MANIFEST):
+                os.replace(self._staging / name, self._folder / name)
+        except OSError:
+            self._remove(added)
+            raise
+        self._remove([name for name in self._earlier if name not in self._files])
+
+    def _remove(self, names: list[str]) -> None:
+        for name in names:
+            with contextlib.suppress(OSError):
+                (self._folder / name).unlink()
+
+
+def _files_of_earlier_bundle(folder: Path) -> list[str]:
+    """Raises if there is something else at that path, or a bundle that cannot be read."""
+    if not folder.exists() or (folder.is_dir() and not any(folder.glob("[!.]*"))):
+        return []
+    try:
+        return list(read(folder).data["files"])
+    except BundleError as error:
+        raise BundleError(f"will not save over what may be no bundle: {error}") from None

@@ -1,0 +1,107 @@
+"""The values that can change between an Executable's runs, and what refers to them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import ArgumentError, LaunchError
+from ..runtime.array import USMArray
+from ..runtime.creation import view_of
+from ..runtime.layout import Layout, address_of, numpy_view
+from ..runtime.param import Param
+
+# A number is held as a NumPy scalar.
+Value = USMArray | np.generic
+
+
+@dataclass(frozen=True)
+class Window:
+    """A view, relative to the first element of another array."""
+
+    offset: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: np.dtype
+
+    @classmethod
+    def of(cls, view: USMArray, origin: int) -> "Window":
+        return cls(address_of(view._layout) - origin, view.shape, view.strides, view.dtype)
+
+    def bounds(self) -> tuple[int, int]:
+        """Its first byte and the one behind its last, if it is not empty."""
+        reaches = [(n - 1) * stride for n, stride in zip(self.shape, self.strides, strict=True)]
+        start = self.offset + sum(min(reach, 0) for reach in reaches)
+        return start, start + sum(map(abs, reaches)) + self.dtype.itemsize
+
+    def over(self, array: USMArray) -> USMArray:
+        start, readonly = address_of(array._layout) + self.offset, not array._layout.flags.writeable
+        layout = numpy_view(start, self.shape, self.dtype, self.strides, readonly=readonly)
+        return array._view(layout.view(Layout))
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What stands in a step for a parameter."""
+
+    name: str
+    window: Window | None = None
+    """For a view of an array."""
+    part: int = 0
+    """1 for the imaginary part of a number."""
+
+
+def has_same_layout(a: USMArray, b: USMArray) -> bool:
+    """An axis of one element has no stride to speak of."""
+    axes = zip(a.shape, a.strides, b.strides, strict=False)
+    return a.shape == b.shape and all(x == y or extent < 2 for extent, x, y in axes)
+
+
+def leaves(name: str, value: object) -> Iterator[tuple[str, object]]:
+    """A tuple's members go by names such as "size[0]" and "point.x"."""
+    if not isinstance(value, tuple):
+        yield name, value
+        return
+    suffixes = [f".{field}" for field in getattr(value, "_fields", ())]
+    for suffix, member in zip(
+        suffixes or map("[{}]".format, range(len(value))), value, strict=True
+    ):
+        yield from leaves(name + suffix, member)
+
+
+def converted(name: str, given: object, current: Value) -> Value:
+    """`given` as the new value of a parameter."""
+    given = given.value if isinstance(given, Param) else given
+    if isinstance(current, np.generic):
+        return _converted_number(name, given, current.dtype)
+    try:
+        array = view_of(given)
+    except LaunchError as error:
+        raise ArgumentError(f"parameter '{name}' cannot be passed: {error}") from None
+    if array is None or (array.dtype, array.ndim) != (current.dtype, current.ndim):
+        got = type(given).__name__ if array is None else f"{array.ndim}-D {array.dtype} array"
+        raise ArgumentError(
+            f"parameter '{name}' takes a {current.ndim}-D {current.dtype} array, but got a {got}"
+        )
+    return array
+
+
+def _converted_number(name: str, given: Any, dtype: np.dtype) -> np.generic:
+    """A number may widen in kind, from bool to integer, float and complex, but must fit."""
+    if type(given) is dtype.type:
+        return given
+    kinds = (
+        (bool, np.bool_),
+        (int, np.integer),
+        (float, np.floating),
+        (complex, np.complexfloating),
+    )
+    rank = next((i for i, classes in enumerate(kinds) if isinstance(given, classes)), len(kinds))
+    if rank > "bifc".index(dtype.kind.replace("u", "i")):
+        raise ArgumentError(f"parameter '{name}' takes a {dtype}, but got a {type(given).__name__}")
+    try:
+        with np.errstate(over="raise"):
+            return dtype.type(int(given) if rank < 2 else given)
+    except (OverflowError, FloatingPointError):
+        raise ArgumentError(f"parameter '{name}' is a {dtype}, which cannot hold {given}") from None

@@ -1,0 +1,191 @@
+"""The operations of an Executable, and their marshalling into the runtime's commands."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numba.core import types
+
+from .. import _core
+from ..errors import ArgumentError, CompileError, LaunchError
+from ..lowering.c_interface import ArgType
+from ..lowering.program import Program
+from ..runtime.array import USMArray
+from ..runtime.creation import asarray
+from ..runtime.driver import Handle
+from ..runtime.queue import Queue
+from ..transfer.copy import checked_sides
+from .parameters import Reference, Value
+
+Operand = USMArray | Reference
+Values = Mapping[str, Value]
+
+
+class Marshalled(NamedTuple):
+    commands: Handle
+    scalars: list[tuple[int, Reference]]
+    """The slots that hold parameters, which can be set in place."""
+
+
+def resolved(operand: Operand, values: Values) -> USMArray:
+    if not isinstance(operand, Reference):
+        return operand
+    value = values[operand.name]
+    array = value if isinstance(value, USMArray) else asarray(np.array(value))
+    return array if operand.window is None else operand.window.over(array)
+
+
+def scalar_bytes(reference: Reference, value: Any) -> bytes:
+    is_complex = value.dtype.kind == "c"
+    return ((value.real, value.imag)[reference.part] if is_complex else value).tobytes()
+
+
+@dataclass(frozen=True)
+class Copy:
+    dst: Operand
+    src: Operand
+
+    def operands(self) -> Iterator[tuple[str, Operand]]:
+        yield from (("dst", self.dst), ("src", self.src))
+
+    def with_operands(self, change: Callable[[Operand], Operand]) -> Self:
+        return replace(self, dst=change(self.dst), src=change(self.src))
+
+    def marshal(self, queue: Queue, values: Values) -> Marshalled:
+        dst, src = resolved(self.dst, values), resolved(self.src, values)
+        if dst.dtype == src.dtype or not dst._layout.flags.writeable:  # else one has only a size
+            checked_sides(dst, src)
+        return Marshalled(_core.keep_commands(_core.copy, (dst, src, (), True)), [])
+
+
+@dataclass(frozen=True)
+class Fill:
+    dst: Operand
+    item: bytes
+
+    def operands(self) -> Iterator[tuple[str, Operand]]:
+        yield "dst", self.dst
+
+    def with_operands(self, change: Callable[[Operand], Operand]) -> Self:
+        return replace(self, dst=change(self.dst))
+
+    def marshal(self, queue: Queue, values: Values) -> Marshalled:
+        dst = resolved(self.dst, values)
+        if not dst._layout.flags.writeable:
+            raise LaunchError("the array to be filled is read-only")
+        return Marshalled(_core.keep_commands(_core.fill, (dst, self.item)), [])
+
+
+class Argument(NamedTuple):
+    name: str
+    code: int
+    """A numba_rt_arg_type."""
+    value: Any
+    """A scalar's bytes, an array, a Reference to either, a size in local memory or an address."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A program's arguments leave out its arrays' extents, and its hidden parameters."""
+
+    name: str
+    kernel: Program | int
+    """Or the address of a kernel that was built from its binary."""
+    extents: tuple[int, ...]
+    group: tuple[int, ...]
+    """Empty for a plain range."""
+    arguments: tuple[Argument, ...]
+
+    def operands(self) -> Iterator[tuple[str, Operand]]:
+        return ((name, value) for name, code, value in self.arguments if code == ArgType.BUFFER)
+
+    def with_operands(self, change: Callable[[Operand], Operand]) -> Self:
+        arguments = (
+            each._replace(value=change(each.value)) if each.code == ArgType.BUFFER else each
+            for each in self.arguments
+        )
+        return replace(self, arguments=tuple(arguments))
+
+    def marshal(self, queue: Queue, values: Values) -> Marshalled:
+        arrays = [self._placed(*operand, queue, values) for operand in self.operands()]
+        kernel, hidden, layouts = self.kernel, [], itertools.repeat("")
+        if isinstance(self.kernel, Program):
+            program = self.program_for(values)
+            kernel = _core.program_kernel(program.address, queue)
+            hidden += [(ArgType.FAULT_RECORD, program.address)] * bool(program.module.record_size)
+            hidden += [(ArgType.SCRATCH, 0)] * program.module.uses_scratch
+            layouts = (type_.layout for type_ in array_types(program))  # type: ignore[assignment]
+
+        slots: list[tuple] = []
+        scalars = []
+        for _, code, value in self.arguments:
+            if code == ArgType.BUFFER:
+                slots += _array_slots(arrays.pop(0), next(layouts))
+            elif isinstance(value, Reference):
+                scalars.append((len(slots), value))
+                slots.append((code, scalar_bytes(value, values[value.name])))
+            else:
+                slots.append((code, value))
+        space = len(self.extents), (*self.extents, 1, 1)[:3], (*self.group, 0, 0, 0)[:3]
+        submitted = (kernel, queue, *space, slots + hidden)
+        return Marshalled(_core.keep_commands(_core.submit_slots, submitted), scalars)
+
+    def _placed(self, name: str, operand: Operand, queue: Queue, values: Values) -> USMArray:
+        array = resolved(operand, values)
+        if array.queue._place != queue._place:
+            what = f"parameter '{operand.name}'" if isinstance(operand, Reference) else f"'{name}'"
+            where = "in another context of" if array.device is queue.device else "on"
+            raise LaunchError(
+                f"{self.name} runs on {queue.device}, but {what} is {where} {array.device}"
+            )
+        return array
+
+    def program_for(self, values: Values) -> Program:
+        """The recorded one, unless an array has lost the contiguity or the like that it needs."""
+        program: Any = self.kernel
+        arrays = [resolved(operand, values) for _, operand in self.operands()]
+        pairs = list(zip(arrays, array_types(program), strict=True))
+        if all(suits(array, type_) for array, type_ in pairs):
+            return program
+        if program.kernel is None:
+            needs = next(type_ for array, type_ in pairs if not suits(array, type_))
+            raise ArgumentError(f"the stored code of {self.name} takes only a {needs}")
+        wanted = (type_ if suits(a, type_) else a._numba_type_.as_array for a, type_ in pairs)
+        item, *arguments = (_with_arrays(type_, wanted) for type_ in program.signature)
+        try:
+            return program.kernel._program(item, tuple(arguments))
+        except CompileError as error:
+            raise ArgumentError(str(error)) from None
+
+
+Step = Launch | Copy | Fill
+
+
+def references(step: Step) -> Iterator[Reference]:
+    named = step.arguments if isinstance(step, Launch) else step.operands()
+    return (value for *_, value in named if isinstance(value, Reference))
+
+
+def array_types(program: Program) -> list[types.Array]:
+    return [p.type for p in program.module.parameters if isinstance(p.type, types.Array)]
+
+
+def suits(array: USMArray, type_: types.Array) -> bool:
+    flags = array._layout.flags
+    has_layout = {"C": flags.c_contiguous, "F": flags.f_contiguous, "A": True}[type_.layout]
+    return has_layout and flags.writeable >= type_.mutable and flags.aligned >= type_.aligned
+
+
+def _with_arrays(type_: types.Type, arrays: Iterator[types.Array]) -> types.Type:
+    if isinstance(type_, types.BaseTuple):
+        members = [_with_arrays(member, arrays) for member in type_]
+        return types.BaseTuple.from_types(members, getattr(type_, "instance_class", None))
+    return next(arrays) if isinstance(type_, types.Array) else type_
+
+
+def _array_slots(array: USMArray, layout: str) -> list[tuple]:
+    """As numba_rt/compiler/abi.py says. A foreign kernel, with no layout, takes the pointer."""
+    extents = {"": (), "A": array.shape + array.strides}.get(layout, array.shape)
+    return [(ArgType.BUFFER, array), *((ArgType.INT64, np.int64(e).tobytes()) for e in extents)]

@@ -1,4 +1,4 @@
-"""Times a captured step against the same launches from Python, and a batch against single builds."""
+"""Times a captured step against launches from Python, and a batch against single builds."""
 
 import subprocess
 import sys

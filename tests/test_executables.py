@@ -1,6 +1,7 @@
 """Capture, `bind`, parameters, batches and profiles."""
 
 import gc
+import itertools
 import json
 import signal
 import threading
@@ -255,7 +256,7 @@ def test_mistakes_in_a_capture(sycl):
 
 
 def test_other_threads_are_not_captured(arrays):
-    u, v = arrays
+    u, _ = arrays
     with rt.capture() as step:
         thread = threading.Thread(target=advance[8], args=(1, u, u))
         thread.start()
@@ -383,7 +384,7 @@ def test_a_profile_has_every_command_and_a_track_for_each_queue(device, tmp_path
     assert list(tracks) == [f"{device}#0", second.label]
     spans = [e for e in events if e["ph"] == "X" and e["tid"] == tracks[f"{device}#0"]]
     assert len(spans) == 5000
-    assert all(a["ts"] + a["dur"] <= b["ts"] + 1e-3 for a, b in zip(spans, spans[1:], strict=False))
+    assert all(a["ts"] + a["dur"] <= b["ts"] + 1e-3 for a, b in itertools.pairwise(spans))
 
 
 def test_an_executable_times_its_own_kernels(arrays):

@@ -64,9 +64,9 @@ def _texts(
         if "float64" in lacks:
             narrow_float64_parameters(module.kernel)
         refuse_missing(module.kernel, neutral, device, lacks)
-        lower_copies(module.kernel, neutral.ndim, is_cpu=is_cpu)
         if is_cpu:
             disguise_private_addresses(module.kernel, neutral.ndim)
+        lower_copies(module.kernel, neutral.ndim, is_cpu=is_cpu)
         _lower(module, neutral)
         module.kernel.name = entry
         if unsupported := first_unsupported(module.kernel):

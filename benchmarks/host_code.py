@@ -67,15 +67,15 @@ def time_launch(device, rounds):
 
 
 def time_allocation(device, rounds):
+    """Some CPUs write zeros three times as fast as other bytes, so each has its own peer."""
     warm = np.ones(SIZE, np.uint8)
-    contenders = {
-        "zeros": partial(rt.zeros, SIZE // 4, "f4", device=device),
-        "full": partial(rt.full, SIZE // 4, 1.5, "f4", device=device),
-        "memset": partial(ctypes.memset, warm.ctypes.data, 0, SIZE),
-    }
-    for name, value in (("full", 1.5), ("zeros", 0)):
-        assert (contenders[name]().to_numpy() == value).all()
-    print_row(f"64 MB on {device}", alternate(contenders, rounds), "memset", "ms", 1e3)
+    for value in (0, 1.5):
+        contenders = {
+            "rt.full": partial(rt.full, SIZE // 4, value, "f4", device=device),
+            "memset": partial(ctypes.memset, warm.ctypes.data, int(value), SIZE),
+        }
+        assert (contenders["rt.full"]().to_numpy() == value).all()
+        print_row(f"64 MB of {value} on {device}", alternate(contenders, rounds), "memset", "ms", 1e3)
 
 
 if __name__ == "__main__":

@@ -34,11 +34,14 @@ static int fill(NRT_MemInfo *meminfo, void *data, int64_t size, const void *item
 {
     numba_rt_queue *queue = rt_meminfo_home(meminfo);
     rt_command command = {.kind = RT_FILL,
-                          .fill = {data, (size_t)size, (size_t)itemsize, {0}},
+                          .fill = {data, (size_t)size, (size_t)itemsize, {0}, NULL},
                           .memory = &meminfo,
                           .memory_count = 1};
     memcpy(command.fill.item, item, (size_t)itemsize);
-    return queue ? rt_submit(queue, &command, NULL) : -1;
+    const rt_backend *backend = queue ? queue->device->backend : NULL;
+    if (!backend || (backend->prepare_fill && backend->prepare_fill(queue, &command.fill) < 0))
+        return -1;
+    return rt_submit(queue, &command, NULL);
 }
 
 /* The shortest pattern that a fill can repeat, or zero. Drivers want it aligned. */

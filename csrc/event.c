@@ -15,19 +15,21 @@ static numba_rt_event *allocate_event(const rt_backend *backend, size_t held)
     return event;
 }
 
-numba_rt_event *rt_event_new(numba_rt_queue *queue, const rt_command *command)
+numba_rt_event *rt_event_new(numba_rt_queue *queue, const rt_command *command, bool awaited)
 {
+    size_t memory_count = awaited ? 0 : command->memory_count; /* a caller that waits holds it */
     numba_rt_event *event =
-        allocate_event(queue->device->backend, command->memory_count + command->dependency_count);
+        allocate_event(queue->device->backend, memory_count + command->dependency_count);
     if (!event)
         return NULL;
     rt_queue_retain(queue);
     event->queue = queue;
-    event->memory_count = command->memory_count;
+    event->awaited = awaited;
+    event->memory_count = memory_count;
     event->dependency_count = command->dependency_count;
 
     void **held = event->held;
-    for (size_t i = 0; i < command->memory_count; i++)
+    for (size_t i = 0; i < memory_count; i++)
         rt_meminfo_retain(*held++ = command->memory[i]);
     for (size_t i = 0; i < command->dependency_count; i++)
         rt_event_retain(*held++ = command->dependencies[i]);

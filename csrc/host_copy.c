@@ -3,10 +3,11 @@
 
 enum {
     LINE = 64,
-    GRAIN = 256 << 10, /* bytes that are worth a thread */
-    TILE = 32,         /* a transpose goes in squares, whose lines stay in the cache */
-    STRIP = 4096,      /* and any other copy in pieces of rows */
-    SHORT_ROW = 32,    /* bytes that a loop moves sooner than memcpy */
+    GRAIN = 256 << 10,   /* bytes that are worth a thread */
+    ROW_GRAIN = 1 << 20, /* likewise, where they lie in one row */
+    TILE = 32,           /* a transpose goes in squares, whose lines stay in the cache */
+    STRIP = 4096,        /* and any other copy in pieces of rows */
+    SHORT_ROW = 32,      /* bytes that a loop moves sooner than memcpy */
 };
 
 /* A call of a primitive, whose context is the number of threads. */
@@ -28,8 +29,8 @@ static void copy_bytes(const void *context, int64_t thread, int64_t begin, int64
 static bool copy_row(void *threads, const rt_plan *plan, char *to, const char *from)
 {
     const block row = {.to = to, .from = from};
-    rt_parallel_for(copy_bytes, &row, plan->copy.axes[plan->loops].extent * plan->copy.unit, GRAIN,
-                    *(int64_t *)threads);
+    rt_parallel_for(copy_bytes, &row, plan->copy.axes[plan->loops].extent * plan->copy.unit,
+                    ROW_GRAIN, *(int64_t *)threads);
     return true;
 }
 
@@ -144,5 +145,8 @@ static void fill_bytes(const void *context, int64_t thread, int64_t begin, int64
 
 void rt_host_fill(const rt_fill *fill, int64_t threads)
 {
-    rt_parallel_for(fill_bytes, fill, (int64_t)fill->size, GRAIN, threads);
+    /* One piece for each thread: memset bypasses the caches only for what is large. */
+    int64_t size = (int64_t)fill->size;
+    rt_parallel_for(fill_bytes, fill, size, rt_round_up(rt_max(size / threads, 1), ROW_GRAIN),
+                    threads);
 }

@@ -172,10 +172,9 @@ static void finish_up_to(numba_rt_queue *queue, numba_rt_event *const *which)
 
 numba_rt_event *rt_queue_enqueue(numba_rt_queue *queue, const rt_command *command, bool awaited)
 {
-    numba_rt_event *event = rt_event_new(queue, command);
+    numba_rt_event *event = rt_event_new(queue, command, awaited);
     if (!event)
         return NULL;
-    event->awaited = awaited;
     event->timed = queue->profiling;
     if (command->kind != RT_BARRIER && (command->tag || rt_profiles))
         rt_span_start(event, command);

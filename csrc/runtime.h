@@ -75,6 +75,7 @@ typedef struct {
     size_t size;     /* in bytes, a multiple of itemsize */
     size_t itemsize; /* 1, 2, 4, 8 or 16 */
     unsigned char item[16];
+    const numba_rt_kernel *kernel; /* what prepare_fill found, or NULL */
 } rt_fill;
 
 typedef struct rt_fault rt_fault;
@@ -98,7 +99,7 @@ typedef struct {
     int64_t tag; /* unless it is zero, the command is timed and its span carries this */
 } rt_command;
 
-/* The seam. Nothing here is called with the GIL held. */
+/* The seam. Only prepare_fill may be called with the GIL held. */
 
 enum { RT_TIME_SUBMIT, RT_TIME_START, RT_TIME_END, RT_TIMES };
 
@@ -113,6 +114,8 @@ typedef struct {
     /* Sets kernel->native and kernel->parameter_count. `sibling` is NULL, or a kernel that
      * was built from the same module. */
     int (*build)(numba_rt_kernel *kernel, const numba_rt_kernel *sibling);
+    /* May build what a fill needs, which enqueue must not. NULL where there is nothing. */
+    int (*prepare_fill)(numba_rt_queue *queue, rt_fill *fill);
     /* Starts a command after its dependencies, of any back end, and after the
      * queue's earlier commands. Called with the queue's lock held. */
     int (*enqueue)(const rt_command *command, numba_rt_event *event);
@@ -398,7 +401,7 @@ numba_rt_queue *rt_numpy_queue(void);
 
 /* event.c */
 
-numba_rt_event *rt_event_new(numba_rt_queue *queue, const rt_command *command);
+numba_rt_event *rt_event_new(numba_rt_queue *queue, const rt_command *command, bool awaited);
 numba_rt_event *rt_event_adopt(const rt_backend *backend, void *handle);
 numba_rt_event *rt_event_recorded(void);
 void rt_event_retain(numba_rt_event *event);

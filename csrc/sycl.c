@@ -217,6 +217,44 @@ static bool launch_kernel(chain *self, const rt_launch *launch)
                                           global, ndim, self->behind, self->behind_count));
 }
 
+/* Fills that are larger than the caches */
+
+enum { LARGE_FILL = 32 << 20, FILL_PAGE = 4096, FILL_ALIGNMENT = 64 };
+
+static int prepare_fill(numba_rt_queue *queue, rt_fill *fill)
+{
+    if (fill->size < LARGE_FILL)
+        return 0;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *code = PyObject_CallMethod(queue->device->driver, "fill_kernel", NULL);
+    int status = code ? 0 : rt_fail_from_python();
+    if (code && code != Py_None &&
+        !(fill->kernel = rt_build_tried(queue->context, queue->device, 0, PyBytes_AS_STRING(code),
+                                        PyBytes_GET_SIZE(code), NULL, "fill_pages")))
+        status = -1;
+    Py_XDECREF(code);
+    PyGILState_Release(gil);
+    return status;
+}
+
+/* The kernel is that of numba_rt/backends/spirv/fill.py. The driver fills the ragged ends. */
+static bool fill_with_kernel(chain *self, const rt_fill *fill)
+{
+    rt_fill head = *fill, tail = *fill;
+    head.size = -(uintptr_t)fill->destination % FILL_ALIGNMENT;
+    tail.size = (fill->size - head.size) % FILL_PAGE;
+    tail.destination += fill->size - tail.size;
+
+    uint64_t values[3] = {(uintptr_t)fill->destination + head.size};
+    for (size_t i = 0; i < sizeof fill->item; i += fill->itemsize)
+        memcpy((char *)&values[1] + i, fill->item, fill->itemsize);
+    const int32_t types[] = {NUMBA_RT_ARG_POINTER, NUMBA_RT_ARG_UINT64, NUMBA_RT_ARG_UINT64};
+    const rt_index_space pages = {1, {(int64_t)((fill->size - head.size) / FILL_PAGE)}, {1}};
+    return launch_kernel(self, &(rt_launch){fill->kernel, pages, 3, types, values}) &&
+           (!head.size || fill_by_doubling(self, &head)) &&
+           (!tail.size || fill_by_doubling(self, &tail));
+}
+
 /* Copy engines */
 
 static bool copy_row(void *parts, const rt_plan *plan, char *to, const char *from)
@@ -275,7 +313,7 @@ static bool submit_command(chain *self, const rt_command *command)
     case RT_COPY:
         return rt_plan_run(command->plan, self, 0, command->plan->calls);
     case RT_FILL:
-        return fill_by_doubling(self, &command->fill);
+        return (command->fill.kernel ? fill_with_kernel : fill_by_doubling)(self, &command->fill);
     default:
         return append(self, barrier(self));
     }
@@ -473,6 +511,7 @@ static const rt_backend backend = {
     .deallocate = deallocate,
     .engines = engines,
     .build = build,
+    .prepare_fill = prepare_fill,
     .enqueue = enqueue,
     .adopt_event = adopt_event,
     .poll = poll,

@@ -153,3 +153,12 @@ def test_copy_refuses_mismatches(device):
             rt.copy(array, source)
     with pytest.raises(rt.LaunchError, match="read-only"):
         rt.copy(np.frombuffer(bytes(128)).reshape(4, 4), array)
+
+
+@pytest.mark.parametrize("value", [np.uint8(7), np.int16(-2), np.float32(0), 1.5, 1 - 2j], ids=repr)
+def test_a_fill_larger_than_the_caches(device, value):
+    """Its ends are neither aligned nor whole pages."""
+    expected = np.full((33 << 20) // np.asarray(value).itemsize, 3, np.asarray(value).dtype)
+    array = rt.to_device(expected, device=device)
+    array[3:-5] = expected[3:-5] = value
+    assert array.to_numpy().tobytes() == expected.tobytes()

@@ -16,7 +16,7 @@ from ...errors import ArgumentError, BackendError
 from ...runtime.driver import Code, Driver, ForeignArray, Handle, Native, OpenQueue
 from ...runtime.event import Event
 from ...runtime.memory_pool import POOL_SHARE
-from . import arrays, icd
+from . import arrays, fill, icd
 from .codegen import candidates, code_of
 from .workers import trial_builder
 
@@ -163,6 +163,10 @@ class SyclDriver:
         if not is_root or native.sycl_context != self._device.sycl_platform.default_context:
             raise BufferError("DLPack has no name for a sub-device, or for a context of one's own")
         return _DLPACK_TYPE, self._device.get_device_id()
+
+    def fill_kernel(self) -> bytes | None:
+        """Called by csrc/sycl.c. A GPU's own fill is fast."""
+        return fill.fill_kernel() if self._device.is_cpu else None
 
     def raise_build_failure(self, code: bytes, name: str, options: str) -> NoReturn:
         """Called by csrc/sycl.c. dpctl drops the driver's log, so the build is done again."""

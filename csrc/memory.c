@@ -13,13 +13,6 @@ static const struct { /* as in numba's nrt_external.h */
     void *(*get_data)(NRT_MemInfo *meminfo);
 } *nrt;
 
-typedef struct {
-    numba_rt_queue *queue;
-    int usm_type;
-    rt_block *block; /* where the memory is ours */
-    PyObject *owner; /* where it is not */
-} allocation;
-
 atomic_long rt_live_allocations;
 
 static void keep(void *data) { (void)data; }
@@ -72,10 +65,10 @@ static void give_back(numba_rt_device *device, rt_block *block)
 }
 
 /* Every command holds its memory until it has finished, so a block is idle by now. */
-static void destroy_allocation(void *data, size_t size, void *info)
+void rt_allocation_destroy(void *data, size_t size, void *info)
 {
     (void)data, (void)size;
-    allocation *self = info;
+    rt_allocation *self = info;
     if (self->block)
         give_back(self->queue->device, self->block);
     rt_drop_object(self->owner);
@@ -84,10 +77,10 @@ static void destroy_allocation(void *data, size_t size, void *info)
     rt_live_allocations--;
 }
 
-static NRT_MemInfo *manage(allocation wanted, void *data, size_t size)
+static NRT_MemInfo *manage(rt_allocation wanted, void *data, size_t size)
 {
-    allocation *self = malloc(sizeof *self);
-    NRT_MemInfo *meminfo = self ? rt_meminfo_new(data, destroy_allocation, self) : NULL;
+    rt_allocation *self = malloc(sizeof *self);
+    NRT_MemInfo *meminfo = self ? rt_meminfo_new(data, rt_allocation_destroy, self) : NULL;
     if (!meminfo) {
         free(self);
         rt_fail_no_memory();
@@ -104,21 +97,10 @@ static NRT_MemInfo *manage(allocation wanted, void *data, size_t size)
 NRT_MemInfo *rt_meminfo_borrow(numba_rt_queue *queue, void *data, size_t size, int usm_type,
                                PyObject *owner)
 {
-    NRT_MemInfo *meminfo = manage((allocation){queue, usm_type, NULL, owner}, data, size);
+    NRT_MemInfo *meminfo = manage((rt_allocation){queue, usm_type, NULL, owner}, data, size);
     if (meminfo)
         Py_INCREF(owner);
     return meminfo;
-}
-
-static const allocation *allocation_of(const NRT_MemInfo *meminfo)
-{
-    static const allocation numpys = {.usm_type = NUMBA_RT_USM_HOST};
-    return meminfo && meminfo->destructor == destroy_allocation ? meminfo->info : &numpys;
-}
-
-numba_rt_queue *rt_meminfo_queue(const NRT_MemInfo *meminfo)
-{
-    return allocation_of(meminfo)->queue;
 }
 
 numba_rt_queue *rt_meminfo_home(const NRT_MemInfo *meminfo)
@@ -127,9 +109,12 @@ numba_rt_queue *rt_meminfo_home(const NRT_MemInfo *meminfo)
     return queue ? queue : rt_numpy_queue();
 }
 
-PyObject *rt_meminfo_owner(const NRT_MemInfo *meminfo) { return allocation_of(meminfo)->owner; }
+PyObject *rt_meminfo_owner(const NRT_MemInfo *meminfo) { return rt_allocation_of(meminfo)->owner; }
 
-int64_t numba_rt_array_usm_type(NRT_MemInfo *meminfo) { return allocation_of(meminfo)->usm_type; }
+int64_t numba_rt_array_usm_type(NRT_MemInfo *meminfo)
+{
+    return rt_allocation_of(meminfo)->usm_type;
+}
 
 static int check_request(int64_t size, int64_t usm_type, const numba_rt_queue *queue)
 {
@@ -160,7 +145,7 @@ NRT_MemInfo *rt_meminfo_allocate(int64_t size, int64_t usm_type, numba_rt_queue 
         return NULL;
     }
     NRT_MemInfo *meminfo =
-        manage((allocation){queue, (int)usm_type, block, NULL}, block->data, (size_t)size);
+        manage((rt_allocation){queue, (int)usm_type, block, NULL}, block->data, (size_t)size);
     if (!meminfo)
         give_back(queue->device, block);
     return meminfo;

@@ -29,9 +29,27 @@ static void fail_misplaced(const numba_rt_program *program, placement stray, pla
             home.name);
 }
 
+/* NULL unless all of the arrays are on one queue, as they nearly always are. */
+static numba_rt_queue *only_queue(void **args, const int32_t *types, int64_t count)
+{
+    numba_rt_queue *only = NULL;
+    for (int64_t i = 0; i < count; i++) {
+        if (types[i] != NUMBA_RT_ARG_BUFFER)
+            continue;
+        numba_rt_queue *queue = rt_meminfo_queue(((numba_rt_buffer *)args[i])->meminfo);
+        if (!queue || (only && queue != only))
+            return NULL;
+        only = queue;
+    }
+    return only;
+}
+
 numba_rt_queue *numba_rt_program_queue(numba_rt_program *program, void **args, const int32_t *types,
                                        int64_t count)
 {
+    numba_rt_queue *only = only_queue(args, types, count);
+    if (only)
+        return only;
     placement home = {0};
     char **name = program->array_names;
     for (int64_t i = 0; i < count; i++) {

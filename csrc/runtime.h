@@ -296,6 +296,22 @@ struct MemInfo { /* as in numba's nrt.cpp; rt_memory_init checks the layout */
     size_t size;
 };
 
+/* The `info` of our meminfos. */
+typedef struct {
+    numba_rt_queue *queue;
+    int usm_type;
+    struct rt_block *block; /* where the memory is ours */
+    PyObject *owner;        /* where it is not */
+} rt_allocation;
+
+void rt_allocation_destroy(void *data, size_t size, void *info);
+
+static inline const rt_allocation *rt_allocation_of(const NRT_MemInfo *meminfo)
+{
+    static const rt_allocation numpys = {.usm_type = NUMBA_RT_USM_HOST};
+    return meminfo && meminfo->destructor == rt_allocation_destroy ? meminfo->info : &numpys;
+}
+
 int rt_memory_init(void *nrt_api);
 NRT_MemInfo *rt_meminfo_new(void *data, void (*destructor)(void *data, size_t size, void *info),
                             void *info);
@@ -306,8 +322,13 @@ NRT_MemInfo *rt_meminfo_borrow(numba_rt_queue *queue, void *data, size_t size, i
 NRT_MemInfo *rt_meminfo_allocate(int64_t size, int64_t usm_type, numba_rt_queue *queue);
 void rt_meminfo_retain(NRT_MemInfo *meminfo);
 void rt_meminfo_release(NRT_MemInfo *meminfo);
+
 /* NULL for NumPy's memory. */
-numba_rt_queue *rt_meminfo_queue(const NRT_MemInfo *meminfo);
+static inline numba_rt_queue *rt_meminfo_queue(const NRT_MemInfo *meminfo)
+{
+    return rt_allocation_of(meminfo)->queue;
+}
+
 /* The same, but NumPy's queue for NumPy's memory. NULL is a failure. */
 numba_rt_queue *rt_meminfo_home(const NRT_MemInfo *meminfo);
 /* Borrowed; NULL unless rt_meminfo_borrow made it. */

@@ -25,6 +25,8 @@ static int find_queues(numba_rt_queue *own, const rt_command *command, queue_set
     set->count = 0;
     add_queue(set, own);
     for (size_t i = 0; i < command->memory_count; i++) {
+        if (rt_meminfo_queue(command->memory[i]) == own)
+            continue;
         numba_rt_queue *queue = rt_meminfo_home(command->memory[i]);
         if (!queue)
             return -1;

@@ -75,7 +75,9 @@ def time_allocation(device, rounds):
             "memset": partial(ctypes.memset, warm.ctypes.data, int(value), SIZE),
         }
         assert (contenders["rt.full"]().to_numpy() == value).all()
-        print_row(f"64 MB of {value} on {device}", alternate(contenders, rounds), "memset", "ms", 1e3)
+        print_row(
+            f"64 MB of {value} on {device}", alternate(contenders, rounds), "memset", "ms", 1e3
+        )
 
 
 if __name__ == "__main__":

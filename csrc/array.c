@@ -100,7 +100,8 @@ static int settle(NRT_MemInfo *meminfo)
     if (numba_rt_array_usm_type(meminfo) == NUMBA_RT_USM_DEVICE &&
         !queue->device->host_reads_device_memory)
         return 0;
-    if (!queue->pending && !queue->unsettled && !queue->fault)
+    /* Nothing tells us when another library submits to a queue that it shares. */
+    if (!queue->pending && !queue->unsettled && !queue->shared && !queue->fault)
         return 1;
     if (numba_rt_queue_wait(queue) < 0)
         return -1;

@@ -14,10 +14,10 @@ RT_FUNCTION(swap_recorder)
     return previous ? previous : Py_NewRef(Py_None);
 }
 
-RT_FUNCTION(is_recording)
+RT_FUNCTION(recorder)
 {
     (void)args;
-    return PyBool_FromLong(!!rt_recorder);
+    return Py_NewRef(rt_recorder ? rt_recorder : Py_None);
 }
 
 RT_FUNCTION(refuse_if_recording)
@@ -146,6 +146,7 @@ RT_FUNCTION(plans_of)
     return plans;
 }
 
+/* Gives the number of runs that were submitted whole, and the exception that ended them or None. */
 RT_FUNCTION(replay)
 {
     numba_rt_queue *queue;
@@ -161,14 +162,17 @@ RT_FUNCTION(replay)
     bool ok = lists || PyErr_NoMemory();
     for (Py_ssize_t i = 0; ok && i < count; i++)
         ok = as_commands(PyList_GET_ITEM(capsules, i), &lists[i]);
+    PyObject *result = NULL;
     if (ok) {
+        int64_t remaining = times;
         PyThreadState *gil = rt_release_gil();
-        int status = rt_replay(queue, lists, count, times, tag);
+        int status = rt_replay(queue, lists, count, &remaining, tag);
         rt_restore_gil(gil);
-        ok = status == 0 || rt_raise();
+        result =
+            Py_BuildValue("LN", times - remaining, status ? rt_take_error() : Py_NewRef(Py_None));
     }
     PyMem_Free(lists);
-    return ok ? Py_NewRef(Py_None) : NULL;
+    return result;
 }
 
 /* Profiles */
@@ -199,7 +203,7 @@ RT_FUNCTION(take_spans)
 
 PyMethodDef rt_replay_functions[] = {
     RT_ENTRY(swap_recorder),
-    RT_ENTRY(is_recording),
+    RT_ENTRY(recorder),
     RT_ENTRY(refuse_if_recording),
     RT_ENTRY(program_kernel),
     RT_ENTRY(submit_slots),

@@ -108,6 +108,24 @@ int32_t numba_rt_queue_wait(numba_rt_queue *queue)
     return rt_submit(queue, &(rt_command){.kind = RT_BARRIER}, NULL);
 }
 
+static atomic_bool is_publish_scheduled;
+
+static int publish_as_scheduled(void *unused)
+{
+    (void)unused;
+    is_publish_scheduled = false;
+    numba_rt_publish();
+    return 0;
+}
+
+/* For compiled code that reaches an array through a container, and so unboxes none. */
+static void publish_soon(void)
+{
+    if (!atomic_exchange(&is_publish_scheduled, true) &&
+        Py_AddPendingCall(publish_as_scheduled, NULL) < 0)
+        is_publish_scheduled = false;
+}
+
 /* Unlinks the finished commands at the front. Needs the lock. */
 static numba_rt_event *take_finished(numba_rt_queue *queue)
 {
@@ -194,6 +212,7 @@ numba_rt_event *rt_queue_enqueue(numba_rt_queue *queue, const rt_command *comman
     if (queue->shared && !awaited) {
         queue->unpublished = true;
         any_unpublished = true;
+        publish_soon();
     }
     return event;
 }

@@ -154,7 +154,7 @@ static int run_once(replay *self, rt_kept *const *lists, int64_t count)
     return 0;
 }
 
-int rt_replay(numba_rt_queue *queue, rt_kept *const *lists, int64_t count, int64_t times,
+int rt_replay(numba_rt_queue *queue, rt_kept *const *lists, int64_t count, int64_t *times,
               int64_t tag)
 {
     const numba_rt_queue *previous = NULL;
@@ -164,8 +164,8 @@ int rt_replay(numba_rt_queue *queue, rt_kept *const *lists, int64_t count, int64
 
     replay self = {queue, tag, .next_look = rt_nanoseconds() + SIGNAL_INTERVAL};
     int status = 0;
-    for (int64_t run = 0; status == 0 && run < times; run++)
-        status = (run && look_at_signals(&self) < 0) ? -1 : run_once(&self, lists, count);
+    while (status == 0 && *times > 0 && (status = run_once(&self, lists, count)) == 0)
+        status = --*times ? look_at_signals(&self) : 0;
     numba_rt_event_release(self.window_end);
     if (status == 0)
         return settle(&self.last);

@@ -489,8 +489,9 @@ extern _Thread_local rt_kept **rt_keeping;
 
 int rt_keep(numba_rt_queue *queue, const rt_command *command);
 void rt_kept_free(rt_kept *first);
-/* Runs lists of commands in order, `times` times, and waits. Call it without the GIL. */
-int rt_replay(numba_rt_queue *queue, rt_kept *const *lists, int64_t count, int64_t times,
+/* Runs lists of commands in order, counting `times` down to zero, and waits. Call it without the
+ * GIL. */
+int rt_replay(numba_rt_queue *queue, rt_kept *const *lists, int64_t count, int64_t *times,
               int64_t tag);
 
 /* profile.c */

@@ -92,7 +92,7 @@ from .transfer.copy import copy, to_device
 from .transfer.merge import MergeBuffer
 from .transfer.plan import CopyPlan, plan_copy
 from .transfer.reduce import all_reduce
-from .transfer.streaming import stream
+from .transfer.streaming import stream_tiles
 
 
 def get_include() -> str:
@@ -187,7 +187,7 @@ __all__ = [
     "select_from_group",
     "shift_group_left",
     "shift_group_right",
-    "stream",
+    "stream_tiles",
     "to_device",
     "types",
     "zeros",

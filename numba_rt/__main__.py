@@ -71,12 +71,12 @@ def _main() -> int:
     replay.add_argument("--rtol", type=float, help="the relative tolerance of floats")
     replay.add_argument("--atol", type=float, help="their absolute tolerance")
     options = vars(parser.parse_args())
-    del options["command"]
+    is_replay = options.pop("command") == "replay"
     try:
         return options.pop("run")(**options)
     except (Error, ValueError) as error:
         print(f"{type(error).__name__}: {error}", file=sys.stderr)
-        return 1
+        return 2 if is_replay else 1  # whose 1 means a mismatch
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numba
@@ -114,7 +115,7 @@ def test_it_needs_neither_the_source_nor_pickle(device, tmp_path):
     )
     (folder / name).unlink()
     done = replay()
-    assert done.returncode == 1 and done.stderr.count("\n") == 1 and "is missing" in done.stderr
+    assert done.returncode == 2 and done.stderr.count("\n") == 1 and "is missing" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -209,12 +210,13 @@ def window(data):
         (lambda d: window(d).update(offset=-4), "reaches beyond its file"),
         (lambda d: window(d).update(strides=[2**70]), "reaches beyond its file"),
         (lambda d: window(d).update(shape=[4], strides=[8]), "argument 'v' is no array"),
-        (lambda d: window(d).update(dtype="O"), "the dtype object"),
+        (lambda d: window(d).update(dtype="O"), "a dtype cannot be 'O'"),
         (lambda d: d["parameters"]["dt"].update(bytes="00"), "buffer size"),
         (lambda d: d["steps"][0].update(kernel=-1), "a kernel's number cannot be -1"),
         (lambda d: d["steps"][0].update(global_size=[8, 1]), "wrong rank"),
         (lambda d: d["steps"][0]["arguments"].pop(), "shorter"),
         (lambda d: d["steps"][0].update(kind="exec"), "kind cannot be 'exec'"),
+        (lambda d: d["kernels"][0].update(abi=2), "abi cannot be 2"),
         (lambda d: d.pop("buffers"), "'buffers' is missing"),
         (
             lambda d: d["kernels"][0].update(bitcode=d["buffers"][0]["inputs"]),
@@ -267,3 +269,82 @@ def test_it_does_not_save_over_something_else(tmp_path):
             saved(path)
     (empty := tmp_path / "empty").mkdir()
     assert rt.Executable.load(saved(empty)).replay().ok
+
+
+def test_savers_and_readers_at_one_path(tmp_path):
+    def work(number):
+        for _ in range(20):
+            saved(tmp_path / "bundle", dtype=("f4", "f8")[number % 2])
+            assert rt.Executable.load(tmp_path / "bundle", build=False).arrays["u"].size == 8
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(work, range(3)))
+    assert [path.name for path in tmp_path.iterdir()] == ["bundle"]
+
+
+def test_a_fill_value_does_not_loosen_the_tolerance_and_the_saver_may(tmp_path):
+    def triple(data):
+        data["parameters"]["dt"]["bytes"] = np.float32(3).tobytes().hex()
+
+    once = advance.bind(10, np.float32(1), np.ones(10, "f4"), np.float32([1e20] * 9 + [280]))
+    for tolerance, ok in (({}, False), ({"rtol": 0.01}, True)):
+        once.save(tmp_path, **tolerance)
+        rewrite(tmp_path, triple)
+        assert rt.Executable.load(tmp_path).replay().ok is ok
+
+
+def test_a_step_that_raises_is_saved_with_its_exception(device, tmp_path):
+    @rt.kernel
+    def check(item, limit, x):
+        if x[item.get_id(0)] > limit:
+            raise FloatingPointError("blown up")
+
+    with pytest.warns(RuntimeWarning, match="raises FloatingPointError"):
+        check.bind(100, 5, rt.to_device(np.arange(100), device=device)).save(tmp_path)
+    report = rt.Executable.load(tmp_path, device="host").replay(2)
+    assert report.ok and "raises as recorded\n  replayed: blown up in kernel check" in str(report)
+    rewrite(tmp_path, lambda data: data["parameters"]["limit"].update(bytes="ff" * 7 + "00"))
+    report = rt.Executable.load(tmp_path).replay()
+    assert not report.ok and "replayed: no exception" in str(report)
+
+
+def test_only_the_elements_of_strided_views_are_saved(device, tmp_path):
+    secret, table = rt.full((500, 500), 42.0, device=device), rt.full((4, 4), 42.0, device=device)
+    secret[:, 0], table[:, :2] = 1, 1
+    with rt.capture() as step:
+        advance[500](1.0, rt.ones(500, device=device)[::-1], secret[:, 0])
+        advance[4](1.0, table[:, 0], table[::-1, 1])
+    step.save(tmp_path)
+    stored = [np.load(path) for path in tmp_path.glob("*.npy")]
+    assert max(array.size for array in stored) == 500 and not any(42 in array for array in stored)
+    assert rt.Executable.load(tmp_path).replay().ok
+
+
+def test_arrays_that_only_compiled_code_has_seen_are_compared(device, tmp_path):
+    @numba.njit
+    def make(x):
+        copied, scratch = rt.empty_like(x), rt.zeros_like(x)
+        advance[x.size](1.0, x, scratch)
+        copied[:] = scratch
+        return copied, rt.full(3, 7, np.int16, queue=x.queue)
+
+    x = rt.ones(4, device=device)
+    with rt.capture() as step:
+        make(x)
+    step.save(tmp_path)
+    again = rt.Executable.load(tmp_path)
+    assert [array.dtype.str[1:] for array in again.arrays.values()] == ["f8", "f8", "f8", "V2"]
+    assert again.replay().ok
+    rewrite(tmp_path, lambda data: data["steps"][-1].update(bytes="0800"))
+    assert [each.array for each in rt.Executable.load(tmp_path).replay().mismatches] == [
+        "dst of step 4"
+    ]
+
+
+def test_an_unchecked_array_is_taken_again_after_a_replay(tmp_path):
+    again, mine = rt.Executable.load(saved(tmp_path)), np.zeros(8, "f4")
+    again.check_arrays = False
+    again.run(v=mine)
+    again.replay()
+    again.run(v=mine)
+    assert mine[1] == 4

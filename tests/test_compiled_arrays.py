@@ -270,3 +270,62 @@ def test_threads_without_the_gil(device):
 def test_mistakes_are_refused_when_compiled(function, words):
     with pytest.raises(numba.TypingError, match=words):
         numba.njit(function)(rt.ones(4, device="host"))
+
+
+def test_chains_of_events_and_optional_arrays(device):
+    @numba.njit
+    def chain(x, steps):
+        events, last, previous = [], None, None
+        for _ in range(steps):
+            events = [rt.call_kernel_async(increment, x.size, events, x)[1]]
+            last = rt.call_kernel_async(increment, x.size, (last, None), x)[1]
+            last = rt.copy(x[:1], x[1:2], depends_on=last)
+            if previous is not None:
+                increment[1](previous)
+                rt.copy(rt.empty_like(array=previous), previous, depends_on=[last])
+            previous = x[2:]
+        return previous
+
+    x = rt.zeros(3, device=device)
+    assert chain(x, 0) is None and chain(x, 3).shape == (1,)
+    assert x.to_numpy().tolist() == [6, 6, 8]
+
+
+def test_identity_and_assignment_to_numpy(device):
+    @numba.njit
+    def compare(x, y, out):
+        out[::-1] = x
+        return (
+            x is x,
+            x is y,
+            x[::-1] is x,
+            x.queue is x.queue,
+            x.queue == y.queue,
+            x.device != y.device,
+        )
+
+    x, out = rt.to_device(np.arange(3.0), device=device), np.zeros(3)
+    assert compare(x, rt.ones(3, queue=rt.Queue(device)), out) == (
+        True,
+        False,
+        False,
+        True,
+        False,
+        False,
+    )
+    assert out.tolist() == [2, 1, 0] and f"{x[1]:.2f}" == "1.00"
+
+
+def test_parallel_loops_stay_apart_and_their_writes_alive(device):
+    @numba.njit(parallel=True)
+    def run(x, y, values):
+        for i in numba.prange(len(x)):
+            x[i] = i + 1
+        for i in numba.prange(len(x)):
+            y[i] = x[len(x) - 1 - i]
+        rt.asarray(values)[0] = 7
+        x.reshape(2, -1)[0, 0] = -1
+
+    x, y, values = rt.zeros(64, device=device), rt.zeros(64, device=device), np.zeros(1)
+    run(x, y, values)
+    assert y.to_numpy().tolist() == list(range(64, 0, -1)) and (values[0], float(x[0])) == (7, -1)

@@ -229,6 +229,7 @@ def test_refusals_name_both_sides_and_write_nothing(device):
         (array, np.ones((2, 4, 4)), r"src of shape \(2, 4, 4\) .* dst of shape \(4, 4\)"),
         (array[:1], np.ones((4, 4)), r"src of shape \(4, 4\) .* dst of shape \(1, 4\)"),
         (array, np.ones(4, "i8"), r"dtypes differ: dst is float64 .* src is int64 of shape \(4,\)"),
+        (array, None, "src is a NoneType"),
         (frozen, array, r"dst is read-only: dst is float64 of shape \(4, 4\), and src is float64"),
     ):
         with pytest.raises(rt.LaunchError, match=words):

@@ -55,6 +55,10 @@ def test_dpnp_takes_ours_and_we_take_dpnps(dpnp, sycl, key):
     assert_array_equal(dpnp.asnumpy(theirs), values)
 
 
+def test_dpnp_takes_a_reversed_array_of_the_host(dpnp):
+    assert dpnp.from_dlpack(rt.asarray(np.arange(4))[::-1]).tolist() == [3, 2, 1, 0]
+
+
 def test_numpy_takes_ours_after_pending_work(device):
     for usm_type in ("device", "shared"):
         array = rt.ones(1 << 20, device=device, usm_type=usm_type)

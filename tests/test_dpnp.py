@@ -164,6 +164,23 @@ def test_compiled_code_reads_an_element_after_dpnps_work(dpnp):
             assert last(x) == count
 
 
+def test_an_array_in_a_container_is_in_order_too(dpnp):
+    x = dpnp.zeros(1 << 22, dtype=int, usm_type="shared")
+    kept, seen = numba.typed.List([x]), np.asarray(rt.asarray(x))
+    last, start = (
+        numba.njit(lambda kept: kept[0][-1]),
+        numba.njit(lambda kept: start_mixing(kept[0], kept[0], 1)),
+    )
+    expected = 0
+    for _ in range(4):
+        for _ in range(5):
+            x += 1
+        assert last(kept) == (expected := expected + 5)
+        start(kept)
+        dpnp.synchronize_array_data(x)
+        assert seen[-1] == (expected := (4 * expected + 1) % 1009)
+
+
 def test_our_events_are_dpctls(sycl):
     import dpctl
 

@@ -120,6 +120,14 @@ def test_scalar_parameters_of_every_kind(device):
         numba.njit(lambda flag: flag + 1)(flag)
 
 
+@pytest.mark.parametrize(
+    "use", [bool, lambda p: p == 0, lambda p: 2 / p, lambda p: rt.full(1, p, "f4")]
+)
+def test_python_cannot_compute_with_a_parameter(use):
+    with pytest.raises(rt.ArgumentError, match="parameter 'n' can only be passed to a kernel"):
+        use(rt.Param("n", 0))
+
+
 def test_bind_names_its_parameters_as_the_kernel_does(device):
     Line = namedtuple("Line", "slope terms")
 
@@ -287,6 +295,7 @@ def test_a_signal_interrupts_a_long_run(device):
     finally:
         signal.signal(signal.SIGALRM, previous)
     reached = int(counter[0])
+    assert once.runs == reached
     once.run()
     assert int(counter[0]) == reached + 1
 

@@ -134,3 +134,36 @@ def test_variables_that_may_be_unset_or_reassigned(device):
         for steps in (0, 1, 2):
             with pytest.raises(ZeroDivisionError):
                 branches(x, steps, 0)
+
+
+@numba.njit
+def failing_generator():
+    yield 1
+    raise ValueError
+
+
+@pytest.mark.parametrize("debug", [False, True])
+def test_every_kind_of_statement_that_fails(debug):
+    @numba.njit(debug=debug)
+    def fail(x, how):
+        kept, optional = rt.empty_like(x), None if how else x
+        size = rt.empty_like(x).size
+        if how == 1:
+            size += len(np.ones(3) + np.ones(how + 3))
+        elif how == 2:
+            for item in failing_generator():
+                size += item
+        elif how == 3:
+            size += optional.size
+        elif how == 4:
+            for _ in range(0, 3, how - 4):
+                size += 1
+        size += rt.empty_like(x).size + rt.empty(-how, queue=x.queue).size
+        return size + kept.size
+
+    x = rt.ones(4, device="host")
+    assert fail(x, 0) == 12
+    with nothing_leaks(x):
+        for how in range(1, 6):
+            with pytest.raises((ValueError, TypeError)):
+                fail(x, how)

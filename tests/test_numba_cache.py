@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 KERNELS = """
-    import numba_rt as rt
+    import numba, numba_rt as rt
     from constants import term
 
     @rt.kernel
@@ -22,7 +22,11 @@ KERNELS = """
             x[item.get_id(0)] *= factor
         return multiply
 
+    def launcher(kernel):
+        return numba.njit(lambda x: kernel[4](x))
+
     chosen, made = add, multiplier(2)
+    launch = launcher(negate)
 """
 CONSTANTS = """
     import numba_rt as rt
@@ -55,6 +59,12 @@ HOST = """
             kernel[4](x)
             return x
         return by_closure
+
+    @numba.njit(cache=True)
+    def by_closure_elsewhere(queue):
+        x = rt.ones(4, queue=queue)
+        kernels.launch(x)
+        return x
 
     @numba.njit(cache=True)
     def caller(queue):
@@ -107,6 +117,13 @@ def test_other_edits_in_other_files(project):
     assert project.run(call) == ["12 miss"]
     project.edit("kernels", "made = add,", "made = negate,")
     assert project.run(call) == ["-3 miss"]
+
+
+def test_a_closure_of_another_file_that_takes_another_kernel(project):
+    call = "(host.by_closure_elsewhere, ())"
+    assert project.run(call) + project.run(call) == ["-1 miss", "-1 hit"]
+    project.edit("kernels", "launcher(negate)", "launcher(add)")
+    assert project.run(call) == ["2 miss"]
 
 
 def test_a_caller_of_a_function_from_the_cache(project):

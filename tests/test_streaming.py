@@ -31,7 +31,7 @@ def test_ten_times_the_budget_stays_within_it(device, tmp_path):
     gc.collect()
     pool.clear()
     before = pool.statistics()
-    rt.stream(blur, x, weights, out, out=out, budget=budget, halo=2, device=device)
+    rt.stream_tiles(blur, x, weights, out, reads=x, writes=out, budget=budget, halo=2)
     after = pool.statistics()
     # Nothing has left the pool, so this is all that was ever taken from the device.
     assert budget // 2 < after.cached_bytes <= budget and after.used_bytes == before.used_bytes
@@ -40,18 +40,28 @@ def test_ten_times_the_budget_stays_within_it(device, tmp_path):
 
 
 @pytest.mark.parametrize("rows", [0, 1, 4, 5, 6, 7, 23])
-@pytest.mark.parametrize("budget", [15_000, 22_000, 1e9])
+@pytest.mark.parametrize("budget", [18_000, 22_000, 1e9])
 def test_every_way_that_tiles_can_end(device, rows, budget):
     x, expected = np.arange(rows * 160).reshape(rows, 160)[::-1, ::2], np.zeros((rows, 80), int)
     out = np.zeros_like(expected, order="F")
     blur[rt.Range(x.shape)](x, (2, 3), expected)
-    rt.stream(blur, x, (2, 3), out, out=[out], budget=budget, halo=2, queue=rt.Queue(device))
+    rt.stream_tiles(
+        blur,
+        x,
+        (2, 3),
+        out,
+        reads=(x,),
+        writes=[out],
+        budget=budget,
+        halo=2,
+        queue=rt.Queue(device),
+    )
     assert_array_equal(out, expected)
 
 
 def test_in_place_with_the_first_rows_number(device):
     x = np.ones(10_000, int)
-    rt.stream(number, x, 2, out=x, budget=4096, offset="first", device=device)
+    rt.stream_tiles(number, x, 2, writes=x, budget=4096, offset="first", device=device)
     assert_array_equal(x, 1 + 2 * np.arange(10_000))
 
 
@@ -62,28 +72,30 @@ def test_an_exception_in_a_tile(device):
             raise LookupError("found")
 
     x = np.arange(10_000)
-    with pytest.raises(LookupError, match="found"):
-        rt.stream(check, x, out=x, budget=4096, device=device)
+    with pytest.raises(LookupError, match=r"found in kernel check on the tile from row \d+"):
+        rt.stream_tiles(check, x, writes=x, budget=4096, device=device)
     rt.ones(1, device=device).to_numpy()
     rt.asarray(x).queue.wait()
 
 
 def test_refusals_come_before_any_write(device):
     x, out = np.ones((100, 100)), np.zeros((100, 100))
+    short, mirror = x[1:], out[::-1]
     for args, options, words in (
-        ((x, (1, 1), out), {"budget": 15_000}, r"budget is 15000 bytes, .* 5 rows .* need 18000"),
-        ((x[1:], (1, 1), out), {}, r"out has the shape \(100, 100\) but an argument \(99, 100\)"),
-        ((out[::-1], (1, 1), out), {}, "overlaps"),
-        ((x, (1, 1), x), {}, "out must be one or more of the NumPy arrays"),
+        ((x, (1, 1), out), {"budget": 15_000}, r"budget is 15000 bytes, .* 6 rows.* need 21600"),
+        ((short, (1, 1), out), {"reads": short}, r"shapes \(100, 100\) and \(99, 100\)"),
+        ((mirror, (1, 1), out), {"reads": mirror}, "overlaps"),
+        ((x, (1, 1), x), {}, "name NumPy arrays among the arguments"),
+        ((x, x[0], out), {}, r"shape \(100,\) is in a tuple, or in neither"),
+        ((x, (x, x), out), {}, "is in a tuple"),
         ((x, (1, 1), out), {"halo": -1}, "must not be negative"),
         ((x, (1, 1), out), {"ndim": 3}, "ndim is 3"),
     ):
+        usual = {"reads": x, "writes": out, "budget": 10**6, "halo": 2, "device": device}
         with pytest.raises(rt.LaunchError, match=words):
-            rt.stream(
-                blur, *args, **{"out": out, "budget": 10**6, "halo": 2, "device": device} | options
-            )
+            rt.stream_tiles(blur, *args, **usual | options)
     with pytest.raises(rt.CompileError, match="read-only"):
-        rt.stream(blur, x, (1, 1), out, out=x, budget=10**6, device=device)
+        rt.stream_tiles(blur, x, (1, 1), out, reads=out, writes=x, budget=10**6, device=device)
     assert not out.any() and x.all()
 
 
@@ -102,6 +114,33 @@ def test_the_progress_bar(monkeypatch, is_terminal, is_long, asked, shown):
     monkeypatch.setattr(sys, "stderr", text := io.StringIO())
     text.isatty = lambda: is_terminal
     x = np.zeros(1000)
-    rt.stream(number, x, 1, 0, out=x, budget=4500, device="host", progress=asked)
+    rt.stream_tiles(number, x, 1, 0, writes=x, budget=4500, device="host", progress=asked)
     assert (f"\rnumber [{'#' * 30}] 4/4 tiles" in text.getvalue()) is shown
     assert bool(text.getvalue()) is shown
+
+
+def test_a_sum_of_all_tiles_unless_a_halo_would_count_twice(device):
+    @rt.kernel
+    def add_up(item, x, total):
+        rt.AtomicRef(total, 0).fetch_add(x[item.get_id(0)])
+
+    x, total = np.arange(5000), rt.zeros(1, int, device=device)
+    rt.stream_tiles(add_up, x, total, reads=x, budget=4096)
+    assert int(total[0]) == x.sum()
+    with pytest.raises(rt.CompileError, match="read-only"):
+        rt.stream_tiles(add_up, x, total, reads=x, budget=4096, halo=1)
+
+
+def test_a_halo_never_reaches_rows_that_were_written_back(device):
+    @rt.kernel
+    def gather(item, x):
+        i = item.get_id(0)
+        x[i, 1] = x[i, 1] + x[max(i - 14, 0), 0]
+
+    for budget in (1550, 1600, 2000):
+        x = np.arange(600).reshape(300, 2)
+        expected = x[:, 1] + x[np.maximum(np.arange(300) - 14, 0), 0]
+        rt.stream_tiles(gather, x, writes=x, ndim=1, halo=14, budget=budget, device=device)
+        assert_array_equal(x[:, 1], expected)
+    with pytest.raises(rt.LaunchError, match="two tiles of 42 rows"):
+        rt.stream_tiles(gather, x, writes=x, ndim=1, halo=14, budget=1100, device=device)

@@ -133,6 +133,24 @@ def test_another_array_than_the_expected_one_is_an_error(device):
     assert x.to_numpy().tolist() == [1] * 4
 
 
+def test_a_capture_has_a_merge_buffer_of_its_own(device):
+    here, there = device.virtual_devices(2)
+    x, buffer = rt.zeros(4, queue=here), here.merge_buffer
+    b, c = rt.full(4, 1.0, queue=there), rt.full(4, 100.0, queue=there)
+    buffer.receive(b)
+    with rt.capture() as step:
+        with pytest.raises(rt.LaunchError, match="holds nothing"):
+            add[4](x, buffer.expect(b))
+        buffer.receive(c)
+        add[4](x, buffer.expect(c))
+    step.run()
+    add[4](x, buffer.expect(b))
+    assert x.to_numpy().tolist() == [101] * 4
+    for use in (lambda a: add.bind(4, x, a), lambda a: add.bind(4, x, b).run(other=a)):
+        with pytest.raises(rt.ArgumentError, match="parameter 'other' is a merge buffer's array"):
+            use(buffer.expect(b))
+
+
 def test_in_place_needs_shared_memory(sycl):
     with pytest.raises(rt.LaunchError, match="does not share the memory of host"):
         sycl.virtual_devices(1)[0].merge_buffer.receive(np.ones(1), in_place=True)

@@ -16,7 +16,7 @@ def describe_parameter(parameter: Parameter) -> dict:
     name, type_ = parameter.name, parameter.type
     if not isinstance(type_, types.Array | LocalAccessorType):
         return {"name": name, "kind": "scalar", "dtype": str(type_)}
-    common = {"name": name, "dtype": _describe_dtype(type_.dtype), "ndim": type_.ndim}
+    common = {"name": name, "dtype": describe_dtype(type_.dtype), "ndim": type_.ndim}
     if isinstance(type_, LocalAccessorType):
         return {"kind": "local", **common}
     flags = {
@@ -30,37 +30,37 @@ def describe_parameter(parameter: Parameter) -> dict:
 def restore_parameter(description: object) -> Parameter:
     name, kind, dtype = fields(description, name=str, kind=str, dtype=object)
     if one_of(kind, ("scalar", "array", "local"), "a parameter's kind") == "scalar":
-        return Parameter(name, _restore_dtype(checked(dtype, str, "a scalar's dtype")))
+        return Parameter(name, restore_dtype(checked(dtype, str, "a scalar's dtype")))
     (ndim,) = fields(description, ndim=int)
     one_of(ndim, range(_MAX_RANK + 1), "an array's rank")
     if kind == "local":
-        return Parameter(name, LocalAccessorType(ndim, _restore_dtype(dtype)))
+        return Parameter(name, LocalAccessorType(ndim, restore_dtype(dtype)))
     layout, writable, aligned = fields(description, layout=str, writable=bool, aligned=bool)
     one_of(layout, ("C", "F", "A"), "a layout")
-    array = types.Array(_restore_dtype(dtype), ndim, layout, readonly=not writable, aligned=aligned)
+    array = types.Array(restore_dtype(dtype), ndim, layout, readonly=not writable, aligned=aligned)
     return Parameter(name, array)
 
 
-def _describe_dtype(type_: types.Type) -> Any:
+def describe_dtype(type_: types.Type) -> Any:
     if isinstance(type_, types.NestedArray):
-        return {"dtype": _describe_dtype(type_.dtype), "shape": list(type_.shape)}
+        return {"dtype": describe_dtype(type_.dtype), "shape": list(type_.shape)}
     if not isinstance(type_, types.Record):
         return str(type_)
     members = [
-        {"name": name, "dtype": _describe_dtype(member), "offset": type_.offset(name)}
+        {"name": name, "dtype": describe_dtype(member), "offset": type_.offset(name)}
         for name, member in type_.members
     ]
     return {"fields": members, "itemsize": type_.size, "aligned": bool(type_.aligned)}
 
 
-def _restore_dtype(description: Any) -> types.Type:
+def restore_dtype(description: Any) -> types.Type:
     if isinstance(description, str):
         return _SCALARS[one_of(description, _SCALARS, "a dtype")]
     if "shape" in checked(description, dict, "a record's dtype"):
         dtype, shape = fields(description, dtype=object, shape=list)
         extents = tuple(checked(extent, int, "an extent") for extent in shape)
-        return types.NestedArray(_restore_dtype(dtype), extents)
+        return types.NestedArray(restore_dtype(dtype), extents)
     members, size, aligned = fields(description, fields=list, itemsize=int, aligned=bool)
     parts = (fields(member, name=str, dtype=object, offset=int) for member in members)
-    layout = [(name, {"type": _restore_dtype(dtype), "offset": at}) for name, dtype, at in parts]
+    layout = [(name, {"type": restore_dtype(dtype), "offset": at}) for name, dtype, at in parts]
     return types.Record(layout, size, aligned)

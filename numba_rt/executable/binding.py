@@ -20,7 +20,7 @@ from ..kernels.spaces import item_type
 from ..lowering.c_interface import ArgType
 from ..lowering.program import Program
 from ..runtime.driver import Driver
-from ..runtime.param import Param
+from ..runtime.param import Param, refuse_fleeting
 from ..runtime.queue import Queue, choose_queue
 from ..types.arrays import types_of_kinds
 from .executable import Executable
@@ -38,7 +38,7 @@ def capture(
     The Executable is ready when the block ends. It runs on `queue`, by default that of its first
     launch, and holds its arrays until it is closed.
     """
-    if _core.is_recording():
+    if _core.recorder():
         raise CaptureError("a capture cannot start inside another")
     chosen = None if queue is None and device is None else choose_queue(device, queue)
     recorder, executable = Recorder(chosen), Executable._unfinished()
@@ -67,6 +67,12 @@ class _Bound:
 
     @classmethod
     def of(cls, kernel: Kernel, index_space: object, args: tuple, kwargs: dict) -> "_Bound":
+        for name, value in (
+            *zip(kernel._parameters.parameters, args, strict=False),
+            *kwargs.items(),
+        ):
+            for leaf in leaves(name, value):
+                refuse_fleeting(*leaf)
         space, *plain = kernel._prepare(index_space, *args, **kwargs)
         kinds = [kind for value in plain for kind in _core.classify(value) or ()]
         is_grouped = isinstance(space, NdRange)

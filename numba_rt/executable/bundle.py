@@ -3,29 +3,33 @@
 import io
 import os
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import llvmlite
 import numba
 import numpy as np
 from numba.core import types
-from numba.np.numpy_support import as_dtype
+from numba.np.numpy_support import as_dtype, from_dtype
 from numpy.lib import format as npy
 
 from .. import __version__
 from ..compiler.descriptions import checked, fields, one_of
 from ..compiler.fingerprint import toolchain_stamp
 from ..compiler.neutral import NeutralModule
+from ..compiler.parameter_descriptions import describe_dtype, restore_dtype
 from ..lowering.c_interface import ArgType
 from ..lowering.program import Program
 from ..runtime.array import USMArray
-from ..runtime.creation import dtype_problem
 from ..runtime.queue import Queue
 from . import manifest
+from .comparison import Raised
 from .parameters import Reference, Value, Window
 from .snapshot import Buffer, Snapshot, nothing
 from .steps import Argument, Copy, Fill, Launch, Operand, Step, resolved, scalar_bytes, suits
+
+# Of the builtins, the fault record and the fault codes that a stored module relies on.
+_KERNEL_ABI = 1
 
 
 def write(snapshot: Snapshot, path: str | os.PathLike) -> None:
@@ -61,12 +65,15 @@ class _Describer:
             "buffers": [self._buffer(buffer) for buffer in snapshot.buffers],
             "parameters": {name: self._value(value) for name, value in snapshot.values.items()},
             "steps": [self._step(step) for step in snapshot.steps],
+            "raised": snapshot.raised and asdict(snapshot.raised),
+            "tolerance": {"rtol": snapshot.rtol, "atol": snapshot.atol},
         }
 
     def _kernel(self, program: Program) -> dict:
         code, add = program.code_for(self._driver), self._files.add
         stem = "batch" if code.entry else program.name
         return {
+            "abi": _KERNEL_ABI,
             "module": program.module.describe(),
             "options": program.options,
             "bitcode": add(program.name, ".bc", program.module.bitcode()),
@@ -98,7 +105,11 @@ class _Describer:
             number, place = self._snapshot.locate(value)
             return {"buffer": number, "window": _described(place)}
         if isinstance(value, np.generic):
-            return {"dtype": value.dtype.name, "bytes": value.tobytes().hex(), "text": str(value)}
+            return {
+                "dtype": _described_dtype(value.dtype),
+                "bytes": value.tobytes().hex(),
+                "text": str(value),
+            }
         return {"bytes": value.hex()} if isinstance(value, bytes) else {"local_bytes": value}
 
     def _step(self, step: Step) -> dict:
@@ -121,32 +132,14 @@ def _described(window: Window) -> dict:
 
 
 def _described_dtype(dtype: np.dtype) -> Any:
-    """In a form that `numpy.dtype` takes back, once lists with a shape are tuples again."""
-    if dtype.subdtype:
-        return [_described_dtype(dtype.base), dtype.shape]
-    if not dtype.names:
-        return dtype.str
-    formats, offsets = zip(*(dtype.fields[name][:2] for name in dtype.names), strict=True)  # type: ignore[index]
-    layout = {"names": dtype.names, "formats": list(map(_described_dtype, formats))}
-    return layout | {
-        "offsets": offsets,
-        "itemsize": dtype.itemsize,
-        "aligned": dtype.isalignedstruct,
-    }
+    is_raw = dtype.kind == "V" and not dtype.names
+    return {"itemsize": dtype.itemsize} if is_raw else describe_dtype(from_dtype(dtype))
 
 
 def _restored_dtype(described: Any) -> np.dtype:
-    if isinstance(described, list):
-        base, shape = described
-        return np.dtype((_restored_dtype(base), tuple(shape)))
-    if isinstance(described, dict):
-        (formats,) = fields(described, formats=list)
-        layout: Any = described | {"formats": list(map(_restored_dtype, formats))}
-        return np.dtype(layout)
-    dtype = np.dtype(checked(described, str, "a dtype"))
-    if dtype.kind != "V" and (problem := dtype_problem(dtype)):
-        raise ValueError(f"an array has {problem}")
-    return dtype
+    if isinstance(described, dict) and list(described) == ["itemsize"]:
+        return np.dtype("V{}".format(*fields(described, itemsize=int)))
+    return as_dtype(restore_dtype(described))
 
 
 def _integers(values: list, what: str) -> tuple[int, ...]:
@@ -161,7 +154,7 @@ class _Restorer:
     """Raises ValueError for whatever does not add up."""
 
     def __init__(self, contents: manifest.Manifest, queue: Queue) -> None:
-        self._data, self._files, self._queue = contents.data, contents.read_files(), queue
+        self._data, self._files, self._queue = contents.data, contents.files, queue
 
     def restore(self) -> Snapshot:
         name, kernels, buffers, parameters, steps = fields(
@@ -172,7 +165,21 @@ class _Restorer:
         device_llvm = dict(map(self._kernel, kernels))
         self._programs = list(device_llvm)
         restored = [self._step(step) for step in steps]
-        return Snapshot(name, self._queue, self._buffers, restored, self._values, device_llvm)
+        raised, tolerance = fields(self._data, raised=object, tolerance=dict)
+        outcome = None if raised is None else Raised(*fields(raised, base=str, text=str))
+        bounds = fields(tolerance, rtol=object, atol=object)
+        rtol, atol = (None if b is None else checked(b, float, "a tolerance") for b in bounds)
+        return Snapshot(
+            name,
+            self._queue,
+            self._buffers,
+            restored,
+            self._values,
+            device_llvm,
+            outcome,
+            rtol,
+            atol,
+        )
 
     def _file(self, name: str) -> bytes:
         if name not in self._files:
@@ -183,6 +190,7 @@ class _Restorer:
         description, options, bitcode, code = fields(
             described, module=dict, options=dict, bitcode=str, code=dict
         )
+        one_of(described.get("abi"), (_KERNEL_ABI,), "a kernel's abi")
         binary, llvm, entry, build_options = fields(
             code, binary=str, llvm=str, entry=str, options=str
         )

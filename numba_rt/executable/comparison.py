@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +9,27 @@ import numpy as np
 _RTOL = {np.dtype(np.float32): 1e-5, np.dtype(np.float64): 1e-13}
 
 
-class Mismatch(NamedTuple):
+@dataclass(frozen=True)
+class Raised:
+    """What a kernel raised, in a form that outlasts its class."""
+
+    base: str
+    """The nearest builtin class."""
+    text: str
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Raised":
+        base = next(c for c in type(error).__mro__ if c.__module__ == "builtins")
+        return cls(base.__name__, "\n".join([str(error), *getattr(error, "__notes__", ())]))
+
+    def is_like(self, other: "Raised | None") -> bool:
+        """The last line is the source's. Which work-item gets there first may differ."""
+        last_lines = {each.text.rpartition("\n")[2] for each in (self, other) if each}
+        return other is not None and other.base == self.base and len(last_lines) == 1
+
+
+@dataclass(frozen=True)
+class Mismatch:
     array: str
     differing: int
     """How many elements are beyond the tolerance."""
@@ -38,9 +57,14 @@ class ReplayReport:
     seconds: float
     """The median time of a run, or with no iterations that of the one run."""
     best_seconds: float
+    exception: BaseException | None = None
+    """What it raised, for a bundle whose own run raised. No array is compared then."""
+    _recorded: Raised | None = None
 
     @property
     def ok(self) -> bool:
+        if self._recorded:
+            return self._recorded.is_like(Raised.of(self.exception) if self.exception else None)
         return not self.mismatches
 
     def __bool__(self) -> bool:
@@ -51,6 +75,12 @@ class ReplayReport:
             f"{self.compared} arrays match" if self.compared else "ran, with nothing to compare"
         )
         lines = [f"{self.name} on {self.device}: {verdict if self.ok else 'MISMATCH'}"]
+        if self._recorded:
+            lines[0] = (
+                f"{self.name} on {self.device}: {'raises as recorded' if self.ok else 'MISMATCH'}"
+            )
+            lines += [f"  recorded: {self._recorded.text}"] * (not self.ok)
+            lines.append(f"  replayed: {self.exception or 'no exception'}")
         lines += [f"  {mismatch}" for mismatch in self.mismatches]
         if self.iterations:
             lines.append(
@@ -67,6 +97,8 @@ def mismatches(
         yield from mismatches(f"{name}.{field}", recorded[field], replayed[field], rtol, atol)
     if recorded.dtype.names:
         return
+    if recorded.dtype.kind == "V":
+        recorded, replayed = (np.frombuffer(a.tobytes(), np.uint8) for a in (recorded, replayed))
     wrong = np.asarray(~_agree(recorded, replayed, rtol, atol))
     if not wrong.any():
         return
@@ -84,9 +116,10 @@ def _agree(
     if recorded.dtype.kind not in "fc":
         return recorded == replayed
     rtol = _RTOL[recorded.real.dtype] if rtol is None else rtol
-    if atol is None:  # a value that cancelled is as uncertain as a usual one
-        sizes = np.abs(recorded[np.isfinite(recorded) & (recorded != 0)])
-        atol = rtol * float(np.quantile(sizes, 0.5, method="lower")) if sizes.size else 0.0
+    if atol is None:  # a value that cancelled is as uncertain as a smallish one
+        # A fill value such as 1e20 counts once, however much of the array it takes.
+        sizes = np.unique(np.abs(recorded[np.isfinite(recorded) & (recorded != 0)]))
+        atol = rtol * float(np.quantile(sizes, 0.1, method="lower")) if sizes.size else 0.0
     return np.isclose(replayed, recorded, rtol, atol, equal_nan=True)
 
 

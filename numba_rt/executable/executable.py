@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import operator
 import os
 import statistics
 import threading
 import time
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
@@ -19,7 +21,7 @@ from ..runtime.array import USMArray
 from ..runtime.device import Device, numpy_device
 from ..runtime.queue import Queue, as_queue, choose_queue
 from . import bundle, manifest
-from .comparison import ReplayReport
+from .comparison import Raised, ReplayReport
 from .parameters import Reference, Value, converted, has_same_layout, leaves
 from .profile import Profile, collect_spans
 from .snapshot import Snapshot, named_arrays
@@ -155,7 +157,7 @@ class Executable:
 
     @property
     def runs(self) -> int:
-        """How many times it has run."""
+        """How many times it has run, up to an exception or an interruption too."""
         return self._runs
 
     @property
@@ -191,11 +193,16 @@ class Executable:
             if named or self._marshalled is None:
                 self._update(named)
             start, tag = time.perf_counter(), self._timings._tag if self.profiling else 0
-            _core.replay(self._queue._handle, self._commands, count, tag)
-            self._runs += count
+            done, error = _core.replay(self._queue._handle, self._commands, count, tag)
+            self._runs += done
             self._seconds += time.perf_counter() - start
         if tag:
             collect_spans()
+        if error is not None:
+            try:
+                raise error
+            finally:
+                del error  # or this frame and the exception would hold each other
 
     def _update(self, given: Mapping[str, object]) -> None:
         self._check_open()
@@ -285,18 +292,39 @@ class Executable:
 
     # Bundles
 
-    def save(self, path: str | os.PathLike) -> None:
+    def save(
+        self, path: str | os.PathLike, *, rtol: float | None = None, atol: float | None = None
+    ) -> None:
         """Write a folder with the code, the inputs as they are now and the outputs of one run.
 
-        That run is on copies. A bundle that is there already is replaced, unless saving fails.
+        That run is on copies. If a kernel raises in it, that is saved as the outcome, with a
+        warning. A bundle that is there already is replaced, unless saving fails. The tolerances
+        become the defaults of its `replay`.
         """
         _core.refuse_if_recording("saving an Executable")
+        _check_tolerances(rtol, atol)
         with self._lock:
             self._update({})
             snapshot = Snapshot.of(self.name, self._queue, self._steps, self._values)
-        self._of(self.name, self._queue, snapshot.steps, snapshot.values).run()
+        if error := self._of(self.name, self._queue, snapshot.steps, snapshot.values)._attempt():
+            snapshot.raised = Raised.of(error)
+            warnings.warn(f"the saved run of {self.name} raises {error!r}", RuntimeWarning, 2)
         snapshot.take_outputs()
+        snapshot.rtol, snapshot.atol = (
+            None if bound is None else float(bound) for bound in (rtol, atol)
+        )
         bundle.write(snapshot, path)
+
+    def _attempt(self) -> Exception | None:
+        """Run once, and give what a kernel raised."""
+        self._update({})
+        try:
+            self.run()
+        except Exception as error:
+            if "work-item" not in Raised.of(error).text:
+                raise
+            return error
+        return None
 
     @classmethod
     def load(
@@ -313,7 +341,7 @@ class Executable:
         device that is not there. Raises BundleError if the bundle is damaged.
         """
         _core.refuse_if_recording("loading an Executable")
-        contents = manifest.read(path)
+        contents = manifest.read(path, with_files=True)
         is_chosen = device is not None or queue is not None
         home = choose_queue(device, queue) if is_chosen else _recorded_queue(contents, build)
         snapshot = bundle.read(contents, home)
@@ -338,24 +366,39 @@ class Executable:
         differ by `rtol` times the recorded value, plus `atol`.
         """
         iterations = operator.index(bench_iterations)
-        if iterations < 0 or any(bound is not None and not bound >= 0 for bound in (rtol, atol)):
-            raise ValueError("bench_iterations, rtol and atol must not be negative")
+        if iterations < 0:
+            raise ValueError(f"bench_iterations must not be negative, but is {iterations}")
+        _check_tolerances(rtol, atol)
         with self._lock:
-            *bench, last = [self._run_from_inputs() for _ in range(iterations + 1)]
+            outcomes = [self._run_from_inputs() for _ in range(iterations + 1)]
             snapshot = self._snapshot
-            mismatches = snapshot.compare(rtol, atol) if snapshot else []
-            seconds = statistics.median(bench or [last]), min(bench or [last])
-            compared = len(self.arrays) if snapshot else 0
-        return ReplayReport(self.name, self.device.name, compared, mismatches, iterations, *seconds)
+            recorded = snapshot.raised if snapshot else None
+            compares = snapshot is not None and recorded is None
+            mismatches = snapshot.compare(rtol, atol) if snapshot and compares else []
+            compared = len(self.arrays) if compares else 0
+        times = [seconds for seconds, _ in outcomes[: max(iterations, 1)]]
+        timing = iterations, statistics.median(times), min(times)
+        return ReplayReport(
+            self.name, self.device.name, compared, mismatches, *timing, outcomes[-1][1], recorded
+        )
 
-    def _run_from_inputs(self) -> float:
+    def _run_from_inputs(self) -> tuple[float, Exception | None]:
         self._update({})
-        if self._snapshot:
-            self._marshal(self._snapshot.values)
-            self._snapshot.restore_inputs()
-        before = self._seconds
-        self.run()
-        return self._seconds - before
+        if snapshot := self._snapshot:
+            self._given.clear()
+            self._marshal(snapshot.values)
+            snapshot.restore_inputs()
+        before, error = self._seconds, None
+        if snapshot and snapshot.raised:
+            error = self._attempt()
+        else:
+            self.run()
+        return self._seconds - before, error
+
+
+def _check_tolerances(*bounds: float | None) -> None:
+    if any(bound is not None and not 0 <= bound < math.inf for bound in bounds):
+        raise ValueError(f"rtol and atol must be finite and not negative, but are {bounds}")
 
 
 def _recorded_queue(contents: manifest.Manifest, must_be_there: bool) -> Queue:

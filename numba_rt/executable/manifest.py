@@ -1,6 +1,8 @@
 """A bundle's folder: its manifest, and the files that this lists with their checksums."""
 
 import contextlib
+import errno
+import fcntl
 import hashlib
 import json
 import os
@@ -8,7 +10,7 @@ import re
 import shutil
 import uuid
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..compiler.descriptions import fields
@@ -47,29 +49,48 @@ def _inside(folder: Path, name: str) -> Path:
     return path
 
 
+@contextlib.contextmanager
+def _locked(folder: Path, mode: int) -> Iterator[None]:
+    """Keeps savers from each other and from readers, where the file system has locks."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        with contextlib.suppress(OSError):
+            fcntl.flock(descriptor, mode)
+        yield
+    finally:
+        os.close(descriptor)
+
+
 @dataclass(frozen=True)
 class Manifest:
     folder: Path
     data: dict
     backend: str
     device: str
-
-    def read_files(self) -> dict[str, bytes]:
-        contents = {}
-        for name, entry in self.data["files"].items():
-            size, checksum = fields(entry, size=int, sha256=str)
-            path = _inside(self.folder, name)
-            if (found := path.stat().st_size) != size:
-                state = "truncated" if found < size else "altered"
-                raise ValueError(f"{name} is {state}: it has {found} bytes, not {size}")
-            contents[name] = path.read_bytes()
-            if hashlib.sha256(contents[name]).hexdigest() != checksum:
-                raise ValueError(f"{name} is altered: its checksum is wrong")
-        return contents
+    files: dict[str, bytes] = field(default_factory=dict)
 
 
-def read(path: str | os.PathLike) -> Manifest:
+def read(path: str | os.PathLike, *, with_files: bool = False) -> Manifest:
     folder = Path(os.fsdecode(path))
+    with refusing(folder), _locked(folder, fcntl.LOCK_SH):
+        manifest = _read_manifest(folder)
+        for name, entry in manifest.data["files"].items() if with_files else ():
+            manifest.files[name] = _read_file(folder, name, *fields(entry, size=int, sha256=str))
+        return manifest
+
+
+def _read_file(folder: Path, name: str, size: int, checksum: str) -> bytes:
+    path = _inside(folder, name)
+    if (found := path.stat().st_size) != size:
+        state = "truncated" if found < size else "altered"
+        raise ValueError(f"{name} is {state}: it has {found} bytes, not {size}")
+    contents = path.read_bytes()
+    if hashlib.sha256(contents).hexdigest() != checksum:
+        raise ValueError(f"{name} is altered: its checksum is wrong")
+    return contents
+
+
+def _read_manifest(folder: Path) -> Manifest:
     with refusing(folder):
         data = _read_json(_inside(folder, MANIFEST))
         if not isinstance(data, dict) or data.get("format") != FORMAT:
@@ -105,7 +126,8 @@ class Writer:
 
     def __init__(self, path: str | os.PathLike) -> None:
         self._folder = folder = Path(os.fsdecode(path)).absolute()
-        self._earlier = _files_of_earlier_bundle(folder)
+        if folder.exists() and not folder.is_dir():
+            raise BundleError(f"will not save over the file {str(folder)!r}")
         self._is_new = not folder.exists()
         self._staging = (folder.parent if self._is_new else folder) / f".saving-{uuid.uuid4().hex}"
         self._files: dict[str, dict] = {}
@@ -139,8 +161,17 @@ class Writer:
             raise BundleError(f"its {MANIFEST} would be larger than {MAX_MANIFEST_BYTES >> 20} MiB")
         self._write(MANIFEST, text)
         if self._is_new:
-            self._staging.rename(self._folder)
-            return
+            try:
+                self._staging.rename(self._folder)
+                return
+            except OSError as error:
+                if error.errno != errno.ENOTEMPTY:  # else another saver has come first
+                    raise
+        with _locked(self._folder, fcntl.LOCK_EX):
+            self._replace_earlier()
+
+    def _replace_earlier(self) -> None:
+        earlier = _files_of_earlier_bundle(self._folder)
         added = [name for name in self._files if not (self._folder / name).exists()]
         try:
             for name in (*self._files, MANIFEST):
@@ -148,7 +179,7 @@ class Writer:
         except OSError:
             self._remove(added)
             raise
-        self._remove([name for name in self._earlier if name not in self._files])
+        self._remove([name for name in earlier if name not in self._files])
 
     def _remove(self, names: list[str]) -> None:
         for name in names:
@@ -158,9 +189,11 @@ class Writer:
 
 def _files_of_earlier_bundle(folder: Path) -> list[str]:
     """Raises if there is something else at that path, or a bundle that cannot be read."""
-    if not folder.exists() or (folder.is_dir() and not any(folder.glob("[!.]*"))):
+    if not any(folder.glob("[!.]*")):
         return []
     try:
-        return list(read(folder).data["files"])
+        return list(_read_manifest(folder).data["files"])
     except BundleError as error:
-        raise BundleError(f"will not save over what may be no bundle: {error}") from None
+        raise BundleError(
+            f"will not save over this; delete it first if you mean to: {error}"
+        ) from None

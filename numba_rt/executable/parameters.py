@@ -10,7 +10,7 @@ from ..errors import ArgumentError, LaunchError
 from ..runtime.array import USMArray
 from ..runtime.creation import view_of
 from ..runtime.layout import Layout, address_of, numpy_view
-from ..runtime.param import Param
+from ..runtime.param import Param, refuse_fleeting
 
 # A number is held as a NumPy scalar.
 Value = USMArray | np.generic
@@ -58,6 +58,15 @@ def has_same_layout(a: USMArray, b: USMArray) -> bool:
     return a.shape == b.shape and all(x == y or extent < 2 for extent, x, y in axes)
 
 
+def is_typed(array: USMArray) -> bool:
+    """Of an array that compiled code has only made and filled, just an item's size is known."""
+    return array.dtype.kind != "V" or bool(array.dtype.names)
+
+
+def may_overlap(a: USMArray, b: USMArray) -> bool:
+    return np.may_share_memory(a._layout, b._layout)
+
+
 def leaves(name: str, value: object) -> Iterator[tuple[str, object]]:
     """A tuple's members go by names such as "size[0]" and "point.x"."""
     if not isinstance(value, tuple):
@@ -72,6 +81,7 @@ def leaves(name: str, value: object) -> Iterator[tuple[str, object]]:
 
 def converted(name: str, given: object, current: Value) -> Value:
     """`given` as the new value of a parameter."""
+    refuse_fleeting(name, given)
     given = given.value if isinstance(given, Param) else given
     if isinstance(current, np.generic):
         return _converted_number(name, given, current.dtype)

@@ -7,17 +7,19 @@ import os
 import threading
 import weakref
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import astuple, dataclass
+from typing import Any
 
 from .. import _core
 
 _MAX_SPANS = 1_000_000
 
 
-class Timing(NamedTuple):
+@dataclass(frozen=True)
+class Timing:
     """The totals of one kernel, or of all copies or fills."""
 
-    count: int  # type: ignore[assignment]
+    count: int
     seconds: float
     """On the device."""
     overhead_seconds: float
@@ -82,7 +84,9 @@ class Profile:
         lines += [
             f"{name:<{width}}{count:10}{seconds * 1e3:12.3f}{seconds / count * 1e6:12.2f}"
             f"{overhead / count * 1e6:13.2f}"
-            for name, (count, seconds, overhead) in summary.items()
+            for name, (count, seconds, overhead) in zip(
+                summary, map(astuple, summary.values()), strict=True
+            )
         ]
         return "\n".join(lines)
 

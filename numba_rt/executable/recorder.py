@@ -16,7 +16,7 @@ from ..runtime.array import USMArray
 from ..runtime.layout import address_of
 from ..runtime.param import Param, param_at
 from ..runtime.queue import Queue
-from .parameters import Reference, Value, Window, has_same_layout
+from .parameters import Reference, Value, Window, has_same_layout, is_typed, may_overlap
 from .steps import Argument, Copy, Fill, Launch, Operand, Step
 
 
@@ -70,7 +70,8 @@ class Recorder:
 
     def copy(self, dst: USMArray, src: USMArray) -> None:
         _core.keep_commands(_core.copy, (dst, src, (), True))  # raises what the copy would
-        self.steps.append(Copy(self.operand(dst), self.operand(src)))
+        dst, src = self._typed(dst), self._typed(src)
+        self.steps.append(Copy(self.operand(_typed_like(dst, src)), self.operand(src)))
 
     def fill(self, dst: USMArray, item: bytes) -> None:
         self.steps.append(Fill(self.operand(dst), item))
@@ -102,8 +103,7 @@ class Recorder:
 
     def operand(self, array: USMArray) -> Operand:
         """A Reference if it is a Param or a view of one. It has a dtype where one is known."""
-        owner = array._owner
-        array = _typed_like(array, owner)
+        array, owner = self._typed(array), array._owner
         while isinstance(owner, USMArray):
             owner = owner._owner
         if not isinstance(owner, Param):
@@ -114,6 +114,15 @@ class Recorder:
             not window.offset and window.dtype == whole.dtype and has_same_layout(array, whole)
         )
         return self.reference(owner, window=None if is_whole else window)
+
+    def _typed(self, array: USMArray) -> USMArray:
+        """With the dtype of what it came from, or that a kernel has given its memory."""
+        array = _typed_like(array, array._owner)
+        for step in () if is_typed(array) else reversed(self.steps):
+            for _, other in step.operands():
+                if isinstance(other, USMArray) and is_typed(other) and may_overlap(array, other):
+                    return _typed_like(array, other)
+        return array
 
     def reference(self, param: Param, **where: Any) -> Reference:
         if self._params.setdefault(param.name, param) is not param:
@@ -132,6 +141,5 @@ def _window_of(type_: types.Array, extents: list[int]) -> Window:
 def _typed_like(array: USMArray, owner: object) -> USMArray:
     """Compiled code reports only an item's size."""
     dtype = getattr(owner, "dtype", None)
-    is_raw = array.dtype.kind == "V" and not array.dtype.names
     fits = isinstance(dtype, np.dtype) and dtype.itemsize == array.itemsize
-    return array._view(array._layout.view(dtype)) if is_raw and fits else array
+    return array._view(array._layout.view(dtype)) if fits and not is_typed(array) else array

@@ -14,17 +14,12 @@ from ..runtime.creation import asarray, empty
 from ..runtime.layout import address_of
 from ..runtime.queue import Queue
 from ..transfer.copy import assign, to_device
-from .comparison import Mismatch, mismatches
-from .parameters import Reference, Value, Window
-from .steps import Launch, Step
+from .comparison import Mismatch, Raised, mismatches
+from .parameters import Value, Window, is_typed, may_overlap
+from .steps import Launch, Step, references
 
 _ALIGNMENT = 16
 _BYTE = np.dtype(np.uint8)
-
-
-def _is_typed(array: USMArray) -> bool:
-    """Of an array that compiled code has only made and copied, just the item's size is known."""
-    return array.dtype.kind != "V" or bool(array.dtype.names)
 
 
 def _key(array: USMArray) -> Window:
@@ -33,21 +28,23 @@ def _key(array: USMArray) -> Window:
 
 def named_arrays(steps: Iterable[Step], values: Mapping[str, Value]) -> dict[str, USMArray]:
     """Each distinct view once. Parameters come first, then kernels' arguments, then the rest."""
-    names = {_key(value): name for name, value in values.items() if isinstance(value, USMArray)}
     arrays = {name: value for name, value in values.items() if isinstance(value, USMArray)}
-    for number, step in sorted(
-        enumerate(steps, 1), key=lambda item: not isinstance(item[1], Launch)
-    ):
-        for role, operand in step.operands():
-            if (
-                isinstance(operand, Reference)
-                or _key(operand) in names
-                or not (operand.size and _is_typed(operand))
-            ):
-                continue
+    seen = set(map(_key, arrays.values()))
+    uses = [
+        (number, step, role, operand)
+        for number, step in enumerate(steps, 1)
+        for role, operand in step.operands()
+        if isinstance(operand, USMArray) and operand.size
+    ]
+    typed = [*arrays.values(), *(operand for *_, operand in uses if is_typed(operand))]
+    for number, step, role, operand in sorted(uses, key=lambda use: not isinstance(use[1], Launch)):
+        is_covered = not is_typed(operand) and any(may_overlap(operand, other) for other in typed)
+        if _key(operand) not in seen and not is_covered:
             choices = [role, f"{step.name}.{role}"] if isinstance(step, Launch) else []
-            name = next((c for c in choices if c not in arrays), f"{role} of step {number}")
-            names[_key(operand)], arrays[name] = name, operand
+            arrays[next((c for c in choices if c not in arrays), f"{role} of step {number}")] = (
+                operand
+            )
+            seen.add(_key(operand))
     return arrays
 
 
@@ -78,6 +75,9 @@ class Snapshot:
     values: dict[str, Value]
     device_llvm: dict[Program, str] = field(default_factory=dict)
     """As a bundle has it."""
+    raised: Raised | None = None
+    rtol: float | None = None
+    atol: float | None = None
 
     @classmethod
     def of(cls, name: str, queue: Queue, steps: list[Step], values: Mapping[str, Value]) -> Self:
@@ -89,13 +89,15 @@ class Snapshot:
         for each in {view.queue for view in views}:
             each.wait()
 
+        # The views of a parameter rely on its strides.
+        sliced = {_key(values[r.name]) for step in steps for r in references(step) if r.window}  # type: ignore[arg-type]
         buffers = []
         moved: dict[Window, USMArray] = {}
         for group in _overlapping(view for view in views if view.size):
-            origin, inputs = _read(group)
+            inputs, windows = _read(group, may_pack=sliced.isdisjoint(map(_key, group)))
             first = next(filter(None, (names.get(_key(view)) for view in group)), "buffer")
             buffers.append(buffer := Buffer.on(queue, first, inputs))
-            moved |= {_key(view): Window.of(view, origin).over(buffer.array) for view in group}
+            moved |= {key: window.over(buffer.array) for key, window in windows.items()}
 
         def move(value: Any) -> Any:
             if not isinstance(value, USMArray):
@@ -119,6 +121,7 @@ class Snapshot:
         return next((number, window) for number, window in windows if window)
 
     def compare(self, rtol: float | None, atol: float | None) -> list[Mismatch]:
+        rtol, atol = self.rtol if rtol is None else rtol, self.atol if atol is None else atol
         found: list[Mismatch] = []
         for name, view in named_arrays(self.steps, self.values).items():
             if view.size:
@@ -156,16 +159,23 @@ def _overlapping(views: Iterable[USMArray]) -> list[list[USMArray]]:
     return groups
 
 
-def _read(group: list[USMArray]) -> tuple[int, np.ndarray]:
-    """An address and the memory from there on, in the views' own dtype and shape if they agree."""
-    starts, ends = zip(*(byte_bounds(view._layout) for view in group), strict=True)
-    start, size, first = min(starts), max(ends) - min(starts), group[0]
-    span = Window(start - address_of(first._layout), (size,), (1,), _BYTE).over(first).to_numpy()
+def _read(group: list[USMArray], *, may_pack: bool) -> tuple[np.ndarray, dict[Window, Window]]:
+    """Memory that holds the views, and each one's place in it. What lies between them is zero."""
+    views = {_key(view): view for view in group}
+    if len(views) == 1 and may_pack and not group[0]._layout.flags.f_contiguous:
+        packed = np.ascontiguousarray(group[0].to_numpy())
+        return packed, {_key(group[0]): Window(0, packed.shape, packed.strides, packed.dtype)}
 
-    typed = list(filter(_is_typed, group))
+    starts, ends = zip(*(byte_bounds(view._layout) for view in group), strict=True)
+    origin, typed = min(starts), list(filter(is_typed, group))
     dtypes = {view.dtype for view in typed}
-    if len(dtypes) != 1 or any((s - start) % typed[0].itemsize for s in (*starts, *ends)):
-        padding = start % _ALIGNMENT  # so that each view stays as aligned as it is
-        return start - padding, np.concatenate([np.zeros(padding, _BYTE), span])
-    whole = (view for view in typed if view.nbytes == size and view._layout.flags.c_contiguous)
-    return start, span.view(typed[0].dtype).reshape(next((view.shape for view in whole), -1))
+    agree = len(dtypes) == 1 and not any((a - origin) % typed[0].itemsize for a in (*starts, *ends))
+    origin -= 0 if agree else origin % _ALIGNMENT  # so that each view stays as aligned as it is
+    memory = np.zeros(max(ends) - origin, _BYTE)
+    windows = {key: Window.of(view, origin) for key, view in views.items()}
+    for key, view in views.items():
+        assign(windows[key].over(asarray(memory)), view)
+    if not agree:
+        return memory, windows
+    whole = (v for v in typed if v.nbytes == memory.size and v._layout.flags.c_contiguous)
+    return memory.view(typed[0].dtype).reshape(next((view.shape for view in whole), -1)), windows

@@ -12,7 +12,14 @@ from numba.core import cgutils, types
 from numba.core.errors import TypingError
 from numba.core.imputils import impl_ret_borrowed
 from numba.core.typing.arraydecl import get_array_index_type
-from numba.extending import intrinsic, overload, overload_attribute, overload_method
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    overload,
+    overload_attribute,
+    overload_method,
+    register_jitable,
+)
 from numba.np import arrayobj
 
 from ..runtime.array import USM_TYPES
@@ -27,6 +34,16 @@ def _same_struct(context: Any, builder: Any, signature: Any, args: list) -> Any:
 @intrinsic
 def as_usm(typing_context: Any, array: Any) -> Any:
     return usm_type_of(array.as_array)(array), _same_struct
+
+
+def held_type(type_: types.Type) -> types.Type:
+    """numba checks that an optional value is not None as it casts it to this."""
+    return type_.type if isinstance(type_, types.Optional) else type_
+
+
+@intrinsic
+def held(typing_context: Any, value: Any) -> Any:
+    return held_type(value)(held_type(value)), _same_struct
 
 
 @intrinsic
@@ -56,6 +73,15 @@ _attribute("dtype")(lambda array: lambda array: _as_layout(array).dtype)
 _attribute("nbytes")(lambda array: lambda array: array.size * array.itemsize)
 _attribute("T")(lambda array: lambda array: as_usm(_as_layout(array).T))
 _attribute("usm_type")(lambda array: lambda array: _USM_NAMES[usm_code_of(array) - 1])
+
+
+@lower_builtin(operator.is_, USMArrayType, USMArrayType)
+def _is(context: Any, builder: Any, signature: Any, args: list) -> Any:
+    """As for numba's own arrays: the same memory, in the same layout."""
+    plain = types.boolean(
+        *(array.as_array.copy(layout="A", readonly=True) for array in signature.args)
+    )
+    return context.get_function(operator.is_, plain)(builder, args)
 
 
 @overload(len, strict=False)
@@ -176,8 +202,15 @@ def _getitem(array: types.Type, index: types.Type) -> Any:
     return (lambda array, index: _get(array, index)) if isinstance(array, USMArrayType) else None
 
 
+@register_jitable
+def _set_view(array: Any, index: Any, value: Any) -> None:
+    copy_and_wait(array[index], value)
+
+
 @overload(operator.setitem, strict=False)
 def _setitem(array: types.Type, index: types.Type, value: types.Type) -> Any:
+    if isinstance(array, types.Array) and isinstance(value, USMArrayType):
+        return lambda array, index, value: _set_view(as_usm(array), index, value)
     if not isinstance(array, USMArrayType):
         return None
     if not array.mutable:

@@ -8,9 +8,12 @@ the OSError of one that fails for a miss, and compiles again.
 import inspect
 import sys
 import uuid
+from types import CellType
 from typing import Any
 
 from numba.core import rewrites, types
+from numba.core.cpu import CPUContext
+from numba.core.dispatcher import Dispatcher
 
 from .. import _core
 from ..compiler.fingerprint import toolchain_stamp
@@ -21,6 +24,9 @@ from .program import Program
 # Compiled code holds no address of a program, but a token.
 _programs: dict[str, Program] = {}
 _tokens: dict[Program, str] = {}
+
+_EMPTY_CELL = CellType()
+_MAX_DEPTH = 4  # a recursive closure holds itself
 
 
 class _Outdated(OSError):
@@ -94,7 +100,7 @@ def _hidden(program: Program) -> tuple:
 def _names_leading_to(kernel: object) -> list[tuple[str, str, tuple[int, ...], str | None]]:
     """Every global that holds the kernel, or a module through which it is reached.
 
-    Each is a module's name, a name in it, positions in nested tuples, and the name of the module
+    Each is a module's name, a name in it, positions within that, and the name of the module
     that is there or None for the kernel. Which of them a function used is not known.
     """
     found = []
@@ -114,10 +120,14 @@ def _names_leading_to(kernel: object) -> list[tuple[str, str, tuple[int, ...], s
 
 
 def _members(value: object, positions: tuple[int, ...] = ()) -> list[tuple[tuple, object]]:
-    if not issubclass(type(value), tuple):
+    """What is in tuples, and in the closures of compiled functions."""
+    members: Any = value
+    if issubclass(type(value), Dispatcher) and len(positions) < _MAX_DEPTH:
+        cells = getattr(members.py_func, "__closure__", None) or ()
+        members = [cell.cell_contents for cell in cells if cell != _EMPTY_CELL]
+    elif not issubclass(type(value), tuple):
         return [(positions, value)]
-    members = enumerate(value)  # type: ignore[var-annotated, arg-type]
-    return [leaf for i, member in members for leaf in _members(member, (*positions, i))]
+    return [leaf for i, member in enumerate(members) for leaf in _members(member, (*positions, i))]
 
 
 def _still_leads(kernel: object, holder: str, name: str, at: tuple, module: str | None) -> bool:
@@ -145,9 +155,10 @@ class _InheritGuards(rewrites.Rewrite):
     """A function inherits its callees' guards, but numba forgets those of one from the cache."""
 
     def __init__(self, state: Any) -> None:
-        for type_ in set(state.typemap.values()):
-            results = (
-                type_.dispatcher.overloads.values() if isinstance(type_, types.Dispatcher) else ()
-            )
-            for result in results:
-                state.reload_init.extend(g for g in result.reload_init if isinstance(g, _Guard))
+        if not isinstance(state.targetctx, CPUContext):
+            return
+        callees = (
+            t.dispatcher for t in set(state.typemap.values()) if isinstance(t, types.Dispatcher)
+        )
+        for result in (result for callee in callees for result in callee.overloads.values()):
+            state.reload_init.extend(g for g in result.reload_init or () if isinstance(g, _Guard))

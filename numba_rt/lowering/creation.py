@@ -13,7 +13,7 @@ from numba.np.numpy_support import as_dtype, from_dtype
 from ..runtime import creation
 from ..runtime.array import USM_TYPES
 from ..types.arrays import USMArrayType, is_array
-from .arrays import as_usm, fill, usm_code_of
+from .arrays import as_usm, fill, held, held_type, usm_code_of
 from .context import RTContext
 from .handles import as_queue, queue_of, require_one_device
 
@@ -128,11 +128,17 @@ def _maker_like(like: types.Type, dtype: Any, order: Any) -> Callable:
     return make
 
 
-def _overload_constructor(function: Callable, constant: int | None, *, is_like: bool) -> None:
+def _overload_constructors(name: str, constant: int | None) -> None:
     """For those that take no value: they fill with `constant`, or not at all."""
 
-    @overload(function, **_OPTIONS)
-    def constructor(
+    @register_jitable(inline="always")
+    def filled(array: Any) -> Any:
+        if constant is not None:
+            fill(array, constant)
+        return array
+
+    @overload(getattr(creation, name), **_OPTIONS)
+    def new(
         shape: Any,
         dtype: Any = None,
         order: Any = None,
@@ -140,62 +146,66 @@ def _overload_constructor(function: Callable, constant: int | None, *, is_like: 
         device: Any = None,
         queue: Any = None,
     ) -> Any:
-        make = (
-            _maker_like(shape, dtype, order)
-            if is_like
-            else _maker(shape, dtype, order, types.float64)
+        make = _maker(shape, dtype, order, types.float64)
+        return lambda shape, dtype=None, order=None, usm_type=None, device=None, queue=None: filled(
+            make(shape, usm_type, device, queue)
         )
 
-        def construct(
-            shape: Any,
-            dtype: Any = None,
-            order: Any = None,
-            usm_type: Any = None,
-            device: Any = None,
-            queue: Any = None,
-        ) -> Any:
-            array = make(shape, usm_type, device, queue)
-            if constant is not None:
-                fill(array, constant)
-            return array
-
-        return construct
-
-
-def _overload_full(function: Callable, *, is_like: bool) -> None:
-    @overload(function, **_OPTIONS)
-    def constructor(
-        shape: Any,
-        value: Any,
+    @overload(getattr(creation, f"{name}_like"), **_OPTIONS)
+    def like(
+        array: Any,
         dtype: Any = None,
         order: Any = None,
         usm_type: Any = None,
         device: Any = None,
         queue: Any = None,
     ) -> Any:
-        natural = types.unliteral(value)
-        make = _maker_like(shape, dtype, order) if is_like else _maker(shape, dtype, order, natural)
-
-        def construct(
-            shape: Any,
-            value: Any,
-            dtype: Any = None,
-            order: Any = None,
-            usm_type: Any = None,
-            device: Any = None,
-            queue: Any = None,
-        ) -> Any:
-            array = make(shape, usm_type, device, queue)
-            fill(array, value)
-            return array
-
-        return construct
+        make = _maker_like(held_type(array), dtype, order)
+        return lambda array, dtype=None, order=None, usm_type=None, device=None, queue=None: filled(
+            make(held(array), usm_type, device, queue)
+        )
 
 
-for _is_like, _suffix in ((False, ""), (True, "_like")):
-    _overload_full(getattr(creation, f"full{_suffix}"), is_like=_is_like)
-    for _name, _constant in (("empty", None), ("zeros", 0), ("ones", 1)):
-        _overload_constructor(getattr(creation, _name + _suffix), _constant, is_like=_is_like)
+for _name, _constant in (("empty", None), ("zeros", 0), ("ones", 1)):
+    _overload_constructors(_name, _constant)
+
+
+@register_jitable(inline="always")
+def _filled(array: Any, value: Any) -> Any:
+    fill(array, value)
+    return array
+
+
+@overload(creation.full, **_OPTIONS)
+def _full(
+    shape: Any,
+    value: Any,
+    dtype: Any = None,
+    order: Any = None,
+    usm_type: Any = None,
+    device: Any = None,
+    queue: Any = None,
+) -> Any:
+    make = _maker(shape, dtype, order, types.unliteral(value))
+    return lambda shape, value, dtype=None, order=None, usm_type=None, device=None, queue=None: (
+        _filled(make(shape, usm_type, device, queue), value)
+    )
+
+
+@overload(creation.full_like, **_OPTIONS)
+def _full_like(
+    array: Any,
+    value: Any,
+    dtype: Any = None,
+    order: Any = None,
+    usm_type: Any = None,
+    device: Any = None,
+    queue: Any = None,
+) -> Any:
+    make = _maker_like(held_type(array), dtype, order)
+    return lambda array, value, dtype=None, order=None, usm_type=None, device=None, queue=None: (
+        _filled(make(held(array), usm_type, device, queue), value)
+    )
 
 
 @overload(creation.asarray, strict=False)

@@ -28,30 +28,44 @@ def check_events(events: types.Type) -> None:
         members = list(events)
     else:
         members = [events.dtype if isinstance(events, types.List | types.ListType) else events]
-    if any(member != event_type for member in members):
+    # The list may still be `[]` when this is typed, and get its events later in a loop.
+    if not set(members) <= {event_type, types.Optional(event_type), types.none, types.undefined}:
         raise TypingError(f"dependencies are a list or tuple of events, not {events}")
 
 
 @intrinsic
 def _address(typing_context: Any, event: types.Type) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
-        return builder.ptrtoint(context.make_helper(builder, event, args[0]).handle, I64)
+        return builder.ptrtoint(context.make_helper(builder, event_type, args[0]).handle, I64)
 
-    return types.int64(event), lower
+    return types.int64(event_type), lower
 
 
 def _addresses(wrapped: tuple) -> np.ndarray:
     (events,) = wrapped  # numba warns of a bare list as an argument
-    addresses = np.empty(len(events), np.int64)
-    for i, event in enumerate(events):
-        addresses[i] = _address(event)
-    return addresses
+    addresses, count = np.empty(len(events), np.int64), 0
+    for event in events:
+        if event is not None:
+            addresses[count] = _address(event)
+            count += 1
+    return addresses[:count]
 
 
 @contextlib.contextmanager
 def event_handles(context: Any, builder: Any, type_: types.Type, value: Any) -> Iterator[tuple]:
     """An array of the events' handles, and its length."""
-    if isinstance(type_, types.List | types.ListType):
+    members = type_ if isinstance(type_, types.BaseTuple) else [type_]
+    is_list = isinstance(type_, types.List | types.ListType)
+    if not is_list and any(member != event_type for member in members):  # some may be None
+        is_tuple, optional = members is type_, types.Optional(event_type)
+        given = cgutils.unpack_tuple(builder, value, len(members)) if is_tuple else [value]
+        casts = [context.cast(builder, v, t, optional) for v, t in zip(given, members, strict=True)]
+        is_list, type_, value = (
+            True,
+            types.UniTuple(optional, len(casts)),
+            cgutils.pack_array(builder, casts),
+        )
+    if is_list:
         signature = types.int64[::1](types.UniTuple(type_, 1))
         wrapped = cgutils.pack_array(builder, [value])
         addresses = context.compile_internal(builder, _addresses, signature, [wrapped])

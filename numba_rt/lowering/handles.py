@@ -1,5 +1,6 @@
 """What compiled host code does with queues, devices and events."""
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
 from numba.core.imputils import impl_ret_borrowed
-from numba.extending import intrinsic, overload, overload_attribute, overload_method
+from numba.extending import intrinsic, lower_builtin, overload, overload_attribute, overload_method
 
 from ..errors import DeviceError
 from ..types.arrays import USMArrayType, is_array
@@ -35,6 +36,24 @@ def _add_method(class_: type, name: str, result: types.Type, emit: Callable) -> 
 _add_method(QueueType, "wait", types.none, RTContext.queue_wait)
 _add_method(EventType, "wait", types.none, RTContext.event_wait)
 _add_method(EventType, "is_done", types.boolean, RTContext.event_is_done)
+
+
+@lower_builtin(operator.is_, HandleType, HandleType)
+def _is(context: Any, builder: Any, signature: Any, args: list) -> Any:
+    if signature.args[0] != signature.args[1]:
+        return cgutils.false_bit
+    handles = (_handle(context, builder, signature.args[0], value) for value in args)
+    return builder.icmp_unsigned("==", *handles)
+
+
+@overload(operator.eq, strict=False)
+def _equal(a: types.Type, b: types.Type) -> Any:
+    return (lambda a, b: a is b) if isinstance(a, HandleType) and a == b else None
+
+
+@overload(operator.ne, strict=False)
+def _unequal(a: types.Type, b: types.Type) -> Any:
+    return (lambda a, b: a is not b) if isinstance(a, HandleType) and a == b else None
 
 
 @intrinsic

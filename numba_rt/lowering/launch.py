@@ -18,9 +18,14 @@ from ..types.handles import event_type
 from ..types.kernels import BoundKernelType, KernelType
 from ..types.weak import strengthened
 from . import launcher
+from .arrays import held_type
 from .context import RTContext
 from .dependencies import check_events, event_handles, takes_events
 from .program import Program
+
+
+def _plain(arguments: tuple) -> tuple:
+    return tuple(types.unliteral(held_type(argument)) for argument in arguments)
 
 
 def _check_launch(kernel: types.Type, space: types.Type, arguments: tuple) -> None:
@@ -38,7 +43,10 @@ class _LaunchFunction(types.Function):
         if kws or len(args) < len(self._leading):
             call = f"{self.typing_key.__name__}({', '.join(self._leading)}, *args)"
             raise TypingError(f"in compiled code the call is {call}, with no keywords")
-        args = tuple(map(types.unliteral, args))
+        args = (
+            *map(types.unliteral, args[: len(self._leading)]),
+            *_plain(args[len(self._leading) :]),
+        )
         if "events" in self._leading:
             check_events(args[2])
         _check_launch(args[0], args[1], args[len(self._leading) :])
@@ -102,7 +110,7 @@ def _subscript(kernel: types.Type, space: types.Type) -> Any:
 def _type_bound_call(bound: BoundKernelType, args: tuple, kws: dict) -> Any:
     if kws:
         raise TypingError("in compiled code a kernel takes no keywords")
-    args = tuple(map(types.unliteral, args))
+    args = _plain(args)
     _check_launch(bound.kernel, bound.space, args)
     return templates.signature(types.none, *args, recvr=bound)
 

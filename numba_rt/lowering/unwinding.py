@@ -5,11 +5,13 @@ memory, so a function that has a value of ours gets its failures' exits mended.
 """
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir as llvm_ir
 from numba.core import analysis, ir, rewrites, types
+from numba.core.cpu import CPUContext
 from numba.core.datamodel import default_manager
 from numba.core.typing import templates
 from numba.extending import lower_builtin, models, register_model
@@ -18,7 +20,7 @@ from ..types.arrays import USMArrayType
 from ..types.handles import HandleType
 from ..types.kernels import KernelType
 
-_FALLIBLE = {"call", "getitem", "static_getitem", "binop", "inplace_binop", "exhaust_iter"}
+_INFALLIBLE = {"null", "pair_first", "pair_second", "build_tuple", "make_function"}
 
 
 def mend_exits(builder: Any, first: int, emit: Callable[[], object], *, to_handler: bool) -> None:
@@ -91,16 +93,20 @@ def _parts(type_: types.Type) -> tuple[bool, bool]:
         return False, False
 
 
+def has_ours(state: Any) -> bool:
+    return any(_parts(type_)[1] for type_ in set(state.typemap.values()))
+
+
 @rewrites.register_rewrite("after-inference")
 class ReleaseOnFailure(rewrites.Rewrite):
     def __init__(self, state: Any) -> None:
         self._state = state
         self._live_out: dict[ir.Block, set[str]] = {}
         function, flags = state.func_ir, state.flags
-        # A generator's variables outlive a return, and parallel loops are yet to be cut out.
-        if function.is_generator or flags.auto_parallel.enabled or not flags.nrt:
+        if not isinstance(state.targetctx, CPUContext) or not flags.nrt or not has_ours(state):
             return
-        if any(_parts(type_)[1] for type_ in set(state.typemap.values())):
+        # A generator's variables outlive a return, and parallel loops are yet to be cut out.
+        if not function.is_generator and not flags.auto_parallel.enabled:
             self._live_out = _live_out(function.blocks)
 
     def match(self, function: Any, block: Any, typemap: dict, calltypes: dict) -> bool:
@@ -109,17 +115,24 @@ class ReleaseOnFailure(rewrites.Rewrite):
 
     def apply(self) -> Any:
         block, typemap = self._block, self._state.typemap
-        live, body = self._live_out.pop(block), []
+        live = self._live_out.pop(block)
+        held: list[set[str]] = []
         for statement in reversed(block.body):
             live = (live - _defined(statement)) | _used(statement)
-            held = sorted(name for name in live if _parts(typemap[name])[0])
-            if held and _may_fail(statement):
-                body += reversed(self._mark(_after, held, statement.loc))
-                body.append(statement)
-                body += reversed(self._mark(_before, held, statement.loc))
+            held.insert(0, live)
+        if self._state.flags.dbg_extend_lifetimes:  # each variable then lasts to the block's end
+            gained = (_defined(statement) for statement in block.body)
+            held = list(itertools.accumulate(gained, set.union, initial=live))
+
+        body = []
+        for statement, names in zip(block.body, held, strict=False):
+            counted = sorted(name for name in names if _parts(typemap[name])[0])
+            if counted and _may_fail(statement, typemap):
+                body += [*self._mark(_before, counted, statement.loc), statement]
+                body += self._mark(_after, counted, statement.loc)
             else:
                 body.append(statement)
-        block.body = body[::-1]
+        block.body = body
         return block
 
     def _mark(self, marker: Callable, held: list[str], location: Any) -> list:
@@ -156,7 +169,10 @@ def _used(statement: Any) -> set[str]:
     return {used.name for used in source.list_vars()} if isinstance(source, ir.Inst) else set()
 
 
-def _may_fail(statement: Any) -> bool:
-    if isinstance(statement, ir.Assign):
-        return getattr(statement.value, "op", None) in _FALLIBLE
-    return isinstance(statement, ir.SetItem | ir.StaticSetItem)
+def _may_fail(statement: Any, typemap: dict) -> bool:
+    if not isinstance(statement, ir.Assign):
+        return isinstance(statement, ir.SetItem | ir.StaticSetItem | ir.DelItem | ir.SetAttr)
+    value = statement.value
+    if not isinstance(value, ir.Expr) or value.op in _INFALLIBLE:
+        return False
+    return value.op != "getattr" or not isinstance(typemap[value.value.name], types.Module)

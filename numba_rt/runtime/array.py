@@ -114,6 +114,9 @@ class USMArray(_core.Array):
     def __complex__(self) -> complex:
         return complex(self.to_numpy())
 
+    def __format__(self, spec: str) -> str:
+        return format(self.to_numpy(), spec) if spec else str(self)
+
     def __eq__(self, other: object) -> bool:
         # Python's default would make `a[0] == 1` silently false.
         raise TypeError("a USMArray has no arithmetic or comparisons: use to_numpy() or dpnp")
@@ -213,7 +216,7 @@ class USMArray(_core.Array):
 
     def __repr__(self) -> str:
         # Printing must neither wait for a kernel nor move much data.
-        shown = self.nbytes <= _REPR_BYTES and self._queue.is_idle() and not _core.is_recording()
+        shown = self.nbytes <= _REPR_BYTES and self._queue.is_idle() and not _core.recorder()
         text = np.array2string(self.to_numpy(), separator=", ", prefix="USMArray(") if shown else ""
         return (
             f"USMArray({text}{', ' if shown else ''}shape={self.shape}, dtype={self.dtype}, "

@@ -45,9 +45,11 @@ def capsule_of(array: np.ndarray, device: tuple[int, int], max_version: Any) -> 
     capsule = array.__dlpack__(max_version=max_version)
     tensor = _tensor_in(capsule)
     tensor.device[:] = device
-    # dpnp takes `data` for the lowest address, which negative strides put before the first item.
-    tensor.data = byte_bounds(array)[0] if array.size else address_of(array)
-    tensor.byte_offset = address_of(array) - tensor.data
+    # On a SYCL device dpnp takes `data` for the lowest address, which negative strides put before
+    # the first item. On the CPU it ignores `byte_offset`.
+    if device != CPU and array.size:
+        tensor.data = byte_bounds(array)[0]
+        tensor.byte_offset = address_of(array) - tensor.data
     return capsule
 
 

@@ -71,8 +71,8 @@ def _handle_of(event: object) -> Handle:
 
 def _handles_of(events: object) -> tuple[Handle, ...]:
     if isinstance(events, Iterable) and not hasattr(events, "shape"):
-        return tuple(map(_handle_of, events))
-    return (_handle_of(events),)
+        return tuple(_handle_of(event) for event in events if event is not None)
+    return _handles_of([events])
 
 
 _core.set_hook("event_class", Event)

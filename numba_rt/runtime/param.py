@@ -1,7 +1,7 @@
 """Arguments that can change between the runs of an Executable."""
 
 import weakref
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -18,12 +18,13 @@ _by_address: weakref.WeakValueDictionary[int, "Param"] = weakref.WeakValueDictio
 class Param(StandIn):
     """A named number or array. Pass it in its value's place; `Executable.run` can then change it.
 
-    A number keeps the dtype that it has here. Outside a capture it stands for `value`.
+    A number keeps the dtype that it has here. Outside a capture a launch or a copy takes `value`.
     """
 
     def __init__(self, name: str, value: Any) -> None:
         if not isinstance(name, str) or not name:
             raise ArgumentError(f"a Param's name is a string, not {name!r}")
+        refuse_fleeting(name, value)
         self._name, self._given = name, value
         self._storage: Any = None  # csrc/marshal.c reads it
         if isinstance(value, int | float | complex | np.number | np.bool_):
@@ -52,14 +53,39 @@ class Param(StandIn):
         array = self._array
         return USMArray._borrowing(self, array._layout, array.queue, array.usm_type)
 
+    def __getitem__(self, key: Any) -> USMArray:
+        """A view that follows the parameter."""
+        return self._as_array()[key]
+
+    def _refuse(self, *other: object, **options: object) -> NoReturn:
+        raise ArgumentError(
+            f"parameter '{self._name}' can only be passed to a kernel or a copy: what Python made "
+            "of it would not change with it. Compute that in the kernel, or use its .value"
+        )
+
+    __bool__ = __int__ = __float__ = __complex__ = __index__ = __iter__ = __neg__ = _refuse
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
+    __add__ = __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __pow__ = _refuse
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = __rpow__ = _refuse
+    __array__ = _refuse
+    __hash__ = object.__hash__
+
     def __repr__(self) -> str:
         return f"Param({self._name!r}, {self._given!r})"
+
+
+def refuse_fleeting(name: str, value: object) -> None:
+    if isinstance(value, StandIn) and not isinstance(value, Param):
+        raise ArgumentError(
+            f"parameter '{name}' is a merge buffer's array, which is checked only at a launch: "
+            "capture the receive and the launch together"
+        )
 
 
 def param_at(address: int) -> tuple[Param, int] | None:
     """The scalar that lies there, and 1 if that is its imaginary part."""
     param = _by_address.get(address)
-    return (param, int(address != address_of(param._storage))) if param else None
+    return (param, int(address != address_of(param._storage))) if param is not None else None
 
 
 _core.set_hook("param_class", Param)

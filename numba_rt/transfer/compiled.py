@@ -6,7 +6,7 @@ import numpy as np
 from numba.core import types
 from numba.extending import intrinsic, overload
 
-from ..lowering.arrays import check_sides, copy_and_wait
+from ..lowering.arrays import check_sides, copy_and_wait, held_type
 from ..lowering.context import RTContext
 from ..lowering.dependencies import check_events, event_handles, takes_events
 from ..runtime.creation import empty
@@ -25,6 +25,7 @@ def _start(typing_context: Any, dst: Any, src: Any, events: Any) -> Any:
             handle = runtime.transfer(builder, dst, args[0], src, args[1], *dependencies)
         return runtime.event_value(builder, handle)
 
+    dst, src = held_type(dst), held_type(src)
     check_sides(dst, src)
     check_events(events)
     return event_type(dst, src, events), lower

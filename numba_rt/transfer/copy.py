@@ -1,11 +1,12 @@
 """`copy`, `to_device` and slice assignment. csrc/transfer.c routes them."""
 
+import numbers
 from typing import Any
 
 import numpy as np
 
 from .. import _core
-from ..errors import LaunchError
+from ..errors import ArgumentError, LaunchError
 from ..runtime.array import USMArray
 from ..runtime.creation import asarray, filled, view_of
 from ..runtime.event import Event
@@ -22,7 +23,7 @@ def copy(dst: Any, src: Any, *, depends_on: Any = ()) -> Event:
 
 
 def assign(dst: USMArray, value: Any) -> None:
-    if np.isscalar(value) and dst._layout.flags.writeable:
+    if isinstance(value, numbers.Number | np.generic) and dst._layout.flags.writeable:
         filled(dst, value)
     else:
         _core.copy(*checked_sides(dst, value), (), True)
@@ -40,6 +41,10 @@ def to_device(
 def checked_sides(dst: Any, src: Any) -> tuple[USMArray, USMArray]:
     destination, source = asarray(dst), view_of(src)
     if source is None:
+        if not isinstance(src, numbers.Number | np.generic | list | tuple | range):
+            raise ArgumentError(
+                f"copy: src is a {type(src).__name__}, not an array, list or number"
+            )
         source = asarray(np.array(src, destination.dtype))
     is_writable = destination._layout.flags.writeable
     if destination.dtype != source.dtype or not is_writable:

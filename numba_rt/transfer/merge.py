@@ -1,5 +1,7 @@
 """Merge buffers, through which one device's kernels read another's arrays."""
 
+import weakref
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,26 +16,39 @@ from ..runtime.queue import Queue
 from .copy import copy
 
 
+@dataclass
+class _State:
+    memory: USMArray | None = None
+    source: USMArray | None = None
+    """It is held, so that no later array at its address can pass for it."""
+    contents: Any = None
+
+
 class MergeBuffer:
-    """A virtual device's staging memory. It holds the array that it received last."""
+    """A virtual device's staging memory. It holds the array that it received last.
+
+    A capture has one of its own in this one's place, which starts empty.
+    """
 
     def __init__(self, queue: Queue) -> None:
-        self._queue = queue
-        self._free()
+        self._queue, self._live = queue, _State()
+        self._captured: weakref.WeakKeyDictionary[object, _State] = weakref.WeakKeyDictionary()
+
+    @property
+    def _state(self) -> _State:
+        recorder = _core.recorder()
+        return self._captured.setdefault(recorder, _State()) if recorder else self._live
 
     def _free(self) -> None:
-        self._memory: USMArray | None = None
-        self._forget()
+        self._live = _State()
 
     def _forget(self) -> None:
-        # The source is held, so that no later array at its address can pass for it.
-        self._source: USMArray | None = None
-        self._contents: Any = None
+        self._state.source = self._state.contents = None
 
     @property
     def nbytes(self) -> int:
         """Its size, which grows to that of the largest array that it has received by copy."""
-        return 0 if self._memory is None else self._memory.nbytes
+        return 0 if self._state.memory is None else self._state.memory.nbytes
 
     def receive(self, array: Any, *, in_place: bool = False) -> Event:
         """Start sending an array here, after the pending work on it and on this device.
@@ -51,15 +66,16 @@ class MergeBuffer:
                 f"{self._label} does not share the memory of {source.device}: leave out in_place"
             )
         event = copy(contents, source)
-        self._source, self._contents = source, read_only(contents)
+        self._state.source, self._state.contents = source, read_only(contents)
         return event
 
     def _room_for(self, source: USMArray) -> USMArray:
-        if self._memory is None or self._memory.nbytes < source.nbytes:
-            self._free()
-            self._memory = empty(source.nbytes, np.uint8, queue=self._queue)
-        layout = numpy_view(address_of(self._memory._layout), source.shape, source.dtype, None)
-        return self._memory._view(layout.view(Layout))
+        state = self._state
+        if state.memory is None or state.memory.nbytes < source.nbytes:
+            state.memory = state.source = state.contents = None
+            state.memory = empty(source.nbytes, np.uint8, queue=self._queue)
+        layout = numpy_view(address_of(state.memory._layout), source.shape, source.dtype, None)
+        return state.memory._view(layout.view(Layout))
 
     def expect(self, array: Any) -> StandIn:
         """A read-only kernel argument for the received copy of `array`.
@@ -81,13 +97,13 @@ class _Expected(StandIn):
         self._buffer, self._array = buffer, array
 
     def _as_array(self) -> USMArray:
-        buffer, held = self._buffer, self._buffer._source
+        buffer, held = self._buffer, self._buffer._state.source
         if held is None or not _core.is_view_of(held, self._array):
             raise LaunchError(
                 f"the merge buffer of {buffer._label} was expected to hold {_told(self._array)}, "
                 f"but it holds {'nothing' if held is None else _told(held)}"
             )
-        return buffer._contents
+        return buffer._state.contents
 
 
 def _told(array: USMArray) -> str:

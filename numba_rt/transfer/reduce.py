@@ -51,7 +51,7 @@ def all_reduce(arrays: Iterable[Any], op: str = "sum") -> None:
         _core.call_kernel_async(_combiner(op), flat.size, (), flat, part)
     buffer._forget()
     events = [copy(view, total) for view in views]
-    for event in () if _core.is_recording() else events:
+    for event in () if _core.recorder() else events:
         event.wait()
 
 

@@ -1,6 +1,7 @@
 """Running a kernel over host arrays that do not fit on the device."""
 
 import bisect
+import contextlib
 import math
 import operator
 from typing import Any, NamedTuple
@@ -12,8 +13,8 @@ from ..errors import ArgumentError, LaunchError
 from ..kernel_api import Range
 from ..kernels.kernel import Kernel
 from ..runtime.array import USMArray
-from ..runtime.creation import empty
-from ..runtime.queue import Queue, choose_queue
+from ..runtime.creation import empty, view_of
+from ..runtime.queue import Queue, choose_queue, numpy_queue
 from .copy import copy
 from .merge import read_only
 from .progress import counting
@@ -29,11 +30,12 @@ class _Tile(NamedTuple):
     """Those that are written back."""
 
 
-def stream(
+def stream_tiles(
     kernel: Kernel,
     /,
     *args: Any,
-    out: Any,
+    reads: Any = (),
+    writes: Any = (),
     budget: int,
     halo: int = 0,
     ndim: int | None = None,
@@ -44,29 +46,29 @@ def stream(
 ) -> None:
     """Run a kernel over NumPy arrays, a tile of rows at a time, and wait.
 
-    Each NumPy array among `args` is cut along its first axis, and the kernel is launched over the
-    first `ndim` axes (by default up to three) of a tile of the first of `out`, which is the array
-    or arrays that it writes. A tile has up to `halo` more rows on each side, whose results are
-    dropped. Other arguments are passed whole. `offset` names a further parameter, which gets the
+    `reads` and `writes` are the array or arrays among `args` that are cut along their first axis;
+    the latter are read too. The kernel is launched over the first `ndim` axes (by default up to
+    three) of a tile of the first of `writes`, or else of `reads`. A tile has up to `halo` more rows
+    on each side, whose results are dropped. `offset` names a further parameter, which gets the
     number of the tile's first row. The tiles take at most `budget` bytes on the device.
     """
     _core.refuse_if_recording("streaming, which waits,")
     if not isinstance(kernel, Kernel):
         raise ArgumentError(f"{kernel!r} is not a kernel: decorate it with @numba_rt.kernel")
-    outputs = list(out) if isinstance(out, list | tuple) else [out]
-    arrays = list({id(arg): arg for arg in args if isinstance(arg, np.ndarray)}.values())
-    halo, home = operator.index(halo), choose_queue(device, queue)
-    _check(arrays, outputs, halo)
-    ndim = min(outputs[0].ndim, 3) if ndim is None else operator.index(ndim)
-    if not 1 <= ndim <= min(outputs[0].ndim, 3):
-        raise LaunchError(f"stream: ndim is {ndim}, but out has the shape {outputs[0].shape}")
+    outputs, halo = _listed(writes), operator.index(halo)
+    arrays = list({id(array): array for array in (*outputs, *_listed(reads))}.values())
+    _check(arrays, outputs, args, halo)
+    ndim = min(arrays[0].ndim, 3) if ndim is None else operator.index(ndim)
+    if not 1 <= ndim <= min(arrays[0].ndim, 3):
+        raise LaunchError(f"stream_tiles: ndim is {ndim}, but the shape is {arrays[0].shape}")
     tiles, height = _cut(arrays, _bytes(budget), halo)
 
+    cut = set(map(id, arrays))
+    whole: list[USMArray] = []
+    args = tuple(arg if id(arg) in cut else _whole(arg, halo, whole) for arg in args)
+    home = choose_queue(device, queue, fallback=whole[0].queue if whole else None)
     home.wait()
-    lanes = [
-        _Lane(home._beside() if number else home, arrays, outputs, height)
-        for number in range(min(_SETS, len(tiles)))
-    ]
+    lanes = [_Lane(home._beside(), arrays, outputs, height) for _ in tiles[:_SETS]]
     try:
         for number in counting(kernel.__name__, len(tiles), shown=progress):
             lane, tile = lanes[number % _SETS], tiles[number]
@@ -81,8 +83,13 @@ def stream(
             lane.download(tile)
         for lane in lanes:
             lane.queue.wait()
-    finally:  # after a failure too, nothing may still write to the arrays
+    except BaseException:  # the first stands, and nothing may still write to the arrays
+        for lane in lanes:
+            with contextlib.suppress(Exception):
+                lane.queue.wait()
         _core.finish_queues()
+        raise
+    numpy_queue().wait()  # for the legs of copies that run on the host
 
 
 class _Lane:
@@ -106,7 +113,8 @@ class _Lane:
     def launch(self, kernel: Kernel, tile: _Tile, args: tuple, named: dict, ndim: int) -> None:
         parts = {id(array): read_only(self._part(array, tile)) for array in self._arrays}
         parts |= {id(array): self._part(array, tile) for array in self._outputs}
-        space = Range(parts[id(self._outputs[0])].shape[:ndim])
+        space = Range(parts[id(self._arrays[0])].shape[:ndim])
+        _core.queue_set_label(self.queue._handle, f"the tile from row {tile.rows.start}")
         _core.call_kernel_async(kernel, space, (), *(parts.get(id(a), a) for a in args), **named)
 
     def download(self, tile: _Tile) -> None:
@@ -115,29 +123,50 @@ class _Lane:
             copy(array[tile.own], self._part(array, tile)[inner])
 
 
+def _listed(arrays: Any) -> list:
+    return list(arrays) if isinstance(arrays, list | tuple) else [arrays]
+
+
 def _bytes(budget: Any) -> int:
     """It may be written as 1e9."""
     return int(budget) if isinstance(budget, float) else operator.index(budget)
 
 
-def _check(arrays: list[np.ndarray], outputs: list, halo: int) -> None:
-    if not outputs or not {id(array) for array in outputs} <= set(map(id, arrays)):
+def _whole(argument: Any, halo: int, found: list[USMArray]) -> Any:
+    """An argument that is not cut. Work-items of a halo run twice, so they may not write to it."""
+    if isinstance(argument, tuple):
+        members = (_whole(member, halo, found) for member in argument)
+        return getattr(type(argument), "_make", tuple)(members)
+    if isinstance(argument, np.ndarray):
         raise ArgumentError(
-            "stream: out must be one or more of the NumPy arrays among the arguments"
+            f"stream_tiles: a NumPy array of shape {argument.shape} is in a tuple, or in neither "
+            "reads nor writes; if the kernel needs all of it, move it with numba_rt.to_device"
         )
+    if (array := view_of(argument)) is None:
+        return argument
+    found.append(array)
+    return read_only(array) if halo else array
+
+
+def _check(arrays: list, outputs: list, args: tuple, halo: int) -> None:
+    given = {id(arg) for arg in args if isinstance(arg, np.ndarray)}
+    if not arrays or not given.issuperset(map(id, arrays)):
+        raise ArgumentError("stream_tiles: reads and writes name NumPy arrays among the arguments")
     if halo < 0:
-        raise LaunchError(f"stream: the halo must not be negative, but is {halo}")
+        raise LaunchError(f"stream_tiles: the halo must not be negative, but is {halo}")
     for array in arrays:
-        if not array.ndim or array.shape[:1] != outputs[0].shape[:1]:
+        if not array.ndim or array.shape[:1] != arrays[0].shape[:1]:
             raise LaunchError(
-                f"stream: out has the shape {outputs[0].shape} but an argument {array.shape}; "
-                "move an array that is needed whole with numba_rt.to_device"
+                f"stream_tiles: arrays of shapes {arrays[0].shape} and {array.shape} "
+                "cannot be cut into the same rows"
             )
     for output in outputs:
         if not output.flags.writeable:
-            raise LaunchError(f"stream: out, of shape {output.shape}, is read-only")
+            raise LaunchError(
+                f"stream_tiles: the written array of shape {output.shape} is read-only"
+            )
         if any(array is not output and np.shares_memory(array, output) for array in arrays):
-            raise LaunchError("stream: out overlaps another argument, whose tiles it would change")
+            raise LaunchError("stream_tiles: a written array overlaps another, and would change it")
 
 
 def _cut(arrays: list[np.ndarray], budget: int, halo: int) -> tuple[list[_Tile], int]:
@@ -149,10 +178,11 @@ def _cut(arrays: list[np.ndarray], budget: int, halo: int) -> tuple[list[_Tile],
         return _SETS * sum(max(rows * size * 9 // 8, _SMALLEST_BLOCK) for size in row_sizes)
 
     height = bisect.bisect_right(range(1, length + 1), budget, key=needed)
-    if height < (least := min(1 + 2 * halo, length)):
+    # A halo may reach only the next tile, which has not been written back yet.
+    if height < (least := min(max(halo, 1) + 2 * halo, length)):
         raise LaunchError(
-            f"stream: the budget is {budget} bytes, but two tiles of {least} rows (one and its "
-            f"halo) of arrays of shape {arrays[0].shape} need {needed(least)}"
+            f"stream_tiles: the budget is {budget} bytes, but two tiles of {least} rows, halos "
+            f"included, of arrays of shape {arrays[0].shape} need {needed(least)}"
         )
     step = max(length, 1) if height == length else height - 2 * halo
     owned = (slice(start, min(start + step, length)) for start in range(0, length, step))

@@ -7,7 +7,7 @@ __version__ = "0.1.0"
 # In a clone, Python finds this source ahead of the installed copy, which has the C extension.
 __path__ = pkgutil.extend_path(__path__, __name__)
 
-from . import backends, errors, kernel_api, types  # noqa: F401 (backends registers the CPU driver)
+from . import _old_names, backends, errors, kernel_api, types  # noqa: F401 (backends registers the CPU driver)
 from ._core import call_kernel, call_kernel_async
 from .errors import (
     ArgumentError,
@@ -80,6 +80,9 @@ from .runtime.device import Device, devices
 from .runtime.event import Event
 from .runtime.queue import Queue
 from .transfer.copy import copy, to_device
+
+
+_old_names.install()
 
 
 def get_include() -> str:

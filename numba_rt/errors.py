@@ -24,12 +24,19 @@ class CompileError(Error, TypingError):
         TypingError.__init__(self, message, highlighting=False)
 
 
+class KernelHasReturnValueError(CompileError, TypeError):
+    """A kernel, or its signature, has a result."""
+
+
 class LaunchError(Error, ValueError):
     """A launch or a copy was refused before it started."""
 
 
-class ArgumentError(LaunchError, TypeError):
+class ArgumentError(LaunchError, TypeError, TypingError):
     """A launch has the wrong number of arguments, or one of an unsupported type."""
+
+    def __init__(self, message: str) -> None:
+        TypingError.__init__(self, message, highlighting=False)
 
 
 class BarrierError(Error, RuntimeError):

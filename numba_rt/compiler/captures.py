@@ -199,7 +199,8 @@ class Captures:
     def _owner(self, owner: Any) -> str:
         if isinstance(owner, ModuleType):
             is_dynamic = type(owner) is not ModuleType or "__getattr__" in vars(owner)
-            return self._unknown() if is_dynamic and not is_library(owner) else owner.__name__
+            is_settled = is_library(owner) and is_pure(owner.__name__)
+            return self._unknown() if is_dynamic and not is_settled else owner.__name__
         if isinstance(owner, DUFunc):
             return self._dispatcher(owner._dispatcher, is_closed=owner._frozen)
         if isinstance(owner, Dispatcher):

@@ -49,7 +49,7 @@ def _check_memories(function: Function) -> None:
     definitions = function.definitions()
     for call in _calls(function):
         line, *pointers, _ = call.operands
-        dst, src = (" or ".join(sorted(_memories(p, definitions))) for p in pointers)
+        dst, src = (" or ".join(sorted(memories_of(p, definitions))) for p in pointers)
         if {dst, src} != {"global", "local"}:
             raise refusal(
                 f"group_copy from {src} to {dst} memory: {NEEDS_BOTH_MEMORIES}",
@@ -57,7 +57,7 @@ def _check_memories(function: Function) -> None:
             )
 
 
-def _memories(pointer: Value, definitions: dict[Value, Instruction]) -> set[str]:
+def memories_of(pointer: Value, definitions: dict[Value, Instruction]) -> set[str]:
     """The kinds of memory that it may point into."""
     found, seen, pending = set(), set(), [pointer]
     while pending:

@@ -55,9 +55,11 @@ def is_users(function: Any) -> bool:
     return (function.__module__ or "").partition(".")[0] not in ("numba", "numba_rt")
 
 
-def refusal(cause: str, sites: Iterable[Site]) -> CompileError:
+def refusal(
+    cause: str, sites: Iterable[Site], kind: type[CompileError] = CompileError
+) -> CompileError:
     """`sites` go from the innermost call outwards."""
-    return CompileError("\n".join([cause, *map(str, list(sites)[:_MAX_FRAMES])]))
+    return kind("\n".join([cause, *map(str, list(sites)[:_MAX_FRAMES])]))
 
 
 def condensed(error: BaseException, site: Site | None) -> CompileError:

@@ -11,9 +11,10 @@ from numba.core import ir as numba_ir
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.target_extension import target_override
 
-from ..errors import CompileError
+from ..errors import CompileError, KernelHasReturnValueError
 from ..types.index_spaces import NdItemType
 from . import abi, llvm
+from .address_space_checks import check_address_spaces
 from .copy_checks import check_copies
 from .diagnostics import ALLOCATES, Site, refusal
 from .fault_table import FaultTable
@@ -51,9 +52,9 @@ def compile_kernel(
     function: DeviceFunction, passed: tuple, inner: tuple, options: Options
 ) -> NeutralModule:
     """Both signatures start with the item's type. Arguments arrive as `passed` has them, and
-    are converted to the types in `inner`."""
+    are converted to the types in `inner`, which lacks the item if the function does."""
     item_type, *argument_types = passed
-    names = list(function._compiler.pysig.parameters)[1:]
+    names = list(function._compiler.pysig.parameters)[len(inner) - len(argument_types) :]
     pairs = zip(names, argument_types, strict=True)
     parameters = tuple(parameter for pair in pairs for parameter in abi.parameters(*pair))
     entry = entry_name(function.__name__, item_type)
@@ -139,8 +140,10 @@ def lower_kernel(function: DeviceFunction, signature: tuple) -> Any:
     result = function.overloads[signature]
     if result.signature.return_type != types.none:
         raise refusal(
-            f"{function.__name__}: a kernel cannot return a value; write it to an array",
+            f"{function.__name__}: a kernel cannot return a value; write it to an array "
+            f"({KernelHasReturnValueError.__name__})",
             [Site.of(function.py_func, _returning_line(result))],
+            KernelHasReturnValueError,
         )
     return result
 
@@ -170,9 +173,10 @@ def _entry_module(
         value.name = "arg." + re.sub(r"[^A-Za-z0-9_.]", "_", parameter.name)
     builder = ir.IRBuilder(function.append_basic_block("entry"))
 
-    item_type, *inner_types = result.signature.args
+    item_type, takes_item = passed[0], len(result.signature.args) == len(passed)
+    inner_types = result.signature.args[takes_item:]
     values = iter(function.args)
-    arguments = [context.get_constant_null(item_type)]
+    arguments = [context.get_constant_null(item_type)] if takes_item else []
     for given, wanted in zip(map(abi.inner_type, passed[1:]), inner_types, strict=True):
         argument = abi.assemble(context, builder, given, values)
         arguments.append(context.cast(builder, argument, given, wanted))
@@ -224,6 +228,7 @@ def _inline(
 def _resolve_builtins(function: Function, options: Options) -> None:
     split_aggregates(function)
     resolve_private_arrays(function)
+    check_address_spaces(function)
     resolve_atomics(function)
     resolve_wraparound(function, enabled=options.wraparound)
     for instruction in function.instructions():

@@ -17,7 +17,7 @@ from numba.core.runtime import rtsys
 from numba.core.runtime.context import NRTContext
 from numba.np.ufunc.dufunc import DUFunc
 
-from . import math_calls, overrides
+from . import dpnp_functions, math_calls, overrides
 from .casts import float_to_integer
 from .faults import KernelCallConv
 from .library import KernelCodegen
@@ -41,7 +41,12 @@ class _TypingContext(typing.Context):
             value = _twin(value, is_closed=not value._can_compile)
         elif isinstance(value, DUFunc):
             value = _twin(value._dispatcher, is_closed=value._frozen)
-        return super().resolve_value_type(overrides.stand_in_for(value))
+        return super().resolve_value_type(overrides.stand_in_for(dpnp_functions.twin_of(value)))
+
+    def resolve_module_getattr(self, typ: types.Module, attr: str) -> types.Type | None:
+        if moved := dpnp_functions.moved_function(typ.pymod, attr):
+            return self.resolve_value_type(moved)
+        return super().resolve_module_getattr(typ, attr)
 
 
 class _UncountedNRT(NRTContext):

@@ -9,7 +9,7 @@ import enum
 import math
 import operator
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypeGuard
 
 from numba.core import types, typing
 from numba.core.errors import ForceLiteralArg, TypingError
@@ -18,6 +18,7 @@ from numba.core.utils import OPERATORS_TO_BUILTINS
 
 from ..errors import CompileError
 from ..kernel_api import LocalAccessor
+from ..kernel_api.memory import FlagEnum
 from ..runtime.array import USMArray
 from ..types.weak import strengthened, weak_complex, weak_float, weakened
 from . import overrides
@@ -89,11 +90,17 @@ class UserTyping:
 
     def resolve_value_type(self, value: object) -> types.Type:
         _refuse_host_object(value)
+        if _is_users_flag(value):
+            return types.IntegerLiteral(int(value))
         return weakened(self._context.resolve_value_type(value))
 
     def resolve_getattr(self, owner: types.Type, name: str) -> types.Type | None:
         if isinstance(owner, types.Module):
             _refuse_host_object(getattr(owner.pymod, name, None))
+        if isinstance(owner, types.IntEnumClass) and _is_users_flag(
+            member := getattr(owner.instance_class, name, None)
+        ):
+            return types.IntegerLiteral(int(member))
         found = self._context.resolve_getattr(owner, name)
         return weakened(found) if found is not None and isinstance(owner, types.Module) else found
 
@@ -175,6 +182,11 @@ def _refuse_host_object(value: object) -> None:
     if value is LocalAccessor or isinstance(value, LocalAccessor | USMArray):
         name = "USMArray" if isinstance(value, USMArray) else "LocalAccessor"
         raise TypingError(f"a kernel cannot make or capture a {name}: pass it as an argument")
+
+
+def _is_users_flag(value: object) -> TypeGuard[FlagEnum]:
+    """Our own flags keep their classes, so that an order cannot pass for a scope."""
+    return isinstance(value, FlagEnum) and is_users(type(value))
 
 
 def _kind_of_inexact(type_: types.Type) -> type | None:

@@ -12,12 +12,17 @@ def atomic_fence(memory_order: MemoryOrder, memory_scope: MemoryScope) -> None:
     """Order this work-item's earlier and later accesses, as seen within `memory_scope`."""
 
 
+def _on_host(value: Any) -> Any:
+    """An element of a dpnp array is a view of its memory."""
+    return value.dtype.type(value.item()) if hasattr(value, "usm_type") else value
+
+
 class AtomicRef:
     """One element of a global or local array of 32- or 64-bit integers or floats.
 
     `index` is an integer, or a tuple with one for each axis. A value of another dtype is cast
     as an assignment would cast it. The `fetch_` methods and `exchange` return the old value.
-    The compiler finds the address space itself.
+    The compiler finds the address space itself, and refuses an `address_space` that is wrong.
     """
 
     def __init__(
@@ -33,13 +38,13 @@ class AtomicRef:
         self.address_space = address_space
 
     def _cast(self, value: Any) -> Any:
-        return np.asarray(value).astype(self.ref.dtype)[()]
+        return np.asarray(_on_host(value)).astype(self.ref.dtype)[()]
 
     def _update(self, combine: Callable, value: Any) -> Any:
         return self.exchange(combine(self.load(), self._cast(value)))
 
     def load(self) -> Any:
-        return self.ref[self._index]
+        return _on_host(self.ref[self._index])
 
     def store(self, val: Any) -> None:
         self.ref[self._index] = self._cast(val)

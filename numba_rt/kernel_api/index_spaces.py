@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections.abc import Iterable
 from typing import Any, Self, SupportsIndex
 
 from ..errors import ArgumentError, LaunchError
@@ -48,6 +49,9 @@ class Range(tuple[int, ...]):
     def __repr__(self) -> str:
         return f"Range({', '.join(map(str, self))})"
 
+    def __str__(self) -> str:
+        return str(tuple(self))
+
     def get(self, index: int) -> int:
         """The extent of one dimension."""
         return self[index]
@@ -75,16 +79,21 @@ class Range(tuple[int, ...]):
         return self[2] if len(self) > 2 else -1
 
 
+def _range_of(size: Any) -> Range:
+    is_sequence = isinstance(size, Iterable) and getattr(size, "shape", None) != ()
+    return Range(tuple(size) if is_sequence else size)
+
+
 class NdRange:
     """A global range, divided into work-groups of the local range.
 
-    Each is a `Range`, an integer or a sequence of integers.
+    Each is a `Range`, an integer or an iterable of integers.
     """
 
     __slots__ = ("_global", "_local")  # csrc/py_launch.c reads them
 
     def __init__(self, global_size: Any, local_size: Any) -> None:
-        self._global, self._local = whole, group = Range(global_size), Range(local_size)
+        self._global, self._local = whole, group = _range_of(global_size), _range_of(local_size)
         if len(whole) != len(group):
             raise LaunchError(
                 f"the global size {tuple(whole)} and the local size {tuple(group)} differ in rank"
@@ -118,4 +127,4 @@ class NdRange:
         return hash((self._global, self._local))
 
     def __repr__(self) -> str:
-        return f"NdRange({tuple(self._global)}, {tuple(self._local)})"
+        return f"({self._global}, {self._local})"

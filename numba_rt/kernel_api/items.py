@@ -74,9 +74,19 @@ class Group(_Team):
     ) -> None:
         self._local_range = tuple(local_range)
         self._position = Item(group_range, index)
+        self._is_leader: bool | None = None
         self._local_arrays: Sequence[object] = ()
         self._copies: list[Any] = []
         """An entry for each `group_copy` so far. The leader's holds the copy until its wait."""
+
+    @property
+    def leader(self) -> bool:
+        """Whether this work-item is the first of the group, unless Python code has set it."""
+        return super().leader if self._is_leader is None else self._is_leader
+
+    @leader.setter
+    def leader(self, is_leader: bool) -> None:
+        self._is_leader = is_leader
 
     def get_group_id(self, dim: int) -> int:
         """This group's position among the groups, in one dimension."""

@@ -12,7 +12,11 @@ from numpy.typing import DTypeLike
 from ..errors import ArgumentError, LaunchError
 
 
-class MemoryOrder(enum.IntEnum):
+class FlagEnum(enum.IntEnum):
+    """In a kernel, the members of a subclass are compile-time constants."""
+
+
+class MemoryOrder(FlagEnum):
     RELAXED = 0
     ACQUIRE = 1
     CONSUME_UNSUPPORTED = 2
@@ -21,7 +25,7 @@ class MemoryOrder(enum.IntEnum):
     SEQ_CST = 5
 
 
-class MemoryScope(enum.IntEnum):
+class MemoryScope(FlagEnum):
     WORK_ITEM = 0
     SUB_GROUP = 1
     WORK_GROUP = 2
@@ -29,7 +33,7 @@ class MemoryScope(enum.IntEnum):
     SYSTEM = 4
 
 
-class AddressSpace(enum.IntEnum):
+class AddressSpace(FlagEnum):
     PRIVATE = 0
     GLOBAL = 1
     CONSTANT = 2
@@ -58,12 +62,13 @@ class LocalAccessor:
     __slots__ = ("_layout",)  # csrc/marshal.c reads it
 
     def __init__(self, shape: Any, dtype: Any) -> None:
+        shape = shape.tolist() if hasattr(shape, "tolist") else shape
         try:
             extents = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
         except TypeError:
             raise ArgumentError(f"a LocalAccessor's shape is integers, not {shape!r}") from None
         if not extents or min(extents) < 1:
-            raise LaunchError(f"a LocalAccessor needs positive extents, not {extents}")
+            raise ArgumentError(f"a LocalAccessor needs positive extents, not {extents}")
         item = _numpy_dtype(dtype).newbyteorder("=")
         if item.kind not in "biu" and item.char not in "fdFD":
             raise ArgumentError(f"a LocalAccessor holds numbers, and cannot have the dtype {item}")

@@ -20,7 +20,7 @@ from .memory import LocalAccessor, unset_array
 
 
 def call_kernel(kernel_fn: Any, index_range: Any, /, *args: Any, **kwargs: Any) -> None:
-    """Simulate a launch of a kernel or a plain function, on arrays that the host can read.
+    """Simulate a launch of a kernel or a plain function, on anything that Python can index.
 
     Work-items run in row-major order, group by group, each as far as its next barrier.
     Arithmetic is Python's and NumPy's.
@@ -66,7 +66,9 @@ def _resolved(value: Any, local_array: Callable[[LocalAccessor], Any]) -> Any:
         return local_array(value)
     if isinstance(value, tuple):
         return getattr(type(value), "_make", tuple)(_resolved(part, local_array) for part in value)
-    value = np.asarray(value) if hasattr(value, "usm_type") else value
+    value = (
+        np.asarray(value) if hasattr(value, "usm_type") and hasattr(value, "to_numpy") else value
+    )
     has_fields = isinstance(value, np.ndarray) and value.dtype.names
     return value.view(np.recarray) if has_fields else value  # in a kernel, fields are attributes
 

@@ -1,16 +1,26 @@
 """`@kernel` and `@device_func`."""
 
 import inspect
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 from numba.core import sigutils
 from numba.core.cpu_options import FastMathOptions
+from numba.core.typing.templates import Signature
 
 from .. import config
+from ..compiler import abi
 from ..compiler.front_end import Options
 from ..compiler.target import DeviceFunction
 from .kernel import Kernel
+
+# Options of numba.jit and numba-dpex that mean nothing where all is inlined into one function.
+_WITHOUT_EFFECT = frozenset(
+    "debug error_model experimental forceinline forceobj inline inline_threshold looplift "
+    "no_cfunc_wrapper no_compile no_cpython_wrapper no_rewrites nogil nopython parallel "
+    "release_gil target_backend".split()
+)
 
 
 def _decorate(decorator: str, given: Any, make: Callable[[Callable, list], Any]) -> Any:
@@ -29,41 +39,57 @@ def _decorate(decorator: str, given: Any, make: Callable[[Callable, list], Any])
     return with_signatures([], given)
 
 
-def kernel(
-    function_or_signature: Any = None,
-    /,
-    *,
-    wraparound: bool = True,
-    boundscheck: bool = False,
-    fastmath: bool | set[str] = False,
-    cache: bool = True,
-) -> Any:
+def _checked(decorator: str, options: dict[str, Any], own: tuple[str, ...]) -> dict[str, Any]:
+    if "_compilation_mode" in options:
+        del options["_compilation_mode"]
+        warnings.warn(f"@{decorator} ignores _compilation_mode", stacklevel=3)
+    if unknown := sorted(options.keys() - _WITHOUT_EFFECT - set(own)):
+        raise TypeError(f"@{decorator} has no option {unknown[0]!r}; it takes {', '.join(own)}")
+    return options
+
+
+def kernel(function_or_signature: Any = None, **options: Any) -> Any:
     """Make a function a `Kernel`. Its first parameter receives the work-item.
 
     The options hold in all that it calls. With `wraparound=False`, a negative index no longer
-    counts from the end. With `boundscheck`, an index out of bounds raises IndexError. `fastmath`
-    is as numba's. With signatures, the kernel converts its arguments to one of them. With
-    `cache=False` it is neither read from the disk cache nor written there.
+    counts from the end. With `boundscheck=True`, an index out of bounds raises IndexError.
+    `fastmath` is as numba's. With signatures, the kernel converts its arguments to one of them.
+    With `cache=False` it is neither read from the disk cache nor written there.
     """
-    options = Options(
-        wraparound=bool(wraparound),
-        boundscheck=bool(boundscheck) or config.boundscheck(),
-        fastmath=tuple(sorted(FastMathOptions(fastmath).flags)),
-    )
-    return _decorate(
-        "kernel",
-        function_or_signature,
-        lambda f, given: Kernel(f, options, given, cache=bool(cache)),
+    options = _checked("kernel", options, ("boundscheck", "cache", "fastmath", "wraparound"))
+    compiled_with = Options(
+        wraparound=bool(options.get("wraparound", True)),
+        boundscheck=bool(options.get("boundscheck")) or config.boundscheck(),
+        fastmath=tuple(sorted(FastMathOptions(options.get("fastmath", False)).flags)),
     )
 
+    def make(function: Callable, signatures: list) -> Kernel:
+        made = Kernel(function, compiled_with, signatures, cache=bool(options.get("cache", True)))
+        made.targetoptions.update(options)
+        return made
 
-def device_func(function_or_signature: Any = None, /) -> Any:
-    """Make a function callable from kernels. Called from Python, it runs as Python."""
+    return _decorate("kernel", function_or_signature, make)
+
+
+def device_func(function_or_signature: Any = None, **options: Any) -> Any:
+    """Make a function callable from kernels. Called from Python, it runs as Python.
+
+    With `boundscheck=True` its indices are checked in any kernel. `fastmath` has no effect:
+    that of the kernel holds.
+    """
+    options = _checked("device_func", options, ("boundscheck", "fastmath"))
 
     def make(function: Callable, signatures: list) -> DeviceFunction:
-        helper = DeviceFunction(function)
+        helper = DeviceFunction(function, None, {"boundscheck": options.get("boundscheck")})
         if signatures:
-            helper.restrict_to(signatures)
+            helper.restrict_to(list(map(_inside_a_kernel, signatures)))
         return helper
 
     return _decorate("device_func", function_or_signature, make)
+
+
+def _inside_a_kernel(signature: object) -> Signature | tuple:
+    """There, USM arrays and local accessors are plain arrays."""
+    arguments, result = sigutils.normalize_signature(signature)
+    arguments = tuple(map(abi.inner_type, arguments))
+    return arguments if result is None else abi.inner_type(result)(*arguments)

@@ -15,7 +15,7 @@ from .. import _core
 from ..compiler import abi
 from ..compiler.caching import cached_module
 from ..compiler.fingerprint import fingerprint
-from ..compiler.front_end import Options, annotated_source, compile_kernel
+from ..compiler.front_end import Options, annotated_source, compile_kernel, lower_kernel
 from ..compiler.neutral import NeutralModule
 from ..compiler.target import DeviceFunction
 from ..errors import ArgumentError, CompileError
@@ -28,6 +28,7 @@ from ..types.arrays import types_of_kinds
 from ..types.kernels import KernelType
 from .arguments import plain_argument, queue_of
 from .inspection import CompiledKernel
+from .itemless import needs_no_item, warn_of_missing_item
 from .signatures import DeclaredSignatures
 from .spaces import (
     item_type,
@@ -53,6 +54,8 @@ class Kernel(_core.Launcher):
     ) -> None:
         functools.update_wrapper(self, function, updated=())
         self.py_func = function
+        self.targetoptions: dict[str, object] = {}
+        """The options that its decorator was given."""
         self._options, self._cache = options, cache
         self._function = DeviceFunction(function)
         self._parameters = _launch_parameters(function)
@@ -75,7 +78,8 @@ class Kernel(_core.Launcher):
         signatures = [
             tuple(filter(None, (item, *rest))) for item, rest in self._declared._signatures
         ]
-        return _unpickled, (cloudpickle.dumps(self.py_func), self._options, signatures)
+        state = {"targetoptions": self.targetoptions, "_cache": self._cache}
+        return _unpickled, (cloudpickle.dumps(self.py_func), self._options, signatures), state
 
     def _fingerprint(self) -> str | None:
         return fingerprint(self.py_func, self._options, self._declared._signatures)
@@ -84,8 +88,16 @@ class Kernel(_core.Launcher):
 
     @property
     def signatures(self) -> list[tuple]:
-        """The numba types of the item and the arguments, for each specialisation so far."""
-        return list(self._programs)
+        """The numba types of the item and the arguments, for each specialisation so far.
+
+        Declared signatures that name the item stand for all launches that convert to them.
+        """
+        return self._declared.complete or list(self._programs)
+
+    @property
+    def overloads(self) -> dict[tuple, Any]:
+        """numba's compile result for each of `signatures`."""
+        return {s: lower_kernel(self._function, self._inner_types(s)) for s in self.signatures}
 
     def compile_for(
         self, index_space: object, /, *args: object, **kwargs: object
@@ -99,7 +111,7 @@ class Kernel(_core.Launcher):
 
     def inspect_types(self, file: TextIO | None = None, signature: tuple | None = None) -> None:
         """Print the source with the type of every variable, for one signature or for all."""
-        programs = self._programs.values() if signature is None else [self._programs[signature]]
+        programs = self._programs.values() if signature is None else [self._known(signature)]
         texts = [program.module.annotated_source for program in programs]
         if signature is None:  # a declared signature may be typed and not yet launched
             texts += [annotated_source(self._function, typed) for typed in self._function.overloads]
@@ -119,24 +131,47 @@ class Kernel(_core.Launcher):
     def _inspect(self, text: Callable[[Code], str], signature: tuple | None, device: object) -> Any:
         if signature is None:
             return {known: self._inspect(text, known, device) for known in self.signatures}
-        program = self._programs[signature]
+        program = self._known(signature)
         if device is None and program.codes:
             return text(list(program.codes.values())[-1])
         return text(program.code_for(Device(device)._driver))
+
+    def _known(self, signature: tuple) -> Program:
+        if signature in self._declared.complete:
+            return self._program(signature[0], signature[1:])
+        return self._programs[signature]
 
     # Called by csrc/py_launch.c and by the lowering of launches
 
     @global_compiler_lock
     def _program(self, item: types.Type, argument_types: tuple[types.Type, ...]) -> Program:
-        names = list(self._parameters.parameters)
-        if len(argument_types) != len(names):
-            raise self._miscounted(f"got {len(argument_types)}")
+        names = self._names_for(len(argument_types))
         signature = (item, *map(self._passed_type, names, argument_types))
         if signature not in self._programs:
+            if self._leaves_out_item(len(names)):
+                inner = tuple(map(abi.inner_type, signature[1:]))
+                if not needs_no_item(self._function, item, inner):
+                    raise self._miscounted(f"got {len(names)}")
+                warn_of_missing_item(self.py_func)
             refuse_local_memory_without_groups(self.__name__, item, names, signature[1:])
             module = self._module(signature)
             self._programs[signature] = Program(self.__name__, signature, module, cache=self._cache)
         return self._programs[signature]
+
+    def _leaves_out_item(self, count: int) -> bool:
+        """Whether so many arguments fill every parameter, the first included."""
+        return count == len(self._function._compiler.pysig.parameters)
+
+    def _names_for(self, count: int) -> list[str]:
+        if self._leaves_out_item(count):
+            return list(self._function._compiler.pysig.parameters)
+        if count != len(self._parameters.parameters):
+            raise self._miscounted(f"got {count}")
+        return list(self._parameters.parameters)
+
+    def _inner_types(self, signature: tuple) -> tuple:
+        inner = self._declared.match(tuple(map(abi.inner_type, signature)))
+        return inner[1:] if self._leaves_out_item(len(inner) - 1) else inner
 
     def _module(self, signature: tuple) -> NeutralModule:
         if not self._cache:
@@ -145,11 +180,11 @@ class Kernel(_core.Launcher):
         return cached_module(self._function.py_func, extras, lambda: self._compile(signature))
 
     def _compile(self, signature: tuple) -> NeutralModule:
-        inner = self._declared.match(tuple(map(abi.inner_type, signature)))
+        inner = self._inner_types(signature)
         try:
             return compile_kernel(self._function, signature, inner, self._options)
         except CompileError as error:
-            raise CompileError(f"{error}{launch_hint(self.__name__, str(error))}") from None
+            raise type(error)(f"{error}{launch_hint(self.__name__, str(error))}") from None
 
     def _passed_type(self, name: str, type_: types.Type) -> types.Type:
         if (passed := abi.passed_type(type_)) is None:
@@ -164,7 +199,8 @@ class Kernel(_core.Launcher):
         if any(isinstance(detail, np.dtype) and dtype_problem(detail) for *_, detail in kinds):
             return 0
         argument_types = types_of_kinds(kinds)
-        if len(argument_types) != len(self._parameters.parameters):
+        count = len(argument_types)
+        if count != len(self._parameters.parameters) and not self._leaves_out_item(count):
             return 0
         return self._program(item_type(ndim, bool(is_grouped)), argument_types).address
 
@@ -175,6 +211,12 @@ class Kernel(_core.Launcher):
 
     def _prepare(self, index_space: object, /, *args: object, **kwargs: object) -> tuple:
         space = plain_space(self.__name__, index_space)
+        if self._leaves_out_item(len(args)) and not kwargs:
+            try:
+                pairs = zip(self._names_for(len(args)), args, strict=True)
+                return (space, *(plain_argument(self.__name__, *pair) for pair in pairs))
+            except ArgumentError as error:
+                raise self._miscounted(f"got {len(args)}") from error
         try:
             bound = self._parameters.bind(*args, **kwargs)
         except TypeError as error:
@@ -188,7 +230,9 @@ class Kernel(_core.Launcher):
 
     def _miscounted(self, problem: str) -> ArgumentError:
         names = list(self._parameters.parameters)
-        item = next(iter(inspect.signature(self.py_func).parameters))
+        item = next(iter(inspect.signature(self.py_func).parameters), None)
+        if item is None:
+            return ArgumentError(f"{self.__name__} takes no arguments, but {problem}")
         return ArgumentError(
             f"{self.__name__} takes {len(names)} argument{'s' * (len(names) != 1)} "
             f"({', '.join(names)}) after the work-item '{item}', but {problem}"
@@ -203,7 +247,7 @@ def _launch_parameters(function: Callable) -> inspect.Signature:
     """A kernel's parameters without the first, which receives the work-item."""
     signature = inspect.signature(function, follow_wrapped=False)
     parameters = list(signature.parameters.values())
-    if not parameters or any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in parameters):
+    if any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in parameters):
         raise TypeError(
             f"{function.__name__}: a kernel has the work-item as its first parameter, "
             "and no *args or **kwargs"

@@ -6,8 +6,9 @@ from numba.core.compiler_lock import global_compiler_lock
 from ..compiler import abi
 from ..compiler.front_end import lower_kernel
 from ..compiler.target import DeviceFunction
-from ..errors import ArgumentError
+from ..errors import ArgumentError, KernelHasReturnValueError
 from ..types.index_spaces import ItemType, NdItemType
+from .itemless import needs_no_item
 
 
 class DeclaredSignatures:
@@ -28,10 +29,13 @@ class DeclaredSignatures:
         name, count = self._function.__name__, len(self._function._compiler.pysig.parameters) - 1
         given, result = sigutils.normalize_signature(signature)
         if result not in (None, types.none):
-            raise TypeError(f"{name}: a kernel returns nothing, but its signature has {result}")
+            raise KernelHasReturnValueError(
+                f"{name}: a kernel returns nothing, but its signature has {result}"
+            )
         item = given[0] if given and isinstance(given[0], ItemType | NdItemType) else None
         arguments = tuple(map(abi.inner_type, given[item is not None :]))
-        if len(arguments) != count:
+        is_itemless = item is None and needs_no_item(self._function, ItemType(1), arguments)
+        if len(arguments) != count and not is_itemless:
             raise TypeError(
                 f"{name} takes {count} arguments after the work-item, "
                 f"but its signature has {len(arguments)}"
@@ -42,6 +46,12 @@ class DeclaredSignatures:
     def as_read(self) -> list[tuple]:
         """For each signature, the item's type or None, and the arguments' types."""
         return list(self._signatures)
+
+    @property
+    def complete(self) -> list[tuple]:
+        """The item's and the arguments' types of each signature, if all of them name the item."""
+        signatures = [(item, *rest) for item, rest in self._signatures]
+        return signatures if all(item for item, *_ in signatures) else []
 
     def match(self, given: tuple) -> tuple:
         """The types to which a launch's item and arguments are converted."""

@@ -11,7 +11,7 @@ from numba.core.errors import TypingError
 
 from ..compiler import abi
 from ..errors import CompileError, LaunchError
-from ..types.index_spaces import ItemType, NdItemType, NdRangeType, RangeType
+from ..types.index_spaces import ItemType, NdItemType, NdRangeType, RangeType, unpack_space
 from ..types.kernels import KernelType
 from .c_interface import I32, I64, POINTER, ArgType
 from .caching import note_launch, token_of
@@ -63,10 +63,7 @@ def prepare(context: Any, builder: Any, kernel: Any, types_: Sequence, values: S
 
 def _sizes(context: Any, builder: Any, space: types.Type, value: Any) -> list[list]:
     if isinstance(space, RangeType | NdRangeType):
-        return [
-            cgutils.unpack_tuple(builder, part)
-            for part in cgutils.unpack_tuple(builder, value, len(space.members))
-        ]
+        return unpack_space(builder, space, value)
     if isinstance(space, types.Integer):
         return [[context.cast(builder, value, space, types.int64)]]
     extents = context.cast(builder, value, space, types.UniTuple(types.int64, len(space)))

@@ -19,7 +19,7 @@ from numba.extending import (
 
 from ..errors import LaunchError
 from ..kernel_api import NdRange, Range
-from ..types.index_spaces import NdRangeType, RangeType
+from ..types.index_spaces import NdRangeType, RangeType, pack_space, unpack_space
 
 
 def _extents_type(type_: Any) -> types.UniTuple:
@@ -30,7 +30,8 @@ def _extents_type(type_: Any) -> types.UniTuple:
 def _unbox_range(type_: RangeType, obj: Any, c: Any) -> NativeValue:
     extents = c.unbox(_extents_type(type_), obj)
     return NativeValue(
-        cgutils.make_anonymous_struct(c.builder, [extents.value]), is_error=extents.is_error
+        pack_space(c.builder, [cgutils.unpack_tuple(c.builder, extents.value)]),
+        is_error=extents.is_error,
     )
 
 
@@ -40,15 +41,15 @@ def _unbox_nd_range(type_: NdRangeType, obj: Any, c: Any) -> NativeValue:
     parts = []
     for name in ("global_range", "local_range"):
         part = c.pyapi.object_getattr_string(obj, name)
-        parts.append(c.unbox(_extents_type(type_), part).value)
+        parts.append(cgutils.unpack_tuple(c.builder, c.unbox(_extents_type(type_), part).value))
         c.pyapi.decref(part)
-    return NativeValue(cgutils.make_anonymous_struct(c.builder, parts))
+    return NativeValue(pack_space(c.builder, parts))
 
 
 @box(RangeType)
 @box(NdRangeType)
 def _box_range(type_: Any, value: Any, c: Any) -> Any:
-    parts = cgutils.unpack_tuple(c.builder, value, len(type_.members))
+    parts = [cgutils.pack_array(c.builder, part) for part in unpack_space(c.builder, type_, value)]
     objects = [c.box(_extents_type(type_), part) for part in parts]
     class_ = c.pyapi.unserialize(c.pyapi.serialize_object(Range if len(parts) == 1 else NdRange))
     result = c.pyapi.call_function_objargs(class_, objects)
@@ -61,22 +62,19 @@ def _box_range(type_: Any, value: Any, c: Any) -> Any:
 @lower_constant(NdRangeType)
 def _constant_range(context: Any, builder: Any, type_: Any, space: Any) -> Any:
     parts = [space] if isinstance(space, Range) else [space.global_range, space.local_range]
-    constants = [
-        context.get_constant_generic(builder, _extents_type(type_), tuple(p)) for p in parts
-    ]
-    return cgutils.make_anonymous_struct(builder, constants)
+    return pack_space(builder, [[context.get_constant(types.int64, e) for e in p] for p in parts])
 
 
 @intrinsic
 def _make_range(typing_context: Any, extents: types.BaseTuple) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
         wanted = _extents_type(signature.return_type)
-        converted = context.cast(builder, args[0], extents, wanted)
-        for extent in cgutils.unpack_tuple(builder, converted):
+        converted = cgutils.unpack_tuple(builder, context.cast(builder, args[0], extents, wanted))
+        for extent in converted:
             with cgutils.if_unlikely(builder, cgutils.is_neg_int(builder, extent)):
                 message = "a Range cannot have a negative extent"
                 context.call_conv.return_user_exc(builder, LaunchError, (message,))
-        return cgutils.make_anonymous_struct(builder, [converted])
+        return pack_space(builder, [converted])
 
     is_valid = 1 <= len(extents) <= 3 and all(isinstance(t, types.Integer) for t in extents)
     return (RangeType(len(extents))(extents), lower) if is_valid else None
@@ -102,7 +100,7 @@ def _make_nd_range(typing_context: Any, whole: RangeType, group: RangeType) -> A
         raise TypingError("the global size and the local size differ in rank")
 
     def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
-        return cgutils.make_anonymous_struct(builder, [builder.extract_value(a, 0) for a in args])
+        return pack_space(builder, [unpack_space(builder, whole, a)[0] for a in args])
 
     return NdRangeType(whole.ndim)(whole, group), lower
 
@@ -117,7 +115,8 @@ def _part(typing_context: Any, space: Any, position: types.IntegerLiteral) -> An
     """The extents of a Range, or those of an NdRange's global or local range."""
 
     def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
-        return builder.extract_value(args[0], position.literal_value)
+        extents = unpack_space(builder, space, args[0])[position.literal_value]
+        return cgutils.pack_array(builder, extents)
 
     is_known = isinstance(position, types.IntegerLiteral)
     return (_extents_type(space)(space, position), lower) if is_known else None

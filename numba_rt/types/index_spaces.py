@@ -1,11 +1,16 @@
 """The types of index spaces, and of the work-items that kernels receive."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 from numba.core.datamodel import models
 from numba.extending import register_model, typeof_impl
 
 from ..kernel_api import NdRange, Range
+
+_I64 = ir.IntType(64)
 
 
 class _Dimensional(types.Type):
@@ -15,11 +20,11 @@ class _Dimensional(types.Type):
 
 
 class RangeType(_Dimensional):
-    members = ("global_size",)
+    prefixes = ("dim",)
 
 
 class NdRangeType(_Dimensional):
-    members = ("global_size", "local_size")
+    prefixes = ("gdim", "ldim")
 
 
 class ItemType(_Dimensional):
@@ -41,9 +46,24 @@ class SubGroupType(_Dimensional):
 @register_model(RangeType)
 @register_model(NdRangeType)
 class _SpaceModel(models.StructModel):
+    """The rank, and three extents for each prefix, of which absent ones are -1."""
+
     def __init__(self, manager: object, type_: RangeType | NdRangeType) -> None:
-        extents = types.UniTuple(types.int64, type_.ndim)
-        super().__init__(manager, type_, [(name, extents) for name in type_.members])
+        names = ["ndim", *(f"{prefix}{axis}" for prefix in type_.prefixes for axis in range(3))]
+        super().__init__(manager, type_, [(name, types.int64) for name in names])
+
+
+def pack_space(builder: Any, sizes: Sequence[Sequence]) -> Any:
+    """The value of a Range or an NdRange, from its global and any local extents."""
+    padded = [[*extents, *[_I64(-1)] * (3 - len(extents))] for extents in sizes]
+    fields = [_I64(len(sizes[0])), *(extent for extents in padded for extent in extents)]
+    return cgutils.make_anonymous_struct(builder, fields)
+
+
+def unpack_space(builder: Any, type_: RangeType | NdRangeType, value: Any) -> list[list]:
+    """The inverse of `pack_space`."""
+    starts = range(1, 3 * len(type_.prefixes), 3)
+    return [[builder.extract_value(value, s + axis) for axis in range(type_.ndim)] for s in starts]
 
 
 @register_model(ItemType)

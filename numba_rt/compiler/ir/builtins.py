@@ -45,6 +45,7 @@ WRAP_INDEX = "numba_rt.wrap_index"  # i64 (i64 index, i64 extent)
 CHECKS_BOUNDS = "numba_rt.checks_bounds"  # i1 ()
 PRIVATE = "numba_rt.private"  # ptr (i64 size, i32 code of its line)
 SAME_VIEWS = "numba_rt.same_views"  # i1 (i32 code of its line, ptr, ptr, i64 digest of the layouts)
+IN_SPACE = "numba_rt.in_space"  # void (i32 code of its line, i64 AddressSpace, ptr)
 ATOMIC = "numba_rt.atomic."  # see `atomics`
 
 # The low bits of a fault code name an exception of the library, of which this is the first.

@@ -10,11 +10,12 @@ from numba.core.errors import TypingError
 from numba.core.typing import templates
 from numba.extending import intrinsic, register_model
 
-from ...kernel_api import AtomicRef, MemoryOrder, MemoryScope, atomic_fence
+from ...kernel_api import AddressSpace, AtomicRef, MemoryOrder, MemoryScope, atomic_fence
+from ..faults import code_of_call
 from ..ir import builtins
 from ..overrides import lowering_registry, stands_for, typing_registry
 from .indexing import element_pointer
-from .support import I64, POINTER, VOID, call_builtin, method_type, type_name
+from .support import I32, I64, POINTER, VOID, call_builtin, method_type, type_name
 
 _DTYPES = (types.int32, types.uint32, types.int64, types.uint64, types.float32, types.float64)
 # LLVM's operation for signed integers, unsigned integers and floats.
@@ -92,14 +93,19 @@ def _atomic_ref(
     _check_index(ref, index)
     check_enum(memory_order, MemoryOrder)
     check_enum(memory_scope, MemoryScope)
+    names_space = not cgutils.is_nonelike(address_space)
+    if names_space:
+        check_enum(address_space, AddressSpace)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = element_pointer(context, builder, ref, index, *args[:2])
-        return cgutils.make_anonymous_struct(
-            builder, [*args[2:4], builder.bitcast(pointer, POINTER)]
-        )
+        pointer = builder.bitcast(element_pointer(context, builder, ref, index, *args[:2]), POINTER)
+        if names_space:
+            site = getattr(builder, "user_site", None)
+            line = I32(code_of_call(site) if site else 0)
+            call_builtin(builder, builtins.IN_SPACE, VOID, line, args[4], pointer)
+        return cgutils.make_anonymous_struct(builder, [*args[2:4], pointer])
 
-    space = address_space if isinstance(address_space, types.Type) else types.none
+    space = types.int64 if names_space else types.none
     return AtomicRefType(ref.dtype)(ref, index, types.int64, types.int64, space), lower
 
 
@@ -177,7 +183,8 @@ class _Methods(templates.AttributeTemplate):
 
     def generic_resolve(self, this: AtomicRefType, name: str) -> Any:
         typer = functools.partial(_type_method, name)
-        return method_type(this, AtomicRef, name, typer) if name in _METHODS else None
+        aliases = {"expected": "expected_ref"}
+        return method_type(this, AtomicRef, name, typer, aliases) if name in _METHODS else None
 
 
 for _name in _METHODS:

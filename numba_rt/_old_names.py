@@ -1,0 +1,43 @@
+"""The hook through which numba-dpex's names and import paths resolve.
+
+`compat` is imported by the first look-up that nothing of ours answers.
+"""
+
+import functools
+import importlib
+import sys
+from importlib.machinery import ModuleSpec
+
+from numba.core.target_extension import target_registry
+
+_PACKAGE = __name__.partition(".")[0]
+_MODULES_WITH_OLD_NAMES = ("", ".config", ".kernel_api", ".types")
+
+
+class _Finder:
+    """The last on `sys.meta_path`, so it sees only the imports that would fail."""
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if not name.startswith(f"{_PACKAGE}."):
+            return None
+        from .compat import paths
+
+        return paths.find_spec(name)
+
+
+def _old_attribute(module: str, name: str) -> object:
+    if name.startswith("_"):
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+    from .compat import paths
+
+    return paths.old_attribute(module, name)
+
+
+def install() -> None:
+    for suffix in _MODULES_WITH_OLD_NAMES:
+        module = importlib.import_module(_PACKAGE + suffix)
+        vars(module)["__getattr__"] = functools.partial(_old_attribute, module.__name__)
+    sys.meta_path.append(_Finder)
+    # An extension may spell out this target's name, and import nothing.
+    target_registry["spirv"] = target_registry[_PACKAGE]

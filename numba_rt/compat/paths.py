@@ -1,0 +1,82 @@
+"""Which of numba-dpex's names appear in which module under `numba_rt`."""
+
+import importlib
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+from . import exceptions, settings
+
+_ROOT = "numba_rt"
+
+
+def _from(module: str, names: str) -> dict[str, str]:
+    return dict.fromkeys(names.split(), module)
+
+
+_TYPES = (
+    _from(".compat.types", "USMNdArray usm_ndarray DpnpNdArray DpctlSyclQueue DpctlSyclEvent")
+    | _from(".compat.types", "IntEnumLiteral KernelDispatcherType float_")
+    | _from("numba.core.types", "none void boolean bool_ b1 int32 int64 uint32 uint64 i4 i8 u4 u8")
+    | _from("numba.core.types", "float32 float64 f4 f8 double")
+)
+
+# A path after "numba_rt" -> each name in it -> the module that defines that name.
+_ADDED_TO_OUR_MODULES = {
+    "": _TYPES | _from(".types", "RangeType NdRangeType") | _from("numba", "prange"),
+    ".types": _TYPES,
+}
+_OLD_MODULES = {
+    ".core.exceptions": dict.fromkeys(exceptions.__all__, ".compat.exceptions"),
+    ".core.runtime.context": _from(".compat.context", "DpexRTContext"),
+    ".core.targets.dpjit_target": _from(".compat.targets", "DPEX_TARGET_NAME"),
+    ".core.types.kernel_api.index_space_ids": _from(".types", "ItemType NdItemType GroupType"),
+    ".core.types.kernel_api.local_accessor": _from(".types", "LocalAccessorType"),
+    ".kernel_api.flag_enum": _from(".kernel_api.memory", "FlagEnum"),
+    ".kernel_api_impl.spirv.target": _from(".compat.targets", "SPIRV_TARGET_NAME"),
+}
+_SAME_AS = {".core.types": ".types"}
+
+
+def _is_old_path(path: str) -> bool:
+    return any(f"{known}.".startswith(f"{path}.") for known in _OLD_MODULES)
+
+
+def _defined_in(module: str, name: str) -> object:
+    return getattr(importlib.import_module(module, _ROOT), name)
+
+
+def old_attribute(module: str, name: str) -> object:
+    """An attribute that a module lacks: one of the old names, or an old module below it."""
+    path = module.removeprefix(_ROOT)
+    if path == ".config":
+        return settings.read(name)
+    if source := _ADDED_TO_OUR_MODULES.get(path, {}).get(name):
+        return _defined_in(source, name)
+    old_path = next((old for old, ours in _SAME_AS.items() if ours == path), path)
+    if _is_old_path(f"{old_path}.{name}"):
+        return importlib.import_module(f"{_ROOT}{old_path}.{name}")
+    raise AttributeError(f"module {module!r} has no attribute {name!r}")
+
+
+class _Loader:
+    def create_module(self, spec: ModuleSpec) -> None:
+        """A plain module will do."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        path = module.__name__.removeprefix(_ROOT)
+        if path in _SAME_AS:
+            sys.modules[module.__name__] = importlib.import_module(_SAME_AS[path], _ROOT)
+            return
+        names = _OLD_MODULES.get(path, {})
+        vars(module).update(
+            {name: _defined_in(source, name) for name, source in names.items()},
+            __getattr__=lambda name: old_attribute(module.__name__, name),
+        )
+
+
+def find_spec(name: str) -> ModuleSpec | None:
+    path = name.removeprefix(_ROOT)
+    if not _is_old_path(path):
+        return None
+    return ModuleSpec(name, _Loader(), is_package=path not in _OLD_MODULES)  # type: ignore[arg-type]

@@ -1,0 +1,23 @@
+"""dpnp's element-wise functions, which on a kernel's scalars mean what NumPy's do."""
+
+import math
+import sys
+from collections.abc import Callable
+
+import numpy as np
+
+
+def twin_of(value: object) -> object:
+    """The function that a kernel calls in place of one of dpnp's; any other value itself."""
+    if not callable(value) or not type(value).__module__.startswith("dpnp."):
+        return value
+    if value is getattr(sys.modules.get("dpnp.scipy.special"), "erf", None):
+        return math.erf
+    names = (name for name, theirs in vars(sys.modules["dpnp"]).items() if theirs is value)
+    twins = (vars(np).get(name) for name in names)
+    return next((twin for twin in twins if isinstance(twin, np.ufunc)), value)
+
+
+def moved_function(module: object, name: str) -> Callable | None:
+    """`dpnp.erf` is now in `dpnp.scipy.special`."""
+    return math.erf if name == "erf" and module is sys.modules.get("dpnp") else None

@@ -18,6 +18,7 @@ typedef struct {
     int usm_type;
     rt_block *block; /* where the memory is ours */
     PyObject *owner; /* where it is not */
+    int64_t array_class;
 } allocation;
 
 atomic_long rt_live_allocations;
@@ -104,7 +105,7 @@ static NRT_MemInfo *manage(allocation wanted, void *data, size_t size)
 NRT_MemInfo *rt_meminfo_borrow(numba_rt_queue *queue, void *data, size_t size, int usm_type,
                                PyObject *owner)
 {
-    NRT_MemInfo *meminfo = manage((allocation){queue, usm_type, NULL, owner}, data, size);
+    NRT_MemInfo *meminfo = manage((allocation){queue, usm_type, NULL, owner, 0}, data, size);
     if (meminfo)
         Py_INCREF(owner);
     return meminfo;
@@ -130,6 +131,14 @@ numba_rt_queue *rt_meminfo_home(const NRT_MemInfo *meminfo)
 PyObject *rt_meminfo_owner(const NRT_MemInfo *meminfo) { return allocation_of(meminfo)->owner; }
 
 int64_t numba_rt_array_usm_type(NRT_MemInfo *meminfo) { return allocation_of(meminfo)->usm_type; }
+
+int64_t numba_rt_array_class(NRT_MemInfo *meminfo) { return allocation_of(meminfo)->array_class; }
+
+void numba_rt_array_set_class(NRT_MemInfo *meminfo, int64_t array_class)
+{
+    if (meminfo && meminfo->destructor == destroy_allocation)
+        ((allocation *)meminfo->info)->array_class = array_class;
+}
 
 static int check_request(int64_t size, int64_t usm_type, const numba_rt_queue *queue)
 {
@@ -160,7 +169,7 @@ NRT_MemInfo *numba_rt_meminfo_alloc(int64_t size, int64_t usm_type, numba_rt_que
         return NULL;
     }
     NRT_MemInfo *meminfo =
-        manage((allocation){queue, (int)usm_type, block, NULL}, block->data, (size_t)size);
+        manage((allocation){queue, (int)usm_type, block, NULL, 0}, block->data, (size_t)size);
     if (!meminfo)
         give_back(queue->device, block);
     return meminfo;

@@ -9,11 +9,12 @@ static const struct {
     const char *name;
     PyObject **slot;
 } hooks[] = {
-    HOOK(argument_error),       HOOK(backend_error), HOOK(launch_error), HOOK(as_queue),
-    HOOK(numpy_queue),          HOOK(asarray),       HOOK(view_like),    HOOK(find_program),
-    HOOK(copy_program),         HOOK(ndarray),       HOOK(dtype_class),  HOOK(scalar_types),
-    HOOK(event_class),          HOOK(event_handles), HOOK(range_class),  HOOK(nd_range_class),
-    HOOK(local_accessor_class), HOOK(array_class),   HOOK(layout_class), HOOK(array_type),
+    HOOK(argument_error),       HOOK(backend_error),  HOOK(launch_error), HOOK(as_queue),
+    HOOK(numpy_queue),          HOOK(asarray),        HOOK(view_like),    HOOK(find_program),
+    HOOK(copy_program),         HOOK(ndarray),        HOOK(dtype_class),  HOOK(scalar_types),
+    HOOK(event_class),          HOOK(event_handles),  HOOK(range_class),  HOOK(nd_range_class),
+    HOOK(local_accessor_class), HOOK(array_class),    HOOK(layout_class), HOOK(array_type),
+    HOOK(class_number),         HOOK(array_of_class),
 };
 
 static PyObject *set_hook(PyObject *Py_UNUSED(module), PyObject *args)

@@ -22,9 +22,21 @@ static rt_array *as_usm_array(PyObject *object)
     return (rt_array *)view;
 }
 
+/* As numba_rt_array_class gives it, or -1 with an exception. */
+static long class_of(PyObject *object)
+{
+    if (is_usm_array(object))
+        return 0;
+    PyObject *number = PyObject_CallOneArg(rt_python.class_number, (PyObject *)Py_TYPE(object));
+    long result = number ? PyLong_AsLong(number) : -1;
+    Py_XDECREF(number);
+    return result;
+}
+
 int32_t numba_rt_arraystruct_from_python(void *object, numba_rt_arraystruct *array)
 {
-    rt_array *view = as_usm_array(object);
+    long array_class = class_of(object);
+    rt_array *view = array_class < 0 ? NULL : as_usm_array(object);
     if (!view)
         return -1;
     rt_array_describe(view, array);
@@ -37,6 +49,7 @@ int32_t numba_rt_arraystruct_from_python(void *object, numba_rt_arraystruct *arr
         array->meminfo =
             rt_meminfo_borrow(queue, memory ? memory->data : NULL, memory ? memory->size : 0,
                               (int)numba_rt_array_usm_type(memory), object);
+    numba_rt_array_set_class(array->meminfo, array_class);
     if (queue && queue->device->backend->event_capsule)
         queue->unsettled = true;
     Py_DECREF(view);
@@ -69,6 +82,18 @@ static PyObject *box_like(PyObject *owner, PyObject *layout)
     return result;
 }
 
+/* An array in memory that compiled code has allocated. */
+static PyObject *box_new(NRT_MemInfo *meminfo, PyObject *layout)
+{
+    PyObject *array = rt_array_new(meminfo, layout, NULL);
+    long long array_class = numba_rt_array_class(meminfo);
+    if (array && array_class)
+        Py_SETREF(array, PyObject_CallFunction(rt_python.array_of_class, "LONn", array_class, array,
+                                               PyLong_FromVoidPtr(meminfo->data),
+                                               (Py_ssize_t)meminfo->size));
+    return array;
+}
+
 void *numba_rt_usm_ndarray_to_python_acqref(const numba_rt_arraystruct *array, int64_t ndim,
                                             int32_t writable, void *dtype)
 {
@@ -83,7 +108,7 @@ void *numba_rt_usm_ndarray_to_python_acqref(const numba_rt_arraystruct *array, i
     if (!layout)
         return NULL;
     PyObject *owner = rt_meminfo_owner(array->meminfo);
-    PyObject *result = owner ? box_like(owner, layout) : rt_array_new(array->meminfo, layout, NULL);
+    PyObject *result = owner ? box_like(owner, layout) : box_new(array->meminfo, layout);
     Py_DECREF(layout);
     return result;
 }

@@ -211,6 +211,7 @@ struct numba_rt_program {
 typedef struct {
     PyObject *argument_error, *backend_error, *launch_error;
     PyObject *as_queue, *numpy_queue, *asarray, *view_like;
+    PyObject *class_number, *array_of_class;
     PyObject *find_program, *copy_program;
     PyObject *ndarray, *dtype_class, *scalar_types;
     PyObject *event_class, *event_handles;

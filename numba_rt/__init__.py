@@ -7,6 +7,8 @@ __version__ = "0.1.0"
 # In a clone, Python finds this source ahead of the installed copy, which has the C extension.
 __path__ = pkgutil.extend_path(__path__, __name__)
 
+from numba import prange
+
 from . import backends, errors, kernel_api, types  # noqa: F401 (backends registers the CPU driver)
 from ._core import call_kernel, call_kernel_async
 from .errors import (
@@ -64,6 +66,7 @@ from .kernels.decorators import device_func, kernel
 from .kernels.inspection import CompiledKernel
 from .kernels.kernel import Kernel
 from .lowering.context import RTContext
+from .offload.dispatcher import dpjit
 from .runtime.array import USMArray
 from .runtime.creation import (
     asarray,
@@ -126,6 +129,7 @@ __all__ = [
     "copy",
     "device_func",
     "devices",
+    "dpjit",
     "empty",
     "empty_like",
     "errors",
@@ -148,6 +152,7 @@ __all__ = [
     "permute_group_by_xor",
     "philox4x32",
     "plus",
+    "prange",
     "random_float32",
     "random_float64",
     "random_normal32",

@@ -19,12 +19,13 @@ from .typing_rules import UserTyping
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
-class _UserTypeInference(typed_passes.NopythonTypeInference):
+class UserTypeInference(typed_passes.NopythonTypeInference):
     _name = "numba_rt_type_inference"
+    rules = UserTyping
 
     def run_pass(self, state: Any) -> bool:
         _refuse_unsupported_statements(state.func_ir)
-        context, state.typingctx = state.typingctx, UserTyping(state.typingctx)
+        context, state.typingctx = state.typingctx, self.rules(state.typingctx)
         try:
             super().run_pass(state)
         finally:
@@ -121,7 +122,7 @@ class _UserLowering(typed_passes.NativeLowering):
 
 
 _REPLACEMENTS = {
-    typed_passes.NopythonTypeInference: _UserTypeInference,
+    typed_passes.NopythonTypeInference: UserTypeInference,
     typed_passes.NativeLowering: _UserLowering,
 }
 

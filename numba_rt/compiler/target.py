@@ -155,6 +155,7 @@ class DeviceFunction(dispatcher.Dispatcher):
     """A Python function that kernels can call. Called from Python, it runs as Python."""
 
     targetdescr = _Descriptor(TARGET_NAME)
+    pipeline = KernelPipeline
 
     def __init__(
         self, py_func: Callable, locals: dict | None = None, targetoptions: dict | None = None
@@ -169,7 +170,7 @@ class DeviceFunction(dispatcher.Dispatcher):
             "boundscheck": bool((targetoptions or {}).get("boundscheck")),
             "inline": (targetoptions or {}).get("inline", "never"),
         }
-        super().__init__(py_func, locals or {}, options, KernelPipeline)
+        super().__init__(py_func, locals or {}, options, self.pipeline)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.py_func(*args, **kwargs)

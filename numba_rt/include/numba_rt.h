@@ -115,6 +115,10 @@ NUMBA_RT_API int64_t numba_rt_array_size(const int64_t *shape, int64_t ndim, int
                                          NRT_MemInfo *meminfo);
 NUMBA_RT_API numba_rt_queue *numba_rt_array_queue(NRT_MemInfo *meminfo);
 NUMBA_RT_API int64_t numba_rt_array_usm_type(NRT_MemInfo *meminfo);
+/* What arrays of this memory are in Python: 0 a USMArray, 1 a usm_ndarray, 2 a dpnp.ndarray. It is
+ * set on new memory, before Python sees it. */
+NUMBA_RT_API int64_t numba_rt_array_class(NRT_MemInfo *meminfo);
+NUMBA_RT_API void numba_rt_array_set_class(NRT_MemInfo *meminfo, int64_t array_class);
 /* These three follow the pending work of the array's queue, and wait. */
 NUMBA_RT_API int32_t numba_rt_array_fill(const numba_rt_arraystruct *array, int64_t ndim,
                                          const void *item);

@@ -40,6 +40,8 @@ FUNCTIONS: dict[str, tuple[ir.Type, dict[str, ir.Type]]] = {
     "array_size": (I64, {"shape": I64S, "ndim": I64, "itemsize": I64} | _MEMINFO),
     "array_queue": (POINTER, _MEMINFO),
     "array_usm_type": (I64, _MEMINFO),
+    "array_class": (I64, _MEMINFO),
+    "array_set_class": (VOID, _MEMINFO | {"array_class": I64}),
     "array_fill": (I32, {"array": ADDRESS, "ndim": I64, "item": ADDRESS}),
     "array_load": (I32, _ELEMENT),
     "array_store": (I32, _ELEMENT),

@@ -14,6 +14,7 @@ from numba.core import rewrites, types
 
 from .. import _core
 from ..compiler.fingerprint import toolchain_stamp
+from ..compiler.neutral import NeutralModule
 from ..errors import BackendError
 from ..types.kernels import description_of, kernel_described
 from .program import Program
@@ -87,6 +88,30 @@ def _check_launch(
     return _LaunchGuard(kernel, program, token)
 
 
+class _ProgramGuard(_Guard):
+    """Carries a program that has no Python kernel from which another process could compile it."""
+
+    def __init__(self, program: Program, token: str) -> None:
+        self._program, self._token = program, token
+
+    def __reduce__(self) -> tuple:
+        module = self._program.module
+        texts = {"unoptimised": module.unoptimised, "optimised": module.optimised}
+        stamp = toolchain_stamp() if module.faults.is_exact else None
+        return _restore_program, (stamp, module.describe(), texts, self._token)
+
+
+def _restore_program(stamp: str | None, description: dict, texts: dict, token: str) -> _Guard:
+    if stamp != toolchain_stamp():
+        raise _Outdated
+    if token not in _programs:
+        module = NeutralModule.from_texts(description, [], annotated_source="", **texts)
+        if not module.faults.is_exact:
+            raise _Outdated
+        _programs[token] = Program(module.name, (), module, cache=True)
+    return _ProgramGuard(_programs[token], token)
+
+
 def _hidden(program: Program) -> tuple:
     return program.module.record_size, program.module.uses_scratch
 
@@ -138,6 +163,10 @@ def note_runtime_use(context: Any) -> None:
 
 def note_launch(context: Any, kernel: object, program: Program) -> None:
     _add_guard(context, _LaunchGuard(kernel, program, token_of(program)))
+
+
+def note_program(context: Any, program: Program) -> None:
+    _add_guard(context, _ProgramGuard(program, token_of(program)))
 
 
 @rewrites.register_rewrite("after-inference")

@@ -244,6 +244,14 @@ class RTContext:
         meminfo = self._meminfo(builder, "array_usm_type", aryty, ary)
         return self._call(builder, "array_usm_type", meminfo=meminfo)
 
+    def _array_class(self, builder: Builder, aryty: Any, ary: Value) -> Value:
+        meminfo = self._meminfo(builder, "array_class", aryty, ary)
+        return self._call(builder, "array_class", meminfo=meminfo)
+
+    def _set_array_class(self, builder: Builder, aryty: Any, ary: Value, class_: Value) -> None:
+        meminfo = self._meminfo(builder, "array_set_class", aryty, ary)
+        self._call(builder, "array_set_class", meminfo=meminfo, array_class=class_)
+
     def array_fill(self, builder: Builder, aryty: Any, ary: Value, value: Value) -> None:
         """Set every element of an array of any strides to a value of its dtype, and wait.
 

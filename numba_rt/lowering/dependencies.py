@@ -91,17 +91,17 @@ class _EmptyListOfEvents(rewrites.Rewrite):
         return self._block
 
 
-def _value_of(function: Any, variable: Any) -> object:
+def value_of(function: Any, variable: Any) -> object:
     """That of a global or a closure variable, or of an attribute of a module."""
     definition = ir_utils.guard(ir_utils.get_definition, function, variable)
     if getattr(definition, "op", None) == "getattr":
-        owner = _value_of(function, definition.value)
+        owner = value_of(function, definition.value)
         return getattr(owner, definition.attr, None) if inspect.ismodule(owner) else None
     return definition.value if isinstance(definition, ir.Global | ir.FreeVar) else None
 
 
 def _events_in(function: Any, call: Any) -> Any:
-    callee = _value_of(function, call.func)
+    callee = value_of(function, call.func)
     for known, (position, name) in _parameters.items():
         if callee is known:
             return call.args[position] if position < len(call.args) else dict(call.kws).get(name)

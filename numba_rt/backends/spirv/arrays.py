@@ -1,5 +1,8 @@
 """Other libraries' arrays in SYCL memory."""
 
+import enum
+import functools
+import importlib
 import sys
 from types import SimpleNamespace
 from typing import Any
@@ -11,6 +14,14 @@ from ...runtime.array import USM_TYPES, USMArray
 from ...runtime.driver import ForeignArray, Native
 from ...runtime.layout import address_of
 from ...runtime.queue import shared_queue
+
+
+class ArrayClass(enum.IntEnum):
+    """The values of numba_rt_array_class. An expression's result has its operands' highest."""
+
+    OURS = 0
+    USM_NDARRAY = 1
+    DPNP = 2
 
 
 def dpnp_classes() -> Any:
@@ -79,15 +90,48 @@ def dpnp_view(owner: object, view: USMArray) -> object:
     """None unless `owner` is one of dpnp's arrays."""
     if not isinstance(owner, dpnp_classes()):
         return None
+    whole = _usm_ndarray(owner)
+    return _array_over(whole.usm_data, view, _class_number(type(owner)), whole.flags.writable)
+
+
+def _array_over(memory: Any, view: USMArray, class_: int, writable: bool) -> object:
     ndarray, usm_ndarray = dpnp_classes()
-    whole, itemsize = _usm_ndarray(owner), view.itemsize
-    start = address_of(view._layout) - whole.usm_data._pointer
+    start = address_of(view._layout) - memory._pointer
     result = usm_ndarray(
         view.shape,
         dtype=view.dtype,
-        strides=tuple(stride // itemsize for stride in view.strides),
-        buffer=whole.usm_data,
-        offset=start // itemsize if view.size else 0,
+        strides=tuple(stride // view.itemsize for stride in view.strides),
+        buffer=memory,
+        offset=start // view.itemsize if view.size else 0,
     )
-    result.flags.writable = whole.flags.writable
-    return ndarray._create_from_usm_ndarray(result) if isinstance(owner, ndarray) else result
+    result.flags.writable = writable
+    return ndarray._create_from_usm_ndarray(result) if class_ == ArrayClass.DPNP else result
+
+
+@functools.lru_cache(maxsize=64)
+def _class_number(class_: type) -> int:
+    numbered = zip(dpnp_classes(), (ArrayClass.DPNP, ArrayClass.USM_NDARRAY), strict=False)
+    return next((n for known, n in numbered if issubclass(class_, known)), ArrayClass.OURS)
+
+
+def _array_of_class(class_: int, view: USMArray, address: int, size: int) -> object:
+    """For `view`, which lies in `size` bytes of ours. Off a SYCL device it stays as it is."""
+    queue = view.queue.sycl_queue
+    if queue is None:
+        return view
+    import dpctl.memory
+
+    importlib.import_module("dpnp")  # a function from numba's cache may be the first to need it
+    if size:
+        whole = {"version": 1, "typestr": "|u1", "shape": (size,), "strides": None}
+        whole |= {"data": (address, True), "syclobj": queue}
+        holder = SimpleNamespace(__sycl_usm_array_interface__=whole, view=view)
+        memory = dpctl.memory.as_usm_memory(holder)
+    else:
+        memory = getattr(dpctl.memory, f"MemoryUSM{view.usm_type.title()}")(16, queue=queue)
+    shared_queue(queue)
+    return _array_over(memory, view, class_, view._layout.flags.writeable)
+
+
+_core.set_hook("class_number", _class_number)
+_core.set_hook("array_of_class", _array_of_class)

@@ -1,0 +1,166 @@
+"""Device functions that keep numba's own types, so that a loop computes what it would under njit.
+
+The kernel language would make `x32[i] * 0.1` a float32. Here it is a float64, in `@njit` helpers
+and overloads too. Only a `device_func` keeps the kernel language's rule.
+"""
+
+import ast
+import copy
+import weakref
+from collections.abc import Callable, Sequence
+from types import FunctionType
+from typing import Any
+
+from numba.core import compiler, ir, ir_utils, postproc, target_extension, types, untyped_passes
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.registry import CPUDispatcher
+from numba.core.targetconfig import Option
+from numba.core.typing.templates import Signature
+
+from ..compiler.diagnostics import Site, is_users
+from ..compiler.pipeline import KernelPipeline, UserTypeInference
+from ..compiler.target import DeviceFunction, KernelTarget
+from ..compiler.typing_rules import UserTyping
+from ..types.weak import strengthened
+from .dpnp_names import ReplaceDpnpNames
+
+
+class _StrongSignature(Signature):
+    """A call of a `device_func`, whose result may be weak. It is lowered with `plain`."""
+
+    __slots__ = ("plain",)
+
+    def __init__(self, plain: Signature) -> None:
+        super().__init__(strengthened(plain.return_type), plain.args, plain.recvr, plain.pysig)
+        self.plain = plain
+
+
+class _NumbaTyping(UserTyping):
+    """numba's rules, with the kernel compiler's short errors."""
+
+    def resolve_value_type(self, value: object) -> types.Type:
+        is_helper = isinstance(value, CPUDispatcher)
+        return strengthened(super().resolve_value_type(_twin(value) if is_helper else value))
+
+    def resolve_getattr(self, owner: types.Type, name: str) -> types.Type | None:
+        value = getattr(owner.pymod, name, None) if isinstance(owner, types.Module) else None
+        if isinstance(value, CPUDispatcher):
+            return self.resolve_value_type(value)
+        return strengthened(super().resolve_getattr(owner, name))
+
+    def unify_pairs(self, first: types.Type, second: types.Type) -> types.Type | None:
+        return self._context.unify_pairs(first, second)
+
+    def resolve_function_type(self, function: Any, args: tuple, kws: Any) -> Any:
+        return _StrongSignature(self._resolve_plainly(function, tuple(args), dict(kws)))
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _TypeInference(UserTypeInference):
+    _name = "numba_rt_loop_type_inference"
+    rules = _NumbaTyping
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _TakeBlocks(FunctionPass):
+    """Gives a function that `function_of_blocks` made its body."""
+
+    _name = "numba_rt_take_blocks"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        if (blocks := getattr(state.func_id.func, "_blocks", None)) is None:
+            return False
+        state.func_ir.blocks = copy.deepcopy(blocks)
+        state.func_ir._reset_analysis_variables()
+        state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
+        postproc.PostProcessor(state.func_ir).run()
+        return True
+
+
+class _LoopTarget(KernelTarget):
+    pass
+
+
+class _LoopFlags(compiler.Flags):
+    """numba keeps an overload's code for each set of flags, so these keep ours from kernels'."""
+
+    in_loop = Option(type=bool, default=True, doc="Compiled for a loop of a dpjit function")
+
+
+class _Pipeline(KernelPipeline):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.state.targetctx = self.state.targetctx.subtarget(target=_LoopTarget)
+        self.state.flags = _LoopFlags(self.state.flags)
+
+    def define_pipelines(self) -> list:
+        (manager,) = super().define_pipelines()
+        manager.passes = [
+            (_TypeInference if step is UserTypeInference else step, text)
+            for step, text in manager.passes
+        ]
+        manager.add_pass_after(_TakeBlocks, untyped_passes.TranslateByteCode)
+        manager.add_pass_after(ReplaceDpnpNames, untyped_passes.InlineInlinables)
+        manager.finalize()
+        return [manager]
+
+
+class LoopFunction(DeviceFunction):
+    pipeline = _Pipeline
+
+
+_twins: weakref.WeakKeyDictionary[Any, LoopFunction] = weakref.WeakKeyDictionary()
+
+
+def _twin(compiled: Any) -> LoopFunction:
+    if compiled not in _twins:
+        options = {"boundscheck": compiled.targetoptions.get("boundscheck")}
+        twin = LoopFunction(compiled.py_func, compiled.locals, options)
+        if not compiled._can_compile:
+            twin.restrict_to([result.signature for result in compiled.overloads.values()])
+        _twins[compiled] = twin
+    return _twins[compiled]
+
+
+def _jit(locals: dict | None = None, **options: Any) -> Callable[[Callable], DeviceFunction]:
+    return lambda function: (LoopFunction if is_users(function) else DeviceFunction)(
+        function, locals, options
+    )
+
+
+target_extension.dispatcher_registry[_LoopTarget] = LoopFunction
+target_extension.jit_registry[_LoopTarget] = _jit
+
+
+def _python_function(
+    site: Site, parameters: Sequence[str], lines: Sequence[str], names: dict
+) -> Any:
+    """All of its code counts as the user's line, so that errors point there."""
+    source = f"def generated({', '.join(parameters)}):\n" + "".join(f"    {s}\n" for s in lines)
+    tree: Any = ast.parse(source)
+    for node in ast.walk(tree):
+        if hasattr(node, "lineno"):
+            node.lineno = node.end_lineno = site.line  # type: ignore[attr-defined]
+            node.col_offset = node.end_col_offset = 0  # type: ignore[attr-defined]
+    constants = compile(tree, site.filename, "exec").co_consts
+    code = constants[0].replace(co_name=site.function, co_qualname=site.function)
+    return FunctionType(code, {"__name__": "__main__", **names})
+
+
+def function_of_source(
+    site: Site, parameters: Sequence[str], lines: Sequence[str], names: dict
+) -> LoopFunction:
+    """`names` are the globals of the Python statements in `lines`."""
+    return LoopFunction(_python_function(site, parameters, lines, names))
+
+
+def function_of_blocks(
+    site: Site, parameters: Sequence[str], blocks: dict[int, ir.Block], locals: dict
+) -> LoopFunction:
+    """`blocks` are numba's IR from before SSA, whose `Arg`s have the names in `parameters`."""
+    function = _python_function(site, parameters, ["pass"], {})
+    function._blocks = blocks
+    return LoopFunction(function, locals)

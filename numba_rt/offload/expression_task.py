@@ -1,0 +1,313 @@
+"""The kernel of some fused operations, and its launch."""
+
+import contextlib
+import functools
+import keyword
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numba.core import cgutils, types
+from numba.np.numpy_support import from_dtype
+
+from ..compiler.diagnostics import Site
+from ..compiler.front_end import Options
+from ..lowering.c_interface import I64
+from ..lowering.context import RTContext
+from ..types.arrays import USMArrayType, is_array
+from . import elements
+from .dependences import source_name
+from .device_code import function_of_source
+from .launching import MAX_RANK, Accumulator, GeneratedKernel, allocated, at_least_one, queue_of
+from .operations import Operation
+from .tasks import Task
+from .views import View, broadcast, equal, every, padded, size_of
+
+_COMBINERS = {"prod": "multiply", "min": "minimum", "max": "maximum"}
+
+
+@dataclass(frozen=True)
+class Step:
+    operation: Operation
+    operands: list[int]
+    """Positions among the leaves, which the steps follow."""
+
+
+class ExpressionTask(Task):
+    """It takes the leaves, and then the destination if the last step has one.
+
+    It gives a new array for each step in `outputs`, and then the result of a reduction.
+    """
+
+    def __init__(
+        self,
+        site: Site,
+        leaves: dict[str, types.Type],
+        steps: list[Step],
+        outputs: list[int],
+        destination: Any,
+        options: Options,
+    ) -> None:
+        self._site, self._steps, self._outputs = site, steps, outputs
+        self._leaves, self._destination = list(leaves.values()), destination
+        self._root = steps[-1].operation
+        self._rank = max(1, (destination or self._root).ndim)
+        self._arrays = [n for n, type_ in enumerate(self._leaves) if is_array(type_)]
+        # A scalar is converted on the host, for each use, so that a kernel sees no needless float64.
+        self._scalars = {
+            (operand, dtype): f"_scalar{operand}_{dtype}"
+            for step in steps
+            for operand, dtype in zip(step.operands, step.operation.dtypes, strict=True)
+            if operand < len(leaves) and operand not in self._arrays
+        }
+        # An earlier step's result may have elements even if the last one's has none.
+        self._runs_if_empty = any(output < len(steps) - 1 for output in outputs)
+        self._kernel = self._generate(list(leaves), options)
+
+    def result_types(self, arguments: tuple) -> list[types.Type]:
+        results = [self._steps[output].operation.result for output in self._outputs]
+        return results + [self._root.result] * bool(self._root.reduction)
+
+    # The kernel
+
+    def _element_function(self) -> Any:
+        """From the leaves' elements to those of the outputs and of the last step."""
+        lines = []
+        for number, step in enumerate(self._steps, len(self._leaves)):
+            operands = [
+                self._scalars.get((operand, dtype)) or f"_np.{dtype}(_value{operand})"
+                for operand, dtype in zip(step.operands, step.operation.dtypes, strict=True)
+            ]
+            formula = step.operation.formula.format(*operands)
+            lines.append(f"_value{number} = _np.{step.operation.dtype}({formula})")
+        results = [len(self._leaves) + step for step in (*self._outputs, len(self._steps) - 1)]
+        lines.append(f"return {', '.join(f'_value{number}' for number in results)},")
+        parameters = [*(f"_value{n}" for n in self._arrays), *self._scalars.values()]
+        return function_of_source(self._site, parameters, lines, {"_np": np, "_math": math})
+
+    def _generate(self, leaf_names: list[str], options: Options) -> GeneratedKernel:
+        read = {}
+        for n in self._arrays:  # errors of the launch name them
+            name = source_name(leaf_names[n])
+            is_taken = name in (*read, "range", "min", "divmod") or keyword.iskeyword(name)
+            is_usable = name.isidentifier() and not name.startswith("_") and not is_taken
+            read[name if is_usable else f"_operand{n}"] = self._leaves[n]
+        written = {f"_output{n}": self._steps[n].operation.result for n in self._outputs}
+        if self._destination:
+            written["_destination"] = self._destination
+        parameters = {
+            name: types.Array(t.dtype, self._rank, "A") for name, t in (read | written).items()
+        }
+        parameters |= {name: from_dtype(dtype) for (_, dtype), name in self._scalars.items()}
+        parameters["_is_dense"] = types.boolean
+        folded = range(1, self._rank - MAX_RANK + 1)
+        parameters |= {f"_extent{axis}": types.int64 for axis in folded}
+
+        accumulators, last = [], []
+        if self._root.reduction:
+            combiner = f"_np.{self._root.dtype}(_np.{_COMBINERS.get(self._root.reduction, 'add')}"
+            accumulators = [Accumulator(self._root.result, f"{combiner}(_total0, _other0))")]
+            last = [f"_total0 = {combiner}(_total0, _results[{len(self._outputs)}]))"]
+        variants = {
+            condition: [*self._statements(read, written, is_dense), *last]
+            for condition, is_dense in (("_is_dense", True), ("True", False))
+        }
+        names = {
+            "_element": self._element_function(),
+            "_load": elements.load,
+            "_store": elements.store,
+        }
+        rank = min(self._rank, MAX_RANK)
+        return GeneratedKernel(self._site, rank, parameters, variants, names, accumulators, options)
+
+    def _statements(self, read: dict, written: dict, is_dense: bool) -> list[str]:
+        folded = range(max(0, self._rank - MAX_RANK), 0, -1)  # into the range's first dimension
+        lines = ["_i0 = _k0", *(f"_i0, _i{axis} = divmod(_i0, _extent{axis})" for axis in folded)]
+        index = ["_i0", *(f"_i{axis}" for axis in reversed(folded))]
+        index += [f"_k{axis}" for axis in range(1, min(self._rank, MAX_RANK))]
+        lines.append(f"_index = {', '.join(index)},")
+
+        is_guarded = self._runs_if_empty and not is_dense
+        loads = [
+            f"_load({name}, _index, {is_dense and type_.ndim > 0})"
+            + f" if {name}.size else _np.{type_.dtype}(0)" * is_guarded
+            for name, type_ in read.items()
+        ]
+        lines.append(f"_results = _element({', '.join([*loads, *self._scalars.values()])})")
+        return lines + [
+            f"if {name}.size: " * is_guarded + f"_store({name}, _index, {is_dense}, _results[{n}])"
+            for n, name in enumerate(written)
+        ]
+
+    # The launch
+
+    def emit(self, context: Any, builder: Any, arguments: tuple, values: Sequence) -> list:
+        runtime = RTContext(context)
+        arrays = [
+            (type_, value)
+            for type_, value in zip(arguments, values, strict=True)
+            if is_array(type_)
+        ]
+        views = [View.of(context, builder, *array) for array in arrays]
+        shapes = self._checked_shapes(context, builder, views)
+        scalars = [
+            self._converted(context, builder, values[n], n, dtype) for n, dtype in self._scalars
+        ]
+        shape = padded(views[-1].shape if self._destination else shapes[-1], self._rank)
+        views = [view.stretched(builder, shape) for view in views]
+        sources = views[: len(self._arrays)]
+
+        with contextlib.ExitStack() as stack:
+            queue = stack.enter_context(queue_of(context, builder, arguments, values))
+            results, written = [], []
+            for output in self._outputs:
+                type_ = self._steps[output].operation.result
+                usm_type, class_ = self._inherited(runtime, builder, output, values)
+                new = allocated(context, builder, type_, shapes[output], queue, usm_type, keep=True)
+                results.append(stack.enter_context(new))
+                runtime._set_array_class(builder, type_, results[-1], class_)
+                written.append(
+                    View.of(context, builder, type_, results[-1]).stretched(builder, shape)
+                )
+            if not self._destination:
+                totals = self._launch(context, builder, shape, [*sources, *written], scalars, queue)
+                return results + [
+                    self._finished(context, builder, total, shape) for total in totals
+                ]
+
+            # NumPy reads all of the right side before it writes, so overlap needs a detour.
+            spoils = functools.reduce(builder.or_, (views[-1].spoils(builder, s) for s in sources))
+            type_ = USMArrayType(self._destination.dtype, self._rank, "C")
+            needed = [builder.select(spoils, extent, I64(0)) for extent in shape]
+            detour = stack.enter_context(allocated(context, builder, type_, needed, queue))
+            target = views[-1].unless(builder, spoils, View.of(context, builder, type_, detour))
+            self._launch(context, builder, shape, [*sources, *written, target], scalars, queue)
+            with builder.if_then(spoils):
+                runtime.transfer(builder, *arrays[-1], type_, detour, wait=True)
+            return results
+
+    def _checked_shapes(self, context: Any, builder: Any, views: list[View]) -> list[list]:
+        """Those of the steps' results."""
+        shapes: list[list] = [[] for _ in self._leaves]
+        for n, view in zip(self._arrays, views, strict=False):
+            shapes[n] = view.shape
+        for step in self._steps:
+            operands = [shapes[operand] for operand in step.operands]
+            shape, fits = broadcast(builder, operands)
+            if step.operation.reduction == "dot":
+                self._require(
+                    context,
+                    builder,
+                    equal(builder, *operands),
+                    ValueError,
+                    "dot's operands differ in length",
+                )
+            self._require(
+                context, builder, fits, ValueError, "the operands cannot be broadcast together"
+            )
+            shapes.append(shape)
+        if self._destination:
+            common, fits = broadcast(builder, [views[-1].shape, shape])
+            fits = builder.and_(fits, equal(builder, common, views[-1].shape))
+            self._require(
+                context,
+                builder,
+                fits,
+                ValueError,
+                "the value cannot be broadcast to its destination",
+            )
+        if self._root.reduction in ("min", "max"):
+            has_elements = cgutils.is_not_null(builder, size_of(builder, shape))
+            self._require(
+                context,
+                builder,
+                has_elements,
+                ValueError,
+                f"an empty array has no {self._root.reduction}",
+            )
+        return shapes[len(self._leaves) :]
+
+    def _require(self, context: Any, builder: Any, holds: Any, error: type, problem: str) -> None:
+        with cgutils.if_unlikely(builder, builder.not_(holds)):
+            context.call_conv.return_user_exc(builder, error, (f"{problem}\n{self._site}",))
+
+    def _converted(self, context: Any, builder: Any, value: Any, leaf: int, dtype: np.dtype) -> Any:
+        given, wanted = self._leaves[leaf], from_dtype(dtype)
+        converted = context.cast(builder, value, given, wanted)
+        if given == types.int64 and isinstance(wanted, types.Integer):
+            fits = equal(builder, [context.cast(builder, converted, wanted, given)], [value])
+            if not wanted.signed:
+                fits = builder.and_(fits, builder.not_(cgutils.is_neg_int(builder, value)))
+            self._require(
+                context, builder, fits, OverflowError, f"an integer is out of bounds for {dtype}"
+            )
+        return converted
+
+    def _inherited(self, runtime: RTContext, builder: Any, step: int, values: Sequence) -> tuple:
+        """A result's kind of memory and its class, from its operands' as dpnp chooses them."""
+        reached = {len(self._leaves) + step}
+        for number, earlier in reversed(list(enumerate(self._steps, len(self._leaves)))):
+            reached.update(earlier.operands if number in reached else ())
+        arrays = [
+            (type_, values[n])
+            for n, type_ in enumerate(self._leaves)
+            if n in reached and isinstance(type_, USMArrayType)
+        ]
+
+        def extreme(comparison: str, numbers: Any) -> Any:
+            return functools.reduce(
+                lambda a, b: builder.select(builder.icmp_signed(comparison, a, b), a, b), numbers
+            )
+
+        return (
+            extreme("<", (runtime.array_usm_type(builder, *array) for array in arrays)),
+            extreme(">", (runtime._array_class(builder, *array) for array in arrays)),
+        )
+
+    def _launch(
+        self, context: Any, builder: Any, shape: list, views: list[View], scalars: list, queue: Any
+    ) -> list:
+        is_one_row = every(builder, (view.is_one_row(builder, shape) for view in views))
+        has_elements = cgutils.is_not_null(builder, size := size_of(builder, shape))
+        is_one_row = builder.and_(is_one_row, has_elements)
+        pairs = zip(padded([size], len(shape)), shape, strict=True)
+        extents = [builder.select(is_one_row, *pair) for pair in pairs]
+        if self._runs_if_empty:
+            extents = [at_least_one(builder, extent) for extent in extents]
+        single = [n for n, leaf in enumerate(self._arrays) if not self._leaves[leaf].ndim]
+        rows = [view for n, view in enumerate(views) if n not in single]
+        is_dense = equal(builder, [v.strides[-1] for v in rows], [v.itemsize for v in rows])
+
+        arguments = [view.value(context, builder) for view in views]
+        arguments += [*scalars, builder.and_(is_dense, has_elements)]
+        if (folded := len(extents) - MAX_RANK + 1) > 1:
+            arguments += extents[1:folded]
+            extents = [size_of(builder, extents[:folded]), *extents[folded:]]
+        initial = [self._identity(context, builder)] if self._root.reduction else []
+        return self._kernel.launch(context, builder, extents, arguments, initial, queue)
+
+    def _identity(self, context: Any, builder: Any) -> Any:
+        dtype, name = self._root.dtype, self._root.reduction
+        value: Any = name == "prod"
+        if name in ("min", "max"):
+            limits = (False, True) if dtype.kind == "b" else (-math.inf, math.inf)
+            value = ((np.iinfo(dtype).min, np.iinfo(dtype).max) if dtype.kind in "iu" else limits)[
+                name == "min"
+            ]
+        return context.get_constant_generic(builder, self._root.result, dtype.type(value).item())
+
+    def _finished(self, context: Any, builder: Any, total: Any, shape: list) -> Any:
+        size, type_ = size_of(builder, shape), self._root.result
+        total = builder.select(
+            cgutils.is_null(builder, size), self._identity(context, builder), total
+        )
+        if self._root.reduction != "mean":
+            return total
+        part = getattr(type_, "underlying_float", type_)
+        count = context.cast(builder, size, types.int64, part)
+        if part is type_:
+            return builder.fdiv(total, count)
+        parts = cgutils.unpack_tuple(builder, total, 2)
+        return cgutils.make_anonymous_struct(builder, [builder.fdiv(p, count) for p in parts])

@@ -1,0 +1,256 @@
+"""Gathering the operations on USM arrays into kernels.
+
+An operation waits until something needs its result, or might change its operands. Then it becomes
+a kernel together with all the waiting operations that it is computed from. Those whose results are
+needed elsewhere too are further outputs of that kernel; the rest are never stored.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from numba.core import ir, types
+from numba.core.typing.arraydecl import get_array_index_type
+from numba.np.numpy_support import as_dtype
+
+from ..compiler.diagnostics import Site, refusal
+from ..compiler.front_end import Options
+from ..types.arrays import USMArrayType, is_array, usm_type_of
+from .expression_task import ExpressionTask, Step
+from .operations import Operation, Operations
+from .report import Report
+from .tasks import Statements, names_read, operation_of
+
+# Of a kernel's parameter slots, those that one operand's waiting operations may take.
+_MAX_SLOTS = 60
+_INERT = (types.Number, types.Boolean, types.NoneType, types.SliceType, types.DTypeSpec)
+
+
+@dataclass(eq=False)
+class _Node:
+    operation: Operation
+    location: ir.Loc
+    targets: list[ir.Var] = field(default_factory=list)
+    """The variables that hold its result."""
+
+
+def fuse_expressions(function: Any, typemap: dict, options: Options, report: Report) -> None:
+    """Replace the operations of a function in SSA form by calls of tasks."""
+    typemap = dict(typemap)
+    operations = Operations(function, lambda variable: typemap.get(variable.name))
+    uses = Counter(
+        name for block in function.blocks.values() for s in block.body for name in names_read(s)
+    )
+    left_to_numba = set()
+    for block in function.blocks.values():
+        fusion = _BlockFusion(function, block, typemap, operations, uses, options, report)
+        for statement in block.body:
+            fusion.add(statement)
+            if isinstance(statement, ir.Assign):
+                applied, operands = operations.parse(statement.value)
+                arrays = [type_ for v in operands if is_array(type_ := typemap[v.name])]
+                if applied and arrays and all(isinstance(a, types.Array) for a in arrays):
+                    left_to_numba.add(statement.loc.line)
+        block.body = fusion.body
+    for line in left_to_numba:
+        report.add(
+            line, "array expression: not a kernel, since numba computes those of NumPy arrays"
+        )
+
+
+class _BlockFusion:
+    def __init__(
+        self,
+        function: Any,
+        block: ir.Block,
+        typemap: dict,
+        operations: Operations,
+        uses: Counter,
+        options: Options,
+        report: Report,
+    ) -> None:
+        self._function, self._scope, self._typemap = function, block.scope, typemap
+        self._operations, self._uses, self._options, self._report = (
+            operations,
+            uses,
+            options,
+            report,
+        )
+        self._waiting: dict[str, _Node] = {}
+        self.body: list = []
+
+    def add(self, statement: Any) -> None:
+        if isinstance(statement, ir.Assign):
+            value, target = statement.value, statement.target
+            if self._operations.method_in(value):
+                return  # its call stands for this use of the array
+            if operation := self._operations.find(value):
+                return self._add_operation(_Node(operation, statement.loc, [target]))
+            node = self._waiting.get(value.name) if isinstance(value, ir.Var) else None
+            if node and self._typemap[target.name] == self._typemap[value.name]:
+                self._uses[value.name] -= 1
+                node.targets.append(target)
+                self._waiting[target.name] = node
+                return
+        elif isinstance(statement, ir.SetItem | ir.StaticSetItem) and self._add_store(statement):
+            return
+        if not self._only_reads(statement):
+            self._emit_all()
+        for name in names_read(statement):
+            if name in self._waiting:
+                self._emit(self._waiting[name])
+        self.body.append(statement)
+
+    def _add_operation(self, node: _Node) -> None:
+        operation = node.operation
+        for operand in operation.operands:
+            source = self._waiting.get(operand.name)
+            if source and self._slots(source) > _MAX_SLOTS:
+                self._emit(source)
+        if operation.destination is not None:
+            if operation.destination.name in self._waiting:
+                self._emit(self._waiting[operation.destination.name])
+            self._emit_all(sparing=self._sources(node))
+            self._emit(node)
+        elif operation.reduction:
+            self._emit(node)
+        else:
+            self._waiting[node.targets[0].name] = node
+
+    def _add_store(self, store: Any) -> bool:
+        """False for what is left to the runtime, which copies between any two places."""
+        array, value = self._typemap[store.target.name], self._typemap[store.value.name]
+        if not isinstance(array, USMArrayType) or not isinstance(value, USMArrayType):
+            return False
+        if store.value.name not in self._waiting and array.dtype == value.dtype:
+            return False
+        index = store.index if isinstance(store, ir.SetItem) else store.index_var
+        indexing = get_array_index_type(array.as_array, self._typemap[index.name])
+        view = indexing and not indexing.advanced and indexing.result
+        is_number = all(isinstance(t.dtype, types.Number | types.Boolean) for t in (array, value))
+        loses_part = isinstance(value.dtype, types.Complex) > isinstance(array.dtype, types.Complex)
+        if (
+            not isinstance(view, types.Array)
+            or view.ndim < value.ndim
+            or not array.mutable
+            or not is_number
+            or loses_part
+        ):
+            if array.dtype == value.dtype:
+                return False
+            cause = f"a {value} cannot be assigned to this part of a {array}"
+            raise refusal(cause, [Site.of(self._function.func_id.func, store.loc)])
+
+        new = Statements(self._scope, store.loc)
+        destination = new.assign(ir.Expr.getitem(store.target, index, store.loc))
+        self._typemap[destination.name] = usm_type_of(view)
+        self.add(new[0])
+        dtype = as_dtype(value.dtype)
+        copying = Operation(
+            (store.value,), (dtype,), "{0}", dtype, value.ndim, destination=destination
+        )
+        self._add_operation(_Node(copying, store.loc))
+        return True
+
+    def _only_reads(self, statement: Any) -> bool:
+        """Whether it leaves all arrays as they are."""
+        if not isinstance(statement, ir.Assign) or isinstance(statement.value, ir.Yield):
+            return False
+        value = statement.value
+        if operation_of(value) == "call":
+            callee = self._typemap[value.func.name]
+            if not isinstance(callee, types.Function | types.NumberClass):
+                return False
+            # A call with no arguments is only there for its effect, as those that mark a `try` are.
+            arguments = [v for v in value.list_vars() if v is not value.func]
+            is_length = getattr(callee, "typing_key", None) is len
+            return is_length or (
+                bool(arguments) and all(_is_inert(self._typemap[v.name]) for v in arguments)
+            )
+        if operation_of(value) == "inplace_binop":
+            return _is_inert(self._typemap[value.lhs.name])
+        return operation_of(value) != "iternext"
+
+    def _sources(self, root: _Node) -> list[_Node]:
+        """The waiting nodes that `root` is computed from, and itself, each after its operands."""
+        found: dict[_Node, None] = {}
+
+        def visit(node: _Node) -> None:
+            for operand in node.operation.operands:
+                if (source := self._waiting.get(operand.name)) and source not in found:
+                    visit(source)
+            found[node] = None
+
+        visit(root)
+        return list(found)
+
+    def _leaves(self, nodes: list[_Node]) -> list[ir.Var]:
+        operands = (operand for node in nodes for operand in node.operation.operands)
+        return list({v.name: v for v in operands if v.name not in self._waiting}.values())
+
+    def _outputs(self, nodes: list[_Node]) -> list[_Node]:
+        """Those before the last whose results something else needs."""
+        inner = Counter(operand.name for node in nodes for operand in node.operation.operands)
+        return [n for n in nodes[:-1] if any(self._uses[t.name] > inner[t.name] for t in n.targets)]
+
+    def _slots(self, node: _Node) -> int:
+        nodes = self._sources(node)
+        arrays = [is_array(self._typemap[leaf.name]) for leaf in self._leaves(nodes)]
+        return (sum(arrays) + len(self._outputs(nodes))) * (1 + 2 * node.operation.ndim) + len(
+            arrays
+        )
+
+    def _emit_all(self, sparing: Any = ()) -> None:
+        while nodes := [node for node in self._waiting.values() if node not in sparing]:
+            latest = list(dict.fromkeys(nodes))[-1]  # nothing that waits is computed from it
+            self._emit(latest)
+
+    def _emit(self, root: _Node) -> None:
+        nodes = self._sources(root)
+        leaves, outputs = self._leaves(nodes), self._outputs(nodes)
+        destination = root.operation.destination
+        if destination is None and not root.operation.reduction:
+            outputs.append(root)
+        positions = {leaf.name: position for position, leaf in enumerate(leaves)}
+        steps = []
+        for node in nodes:
+            steps.append(Step(node.operation, [positions[v.name] for v in node.operation.operands]))
+            positions |= dict.fromkeys((t.name for t in node.targets), len(leaves) + len(steps) - 1)
+        arguments = [*leaves, *filter(None, [destination])]
+        task = ExpressionTask(
+            Site.of(self._function.func_id.func, root.location),
+            {v.name: types.unliteral(self._typemap[v.name]) for v in leaves},
+            steps,
+            [nodes.index(output) for output in outputs],
+            destination and self._typemap[destination.name],
+            self._options,
+        )
+
+        new = Statements(self._scope, root.location)
+        results = new.call(task, arguments)
+        for position, node in enumerate([*outputs, *[root] * bool(root.operation.reduction)]):
+            for target in node.targets:
+                new.member(results, position, target)
+        if destination is not None and root.targets:
+            new.assign(destination, root.targets[0])
+        self.body += new
+        self._waiting = {name: n for name, n in self._waiting.items() if n not in nodes}
+        self._describe(nodes)
+
+    def _describe(self, nodes: list[_Node]) -> None:
+        line = nodes[-1].location.line
+        count = sum(n.operation.formula != "{0}" or not n.operation.destination for n in nodes) or 1
+        self._report.add(
+            line, f"array expression: a kernel of {count} operation{'s' * (count > 1)}"
+        )
+        for other in sorted({node.location.line for node in nodes} - {line}):
+            self._report.add(other, f"array expression: fused into line {line}'s kernel")
+
+
+def _is_inert(type_: types.Type) -> bool:
+    """Whether no array can be reached through it."""
+    return (
+        all(map(_is_inert, type_))
+        if isinstance(type_, types.BaseTuple)
+        else isinstance(type_, _INERT)
+    )

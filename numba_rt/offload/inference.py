@@ -1,0 +1,85 @@
+"""numba's type inference, taught the operations on USM arrays for one function only."""
+
+from typing import Any
+
+from numba.core import errors, ir, typeinfer, types
+
+from ..compiler.diagnostics import Site, refusal
+from ..types.arrays import USMArrayType
+from .operations import Operations
+
+
+class _ArraysFirst:
+    """A constraint that leaves a statement to numba's own unless it works on USM arrays."""
+
+    def __init__(self, statement: Any, numbas: Any) -> None:
+        self._statement, self._numbas, self.loc = statement, numbas, numbas.loc
+        self.failure: str | None = None
+
+    def __call__(self, inferer: Any) -> None:
+        self.failure = None
+        try:
+            is_ours = self._constrain(inferer, self._statement)
+        except errors.TypingError as error:
+            self.failure = error.msg
+            raise
+        if not is_ours:
+            self._numbas(inferer)
+
+    def _constrain(self, inferer: Any, statement: Any) -> bool:
+        if not isinstance(statement, ir.Assign):
+            sides = inferer.type_of(statement.target), inferer.type_of(statement.value)
+            return all(isinstance(side, USMArrayType) for side in sides)
+        result = inferer.operations.method_in(statement.value)
+        if operation := inferer.operations.find(statement.value):
+            destination = operation.destination
+            result = inferer.type_of(destination) if destination else operation.result
+        if result is not None:
+            inferer.add_type(statement.target.name, result, loc=self.loc)
+        return result is not None
+
+
+class _Inferer(typeinfer.TypeInferer):
+    def __init__(self, context: Any, function: Any, warnings: Any) -> None:
+        super().__init__(context, function, warnings)
+        self.operations = Operations(function, self.type_of)
+        self.wrapped: list[_ArraysFirst] = []
+
+    def type_of(self, variable: ir.Var) -> types.Type | None:
+        return self.typevars[variable.name].type
+
+    def constrain_statement(self, inst: Any) -> None:
+        constraints = self.constraints.constraints
+        count = len(constraints)
+        super().constrain_statement(inst)
+        is_expression = isinstance(inst, ir.Assign) and isinstance(inst.value, ir.Expr)
+        is_store = isinstance(inst, ir.SetItem | ir.StaticSetItem)
+        if (is_expression or is_store) and len(constraints) == count + 1:
+            constraints[-1] = _ArraysFirst(inst, constraints[-1])
+            self.wrapped.append(constraints[-1])
+
+    def get_function_types(self, typemap: Any) -> dict:
+        return {}  # the calls are typed again once expressions have become kernels
+
+
+def infer_with_expressions(state: Any) -> dict[str, types.Type]:
+    """The type of each variable."""
+    function, context = state.func_ir, state.typingctx
+    inferer = _Inferer(context, function, errors.WarningsFixer(errors.NumbaWarning))
+    with context.callstack.register(state.targetctx.target, inferer, function.func_id, state.args):
+        for position, (name, type_) in enumerate(zip(function.arg_names, state.args, strict=True)):
+            inferer.seed_argument(name, position, type_)
+        if state.return_type is not None:
+            inferer.seed_return(state.return_type)
+        for name, type_ in state.locals.items():
+            inferer.seed_type(name, type_)
+        inferer.build_constraint()
+        try:
+            inferer.propagate()
+        except errors.TypingError:
+            for constraint in inferer.wrapped:
+                if constraint.failure:
+                    site = Site.of(function.func_id.func, constraint.loc)
+                    raise refusal(constraint.failure, [site]) from None
+            raise
+        return inferer.unify()[0]

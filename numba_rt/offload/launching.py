@@ -1,0 +1,250 @@
+"""Generated kernels: the frame around what one iteration does, and its launch.
+
+Without accumulators, each iteration is a work-item. With them, each work-item takes a share that
+depends only on the extents, and a second kernel folds the work-items' results as a tree. So a
+floating-point reduction repeats exactly.
+"""
+
+import contextlib
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numba.core import cgutils, types
+
+from ..compiler.diagnostics import Site, refusal
+from ..compiler.front_end import Options, compile_kernel
+from ..errors import ArgumentError
+from ..lowering import launcher
+from ..lowering.c_interface import I64
+from ..lowering.caching import note_program
+from ..lowering.context import RTContext
+from ..lowering.program import Program
+from ..runtime.array import USM_TYPES
+from ..types import ItemType, USMArrayType
+from .device_code import function_of_source
+
+MAX_RANK = 3
+_LANES = 16  # neighbouring work-items take neighbouring iterations
+_MAX_SHARES = 1024
+_FOLD_WIDTH = 128
+
+
+@dataclass(frozen=True)
+class Accumulator:
+    """The variable `_total{n}` of a kernel, where n is its position."""
+
+    type: types.Type
+    combination: str
+    """An expression that joins `_total{n}` and `_other{n}`."""
+    identity: object = None
+    """None if combining the initial value more than once does no harm."""
+
+
+class GeneratedKernel:
+    """Runs some statements for each index (`_k0`, ...) below some extents (`_n0`, ...).
+
+    `variants` maps conditions to statements, which are run for the first that holds. The last
+    must always hold. `names` are their globals, to which `_np` is added.
+    """
+
+    def __init__(
+        self,
+        site: Site,
+        rank: int,
+        parameters: Mapping[str, types.Type],
+        variants: Mapping[str, Sequence[str]],
+        names: dict,
+        accumulators: Sequence[Accumulator],
+        options: Options,
+    ) -> None:
+        self._accumulators = tuple(accumulators)
+        parameters = {**parameters, **{f"_n{axis}": types.int64 for axis in range(rank)}}
+        lines = []
+        for number, (condition, statements) in enumerate(variants.items()):
+            head = (
+                "else"
+                if 0 < number == len(variants) - 1
+                else f"{'el' * bool(number)}if {condition}"
+            )
+            framed = _over_share(rank, statements) if accumulators else _once(rank, statements)
+            lines += [f"{head}:", *_indented(framed)] if len(variants) > 1 else framed
+        if accumulators:
+            parameters |= dict.fromkeys(("_row_units", "_units", "_share"), types.int64)
+            lines = ["_slot = _item.get_linear_id()", *lines]
+        for n, accumulator in enumerate(accumulators):
+            parameters[f"_initial{n}"] = accumulator.type
+            parameters[f"_partials{n}"] = accumulator.type[::1]
+            start = f"_initial{n}"
+            if accumulator.identity is not None:
+                names = names | {
+                    f"_identity{n}": np.dtype(str(accumulator.type)).type(accumulator.identity)
+                }
+                start += f" if _slot == 0 else _identity{n}"
+            lines.insert(1, f"_total{n} = {start}")
+            lines.append(f"_partials{n}[_slot] = _total{n}")
+        self._program = _compiled(
+            site, 2 if accumulators else rank, parameters, lines, names, options
+        )
+        self._fold = _fold_program(self._accumulators) if accumulators else None
+
+    def launch(
+        self,
+        context: Any,
+        builder: Any,
+        extents: Sequence,
+        arguments: Sequence,
+        initial: Sequence = (),
+        queue: Any = None,
+    ) -> list:
+        """Waits, and gives the accumulators' values. Those need `initial` and `queue`."""
+        if self._fold is None:
+            _submit(context, builder, self._program, extents, [*arguments, *extents], wait=True)
+            return []
+
+        runtime = RTContext(context)
+        row_units = _divide_up(builder, extents[-1], I64(_LANES))
+        units = functools.reduce(builder.mul, extents[:-1], row_units)
+        share = at_least_one(builder, _divide_up(builder, units, I64(_MAX_SHARES)))
+        shares = at_least_one(builder, _divide_up(builder, units, share))
+        count = builder.mul(shares, I64(_LANES))
+        array_types = [USMArrayType(a.type, 1, "C") for a in self._accumulators]
+        with contextlib.ExitStack() as stack:
+            partials = [
+                stack.enter_context(allocated(context, builder, type_, [count], queue))
+                for type_ in array_types
+            ]
+            values = [*arguments, *extents, row_units, units, share]
+            values += [value for pair in zip(initial, partials, strict=True) for value in pair]
+            _submit(context, builder, self._program, [shares, I64(_LANES)], values, wait=False)
+
+            is_wide = builder.icmp_signed(">", count, I64(_FOLD_WIDTH))
+            with builder.if_then(is_wide):
+                width = I64(_FOLD_WIDTH)
+                _submit(context, builder, self._fold, [width], [count, *partials], wait=False)
+            count = builder.select(is_wide, I64(_FOLD_WIDTH), count)
+            _submit(context, builder, self._fold, [I64(1)], [count, *partials], wait=False)
+            return [
+                runtime.array_load(
+                    builder, type_, array, context.make_helper(builder, type_, array).data
+                )
+                for type_, array in zip(array_types, partials, strict=True)
+            ]
+
+
+def _indented(lines: Sequence[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
+
+
+def _once(rank: int, statements: Sequence[str]) -> list[str]:
+    return [*(f"_k{axis} = _item.get_id({axis})" for axis in range(rank)), *statements]
+
+
+def _over_share(rank: int, statements: Sequence[str]) -> list[str]:
+    """A unit is a piece of a row with one iteration for each lane."""
+    last = rank - 1
+    # The masks change nothing, but spare negative indices' wraparound.
+    mask = 2**56 - 1
+    place = {
+        1: ["_piece = _unit"],
+        2: ["_k0, _piece = divmod(_unit, _row_units)"],
+        3: ["_row, _piece = divmod(_unit, _row_units)", "_k0, _k1 = divmod(_row, _n1)"],
+    }[rank]
+    place += [f"_k{axis} &= {mask}" for axis in range(last)]
+    place.append(f"_k{last} = (_piece & {mask}) * {_LANES} + _item.get_id(1)")
+    return [
+        "_first = _item.get_id(0) * _share",
+        "for _unit in range(_first, min(_first + _share, _units)):",
+        *_indented([*place, f"if _k{last} < _n{last}:", *_indented(statements)]),
+    ]
+
+
+@functools.cache
+def _fold_program(accumulators: tuple[Accumulator, ...]) -> Program:
+    """Folds the first `_count` partial results into as many as there are work-items."""
+    numbers = range(len(accumulators))
+    step = [f"_other{n} = _partials{n}[_start + _slot]" for n in numbers]
+    step += [f"_total{n} = {accumulators[n].combination}" for n in numbers]
+    lines = [
+        "_slot, _width = _item.get_id(0), _item.get_range(0)",
+        *(f"_total{n} = _partials{n}[_slot]" for n in numbers),
+        "for _start in range(_width, _count, _width):",
+        *_indented(["if _start + _slot < _count:", *_indented(step)]),
+        *(f"_partials{n}[_slot] = _total{n}" for n in numbers),
+    ]
+    parameters = {"_count": types.int64}
+    parameters |= {f"_partials{n}": accumulators[n].type[::1] for n in numbers}
+    options = Options(wraparound=False, boundscheck=False, fastmath=())
+    return _compiled(Site.of(_fold_program.__wrapped__), 1, parameters, lines, {}, options)
+
+
+def _compiled(
+    site: Site, rank: int, parameters: dict, lines: list[str], names: dict, options: Options
+) -> Program:
+    function = function_of_source(site, ["_item", *parameters], lines, {"_np": np, **names})
+    signature = (ItemType(rank), *parameters.values())
+    module = compile_kernel(function, signature, signature, options)
+    try:
+        return Program(site.function, signature, module, cache=True)
+    except ArgumentError as error:
+        raise refusal(str(error), [site]) from None
+
+
+def _submit(
+    context: Any, builder: Any, program: Program, extents: Sequence, values: list, *, wait: bool
+) -> None:
+    note_program(context, program)
+    runtime = RTContext(context)
+    launch = launcher.marshal(context, builder, program, [list(extents)], values)
+    if (event := runtime._launch(builder, launch, None, None, wait)) is not None:
+        runtime.event_release(builder, event)
+
+
+def _divide_up(builder: Any, dividend: Any, divisor: Any) -> Any:
+    return builder.udiv(builder.add(dividend, builder.sub(divisor, I64(1))), divisor)
+
+
+def at_least_one(builder: Any, count: Any) -> Any:
+    return builder.select(cgutils.is_null(builder, count), I64(1), count)
+
+
+@contextlib.contextmanager
+def allocated(
+    context: Any,
+    builder: Any,
+    type_: USMArrayType,
+    shape: Sequence,
+    queue: Any,
+    usm_type: Any = None,
+    *,
+    keep: bool = False,
+) -> Iterator[Any]:
+    """A new array, which a failure in the block releases, and unless `keep` so does its end."""
+    runtime = RTContext(context)
+    array = runtime.array_alloc(builder, type_, shape, usm_type or I64(USM_TYPES["device"]), queue)
+    meminfo = context.make_helper(builder, type_, array).meminfo
+    with runtime.cleanup(builder, runtime.meminfo_release, meminfo, only_on_failure=keep):
+        yield array
+
+
+@contextlib.contextmanager
+def queue_of(context: Any, builder: Any, arguments: Sequence, values: Sequence) -> Iterator[Any]:
+    """The queue of the first USM array among some values, and otherwise the host's."""
+    runtime = RTContext(context)
+    if first := next(_usm_arrays(builder, arguments, values), None):
+        queue = runtime.array_queue(builder, *first)
+    else:
+        name = context.insert_const_string(builder.module, "host")
+        queue = runtime.get_queue_from_filter_string(builder, name)
+    with runtime.cleanup(builder, runtime.queue_release, queue):
+        yield queue
+
+
+def _usm_arrays(builder: Any, arguments: Sequence, values: Sequence) -> Iterator[tuple]:
+    for type_, value in zip(arguments, values, strict=True):
+        if isinstance(type_, types.BaseTuple):
+            yield from _usm_arrays(builder, type_, cgutils.unpack_tuple(builder, value, len(type_)))
+        elif isinstance(type_, USMArrayType):
+            yield type_, value

@@ -1,0 +1,213 @@
+"""numba's pipeline for the CPU, with the passes that turn loops and expressions into kernels.
+
+Loops are cut out before SSA and type inference, so their bodies are typed only as device code.
+Expressions are found by their types, so inference runs again once they have been replaced.
+"""
+
+import warnings
+from typing import Any
+
+from numba.core import (
+    analysis,
+    compiler,
+    ir_utils,
+    target_extension,
+    typed_passes,
+    types,
+    untyped_passes,
+)
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.errors import NumbaPerformanceWarning, TypingError
+from numba.core.targetconfig import Option
+
+from .. import config
+from ..compiler.diagnostics import Site, refusal
+from ..compiler.front_end import Options
+from ..errors import CompileError
+from ..types import USMArrayType
+from .dpnp_names import ReplaceDpnpNames
+from .fusion import fuse_expressions
+from .inference import infer_with_expressions
+from .loop_finding import find_levels, prange_calls
+from .loop_task import LoopTask
+from .outlining import NotParallel, outline
+from .report import Report, owner_of
+from .tasks import names_read
+
+
+class DpjitTarget(target_extension.CPU):
+    """It has the CPU's contexts, and besides its overloads those for `target="dpex"`."""
+
+
+class _DpjitFlags(compiler.Flags):
+    """numba keeps an overload's code for each set of flags, so these keep ours from njit's."""
+
+    offloads = Option(type=bool, default=True, doc="Compiled for a dpjit function")
+
+
+class _Retry(Exception):
+    """A loop over NumPy arrays does not compile for a device, so it must be left in place."""
+
+
+class _Refused(Exception):
+    """Carries a CompileError past the pass manager, which would add to its message."""
+
+
+# For each function that is being compiled, why the loops with these headers stay in place.
+_left_in_place: dict[tuple, dict[int, str]] = {}
+
+
+def _reasons(state: Any) -> dict[int, str]:
+    return _left_in_place[state.func_id.func, tuple(state.args)]
+
+
+def _options(flags: Any) -> Options:
+    return Options(
+        wraparound=True,
+        boundscheck=bool(flags.boundscheck) or config.boundscheck(),
+        fastmath=tuple(sorted(flags.fastmath.flags)) if flags.fastmath else (),
+    )
+
+
+def _has_usm(type_: types.Type) -> bool:
+    if isinstance(type_, types.BaseTuple):
+        return any(map(_has_usm, type_))
+    inner = getattr(type_, "dtype", None) or getattr(type_, "type", None)
+    return isinstance(type_, USMArrayType) or (isinstance(inner, types.Type) and _has_usm(inner))
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _OutlineLoops(FunctionPass):
+    _name = "numba_rt_outline_loops"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        function, reasons = state.func_ir, _reasons(state)
+        state.report = Report(owner_of(state.func_id.func, state.args))
+        state.loop_tasks, state.serial_loops = {}, []
+        levels = find_levels(function)
+        for level in levels:
+            if level.header not in function.blocks:
+                continue
+            try:
+                if level.header in reasons:
+                    raise NotParallel(reasons[level.header])
+                before = list(prange_calls(function))
+                task = outline(function, level, levels, state.locals, _options(state.flags))
+            except NotParallel as reason:
+                state.serial_loops.append((level.header, level.call.loc, str(reason)))
+            else:
+                state.loop_tasks[level.header] = task
+                self._report(state, level.call, task, before)
+
+        looped = {id(level.call) for level in levels}
+        for label, statement in prange_calls(function):
+            if id(statement.value) not in looped:
+                header = next(iter(function.blocks[label].terminator.get_targets()), None)
+                reason = "only `for i in prange(...)` itself can be"
+                state.serial_loops.append((header, statement.loc, reason))
+        return bool(state.loop_tasks)
+
+    def _report(self, state: Any, call: Any, task: LoopTask, before: list) -> None:
+        text = "prange loop: a kernel"
+        text += f" over {task.rank} nested loops" * (task.rank > 1)
+        text += f", reducing {', '.join(task.reductions)}" * bool(task.reductions)
+        state.report.add(call.loc.line, text)
+        remaining = {id(statement) for _, statement in prange_calls(state.func_ir)}
+        for _, statement in before:
+            if id(statement) not in remaining:
+                text = f"prange loop: serial within each work-item of line {call.loc.line}'s kernel"
+                state.report.add(statement.loc.line, text)
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _InferAndOffload(typed_passes.NopythonTypeInference):
+    _name = "numba_rt_infer_and_offload"
+
+    def run_pass(self, state: Any) -> bool:
+        try:
+            typemap = infer_with_expressions(state)
+        except TypingError as error:
+            for header, task in state.loop_tasks.items():
+                if task.failure:
+                    self._give_up(state, header, task, task.failure)
+            if isinstance(error, CompileError):
+                raise _Refused(error) from None
+            raise
+        self._check_serial_loops(state, typemap)
+        try:
+            fuse_expressions(state.func_ir, typemap, _options(state.flags), state.report)
+        except CompileError as error:
+            raise _Refused(error) from None
+        state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
+        super().run_pass(state)
+        for header, task in state.loop_tasks.items():
+            try:
+                task.build()
+            except CompileError as error:
+                self._give_up(state, header, task, error)
+
+        for _, location, reason in state.serial_loops:
+            state.report.add(
+                location.line, f"prange loop: not a kernel, so it runs serially: {reason}"
+            )
+            message = f"this prange loop is not a kernel, so it runs serially: {reason}"
+            warnings.warn_explicit(
+                message, NumbaPerformanceWarning, location.filename, location.line
+            )
+        state.reload_init.append(state.report)
+        return True
+
+    def _give_up(self, state: Any, header: int, task: LoopTask, error: CompileError) -> None:
+        cause = str(error).removeprefix(f"{task.site.function}: ")
+        if any(map(_has_usm, task.arguments)):
+            raise _Refused(
+                CompileError(f"a prange loop over USM arrays cannot be a kernel: {cause}")
+            ) from None
+        _reasons(state)[header] = cause.partition("\n")[0].replace("this line", "a line")
+        raise _Retry from None
+
+    def _check_serial_loops(self, state: Any, typemap: dict) -> None:
+        blocks = state.func_ir.blocks
+        loops = analysis.compute_cfg_from_blocks(blocks).loops() if state.serial_loops else {}
+        for header, location, reason in state.serial_loops:
+            labels = loops[header].body if header in loops else ()
+            used = (name for label in labels for s in blocks[label].body for name in names_read(s))
+            if any(_has_usm(typemap[name]) for name in used):
+                cause = f"a prange loop over USM arrays cannot be a kernel: {reason}"
+                raise _Refused(refusal(cause, [Site.of(state.func_id.func, location)]))
+
+
+class DpjitPipeline(compiler.CompilerBase):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._arguments = args
+        self.state.targetctx = self.state.targetctx.subtarget(target=DpjitTarget)
+        self.state.flags = _DpjitFlags(self.state.flags)
+
+    def define_pipelines(self) -> list:
+        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        manager.passes = [
+            (_InferAndOffload if step is typed_passes.NopythonTypeInference else step, text)
+            for step, text in manager.passes
+        ]
+        manager.add_pass_after(ReplaceDpnpNames, untyped_passes.InlineInlinables)
+        manager.add_pass_after(_OutlineLoops, untyped_passes.LiteralUnroll)
+        manager.finalize()
+        return [manager]
+
+    def compile_extra(self, func: Any) -> Any:
+        key = func, tuple(self.state.args)
+        _left_in_place[key] = {}
+        try:
+            while True:
+                try:
+                    return compiler.CompilerBase.compile_extra(type(self)(*self._arguments), func)
+                except _Retry:
+                    continue
+        except _Refused as refused:
+            raise refused.args[0] from None
+        finally:
+            _left_in_place.pop(key, None)

@@ -1,0 +1,105 @@
+"""The calls that stand in a function's IR for what has been cut out of it."""
+
+import abc
+from collections.abc import Sequence
+from typing import Any
+
+from numba.core import ir, types
+from numba.core.errors import TypingError
+from numba.core.imputils import lower_constant
+from numba.core.typing import templates
+from numba.extending import lower_builtin, models, register_model
+
+
+class Task(abc.ABC):
+    """Work that becomes a kernel. It is called with values of the host, and gives a tuple."""
+
+    @abc.abstractmethod
+    def result_types(self, arguments: tuple) -> Sequence[types.Type]:
+        """Type inference may ask several times, as it learns more about the arguments."""
+
+    @abc.abstractmethod
+    def emit(self, context: Any, builder: Any, arguments: tuple, values: Sequence) -> Sequence:
+        """Launch and wait. The results are new references."""
+
+    @property
+    def _numba_type_(self) -> types.Type:
+        return TaskType(self)
+
+
+class TaskType(types.Callable):
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        super().__init__(type(task).__name__)
+
+    @property
+    def key(self) -> Task:
+        return self.task
+
+    def get_call_type(self, context: Any, args: tuple, kws: dict) -> Any:
+        if not all(type_.is_precise() for type_ in args):
+            raise TypingError("the type of a variable that this kernel uses cannot be inferred")
+        arguments = tuple(
+            t if isinstance(t, types.StringLiteral) else types.unliteral(t) for t in args
+        )
+        results = types.Tuple(self.task.result_types(arguments))
+        return templates.signature(results, *arguments, recvr=self)
+
+    def get_call_signatures(self) -> tuple[list, bool]:
+        return [], True
+
+    def get_impl_key(self, signature: Any) -> type:
+        return TaskType
+
+
+register_model(TaskType)(models.OpaqueModel)
+
+
+@lower_constant(TaskType)
+def _lower_task(context: Any, builder: Any, type_: TaskType, task: Task) -> Any:
+    return context.get_dummy_value()
+
+
+@lower_builtin(TaskType, TaskType, types.VarArg(types.Any))
+def _lower_call(context: Any, builder: Any, signature: Any, args: list) -> Any:
+    called, *arguments = signature.args
+    results = called.task.emit(context, builder, tuple(arguments), args[1:])
+    return context.make_tuple(builder, signature.return_type, results)
+
+
+class Statements(list):
+    """New statements of numba's IR, all at one location."""
+
+    def __init__(self, scope: ir.Scope, location: ir.Loc) -> None:
+        self.scope, self.location = scope, location
+
+    def variable(self, name: str) -> ir.Var:
+        return ir.Var(self.scope, name, self.location)
+
+    def assign(self, value: Any, target: ir.Var | None = None) -> ir.Var:
+        target = target or self.scope.redefine("$offload", self.location)
+        self.append(ir.Assign(value, target, self.location))
+        return target
+
+    def constant(self, value: object, target: ir.Var | None = None) -> ir.Var:
+        return self.assign(ir.Const(value, self.location), target)
+
+    def member(self, tuple_: ir.Var, position: int, target: ir.Var | None = None) -> ir.Var:
+        return self.assign(ir.Expr.static_getitem(tuple_, position, None, self.location), target)
+
+    def call(self, task: Task, arguments: Sequence[ir.Var]) -> ir.Var:
+        callee = self.assign(ir.Global("task", task, self.location))
+        return self.assign(ir.Expr.call(callee, list(arguments), (), self.location))
+
+
+def names_read(statement: Any) -> list[str]:
+    """The variables that a statement reads, once for each time."""
+    source = statement.value if isinstance(statement, ir.Assign) else statement
+    if isinstance(source, ir.Var):
+        return [source.name]
+    return [used.name for used in source.list_vars()] if isinstance(source, ir.Inst) else []
+
+
+def operation_of(value: object) -> str | None:
+    """numba's name for the kind of an expression, such as "call"."""
+    return value.op if isinstance(value, ir.Expr) else None

@@ -23,7 +23,7 @@ _TYPES = (
 
 # A path after "numba_rt" -> each name in it -> the module that defines that name.
 _ADDED_TO_OUR_MODULES = {
-    "": _TYPES | _from(".types", "RangeType NdRangeType") | _from("numba", "prange"),
+    "": _TYPES | _from(".types", "RangeType NdRangeType"),
     ".types": _TYPES,
 }
 _OLD_MODULES = {

@@ -1,6 +1,8 @@
 """The values of `target=` for numba's `@overload` and `@intrinsic`."""
 
-DPEX_TARGET_NAME = "dpex"
+from ..offload.dispatcher import TARGET_NAME
+
+DPEX_TARGET_NAME = TARGET_NAME
 """Host code under `@dpjit`."""
 SPIRV_TARGET_NAME = "spirv"
 """Device code, on every back end."""

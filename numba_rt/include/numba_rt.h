@@ -86,6 +86,7 @@ typedef struct {
 typedef struct {
     NRT_MemInfo *meminfo;
     void *parent;
+    void *queue_ref; /* the handle's DPCTLSyclQueueRef; NULL on a device of another kind */
     numba_rt_queue *handle;
 } numba_rt_queuestruct;
 
@@ -93,6 +94,7 @@ typedef struct {
 typedef struct {
     NRT_MemInfo *meminfo;
     void *parent;
+    void *event_ref;
     numba_rt_event *handle;
 } numba_rt_eventstruct;
 
@@ -115,6 +117,10 @@ NUMBA_RT_API int64_t numba_rt_array_size(const int64_t *shape, int64_t ndim, int
                                          NRT_MemInfo *meminfo);
 NUMBA_RT_API numba_rt_queue *numba_rt_array_queue(NRT_MemInfo *meminfo);
 NUMBA_RT_API int64_t numba_rt_array_usm_type(NRT_MemInfo *meminfo);
+/* What arrays of this memory are in Python: 0 a USMArray, 1 a usm_ndarray, 2 a dpnp.ndarray. It is
+ * set on new memory, before Python sees it. */
+NUMBA_RT_API int64_t numba_rt_array_class(NRT_MemInfo *meminfo);
+NUMBA_RT_API void numba_rt_array_set_class(NRT_MemInfo *meminfo, int64_t array_class);
 /* These three follow the pending work of the array's queue, and wait. */
 NUMBA_RT_API int32_t numba_rt_array_fill(const numba_rt_arraystruct *array, int64_t ndim,
                                          const void *item);
@@ -194,5 +200,35 @@ NUMBA_RT_API int32_t numba_rt_eventstruct_from_python(void *object,
 NUMBA_RT_API void *numba_rt_eventstruct_to_python(const numba_rt_eventstruct *eventstruct);
 /* Tells the other libraries that use our queues of the work that we have started there. */
 NUMBA_RT_API void numba_rt_publish(void);
+
+/* dpctl's own handles, whose names end in _ref. */
+
+/* These set the field of that name from the struct's handle. */
+NUMBA_RT_API void numba_rt_queuestruct_set_ref(numba_rt_queuestruct *queuestruct);
+NUMBA_RT_API void numba_rt_eventstruct_set_ref(numba_rt_eventstruct *eventstruct);
+
+/* DpexRTContext emits these, and gives their ownership. Dependencies and the results that are
+ * `void *` are dpctl's handles too. */
+NUMBA_RT_API NRT_MemInfo *numba_rt_dpex_meminfo_alloc(int64_t size, int64_t usm_type,
+                                                      void *queue_ref);
+NUMBA_RT_API NRT_MemInfo *numba_rt_dpex_meminfo_fill(NRT_MemInfo *meminfo, int64_t itemsize,
+                                                     int32_t dest_is_float, int32_t value_is_float,
+                                                     int64_t value, void *queue_ref);
+NUMBA_RT_API void *numba_rt_dpex_acquire_meminfo_and_schedule_release(void *queue_ref,
+                                                                      NRT_MemInfo *const *meminfos,
+                                                                      int64_t meminfo_count,
+                                                                      void *const *dependencies,
+                                                                      int64_t dependency_count);
+NUMBA_RT_API void *numba_rt_dpex_get_queue_from_filter_string(const char *device);
+NUMBA_RT_API int32_t numba_rt_dpex_eventstruct_init(void *event_ref,
+                                                    numba_rt_eventstruct *eventstruct);
+NUMBA_RT_API void *numba_rt_dpex_build_or_get_kernel(void *context_ref, void *device_ref,
+                                                     int64_t hash, const void *code, int64_t size,
+                                                     const char *options, const char *name);
+/* It waits. `local` is NULL for a plain range. */
+NUMBA_RT_API int32_t numba_rt_dpex_submit(void *kernel_ref, void *queue_ref, void **args,
+                                          const int32_t *types, int64_t count,
+                                          const int64_t *global, const int64_t *local, int64_t ndim,
+                                          void *const *dependencies, int64_t dependency_count);
 
 #endif

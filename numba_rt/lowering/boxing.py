@@ -98,6 +98,7 @@ def _constant_queue(context: Any, builder: Any, type_: types.Type, value: Any) -
     struct.handle = context.add_dynamic_addr(
         builder, _core.queue_address(queue._handle), info="queue"
     )
+    RTContext(context)._call(builder, "queuestruct_set_ref", struct=struct._getpointer())
     return struct._getvalue()
 
 

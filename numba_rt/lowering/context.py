@@ -20,8 +20,8 @@ from .unwinding import mend_exits
 Builder = Any
 Value = Any
 
-_BUILD_ARGUMENTS = "context device hash code size options name"
-_RELEASE_ARGUMENTS = "nrt qref meminfos nmeminfos depevents ndepevents status"
+BUILD_ARGUMENTS = "context device hash code size options name"
+RELEASE_ARGUMENTS = "nrt qref meminfos nmeminfos depevents ndepevents status"
 
 
 class _PendingError(Exception):
@@ -31,7 +31,7 @@ class _PendingError(Exception):
         raise _core.take_error()
 
 
-def _named(method: str, names: str, values: Sequence) -> dict[str, Value]:
+def named(method: str, names: str, values: Sequence) -> dict[str, Value]:
     if len(values) != len(names.split()):
         raise TypeError(f"{method} takes the list [{names}], but got {len(values)} values")
     return dict(zip(names.split(), values, strict=True))
@@ -183,7 +183,7 @@ class RTContext:
         wait, or command on that queue, after it has finished. A failure raises, and keeps none.
         """
         method = "acquire_meminfo_and_schedule_release"
-        values = _named(method, _RELEASE_ARGUMENTS, args)
+        values = named(method, RELEASE_ARGUMENTS, args)
         converted(builder, f"{method}: 'nrt'", values.pop("nrt"), POINTER)
         status = values.pop("status")
         integer = getattr(getattr(status, "type", None), "pointee", None)
@@ -243,6 +243,14 @@ class RTContext:
         """The `usm_type` (`i64`) of an array, as `meminfo_alloc` takes it. It cannot fail."""
         meminfo = self._meminfo(builder, "array_usm_type", aryty, ary)
         return self._call(builder, "array_usm_type", meminfo=meminfo)
+
+    def _array_class(self, builder: Builder, aryty: Any, ary: Value) -> Value:
+        meminfo = self._meminfo(builder, "array_class", aryty, ary)
+        return self._call(builder, "array_class", meminfo=meminfo)
+
+    def _set_array_class(self, builder: Builder, aryty: Any, ary: Value, class_: Value) -> None:
+        meminfo = self._meminfo(builder, "array_set_class", aryty, ary)
+        self._call(builder, "array_set_class", meminfo=meminfo, array_class=class_)
 
     def array_fill(self, builder: Builder, aryty: Any, ary: Value, value: Value) -> None:
         """Set every element of an array of any strides to a value of its dtype, and wait.
@@ -350,6 +358,7 @@ class RTContext:
         """A value of `types.QueueType()`. It takes over the handle, on failure too."""
         struct = cgutils.alloca_once(builder, self._context.get_value_type(queue_type))
         self._checked(builder, "queuestruct_init", queue=queue, struct=struct)
+        self._call(builder, "queuestruct_set_ref", struct=struct)
         return builder.load(struct)
 
     def event_is_done(self, builder: Builder, event: Value) -> Value:
@@ -368,6 +377,7 @@ class RTContext:
         """A value of `types.EventType()`. It takes over the handle, on failure too."""
         struct = cgutils.alloca_once(builder, self._context.get_value_type(event_type))
         self._checked(builder, "eventstruct_init", event=event, struct=struct)
+        self._call(builder, "eventstruct_set_ref", struct=struct)
         return builder.load(struct)
 
     # Kernels
@@ -380,7 +390,7 @@ class RTContext:
         is the device's own kind of binary: any SPIR-V kernel, or a host kernel's `.binary`.
         Raises BackendError, with the driver's log, if it cannot be built.
         """
-        values = _named("build_or_get_kernel", _BUILD_ARGUMENTS, args)
+        values = named("build_or_get_kernel", BUILD_ARGUMENTS, args)
         return self._checked(builder, "build_or_get_kernel", **values)
 
     def kernel_cache_size(self, builder: Builder) -> Value:
@@ -521,7 +531,9 @@ class RTContext:
 
         The struct owns a meminfo, which keeps the object alive. Returns an `i32`, 0 or -1.
         """
-        return self._call(pyapi.builder, "queuestruct_from_python", obj=obj, ptr=ptr)
+        status = self._call(pyapi.builder, "queuestruct_from_python", obj=obj, ptr=ptr)
+        self._call(pyapi.builder, "queuestruct_set_ref", ptr=ptr)
+        return status
 
     def queuestruct_to_python(self, pyapi: Any, val: Value) -> Value:
         """A new reference (`PyObject*`, or NULL) to the object that a queue struct came from, or
@@ -534,7 +546,9 @@ class RTContext:
 
         The struct owns a meminfo, which keeps the object alive. Returns an `i32`, 0 or -1.
         """
-        return self._call(pyapi.builder, "eventstruct_from_python", obj=obj, ptr=ptr)
+        status = self._call(pyapi.builder, "eventstruct_from_python", obj=obj, ptr=ptr)
+        self._call(pyapi.builder, "eventstruct_set_ref", ptr=ptr)
+        return status
 
     def eventstruct_to_python(self, pyapi: Any, val: Value) -> Value:
         """A new reference (`PyObject*`, or NULL) to the object that an event struct came from, or
@@ -547,7 +561,9 @@ class RTContext:
 
         It needs no GIL. Returns an `i32`, 0 or -1; `raise_if` can raise the cause.
         """
-        return self._call(pyapi.builder, "eventstruct_init", event=event, struct=struct)
+        status = self._call(pyapi.builder, "eventstruct_init", event=event, struct=struct)
+        self._call(pyapi.builder, "eventstruct_set_ref", struct=struct)
+        return status
 
     def _publish(self, pyapi: Any) -> None:
         self._call(pyapi.builder, "publish")

@@ -46,7 +46,9 @@ def allocate(size: int, usm_code: int, queue: object, owned_queue: object) -> ob
     array: Any = empty(size or 1, np.uint8, usm_type=names[usm_code], queue=queue_for(queue))
     array._owned_queue = owned_queue
     dpnp = sys.modules.get("dpnp")
-    return array if dpnp is None else dpnp.asarray(array, sycl_queue=array.queue.sycl_queue)
+    if dpnp is None:
+        return array
+    return dpnp.asarray(dpnp.tensor.asarray(array, copy=False), copy=False)
 
 
 @functools.cache

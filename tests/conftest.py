@@ -121,3 +121,26 @@ def python(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture
+def like_numpy(device):
+    """Checks a dpjit function on the device against an oracle, by default its own Python.
+
+    The results and the arguments afterwards must agree, in dtypes too.
+    """
+
+    def fetched(value):
+        return value.to_numpy() if isinstance(value, rt.USMArray) else value
+
+    def check(function, *args, oracle=None, rtol=1e-12):
+        moved = [rt.to_device(a, device=device) if isinstance(a, np.ndarray) else a for a in args]
+        copies = [a.copy(order="K") if isinstance(a, np.ndarray) else a for a in args]
+        results = function(*moved), (oracle or function.py_func)(*copies)
+        got, expected = (r if isinstance(r, tuple) else (r,) for r in results)
+        for ours, theirs in zip((*got, *moved), (*expected, *copies), strict=True):
+            if theirs is not None:
+                is_array = isinstance(theirs, np.ndarray)
+                np.testing.assert_allclose(fetched(ours), theirs, rtol, strict=is_array)
+
+    return check

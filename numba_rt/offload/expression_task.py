@@ -38,13 +38,16 @@ class Step:
 class ExpressionTask(Task):
     """It takes the leaves, and then the destination if the last step has one.
 
-    It gives a new array for each step in `outputs`, and then the result of a reduction.
+    It gives a new array for each step in `outputs`, and then the result of a reduction. The kernel
+    has a fast variant for when the last stride is zero in the leaves numbered in `columns`, and
+    the item's size in all other arrays.
     """
 
     def __init__(
         self,
         site: Site,
         leaves: dict[str, types.Type],
+        columns: set[int],
         steps: list[Step],
         outputs: list[int],
         destination: Any,
@@ -55,7 +58,8 @@ class ExpressionTask(Task):
         self._root = steps[-1].operation
         self._rank = max(1, (destination or self._root).ndim)
         self._arrays = [n for n, type_ in enumerate(self._leaves) if is_array(type_)]
-        # A scalar is converted on the host, for each use, so that a kernel sees no needless float64.
+        self._columns = {self._arrays.index(leaf) for leaf in columns}
+        # The host converts a scalar for each use, so that a kernel sees no needless float64.
         self._scalars = {
             (operand, dtype): f"_scalar{operand}_{dtype}"
             for step in steps
@@ -128,12 +132,14 @@ class ExpressionTask(Task):
         index = ["_i0", *(f"_i{axis}" for axis in reversed(folded))]
         index += [f"_k{axis}" for axis in range(1, min(self._rank, MAX_RANK))]
         lines.append(f"_index = {', '.join(index)},")
+        lines.append(f"_row_start = {', '.join([*index[:-1], '0'])},")
 
         is_guarded = self._runs_if_empty and not is_dense
+        columns = self._columns if is_dense else ()
         loads = [
-            f"_load({name}, _index, {is_dense and type_.ndim > 0})"
+            f"_load({name}, {'_row_start' if n in columns else '_index'}, {is_dense})"
             + f" if {name}.size else _np.{type_.dtype}(0)" * is_guarded
-            for name, type_ in read.items()
+            for n, (name, type_) in enumerate(read.items())
         ]
         lines.append(f"_results = _element({', '.join([*loads, *self._scalars.values()])})")
         return lines + [
@@ -276,9 +282,8 @@ class ExpressionTask(Task):
         extents = [builder.select(is_one_row, *pair) for pair in pairs]
         if self._runs_if_empty:
             extents = [at_least_one(builder, extent) for extent in extents]
-        single = [n for n, leaf in enumerate(self._arrays) if not self._leaves[leaf].ndim]
-        rows = [view for n, view in enumerate(views) if n not in single]
-        is_dense = equal(builder, [v.strides[-1] for v in rows], [v.itemsize for v in rows])
+        dense = [I64(0) if n in self._columns else view.itemsize for n, view in enumerate(views)]
+        is_dense = equal(builder, [view.strides[-1] for view in views], dense)
 
         arguments = [view.value(context, builder) for view in views]
         arguments += [*scalars, builder.and_(is_dense, has_elements)]

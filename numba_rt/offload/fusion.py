@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from numba.core import ir, types
+from numba.core import ir, ir_utils, types
 from numba.core.typing.arraydecl import get_array_index_type
 from numba.np.numpy_support import as_dtype
 
@@ -96,8 +96,9 @@ class _BlockFusion:
             return
         if not self._only_reads(statement):
             self._emit_all()
-        for name in names_read(statement):
-            if name in self._waiting:
+        needed = set(names_read(statement))
+        for name in reversed(list(self._waiting)):  # a later one may take earlier ones along
+            if name in needed and name in self._waiting:
                 self._emit(self._waiting[name])
         self.body.append(statement)
 
@@ -200,6 +201,17 @@ class _BlockFusion:
             arrays
         )
 
+    def _is_column(self, variable: ir.Var) -> bool:
+        """Whether it is an array that is known not to vary along its last axis, as `a[:, None]`."""
+        if not is_array(type_ := self._typemap[variable.name]):
+            return False
+        value = ir_utils.guard(ir_utils.get_definition, self._function, variable)
+        if operation_of(value) not in ("getitem", "static_getitem") or not type_.ndim:
+            return not type_.ndim
+        index = value.index if value.op == "getitem" else value.index_var
+        parts = index and self._typemap[index.name]
+        return isinstance(parts, types.BaseTuple) and parts.types[-1:] == (types.none,)
+
     def _emit_all(self, sparing: Any = ()) -> None:
         while nodes := [node for node in self._waiting.values() if node not in sparing]:
             latest = list(dict.fromkeys(nodes))[-1]  # nothing that waits is computed from it
@@ -220,6 +232,7 @@ class _BlockFusion:
         task = ExpressionTask(
             Site.of(self._function.func_id.func, root.location),
             {v.name: types.unliteral(self._typemap[v.name]) for v in leaves},
+            {n for n, leaf in enumerate(leaves) if self._is_column(leaf)},
             steps,
             [nodes.index(output) for output in outputs],
             destination and self._typemap[destination.name],

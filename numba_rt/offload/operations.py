@@ -112,7 +112,7 @@ class Operations:
         name = (
             getattr(function, "__name__", function)
             if value.op == "call"
-            else OPERATORS_TO_BUILTINS[value.fn]
+            else OPERATORS_TO_BUILTINS.get(value.fn, "@")
         )
         described = (
             f"'{name}' cannot be used on ({', '.join(str(types.unliteral(t)) for t in given)})"

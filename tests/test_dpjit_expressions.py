@@ -1,0 +1,198 @@
+"""Array expressions in @dpjit. NumPy is the oracle for values, and dpnp too for dtypes."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import numba_rt as rt
+from numba_rt.offload.operations import UFUNC_NAMES
+
+RANDOM = np.random.default_rng(0)
+
+
+def kernels_in(function):
+    return function.offload_report(function.signatures[-1]).count("a kernel of")
+
+
+def every_ufunc(module, dtype):
+    """Names, and a function of two arrays that applies all that NumPy has for the dtype."""
+    names = []
+    for name in UFUNC_NAMES:
+        try:
+            getattr(np, name).resolve_dtypes((*[np.dtype(dtype)] * getattr(np, name).nin, None))
+            names.append(name)
+        except TypeError:
+            continue
+    # Each result is an output of the last line's kernel, so there are few kernels to compile.
+    lines = [f"r{n} = module.{name}({'a, b'[: 3 * getattr(np, name).nin - 2]})" for n, name in enumerate(names)]
+    lines.append("joined = " + " | ".join(f"(r{n} == 0)" for n in range(len(names))))
+    lines.append(f"return {', '.join(f'r{n}' for n in range(len(names)))}")
+    namespace = {"module": module}
+    exec("def apply(a, b):\n    " + "\n    ".join(lines), namespace)
+    return names, namespace["apply"]
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i4"])
+def test_ufuncs_give_numpys_values_in_dpnps_dtypes(dpnp, dtype):
+    names, function = every_ufunc(dpnp, dtype)
+    a, b = np.array([[-7, -1.5, -0.5, 0, 0.25, 1, 2.5, 9], [2, 3, 1, 4, 2, 0, 5, 3]]).astype(dtype)
+    compiled = rt.dpjit(function)
+    with np.errstate(all="ignore"):
+        expected = every_ufunc(np, dtype)[1](a, b)
+    for device in ("host", dpnp.empty(0).sycl_device):
+        results = compiled(rt.to_device(a, device=device), rt.to_device(b, device=device))
+        for name, got, wanted in zip(names, results, expected, strict=True):
+            assert_allclose(got.to_numpy(), wanted, 2e-6, err_msg=name, strict=True)
+
+
+@rt.dpjit
+def promotions(single, double, small, number):
+    return (
+        single * 0.1 + number,
+        single * np.float64(2) - single / double.sum() + double[0],
+        single - single.sum() / single.size,
+        -(small + 100) ** 2 // 3 % 5,
+        small / 2 + single,
+        (small < 300) & ~(single > number),
+        np.where(small > 2, abs(single), 0),
+    )
+
+
+def test_scalars_give_way_to_arrays(like_numpy):
+    arrays = np.float32([1, 2, 7]), np.float64([3, 4, 5]), np.int8([1, 3, 120])
+    like_numpy(promotions, *arrays, 1.5, rtol=1e-6)
+
+
+def test_dpnp_chooses_the_same_dtypes(dpnp):
+    def operators(f, i, u, b):
+        return f + i, f * 2.0, i / i, i + u, u * 3, b + b, b * 2, i**2, f * 1j, i * 0.5, f < u
+
+    arrays = [dpnp.ones(2, dtype=dtype) for dtype in ("f4", "i4", "u2", "?")]
+    for ours, theirs in zip(rt.dpjit(operators)(*arrays), operators(*arrays), strict=True):
+        assert_allclose(ours.asnumpy(), theirs.asnumpy(), strict=True)
+
+
+def test_an_integer_that_does_not_fit_is_an_error():
+    add = rt.dpjit(lambda a, n: a + n)
+    for number in (256, -1):
+        with pytest.raises(OverflowError, match="out of bounds for uint8"):
+            add(rt.ones(2, np.uint8, device="host"), number)
+
+
+@rt.dpjit
+def shared_part(a, b, c):
+    part = a + b
+    whole = part * c
+    return part, whole, (whole - part).sum()
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [(5, 19), (5, 19), (5, 19)],
+        [(5, 1), (1, 19), (5, 19)],
+        [(1, 19), (1, 1), (5, 1)],
+        [(1, 3), (1, 3), (0, 3)],
+        [(0, 3), (0, 1), (1, 1)],
+        [(), (4,), (2, 3, 2, 3, 4)],
+    ],
+)
+def test_broadcasting(like_numpy, shapes):
+    like_numpy(shared_part, *(np.asarray(RANDOM.random(shape)) for shape in shapes))
+    assert kernels_in(shared_part) == 1
+
+
+def test_shapes_that_do_not_broadcast(device):
+    a, b = rt.ones((2, 3), device=device), rt.ones((2, 2), device=device)
+    with pytest.raises(ValueError, match=r"(?s)cannot be broadcast together.*line \d+"):
+        shared_part(a, a, b)
+
+
+@rt.dpjit
+def overlapping(a, m):
+    a[1:] = a[:-1] + a[1:]
+    a[:] = a[::-1] * 2
+    a[:-1] += a[1:]
+    m[:] = m.T - m[0]
+    m[1:-1, 1:-1] = (m[:-2, 1:-1] + m[2:, 1:-1] + m[1:-1, :-2] + m[1:-1, 2:]) / 4
+
+
+def test_overlapping_sides_give_numpys_result(like_numpy):
+    like_numpy(overlapping, RANDOM.random(5000), RANDOM.random((70, 70)))
+
+
+@rt.dpjit
+def interleaved(a, whole):
+    before = a + 1
+    a[0] = 50
+    twice, same = a * 2, a
+    a -= before
+    for i in rt.prange(a.size):
+        a[i] += 1
+    copied = a.copy()
+    copied *= copied
+    whole[:, ::2] = twice[::2] / 3
+    np.add(a, 1, out=same)
+    for _ in range(3):
+        twice = twice + before
+    return before, twice, same, copied
+
+
+def test_an_expression_sees_its_operands_as_they_were(like_numpy):
+    like_numpy(interleaved, np.arange(6.0), np.zeros((2, 6), np.int32))
+
+
+@rt.dpjit
+def summaries(a):
+    return a.sum(), np.prod(a[0]), a.min(), np.max(a[:, ::-2]), a.mean(), a[0] @ a[1]
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i1"])
+def test_reductions(like_numpy, dtype):
+    like_numpy(summaries, RANDOM.uniform(-3, 3, (700, 21)).astype(dtype), rtol=1e-4)
+
+
+def test_reductions_of_nan_and_of_nothing(like_numpy, device):
+    like_numpy(summaries, np.float32([[1, 2, 3], [4, 5, np.nan]]))
+    with pytest.raises(ValueError, match="an empty array has no min"):
+        summaries(rt.ones((2, 0), "f4", device=device))
+    empty = rt.dpjit(lambda a, b: (a.sum(), a.prod(), np.dot(a, b)))
+    assert empty(*[rt.ones(0, device=device)] * 2) == (0, 1, 0)
+    with pytest.raises(ValueError, match="differ in length"):
+        empty(rt.ones(3, device=device), rt.ones(1, device=device))
+
+
+def test_the_report_shows_what_was_fused():
+    @rt.dpjit
+    def function(a, b):
+        doubled = a * 2
+        a[:] = np.sqrt(doubled) + doubled
+        return b + 1
+
+    assert function(rt.ones(2, device="host"), np.ones(2)).tolist() == [2, 2]
+    line = function.py_func.__code__.co_firstlineno + 2
+    assert function.offload_report().splitlines()[1:] == [
+        f"  line {line}: array expression: fused into line {line + 1}'s kernel",
+        f"  line {line + 1}: array expression: a kernel of 3 operations",
+        f"  line {line + 2}: array expression: not a kernel, since numba computes those of NumPy arrays",
+    ]
+
+
+def add_a_half(a):
+    a += 0.5
+
+
+@pytest.mark.parametrize(
+    ("function", "words"),
+    [
+        (lambda a: a.sum(axis=0), "takes 1 operand and no options"),
+        (lambda a: a @ a, "two 1-D arrays"),
+        (lambda a: a << 0.5, "'<<' cannot be used on"),
+        (lambda a: a + (1, 2), r"'\+' cannot be used on"),  # noqa: RUF005
+        (add_a_half, "cannot be stored in a usm array"),
+    ],
+)
+def test_mistakes_point_at_the_line(function, words):
+    with pytest.raises(rt.CompileError, match=words) as refusal:
+        rt.dpjit(function)(rt.ones((2, 2), int, device="host"))
+    assert __file__ in str(refusal.value) and str(refusal.value).count("\n") == 2

@@ -84,7 +84,6 @@ from .runtime.event import Event
 from .runtime.queue import Queue
 from .transfer.copy import copy, to_device
 
-
 _old_names.install()
 
 

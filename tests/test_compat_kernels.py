@@ -322,7 +322,7 @@ def test_the_simulator_takes_anything_indexable(dpnp):
     kapi.call_kernel(body, rt.NdRange((4,), (2,)), order, a, olds)
     assert (order, a.tolist(), olds.tolist()) == ([0, 1, 2, 3], [12, 3], [0, 3, 6, 9])
     ref = kapi.AtomicRef(a, 0, address_space=kapi.AddressSpace.GLOBAL)
-    assert not ref.compare_exchange(olds := dpnp.array([1]), 5) and olds[0] == 12
+    assert not ref.compare_exchange(olds, 5) and olds[0] == 12
     assert ref.ref is a
     assert (ref.memory_order, ref.memory_scope, ref.address_space) == (0, 3, 1)
 
@@ -439,8 +439,8 @@ def test_dpnps_functions_on_scalars(launch, dpnp):
 
     @rt.kernel
     def k(item, a):
-        a[0], a[1], a[2], a[3] = dpnp.sin(a[0]), sqrt(a[1]), helper(a[2]), dpnp.erf(a[3])
-        a[4] = erf(a[4]) + dpnp.pi
+        a[0], a[1], a[2], a[3] = dpnp.sin(a[0]), sqrt(a[1]), helper(a[2]), erf(a[3])
+        a[4] = dpnp.scipy.special.erf(a[4]) + dpnp.pi
 
     expected = [math.sin(1), 3, 4, math.erf(1), math.erf(2) + math.pi]
     assert launch(k, 1, np.array([1.0, 9, -4, 1, 2])) == pytest.approx(expected)

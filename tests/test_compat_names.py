@@ -237,13 +237,17 @@ def test_each_target_has_its_overloads_and_intrinsics(launch):
 
 def test_methods_and_attributes_for_one_target(python):
     python("""
-        import numba, numpy as np, numba_rt as rt
-        from numba.extending import overload_attribute, overload_method
+        import operator, numba, numpy as np, numba_rt as rt
+        from numba.extending import overload, overload_attribute, overload_method
 
         item = rt.core.types.kernel_api.index_space_ids.ItemType
         overload_method(item, "twice", target="spirv")(lambda i: lambda i: 2 * i.get_id(0))
         overload_attribute(rt.DpctlSyclEvent, "five", target="dpex")(lambda e: lambda e: 5)
-        assert numba.njit(lambda: 1)() == 1
+        overload_method(rt.RangeType, "half", target="dpex")(lambda r: lambda r: r[0] // 2)
+        is_range = lambda r: isinstance(r, rt.RangeType) or None
+        overload(operator.neg, target="dpex")(lambda r: is_range(r) and (lambda r: -r[0]))
+        both = rt.dpjit(lambda: (rt.Range(8).half(), -rt.Range(3)))
+        assert numba.njit(lambda: both())() == (4, -3)
 
         @rt.kernel
         def k(item, x):
@@ -252,6 +256,12 @@ def test_methods_and_attributes_for_one_target(python):
         done, _ = rt.call_kernel_async(k, 3, (), x := np.zeros(3))
         done.wait()
         assert x.tolist() == [0, 2, 4] and rt.dpjit(lambda e: e.five)(done) == 5
+        try:
+            numba.njit(lambda e: e.five)(done)
+        except numba.TypingError:
+            pass
+        else:
+            raise SystemExit("njit has an attribute of dpjit's")
     """)
 
 

@@ -2,7 +2,6 @@
 
 import math
 import sys
-from collections.abc import Callable
 
 import numpy as np
 
@@ -16,8 +15,3 @@ def twin_of(value: object) -> object:
     names = (name for name, theirs in vars(sys.modules["dpnp"]).items() if theirs is value)
     twins = (vars(np).get(name) for name in names)
     return next((twin for twin in twins if isinstance(twin, np.ufunc)), value)
-
-
-def moved_function(module: object, name: str) -> Callable | None:
-    """`dpnp.erf` is now in `dpnp.scipy.special`."""
-    return math.erf if name == "erf" and module is sys.modules.get("dpnp") else None

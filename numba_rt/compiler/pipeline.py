@@ -1,5 +1,6 @@
 """numba's compiler pipeline, with our typing and lowering for the user's functions."""
 
+import enum
 import itertools
 import re
 from typing import Any
@@ -25,6 +26,7 @@ class UserTypeInference(typed_passes.NopythonTypeInference):
 
     def run_pass(self, state: Any) -> bool:
         _refuse_unsupported_statements(state.func_ir)
+        _index_by_values_of_flags(state.func_ir)
         context, state.typingctx = state.typingctx, self.rules(state.typingctx)
         try:
             super().run_pass(state)
@@ -51,6 +53,14 @@ def _refuse_unsupported_statements(function: Any) -> None:
             raise TypingError("try and with are not supported in a kernel", statement.loc)
         if isinstance(value, ir.Yield):
             raise TypingError("generators are not supported in a kernel", statement.loc)
+
+
+def _index_by_values_of_flags(function: Any) -> None:
+    """numba types `a_tuple[flag]`, and then cannot lower it."""
+    for block in function.blocks.values():
+        for expression in block.find_exprs("static_getitem"):
+            if isinstance(expression.index, enum.IntEnum):
+                expression.index = int(expression.index)
 
 
 def _refuse_recursion(function: Any, typemap: dict) -> None:

@@ -43,11 +43,6 @@ class _TypingContext(typing.Context):
             value = _twin(value._dispatcher, is_closed=value._frozen)
         return super().resolve_value_type(overrides.stand_in_for(dpnp_functions.twin_of(value)))
 
-    def resolve_module_getattr(self, typ: types.Module, attr: str) -> types.Type | None:
-        if moved := dpnp_functions.moved_function(typ.pymod, attr):
-            return self.resolve_value_type(moved)
-        return super().resolve_module_getattr(typ, attr)
-
 
 class _UncountedNRT(NRTContext):
     """A kernel's arrays are kept alive by its launch."""
@@ -104,6 +99,8 @@ class _Context(cpu.CPUContext):
     def cast(self, builder: Any, val: Any, fromty: Any, toty: Any) -> Any:
         if isinstance(fromty, types.Float) and isinstance(toty, types.Integer):
             return float_to_integer(builder, val, types.unliteral(toty))
+        if isinstance(fromty, types.IntEnumMember) and isinstance(toty, types.Number):
+            fromty = fromty.dtype  # numba allows the conversion, and lowers it only to integers
         return super().cast(builder, val, fromty, toty)
 
     def numbas_function(self, function: Any, signature: Any) -> Any:

@@ -32,6 +32,7 @@ from .loop_finding import find_levels, prange_calls
 from .loop_task import LoopTask
 from .outlining import NotParallel, outline
 from .report import Report, owner_of
+from .target_overloads import LowerOnTarget, install_target_attributes
 from .tasks import names_read
 
 
@@ -127,6 +128,7 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
     _name = "numba_rt_infer_and_offload"
 
     def run_pass(self, state: Any) -> bool:
+        install_target_attributes(state)
         try:
             typemap = infer_with_expressions(state)
         except TypingError as error:
@@ -189,10 +191,11 @@ class DpjitPipeline(compiler.CompilerBase):
 
     def define_pipelines(self) -> list:
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        manager.passes = [
-            (_InferAndOffload if step is typed_passes.NopythonTypeInference else step, text)
-            for step, text in manager.passes
-        ]
+        ours = {
+            typed_passes.NopythonTypeInference: _InferAndOffload,
+            typed_passes.NativeLowering: LowerOnTarget,
+        }
+        manager.passes = [(ours.get(step, step), text) for step, text in manager.passes]
         manager.add_pass_after(ReplaceDpnpNames, untyped_passes.InlineInlinables)
         manager.add_pass_after(_OutlineLoops, untyped_passes.LiteralUnroll)
         manager.finalize()

@@ -6,6 +6,8 @@ __all__ = [
     "ArgumentError",
     "BackendError",
     "BarrierError",
+    "BundleError",
+    "CaptureError",
     "CompileError",
     "DeviceError",
     "Error",
@@ -37,6 +39,14 @@ class ArgumentError(LaunchError, TypeError, TypingError):
 
     def __init__(self, message: str) -> None:
         TypingError.__init__(self, message, highlighting=False)
+
+
+class CaptureError(Error, RuntimeError):
+    """An operation cannot be recorded in an Executable."""
+
+
+class BundleError(Error, ValueError):
+    """A bundle cannot be written, or is damaged."""
 
 
 class BarrierError(Error, RuntimeError):

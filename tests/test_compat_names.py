@@ -235,6 +235,18 @@ def test_each_target_has_its_overloads_and_intrinsics(launch):
         rt.dpjit(lambda: on_device())()
 
 
+def test_overloads_recognise_arrays_by_the_old_types(launch, device):
+    def first(a): ...
+
+    @overload(first)
+    def _(a):
+        return (lambda a: a[0]) if isinstance(a, rt.DpnpNdArray) else (lambda a: -1)
+
+    assert launch(rt.kernel(lambda item, a: a.fill(first(a))), 1, np.array([5, 0]))[1] == 5
+    assert rt.dpjit(lambda a: first(a))(rt.ones(1, device=device)) == 1
+    assert rt.dpjit(lambda a: first(a))(np.ones(1)) == -1
+
+
 def test_methods_and_attributes_for_one_target(python):
     python("""
         import operator, numba, numpy as np, numba_rt as rt

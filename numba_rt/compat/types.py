@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 from numba.core import types
 from numba.core.datamodel import default_manager, models
+from numba.core.target_extension import current_target
 from numba.core.typeconv import Conversion
+from numba.core.types.abstract import _TypeMetaclass
 from numba.extending import lower_cast, register_model
 from numba.np.numpy_support import from_dtype
 
+from ..compiler.target import TARGET_NAME
 from ..errors import ArgumentError
 from ..kernel_api.memory import FlagEnum
 from ..runtime.array import USM_TYPES
-from ..runtime.device import Device
 from ..runtime.queue import Queue, as_queue
 from ..types import EventType, QueueType, USMArrayType
 from ..types.handles import queue_type
@@ -57,7 +59,14 @@ def _cast_queue(context: Any, builder: Any, from_: Any, to: Any, value: Any) -> 
     return value
 
 
-class USMNdArray(USMArrayType):
+class _ArrayTypeClass(_TypeMetaclass):
+    def __instancecheck__(cls, instance: object) -> bool:
+        """An overload for device code is given its USM arrays as `types.Array`."""
+        is_in_kernel = isinstance(instance, types.Array) and current_target() == TARGET_NAME
+        return is_in_kernel or super().__instancecheck__(instance)
+
+
+class USMNdArray(USMArrayType, metaclass=_ArrayTypeClass):
     """The type of an array in USM memory.
 
     `usm_type`, `device`, `queue` and `addrspace` are kept as attributes, and restrict nothing.
@@ -122,7 +131,7 @@ def _is_absent(argument: object) -> bool:
 def _element(dtype: Any, device: str) -> types.Type:
     if not _is_absent(dtype):
         return dtype if isinstance(dtype, types.Type) else from_dtype(np.dtype(dtype))
-    native = as_queue(Device(device)).sycl_queue
+    native = as_queue(device).sycl_queue
     return types.float64 if native is None or native.sycl_device.has_aspect_fp64 else types.float32
 
 

@@ -4,6 +4,7 @@ import gc
 import shutil
 import struct
 import subprocess
+import textwrap
 import weakref
 from pathlib import Path
 
@@ -296,6 +297,12 @@ def test_build_and_submit(queue, spirv):
         scale(x, spirv[:40])
 
 
+def test_a_submit_cannot_be_captured(queue, spirv):
+    x = rt.ones(8, "f4", queue=queue)
+    with pytest.raises(rt.CaptureError, match="a dpctl kernel"), rt.capture(x.queue):
+        scale(x, spirv)
+
+
 def test_submit_a_kernel_that_dpctl_built(queue, spirv):
     from dpctl import program
 
@@ -334,3 +341,32 @@ def test_boxing_by_hand(queue, dpctl, dpnp, kind):
 
     refused, status, result = run(types.Tuple([rt.i4, rt.i4, type_]), emit, given)
     assert (refused, status) == (-1, 0) and result is given
+
+
+def test_an_extension_from_numbas_cache(python, sycl, tmp_path):
+    script = f"""
+        import numba, numba_rt as rt
+        from llvmlite import ir
+        from numba.core import cgutils
+        from numba_rt.core.runtime.context import DpexRTContext
+
+        @numba.extending.intrinsic(target="dpex")
+        def has_queue(typing_context):
+            def lower(context, builder, signature, args):
+                name = context.insert_const_string(builder.module, "{sycl.name}")
+                ref = DpexRTContext(context).get_queue_from_filter_string(builder, name)
+                type_ = ir.FunctionType(ir.VoidType(), [ref.type])
+                builder.call(ir.Function(builder.module, type_, "DPCTLQueue_Delete"), [ref])
+                return cgutils.is_not_null(builder, ref)
+
+            return numba.boolean(), lower
+
+        @rt.dpjit((rt.DpnpNdArray(1),), cache=True)
+        def f(a):
+            return has_queue()
+
+        print(f(rt.ones(1)), sum(f.stats.cache_hits.values()))
+    """
+    again = f"import runpy; runpy.run_path({str(tmp_path / 'cached.py')!r}, run_name='__main__')"
+    (tmp_path / "cached.py").write_text(textwrap.dedent(script))
+    assert [python(again).stdout for _ in range(2)] == ["True 0\n", "True 1\n"]

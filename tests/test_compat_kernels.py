@@ -91,10 +91,10 @@ def test_signatures_with_local_memory_and_device_funcs(launch):
 
     @rt.kernel((NdItemType(1), LocalAccessorType(1, rt.i4), vector(rt.f4)))
     def k(item, local, a):
-        local[0] = 2
+        kapi.AtomicRef(local, 0, address_space=kapi.AddressSpace.LOCAL).store(2)
         a[0] = element(a, 1) * element(local, 0)
 
-    assert len(element.overloads) == 2
+    assert len(element.overloads) == 2 and k.inspect_llvm(k.signatures[0], device="host")
     space, local = rt.NdRange((1,), (1,)), kapi.LocalAccessor(1, np.int32)
     assert launch(k, space, local, np.float32([0, 1.5]))[0] == 3
 
@@ -394,8 +394,14 @@ def test_a_wrong_address_space(space, memory):
         kapi.AtomicRef(a, 0, address_space=named).fetch_add(1)
 
     a = np.zeros(1) if memory == "global" else kapi.LocalAccessor(1, np.float64)
-    with pytest.raises(TypingError, match=rf"is {space}, .* in {memory} [\s\S]*=named\)"):
+    with pytest.raises(TypingError, match=rf"is {space}, .* in {memory} m[\s\S]*=named\)"):
         rt.call_kernel(k, rt.NdRange((1,), (1,)), a)
+
+
+def test_atomics_on_a_private_array():
+    k = rt.kernel(lambda item: kapi.AtomicRef(kapi.PrivateArray(1, np.int32), 0).store(1))
+    with pytest.raises(TypingError, match="this array is private"):
+        k[1]()
 
 
 def test_bitwise_atomics_need_integers():

@@ -1,4 +1,4 @@
-"""The check of an `AtomicRef`'s `address_space`, which array types are too coarse for."""
+"""The checks of an `AtomicRef`'s memory, which array types are too coarse for."""
 
 from ..kernel_api import AddressSpace
 from .copy_checks import memories_of
@@ -8,15 +8,11 @@ from .ir import builtins
 from .ir.builder import Builder, rewrite
 from .ir.model import Function, Instruction
 
-_FITTING: dict[int, set[str]] = {
-    AddressSpace.GLOBAL: {"global", "unknown"},
-    AddressSpace.LOCAL: {"local", "unknown"},
-    AddressSpace.GENERIC: {"global", "local", "unknown"},
-}
+_SPACES = {"global": AddressSpace.GLOBAL, "local": AddressSpace.LOCAL}
 
 
 def check_address_spaces(function: Function) -> None:
-    """Refuses a constant address space that its array cannot be in, and removes `IN_SPACE`."""
+    """Refuses private arrays and wrong constant address spaces, and removes `IN_SPACE`."""
     if not function.calls(builtins.IN_SPACE):
         return
     definitions = function.definitions()
@@ -25,14 +21,19 @@ def check_address_spaces(function: Function) -> None:
         if not call.calls(builtins.IN_SPACE):
             return None
         line, space, pointer = call.operands
-        found = memories_of(pointer, definitions)
-        if space.integer is not None and found.isdisjoint(_FITTING.get(space.integer, ())):
-            name = next((s.name for s in AddressSpace if s == space.integer), space.integer)
-            raise refusal(
-                f"this AtomicRef's address_space is {name}, but its array is in "
-                f"{' or '.join(sorted(found))} memory; atomics work on global and local memory",
-                filter(None, [site_of(line.integer or 0)]),
-            )
+        if problem := _problem(space.integer, memories_of(pointer, definitions)):
+            raise refusal(problem, filter(None, [site_of(line.integer or 0)]))
         return True
 
     rewrite(function, check)
+
+
+def _problem(space: int | None, memories: set[str]) -> str | None:
+    """None where the array may be in more than one kind of memory."""
+    if memories == {"private"}:
+        return "an AtomicRef needs global or local memory, but this array is private"
+    for memory, fitting in _SPACES.items():
+        if memories == {memory} and space not in (None, fitting, AddressSpace.GENERIC):
+            name = next((known.name for known in AddressSpace if known == space), space)
+            return f"this AtomicRef's address_space is {name}, but its array is in {memory} memory"
+    return None

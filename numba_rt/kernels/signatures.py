@@ -7,6 +7,7 @@ from ..compiler import abi
 from ..compiler.front_end import lower_kernel
 from ..compiler.target import DeviceFunction
 from ..errors import ArgumentError, KernelHasReturnValueError
+from ..types.arrays import LocalAccessorType
 from ..types.index_spaces import ItemType, NdItemType
 from .itemless import needs_no_item
 
@@ -23,7 +24,7 @@ class DeclaredSignatures:
         self._signatures = [self._read(signature) for signature in signatures]
         for item, arguments in self._signatures:
             if item is not None:
-                lower_kernel(function, (item, *arguments))
+                lower_kernel(function, (item, *map(abi.inner_type, arguments)))
 
     def _read(self, signature: object) -> tuple[types.Type | None, tuple]:
         name, count = self._function.__name__, len(self._function._compiler.pysig.parameters) - 1
@@ -33,7 +34,10 @@ class DeclaredSignatures:
                 f"{name}: a kernel returns nothing, but its signature has {result}"
             )
         item = given[0] if given and isinstance(given[0], ItemType | NdItemType) else None
-        arguments = tuple(map(abi.inner_type, given[item is not None :]))
+        arguments = tuple(
+            type_ if isinstance(type_, LocalAccessorType) else abi.inner_type(type_)
+            for type_ in given[item is not None :]
+        )
         is_itemless = item is None and needs_no_item(self._function, ItemType(1), arguments)
         if len(arguments) != count and not is_itemless:
             raise TypeError(
@@ -58,7 +62,7 @@ class DeclaredSignatures:
         if not self._signatures:
             return given
         cases = [
-            types.none(given[0], *rest)
+            types.none(given[0], *map(abi.inner_type, rest))
             for item, rest in self._signatures
             if item in (None, given[0])
         ]

@@ -99,10 +99,10 @@ def _atomic_ref(
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer = builder.bitcast(element_pointer(context, builder, ref, index, *args[:2]), POINTER)
-        if names_space:
-            site = getattr(builder, "user_site", None)
-            line = I32(code_of_call(site) if site else 0)
-            call_builtin(builder, builtins.IN_SPACE, VOID, line, args[4], pointer)
+        site = getattr(builder, "user_site", None)
+        line = I32(code_of_call(site) if site else 0)
+        named = args[4] if names_space else I64(int(AddressSpace.GENERIC))
+        call_builtin(builder, builtins.IN_SPACE, VOID, line, named, pointer)
         return cgutils.make_anonymous_struct(builder, [*args[2:4], pointer])
 
     space = types.int64 if names_space else types.none

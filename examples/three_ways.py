@@ -322,4 +322,6 @@ def checked_forms(program, arrays, device=None):
 
 if __name__ == "__main__":
     for program, arrays in inputs(75).items():
-        print(f"{program} on {rt.Device()}: {', '.join(checked_forms(program, arrays))} match NumPy")
+        print(
+            f"{program} on {rt.Device()}: {', '.join(checked_forms(program, arrays))} match NumPy"
+        )

@@ -14,35 +14,31 @@ def kernels_in(function):
     return function.offload_report(function.signatures[-1]).count("a kernel of")
 
 
-def every_ufunc(module, dtype):
-    """Names, and a function of two arrays that applies all that NumPy has for the dtype."""
-    names = []
-    for name in UFUNC_NAMES:
-        try:
-            getattr(np, name).resolve_dtypes((*[np.dtype(dtype)] * getattr(np, name).nin, None))
-            names.append(name)
-        except TypeError:
-            continue
-    # Each result is an output of the last line's kernel, so there are few kernels to compile.
-    lines = [f"r{n} = module.{name}({'a, b'[: 3 * getattr(np, name).nin - 2]})" for n, name in enumerate(names)]
-    lines.append("joined = " + " | ".join(f"(r{n} == 0)" for n in range(len(names))))
-    lines.append(f"return {', '.join(f'r{n}' for n in range(len(names)))}")
-    namespace = {"module": module}
-    exec("def apply(a, b):\n    " + "\n    ".join(lines), namespace)
-    return names, namespace["apply"]
+def applying(names, module):
+    """A function of two arrays that stacks the results of some ufuncs of one dtype."""
+    calls = [f"module.{name}({'a' if getattr(np, name).nin == 1 else 'a, b'})" for name in names]
+    chosen = "0"
+    for row, call in enumerate(calls):  # one kernel is quicker to compile than many
+        chosen = f"module.where(rows == {row}, {call}, {chosen})"
+    return eval(f"lambda a, b, rows: {chosen}", {"module": module})
 
 
-@pytest.mark.parametrize("dtype", ["f4", "i4"])
-def test_ufuncs_give_numpys_values_in_dpnps_dtypes(dpnp, dtype):
-    names, function = every_ufunc(dpnp, dtype)
+@pytest.mark.parametrize(("code", "dtype"), [("f", "f4"), ("i", "i4")])
+def test_every_ufunc(dpnp, code, dtype):
+    names = [
+        name
+        for name in UFUNC_NAMES
+        if any(set(loop[: loop.index("-")]) == {code} for loop in getattr(np, name).types)
+        and (name, code) != ("reciprocal", "i")
+    ]
     a, b = np.array([[-7, -1.5, -0.5, 0, 0.25, 1, 2.5, 9], [2, 3, 1, 4, 2, 0, 5, 3]]).astype(dtype)
-    compiled = rt.dpjit(function)
+    arrays, compiled = (a, b, np.arange(len(names))[:, None]), rt.dpjit(applying(names, dpnp))
     with np.errstate(all="ignore"):
-        expected = every_ufunc(np, dtype)[1](a, b)
+        expected = applying(names, np)(*arrays)
     for device in ("host", dpnp.empty(0).sycl_device):
-        results = compiled(rt.to_device(a, device=device), rt.to_device(b, device=device))
+        results = compiled(*(rt.to_device(array, device=device) for array in arrays)).to_numpy()
         for name, got, wanted in zip(names, results, expected, strict=True):
-            assert_allclose(got.to_numpy(), wanted, 2e-6, err_msg=name, strict=True)
+            assert_allclose(got, wanted, 2e-6, err_msg=name, strict=True)
 
 
 @rt.dpjit
@@ -51,7 +47,7 @@ def promotions(single, double, small, number):
         single * 0.1 + number,
         single * np.float64(2) - single / double.sum() + double[0],
         single - single.sum() / single.size,
-        -(small + 100) ** 2 // 3 % 5,
+        -((small + 100) ** 2) // 3 % 5,
         small / 2 + single,
         (small < 300) & ~(single > number),
         np.where(small > 2, abs(single), 0),
@@ -65,7 +61,7 @@ def test_scalars_give_way_to_arrays(like_numpy):
 
 def test_dpnp_chooses_the_same_dtypes(dpnp):
     def operators(f, i, u, b):
-        return f + i, f * 2.0, i / i, i + u, u * 3, b + b, b * 2, i**2, f * 1j, i * 0.5, f < u
+        return f + i, u / u, (i + u) ** 2, (b + b) * 2, f * 2.0 * 1j, f < u, dpnp.reciprocal(i + 1)
 
     arrays = [dpnp.ones(2, dtype=dtype) for dtype in ("f4", "i4", "u2", "?")]
     for ours, theirs in zip(rt.dpjit(operators)(*arrays), operators(*arrays), strict=True):

@@ -88,7 +88,9 @@ def test_options_and_signatures():
         with pytest.warns(RuntimeWarning, match="is ignored"):
             assert rt.dpjit(**option)(lambda: 1)() == 1
     array = rt.types.USMArrayType(numba.float64, 1, "C")
-    total = rt.dpjit(numba.float64(array), parallel=True, nogil=True, fastmath=True)(lambda a: a.sum())
+    total = rt.dpjit(numba.float64(array), parallel=True, nogil=True, fastmath=True)(
+        lambda a: a.sum()
+    )
     assert len(total.signatures) == 1 and total(rt.ones(5, device="host")) == 5
     assert pickle.loads(pickle.dumps(total))(rt.ones(3, device="host")) == 3
 

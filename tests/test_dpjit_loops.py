@@ -29,7 +29,16 @@ def visit(x, start, stop, step):
 
 def test_any_start_and_step(like_numpy):
     assert rt.prange is numba.prange
-    for bounds in [(0, 50, 1), (3, 50, 7), (49, -1, -1), (40, 3, -6), (-9, -2, 2), (5, 5, 1), (9, 2, 1), (2, 9, -1)]:
+    for bounds in [
+        (0, 50, 1),
+        (3, 50, 7),
+        (49, -1, -1),
+        (40, 3, -6),
+        (-9, -2, 2),
+        (5, 5, 1),
+        (9, 2, 1),
+        (2, 9, -1),
+    ]:
         like_numpy(visit, np.arange(50), *bounds)
     with pytest.raises(ValueError, match="must not be zero"):
         like_numpy(visit, np.arange(50), 0, 5, 0)
@@ -77,14 +86,21 @@ def third(value):
 def mixed_precision(x, out, scale):
     total = 0.0
     for i in prange(x.size):
-        out[i, 0], out[i, 1], out[i, 2], out[i, 3] = x[i] * 0.1, x[i] * scale, tenth(x[i]), third(x[i])
+        out[i, 0], out[i, 1], out[i, 2], out[i, 3] = (
+            x[i] * 0.1,
+            x[i] * scale,
+            tenth(x[i]),
+            third(x[i]),
+        )
         total += x[i]
     return total
 
 
 def test_float32_widens_as_under_njit(like_numpy):
     x = RANDOM.random(1000, np.float32)
-    like_numpy(mixed_precision, x, np.empty((1000, 4)), 0.7, oracle=numba.njit(mixed_precision.py_func))
+    like_numpy(
+        mixed_precision, x, np.empty((1000, 4)), 0.7, oracle=numba.njit(mixed_precision.py_func)
+    )
 
 
 def test_kernels_keep_their_own_rule_for_the_same_helpers():
@@ -178,7 +194,7 @@ def checked_sum(x, n):
 def test_an_exception_in_the_body_reaches_the_caller_and_leaks_nothing(device):
     x = rt.to_device(np.float64([1, 2, -3]), device=device)
     before = device.memory_pool.statistics().used_bytes
-    with pytest.raises(ValueError, match=r'(?s)negative in kernel checked_sum.*raise ValueError'):
+    with pytest.raises(ValueError, match=r"(?s)negative in kernel checked_sum.*raise ValueError"):
         checked_sum(x, 3)
     with pytest.raises(IndexError):
         checked_sum(x[:2], 3)
@@ -272,6 +288,10 @@ def with_a_list(x):
         x[i] *= weights[i % 2]
 
 
+def comprehension(x):
+    x[0] = sum([x[i] * 2 for i in prange(4)])
+
+
 def enumerated(x):
     for n, i in enumerate(prange(1, x.size)):
         x[i] = n
@@ -290,6 +310,7 @@ def enumerated(x):
         (early_return, "left early"),
         (allocating, "allocates memory"),
         (with_a_list, "'weights' is a list"),
+        (comprehension, "is a list"),
         (enumerated, "only `for i in prange"),
     ],
 )

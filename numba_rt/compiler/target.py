@@ -36,11 +36,7 @@ class _TypingContext(typing.Context):
         self.install_registry(overrides.typing_registry)
 
     def resolve_value_type(self, value: object) -> types.Type:
-        # Finished CPU code cannot be retargeted, so the Python function is compiled again.
-        if isinstance(value, CPUDispatcher):
-            value = _twin(value, is_closed=not value._can_compile)
-        elif isinstance(value, DUFunc):
-            value = _twin(value._dispatcher, is_closed=value._frozen)
+        value = twin_of(value, DeviceFunction)
         return super().resolve_value_type(overrides.stand_in_for(value))
 
 
@@ -188,21 +184,28 @@ class DeviceFunction(dispatcher.Dispatcher):
             return super().compile(sig)
 
 
-_twins: weakref.WeakKeyDictionary[Any, DeviceFunction] = weakref.WeakKeyDictionary()
+_twins: weakref.WeakKeyDictionary[Any, dict[type, DeviceFunction]] = weakref.WeakKeyDictionary()
 
 
-def _twin(compiled: Any, *, is_closed: bool) -> DeviceFunction:
-    """A function that was given signatures `is_closed`, and converts its arguments to them."""
-    if compiled not in _twins:
-        twin = DeviceFunction(
-            compiled.py_func,
-            compiled.locals,
-            {"boundscheck": compiled.targetoptions.get("boundscheck")},
-        )
+def twin_of(value: object, class_: type[DeviceFunction]) -> object:
+    """Finished CPU code cannot be retargeted, so its Python function is compiled again.
+
+    One that was given signatures converts its arguments to them. Other values stay as they are.
+    """
+    if isinstance(value, DUFunc):
+        compiled, is_closed = value._dispatcher, value._frozen
+    elif isinstance(value, CPUDispatcher):
+        compiled, is_closed = value, not value._can_compile
+    else:
+        return value
+    twins = _twins.setdefault(compiled, {})
+    if class_ not in twins:
+        options = {"boundscheck": compiled.targetoptions.get("boundscheck")}
+        twin = class_(compiled.py_func, compiled.locals, options)
         if is_closed:
             twin.restrict_to([result.signature for result in compiled.overloads.values()])
-        _twins[compiled] = twin
-    return _twins[compiled]
+        twins[class_] = twin
+    return twins[class_]
 
 
 def _jit(locals: dict | None = None, **options: Any) -> Callable[[Callable], DeviceFunction]:

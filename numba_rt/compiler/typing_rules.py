@@ -208,10 +208,10 @@ def _unsupported_call(function: Any, args: tuple, kws: dict, error: Exception | 
         key = key[-1]
     name = OPERATORS_TO_BUILTINS.get(key) or getattr(key, "__name__", str(key))
     shown = [*map(str, map(types.unliteral, args)), *(f"{k}={v}" for k, v in kws.items())]
-    return f"'{name}' cannot be used on ({', '.join(shown)}) in a kernel{_reason(error)}"
+    return f"'{name}' cannot be used on ({', '.join(shown)}) in a kernel{reason_in(error)}"
 
 
-def _reason(error: Exception | None) -> str:
+def reason_in(error: Exception | None) -> str:
     """The specific complaint among numba's list of candidates, if there is one."""
     if error is None:
         return ""

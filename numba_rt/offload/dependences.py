@@ -43,7 +43,7 @@ _LEFT_SIDE: dict[Any, Reduction] = {
     op.itruediv: _PRODUCT,
 }
 
-_PURE = (abs, bool, complex, float, int, len, max, min, pow, range, round)
+_PURE = (abs, bool, complex, float, int, len, max, min, pow, range, round, slice)
 _STORES = (ir.SetItem, ir.StaticSetItem)
 _LOADS = ("getitem", "static_getitem")
 
@@ -124,10 +124,9 @@ class Body:
         written = {}
         for store in self._stores():
             array, index = self._place(store.target, store)
-            members = index[1:] if isinstance(index, tuple) and index[0] == "tuple" else [index]
             if store.target.name in self.definitions or written.setdefault(array, index) != index:
                 return False
-            if not set(range(self._rank)) <= set(map(_axis_followed, members)):
+            if not self._has_every_axis(index):
                 return False
         for value in (value for values in self.definitions.values() for value in values):
             operation = operation_of(value)
@@ -135,11 +134,10 @@ class Body:
                 array, index = self._place(value.value, value)
                 if written.get(array, index) != index:
                     return False
-            elif self._may_write(value) or (
-                operation != "getattr" and not written.keys().isdisjoint(_names_in(value))
-            ):
-                return False
-            elif operation == "getattr" and value.value.name in written and value.attr != "shape":
+            elif operation == "getattr":
+                if value.value.name in written and value.attr != "shape":
+                    return False
+            elif self._may_write(value) or not written.keys().isdisjoint(_names_in(value)):
                 return False
         return True
 
@@ -164,11 +162,13 @@ class Body:
                 return value.name not in self.axes
             return any(self._may_be_array(definition, depth + 1) for definition in definitions)
         if operation_of(value) in _LOADS:
-            index = self._place(value.value, value)[1]
-            members = index[1:] if isinstance(index, tuple) and index[0] == "tuple" else [index]
-            return not set(range(self._rank)) <= set(map(_axis_followed, members))
+            return not self._has_every_axis(self._place(value.value, value)[1])
         scalars = ("binop", "inplace_binop", "unary", "call", "pair_first")
         return not isinstance(value, ir.Const) and operation_of(value) not in scalars
+
+    def _has_every_axis(self, index: Any) -> bool:
+        members = index[1:] if isinstance(index, tuple) and index[0] == "tuple" else [index]
+        return set(range(self._rank)) <= set(map(_axis_followed, members))
 
     def _stores(self) -> Iterator[Any]:
         return (statement for statement in self._statements if isinstance(statement, _STORES))

@@ -6,20 +6,18 @@ and overloads too. Only a `device_func` keeps the kernel language's rule.
 
 import ast
 import copy
-import weakref
 from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any
 
 from numba.core import compiler, ir, ir_utils, postproc, target_extension, types, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
-from numba.core.registry import CPUDispatcher
 from numba.core.targetconfig import Option
 from numba.core.typing.templates import Signature
 
 from ..compiler.diagnostics import Site, is_users
 from ..compiler.pipeline import KernelPipeline, UserTypeInference
-from ..compiler.target import DeviceFunction, KernelTarget
+from ..compiler.target import DeviceFunction, KernelTarget, twin_of
 from ..compiler.typing_rules import UserTyping
 from ..types.weak import strengthened
 from .dpnp_names import ReplaceDpnpNames
@@ -39,12 +37,11 @@ class _NumbaTyping(UserTyping):
     """numba's rules, with the kernel compiler's short errors."""
 
     def resolve_value_type(self, value: object) -> types.Type:
-        is_helper = isinstance(value, CPUDispatcher)
-        return strengthened(super().resolve_value_type(_twin(value) if is_helper else value))
+        return strengthened(super().resolve_value_type(twin_of(value, LoopFunction)))
 
     def resolve_getattr(self, owner: types.Type, name: str) -> types.Type | None:
         value = getattr(owner.pymod, name, None) if isinstance(owner, types.Module) else None
-        if isinstance(value, CPUDispatcher):
+        if twin_of(value, LoopFunction) is not value:
             return self.resolve_value_type(value)
         return strengthened(super().resolve_getattr(owner, name))
 
@@ -110,19 +107,6 @@ class _Pipeline(KernelPipeline):
 
 class LoopFunction(DeviceFunction):
     pipeline = _Pipeline
-
-
-_twins: weakref.WeakKeyDictionary[Any, LoopFunction] = weakref.WeakKeyDictionary()
-
-
-def _twin(compiled: Any) -> LoopFunction:
-    if compiled not in _twins:
-        options = {"boundscheck": compiled.targetoptions.get("boundscheck")}
-        twin = LoopFunction(compiled.py_func, compiled.locals, options)
-        if not compiled._can_compile:
-            twin.restrict_to([result.signature for result in compiled.overloads.values()])
-        _twins[compiled] = twin
-    return _twins[compiled]
 
 
 def _jit(locals: dict | None = None, **options: Any) -> Callable[[Callable], DeviceFunction]:

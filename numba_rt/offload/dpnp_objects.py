@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -136,7 +137,8 @@ def _lower_create(
     layout = "C" if is_none(order) else str(getattr(order, "literal_value", order)).upper()
     if layout in ("K", "A") and not is_none(model):
         layout = "F" if model.layout == "F" else "C"
-    element = element_type(dtype, getattr(model, "dtype", types.float64))
+    natural = types.float64 if is_none(value) else types.unliteral(value)
+    element = element_type(dtype, getattr(model, "dtype", natural))
     is_device_a_queue, has_model = isinstance(device, QueueType), not is_none(model)
 
     def create(
@@ -183,97 +185,39 @@ def _lower_either(given: Any, model: Any, attribute: Any) -> Any:
     return lambda given, model, attribute: getattr(model, attribute)
 
 
-def _refuse(name: str, given: Any) -> None:
-    """For an argument that dpnp itself accepts only at its default."""
-    if not cgutils.is_nonelike(given) and getattr(given, "literal_value", given) is not False:
-        raise TypingError(f"dpnp does not support the argument {name}")
+_PLACE = "device=None, usm_type=None, sycl_queue=None"
+_LIKE = f"dtype=None, order=None, subok=None, shape=None, {_PLACE}"
+_PLAIN = f"dtype=None, order=None, {_PLACE}"
+# name -> parameters, the model and the value
+_FORMS = {
+    "empty": (f"shape, {_PLAIN}", None, None),
+    "zeros": (f"shape, {_PLAIN}", None, 0.0),
+    "ones": (f"shape, {_PLAIN}", None, 1.0),
+    "full": (f"shape, fill_value, dtype=None, order=None, like=None, {_PLACE}", None, "fill_value"),
+    "empty_like": (f"x1, {_LIKE}", "x1", None),
+    "zeros_like": (f"x1, {_LIKE}", "x1", 0),
+    "ones_like": (f"x1, {_LIKE}", "x1", 1),
+    "full_like": (f"x1, fill_value, {_LIKE}", "x1", "fill_value"),
+}
 
 
-def _stand_in(name: str, typer: Callable) -> Callable:
-    def function(*args: Any, **kwargs: Any) -> Any:
-        raise TypeError(f"this {name} exists only in compiled code")
-
+def _constructor(name: str, parameters: str, model: str | None, value: object) -> Callable:
+    """numba needs the parameters spelt out, in the typer and in its result alike."""
+    call = f"_create({model}, shape, {value}, dtype, order, device, usm_type, sycl_queue)"
+    function = eval(f"lambda {parameters}: {call}", globals())
     function.__name__ = function.__qualname__ = name
+
+    @functools.wraps(function)
+    def typer(*args: Any, **kwargs: Any) -> Callable:
+        given = inspect.signature(function).bind(*args, **kwargs).arguments
+        for option in given.keys() & {"like", "subok"}:
+            is_default = getattr(given[option], "literal_value", None) is False
+            if not is_default and not cgutils.is_nonelike(given[option]):
+                raise TypingError(f"dpnp does not support the argument {option}")
+        return function
+
     overload(function, **_OPTIONS)(typer)
     return function
 
 
-def _constructor(value: int | None) -> Callable:
-    def typer(
-        shape: Any,
-        dtype: Any = None,
-        order: Any = None,
-        device: Any = None,
-        usm_type: Any = None,
-        sycl_queue: Any = None,
-    ) -> Any:
-        return lambda shape, dtype=None, order=None, device=None, usm_type=None, sycl_queue=None: (
-            _create(None, shape, value, dtype, order, device, usm_type, sycl_queue)
-        )
-
-    return typer
-
-
-def _constructor_like(value: int | None) -> Callable:
-    def typer(
-        x1: Any,
-        dtype: Any = None,
-        order: Any = None,
-        subok: Any = None,
-        shape: Any = None,
-        device: Any = None,
-        usm_type: Any = None,
-        sycl_queue: Any = None,
-    ) -> Any:
-        _refuse("subok", subok)
-        return (
-            lambda x1, dtype=None, order=None, subok=None, shape=None, device=None, usm_type=None, sycl_queue=None: (
-                _create(x1, shape, value, dtype, order, device, usm_type, sycl_queue)
-            )
-        )
-
-    return typer
-
-
-def _full(
-    shape: Any,
-    fill_value: Any,
-    dtype: Any = None,
-    order: Any = None,
-    like: Any = None,
-    device: Any = None,
-    usm_type: Any = None,
-    sycl_queue: Any = None,
-) -> Any:
-    _refuse("like", like)
-    element = element_type(dtype, types.unliteral(fill_value))
-    return (
-        lambda shape, fill_value, dtype=None, order=None, like=None, device=None, usm_type=None, sycl_queue=None: (
-            _create(None, shape, fill_value, element, order, device, usm_type, sycl_queue)
-        )
-    )
-
-
-def _full_like(
-    x1: Any,
-    fill_value: Any,
-    dtype: Any = None,
-    order: Any = None,
-    subok: Any = None,
-    shape: Any = None,
-    device: Any = None,
-    usm_type: Any = None,
-    sycl_queue: Any = None,
-) -> Any:
-    _refuse("subok", subok)
-    return (
-        lambda x1, fill_value, dtype=None, order=None, subok=None, shape=None, device=None, usm_type=None, sycl_queue=None: (
-            _create(x1, shape, fill_value, dtype, order, device, usm_type, sycl_queue)
-        )
-    )
-
-
-_TYPERS: dict[str, Callable] = {"full": _full, "full_like": _full_like}
-for _name, _value in (("empty", None), ("zeros", 0), ("ones", 1)):
-    _TYPERS |= {_name: _constructor(_value), f"{_name}_like": _constructor_like(_value)}
-CONSTRUCTORS = {name: _stand_in(name, typer) for name, typer in _TYPERS.items()}
+CONSTRUCTORS = {name: _constructor(name, *form) for name, form in _FORMS.items()}

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import keyword
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +19,15 @@ from ..types.arrays import USMArrayType, is_array
 from . import elements
 from .dependences import source_name
 from .device_code import function_of_source
-from .launching import MAX_RANK, Accumulator, GeneratedKernel, allocated, at_least_one, queue_of
+from .launching import (
+    MAX_RANK,
+    Accumulator,
+    GeneratedKernel,
+    allocated,
+    at_least_one,
+    parameter_name,
+    queue_of,
+)
 from .operations import Operation
 from .tasks import Task
 from .views import View, broadcast, equal, every, padded, size_of
@@ -33,6 +40,7 @@ class Step:
     operation: Operation
     operands: list[int]
     """Positions among the leaves, which the steps follow."""
+    site: Site
 
 
 class ExpressionTask(Task):
@@ -45,7 +53,6 @@ class ExpressionTask(Task):
 
     def __init__(
         self,
-        site: Site,
         leaves: dict[str, types.Type],
         columns: set[int],
         steps: list[Step],
@@ -53,7 +60,7 @@ class ExpressionTask(Task):
         destination: Any,
         options: Options,
     ) -> None:
-        self._site, self._steps, self._outputs = site, steps, outputs
+        self._site, self._steps, self._outputs = steps[-1].site, steps, outputs
         self._leaves, self._destination = list(leaves.values()), destination
         self._root = steps[-1].operation
         self._rank = max(1, (destination or self._root).ndim)
@@ -92,12 +99,9 @@ class ExpressionTask(Task):
         return function_of_source(self._site, parameters, lines, {"_np": np, "_math": math})
 
     def _generate(self, leaf_names: list[str], options: Options) -> GeneratedKernel:
-        read = {}
-        for n in self._arrays:  # errors of the launch name them
-            name = source_name(leaf_names[n])
-            is_taken = name in (*read, "range", "min", "divmod") or keyword.iskeyword(name)
-            is_usable = name.isidentifier() and not name.startswith("_") and not is_taken
-            read[name if is_usable else f"_operand{n}"] = self._leaves[n]
+        read: dict[str, Any] = {}
+        for n in self._arrays:
+            read[parameter_name(source_name(leaf_names[n]), read)] = self._leaves[n]
         written = {f"_output{n}": self._steps[n].operation.result for n in self._outputs}
         if self._destination:
             written["_destination"] = self._destination
@@ -202,42 +206,22 @@ class ExpressionTask(Task):
         for step in self._steps:
             operands = [shapes[operand] for operand in step.operands]
             shape, fits = broadcast(builder, operands)
+            problem = "the operands cannot be broadcast together"
             if step.operation.reduction == "dot":
-                self._require(
-                    context,
-                    builder,
-                    equal(builder, *operands),
-                    ValueError,
-                    "dot's operands differ in length",
-                )
-            self._require(
-                context, builder, fits, ValueError, "the operands cannot be broadcast together"
-            )
+                fits, problem = equal(builder, *operands), "dot's operands differ in length"
+            if sum(map(bool, operands)) > 1:
+                _require(context, builder, fits, ValueError(problem), step.site)
             shapes.append(shape)
         if self._destination:
             common, fits = broadcast(builder, [views[-1].shape, shape])
             fits = builder.and_(fits, equal(builder, common, views[-1].shape))
-            self._require(
-                context,
-                builder,
-                fits,
-                ValueError,
-                "the value cannot be broadcast to its destination",
-            )
+            problem = "the value cannot be broadcast to its destination"
+            _require(context, builder, fits, ValueError(problem), self._site)
         if self._root.reduction in ("min", "max"):
             has_elements = cgutils.is_not_null(builder, size_of(builder, shape))
-            self._require(
-                context,
-                builder,
-                has_elements,
-                ValueError,
-                f"an empty array has no {self._root.reduction}",
-            )
+            problem = f"an empty array has no {self._root.reduction}"
+            _require(context, builder, has_elements, ValueError(problem), self._site)
         return shapes[len(self._leaves) :]
-
-    def _require(self, context: Any, builder: Any, holds: Any, error: type, problem: str) -> None:
-        with cgutils.if_unlikely(builder, builder.not_(holds)):
-            context.call_conv.return_user_exc(builder, error, (f"{problem}\n{self._site}",))
 
     def _converted(self, context: Any, builder: Any, value: Any, leaf: int, dtype: np.dtype) -> Any:
         given, wanted = self._leaves[leaf], from_dtype(dtype)
@@ -246,9 +230,8 @@ class ExpressionTask(Task):
             fits = equal(builder, [context.cast(builder, converted, wanted, given)], [value])
             if not wanted.signed:
                 fits = builder.and_(fits, builder.not_(cgutils.is_neg_int(builder, value)))
-            self._require(
-                context, builder, fits, OverflowError, f"an integer is out of bounds for {dtype}"
-            )
+            error = OverflowError(f"an integer is out of bounds for {dtype}")
+            _require(context, builder, fits, error, self._site)
         return converted
 
     def _inherited(self, runtime: RTContext, builder: Any, step: int, values: Sequence) -> tuple:
@@ -316,3 +299,8 @@ class ExpressionTask(Task):
             return builder.fdiv(total, count)
         parts = cgutils.unpack_tuple(builder, total, 2)
         return cgutils.make_anonymous_struct(builder, [builder.fdiv(p, count) for p in parts])
+
+
+def _require(context: Any, builder: Any, holds: Any, error: Exception, site: Site) -> None:
+    with cgutils.if_unlikely(builder, builder.not_(holds)):
+        context.call_conv.return_user_exc(builder, type(error), (f"{error}\n{site}",))

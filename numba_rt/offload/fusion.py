@@ -38,9 +38,14 @@ def fuse_expressions(function: Any, typemap: dict, options: Options, report: Rep
     """Replace the operations of a function in SSA form by calls of tasks."""
     typemap = dict(typemap)
     operations = Operations(function, lambda variable: typemap.get(variable.name))
-    uses = Counter(
-        name for block in function.blocks.values() for s in block.body for name in names_read(s)
-    )
+    uses: Counter[str] = Counter()
+    for statement in (statement for block in function.blocks.values() for statement in block.body):
+        value = statement.value if isinstance(statement, ir.Assign) else None
+        if not operations.method_in(value):  # each call counts, in place of the look-up
+            operation = operations.find(value)
+            uses.update(
+                [v.name for v in operation.variables] if operation else names_read(statement)
+            )
     left_to_numba = set()
     for block in function.blocks.values():
         fusion = _BlockFusion(function, block, typemap, operations, uses, options, report)
@@ -83,7 +88,9 @@ class _BlockFusion:
         if isinstance(statement, ir.Assign):
             value, target = statement.value, statement.target
             if self._operations.method_in(value):
-                return  # its call stands for this use of the array
+                return self.body.append(
+                    ir.Assign(ir.Const(None, statement.loc), target, statement.loc)
+                )
             if operation := self._operations.find(value):
                 return self._add_operation(_Node(operation, statement.loc, [target]))
             node = self._waiting.get(value.name) if isinstance(value, ir.Var) else None
@@ -140,7 +147,7 @@ class _BlockFusion:
             if array.dtype == value.dtype:
                 return False
             cause = f"a {value} cannot be assigned to this part of a {array}"
-            raise refusal(cause, [Site.of(self._function.func_id.func, store.loc)])
+            raise refusal(cause, [self._site(store.loc)])
 
         new = Statements(self._scope, store.loc)
         destination = new.assign(ir.Expr.getitem(store.target, index, store.loc))
@@ -226,11 +233,11 @@ class _BlockFusion:
         positions = {leaf.name: position for position, leaf in enumerate(leaves)}
         steps = []
         for node in nodes:
-            steps.append(Step(node.operation, [positions[v.name] for v in node.operation.operands]))
+            operands = [positions[operand.name] for operand in node.operation.operands]
+            steps.append(Step(node.operation, operands, self._site(node.location)))
             positions |= dict.fromkeys((t.name for t in node.targets), len(leaves) + len(steps) - 1)
         arguments = [*leaves, *filter(None, [destination])]
         task = ExpressionTask(
-            Site.of(self._function.func_id.func, root.location),
             {v.name: types.unliteral(self._typemap[v.name]) for v in leaves},
             {n for n, leaf in enumerate(leaves) if self._is_column(leaf)},
             steps,
@@ -249,6 +256,9 @@ class _BlockFusion:
         self.body += new
         self._waiting = {name: n for name, n in self._waiting.items() if n not in nodes}
         self._describe(nodes)
+
+    def _site(self, location: ir.Loc) -> Site:
+        return Site.of(self._function.func_id.func, location)
 
     def _describe(self, nodes: list[_Node]) -> None:
         line = nodes[-1].location.line

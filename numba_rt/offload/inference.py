@@ -5,8 +5,10 @@ from typing import Any
 from numba.core import errors, ir, typeinfer, types
 
 from ..compiler.diagnostics import Site, refusal
+from ..compiler.typing_rules import reason_in
 from ..types.arrays import USMArrayType
 from .operations import Operations
+from .tasks import names_read
 
 
 class _ArraysFirst:
@@ -23,8 +25,15 @@ class _ArraysFirst:
         except errors.TypingError as error:
             self.failure = error.msg
             raise
-        if not is_ours:
-            self._numbas(inferer)
+        try:
+            if not is_ours:
+                self._numbas(inferer)
+        except errors.TypingError as error:
+            read = (inferer.typevars[name].type for name in names_read(self._statement))
+            is_about_usm = any(isinstance(type_, USMArrayType) for type_ in read)
+            if is_about_usm and "No implementation" in error.msg.partition("\n")[0]:
+                self.failure = f"compiled code cannot do this with a USM array{reason_in(error)}"
+            raise
 
     def _constrain(self, inferer: Any, statement: Any) -> bool:
         if not isinstance(statement, ir.Assign):

@@ -7,7 +7,8 @@ floating-point reduction repeats exactly.
 
 import contextlib
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+import keyword
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -132,6 +133,15 @@ class GeneratedKernel:
                 )
                 for type_, array in zip(array_types, partials, strict=True)
             ]
+
+
+def parameter_name(wanted: str, taken: Collection[str]) -> str:
+    """Errors of a launch name its arguments, so they keep the user's names where they can."""
+    is_free = wanted not in (*taken, "range", "min", "max", "divmod") and not keyword.iskeyword(
+        wanted
+    )
+    is_usable = is_free and wanted.isidentifier() and not wanted.startswith("_")
+    return wanted if is_usable else f"_operand{len(taken)}"
 
 
 def _indented(lines: Sequence[str]) -> list[str]:

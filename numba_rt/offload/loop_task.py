@@ -1,6 +1,5 @@
 """The kernel of a prange loop, and its launch."""
 
-import keyword
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,7 +14,7 @@ from ..lowering.c_interface import I64
 from ..types.weak import strengthened
 from .dependences import Reduction
 from .device_code import LoopFunction
-from .launching import Accumulator, GeneratedKernel, queue_of
+from .launching import Accumulator, GeneratedKernel, parameter_name, queue_of
 from .tasks import Task
 
 _NOT_CONSTANT = object()
@@ -56,7 +55,7 @@ class LoopTask(Task):
         try:
             return self._result_types(*self._split(arguments))
         except CompileError as error:
-            self.failure = error
+            self.failure = CompileError(str(error))
             raise
 
     def _result_types(self, ranges: Sequence, inputs: Sequence, totals: Sequence) -> list:
@@ -103,11 +102,8 @@ class LoopTask(Task):
             )
             parameters |= {f"_start{axis}": types.int64, f"_step{axis}": types.int64}
             passed.append(f"_np.{type_.dtype}({start} + _k{axis} * {step})")
-        for position, (name, type_) in enumerate(zip(self._inputs, inputs, strict=True)):
-            # Errors of the launch name arguments, so they keep the user's names if they can.
-            is_taken = name in (*passed, "range", "min", "divmod") or keyword.iskeyword(name)
-            is_usable = name.isidentifier() and not name.startswith("_") and not is_taken
-            passed.append(name if is_usable else f"_input{position}")
+        for name, type_ in zip(self._inputs, inputs, strict=True):
+            passed.append(parameter_name(name, passed))
             if (constant := _constant_of(type_)) is _NOT_CONSTANT:
                 parameters[passed[-1]] = self._type_inside(name, type_)
             else:

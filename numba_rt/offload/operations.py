@@ -7,7 +7,7 @@ which gives way to an array's dtype, unless it can be traced to an array or to a
 import math
 import operator as op
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ UFUNC_NAMES = """
     deg2rad rad2deg degrees radians bitwise_and bitwise_or bitwise_xor bitwise_not invert
     left_shift right_shift greater greater_equal less less_equal equal not_equal
     logical_and logical_or logical_xor logical_not maximum minimum fmax fmin
-    isfinite isinf isnan copysign floor ceil trunc rint
+    isfinite isinf isnan copysign floor ceil trunc
 """.split()
 METHOD_NAMES = ("copy", "sum", "prod", "min", "max", "mean", "dot")
 
@@ -60,6 +60,10 @@ class Operation:
     ndim: int
     reduction: str | None = None
     destination: ir.Var | None = None
+
+    @property
+    def variables(self) -> list[ir.Var]:
+        return [*self.operands, *filter(None, [self.destination])]
 
     @property
     def result(self) -> types.Type:
@@ -126,9 +130,8 @@ class Operations:
                     operands.pop() if len(operands) == count + 1 else keywords.pop("out", None)
                 )
             if keywords or value.vararg or len(operands) != count:
-                raise TypingError(
-                    f"in compiled code, '{name}' of USM arrays takes {count} operand{'s' * (count > 1)} and no options"
-                )
+                takes = f"takes {count} operand{'s' * (count > 1)} and no options"
+                raise TypingError(f"in compiled code, '{name}' of USM arrays {takes}")
         if destination is not None and self._type_of(destination) is None:
             return None
         if not all(
@@ -154,7 +157,7 @@ class Operations:
             raise TypingError(
                 f"the result of '{name}', a {operation.result}, cannot be stored in a {type_}"
             )
-        return Operation(**vars(operation) | {"destination": destination})
+        return replace(operation, destination=destination)
 
     def _typed(self, function: Any, operands: list[ir.Var]) -> Operation:
         given = list(map(self._type_of, operands))
@@ -170,6 +173,8 @@ class Operations:
             k is int or getattr(k, "kind", "f") in "biu" for k in kinds
         ):
             kinds = [np.dtype(kind) for kind in kinds]  # so that `bytes < 300` is simply true
+        if function is np.reciprocal and kinds[0].kind in "biu":  # NumPy alone keeps integers
+            kinds = [np.fabs.resolve_dtypes((kinds[0], None))[0]]
         if isinstance(function, np.ufunc):
             *dtypes, dtype = function.resolve_dtypes((*kinds, None))
             formula = self._formula(function, operands, dtypes[0])

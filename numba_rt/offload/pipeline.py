@@ -53,7 +53,8 @@ class _Refused(Exception):
     """Carries a CompileError past the pass manager, which would add to its message."""
 
 
-# For each function that is being compiled, why the loops with these headers stay in place.
+# For each function that is being compiled, why some of its loops stay in place. They go by number,
+# since the labels of inlined blocks differ from one attempt to the next.
 _left_in_place: dict[tuple, dict[int, str]] = {}
 
 
@@ -88,18 +89,18 @@ class _OutlineLoops(FunctionPass):
         state.report = Report(owner_of(state.func_id.func, state.args))
         state.loop_tasks, state.serial_loops = {}, []
         levels = find_levels(function)
-        for level in levels:
+        for number, level in enumerate(levels):
             if level.header not in function.blocks:
                 continue
             try:
-                if level.header in reasons:
-                    raise NotParallel(reasons[level.header])
+                if number in reasons:
+                    raise NotParallel(reasons[number])
                 before = list(prange_calls(function))
                 task = outline(function, level, levels, state.locals, _options(state.flags))
             except NotParallel as reason:
                 state.serial_loops.append((level.header, level.call.loc, str(reason)))
             else:
-                state.loop_tasks[level.header] = task
+                state.loop_tasks[number] = task
                 self._report(state, level.call, task, before)
 
         looped = {id(level.call) for level in levels}
@@ -130,9 +131,9 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
         try:
             typemap = infer_with_expressions(state)
         except TypingError as error:
-            for header, task in state.loop_tasks.items():
+            for number, task in state.loop_tasks.items():
                 if task.failure:
-                    self._give_up(state, header, task, task.failure)
+                    self._give_up(state, number, task, task.failure)
             if isinstance(error, CompileError):
                 raise _Refused(error) from None
             raise
@@ -143,11 +144,11 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
             raise _Refused(error) from None
         state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
         super().run_pass(state)
-        for header, task in state.loop_tasks.items():
+        for number, task in state.loop_tasks.items():
             try:
                 task.build()
             except CompileError as error:
-                self._give_up(state, header, task, error)
+                self._give_up(state, number, task, error)
 
         for _, location, reason in state.serial_loops:
             state.report.add(
@@ -160,13 +161,14 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
         state.reload_init.append(state.report)
         return True
 
-    def _give_up(self, state: Any, header: int, task: LoopTask, error: CompileError) -> None:
-        cause = str(error).removeprefix(f"{task.site.function}: ")
+    def _give_up(self, state: Any, number: int, task: LoopTask, error: CompileError) -> None:
+        parts = str(error).removeprefix(f"{task.site.function}: ").split("\n  File ")
+        cause = "\n  File ".join(dict.fromkeys(parts))  # a loop may be all on one line
         if any(map(_has_usm, task.arguments)):
             raise _Refused(
                 CompileError(f"a prange loop over USM arrays cannot be a kernel: {cause}")
             ) from None
-        _reasons(state)[header] = cause.partition("\n")[0].replace("this line", "a line")
+        _reasons(state)[number] = cause.partition("\n")[0].replace("this line", "a line")
         raise _Retry from None
 
     def _check_serial_loops(self, state: Any, typemap: dict) -> None:

@@ -4,8 +4,8 @@ import abc
 from collections.abc import Sequence
 from typing import Any
 
-from numba.core import ir, types
-from numba.core.errors import TypingError
+from llvmlite import ir as llvm_ir
+from numba.core import cgutils, ir, types
 from numba.core.imputils import lower_constant
 from numba.core.typing import templates
 from numba.extending import lower_builtin, models, register_model
@@ -37,8 +37,6 @@ class TaskType(types.Callable):
         return self.task
 
     def get_call_type(self, context: Any, args: tuple, kws: dict) -> Any:
-        if not all(type_.is_precise() for type_ in args):
-            raise TypingError("the type of a variable that this kernel uses cannot be inferred")
         arguments = tuple(
             t if isinstance(t, types.StringLiteral) else types.unliteral(t) for t in args
         )
@@ -62,9 +60,23 @@ def _lower_task(context: Any, builder: Any, type_: TaskType, task: Task) -> Any:
 
 @lower_builtin(TaskType, TaskType, types.VarArg(types.Any))
 def _lower_call(context: Any, builder: Any, signature: Any, args: list) -> Any:
+    """In a function of its own, so that the caller has one failure to clean up after."""
     called, *arguments = signature.args
-    results = called.task.emit(context, builder, tuple(arguments), args[1:])
-    return context.make_tuple(builder, signature.return_type, results)
+    convention, result = context.call_conv, signature.return_type
+    type_ = convention.get_function_type(result, arguments)
+    function = llvm_ir.Function(builder.module, type_, builder.module.get_unique_name(".task"))
+    function.linkage = "internal"
+    inner = llvm_ir.IRBuilder(function.append_basic_block("entry"))
+    values = convention.decode_arguments(inner, arguments, function)
+    results = context.make_tuple(
+        inner, result, called.task.emit(context, inner, tuple(arguments), values)
+    )
+    convention.return_value(inner, context.get_return_value(inner, result, results))
+
+    status, results = convention.call_function(builder, function, result, arguments, args[1:])
+    with cgutils.if_unlikely(builder, status.is_error):
+        convention.return_status_propagate(builder, status)
+    return results
 
 
 class Statements(list):

@@ -121,6 +121,25 @@ RT_FUNCTION(set_queue_details)
     Py_RETURN_NONE;
 }
 
+RT_FUNCTION(queue_set_label)
+{
+    numba_rt_queue *queue;
+    const char *label;
+    if (!PyArg_ParseTuple(args, "O&s", rt_as_queue, &queue, &label))
+        return NULL;
+    snprintf(queue->label, sizeof queue->label, "%s", label);
+    Py_RETURN_NONE;
+}
+
+RT_FUNCTION(queue_close)
+{
+    numba_rt_queue *queue;
+    if (!PyArg_ParseTuple(args, "O&", rt_as_queue, &queue))
+        return NULL;
+    queue->closed = true;
+    Py_RETURN_NONE;
+}
+
 RT_FUNCTION(queue_share)
 {
     numba_rt_queue *queue;
@@ -134,6 +153,14 @@ RT_FUNCTION(queue_address)
 {
     numba_rt_queue *queue;
     return PyArg_ParseTuple(args, "O&", rt_as_queue, &queue) ? PyLong_FromVoidPtr(queue) : NULL;
+}
+
+RT_FUNCTION(queue_place)
+{
+    numba_rt_queue *queue;
+    if (!PyArg_ParseTuple(args, "O&", rt_as_queue, &queue))
+        return NULL;
+    return Py_BuildValue("nn", queue->device, queue->context);
 }
 
 RT_FUNCTION(queue_wait)
@@ -229,7 +256,10 @@ PyMethodDef rt_runtime_functions[] = {
     RT_ENTRY(open_queue),
     RT_ENTRY(set_queue_details),
     RT_ENTRY(queue_share),
+    RT_ENTRY(queue_set_label),
+    RT_ENTRY(queue_close),
     RT_ENTRY(queue_address),
+    RT_ENTRY(queue_place),
     RT_ENTRY(queue_wait),
     RT_ENTRY(queue_is_idle),
     RT_ENTRY(drain),

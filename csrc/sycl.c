@@ -26,7 +26,7 @@ static struct {
 static bool forked; /* the driver's threads stayed in the parent */
 
 typedef struct {
-    void *handle;
+    void *handle, *bundle;
     int64_t max_group_size;
 } sycl_kernel;
 
@@ -217,6 +217,44 @@ static bool launch_kernel(chain *self, const rt_launch *launch)
                                           global, ndim, self->behind, self->behind_count));
 }
 
+/* Fills that are larger than the caches */
+
+enum { LARGE_FILL = 32 << 20, FILL_PAGE = 4096, FILL_ALIGNMENT = 64 };
+
+static int prepare_fill(numba_rt_queue *queue, rt_fill *fill)
+{
+    if (fill->size < LARGE_FILL)
+        return 0;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *code = PyObject_CallMethod(queue->device->driver, "fill_kernel", NULL);
+    int status = code ? 0 : rt_fail_from_python();
+    if (code && code != Py_None &&
+        !(fill->kernel = rt_build_tried(queue->context, queue->device, 0, PyBytes_AS_STRING(code),
+                                        PyBytes_GET_SIZE(code), NULL, "fill_pages")))
+        status = -1;
+    Py_XDECREF(code);
+    PyGILState_Release(gil);
+    return status;
+}
+
+/* The kernel is that of numba_rt/backends/spirv/fill.py. The driver fills the ragged ends. */
+static bool fill_with_kernel(chain *self, const rt_fill *fill)
+{
+    rt_fill head = *fill, tail = *fill;
+    head.size = -(uintptr_t)fill->destination % FILL_ALIGNMENT;
+    tail.size = (fill->size - head.size) % FILL_PAGE;
+    tail.destination += fill->size - tail.size;
+
+    uint64_t values[3] = {(uintptr_t)fill->destination + head.size};
+    for (size_t i = 0; i < sizeof fill->item; i += fill->itemsize)
+        memcpy((char *)&values[1] + i, fill->item, fill->itemsize);
+    const int32_t types[] = {NUMBA_RT_ARG_POINTER, NUMBA_RT_ARG_UINT64, NUMBA_RT_ARG_UINT64};
+    const rt_index_space pages = {1, {(int64_t)((fill->size - head.size) / FILL_PAGE)}, {1}};
+    return launch_kernel(self, &(rt_launch){fill->kernel, pages, 3, types, values}) &&
+           (!head.size || fill_by_doubling(self, &head)) &&
+           (!tail.size || fill_by_doubling(self, &tail));
+}
+
 /* Copy engines */
 
 static bool copy_row(void *parts, const rt_plan *plan, char *to, const char *from)
@@ -225,7 +263,11 @@ static bool copy_row(void *parts, const rt_plan *plan, char *to, const char *fro
                       (size_t)(plan->copy.axes[plan->loops].extent * plan->copy.unit));
 }
 
-enum { KERNEL_RANK = 6, FOLDED = 4 }; /* the kernel's first dimension spans FOLDED axes */
+enum {
+    KERNEL_RANK = 6,
+    FOLDED = 4,
+    ROWS_PER_ITEM = 16
+}; /* the kernel's first dimension spans FOLDED axes */
 
 /* The arguments are those of numba_rt/transfer/strided.py. */
 static bool copy_with_kernel(void *parts, const rt_plan *plan, char *to, const char *from)
@@ -242,6 +284,7 @@ static bool copy_with_kernel(void *parts, const rt_plan *plan, char *to, const c
         values[4 + i + KERNEL_RANK] = (uint64_t)(axes[i].to / plan->copy.unit);
         values[4 + i + 2 * KERNEL_RANK] = (uint64_t)(axes[i].from / plan->copy.unit);
     }
+    launch.space.global[1] = rt_divide_up(launch.space.global[1], ROWS_PER_ITEM);
     return launch_kernel(parts, &launch);
 }
 
@@ -270,29 +313,55 @@ static bool submit_command(chain *self, const rt_command *command)
     case RT_COPY:
         return rt_plan_run(command->plan, self, 0, command->plan->calls);
     case RT_FILL:
-        return fill_by_doubling(self, &command->fill);
+        return (command->fill.kernel ? fill_with_kernel : fill_by_doubling)(self, &command->fill);
     default:
         return append(self, barrier(self));
     }
 }
 
-/* On an out-of-order queue, such as dpnp's, barriers on both sides put the
- * command in order with ours and with those that others submit there. */
-static bool submit_between_barriers(chain *self, const rt_command *command)
+/* Barriers on both sides put a command in order with ours and with those that others
+ * submit, where the queue is out of order, as dpnp's is, or the command runs on its twin. */
+static bool submit_between_barriers(chain *self, const rt_command *command, void *on)
 {
-    void *before = barrier(self);
+    void *queue = self->queue, *before = barrier(self);
     if (!before)
         return false;
-    self->behind = &before;
-    self->behind_count = 1;
+    *self = (chain){self->event, on, &before, 1};
     bool ok = submit_command(self, command);
     dpctl.Event_Delete(before);
     if (ok && !self->event->awaited) {
+        self->queue = queue;
         void *after = barrier(self);
         if ((ok = after))
             dpctl.Event_Delete(after);
     }
     return ok;
+}
+
+/* Only a queue that was made for it tells the times of its commands. */
+static void *queue_to_run_on(const numba_rt_event *event)
+{
+    numba_rt_queue *queue = event->queue;
+    if (!event->timed || queue->profiling)
+        return queue->native;
+    if (!queue->timing_native)
+        queue->timing_native =
+            dpctl.Queue_Create(queue->context->native, queue->device->native, NULL,
+                               DPCTL_QUEUE_PROFILING | DPCTL_QUEUE_IN_ORDER);
+    return queue->timing_native;
+}
+
+static bool submit_in_order(chain *self, const rt_command *command)
+{
+    void *on = queue_to_run_on(self->event);
+    if (!on)
+        return false;
+    if (command->kind == RT_BARRIER || (on == self->queue && dpctl.Queue_IsInOrder(on)))
+        return submit_command(self, command);
+    if (!command->follows)
+        return submit_between_barriers(self, command, on);
+    *self = (chain){self->event, on, &command->follows->native, 1};
+    return submit_command(self, command);
 }
 
 static const rt_backend backend;
@@ -313,9 +382,7 @@ static int enqueue(const rt_command *command, numba_rt_event *event)
             rt_event_block(dependency); /* the driver cannot wait for it */
     }
 
-    bool ok = command->kind == RT_BARRIER || dpctl.Queue_IsInOrder(parts.queue)
-                  ? submit_command(&parts, command)
-                  : submit_between_barriers(&parts, command);
+    bool ok = submit_in_order(&parts, command);
     free(handles);
     if (ok)
         return 0;
@@ -372,8 +439,11 @@ static int open_queue(numba_rt_queue *queue, void *handle)
 
 static void close_queue(numba_rt_queue *queue)
 {
-    if (!forked)
-        dpctl.Queue_Delete(queue->native);
+    if (forked)
+        return;
+    dpctl.Queue_Delete(queue->native);
+    if (queue->timing_native)
+        dpctl.Queue_Delete(queue->timing_native);
 }
 
 static void note_fork(numba_rt_queue *queue)
@@ -408,24 +478,26 @@ static int fail_build(const numba_rt_kernel *kernel)
     return -1;
 }
 
-static int build(numba_rt_kernel *kernel)
+static int build(numba_rt_kernel *kernel, const numba_rt_kernel *sibling)
 {
     if (fail_if_forked() < 0)
         return -1;
-    void *bundle =
-        dpctl.KernelBundle_CreateFromSpirv(kernel->context->native, kernel->device->native,
-                                           kernel->code, kernel->size, kernel->options, 0, NULL);
-    if (!bundle)
+    void *bundle = sibling
+                       ? ((const sycl_kernel *)sibling->native)->bundle
+                       : dpctl.KernelBundle_CreateFromSpirv(kernel->context->native,
+                                                            kernel->device->native, kernel->code,
+                                                            kernel->size, kernel->options, 0, NULL);
+    void *handle = bundle ? dpctl.KernelBundle_GetKernel(bundle, kernel->name) : NULL;
+    if (!handle) {
+        if (bundle && !sibling)
+            dpctl.KernelBundle_Delete(bundle);
         return fail_build(kernel);
-    void *handle = dpctl.KernelBundle_GetKernel(bundle, kernel->name);
-    dpctl.KernelBundle_Delete(bundle);
-    if (!handle)
-        return fail_build(kernel);
+    }
 
     sycl_kernel *built = malloc(sizeof *built);
     if (!built)
         return rt_fail_no_memory();
-    *built = (sycl_kernel){handle, (int64_t)dpctl.Kernel_GetWorkGroupSize(handle)};
+    *built = (sycl_kernel){handle, bundle, (int64_t)dpctl.Kernel_GetWorkGroupSize(handle)};
     kernel->native = built;
     kernel->parameter_count = (int64_t)dpctl.Kernel_GetNumArgs(handle) - 2 * kernel->ndim;
     return 0;
@@ -439,6 +511,7 @@ static const rt_backend backend = {
     .deallocate = deallocate,
     .engines = engines,
     .build = build,
+    .prepare_fill = prepare_fill,
     .enqueue = enqueue,
     .adopt_event = adopt_event,
     .poll = poll,

@@ -158,6 +158,19 @@ def test_reductions_of_nan_and_of_nothing(like_numpy, device):
         empty(rt.ones(3, device=device), rt.ones(1, device=device))
 
 
+def test_a_failure_can_be_caught_and_a_method_kept(like_numpy):
+    @rt.dpjit
+    def function(a):
+        total = (a + 1).sum
+        try:
+            return total() + total() + (a + a[:3]).sum()
+        except Exception:
+            return -1.0
+
+    for size in (3, 5):
+        like_numpy(function, np.ones(size))
+
+
 def test_the_report_shows_what_was_fused():
     @rt.dpjit
     def function(a, b):
@@ -170,7 +183,8 @@ def test_the_report_shows_what_was_fused():
     assert function.offload_report().splitlines()[1:] == [
         f"  line {line}: array expression: fused into line {line + 1}'s kernel",
         f"  line {line + 1}: array expression: a kernel of 3 operations",
-        f"  line {line + 2}: array expression: not a kernel, since numba computes those of NumPy arrays",
+        f"  line {line + 2}: array expression: not a kernel, "
+        "since numba computes those of NumPy arrays",
     ]
 
 
@@ -185,6 +199,7 @@ def add_a_half(a):
         (lambda a: a @ a, "two 1-D arrays"),
         (lambda a: a << 0.5, "'<<' cannot be used on"),
         (lambda a: a + (1, 2), r"'\+' cannot be used on"),  # noqa: RUF005
+        (lambda a: a[a > 0], "indexed with integers, slices"),
         (add_a_half, "cannot be stored in a usm array"),
     ],
 )

@@ -1,10 +1,10 @@
 """@dpjit itself: its options, dpnp's objects, extensions, the cache, and what it leaves alone."""
 
 import gc
+import os
 import pickle
 
 import numba
-import numpy as np
 import pytest
 from numba.extending import intrinsic, overload, register_jitable
 from numpy.testing import assert_array_equal
@@ -177,8 +177,6 @@ OTHERS = """
 
 
 def test_numba_and_dpnp_do_the_same_with_and_without_us(python, dpnp):
-    import os
-
     driver = {"OCL_ICD_FILENAMES": os.environ.get("OCL_ICD_FILENAMES", "")}
     without, with_ = (python(OTHERS, WITH=flag, **driver).stdout for flag in ("", "1"))
     assert without == with_ and "float32" in without

@@ -219,7 +219,7 @@ def test_numpy_arrays_and_no_arrays_run_on_the_host():
 
 
 def test_mixing_devices_names_both_arrays(sycl):
-    with pytest.raises(rt.LaunchError, match="'x' is on opencl.* but 'bits' is on host"):
+    with pytest.raises(rt.LaunchError, match=r"'x' is on opencl.* but 'bits' is on host"):
         reductions(rt.ones(3, device=sycl), rt.ones(3, int, device="host"), 3)
 
 

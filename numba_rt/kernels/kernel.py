@@ -1,5 +1,6 @@
 """Kernel objects."""
 
+import dataclasses
 import functools
 import inspect
 import sys
@@ -72,13 +73,17 @@ class Kernel(_core.Launcher):
         module = None if self.__module__ == "__main__" else sys.modules.get(self.__module__)
         if getattr(module, self.__qualname__, None) is self:
             return self.__qualname__
-        signatures = [
-            tuple(filter(None, (item, *rest))) for item, rest in self._declared._signatures
-        ]
-        return _unpickled, (cloudpickle.dumps(self.py_func), self._options, signatures)
+        signatures = [tuple(filter(None, (item, *rest))) for item, rest in self._declared.as_read]
+        return _unpickled, (cloudpickle.dumps(self.py_func), self._options, signatures, self._cache)
 
     def _fingerprint(self) -> str | None:
-        return fingerprint(self.py_func, self._options, self._declared._signatures)
+        return fingerprint(self.py_func, self._options, self._declared.as_read)
+
+    def bind(self, index_space: object, /, *args: object, **kwargs: object) -> Any:
+        """An `Executable` of this one launch. Its parameters go by the kernel's names for them."""
+        from ..executable.binding import bind  # it sits above kernels
+
+        return bind(self, index_space, args, kwargs)
 
     # Inspection
 
@@ -135,7 +140,9 @@ class Kernel(_core.Launcher):
         if signature not in self._programs:
             refuse_local_memory_without_groups(self.__name__, item, names, signature[1:])
             module = self._module(signature)
-            self._programs[signature] = Program(self.__name__, signature, module, cache=self._cache)
+            program = Program(self.__name__, signature, module, cache=self._cache)
+            program.kernel, program.options = self, dataclasses.asdict(self._options)
+            self._programs[signature] = program
         return self._programs[signature]
 
     def _module(self, signature: tuple) -> NeutralModule:
@@ -195,8 +202,8 @@ class Kernel(_core.Launcher):
         )
 
 
-def _unpickled(function: bytes, options: Options, signatures: list) -> Kernel:
-    return Kernel(cloudpickle.loads(function), options, signatures)
+def _unpickled(function: bytes, options: Options, signatures: list, cache: bool) -> Kernel:
+    return Kernel(cloudpickle.loads(function), options, signatures, cache=cache)
 
 
 def _launch_parameters(function: Callable) -> inspect.Signature:

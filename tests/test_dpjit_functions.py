@@ -1,10 +1,10 @@
 """@dpjit itself: its options, dpnp's objects, extensions, the cache, and what it leaves alone."""
 
 import gc
+import os
 import pickle
 
 import numba
-import numpy as np
 import pytest
 from numba.extending import intrinsic, overload, register_jitable
 from numpy.testing import assert_array_equal
@@ -88,7 +88,9 @@ def test_options_and_signatures():
         with pytest.warns(RuntimeWarning, match="is ignored"):
             assert rt.dpjit(**option)(lambda: 1)() == 1
     array = rt.types.USMArrayType(numba.float64, 1, "C")
-    total = rt.dpjit(numba.float64(array), parallel=True, nogil=True, fastmath=True)(lambda a: a.sum())
+    total = rt.dpjit(numba.float64(array), parallel=True, nogil=True, fastmath=True)(
+        lambda a: a.sum()
+    )
     assert len(total.signatures) == 1 and total(rt.ones(5, device="host")) == 5
     assert pickle.loads(pickle.dumps(total))(rt.ones(3, device="host")) == 3
 
@@ -175,8 +177,6 @@ OTHERS = """
 
 
 def test_numba_and_dpnp_do_the_same_with_and_without_us(python, dpnp):
-    import os
-
     driver = {"OCL_ICD_FILENAMES": os.environ.get("OCL_ICD_FILENAMES", "")}
     without, with_ = (python(OTHERS, WITH=flag, **driver).stdout for flag in ("", "1"))
     assert without == with_ and "float32" in without

@@ -6,12 +6,12 @@ import sys
 import numpy as np
 
 
-def twin_of(value: object) -> object:
+def equivalent_of(value: object) -> object:
     """The function that a kernel calls in place of one of dpnp's; any other value itself."""
     if not callable(value) or not type(value).__module__.startswith("dpnp."):
         return value
     if value is getattr(sys.modules.get("dpnp.scipy.special"), "erf", None):
         return math.erf
     names = (name for name, theirs in vars(sys.modules["dpnp"]).items() if theirs is value)
-    twins = (vars(np).get(name) for name in names)
-    return next((twin for twin in twins if isinstance(twin, np.ufunc)), value)
+    ours = (vars(np).get(name) for name in names)
+    return next((function for function in ours if isinstance(function, np.ufunc)), value)

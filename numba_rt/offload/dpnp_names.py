@@ -56,7 +56,7 @@ class ReplaceDpnpNames(FunctionPass):
                         and owner is sys.modules.get("dpnp")
                         and value.attr == "erf"
                     ):
-                        found = math.erf  # its name before dpnp 0.19
+                        found = math.erf  # its name in older versions of dpnp
                 if found is not None:
                     statement.value = ir.Global(found.__name__, found, statement.loc)
         function._definitions = ir_utils.build_definitions(function.blocks)

@@ -158,7 +158,7 @@ def test_reductions_of_nan_and_of_nothing(like_numpy, device):
         empty(rt.ones(3, device=device), rt.ones(1, device=device))
 
 
-def test_a_failure_can_be_caught_and_a_method_kept(like_numpy):
+def test_a_failure_can_be_caught_and_a_method_kept():
     @rt.dpjit
     def function(a):
         total = (a + 1).sum
@@ -168,7 +168,7 @@ def test_a_failure_can_be_caught_and_a_method_kept(like_numpy):
             return -1.0
 
     for size in (3, 5):
-        like_numpy(function, np.ones(size))
+        assert function(rt.ones(size, device="host")) == function.py_func(np.ones(size))
 
 
 def test_the_report_shows_what_was_fused():

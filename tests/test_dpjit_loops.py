@@ -310,7 +310,7 @@ def enumerated(x):
         (early_return, "left early"),
         (allocating, "allocates memory"),
         (with_a_list, "'weights' is a list"),
-        (comprehension, "is a list"),
+        (comprehension, "fills a list"),
         (enumerated, "only `for i in prange"),
     ],
 )

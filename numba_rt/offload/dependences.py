@@ -121,7 +121,7 @@ class Body:
 
     def writes_only_own_elements(self) -> bool:
         """Whether each array that is written is touched at one place, which has all the indices."""
-        written = {}
+        written: dict = {}
         for store in self._stores():
             array, index = self._place(store.target, store)
             if store.target.name in self.definitions or written.setdefault(array, index) != index:

@@ -17,7 +17,7 @@ from .operations import METHOD_NAMES, UFUNC_NAMES
 from .tasks import operation_of
 
 
-def _stand_ins() -> dict[int, object]:
+def _stand_ins() -> dict[int, Any]:
     """By the id of what they stand for."""
     names = (*UFUNC_NAMES, *METHOD_NAMES, "amin", "amax", "where")
     modules: dict[str, dict] = {

@@ -89,6 +89,7 @@ class Operations:
 
     def parse(self, value: Any) -> tuple[Any, list[ir.Var]]:
         """The ufunc or the name of what an expression applies, or None, and its operands."""
+        callee: Any = self._type_of(value.func) if operation_of(value) == "call" else None
         match operation_of(value):
             case "binop":
                 function, operands = value.fn, [value.lhs, value.rhs]
@@ -96,7 +97,7 @@ class Operations:
                 function, operands = value.immutable_fn, [value.lhs, value.rhs]
             case "unary":
                 function, operands = value.fn, [value.value]
-            case "call" if isinstance(callee := self._type_of(value.func), MethodType):
+            case "call" if isinstance(callee, MethodType):
                 lookup = self._definition(value.func)
                 if operation_of(lookup) == "getattr":
                     return callee.name, [lookup.value, *value.args]

@@ -97,8 +97,8 @@ class _OutlineLoops(FunctionPass):
                     raise NotParallel(reasons[number])
                 before = list(prange_calls(function))
                 task = outline(function, level, levels, state.locals, _options(state.flags))
-            except NotParallel as reason:
-                state.serial_loops.append((level.header, level.call.loc, str(reason)))
+            except NotParallel as problem:
+                state.serial_loops.append((level.header, level.call.loc, str(problem)))
             else:
                 state.loop_tasks[number] = task
                 self._report(state, level.call, task, before)
@@ -134,6 +134,10 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
             for number, task in state.loop_tasks.items():
                 if task.failure:
                     self._give_up(state, number, task, task.failure)
+                # numba never types a call that takes a list whose first item the loop appends.
+                if not task.arguments and "imprecise type" in error.msg:
+                    _reasons(state)[number] = "it fills a list or another container"
+                    raise _Retry from None
             if isinstance(error, CompileError):
                 raise _Refused(error) from None
             raise

@@ -91,7 +91,8 @@ def dpnp_view(owner: object, view: USMArray) -> object:
     if not isinstance(owner, dpnp_classes()):
         return None
     whole = _usm_ndarray(owner)
-    return _array_over(whole.usm_data, view, _class_number(type(owner)), whole.flags.writable)
+    class_ = ArrayClass.USM_NDARRAY if whole is owner else ArrayClass.DPNP
+    return _array_over(whole.usm_data, view, class_, whole.flags.writable)
 
 
 def _array_over(memory: Any, view: USMArray, class_: int, writable: bool) -> object:

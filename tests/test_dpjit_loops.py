@@ -106,12 +106,12 @@ def test_float32_widens_as_under_njit(like_numpy):
 def test_kernels_keep_their_own_rule_for_the_same_helpers():
     @rt.kernel
     def kernel(item, x, out):
-        out[0], out[1] = tenth(x[0]), third(x[0])
+        out[0], out[1] = tenth(x[0]), third(x[1])
 
-    x, out = np.float32([0.3]), np.empty(2)
-    mixed_precision(x, np.empty((1, 4)), 1.0)
+    x, out = np.float32([0.7, 0.3]), np.empty(2)  # whose results differ between the precisions
+    mixed_precision(x, np.empty((2, 4)), 1.0)
     kernel[1](x, out)
-    assert out.tolist() == [x[0] * np.float32(0.1), x[0] / np.float32(3)]
+    assert out.tolist() == [x[0] * np.float32(0.1), x[1] / np.float32(3)]
 
 
 @rt.dpjit

@@ -97,7 +97,7 @@ static NRT_MemInfo *manage(rt_allocation wanted, void *data, size_t size)
 NRT_MemInfo *rt_meminfo_borrow(numba_rt_queue *queue, void *data, size_t size, int usm_type,
                                PyObject *owner)
 {
-    NRT_MemInfo *meminfo = manage((rt_allocation){queue, usm_type, NULL, owner}, data, size);
+    NRT_MemInfo *meminfo = manage((rt_allocation){queue, usm_type, NULL, owner, 0}, data, size);
     if (meminfo)
         Py_INCREF(owner);
     return meminfo;
@@ -114,6 +114,17 @@ PyObject *rt_meminfo_owner(const NRT_MemInfo *meminfo) { return rt_allocation_of
 int64_t numba_rt_array_usm_type(NRT_MemInfo *meminfo)
 {
     return rt_allocation_of(meminfo)->usm_type;
+}
+
+int64_t numba_rt_array_class(NRT_MemInfo *meminfo)
+{
+    return rt_allocation_of(meminfo)->array_class;
+}
+
+void numba_rt_array_set_class(NRT_MemInfo *meminfo, int64_t array_class)
+{
+    if (meminfo && meminfo->destructor == rt_allocation_destroy)
+        ((rt_allocation *)meminfo->info)->array_class = array_class;
 }
 
 static int check_request(int64_t size, int64_t usm_type, const numba_rt_queue *queue)
@@ -145,7 +156,7 @@ NRT_MemInfo *rt_meminfo_allocate(int64_t size, int64_t usm_type, numba_rt_queue 
         return NULL;
     }
     NRT_MemInfo *meminfo =
-        manage((rt_allocation){queue, (int)usm_type, block, NULL}, block->data, (size_t)size);
+        manage((rt_allocation){queue, (int)usm_type, block, NULL, 0}, block->data, (size_t)size);
     if (!meminfo)
         give_back(queue->device, block);
     return meminfo;

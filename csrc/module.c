@@ -14,7 +14,8 @@ static const struct {
     HOOK(find_program),   HOOK(copy_program),         HOOK(ndarray),       HOOK(dtype_class),
     HOOK(scalar_types),   HOOK(event_class),          HOOK(event_handles), HOOK(range_class),
     HOOK(nd_range_class), HOOK(local_accessor_class), HOOK(array_class),   HOOK(layout_class),
-    HOOK(param_class),    HOOK(collect_spans),        HOOK(array_type),
+    HOOK(param_class),    HOOK(collect_spans),        HOOK(array_type),    HOOK(class_number),
+    HOOK(array_of_class),
 };
 
 static PyObject *set_hook(PyObject *Py_UNUSED(module), PyObject *args)

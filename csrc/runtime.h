@@ -244,6 +244,7 @@ typedef struct {
     PyObject *as_queue, *numpy_queue, *asarray, *view_like;
     PyObject *find_program, *copy_program, *param_class, *collect_spans;
     PyObject *ndarray, *dtype_class, *scalar_types;
+    PyObject *class_number, *array_of_class;
     PyObject *event_class, *event_handles;
     PyObject *range_class, *nd_range_class, *local_accessor_class;
     PyObject *array_class, *layout_class, *array_type;
@@ -302,6 +303,7 @@ typedef struct {
     int usm_type;
     struct rt_block *block; /* where the memory is ours */
     PyObject *owner;        /* where it is not */
+    int64_t array_class;
 } rt_allocation;
 
 void rt_allocation_destroy(void *data, size_t size, void *info);

@@ -7,7 +7,9 @@ __version__ = "0.1.0"
 # In a clone, Python finds this source ahead of the installed copy, which has the C extension.
 __path__ = pkgutil.extend_path(__path__, __name__)
 
-from . import backends, errors, kernel_api, types  # noqa: F401 (backends registers the CPU driver)
+from numba import prange
+
+from . import _old_names, backends, errors, kernel_api, types  # noqa: F401 (they register)
 from ._core import call_kernel, call_kernel_async
 from .errors import (
     ArgumentError,
@@ -70,6 +72,7 @@ from .kernels.decorators import device_func, kernel
 from .kernels.inspection import CompiledKernel
 from .kernels.kernel import Kernel
 from .lowering.context import RTContext
+from .offload.dispatcher import dpjit
 from .runtime.array import USMArray
 from .runtime.creation import (
     asarray,
@@ -93,6 +96,8 @@ from .transfer.merge import MergeBuffer
 from .transfer.plan import CopyPlan, plan_copy
 from .transfer.reduce import all_reduce
 from .transfer.streaming import stream_tiles
+
+_old_names.install()
 
 
 def get_include() -> str:
@@ -153,6 +158,7 @@ __all__ = [
     "copy",
     "device_func",
     "devices",
+    "dpjit",
     "empty",
     "empty_like",
     "errors",
@@ -176,6 +182,7 @@ __all__ = [
     "philox4x32",
     "plan_copy",
     "plus",
+    "prange",
     "profile",
     "random_float32",
     "random_float64",

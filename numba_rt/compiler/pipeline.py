@@ -1,5 +1,6 @@
 """numba's compiler pipeline, with our typing and lowering for the user's functions."""
 
+import enum
 import itertools
 import re
 from typing import Any
@@ -19,12 +20,14 @@ from .typing_rules import UserTyping
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
-class _UserTypeInference(typed_passes.NopythonTypeInference):
+class UserTypeInference(typed_passes.NopythonTypeInference):
     _name = "numba_rt_type_inference"
+    rules = UserTyping
 
     def run_pass(self, state: Any) -> bool:
         _refuse_unsupported_statements(state.func_ir)
-        context, state.typingctx = state.typingctx, UserTyping(state.typingctx)
+        _index_by_values_of_flags(state.func_ir)
+        context, state.typingctx = state.typingctx, self.rules(state.typingctx)
         try:
             super().run_pass(state)
         finally:
@@ -50,6 +53,14 @@ def _refuse_unsupported_statements(function: Any) -> None:
             raise TypingError("try and with are not supported in a kernel", statement.loc)
         if isinstance(value, ir.Yield):
             raise TypingError("generators are not supported in a kernel", statement.loc)
+
+
+def _index_by_values_of_flags(function: Any) -> None:
+    """numba types `a_tuple[flag]`, and then cannot lower it."""
+    for block in function.blocks.values():
+        for expression in block.find_exprs("static_getitem"):
+            if isinstance(expression.index, enum.IntEnum):
+                expression.index = int(expression.index)
 
 
 def _refuse_recursion(function: Any, typemap: dict) -> None:
@@ -121,7 +132,7 @@ class _UserLowering(typed_passes.NativeLowering):
 
 
 _REPLACEMENTS = {
-    typed_passes.NopythonTypeInference: _UserTypeInference,
+    typed_passes.NopythonTypeInference: UserTypeInference,
     typed_passes.NativeLowering: _UserLowering,
 }
 

@@ -17,7 +17,7 @@ from numba.core.runtime import rtsys
 from numba.core.runtime.context import NRTContext
 from numba.np.ufunc.dufunc import DUFunc
 
-from . import math_calls, overrides
+from . import dpnp_functions, math_calls, overrides
 from .casts import float_to_integer
 from .faults import KernelCallConv
 from .library import KernelCodegen
@@ -36,11 +36,7 @@ class _TypingContext(typing.Context):
         self.install_registry(overrides.typing_registry)
 
     def resolve_value_type(self, value: object) -> types.Type:
-        # Finished CPU code cannot be retargeted, so the Python function is compiled again.
-        if isinstance(value, CPUDispatcher):
-            value = _twin(value, is_closed=not value._can_compile)
-        elif isinstance(value, DUFunc):
-            value = _twin(value._dispatcher, is_closed=value._frozen)
+        value = twin_of(dpnp_functions.equivalent_of(value), DeviceFunction)
         return super().resolve_value_type(overrides.stand_in_for(value))
 
 
@@ -99,6 +95,8 @@ class _Context(cpu.CPUContext):
     def cast(self, builder: Any, val: Any, fromty: Any, toty: Any) -> Any:
         if isinstance(fromty, types.Float) and isinstance(toty, types.Integer):
             return float_to_integer(builder, val, types.unliteral(toty))
+        if isinstance(fromty, types.IntEnumMember) and isinstance(toty, types.Number):
+            fromty = fromty.dtype  # numba allows the conversion, and lowers it only to integers
         return super().cast(builder, val, fromty, toty)
 
     def numbas_function(self, function: Any, signature: Any) -> Any:
@@ -155,6 +153,7 @@ class DeviceFunction(dispatcher.Dispatcher):
     """A Python function that kernels can call. Called from Python, it runs as Python."""
 
     targetdescr = _Descriptor(TARGET_NAME)
+    pipeline = KernelPipeline
 
     def __init__(
         self, py_func: Callable, locals: dict | None = None, targetoptions: dict | None = None
@@ -169,7 +168,7 @@ class DeviceFunction(dispatcher.Dispatcher):
             "boundscheck": bool((targetoptions or {}).get("boundscheck")),
             "inline": (targetoptions or {}).get("inline", "never"),
         }
-        super().__init__(py_func, locals or {}, options, KernelPipeline)
+        super().__init__(py_func, locals or {}, options, self.pipeline)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.py_func(*args, **kwargs)
@@ -187,21 +186,28 @@ class DeviceFunction(dispatcher.Dispatcher):
             return super().compile(sig)
 
 
-_twins: weakref.WeakKeyDictionary[Any, DeviceFunction] = weakref.WeakKeyDictionary()
+_twins: weakref.WeakKeyDictionary[Any, dict[type, DeviceFunction]] = weakref.WeakKeyDictionary()
 
 
-def _twin(compiled: Any, *, is_closed: bool) -> DeviceFunction:
-    """A function that was given signatures `is_closed`, and converts its arguments to them."""
-    if compiled not in _twins:
-        twin = DeviceFunction(
-            compiled.py_func,
-            compiled.locals,
-            {"boundscheck": compiled.targetoptions.get("boundscheck")},
-        )
+def twin_of(value: object, class_: type[DeviceFunction]) -> object:
+    """Finished CPU code cannot be retargeted, so its Python function is compiled again.
+
+    One that was given signatures converts its arguments to them. Other values stay as they are.
+    """
+    if isinstance(value, DUFunc):
+        compiled, is_closed = value._dispatcher, value._frozen
+    elif isinstance(value, CPUDispatcher):
+        compiled, is_closed = value, not value._can_compile
+    else:
+        return value
+    twins = _twins.setdefault(compiled, {})
+    if class_ not in twins:
+        options = {"boundscheck": compiled.targetoptions.get("boundscheck")}
+        twin = class_(compiled.py_func, compiled.locals, options)
         if is_closed:
             twin.restrict_to([result.signature for result in compiled.overloads.values()])
-        _twins[compiled] = twin
-    return _twins[compiled]
+        twins[class_] = twin
+    return twins[class_]
 
 
 def _jit(locals: dict | None = None, **options: Any) -> Callable[[Callable], DeviceFunction]:

@@ -23,23 +23,21 @@ _DEPENDENCIES = {"dependencies": POINTERS, "dependency_count": I64}
 _EVENTS = _DEPENDENCIES | {"done": POINTERS}
 _QUEUE, _EVENT, _MEMINFO = {"queue": POINTER}, {"event": POINTER}, {"meminfo": POINTER}
 _ELEMENT = _MEMINFO | {"element": ADDRESS, "item": ADDRESS, "itemsize": I64}
+_FILL = _MEMINFO | {"itemsize": I64, "dest_is_float": I32, "value_is_float": I32, "value": I64}
+_MEMINFOS = {"meminfos": POINTERS, "meminfo_count": I64}
+_CODE = {"hash": I64, "code": ADDRESS, "size": I64, "options": POINTER, "name": POINTER}
+_QUEUE_REF = {"queue_ref": POINTER}
 
 # name -> result, parameters
 FUNCTIONS: dict[str, tuple[ir.Type, dict[str, ir.Type]]] = {
     "meminfo_alloc": (POINTER, {"size": I64, "usm_type": I64} | _QUEUE),
-    "meminfo_fill": (
-        POINTER,
-        _MEMINFO
-        | {"itemsize": I64, "dest_is_float": I32, "value_is_float": I32, "value": I64}
-        | _QUEUE,
-    ),
-    "acquire_meminfo_and_schedule_release": (
-        POINTER,
-        _QUEUE | {"meminfos": POINTERS, "meminfo_count": I64} | _DEPENDENCIES,
-    ),
+    "meminfo_fill": (POINTER, _FILL | _QUEUE),
+    "acquire_meminfo_and_schedule_release": (POINTER, _QUEUE | _MEMINFOS | _DEPENDENCIES),
     "array_size": (I64, {"shape": I64S, "ndim": I64, "itemsize": I64} | _MEMINFO),
     "array_queue": (POINTER, _MEMINFO),
     "array_usm_type": (I64, _MEMINFO),
+    "array_class": (I64, _MEMINFO),
+    "array_set_class": (VOID, _MEMINFO | {"array_class": I64}),
     "array_fill": (I32, {"array": ADDRESS, "ndim": I64, "item": ADDRESS}),
     "array_load": (I32, _ELEMENT),
     "array_store": (I32, _ELEMENT),
@@ -56,11 +54,7 @@ FUNCTIONS: dict[str, tuple[ir.Type, dict[str, ir.Type]]] = {
     "event_release": (VOID, _EVENT),
     "queuestruct_init": (I32, _QUEUE | {"queuestruct": ADDRESS}),
     "eventstruct_init": (I32, _EVENT | {"eventstruct": ADDRESS}),
-    "build_or_get_kernel": (
-        POINTER,
-        {"context": POINTER, "device": POINTER, "hash": I64, "code": ADDRESS, "size": I64}
-        | {"options": POINTER, "name": POINTER},
-    ),
+    "build_or_get_kernel": (POINTER, {"context": POINTER, "device": POINTER} | _CODE),
     "kernel_cache_size": (I64, {}),
     "program_find": (POINTER, {"token": POINTER, "found": POINTERS}),
     "program_queue": (POINTER, {"program": POINTER} | _ARGUMENTS),
@@ -84,6 +78,19 @@ FUNCTIONS: dict[str, tuple[ir.Type, dict[str, ir.Type]]] = {
     "eventstruct_from_python": (I32, {"object": POINTER, "eventstruct": ADDRESS}),
     "eventstruct_to_python": (POINTER, {"eventstruct": ADDRESS}),
     "publish": (VOID, {}),
+    "queuestruct_set_ref": (VOID, {"queuestruct": ADDRESS}),
+    "eventstruct_set_ref": (VOID, {"eventstruct": ADDRESS}),
+    "dpex_meminfo_alloc": (POINTER, {"size": I64, "usm_type": I64} | _QUEUE_REF),
+    "dpex_meminfo_fill": (POINTER, _FILL | _QUEUE_REF),
+    "dpex_acquire_meminfo_and_schedule_release": (POINTER, _QUEUE_REF | _MEMINFOS | _DEPENDENCIES),
+    "dpex_get_queue_from_filter_string": (POINTER, {"device": POINTER}),
+    "dpex_eventstruct_init": (I32, {"event_ref": POINTER, "eventstruct": ADDRESS}),
+    "dpex_build_or_get_kernel": (POINTER, {"context_ref": POINTER, "device_ref": POINTER} | _CODE),
+    "dpex_submit": (
+        I32,
+        {"kernel_ref": POINTER, **_QUEUE_REF, **_ARGUMENTS, "global": I64S, "local": I64S}
+        | {"ndim": I64, **_DEPENDENCIES},
+    ),
 }
 
 

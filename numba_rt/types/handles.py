@@ -30,16 +30,16 @@ queue_type, device_type, event_type = QueueType(), DeviceType(), EventType()
 for _class, _type in ((Queue, queue_type), (Device, device_type), (Event, event_type)):
     _class._numba_type_ = _type  # type: ignore[union-attr]
 
-HANDLE_MEMBERS = [
-    ("meminfo", types.MemInfoPointer(types.voidptr)),
-    ("parent", types.pyobject),
-    ("handle", types.voidptr),
-]
-
 
 @register_model(QueueType)
 @register_model(DeviceType)
 @register_model(EventType)
 class _HandleModel(models.StructModel):
     def __init__(self, manager: object, type_: HandleType) -> None:
-        super().__init__(manager, type_, HANDLE_MEMBERS)
+        members = [
+            ("meminfo", types.MemInfoPointer(types.voidptr)),
+            ("parent", types.pyobject),
+            ("event_ref" if isinstance(type_, EventType) else "queue_ref", types.voidptr),
+            ("handle", types.voidptr),
+        ]
+        super().__init__(manager, type_, members)

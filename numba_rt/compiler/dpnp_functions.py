@@ -1,0 +1,17 @@
+"""dpnp's element-wise functions, which on a kernel's scalars mean what NumPy's do."""
+
+import math
+import sys
+
+import numpy as np
+
+
+def equivalent_of(value: object) -> object:
+    """The function that a kernel calls in place of one of dpnp's; any other value itself."""
+    if not callable(value) or not type(value).__module__.startswith("dpnp."):
+        return value
+    if value is getattr(sys.modules.get("dpnp.scipy.special"), "erf", None):
+        return math.erf
+    names = (name for name, theirs in vars(sys.modules["dpnp"]).items() if theirs is value)
+    ours = (vars(np).get(name) for name in names)
+    return next((function for function in ours if isinstance(function, np.ufunc)), value)

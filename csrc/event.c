@@ -95,9 +95,17 @@ bool rt_event_is_finished(numba_rt_event *event)
 void rt_event_block(numba_rt_event *event)
 {
     if (!event->finished) {
-        event->backend->wait(event);
+        event->backend->wait(event, false);
         event->finished = true;
     }
+}
+
+int rt_event_block_interruptibly(numba_rt_event *event)
+{
+    if (!event->finished && event->backend->wait(event, rt_is_main_thread()) < 0)
+        return -1;
+    event->finished = true;
+    return 0;
 }
 
 int32_t numba_rt_event_is_done(numba_rt_event *event)
@@ -128,6 +136,5 @@ int32_t numba_rt_event_wait(numba_rt_event *event)
     if (!event->queue)
         return 0;
     rt_fault_flush(event->fault);
-    rt_fault_post(event->fault, event->queue);
-    return rt_fault_check(event->queue);
+    return rt_fault_check_own(event->fault, event->queue);
 }

@@ -5,6 +5,9 @@
  */
 #include "runtime.h"
 
+/* Of one queue's records. That of a kernel which prints takes a mebibyte. */
+enum { MAX_PENDING_BYTES = 64 << 20 };
+
 typedef struct { /* written by the code of numba_rt/compiler/ir/hidden.py */
     /* The first exception, and the first missed barrier, which an exception may explain. */
     int32_t codes[2]; /* zero until then */
@@ -48,14 +51,12 @@ static rt_fault *take_spare(const numba_rt_queue *queue, int64_t size)
 static rt_fault *allocate_fault(numba_rt_queue *queue, int64_t size)
 {
     rt_fault *fault = malloc(sizeof *fault);
-    if (!fault)
-        return NULL;
-    PyThreadState *gil = rt_release_gil();
     fault_record *record =
-        queue->device->backend->allocate(queue, (size_t)size, NUMBA_RT_USM_SHARED);
-    rt_restore_gil(gil);
+        fault ? queue->device->backend->allocate(queue, (size_t)size, NUMBA_RT_USM_SHARED) : NULL;
     if (!record) {
         free(fault);
+        rt_fail(PyExc_MemoryError, "cannot allocate a launch's fault record on %s: out of memory",
+                queue->device->name);
         return NULL;
     }
     *fault = (rt_fault){
@@ -63,14 +64,27 @@ static rt_fault *allocate_fault(numba_rt_queue *queue, int64_t size)
     return fault;
 }
 
+static rt_fault *await_spare_or_allocate(numba_rt_queue *queue, int64_t size)
+{
+    if (queue->refusal) {
+        rt_fail(rt_python.backend_error, "%s", queue->refusal);
+        return NULL;
+    }
+    PyThreadState *gil = rt_release_gil();
+    rt_queue_trim(queue, MAX_PENDING_BYTES / size);
+    rt_fault *fault = take_spare(queue, size);
+    if (!fault)
+        fault = allocate_fault(queue, size);
+    rt_restore_gil(gil);
+    return fault;
+}
+
 rt_fault *rt_fault_new(numba_rt_queue *queue, numba_rt_program *program,
                        const rt_index_space *space)
 {
     rt_fault *fault = take_spare(queue, program->record_size);
-    if (!fault && !(fault = allocate_fault(queue, program->record_size))) {
-        rt_fail_no_memory();
+    if (!fault && !(fault = await_spare_or_allocate(queue, program->record_size)))
         return NULL;
-    }
     fault->references = 1;
     fault->reported = fault->flushed = false;
     fault->record->codes[0] = fault->record->codes[1] = 0;
@@ -107,19 +121,18 @@ void rt_fault_flush(rt_fault *fault)
         return;
     int64_t size = rt_min(fault->record->printed_words * (int64_t)sizeof(uint64_t),
                           fault->record_size - (int64_t)sizeof(fault_record));
-    PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *owner = fault->program->owner;
-    PyObject *result =
-        PyObject_CallMethod(owner, "write_prints", "y#", fault->record->printed, (Py_ssize_t)size);
-    if (!result)
-        PyErr_WriteUnraisable(owner);
-    Py_XDECREF(result);
-    PyGILState_Release(gil);
+    rt_notify(fault->program->owner, "write_prints", "(y#)", fault->record->printed,
+              (Py_ssize_t)size);
+}
+
+static bool has_happened(const rt_fault *fault)
+{
+    return fault && (fault->record->codes[0] | fault->record->codes[1]);
 }
 
 void rt_fault_post(rt_fault *fault, numba_rt_queue *queue)
 {
-    if (!fault || !(fault->record->codes[0] | fault->record->codes[1]) || fault->reported)
+    if (!has_happened(fault) || fault->reported)
         return;
     rt_fault_retain(fault);
     rt_fault *earlier = atomic_exchange(&queue->fault, NULL);
@@ -156,3 +169,15 @@ int rt_fault_check(numba_rt_queue *queue)
     rt_fault_release(fault);
     return status;
 }
+
+/* It does not go by way of the queue, where another thread could take or displace it. */
+int rt_fault_check_own(rt_fault *fault, numba_rt_queue *queue)
+{
+    if (rt_fault_check(queue) < 0)
+        return -1;
+    return has_happened(fault) && !atomic_exchange(&fault->reported, true) ? fail_with(fault) : 0;
+}
+
+void rt_faults_before_fork(void) { pthread_mutex_lock(&spares_lock); }
+
+void rt_faults_after_fork(void) { pthread_mutex_unlock(&spares_lock); }

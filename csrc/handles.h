@@ -141,6 +141,7 @@ extern PyMethodDef rt_launch_functions[];
 /* py_runtime.c, py_memory.c and py_replay.c */
 
 PyObject *rt_plan_as_tuple(const rt_plan *plan);
-extern PyMethodDef rt_runtime_functions[], rt_memory_functions[], rt_replay_functions[];
+extern PyMethodDef rt_runtime_functions[], rt_process_functions[], rt_memory_functions[],
+    rt_replay_functions[];
 
 #endif

@@ -228,16 +228,13 @@ static int enqueue(const rt_command *command, numba_rt_event *event)
 
 static bool poll(numba_rt_event *event) { return event->finished; }
 
-static void wait_for(numba_rt_event *event)
+static int wait_for(numba_rt_event *event, bool interruptible)
 {
     host_queue *self = event->queue->native;
     long completed = self->completed;
     if (!event->finished)
         rt_spin_until_changed(&self->completed, completed);
-    pthread_mutex_lock(&self->lock);
-    while (!event->finished)
-        pthread_cond_wait(&self->changed, &self->lock);
-    pthread_mutex_unlock(&self->lock);
+    return rt_wait_for_flag(&event->finished, &self->changed, &self->lock, interruptible);
 }
 
 static void reset_queue(numba_rt_queue *queue) { *(host_queue *)queue->native = idle_queue; }

@@ -131,6 +131,8 @@ static int check_request(int64_t size, int64_t usm_type, const numba_rt_queue *q
 {
     if (!queue)
         return rt_fail_null("meminfo_alloc", "queue");
+    if (queue->refusal)
+        return rt_fail(rt_python.backend_error, "%s", queue->refusal);
     if (usm_type < NUMBA_RT_USM_DEVICE || usm_type > NUMBA_RT_USM_HOST)
         return rt_fail(PyExc_ValueError,
                        "usm_type must be 1 (device), 2 (shared) or 3 (host), not %lld",

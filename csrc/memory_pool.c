@@ -147,7 +147,7 @@ rt_block *rt_pool_take(numba_rt_queue *queue, int64_t size, int usm_type)
         return block;
 
     /* Devices may share their memory, so every pool gives up what it can. */
-    rt_queues_finish();
+    rt_queues_finish(false);
     for (memory_pool *each = pools; each; each = each->next)
         clear(each);
     wanted.size = rt_max(size, 1 << SMALLEST_BITS);

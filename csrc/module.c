@@ -49,13 +49,6 @@ static PyMethodDef setup_functions[] = {
     {0},
 };
 
-static void after_fork(void)
-{
-    rt_pools_after_fork();
-    rt_threads_after_fork();
-    rt_queues_after_fork();
-}
-
 static struct PyModuleDef definition = {
     PyModuleDef_HEAD_INIT,
     .m_name = "numba_rt._core",
@@ -70,12 +63,13 @@ PyMODINIT_FUNC PyInit__core(void)
         PyModule_AddFunctions(module, rt_dpnp_functions) < 0 ||
         PyModule_AddFunctions(module, rt_replay_functions) < 0 ||
         PyModule_AddFunctions(module, rt_runtime_functions) < 0 ||
+        PyModule_AddFunctions(module, rt_process_functions) < 0 ||
         PyModule_AddFunctions(module, rt_launch_functions) < 0 ||
         PyModule_AddType(module, &rt_array_class) < 0 ||
         PyModule_AddType(module, &rt_launcher_class) < 0) {
         Py_XDECREF(module);
         return NULL;
     }
-    pthread_atfork(rt_pools_before_fork, rt_pools_after_fork, after_fork);
+    rt_process_init();
     return module;
 }

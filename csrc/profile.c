@@ -21,19 +21,6 @@ void rt_span_start(numba_rt_event *event, const rt_command *command)
                             command->tag, .submitted = rt_nanoseconds()};
 }
 
-static void hand_to_python(void)
-{
-    PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *type, *value, *traceback;
-    PyErr_Fetch(&type, &value, &traceback);
-    PyObject *result = PyObject_CallNoArgs(rt_python.collect_spans);
-    if (!result)
-        PyErr_WriteUnraisable(rt_python.collect_spans);
-    Py_XDECREF(result);
-    PyErr_Restore(type, value, traceback);
-    PyGILState_Release(gil);
-}
-
 void rt_span_log(numba_rt_event *event)
 {
     logged *entry;
@@ -53,7 +40,7 @@ void rt_span_log(numba_rt_event *event)
     while (!atomic_compare_exchange_weak(&newest, &entry->next, entry))
         continue;
     if (++count % BATCH == 0)
-        hand_to_python();
+        rt_notify(rt_python.collect_spans, "__call__", "()");
 }
 
 static PyObject *name_of(const rt_span *span)

@@ -154,7 +154,7 @@ static int submit(numba_rt_program *program, const rt_index_space *space, rt_arg
     numba_rt_queue *queue =
         numba_rt_program_queue(program, arguments->args, arguments->types, arguments->count);
     numba_rt_kernel *kernel = queue ? numba_rt_program_kernel(program, queue) : NULL;
-    if (!kernel)
+    if (!kernel || (!done && rt_queue_catch_up(queue) < 0))
         return -1;
     if (space->local[0])
         return numba_rt_submit_ndrange(kernel, queue, arguments->args, arguments->types,

@@ -37,6 +37,12 @@ RT_FUNCTION(borrow)
     return rt_array_borrow(queue, layout, usm_type, owner);
 }
 
+static bool catch_up(const rt_array *array)
+{
+    numba_rt_queue *queue = rt_meminfo_home(array->meminfo);
+    return (queue && rt_queue_catch_up(queue) == 0) || rt_raise();
+}
+
 RT_FUNCTION(copy)
 {
     rt_array *dst, *src;
@@ -45,7 +51,7 @@ RT_FUNCTION(copy)
     rt_event_list list;
     if (!PyArg_ParseTuple(args, "O!O!Op", &rt_array_class, &dst, &rt_array_class, &src, &events,
                           &waits) ||
-        rt_event_list_read(&list, events) < 0)
+        (waits && !(catch_up(dst) && catch_up(src))) || rt_event_list_read(&list, events) < 0)
         return NULL;
     rt_any_arraystruct to, from;
     rt_array_describe(dst, &to.array);
@@ -66,7 +72,8 @@ RT_FUNCTION(fill)
     rt_array *array;
     const char *item;
     Py_ssize_t itemsize;
-    if (!PyArg_ParseTuple(args, "O!y#", &rt_array_class, &array, &item, &itemsize))
+    if (!PyArg_ParseTuple(args, "O!y#", &rt_array_class, &array, &item, &itemsize) ||
+        !catch_up(array))
         return NULL;
     rt_any_arraystruct filled;
     rt_array_describe(array, &filled.array);

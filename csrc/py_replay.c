@@ -190,9 +190,9 @@ RT_FUNCTION(finish_queues)
 {
     (void)args;
     PyThreadState *gil = rt_release_gil();
-    rt_queues_finish();
+    int status = rt_queues_finish(true);
     rt_restore_gil(gil);
-    Py_RETURN_NONE;
+    return rt_none_or_raise(status);
 }
 
 RT_FUNCTION(take_spans)

@@ -168,7 +168,7 @@ RT_FUNCTION(queue_wait)
     numba_rt_queue *queue;
     if (!PyArg_ParseTuple(args, "O&", rt_as_queue, &queue))
         return NULL;
-    return rt_none_or_raise(numba_rt_queue_wait(queue));
+    return rt_none_or_raise(rt_queue_catch_up(queue) < 0 ? -1 : numba_rt_queue_wait(queue));
 }
 
 RT_FUNCTION(queue_is_idle)
@@ -180,15 +180,6 @@ RT_FUNCTION(queue_is_idle)
     bool idle = rt_queue_is_idle(queue);
     rt_restore_gil(gil);
     return PyBool_FromLong(idle);
-}
-
-RT_FUNCTION(drain)
-{
-    (void)args;
-    PyThreadState *gil = rt_release_gil();
-    rt_queues_drain();
-    rt_restore_gil(gil);
-    Py_RETURN_NONE;
 }
 
 /* Events */
@@ -207,7 +198,12 @@ RT_FUNCTION(event_wait)
     numba_rt_event *event;
     if (!PyArg_ParseTuple(args, "O&", rt_as_event, &event))
         return NULL;
-    return rt_none_or_raise(numba_rt_event_wait(event));
+    PyThreadState *gil = rt_release_gil();
+    int status = rt_recorder ? 0 : rt_event_block_interruptibly(event);
+    if (status == 0)
+        status = numba_rt_event_wait(event);
+    rt_restore_gil(gil);
+    return rt_none_or_raise(status);
 }
 
 RT_FUNCTION(event_is_done)
@@ -226,10 +222,12 @@ RT_FUNCTION(event_times)
     if (!event->queue || !event->queue->profiling)
         Py_RETURN_NONE;
     PyThreadState *gil = rt_release_gil();
-    rt_event_block(event);
-    if (event->backend->read_times)
+    int status = rt_event_block_interruptibly(event);
+    if (status == 0 && event->backend->read_times)
         event->backend->read_times(event);
     rt_restore_gil(gil);
+    if (status < 0)
+        return rt_raise();
     return Py_BuildValue("KKK", event->times[RT_TIME_SUBMIT], event->times[RT_TIME_START],
                          event->times[RT_TIME_END]);
 }
@@ -262,7 +260,6 @@ PyMethodDef rt_runtime_functions[] = {
     RT_ENTRY(queue_place),
     RT_ENTRY(queue_wait),
     RT_ENTRY(queue_is_idle),
-    RT_ENTRY(drain),
     RT_ENTRY(adopt_event),
     RT_ENTRY(event_wait),
     RT_ENTRY(event_is_done),

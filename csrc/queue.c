@@ -5,9 +5,6 @@
  */
 #include "runtime.h"
 
-/* A driver holds kilobytes for each pending command and never pushes back. */
-enum { MAX_PENDING = 4096 };
-
 atomic_long rt_live_queues;
 static atomic_bool any_unpublished;
 static numba_rt_queue *all_queues;
@@ -178,14 +175,20 @@ static numba_rt_event *pending_event(numba_rt_queue *queue, numba_rt_event *cons
     return event;
 }
 
-static void finish_up_to(numba_rt_queue *queue, numba_rt_event *const *which)
+static int finish_up_to(numba_rt_queue *queue, numba_rt_event *const *which, bool interruptible)
 {
-    numba_rt_event *event = pending_event(queue, which);
-    if (event) {
+    numba_rt_event *event = queue->pending ? pending_event(queue, which) : NULL;
+    if (!event)
+        return 0;
+    int status = 0;
+    if (interruptible)
+        status = rt_event_block_interruptibly(event);
+    else
         rt_event_block(event);
+    if (status == 0) /* else Python code that this runs could overwrite the failure */
         rt_queue_retire(queue);
-        numba_rt_event_release(event);
-    }
+    numba_rt_event_release(event);
+    return status;
 }
 
 numba_rt_event *rt_queue_enqueue(numba_rt_queue *queue, const rt_command *command, bool awaited)
@@ -217,10 +220,20 @@ numba_rt_event *rt_queue_enqueue(numba_rt_queue *queue, const rt_command *comman
     return event;
 }
 
-void rt_queue_trim(numba_rt_queue *queue)
+void rt_queue_trim(numba_rt_queue *queue, long most)
 {
-    if (queue->pending > MAX_PENDING)
-        finish_up_to(queue, &queue->oldest);
+    if (queue->pending > most)
+        finish_up_to(queue, &queue->oldest, false);
+}
+
+int rt_queue_await_pending(numba_rt_queue *queue)
+{
+    if (rt_recorder || rt_keeping || !rt_is_main_thread())
+        return 0;
+    PyThreadState *gil = rt_release_gil();
+    int status = finish_up_to(queue, &queue->newest, true);
+    rt_restore_gil(gil);
+    return status;
 }
 
 bool rt_queue_is_idle(numba_rt_queue *queue)
@@ -265,24 +278,34 @@ static void retire_unless_busy(numba_rt_queue *queue)
 
 void rt_queues_retire(void) { for_each_queue(retire_unless_busy); }
 
-static void finish(numba_rt_queue *queue) { finish_up_to(queue, &queue->newest); }
-
-void rt_queues_finish(void) { for_each_queue(finish); }
-
-void rt_queues_drain(void)
+int rt_queues_finish(bool interruptible)
 {
-    rt_queues_finish();
-    for_each_queue(print_fault);
+    int status = 0;
+    for (numba_rt_queue *queue = next_queue(NULL), *next; queue; queue = next) {
+        status = finish_up_to(queue, &queue->newest, interruptible);
+        next = status == 0 ? next_queue(queue) : NULL;
+        numba_rt_queue_release(queue);
+    }
+    return status;
+}
+
+void rt_queues_print_faults(void) { for_each_queue(print_fault); }
+
+void rt_queues_leave_drivers_idle(void)
+{
+    for (numba_rt_queue *queue = next_queue(NULL); queue; queue = next_queue(queue)) {
+        if (queue->device->backend->runs_inline)
+            continue;
+        pthread_mutex_lock(&queue->lock);
+        if (queue->newest)
+            rt_event_block(queue->newest);
+    }
 }
 
 static void publish(numba_rt_queue *queue)
 {
-    if (!atomic_exchange(&queue->unpublished, false))
-        return;
-    PyObject *result = PyObject_CallMethod(queue->details, "publish", NULL);
-    if (!result)
-        PyErr_WriteUnraisable(queue->details);
-    Py_XDECREF(result);
+    if (atomic_exchange(&queue->unpublished, false))
+        rt_notify(queue->details, "publish", "()");
 }
 
 void numba_rt_publish(void)
@@ -290,10 +313,7 @@ void numba_rt_publish(void)
     if (!any_unpublished)
         return;
     any_unpublished = false;
-    PyObject *type, *value, *traceback;
-    PyErr_Fetch(&type, &value, &traceback);
     for_each_queue(publish);
-    PyErr_Restore(type, value, traceback);
 }
 
 void rt_queues_after_fork(void)

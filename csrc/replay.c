@@ -1,10 +1,12 @@
 /* Commands that are marshalled once and submitted many times. */
 #include "runtime.h"
 
-enum {
-    WINDOW = 64,                /* between one and two windows of commands are in flight */
-    SIGNAL_INTERVAL = 20000000, /* nanoseconds between looks at Python's signals */
-};
+/* Between one and two windows of commands are in flight, and run on after an interruption. So a
+ * window grows only while its commands are quick. */
+enum { FIRST_WINDOW = 2, WINDOW_FACTOR = 4, MAX_WINDOW = 64 };
+
+/* A run that takes fewer nanoseconds is never left half done. */
+enum { LONG_RUN = 1000000000 };
 
 _Thread_local rt_kept **rt_keeping;
 
@@ -64,9 +66,10 @@ void rt_kept_free(rt_kept *kept)
 
 typedef struct {
     numba_rt_queue *queue;
-    int64_t tag, submitted;
+    int64_t tag, window, submitted; /* the last, within this window */
     numba_rt_event *last, *window_end;
-    uint64_t next_look;
+    uint64_t window_start, last_look;
+    bool is_interrupted;
 } replay;
 
 /* Waits for an event, if there is one, and drops it. */
@@ -87,7 +90,7 @@ static int await_other_queues(const numba_rt_queue *own, const rt_kept *kept,
             numba_rt_queue *queue = rt_meminfo_home(kept->command.memory[i]);
             if (queue == own || queue == *previous)
                 continue;
-            if (!queue || numba_rt_queue_wait(queue) < 0)
+            if (!queue || rt_queue_catch_up(queue) < 0 || numba_rt_queue_wait(queue) < 0)
                 return -1;
             *previous = queue;
         }
@@ -124,51 +127,66 @@ static int submit(replay *self, rt_kept *kept)
     return status;
 }
 
-static int look_at_signals(replay *self)
+static int look_at_signals(replay *self, uint64_t interval)
 {
-    uint64_t now = rt_nanoseconds();
-    if (now < self->next_look)
-        return 0;
-    self->next_look = now + SIGNAL_INTERVAL;
-    PyGILState_STATE gil = PyGILState_Ensure();
-    int status = PyErr_CheckSignals() < 0 ? rt_fail_from_python() : 0;
-    PyGILState_Release(gil);
-    return status;
+    self->is_interrupted = rt_look_at_signals(&self->last_look, interval) < 0;
+    return -self->is_interrupted;
 }
 
 static int keep_pace(replay *self)
 {
-    if (!self->last || ++self->submitted % WINDOW)
+    if (!self->last || ++self->submitted < self->window)
         return 0;
-    int status = settle(&self->window_end);
+    if (self->window_end) {
+        if (settle(&self->window_end) < 0)
+            return -1;
+        uint64_t now = rt_coarse_nanoseconds();
+        self->window = now - self->window_start < RT_SIGNAL_INTERVAL
+                           ? rt_min(self->window * WINDOW_FACTOR, MAX_WINDOW)
+                           : rt_divide_up(self->window, WINDOW_FACTOR);
+        self->window_start = now;
+    }
+    self->submitted = 0;
     rt_event_retain(self->window_end = self->last);
-    return status;
+    return 0;
 }
 
 static int run_once(replay *self, rt_kept *const *lists, int64_t count)
 {
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < count; i++) {
+        if (i && look_at_signals(self, LONG_RUN) < 0)
+            return -1;
         for (rt_kept *kept = lists[i]; kept; kept = kept->next)
             if (submit(self, kept) < 0 || keep_pace(self) < 0)
                 return -1;
+    }
     return 0;
 }
 
 int rt_replay(numba_rt_queue *queue, rt_kept *const *lists, int64_t count, int64_t *times,
               int64_t tag)
 {
+    if (rt_queue_catch_up(queue) < 0)
+        return -1;
     const numba_rt_queue *previous = NULL;
     for (int64_t i = 0; i < count; i++)
         if (await_other_queues(queue, lists[i], &previous) < 0)
             return -1;
 
-    replay self = {queue, tag, .next_look = rt_nanoseconds() + SIGNAL_INTERVAL};
+    uint64_t now = rt_coarse_nanoseconds();
+    replay self = {queue, tag, FIRST_WINDOW, .window_start = now, .last_look = now};
     int status = 0;
     while (status == 0 && *times > 0 && (status = run_once(&self, lists, count)) == 0)
-        status = --*times ? look_at_signals(&self) : 0;
+        status = --*times ? look_at_signals(&self, RT_SIGNAL_INTERVAL) : 0;
     numba_rt_event_release(self.window_end);
     if (status == 0)
         return settle(&self.last);
+    if (self.is_interrupted) { /* a fault of what is in flight is left to the queue */
+        if (self.last)
+            rt_event_block(self.last);
+        numba_rt_event_release(self.last);
+        return -1;
+    }
 
     /* The first failure stands. What is in flight ends, and its faults are dropped. */
     PyGILState_STATE gil = PyGILState_Ensure();

@@ -122,7 +122,9 @@ typedef struct {
     /* Sets event->native from the driver's handle. NULL where there are none. */
     int (*adopt_event)(numba_rt_event *event, void *handle);
     bool (*poll)(numba_rt_event *event);
-    void (*wait)(numba_rt_event *event);
+    /* Fails only if it is interruptible, as on the main thread it may be, with what a signal's
+     * handler raised. */
+    int (*wait)(numba_rt_event *event, bool interruptible);
     /* Fills event->times of a finished event. NULL where enqueue does that. */
     void (*read_times)(numba_rt_event *event);
     void (*close_event)(numba_rt_event *event);
@@ -169,6 +171,7 @@ struct numba_rt_queue {
     bool synchronous;
     bool profiling;
     atomic_bool closed;        /* to launches and allocations */
+    const char *refusal;       /* why it cannot be used at all, or NULL */
     char label[RT_LABEL_SIZE]; /* for errors; empty unless it is a virtual device */
     numba_rt_queue *next;      /* in the list of all queues */
     PyObject *details;         /* its numba_rt.runtime.queue._Details */
@@ -252,9 +255,19 @@ typedef struct {
 
 extern rt_hooks rt_python;
 
+/* process.c */
+
+extern atomic_bool rt_exiting; /* from then on every command is waited for */
+
+void rt_process_init(void);
+/* Never returns on a thread that has outlived the interpreter. */
+void rt_stop_if_daemon(void);
+
 /* Releases the GIL if this thread holds it. */
 static inline PyThreadState *rt_release_gil(void)
 {
+    if (rt_exiting) /* without an interpreter, the check below is true of every thread */
+        rt_stop_if_daemon();
     return PyGILState_Check() ? PyEval_SaveThread() : NULL;
 }
 
@@ -286,6 +299,24 @@ int rt_fail_from_python(void);
 PyObject *rt_take_error(void);
 /* Empties the slot into Python's current exception and returns NULL. */
 PyObject *rt_raise(void);
+
+/* signals.c */
+
+enum { RT_SIGNAL_INTERVAL = 20000000 }; /* nanoseconds between looks at Python's signals */
+
+bool rt_is_main_thread(void);
+/* Cheaper than rt_nanoseconds, and some milliseconds behind. */
+uint64_t rt_coarse_nanoseconds(void);
+/* Runs Python's handlers if `interval` has passed, and fails with what they raise. */
+int rt_look_at_signals(uint64_t *last_look, uint64_t interval);
+/* Whoever sets the flag holds the lock and signals the condition. Fails as a back end's wait. */
+int rt_wait_for_flag(const atomic_bool *flag, pthread_cond_t *changed, pthread_mutex_t *lock,
+                     bool interruptible);
+/* Makes the main thread's call interruptible. After a failure, the call goes on elsewhere. */
+int rt_block_elsewhere(void (*block)(void *argument), void *argument);
+/* Calls a method with the tuple that `format` builds, and prints what it raises. Takes the GIL. */
+void rt_notify(PyObject *object, const char *method, const char *format, ...);
+void rt_signals_after_fork(void);
 
 /* memory.c */
 
@@ -404,17 +435,29 @@ numba_rt_queue *rt_queue_open(numba_rt_device *device, numba_rt_context *context
 void rt_queue_retain(numba_rt_queue *queue);
 /* Starts one command on one queue, whose lock is held. Only rt_submit calls this. */
 numba_rt_event *rt_queue_enqueue(numba_rt_queue *queue, const rt_command *command, bool awaited);
-/* Waits while too many commands are pending. */
-void rt_queue_trim(numba_rt_queue *queue);
+/* Waits for the oldest command if more than `most` are pending. */
+void rt_queue_trim(numba_rt_queue *queue, long most);
+/* See rt_queue_catch_up. */
+int rt_queue_await_pending(numba_rt_queue *queue);
+
+/* A blocking command cannot be abandoned, for it holds none of its memory. So before one that
+ * Python gives, the main thread waits for the earlier ones here, where a signal can interrupt. */
+static inline int rt_queue_catch_up(numba_rt_queue *queue)
+{
+    return queue->pending ? rt_queue_await_pending(queue) : 0;
+}
+
 /* Drops what finished commands hold, and posts their faults to the queue. */
 void rt_queue_retire(numba_rt_queue *queue);
 bool rt_queue_is_idle(numba_rt_queue *queue);
 /* Retires finished commands on every queue that is not in use. */
 void rt_queues_retire(void);
 /* Waits for every queue. */
-void rt_queues_finish(void);
-/* Waits for every queue and prints the faults that nobody was told of. */
-void rt_queues_drain(void);
+int rt_queues_finish(bool interruptible);
+/* Those that nobody was told of. */
+void rt_queues_print_faults(void);
+/* Waits for the queues of drivers, and locks them for good. It runs no Python. */
+void rt_queues_leave_drivers_idle(void);
 void rt_queues_after_fork(void);
 
 /* default_queues.c */
@@ -431,6 +474,8 @@ void rt_event_retain(numba_rt_event *event);
 bool rt_event_is_finished(numba_rt_event *event);
 /* Only blocks: it retires nothing and runs no Python. Call it without the GIL. */
 void rt_event_block(numba_rt_event *event);
+/* The same, but signal handlers run meanwhile, and it fails with what they raise. */
+int rt_event_block_interruptibly(numba_rt_event *event);
 void rt_event_drop_held(numba_rt_event *event);
 
 /* fault.c: what kernels raise and print. */
@@ -447,6 +492,10 @@ void rt_fault_flush(rt_fault *fault);
 void rt_fault_post(rt_fault *fault, numba_rt_queue *queue);
 /* Fails with the queue's posted fault, if it has one. */
 int rt_fault_check(numba_rt_queue *queue);
+/* The same, or else with the fault of a finished command that this thread has waited for. */
+int rt_fault_check_own(rt_fault *fault, numba_rt_queue *queue);
+void rt_faults_before_fork(void);
+void rt_faults_after_fork(void);
 
 /* launch.c */
 

@@ -1,6 +1,9 @@
 /* The one path of every launch, copy and fill. */
 #include "runtime.h"
 
+/* A driver holds kilobytes for each pending command and never pushes back. */
+enum { MAX_PENDING = 4096 };
+
 /* A command's own queue, and those on which its memory lives. They are sorted by
  * address, which is the order in which they are locked. */
 typedef struct {
@@ -116,7 +119,7 @@ static numba_rt_event *enqueue(numba_rt_queue *own, const rt_command *command, c
     for (size_t i = 0; i < set->count; i++)
         pthread_mutex_unlock(&set->queues[i]->lock);
     for (size_t i = 0; i < set->count; i++)
-        rt_queue_trim(set->queues[i]);
+        rt_queue_trim(set->queues[i], MAX_PENDING);
     return event;
 }
 
@@ -159,7 +162,7 @@ static int submit(numba_rt_queue *queue, const rt_command *command, numba_rt_eve
         barrier.kind = RT_BARRIER;
         command = &barrier;
     }
-    bool awaited = !done || queue->synchronous;
+    bool awaited = !done || queue->synchronous || rt_exiting;
     numba_rt_event *event = enqueue(queue, command, &set, awaited);
     if (!event)
         return -1;

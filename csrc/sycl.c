@@ -297,12 +297,12 @@ static const rt_engine engines[] = {
 
 /* The seam */
 
+static const char AFTER_FORK[] =
+    "a SYCL device cannot be used after fork; start processes with the 'spawn' method";
+
 static int fail_if_forked(void)
 {
-    if (!forked)
-        return 0;
-    return rt_fail(rt_python.backend_error, "a SYCL device cannot be used after fork; "
-                                            "start processes with the 'spawn' method");
+    return forked ? rt_fail(rt_python.backend_error, "%s", AFTER_FORK) : 0;
 }
 
 static bool submit_command(chain *self, const rt_command *command)
@@ -407,10 +407,21 @@ static bool poll(numba_rt_event *event)
     return forked || dpctl.Event_GetCommandExecutionStatus(event->native) == DPCTL_STATUS_COMPLETE;
 }
 
-static void wait_for(numba_rt_event *event)
+static void wait_and_delete(void *handle)
 {
-    if (!forked)
-        dpctl.Event_Wait(event->native);
+    dpctl.Event_Wait(handle);
+    dpctl.Event_Delete(handle);
+}
+
+static int wait_for(numba_rt_event *event, bool interruptible)
+{
+    if (forked || (interruptible && poll(event)))
+        return 0;
+    void *copy = interruptible ? dpctl.Event_Copy(event->native) : NULL;
+    if (copy)
+        return rt_block_elsewhere(wait_and_delete, copy);
+    dpctl.Event_Wait(event->native);
+    return 0;
 }
 
 static void read_times(numba_rt_event *event)
@@ -448,7 +459,7 @@ static void close_queue(numba_rt_queue *queue)
 
 static void note_fork(numba_rt_queue *queue)
 {
-    (void)queue;
+    queue->refusal = AFTER_FORK;
     forked = true;
 }
 
@@ -482,6 +493,9 @@ static int build(numba_rt_kernel *kernel, const numba_rt_kernel *sibling)
 {
     if (fail_if_forked() < 0)
         return -1;
+    sycl_kernel *built = malloc(sizeof *built);
+    if (!built)
+        return rt_fail_no_memory();
     void *bundle = sibling
                        ? ((const sycl_kernel *)sibling->native)->bundle
                        : dpctl.KernelBundle_CreateFromSpirv(kernel->context->native,
@@ -491,12 +505,10 @@ static int build(numba_rt_kernel *kernel, const numba_rt_kernel *sibling)
     if (!handle) {
         if (bundle && !sibling)
             dpctl.KernelBundle_Delete(bundle);
+        free(built);
         return fail_build(kernel);
     }
 
-    sycl_kernel *built = malloc(sizeof *built);
-    if (!built)
-        return rt_fail_no_memory();
     *built = (sycl_kernel){handle, bundle, (int64_t)dpctl.Kernel_GetWorkGroupSize(handle)};
     kernel->native = built;
     kernel->parameter_count = (int64_t)dpctl.Kernel_GetNumArgs(handle) - 2 * kernel->ndim;

@@ -8,6 +8,7 @@ import json
 import os
 import re
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -21,6 +22,9 @@ MANIFEST = "manifest.json"
 MAX_MANIFEST_BYTES = 256 << 20
 
 _FILE_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
+_STAGING_NAME = re.compile(r"\.saving-[0-9a-f]{32}")
+# A lock would tell sooner that a saver is dead, but not one on another machine.
+_ABANDONED_SECONDS = 24 * 3600
 
 
 @contextlib.contextmanager
@@ -133,6 +137,7 @@ class Writer:
         self._files: dict[str, dict] = {}
 
     def __enter__(self) -> "Writer":
+        _remove_abandoned(self._staging.parent)
         self._staging.mkdir(parents=True)
         return self
 
@@ -185,6 +190,15 @@ class Writer:
         for name in names:
             with contextlib.suppress(OSError):
                 (self._folder / name).unlink()
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """Removes the hidden folders of savers that were killed."""
+    for path in folder.glob(".saving-*"):
+        with contextlib.suppress(OSError):
+            age = time.time() - path.stat().st_mtime
+            if _STAGING_NAME.fullmatch(path.name) and age > _ABANDONED_SECONDS:
+                shutil.rmtree(path)
 
 
 def _files_of_earlier_bundle(folder: Path) -> list[str]:

@@ -4,13 +4,13 @@ import contextlib
 import itertools
 import json
 import os
-import threading
 import weakref
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
 from typing import Any
 
 from .. import _core
+from ..runtime.process import process_lock
 
 _MAX_SPANS = 1_000_000
 
@@ -94,7 +94,7 @@ class Profile:
 _tags = itertools.count(1)
 _tagged: weakref.WeakValueDictionary[int, Profile] = weakref.WeakValueDictionary()
 _active: list[Profile] = []
-_lock = threading.RLock()
+_lock = process_lock()
 
 
 def collect_spans() -> None:
@@ -112,17 +112,20 @@ _core.set_hook("collect_spans", collect_spans)
 def profile() -> Iterator[Profile]:
     """Time the commands that any thread submits in the block. Both ends wait for all queues."""
     result = Profile()
+    _core.finish_queues()
     _switch(lambda: _active.append(result))
     _core.count_profiles(1)
     try:
         yield result
     finally:
         _core.count_profiles(-1)
-        _switch(lambda: _active.remove(result))
+        try:
+            _core.finish_queues()
+        finally:  # a signal can interrupt that
+            _switch(lambda: _active.remove(result))
 
 
 def _switch(change: Any) -> None:
-    _core.finish_queues()
     with _lock:
         collect_spans()
         change()

@@ -3,12 +3,10 @@
 import dataclasses
 import functools
 import inspect
-import sys
 from collections.abc import Callable
 from typing import Any, NoReturn, TextIO
 
 import numpy as np
-from numba import cloudpickle
 from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
@@ -30,6 +28,7 @@ from ..types.kernels import KernelType
 from .arguments import plain_argument, queue_of
 from .inspection import CompiledKernel
 from .itemless import needs_no_item, warn_of_missing_item
+from .pickling import reduced
 from .signatures import DeclaredSignatures
 from .spaces import (
     item_type,
@@ -72,13 +71,7 @@ class Kernel(_core.Launcher):
         return f"<Kernel {self.__name__}>"
 
     def __reduce__(self) -> str | tuple:
-        """By name if another process can import it, and otherwise by value."""
-        module = None if self.__module__ == "__main__" else sys.modules.get(self.__module__)
-        if getattr(module, self.__qualname__, None) is self:
-            return self.__qualname__
-        signatures = [tuple(filter(None, (item, *rest))) for item, rest in self._declared.as_read]
-        arguments = cloudpickle.dumps(self.py_func), self._options, signatures, self._cache
-        return _unpickled, arguments, {"targetoptions": self.targetoptions}
+        return reduced(self)
 
     def _fingerprint(self) -> str | None:
         return fingerprint(self.py_func, self._options, self._declared.as_read)
@@ -244,10 +237,6 @@ class Kernel(_core.Launcher):
             f"{self.__name__} takes {len(names)} argument{'s' * (len(names) != 1)} "
             f"({', '.join(names)}) after the work-item '{item}', but {problem}"
         )
-
-
-def _unpickled(function: bytes, options: Options, signatures: list, cache: bool) -> Kernel:
-    return Kernel(cloudpickle.loads(function), options, signatures, cache=cache)
 
 
 def _launch_parameters(function: Callable) -> inspect.Signature:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from .. import _core
+from ..errors import BackendError
 from . import dlpack
 from .device import Device
 from .layout import Layout, address_of, basic_index, numpy_view, order_of
@@ -236,8 +237,32 @@ def allocate(
     return _core.allocate(queue, shape, dtype, USM_TYPES[usm_type])
 
 
-def _restored(values: np.ndarray, device: Device, usm_type: str) -> USMArray:
-    return USMArray._of_numpy(values)._copied(as_queue(device), usm_type)
+class _Unrestored:
+    """An unpickled array whose device this process cannot use. Any use of it says why.
+
+    A worker of `multiprocessing.Pool` dies if unpickling raises, and its pool then hangs.
+    """
+
+    def __init__(self, reason: str) -> None:
+        self._reason = reason
+
+    def _refuse(self, *args: object) -> NoReturn:
+        raise BackendError(self._reason)
+
+    __getattr__ = __getitem__ = __setitem__ = __len__ = __int__ = __float__ = _refuse
+    __reduce__ = _refuse
+
+    def __repr__(self) -> str:
+        return f"<no USMArray: {self._reason}>"
+
+
+def _restored(values: np.ndarray, device: Device, usm_type: str) -> USMArray | _Unrestored:
+    try:
+        array = allocate(as_queue(device), values.shape, values.dtype, order_of(values), usm_type)
+    except BackendError as error:
+        return _Unrestored(str(error))
+    _core.copy(array, USMArray._of_numpy(values), (), True)
+    return array
 
 
 _core.set_hook("array_class", USMArray)

@@ -1,7 +1,7 @@
 """Events: the completion of one command."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NoReturn
 
 from .. import _core
 from ..errors import ArgumentError, LaunchError
@@ -53,6 +53,9 @@ class Event:
         if times is None:
             raise LaunchError("this event has no times: use a Queue(..., profiling=True)")
         return times
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("an event belongs to one process and cannot be pickled: wait for it first")
 
     def __repr__(self) -> str:
         return f"<Event, {'done' if self.is_done() else 'pending'}>"

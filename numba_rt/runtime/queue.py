@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import functools
-import threading
 import weakref
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from .. import _core
 from ..errors import DeviceError
 from .device import Device, numpy_device
 from .driver import Handle, Native, first_answer
+from .process import process_lock
 
 _default_queues: dict[Device, Queue] = {}
 # So that another library's queue always maps to the same one of ours.
 _by_native: weakref.WeakValueDictionary[Native, Queue] = weakref.WeakValueDictionary()
-_lock = threading.RLock()
+_lock = process_lock()
 
 
 @dataclass(eq=False)
@@ -95,6 +95,9 @@ class Queue:
     def is_idle(self) -> bool:
         """Whether every command submitted through this object has finished."""
         return _core.queue_is_idle(self._handle)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a queue belongs to one process and cannot be pickled: send its device")
 
     def __repr__(self) -> str:
         return f"<Queue on {self._device} at {id(self):#x}>"

@@ -4,11 +4,11 @@ import functools
 import hashlib
 import itertools
 import os
-import threading
 from collections.abc import Mapping
 from typing import Any
 
 import llvmlite.binding as llvm
+from numba.core.compiler_lock import global_compiler_lock
 
 from ... import _core, config
 from ...compiler.neutral import NeutralModule
@@ -17,6 +17,7 @@ from ...runtime import dlpack
 from ...runtime.driver import Code, Driver, Native, OpenQueue
 from ...runtime.event import Event
 from ...runtime.memory_pool import POOL_SHARE
+from ...runtime.process import process_lock
 from .codegen import code_of, compile_modules
 from .machine import host_cpu
 from .vector_math import library_symbols
@@ -31,6 +32,7 @@ class _Loader:
         self._libraries: dict[bytes, Any] = {}
         self._found: list[Any] = []
 
+    @global_compiler_lock
     def load(self, code: bytes, name: str) -> int:
         if code not in self._libraries:
             library = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
@@ -120,7 +122,7 @@ class HostBackend:
     name = "host"
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = process_lock()
         self._driver = functools.cache(HostDriver)
 
     def drivers(self) -> list[Driver]:

@@ -5,7 +5,6 @@ import dataclasses
 import functools
 import platform
 import sys
-import threading
 from collections.abc import Mapping
 from importlib import metadata
 from typing import Any, NoReturn
@@ -16,7 +15,8 @@ from ...errors import ArgumentError, BackendError
 from ...runtime.driver import Code, Driver, ForeignArray, Handle, Native, OpenQueue
 from ...runtime.event import Event
 from ...runtime.memory_pool import POOL_SHARE
-from . import arrays, fill, icd
+from ...runtime.process import process_lock
+from . import arrays, fill, icd, manners
 from .codegen import candidates, code_of
 from .workers import trial_builder
 
@@ -25,6 +25,8 @@ _RANGE_GROUP_SIZES = {"cpu": 8192, "gpu": 256}
 _DLPACK_TYPE = 14  # kDLOneAPI
 _UNOPTIMISED = "-cl-opt-disable"
 _PREFERENCES = {"cpu": 1, "gpu": 2}
+# Arrays go together only if their contexts have one handle.
+_contexts_lock = process_lock()
 
 
 @functools.cache
@@ -99,12 +101,16 @@ class SyclDriver:
         return f"<numba_rt's driver of {self.name}>"
 
     def open_queue(self, native: Native, *, synchronous: bool, profiling: bool) -> OpenQueue:
+        manners.refuse_after_fork()
         if native is None:
             properties = ["in_order", "enable_profiling"] if profiling else ["in_order"]
-            native = _dpctl().SyclQueue(self._device, property=properties)
+            native = manners.keeping_signal_handlers(
+                self, lambda: _dpctl().SyclQueue(self._device, property=properties)
+            )
         elif profiling and not native.has_enable_profiling:
             raise ValueError("profiling=True needs a SyclQueue with property='enable_profiling'")
-        context = _context_handle(native.sycl_context)
+        with _contexts_lock:
+            context = _context_handle(native.sycl_context)
         handle = _core.open_queue(
             self.handle, context, native.addressof_ref(), synchronous, native.has_enable_profiling
         )
@@ -181,7 +187,7 @@ class SyclBackend:
     def __init__(self) -> None:
         icd.register_wheels_driver()
         self._drivers: dict[Native, SyclDriver] = {}
-        self._lock = threading.Lock()
+        self._lock = process_lock()
 
     def _driver(self, device: Native) -> SyclDriver:
         with self._lock:

@@ -8,6 +8,7 @@ import atexit
 import contextlib
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,10 @@ from ...errors import BackendError
 from . import icd
 
 _MAX_REASON = 600
+
+
+class _Killed(BackendError):
+    """A worker was ended from outside, which says nothing about the module."""
 
 
 class _Worker:
@@ -75,6 +80,8 @@ class _Worker:
             return pickle.load(self.process.stdout)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             status = self.process.wait()
+        if -status in (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP):
+            raise _Killed(f"{self._title} was killed by {signal.Signals(-status).name}")
         self._errors.seek(0)
         reason = self._errors.read().decode(errors="replace").strip()[-_MAX_REASON:]
         raise BackendError(f"{self._title} failed with status {status}: {reason}")
@@ -90,6 +97,8 @@ class _TrialBuilder(_Worker):
         """Why the OpenCL device of this name cannot build a module, or None."""
         try:
             return self._ask(device_name, code, options)
+        except _Killed as killed:  # else slower code would be built, and kept in the disk cache
+            raise BackendError(f"the driver of {device_name} did not answer: {killed}") from None
         except BackendError as crash:
             return str(crash)
 

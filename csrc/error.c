@@ -26,6 +26,13 @@ int rt_fail_null(const char *function, const char *parameter)
     return rt_fail(rt_python.argument_error, "%s: the %s is NULL", function, parameter);
 }
 
+int rt_fail_with(PyObject *exception)
+{
+    Py_XSETREF(failure.exception, exception);
+    failure.exception_class = NULL;
+    return -1;
+}
+
 int rt_fail_from_python(void)
 {
     PyObject *type, *value, *traceback;
@@ -35,9 +42,7 @@ int rt_fail_from_python(void)
         PyException_SetTraceback(value, traceback);
     Py_XDECREF(type);
     Py_XDECREF(traceback);
-    Py_XSETREF(failure.exception, value);
-    failure.exception_class = NULL;
-    return -1;
+    return rt_fail_with(value);
 }
 
 PyObject *rt_take_error(void)

@@ -76,6 +76,8 @@ void numba_rt_event_release(numba_rt_event *event)
         event->backend->close_event(event);
         rt_restore_gil(gil);
     }
+    if (event->span)
+        free(event->span);
     rt_fault_release(event->fault);
     numba_rt_queue_release(event->queue);
     free(event);

@@ -150,13 +150,17 @@ static int fail_with(const rt_fault *fault)
     const int64_t *extents = fault->space.global;
     int which = !fault->record->codes[0];
     PyGILState_STATE gil = PyGILState_Ensure();
-    /* The method raises; its result could only be NULL. */
-    PyObject_CallMethod(
-        fault->program->owner, "raise_fault", "iL(LLL)N", fault->record->codes[which],
+    PyObject *exception = PyObject_CallMethod(
+        fault->program->owner, "exception_of_fault", "iL(LLL)N", fault->record->codes[which],
         (long long)fault->record->items[which], (long long)extents[0], (long long)extents[1],
         (long long)extents[2],
         PyUnicode_DecodeUTF8(fault->label, (Py_ssize_t)strlen(fault->label), "replace"));
-    rt_fail_from_python();
+    /* Compiled code that catches it leaves it in the slot, where a traceback would keep the
+     * callers' frames alive, with their arrays. */
+    if (exception)
+        rt_fail_with(exception);
+    else
+        rt_fail_from_python();
     PyGILState_Release(gil);
     return -1;
 }

@@ -3,41 +3,38 @@
 
 enum { BATCH = 4096 };
 
-typedef struct logged {
-    rt_span span; /* which holds its queue */
-    struct logged *next;
-} logged;
-
 atomic_long rt_profiles;
-static logged *_Atomic newest;
+static rt_span *_Atomic newest;
 static atomic_long count;
 
-void rt_span_start(numba_rt_event *event, const rt_command *command)
+int rt_span_start(numba_rt_event *event, const rt_command *command)
 {
+    rt_span *span = malloc(sizeof *span);
+    if (!span)
+        return rt_fail_no_memory();
+    *span = (rt_span){event->queue, command->kind,
+                      command->kind == RT_LAUNCH ? command->launch.kernel : NULL, command->tag,
+                      .submitted = rt_nanoseconds()};
     event->timed = true;
-    atomic_init(&event->unlogged, true);
-    event->span = (rt_span){event->queue, command->kind,
-                            command->kind == RT_LAUNCH ? command->launch.kernel : NULL,
-                            command->tag, .submitted = rt_nanoseconds()};
+    atomic_init(&event->span, span);
+    return 0;
 }
 
 void rt_span_log(numba_rt_event *event)
 {
-    logged *entry;
-    if (!event->unlogged || !atomic_exchange(&event->unlogged, false) ||
-        !(entry = malloc(sizeof *entry)))
+    rt_span *span = event->span ? atomic_exchange(&event->span, NULL) : NULL;
+    if (!span)
         return;
     if (event->backend->read_times)
         event->backend->read_times(event);
     /* A device has a clock of its own, which is set against the host's at the submit. */
     const uint64_t *times = event->times;
-    *entry = (logged){event->span, newest};
-    entry->span.started =
-        entry->span.submitted +
-        (uint64_t)rt_max((int64_t)(times[RT_TIME_START] - times[RT_TIME_SUBMIT]), 0);
-    entry->span.ended = entry->span.started + times[RT_TIME_END] - times[RT_TIME_START];
+    span->started = span->submitted +
+                    (uint64_t)rt_max((int64_t)(times[RT_TIME_START] - times[RT_TIME_SUBMIT]), 0);
+    span->ended = span->started + times[RT_TIME_END] - times[RT_TIME_START];
     rt_queue_retain(event->queue);
-    while (!atomic_compare_exchange_weak(&newest, &entry->next, entry))
+    span->next = newest;
+    while (!atomic_compare_exchange_weak(&newest, &span->next, span))
         continue;
     if (++count % BATCH == 0)
         rt_notify(rt_python.collect_spans, "__call__", "()");
@@ -54,8 +51,7 @@ static PyObject *name_of(const rt_span *span)
 PyObject *rt_spans_take(void)
 {
     PyObject *spans = PyList_New(0);
-    for (logged *entry = atomic_exchange(&newest, NULL), *next; entry; entry = next) {
-        const rt_span *span = &entry->span;
+    for (rt_span *span = atomic_exchange(&newest, NULL), *next; span; span = next) {
         PyObject *item = spans
                              ? Py_BuildValue("NOLKKK", name_of(span), span->queue->details,
                                              span->tag, span->submitted, span->started, span->ended)
@@ -63,9 +59,9 @@ PyObject *rt_spans_take(void)
         if (!item || PyList_Append(spans, item) < 0)
             Py_CLEAR(spans);
         Py_XDECREF(item);
-        next = entry->next;
+        next = span->next;
         numba_rt_queue_release(span->queue);
-        free(entry);
+        free(span);
     }
     return spans;
 }

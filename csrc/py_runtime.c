@@ -54,8 +54,11 @@ static PyObject *open_device(PyObject *Py_UNUSED(module), PyObject *args, PyObje
                                      &flags[0], &flags[1], &flags[2]) ||
         !(device.name = copy_text(name)))
         return NULL;
-    if (!(device.pool = rt_pool_new(pool_limit)) || !(kept = malloc(sizeof *kept)))
+    if (!(kept = malloc(sizeof *kept)) || !(device.pool = rt_pool_new(pool_limit))) {
+        free(kept);
+        free(device.name);
         return PyErr_NoMemory();
+    }
     device.has_float64 = flags[0];
     device.host_reads_device_memory = flags[1];
     device.kernels_reach_host_memory = flags[2];
@@ -86,15 +89,24 @@ RT_FUNCTION(new_program)
                           &uses_scratch))
         return NULL;
     Py_ssize_t arrays = PyTuple_GET_SIZE(array_names);
-    numba_rt_program *program = malloc(sizeof *program + (size_t)arrays * sizeof(char *));
+    numba_rt_program *program = calloc(1, sizeof *program + (size_t)arrays * sizeof(char *));
     if (!program)
         return PyErr_NoMemory();
-    *program = (numba_rt_program){Py_NewRef(owner), copy_text(name), (char **)(program + 1),
-                                  record_size,      uses_scratch,    NULL};
+    *program = (numba_rt_program){owner,       copy_text(name), (char **)(program + 1),
+                                  record_size, uses_scratch,    NULL};
     bool ok = program->name;
     for (Py_ssize_t i = 0; ok && i < arrays; i++)
         ok = (program->array_names[i] = copy_text(PyTuple_GET_ITEM(array_names, i)));
-    return ok ? PyLong_FromVoidPtr(program) : NULL;
+    PyObject *address = ok ? PyLong_FromVoidPtr(program) : NULL;
+    if (address) {
+        Py_INCREF(owner);
+        return address;
+    }
+    for (Py_ssize_t i = 0; i < arrays; i++)
+        free(program->array_names[i]);
+    free(program->name);
+    free(program);
+    return NULL;
 }
 
 /* Queues */

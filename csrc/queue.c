@@ -197,10 +197,10 @@ numba_rt_event *rt_queue_enqueue(numba_rt_queue *queue, const rt_command *comman
     if (!event)
         return NULL;
     event->timed = queue->profiling;
-    if (command->kind != RT_BARRIER && (command->tag || rt_profiles))
-        rt_span_start(event, command);
+    bool is_profiled = command->kind != RT_BARRIER && (command->tag || rt_profiles);
     /* The submitter has references of its own, so what is dropped here is never freed here. */
-    if (event->backend->enqueue(command, event) < 0) {
+    if ((is_profiled && rt_span_start(event, command) < 0) ||
+        event->backend->enqueue(command, event) < 0) {
         numba_rt_event_release(event);
         return NULL;
     }

@@ -188,12 +188,13 @@ struct numba_rt_queue {
     rt_fault *_Atomic fault; /* the first that nobody has been told of */
 };
 
-typedef struct {
-    numba_rt_queue *queue;
+typedef struct rt_span {
+    numba_rt_queue *queue; /* held once the span is logged */
     int kind;
     const numba_rt_kernel *kernel;
     int64_t tag;
     uint64_t submitted, started, ended; /* on the host's clock */
+    struct rt_span *next;
 } rt_span;
 
 struct numba_rt_event {
@@ -206,8 +207,7 @@ struct numba_rt_event {
     bool awaited;  /* the submitting thread waits for it at once */
     bool recorded; /* it stands for a captured command, and never happens */
     bool timed;
-    atomic_bool unlogged; /* a profile wants its span */
-    rt_span span;
+    rt_span *_Atomic span; /* if a profile wants it, until it is logged */
     uint64_t times[RT_TIMES];
     rt_fault *fault;
     numba_rt_event *next;
@@ -293,6 +293,8 @@ int rt_fail(PyObject *exception_class, const char *format, ...)
 int rt_fail_no_memory(void);
 /* For a handle that is NULL. */
 int rt_fail_null(const char *function, const char *parameter);
+/* Takes the reference. Needs the GIL. */
+int rt_fail_with(PyObject *exception);
 /* Moves Python's current exception into the slot. Needs the GIL. */
 int rt_fail_from_python(void);
 /* Empties the slot into a new exception object. Needs the GIL. */
@@ -549,7 +551,7 @@ int rt_replay(numba_rt_queue *queue, rt_kept *const *lists, int64_t count, int64
 
 extern atomic_long rt_profiles; /* how many want every command */
 
-void rt_span_start(numba_rt_event *event, const rt_command *command);
+int rt_span_start(numba_rt_event *event, const rt_command *command);
 /* Logs the span of a finished command, once. Call it with no lock held. */
 void rt_span_log(numba_rt_event *event);
 /* Empties the log into a list. Needs the GIL. */

@@ -9,6 +9,8 @@ enum { MAX_PENDING = 4096 };
 typedef struct {
     numba_rt_queue *queues[NUMBA_RT_MAX_ARGS + 1];
     size_t count;
+    /* If there are several: the barrier behind the command on each of the others, or NULL. */
+    numba_rt_event *markers[NUMBA_RT_MAX_ARGS + 1];
 } queue_set;
 
 static void add_queue(queue_set *set, numba_rt_queue *queue)
@@ -75,7 +77,7 @@ static int enqueue_barrier(numba_rt_queue *queue, numba_rt_event *behind, rt_fau
 /* Starts a command behind all that the other queues have been given, and ahead
  * of all that they will be given. */
 static numba_rt_event *enqueue_on_all(numba_rt_queue *own, const rt_command *command,
-                                      const queue_set *set, bool awaited)
+                                      queue_set *set, bool awaited)
 {
     numba_rt_event **events = malloc((set->count + command->dependency_count) * sizeof *events);
     int status = events ? 0 : rt_fail_no_memory();
@@ -85,7 +87,7 @@ static numba_rt_event *enqueue_on_all(numba_rt_queue *own, const rt_command *com
             (status = enqueue_barrier(set->queues[i], NULL, NULL, &events[marked])) == 0)
             marked++;
 
-    numba_rt_event *event = NULL, *marker;
+    numba_rt_event *event = NULL;
     if (status == 0) {
         rt_command ordered = *command;
         for (size_t i = 0; i < command->dependency_count; i++)
@@ -99,17 +101,30 @@ static numba_rt_event *enqueue_on_all(numba_rt_queue *own, const rt_command *com
     free(events);
 
     for (size_t i = 0; event && i < set->count; i++) {
-        if (set->queues[i] == own)
-            continue;
-        if (enqueue_barrier(set->queues[i], event, awaited ? NULL : event->fault, &marker) == 0)
-            numba_rt_event_release(marker);
-        else
+        set->markers[i] = NULL;
+        if (set->queues[i] != own &&
+            enqueue_barrier(set->queues[i], event, awaited ? NULL : event->fault,
+                            &set->markers[i]) < 0)
             rt_event_block(event); /* which orders them just as well */
     }
     return event;
 }
 
-static numba_rt_event *enqueue(numba_rt_queue *own, const rt_command *command, const queue_set *set,
+/* A command that is waited for leaves nothing pending on any of its queues. */
+static void drop_markers(const queue_set *set, numba_rt_event *event)
+{
+    if (event->awaited)
+        rt_event_block(event);
+    for (size_t i = 0; i < set->count; i++) {
+        if (event->awaited && set->markers[i]) {
+            rt_event_block(set->markers[i]);
+            rt_queue_retire(set->queues[i]);
+        }
+        numba_rt_event_release(set->markers[i]);
+    }
+}
+
+static numba_rt_event *enqueue(numba_rt_queue *own, const rt_command *command, queue_set *set,
                                bool awaited)
 {
     for (size_t i = 0; i < set->count; i++)
@@ -166,6 +181,8 @@ static int submit(numba_rt_queue *queue, const rt_command *command, numba_rt_eve
     numba_rt_event *event = enqueue(queue, command, &set, awaited);
     if (!event)
         return -1;
+    if (set.count > 1)
+        drop_markers(&set, event);
 
     int status = awaited ? numba_rt_event_wait(event) : 0;
     if (awaited && status == 0)

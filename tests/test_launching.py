@@ -51,15 +51,14 @@ def test_numpy_arrays_and_their_subclasses_run_in_place(tmp_path):
 def test_a_repeated_launch_runs_no_python(device):
     x, space, called = rt.zeros(4, device=device), rt.Range(4), []
     rt.call_kernel(step, space, x, 1.0, 1)
-    sys.setprofile(
-        lambda frame, event, arg: event == "call" and called.append(frame.f_code.co_name)
-    )
+    sys.setprofile(lambda frame, event, arg: event == "call" and called.append(frame.f_code))
     rt.call_kernel(step, space, x, 1.0, 1)
     step[4](x, 1.0, 1)
     _, first = rt.call_kernel_async(step, space, [], x, 1.0, 1)
     rt.call_kernel_async(step, space, (first,), x, 1.0, 1)
     sys.setprofile(None)
-    assert called == []
+    # dpctl's compiled Cython reports its calls to the profiler too.
+    assert [code for code in called if not code.co_filename.endswith(".pyx")] == []
     assert x.to_numpy().tolist() == [5] * 4
 
 
@@ -118,6 +117,14 @@ def test_threads_that_share_an_array_across_queues_lose_no_update(device):
     assert (total.to_numpy() == 4000).all()
 
 
+def test_a_blocking_command_leaves_all_its_queues_idle(device):
+    x, numpys = rt.zeros(4, queue=rt.Queue(device)), rt.asarray(np.zeros(1)).queue
+    numpys.wait()
+    for _ in range(200):
+        x.to_numpy()
+        assert numpys.is_idle() and x.queue.is_idle()
+
+
 def test_a_synchronous_queue_finishes_each_command(device):
     x = rt.ones(1, int, queue=rt.Queue(device, synchronous=True))
     assert rt.call_kernel_async(slow_copy, 1, [], x, x)[1].is_done()
@@ -159,6 +166,7 @@ def test_dropped_device_arrays_outlive_their_launches(device):
 def test_launches_leak_no_references(device):
     x = np.zeros(4) if device.name == "host" else rt.zeros(4, device=device)
     factor, space = np.float32(1), rt.Range(4)
+    step[space](x, factor)  # a new specialisation holds its kernel
     before = [sys.getrefcount(value) for value in (x, factor, space, step)]
     for _ in range(50):
         step[space](x, factor)

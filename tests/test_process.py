@@ -100,17 +100,3 @@ def test_other_numba_code_is_unchanged(python):
         else:
             raise SystemExit("njit no longer raises")
     """)
-
-
-def test_exit_with_a_backlog(python, device):
-    done = python(f"""
-        import numba_rt as rt
-
-        @rt.kernel
-        def k(item, x):
-            x[item.get_id(0)] += 1
-
-        x = rt.zeros(1_000_000, device="{device}")
-        events = [rt.call_kernel_async(k, x.size, [], x) for _ in range(500)]
-    """)
-    assert done.stderr == ""

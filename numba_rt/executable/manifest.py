@@ -22,8 +22,8 @@ MANIFEST = "manifest.json"
 MAX_MANIFEST_BYTES = 256 << 20
 
 _FILE_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
-_STAGING_NAME = re.compile(r"\.saving-[0-9a-f]{32}")
-# A lock would tell sooner that a saver is dead, but not one on another machine.
+_STAGING_NAME = re.compile(r"\.saving-(?P<machine>[0-9a-f]{32})-[0-9a-f]{32}")
+# A free lock tells at once that a saver is dead, but only on the saver's own machine.
 _ABANDONED_SECONDS = 24 * 3600
 
 
@@ -54,14 +54,18 @@ def _inside(folder: Path, name: str) -> Path:
 
 
 @contextlib.contextmanager
-def _locked(folder: Path, mode: int) -> Iterator[None]:
+def _locked(folder: Path, mode: int) -> Iterator[bool]:
     """Keeps savers from each other and from readers, where the file system has locks."""
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
+        is_held = False
         with contextlib.suppress(OSError):
             fcntl.flock(descriptor, mode)
-        yield
+            is_held = True
+        yield is_held
     finally:
+        with contextlib.suppress(OSError):  # else a child that was forked meanwhile would keep it
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
         os.close(descriptor)
 
 
@@ -133,16 +137,21 @@ class Writer:
         if folder.exists() and not folder.is_dir():
             raise BundleError(f"will not save over the file {str(folder)!r}")
         self._is_new = not folder.exists()
-        self._staging = (folder.parent if self._is_new else folder) / f".saving-{uuid.uuid4().hex}"
+        name = f".saving-{_machine()}-{uuid.uuid4().hex}"
+        self._staging = (folder.parent if self._is_new else folder) / name
         self._files: dict[str, dict] = {}
 
     def __enter__(self) -> "Writer":
         _remove_abandoned(self._staging.parent)
-        self._staging.mkdir(parents=True)
+        with contextlib.ExitStack() as cleanup:
+            cleanup.callback(shutil.rmtree, self._staging, ignore_errors=True)
+            self._staging.mkdir(parents=True)
+            cleanup.enter_context(_locked(self._staging, fcntl.LOCK_SH))
+            self._cleanup = cleanup.pop_all()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        shutil.rmtree(self._staging, ignore_errors=True)
+        self._cleanup.close()
 
     def add(self, stem: str, suffix: str, contents: bytes | memoryview) -> str:
         checksum = hashlib.sha256(contents).hexdigest()
@@ -196,9 +205,25 @@ def _remove_abandoned(folder: Path) -> None:
     """Removes the hidden folders of savers that were killed."""
     for path in folder.glob(".saving-*"):
         with contextlib.suppress(OSError):
-            age = time.time() - path.stat().st_mtime
-            if _STAGING_NAME.fullmatch(path.name) and age > _ABANDONED_SECONDS:
+            if (name := _STAGING_NAME.fullmatch(path.name)) and (
+                time.time() - path.stat().st_mtime > _ABANDONED_SECONDS
+                # A saver takes its lock before it writes a file.
+                or (name["machine"] == _machine() and any(path.iterdir()) and _is_unlocked(path))
+            ):
                 shutil.rmtree(path)
+
+
+def _is_unlocked(folder: Path) -> bool:
+    with _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB) as is_held:
+        return is_held
+
+
+def _machine() -> str:
+    """The same for processes that are sure to see each other's locks."""
+    try:
+        return uuid.UUID(Path("/proc/sys/kernel/random/boot_id").read_text().strip()).hex
+    except (OSError, ValueError):
+        return uuid.uuid4().hex
 
 
 def _files_of_earlier_bundle(folder: Path) -> list[str]:

@@ -1,6 +1,6 @@
 """One specialisation of a kernel, and its code for each device."""
 
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from numba.core import types
@@ -56,10 +56,10 @@ class Program:
     def write_prints(self, data: bytes) -> None:
         print(printed_text(data, self.module.print_formats), end="", flush=True)
 
-    def raise_fault(
+    def exception_of_fault(
         self, code: int, linear_id: int, extents: tuple[int, ...], label: str
-    ) -> NoReturn:
+    ) -> BaseException:
         """`label` is that of a virtual device, or empty."""
         position = np.unravel_index(linear_id, extents[: self.module.ndim])
         where = f"{self.name} on {label}" if label else self.name
-        raise self.module.faults.exception_for(code, where, tuple(map(int, position)))
+        return self.module.faults.exception_for(code, where, tuple(map(int, position)))

@@ -37,7 +37,9 @@ def serve() -> None:
             pickle.dump(_emit(*request), sys.stdout.buffer)
             sys.stdout.buffer.flush()
             os._exit(0)
-        if status := os.waitstatus_to_exitcode(os.wait()[1]):
+        if (status := os.waitstatus_to_exitcode(os.wait()[1])) == -signal.SIGKILL:
+            signal.raise_signal(signal.SIGKILL)  # the parent tells that from a crash
+        if status:
             sys.exit(abs(status))
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-SCENARIOS = Path(__file__).with_name("scenarios")
+TESTS = Path(__file__).parent
 EXITS = int(os.environ.get("SURVIVAL_EXITS", "1"))
 LAUNCHES = os.environ.get("SURVIVAL_LAUNCHES", "20000")
 
@@ -19,7 +19,7 @@ LAUNCHES = os.environ.get("SURVIVAL_LAUNCHES", "20000")
 @pytest.fixture
 def scenario(python, device):
     def run(name, **options):
-        source = (SCENARIOS / f"{name}.py").read_text()
+        source = (TESTS / "scenarios" / f"{name}.py").read_text()
         return python(source, NUMBA_RT_DEVICE=device.name, **options)
 
     return run
@@ -51,8 +51,17 @@ def test_ctrl_c_ends_an_exit_that_waits_for_a_kernel(scenario):
 
 
 def test_each_call_fails_in_turn(scenario, tmp_path):
-    library, headers = tmp_path / "injector.so", SCENARIOS.parents[1] / "csrc"
-    command = ["cc", "-shared", "-fPIC", "-I", headers, SCENARIOS / "injector.c", "-o", library]
+    library, headers = tmp_path / "injector.so", TESTS.parent / "csrc"
+    command = [
+        "cc",
+        "-shared",
+        "-fPIC",
+        "-I",
+        headers,
+        TESTS / "native" / "injector.c",
+        "-o",
+        library,
+    ]
     subprocess.run([*command, "-ldl"], check=True)
     done = scenario("failing_calls", INJECTOR=str(library))
     print(done.stdout)
@@ -60,5 +69,5 @@ def test_each_call_fails_in_turn(scenario, tmp_path):
 
 
 def test_killed_workers(python, sycl):
-    source = (SCENARIOS / "killed_workers.py").read_text()
+    source = (TESTS / "scenarios" / "killed_workers.py").read_text()
     assert python(source, NUMBA_RT_DEVICE=sycl.name).stderr == ""

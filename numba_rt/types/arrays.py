@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numba.core import types
 from numba.core.datamodel import models
+from numba.core.errors import TypingError
 from numba.extending import make_attribute_wrapper, register_model, typeof_impl
 from numba.np.numpy_support import from_dtype
 
@@ -14,6 +15,7 @@ from ..kernel_api import LocalAccessor
 
 # Indexed by NumPy's type number.
 SCALAR_TYPES = tuple(np.dtype(code).type for code in "?bBhHiIlLqQfdgFD")
+_MAX_RANK = 64
 
 
 class USMArrayType(types.Type):
@@ -31,6 +33,8 @@ class USMArrayType(types.Type):
         readonly: bool = False,
         aligned: bool = True,
     ) -> None:
+        if ndim > _MAX_RANK:
+            raise TypingError(f"an array has at most {_MAX_RANK} dimensions")
         self.as_array = types.Array(dtype, ndim, layout, readonly=readonly, aligned=aligned)
         self.dtype, self.ndim, self.layout, self.mutable = dtype, ndim, layout, not readonly
         super().__init__(f"usm {self.as_array}")

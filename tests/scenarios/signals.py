@@ -1,4 +1,4 @@
-"""Handlers outlive a device's start, and Ctrl-C ends every wait for a kernel that is still running."""
+"""Handlers outlive a device's start, and Ctrl-C ends every wait for a running kernel."""
 
 import contextlib
 import ctypes

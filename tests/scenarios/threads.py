@@ -11,6 +11,7 @@ import numba_rt as rt
 
 THREADS, ROUNDS, SIZE = 8, 60, 70_000
 start, finished = threading.Barrier(THREADS), threading.Event()
+has_dpnp = "--without-dpnp" not in sys.argv and importlib.util.find_spec("dpnp")
 sys.setswitchinterval(1e-5)
 
 
@@ -51,10 +52,11 @@ def compute(number, common):
 
 
 def get_own_exceptions(number, common):
+    own = IndexError if number % 2 else KeyError
     for _ in range(10 * ROUNDS):
         try:
             fail[1](common, number)
-        except IndexError if number % 2 else KeyError:
+        except own:
             continue
         raise AssertionError("a kernel's exception was lost")
 
@@ -81,7 +83,7 @@ def keep_dpnp_busy():
 with ThreadPoolExecutor(THREADS + 1) as pool:
     commons = {}
     tasks = [pool.submit(work, number, commons) for number in range(THREADS)]
-    beside = pool.submit(keep_dpnp_busy if importlib.util.find_spec("dpnp") else finished.wait)
+    beside = pool.submit(keep_dpnp_busy if has_dpnp else finished.wait)
     for task in tasks:  # one that fails must not leave the others waiting
         task.add_done_callback(lambda task: task.exception() and start.abort())
     errors = [task.exception() for task in tasks]

@@ -18,8 +18,8 @@
 
 enum { NONE, ONE_CALL, ALL_LATER_CALLS, NEW_SITE };
 
-atomic_long live;   /* blocks of memory, and the driver's objects */
-long mode, spared;  /* the latter counts down the calls before the first that fails */
+atomic_long live;  /* blocks of memory, and the driver's objects */
+long mode, spared; /* the latter counts down the calls before the first that fails */
 char failed[1024]; /* the names of the functions that did */
 
 static bool fails(const char *function, void *site)

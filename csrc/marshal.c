@@ -15,10 +15,10 @@ static const struct {
     {NUMBA_RT_ARG_FLOAT64, 8, 2},
 };
 
-/* Two slots stay free for rt_marshal_hidden. */
+/* The limit leaves room for rt_marshal_hidden. */
 static bool has_room(const rt_arguments *self, int64_t slots)
 {
-    return self->count + slots + 2 <= NUMBA_RT_MAX_ARGS && self->kind_count < NUMBA_RT_MAX_ARGS;
+    return self->count + slots <= RT_MAX_SLOTS && self->kind_count < NUMBA_RT_MAX_ARGS;
 }
 
 static void *add_slot(rt_arguments *self, int32_t type)

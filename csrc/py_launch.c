@@ -239,7 +239,7 @@ static PyObject *launch(PyObject *const *args, Py_ssize_t count, PyObject *keywo
         result = PyErr_Format(rt_python.argument_error,
                               "%R: the arguments need more than %d parameter slots (an array "
                               "takes one, and up to two more for each dimension)",
-                              kernel, NUMBA_RT_MAX_ARGS - 2);
+                              kernel, RT_MAX_SLOTS);
     Py_DECREF(plain);
     return result;
 }

@@ -27,6 +27,9 @@ typedef struct {
     const uint64_t *values; /* a narrower value lies in the first bytes of its slot */
 } rt_launch;
 
+/* For a Python kernel's arguments, as in numba_rt/lowering/program.py. */
+enum { RT_MAX_SLOTS = 247 };
+
 /* NumPy's greatest rank, an item's own bytes, and room for a planner's padding. */
 enum { RT_MAX_RANK = 64, RT_MAX_AXES = RT_MAX_RANK + 2 };
 

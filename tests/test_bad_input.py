@@ -72,7 +72,7 @@ def test_unsupported_argument(refused, x, value, words):
 
 def test_too_many_slots(refused, device):
     wide = rt.ones((2,) * 7 + (1,) * 57, device=device)[..., ::-1, :][::-1]
-    refused(rt.ArgumentError, "more than 254 parameter slots", double[1], wide, wide)
+    refused(rt.ArgumentError, "more than 247 parameter slots", double[1], wide, wide)
 
 
 def test_not_a_kernel(refused, x):

@@ -58,7 +58,6 @@ def test_functions():
 def test_constants():
     codes = {name: int(value) for name, value in re.findall(r"NUMBA_RT_ARG_(\w+) = (\d+)", HEADER)}
     assert codes == {code.name: code.value for code in c_interface.ArgType}
-    assert f"NUMBA_RT_MAX_ARGS = {c_interface.MAX_ARGS} " in HEADER
 
 
 def members_of(type_):

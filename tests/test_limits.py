@@ -1,5 +1,6 @@
 """What docs/limits.md allows works, and one more is refused."""
 
+import operator
 import os
 
 import numba
@@ -34,16 +35,30 @@ def test_rank_in_compiled_code():
 def test_argument_slots(device):
     @rt.kernel
     def last(item, x, values):
-        assert x[0] == 0  # its record is a hidden argument, which takes no slot of the user's
+        """It has all the hidden arguments that a kernel can have."""
+        if x[0]:
+            raise ValueError
+        x[0] = rt.reduce_over_group(item.get_group(), values[-1], operator.add)
+
+    x, space = rt.zeros(1, int, device=device), rt.NdRange((1, 1, 1), (1, 1, 1))
+    for count in (246, 100_000):
+        with pytest.raises(rt.ArgumentError, match="more than 247 parameter slots"):
+            last[space](x, tuple(range(count)))
+    assert not last.signatures  # so it was refused before it was compiled
+    last[space](x, tuple(range(245)))
+    assert int(x[0]) == 244
+
+
+def test_argument_slots_in_compiled_code():
+    @rt.kernel
+    def last(item, x, values):
         x[0] = values[-1]
 
-    x = rt.zeros(1, int, device=device)
-    for count in (253, 100_000):
-        with pytest.raises(rt.ArgumentError, match="more than 254 parameter slots"):
-            last[1](x, tuple(range(count)))
-    assert not last.signatures  # so it was refused before it was compiled
-    last[1](x, tuple(range(252)))
-    assert int(x[0]) == 251
+    launch, x = numba.njit(lambda x, values: rt.call_kernel(last, 1, x, values)), np.zeros(1)
+    launch(x, tuple(range(245)))
+    assert x[0] == 244
+    with pytest.raises((rt.ArgumentError, numba.TypingError), match="more than 247 parameter"):
+        launch(x, tuple(range(246)))
 
 
 def test_local_memory(device):

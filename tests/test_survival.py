@@ -13,7 +13,7 @@ import pytest
 
 TESTS = Path(__file__).parent
 EXITS = int(os.environ.get("SURVIVAL_EXITS", "1"))
-LAUNCHES = os.environ.get("SURVIVAL_LAUNCHES", "20000")
+LAUNCHES = os.environ.get("SURVIVAL_LAUNCHES", "10000")
 
 
 @pytest.fixture

@@ -16,7 +16,6 @@ I32S, I64S, POINTERS = I32.as_pointer(), I64.as_pointer(), POINTER.as_pointer()
 ADDRESS = ir.LiteralStructType([]).as_pointer()
 
 PREFIX = "numba_rt_"
-MAX_ARGS = 256
 
 _ARGUMENTS = {"args": POINTERS, "types": I32S, "count": I64}
 _DEPENDENCIES = {"dependencies": POINTERS, "dependency_count": I64}

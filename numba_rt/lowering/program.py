@@ -12,7 +12,9 @@ from ..compiler.neutral import NeutralModule
 from ..compiler.print_formats import printed_text
 from ..errors import ArgumentError
 from ..runtime.driver import Code, Driver
-from .c_interface import MAX_ARGS
+
+# SPIR-V allows 255 parameters. Two are hidden ones, and six give a launch's offsets and extents.
+_MAX_SLOTS = 247
 
 
 class Program:
@@ -24,9 +26,9 @@ class Program:
     def __init__(
         self, name: str, signature: tuple, module: NeutralModule, *, cache: bool = False
     ) -> None:
-        if len(module.parameters) > MAX_ARGS - 2:
+        if len(module.parameters) > _MAX_SLOTS:
             raise ArgumentError(
-                f"{name}: the arguments need more than {MAX_ARGS - 2} parameter slots "
+                f"{name}: the arguments need more than {_MAX_SLOTS} parameter slots "
                 "(an array takes one, and up to two more for each dimension)"
             )
         self.name, self.signature, self.module = name, signature, module

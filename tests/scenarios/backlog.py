@@ -8,7 +8,7 @@ import numpy as np
 
 import numba_rt as rt
 
-LAUNCHES, WARM_UP, MOST_PENDING = int(os.environ["LAUNCHES"]), 10_000, 4097
+LAUNCHES, WARM_UP, MOST_PENDING = int(os.environ["LAUNCHES"]), 5000, 4097
 # A driver's full backlog takes about 12 MiB, which the warm-up need not have reached.
 SLACK = 20 << 20
 

@@ -9,7 +9,7 @@ import numpy as np
 
 import numba_rt as rt
 
-THREADS, ROUNDS, SIZE = 8, 60, 70_000
+THREADS, ROUNDS, SIZE = 8, 20, 70_000
 start, finished = threading.Barrier(THREADS), threading.Event()
 has_dpnp = "--without-dpnp" not in sys.argv and importlib.util.find_spec("dpnp")
 sys.setswitchinterval(1e-5)

@@ -28,6 +28,6 @@ def _argument(value):
 
     if isinstance(value, rt.USMArray):
         return dpctl.memory.as_usm_memory(value)
-    if isinstance(value, float):
+    if type(value) is float:
         return ctypes.c_float(value)
     return np.ctypeslib.as_ctypes_type(np.asarray(value).dtype)(value)

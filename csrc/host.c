@@ -11,8 +11,9 @@ enum {
     ALIGNMENT = 64,
     PAGE = 4096,
     HUGE_PAGE = 2 << 20,
-    WORK_GRAIN = 1 << 16, /* scalar instructions of a kernel that are worth a thread */
-    VECTOR_GRAIN = 64,    /* work-items that fill whole vectors and cache lines */
+    WORK_GRAIN = 1 << 16,  /* scalar instructions of a kernel that are worth a thread */
+    VECTOR_GRAIN = 64,     /* work-items that fill whole vectors and cache lines */
+    SPANS_WITH_COPIES = 4, /* for each thread, since each span ends with a merge */
 };
 
 typedef struct { /* emitted by numba_rt/backends/host/entry.py */
@@ -20,8 +21,9 @@ typedef struct { /* emitted by numba_rt/backends/host/entry.py */
     void (*run)(const uint64_t *values, const rt_index_space *space, int64_t begin, int64_t end,
                 char *frame);
     int64_t parameter_count;
-    int64_t item_cost;  /* instructions for one work-item; zero if it has loops */
-    int64_t frame_size; /* bytes that one work-item keeps across barriers */
+    int64_t item_cost;     /* instructions for one work-item; zero if it has loops */
+    int64_t frame_size;    /* bytes that one work-item keeps across barriers */
+    int64_t copied_arrays; /* that each span accumulates into a copy of, and merges */
 } host_kernel;
 
 /* A launch, and for each thread the local memory and the frame of one group. */
@@ -111,6 +113,8 @@ static void run_launch(const rt_launch *launch, workspace *space, int64_t thread
 
     int64_t grain =
         kernel->item_cost ? rt_divide_up(WORK_GRAIN, kernel->item_cost * group_size) : 1;
+    if (kernel->copied_arrays)
+        grain = rt_max(grain, count / (threads * SPANS_WITH_COPIES));
     if (!launch->kernel->grouped && (kernel->item_cost || count >= 4 * threads * VECTOR_GRAIN))
         grain = rt_round_up(grain, VECTOR_GRAIN);
     space->launch = launch;

@@ -41,9 +41,10 @@ def text_of_bitcode(bitcode: bytes) -> str:
     return str(module)
 
 
-def _pass_builder(machine: Any, level: int, *, unroll: bool) -> Any:
+def _pass_builder(machine: Any, level: int, *, unroll: bool, vectorise_loops: bool = False) -> Any:
     options = llvm.create_pipeline_tuning_options(level)
-    options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = False
+    options.loop_vectorization = options.loop_interleaving = vectorise_loops
+    options.slp_vectorization = False
     options.loop_unrolling = unroll
     return llvm.create_pass_builder(machine, options)
 
@@ -68,7 +69,7 @@ def simplified(text: str) -> str:
     return str(module)
 
 
-def optimise(module: Any, machine: Any, level: int) -> None:
-    """LLVM's pipeline of that level, for code that has been vectorised already."""
-    builder = _pass_builder(machine, level, unroll=False)
+def optimise(module: Any, machine: Any, level: int, *, vectorise_loops: bool) -> None:
+    """LLVM's pipeline of that level, for code that is mostly vectorised already."""
+    builder = _pass_builder(machine, level, unroll=False, vectorise_loops=vectorise_loops)
     builder.getModulePassManager().run(module, builder)

@@ -15,6 +15,7 @@ from .diagnostics import Site
 from .fault_table import ExceptionClass, FaultTable
 from .ir.aggregates import split_aggregates
 from .ir.hidden import PRINTED_OFFSET, add_hidden_parameters
+from .ir.hoisting import hoist_guarded_loads
 from .ir.model import Module
 from .ir.parser import read_module
 from .parameter_descriptions import describe_parameter, restore_parameter
@@ -49,6 +50,7 @@ class NeutralModule:
     def for_back_end(self, text: str, passes: str) -> Module:
         """One of the two forms as a model, with its hidden parameters."""
         module = as_model(text, passes)
+        hoist_guarded_loads(module.kernel)
         add_hidden_parameters(
             module.kernel, record=bool(self.record_size), scratch=self.uses_scratch
         )

@@ -8,50 +8,87 @@ from ...compiler import llvm
 from ...compiler.ir import builtins
 from ...compiler.ir.builder import rewrite
 from ...compiler.ir.cfg import ControlFlow, unify_returns
-from ...compiler.ir.model import Function, Instruction, Module, Value, declaration
+from ...compiler.ir.model import Function, Instruction, Module, Value, declaration, i64
 from ...compiler.neutral import LOOP_FORMS, NeutralModule
 from ...runtime.driver import Code
 from .copies import choose_copiers
-from .entry import descriptor, range_functions
-from .groups import group_functions
+from .entry import descriptor
+from .groups import GroupEntry
 from .machine import host_cpu
+from .own_memory import Copies, find_accumulators, unlock_local_atomics
 from .phases import Phases
+from .planning import plan_phases, plan_range
+from .ranges import RangeEntry
+from .rows import Rows
 
 _CALL_COST = 20
+_UPDATES_IN_LOOPS = 8  # that a work-item with loops is taken to make
 
 
 @global_compiler_lock
 def compile_modules(modules: Mapping[str, NeutralModule], level: int = 2) -> Code:
     """One object file, in which each module's descriptor has its key as its name."""
     machine = host_cpu().target_machine(level)
-    native, *others = (llvm.parse(_text(*entry), machine) for entry in modules.items())
+    kernels = [HostKernel(module) for module in modules.values()]
+    texts = (kernel.text(name) for name, kernel in zip(modules, kernels, strict=True))
+    native, *others = (llvm.parse(text, machine) for text in texts)
     for other in others:
         native.link_in(other)
-    llvm.optimise(native, machine, level)
+    # Unused vectors must go first, or they would take the place of those on the rare paths.
+    llvm.run_passes(native, "sroa aggressive_dce", machine)
+    has_vector_loops = any(plan.has_vector_loops for kernel in kernels for plan in kernel.plans)
+    llvm.optimise(native, machine, level, vectorise_loops=has_vector_loops)
     llvm.run_passes(native, "sinking", machine)  # a guard's vectors, to where lanes disagree
     optimised = str(native)
     return code_of(machine.emit_object(native), optimised)
 
 
-def _text(entry: str, neutral: NeutralModule) -> str:
-    module = neutral.for_back_end(neutral.optimised, LOOP_FORMS)
-    item, cpu = module.kernel, host_cpu()
-    _drop_address_spaces(item)
-    choose_copiers(item)
-    unify_returns(item)
-    parameters, cost = list(item.parameters), 0 if ControlFlow(item).has_cycles else _cost(item)
+class HostKernel:
+    """A kernel as scalar functions, one for each phase, with a plan for each."""
 
-    if neutral.is_grouped:
-        phases = Phases(module, neutral.ndim)
-        functions = group_functions(phases, parameters, neutral.ndim, _width(phases.functions))
-        frame_size = phases.frame_size
-    else:
-        functions, frame_size = range_functions(item, neutral.ndim, _width([item])), 0
-    for function in functions:
-        function.prefix = "internal"
-        function.attributes += f" {cpu.function_attributes}"
-    text = Module(functions, module.constants).text(_declare)
-    return text + descriptor(entry, len(parameters), cost, frame_size)
+    def __init__(self, neutral: NeutralModule) -> None:
+        self._neutral = neutral
+        self._module = neutral.for_back_end(neutral.optimised, LOOP_FORMS)
+        item = self._module.kernel
+        unlock_local_atomics(item)
+        _drop_address_spaces(item)
+        self._parameters = list(item.parameters)
+        self._accumulators = find_accumulators(item, neutral.parameters)
+        choose_copiers(item)
+        unify_returns(item)
+        self._item_cost = 0 if ControlFlow(item).has_cycles else _cost(item)
+        self._phases = Phases(self._module, neutral.ndim) if neutral.is_grouped else None
+        self.functions = self._phases.functions if self._phases else [item]
+        self.plans = (
+            plan_phases(self.functions, neutral.ndim)
+            if self._phases
+            else [plan_range(item, neutral.ndim)]
+        )
+
+    def text(self, name: str) -> str:
+        """The module, with a descriptor of this name. It uses `functions` up."""
+        parameters, ndim = self._parameters, self._neutral.ndim
+        pairs = enumerate(zip(self.functions, self.plans, strict=True))
+        rows = [Rows(function, f"phase{i}", plan) for i, (function, plan) in pairs]
+        entry: GroupEntry | RangeEntry
+        if self._phases:
+            entry = GroupEntry(parameters, ndim, self._phases, rows)
+        else:
+            entry = RangeEntry(parameters, ndim, *rows)
+        updates = entry.binary(
+            "mul", entry.work(), i64(1 if self._item_cost else _UPDATES_IN_LOOPS)
+        )
+        copies = Copies(entry, self._neutral.parameters, entry.arguments)
+        with copies.in_place_of(self._accumulators, updates) as arguments:
+            entry.run(arguments)
+
+        functions = [entry.finish(), *(function for phase in rows for function in phase.functions)]
+        for function in functions:
+            function.prefix = "internal"
+            function.attributes += f" {host_cpu().function_attributes}"
+        frame_size = self._phases.frame_size if self._phases else 0
+        members = (len(parameters), self._item_cost, frame_size, len(self._accumulators))
+        return Module(functions, self._module.constants).text(_declare) + descriptor(name, *members)
 
 
 def code_of(binary: bytes, text: str) -> Code:
@@ -67,18 +104,10 @@ def _drop_address_spaces(function: Function) -> None:
     function.map_values(lambda v: Value("ptr", v.ref) if v.type.startswith("ptr ") else v)
 
 
-def _width(functions: list[Function]) -> int:
-    """One or two registers for each value: more would spill, fewer would leave the CPU idle."""
-    if not all(ControlFlow(function).is_reducible for function in functions):
-        return 1  # the vectoriser needs loops that have one entry
-    has_doubles = any(i.type == "double" for function in functions for i in function.instructions())
-    return 16 if host_cpu().vector_bits >= (512 if has_doubles else 256) else 8
-
-
 def _cost(function: Function) -> int:
     return sum(_CALL_COST if i.opcode == "call" else 1 for i in function.instructions())
 
 
 def _declare(call: Instruction) -> str:
-    """All that is left to call is libm and libmvec."""
-    return declaration(call, builtins.PURE)
+    """All that is left to call is the allocator, libm and libmvec."""
+    return declaration(call, "nounwind" if call.detail in ("malloc", "free") else builtins.PURE)

@@ -1,9 +1,8 @@
 """The entry point of a kernel over work-groups. One thread runs a group, phase by phase."""
 
 import contextlib
-import functools
 
-from ...compiler.ir.model import Function, Value, i64
+from ...compiler.ir.model import Value, i64
 from .entry import BEGIN, END, FRAME, Entry, by_dimension
 from .phases import SHARED_SLOT, Phases
 from .rows import Answers, Rows
@@ -12,33 +11,20 @@ from .rows import Answers, Rows
 _FRAME_PADDING = 64
 
 
-def group_functions(
-    phases: Phases, parameters: list[Value], ndim: int, width: int
-) -> list[Function]:
-    """The entry point, and the functions that it calls."""
-    entry = _GroupEntry(parameters, ndim, width, 1 + len(phases.shared))
-    rows = [Rows(phase, f"phase{i}", ndim, width) for i, phase in enumerate(phases.functions)]
-    left_over = entry.binary("and", entry.local_sizes[-1], i64(width - 1))
-    entry.choose(
-        entry.compare("eq", left_over, i64(0)),
-        lambda: entry.run_groups(rows, phases.followers, has_full_rows=True),
-        lambda: entry.run_groups(rows, phases.followers, has_full_rows=False),
-    )
-    return [entry.finish(), *(function for phase in rows for function in phase.functions)]
-
-
-class _GroupEntry(Entry):
-    def __init__(self, parameters: list[Value], ndim: int, width: int, slots: int) -> None:
+class GroupEntry(Entry):
+    def __init__(
+        self, parameters: list[Value], ndim: int, phases: Phases, rows: list[Rows]
+    ) -> None:
         super().__init__(parameters, ndim)
-        self._width, self._slots = width, slots
+        self._phases, self._followers = rows, phases.followers
+        self._width = width = max(phase.plan.width for phase in rows)
+        self._slots = slots = 1 + len(phases.shared)
         self._before, self._after = (self.variable(f"[{slots} x i64]") for _ in range(2))
         sizes = zip(self.global_sizes, self.local_sizes, strict=True)
         self.group_counts = [self.binary("udiv", *pair) for pair in sizes]
         for size in self.local_sizes:
             self.promise_small(self.binary("sub", size, i64(1)))
-        lines = functools.reduce(
-            functools.partial(self.binary, "mul"), self.local_sizes[:-1], i64(1)
-        )
+        lines = self.product(self.local_sizes[:-1])
         items = self._divide_up(self.binary("mul", lines, self.local_sizes[-1]), _FRAME_PADDING)
         self._frame_items = self.binary("mul", items, i64(_FRAME_PADDING))
         self._rows_in_line = self._divide_up(self.local_sizes[-1], width)
@@ -47,15 +33,26 @@ class _GroupEntry(Entry):
     def _divide_up(self, value: Value, divisor: int) -> Value:
         return self.binary("udiv", self.binary("add", value, i64(divisor - 1)), i64(divisor))
 
-    def run_groups(
-        self, phases: list[Rows], followers: list[set[int]], *, has_full_rows: bool
-    ) -> None:
+    def work(self) -> Value:
+        return self.product([self.binary("sub", END, BEGIN), *self.local_sizes])
+
+    def run(self, arguments: list[Value]) -> None:
+        self._passed = arguments
+        left_over = self.binary("and", self.local_sizes[-1], i64(self._width - 1))
+        self.choose(
+            self.compare("eq", left_over, i64(0)),
+            lambda: self._run_groups(has_full_rows=True),
+            lambda: self._run_groups(has_full_rows=False),
+        )
+
+    def _run_groups(self, *, has_full_rows: bool) -> None:
+        phases, followers = self._phases, self._followers
         with self.for_range(BEGIN, END) as group:
             group_ids = self.unravel(group, self.group_counts)
             *blocks, finished = (self.function.new_block() for _ in range(len(phases) + 1))
             self.jump(blocks[0])
             for self.block, phase, numbers in zip(blocks, phases, followers, strict=True):
-                self._run_phase(phase, group_ids, has_full_rows)
+                self._run_phase(phase, group_ids, has_full_rows or phase.plan.width == 1)
                 targets = {number: blocks[number] if number else finished for number in numbers}
                 default = targets.popitem()[1] if targets else finished
                 self.switch(self.load("i32", self._after), default, targets)
@@ -64,18 +61,18 @@ class _GroupEntry(Entry):
     def _run_phase(self, phase: Rows, group_ids: list[Value], has_full_rows: bool) -> None:
         size = i64(self._slots * SHARED_SLOT)
         self.call("llvm.memcpy", "void", self._before, self._after, size, Value("i1", "false"))
-        arguments = [*self.arguments, FRAME, self._frame_items, self._before, self._after]
+        arguments = [*self._passed, FRAME, self._frame_items, self._before, self._after]
         *outer_sizes, length = self.local_sizes
         with contextlib.ExitStack() as loops:
             # Columns go outermost: there is often just one, and lines then make the inner loop.
-            column = loops.enter_context(self.for_range(i64(0), length, self._width))
+            column = loops.enter_context(self.for_range(i64(0), length, phase.plan.width))
             outer_ids, line = [], i64(0)
             for extent in outer_sizes:
                 outer_ids.append(loops.enter_context(self.for_range(i64(0), extent)))
                 line = self.binary("add", self.binary("mul", line, extent), outer_ids[-1])
             count = i64(self._width)
             if not has_full_rows:
-                count = self.call("llvm.smin", "i64", self.binary("sub", length, column), count)
+                count = self.lesser(self.binary("sub", length, column), count)
             answers = self._answers(group_ids, outer_ids, line, column, count)
             phase.call(self, arguments, answers, None if has_full_rows else count)
 

@@ -1,10 +1,13 @@
 """Building vector code: a scalar function's values, held for a row of lanes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 
 from ...compiler.ir.builder import Builder, element_type, vector_type
-from ...compiler.ir.divergence import Divergence, Spread, is_linear, wrapped
-from ...compiler.ir.model import Block, Function, Value, i32
+from ...compiler.ir.divergence import Divergence, Spread, is_linear, linear_terms, wrapped
+from ...compiler.ir.model import Block, Function, Instruction, Value, i32, i64
+from ...compiler.ir.outlook import Outlook
 from ...compiler.ir.tokens import is_aggregate, member_types
 
 # The lanes that are running; None for all of them.
@@ -52,6 +55,36 @@ class VectorBuilder(Builder):
     def lane(self, vector: Value, index: Value) -> Value:
         return self.emit("extractelement", element_type(vector.type), vector, index)
 
+    def reader(self, value: Value) -> Callable[[Value], Value]:
+        """Gives any lane of a vector or a scalar. LLVM would store the vector for each one."""
+        if value.type[0] != "<":
+            return lambda _: value
+        if (element := element_type(value.type)) == "i1":
+            return partial(self.lane, value)
+        self.store(value, slot := self.variable(value.type))
+        return lambda lane: self.load(
+            element, self.emit("getelementptr", "ptr", slot, lane, detail=element)
+        )
+
+    @contextmanager
+    def each_lane(self, mask: Mask) -> Iterator[Value]:
+        """A loop over the lanes that are running, of which there must be one."""
+        if mask is None:
+            with self.for_range(i64(0), i64(self.width)) as lane:
+                yield lane
+            return
+        waiting = self.variable("i64")
+        bits = self.bits(mask)
+        self.store(bits if bits.type == "i64" else self.emit("zext", "i64", bits), waiting)
+        top, after = self.function.new_block(), self.function.new_block()
+        self.jump(top)
+        self.block = top
+        bits = self.load("i64", waiting)
+        yield self.call("llvm.cttz", "i64", bits, Value("i1", "true"))
+        self.store(rest := self.binary("and", bits, self.binary("sub", bits, i64(1))), waiting)
+        self.branch(self.compare("ne", rest, i64(0)), top, after)
+        self.block = after
+
     def progression(self, start: Value, stride: Value) -> Value:
         """`start`, `start + stride` and so on. A pointer's stride is in bytes."""
         if stride.integer is None:
@@ -61,6 +94,23 @@ class VectorBuilder(Builder):
             products = (wrapped(i * stride.integer, stride.type) for i in range(self.width))
             steps = self.constants(stride.type, products)
         return self.binary("add", self.splat(start), steps)
+
+    def stride_of(
+        self,
+        instruction: Instruction,
+        moving: list[bool],
+        parts: Mapping[Value, tuple[Value, Value]],
+    ) -> Value:
+        """That of a linear result, from the first lane and the stride of each operand."""
+        type_ = lane_type(instruction.type)
+        total = Value(type_, "0")
+        for value, factor in linear_terms(instruction, moving):
+            stride = parts[value][1]
+            stride = stride if stride.type == type_ else self.emit("trunc", type_, stride)
+            is_known = isinstance(factor, int)
+            scale = Value(type_, str(wrapped(factor, type_))) if is_known else parts[factor][0]  # type: ignore[arg-type,index]
+            total = self.binary("add", total, self.binary("mul", stride, scale))
+        return total
 
     def pointers(self, addresses: Value) -> Value:
         type_ = "ptr" if addresses.type == "i64" else vector_type("ptr", self.width)
@@ -86,6 +136,8 @@ class LaneValues:
 
     def __init__(self, builder: VectorBuilder, source: Function, divergence: Divergence) -> None:
         self._builder, self.shape = builder, divergence.shape
+        self.outlook = Outlook(source, divergence, builder.width)
+        self.used = {operand for i in source.instructions() for operand in i.operands}
         self._slots: dict[tuple[Value, str], Parts] = {}
         self._parameters: dict[Value, Parts] = {value: (value,) for value in source.parameters}
         self._current: dict[Value, Parts] = {}
@@ -95,11 +147,26 @@ class LaneValues:
             for block in source.blocks.values()
             for instruction in block.instructions
             for operand in instruction.operands
-            if instruction.opcode in ("phi", "br") or home.get(operand) is not block
+            if instruction.opcode in ("phi", "br")
+            or home.get(operand) is not block
+            or self._may_be_revisited(instruction, operand)
         }
+
+    def _may_be_revisited(self, instruction: Instruction, operand: Value) -> bool:
+        """A later block may ask for a trend, which starts again from the operands."""
+        if instruction.result is None or is_linear(self.shape(instruction.result)):
+            return False
+        return self.shape(operand) is not Spread.SCATTERED and not self.outlook.depth(operand)
 
     def start_block(self) -> None:
         self._current = {}
+
+    @contextmanager
+    def side_path(self) -> Iterator[dict[Value, Parts]]:
+        """Values put into the dictionary take the place of the usual ones for a while."""
+        usual, self._current = self._current, dict(self._current)
+        yield self._current
+        self._current = usual
 
     def part_types(self, value: Value) -> tuple[str, ...]:
         if not is_linear(self.shape(value)):

@@ -1,111 +1,222 @@
 """Loads and stores for a row of lanes: whole vectors where the addresses are consecutive."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 
 from ...compiler.ir.builder import vector_type
 from ...compiler.ir.divergence import Spread
 from ...compiler.ir.model import Value, i32, i64
 from ...compiler.ir.tokens import size_of
 from .lanes import LaneValues, Mask, VectorBuilder, lane_type
+from .trends import Trends
 
 VECTOR_ELEMENTS = frozenset(("i8", "i16", "i32", "i64", "float", "double", "ptr"))
 
 # Up to here, loading the elements in between too is faster than a gather.
-_MAX_SKIP = 4
+MAX_SKIP = 4
 _UNALIGNED = ", align 1"
 
 
+class _Access(ABC):
+    """The forms of one load or store. A load's methods return its vector."""
+
+    def __init__(self, builder: VectorBuilder, type_: str, mask: Mask) -> None:
+        self.builder, self.mask = builder, mask
+        self.element, self.size = lane_type(type_), size_of(type_)
+        self.lanes = mask or builder.all_lanes
+
+    @abstractmethod
+    def single(self, pointer: Value) -> Value | None:
+        """All lanes have one address."""
+
+    @abstractmethod
+    def consecutive(self, lowest: Value, *, backwards: bool = False) -> Value | None: ...
+
+    @abstractmethod
+    def one_by_one(self, first: Value, stride: Value) -> Value | None:
+        """For a full row, which scalar instructions serve faster than a gather or scatter does."""
+
+    @abstractmethod
+    def scattered(self, addresses: Value) -> Value | None: ...
+
+    @abstractmethod
+    def staged(self, lowest: Value, lanes: Value) -> Value:
+        """Serves some consecutive lanes, and returns a stack slot that holds the row's vector."""
+
+    @abstractmethod
+    def move(self, pointer: Value, in_slot: Value) -> None:
+        """Serves one more lane."""
+
+    def unstaged(self, slot: Value) -> Value | None:
+        return None
+
+    def strided(self, first: Value, stride: Value) -> Value | None:
+        builder = self.builder
+        if stride.integer == 0:
+            return self.single(first)
+        if stride.integer == self.size:
+            return self.consecutive(first)
+        if stride.integer == -self.size:
+            lowest = builder.offset(first, i64((1 - builder.width) * self.size))
+            return self.consecutive(lowest, backwards=True)
+
+        def apart() -> Value | None:
+            if self.mask:
+                return self.scattered(builder.progression(first, stride))
+            return self.one_by_one(first, stride)
+
+        if stride.integer is not None:
+            return apart()
+        is_dense = builder.compare("eq", stride, i64(self.size))
+        return builder.choose(is_dense, partial(self.consecutive, first), apart)
+
+    def probably_consecutive(self, addresses: Value) -> Value | None:
+        builder = self.builder
+        addresses = builder.emit("freeze", addresses.type, addresses) if self.mask else addresses
+        start = builder.lane(addresses, i32(0))
+        strays = builder.compare("ne", addresses, builder.progression(start, i64(self.size)))
+        return builder.choose(
+            builder.any(builder.within(self.mask, strays)),
+            lambda: self.scattered(addresses),
+            lambda: self.consecutive(builder.pointers(start)),
+        )
+
+    def nearly_consecutive(self, addresses: Value) -> Value | None:
+        """A row at an edge: the lanes in line with the middle one go together, the others alone."""
+        builder, middle = self.builder, self.builder.width // 2
+        addresses = builder.emit("freeze", addresses.type, addresses)
+        start = builder.binary("sub", builder.lane(addresses, i32(middle)), i64(middle * self.size))
+        in_line = builder.compare("eq", addresses, builder.progression(start, i64(self.size)))
+        in_line = builder.within(self.mask, in_line)
+        slot = self.staged(builder.pointers(start), in_line)
+        strays = builder.binary("xor", in_line, self.lanes)
+        with builder.if_then(builder.any(strays)):
+            address_of = builder.reader(addresses)
+            with builder.each_lane(strays) as lane:
+                self.move(
+                    builder.pointers(address_of(lane)), self.place(slot, i64(self.size), lane)
+                )
+        return self.unstaged(slot)
+
+    def in_order(self, vector: Value, backwards: bool) -> Value:
+        return (
+            self.builder.shuffle(range(self.builder.width)[::-1], vector) if backwards else vector
+        )
+
+    def place(self, first: Value, stride: Value, lane: Value) -> Value:
+        return self.builder.offset(first, self.builder.binary("mul", stride, lane))
+
+
+class _Load(_Access):
+    def single(self, pointer: Value) -> Value:
+        return self.builder.splat(self.builder.load(self.element, pointer, _UNALIGNED))
+
+    def consecutive(self, lowest: Value, *, backwards: bool = False) -> Value:
+        if self.mask is None:
+            vector = self.builder.load(self.builder.wide(self.element), lowest, _UNALIGNED)
+        else:
+            vector = self._masked("load", lowest, self.in_order(self.mask, backwards))
+        return self.in_order(vector, backwards)
+
+    def one_by_one(self, first: Value, stride: Value) -> Value:
+        builder = self.builder
+        if stride.integer in range(self.size, MAX_SKIP * self.size + 1, self.size):
+            step = int(stride.ref) // self.size
+            wanted = range(0, builder.width * step, step)
+            span = vector_type(self.element, wanted[-1] + 1)
+            return builder.shuffle(wanted, builder.load(span, first, _UNALIGNED))
+        vector = Value(builder.wide(self.element), "poison")
+        for lane in range(builder.width):
+            element = builder.load(self.element, self.place(first, stride, i64(lane)), _UNALIGNED)
+            vector = builder.emit("insertelement", vector.type, vector, element, i32(lane))
+        return vector
+
+    def scattered(self, addresses: Value) -> Value:
+        return self._masked("gather", self.builder.pointers(addresses), self.lanes)
+
+    def staged(self, lowest: Value, lanes: Value) -> Value:
+        vector = self._masked("load", lowest, lanes)
+        self.builder.store(vector, slot := self.builder.variable(vector.type))
+        return slot
+
+    def move(self, pointer: Value, in_slot: Value) -> None:
+        self.builder.store(self.builder.load(self.element, pointer, _UNALIGNED), in_slot)
+
+    def unstaged(self, slot: Value) -> Value:
+        return self.builder.load(self.builder.wide(self.element), slot)
+
+    def _masked(self, name: str, where: Value, lanes: Value) -> Value:
+        """Frozen, or LLVM would merge it into a later select of it, even across a store."""
+        zeros = Value(self.builder.wide(self.element), "zeroinitializer")
+        loaded = self.builder.call(f"llvm.masked.{name}", zeros.type, where, lanes, zeros)
+        return self.builder.emit("freeze", loaded.type, loaded)
+
+
+class _Store(_Access):
+    def __init__(self, builder: VectorBuilder, type_: str, mask: Mask, vector: Value) -> None:
+        super().__init__(builder, type_, mask)
+        self._vector = vector
+
+    def single(self, pointer: Value) -> None:
+        """The items race, and the first one wins."""
+        builder, bits = self.builder, self.builder.bits(self.lanes)
+        winner = builder.call("llvm.cttz", bits.type, bits, Value("i1", "true"))
+        builder.store(builder.lane(self._vector, winner), pointer, _UNALIGNED)
+
+    def consecutive(self, lowest: Value, *, backwards: bool = False) -> None:
+        vector = self.in_order(self._vector, backwards)
+        if self.mask is None:
+            self.builder.store(vector, lowest, _UNALIGNED)
+        else:
+            lanes = self.in_order(self.mask, backwards)
+            self.builder.call("llvm.masked.store", "void", vector, lowest, lanes)
+
+    def one_by_one(self, first: Value, stride: Value) -> None:
+        for lane in range(self.builder.width):
+            element = self.builder.lane(self._vector, i32(lane))
+            self.builder.store(element, self.place(first, stride, i64(lane)), _UNALIGNED)
+
+    def scattered(self, addresses: Value) -> None:
+        pointers = self.builder.pointers(addresses)
+        self.builder.call("llvm.masked.scatter", "void", self._vector, pointers, self.lanes)
+
+    def staged(self, lowest: Value, lanes: Value) -> Value:
+        self.builder.call("llvm.masked.store", "void", self._vector, lowest, lanes)
+        self.builder.store(self._vector, slot := self.builder.variable(self._vector.type))
+        return slot
+
+    def move(self, pointer: Value, in_slot: Value) -> None:
+        self.builder.store(self.builder.load(self.element, in_slot), pointer, _UNALIGNED)
+
+
 class VectorMemory:
-    def __init__(self, builder: VectorBuilder, values: LaneValues) -> None:
-        self._builder, self._values = builder, values
+    """`recompute` emits an irregular value's vector anew."""
+
+    def __init__(
+        self, builder: VectorBuilder, values: LaneValues, recompute: Callable[[Value, Mask], Value]
+    ) -> None:
+        self._builder, self._values, self._recompute = builder, values, recompute
 
     def load(self, type_: str, pointer: Value, mask: Mask) -> Value:
-        builder, shape, size = self._builder, self._values.shape(pointer), size_of(type_)
-        zeros = Value(builder.wide(type_), "zeroinitializer")
-
-        def pinned(loaded: Value) -> Value:
-            """LLVM merges a masked load into a later select of it, even across a store."""
-            return builder.emit("freeze", loaded.type, loaded)
-
-        def consecutive(start: Value, lanes: Mask = mask) -> Value:
-            if lanes is None:
-                return builder.load(zeros.type, start, _UNALIGNED)
-            return pinned(builder.call("llvm.masked.load", zeros.type, start, lanes, zeros))
-
-        def gather(pointers: Value) -> Value:
-            lanes = mask or builder.all_lanes
-            return pinned(builder.call("llvm.masked.gather", zeros.type, pointers, lanes, zeros))
-
-        if shape == -size:
-            return self._reversed(consecutive(self._last(pointer), mask and self._reversed(mask)))
-        if mask is None and shape in range(2 * size, _MAX_SKIP * size + 1, size):
-            assert isinstance(shape, int)
-            wanted = range(0, builder.width * shape // size, shape // size)
-            span = vector_type(lane_type(type_), wanted[-1] + 1)
-            return builder.shuffle(
-                wanted, builder.load(span, self._values.first(pointer), _UNALIGNED)
-            )
-        result = self._access(pointer, size, mask, consecutive, gather)
+        result = self._run(_Load(self._builder, type_, mask), pointer)
         assert result
         return result
 
-    def store(self, value: Value, pointer: Value, mask: Mask) -> None:
-        builder, size = self._builder, size_of(value.type)
-        vector = self._values.vector(value)
+    def store(self, type_: str, vector: Value, pointer: Value, mask: Mask) -> None:
+        self._run(_Store(self._builder, type_, mask, vector), pointer)
 
-        def consecutive(start: Value, lanes: Mask = mask, data: Value = vector) -> None:
-            if lanes is None:
-                builder.store(data, start, _UNALIGNED)
-            else:
-                builder.call("llvm.masked.store", "void", data, start, lanes)
-
-        def scatter(pointers: Value) -> None:
-            builder.call("llvm.masked.scatter", "void", vector, pointers, mask or builder.all_lanes)
-
-        if self._values.shape(pointer) == 0:  # the items race, and the first one wins
-            bits = builder.bits(mask or builder.all_lanes)
-            winner = builder.lane(
-                vector, builder.call("llvm.cttz", bits.type, bits, Value("i1", "true"))
+    def _run(self, access: _Access, pointer: Value) -> Value | None:
+        values, shape = self._values, self._values.shape(pointer)
+        if values.outlook.rule(pointer):
+            trend = Trends(self._builder, values).of(pointer)
+            return self._builder.choose(
+                self._builder.emit("freeze", "i1", trend.holds),
+                lambda: access.strided(trend.first, trend.stride),
+                lambda: access.nearly_consecutive(self._recompute(pointer, access.mask)),
             )
-            builder.store(winner, self._values.first(pointer), _UNALIGNED)
-        elif self._values.shape(pointer) == -size:
-            consecutive(self._last(pointer), mask and self._reversed(mask), self._reversed(vector))
-        else:
-            self._access(pointer, size, mask, consecutive, scatter)
-
-    def _reversed(self, vector: Value) -> Value:
-        return self._builder.shuffle(range(self._builder.width)[::-1], vector)
-
-    def _last(self, pointer: Value) -> Value:
-        distance = (self._builder.width - 1) * (self._values.stride(pointer).integer or 0)
-        return self._builder.offset(self._values.first(pointer), i64(distance))
-
-    def _access(
-        self,
-        pointer: Value,
-        size: int,
-        mask: Mask,
-        consecutive: Callable[[Value], Value | None],
-        apart: Callable[[Value], Value | None],
-    ) -> Value | None:
-        """Where the stride is not known yet, the code looks at the addresses when it runs."""
-        builder, values, shape = self._builder, self._values, self._values.shape(pointer)
-        if shape == size:
-            return consecutive(values.first(pointer))
-        if shape is Spread.LINEAR:
-            return builder.choose(
-                builder.compare("eq", values.stride(pointer), i64(size)),
-                lambda: consecutive(values.first(pointer)),
-                lambda: apart(builder.pointers(values.vector(pointer))),
-            )
-        addresses = values.vector(pointer)
-        if shape is not Spread.IRREGULAR:
-            return apart(builder.pointers(addresses))
-        addresses = builder.emit("freeze", addresses.type, addresses) if mask else addresses
-        start = builder.lane(addresses, i32(0))
-        strays = builder.compare("ne", addresses, builder.progression(start, i64(size)))
-        return builder.choose(
-            builder.any(builder.within(mask, strays)),
-            lambda: apart(builder.pointers(addresses)),
-            lambda: consecutive(builder.pointers(start)),
-        )
+        if shape is Spread.IRREGULAR:
+            return access.probably_consecutive(values.vector(pointer))
+        if shape is Spread.SCATTERED:
+            return access.scattered(values.vector(pointer))
+        return access.strided(values.first(pointer), values.stride(pointer))

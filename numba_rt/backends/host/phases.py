@@ -13,7 +13,16 @@ from ...compiler.ir.barriers import divergence_within
 from ...compiler.ir.builder import Builder, rewrite
 from ...compiler.ir.cfg import ControlFlow, unify_returns
 from ...compiler.ir.divergence import UNIFORM
-from ...compiler.ir.model import INTEGER_OPERATIONS, Function, Instruction, Module, Value, i32, i64
+from ...compiler.ir.model import (
+    DIVISIONS,
+    INTEGER_OPERATIONS,
+    Function,
+    Instruction,
+    Module,
+    Value,
+    i32,
+    i64,
+)
 from ...compiler.ir.regions import Demoted, isolate_barriers, live_values
 from ...compiler.ir.tokens import size_of
 from ...compiler.neutral import LOOP_FORMS, as_model
@@ -29,7 +38,7 @@ _NEXT_PHASE = f"{builtins.PREFIX}next_phase."
 
 _CHEAP = (
     INTEGER_OPERATIONS | {"getelementptr", "icmp", "select", "trunc", "zext", "sext", "freeze"}
-) - {"sdiv", "udiv", "srem", "urem"}
+) - DIVISIONS
 _MAX_RECOMPUTED_DEPTH = 16
 
 

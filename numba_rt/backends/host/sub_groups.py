@@ -1,6 +1,6 @@
 """Collectives over a sub-group, which on the host is one row of lanes."""
 
-from ...compiler.ir.builder import element_type
+from ...compiler.ir.builder import Builder, element_type
 from ...compiler.ir.model import Value, i32
 from .lanes import Mask, VectorBuilder
 
@@ -11,7 +11,7 @@ _FLOAT_IDENTITIES = {"fadd": "-0.0", "fmul": "1.0"}
 _NAN = "0x7FF8000000000000"
 
 
-def _identity(operation: str, type_: str) -> Value:
+def identity(operation: str, type_: str) -> Value:
     if operation[0] == "f":
         return Value(type_, _FLOAT_IDENTITIES.get(operation, _NAN))
     half = 1 << int(type_[1:]) - 1
@@ -19,7 +19,7 @@ def _identity(operation: str, type_: str) -> Value:
     return Value(type_, str(values.get(operation, 0)))
 
 
-def _combined(builder: VectorBuilder, operation: str, left: Value, right: Value) -> Value:
+def combined(builder: Builder, operation: str, left: Value, right: Value) -> Value:
     if operation in _INTRINSICS:
         return builder.call(f"llvm.{_INTRINSICS[operation]}", left.type, left, right)
     return builder.binary(operation, left, right)
@@ -33,7 +33,7 @@ def collective(
     if words[0] == "shuffle":
         return _shuffle(builder, *operands)
     kind, operation, _ = words
-    nothing = builder.splat(_identity(operation, element_type(values.type)))
+    nothing = builder.splat(identity(operation, element_type(values.type)))
     values = builder.select(mask, values, nothing) if mask else values
     for distance in (1 << step for step in range(builder.width.bit_length() - 1)):
         if kind == "reduce":
@@ -41,7 +41,7 @@ def collective(
         else:
             earlier = [lane - distance if lane >= distance else builder.width for lane in lanes]
             partners = builder.shuffle(earlier, values, nothing)
-        values = _combined(builder, operation, partners, values)
+        values = combined(builder, operation, partners, values)
     return builder.splat(builder.lane(values, i32(0))) if kind == "reduce" else values
 
 

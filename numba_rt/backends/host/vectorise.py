@@ -10,10 +10,10 @@ from functools import partial
 
 from ...compiler.ir.cfg import ControlFlow, Loop
 from ...compiler.ir.divergence import Divergence, Region, Shape, acts_for_each_lane
-from ...compiler.ir.model import Block, Function, Instruction, Value
-from .agreement import Agreement
+from ...compiler.ir.model import DIVISIONS, Block, Function, Instruction, Value
 from .lanes import LaneValues, Mask, VectorBuilder
-from .widen import DIVISIONS, Widener, is_vector_intrinsic
+from .trends import Trends
+from .widen import Widener, is_vector_intrinsic
 
 LANES = Value("i64", "%lanes")
 
@@ -81,15 +81,16 @@ class _Vectoriser:
                 self._widener.emit(instruction, mask)
         return terminator
 
-    def _pass_phis(self, source: str, target: str, lanes: Mask) -> None:
-        """With `lanes`, the other lanes keep what they were given on another edge."""
+    def _pass_phis(self, source: str, target: str, lanes: Mask, present: Mask = None) -> None:
+        """With `lanes`, others keep what they were given on another edge. That need not hold for
+        those `present` in the source: if they come later, they bring a new value."""
         builder, values = self._builder, self._values
         for phi in self._blocks[target].phis:
             assert phi.result
             parts = values.shaped_like(phi.operands[phi.labels.index(source)], phi.result)
             for part, slot in zip(parts, values.slots(phi.result, "phi"), strict=True):
                 if lanes is not None:
-                    chosen = lanes if part.type[0] == "<" else builder.any(lanes)
+                    chosen = (present or lanes) if part.type[0] == "<" else builder.any(lanes)
                     part = builder.select(chosen, part, builder.load(part.type, slot))
                 builder.store(part, slot)
 
@@ -162,11 +163,11 @@ class _Vectoriser:
 
     def _branch_if_unanimous(self, block: Block, edges: list[partial[None]]) -> None:
         builder, condition = self._builder, block.terminator.operands[0]
-        agreement = Agreement(builder, self._values, block)
+        trends = Trends(builder, self._values)
         all_true, all_false, mixed = (self._function.new_block() for _ in range(3))
         for outcome, agreed in ((True, all_true), (False, all_false)):
             undecided = self._function.new_block()
-            builder.branch(agreement.surely(condition, outcome), agreed, undecided)
+            builder.branch(trends.surely(condition, outcome), agreed, undecided)
             builder.block = undecided
         bits = builder.bits(self._values.vector(condition))
         builder.switch(bits, mixed, {-1: all_true, 0: all_false})
@@ -189,23 +190,31 @@ class _Vectoriser:
         self._builder.store(self._builder.no_lanes, masks[label])
         return lanes
 
-    def _send(self, source: str, target: str, lanes: Value, masks: dict[str, Value]) -> None:
+    def _send(
+        self, source: str, target: str, lanes: Value, masks: dict[str, Value], present: Mask = None
+    ) -> None:
         builder = self._builder
         # All the lanes in a loop reach its header on one edge.
-        self._pass_phis(source, target, None if target in self._flow.loops else lanes)
+        self._pass_phis(source, target, None if target in self._flow.loops else lanes, present)
         if target in masks:
             waiting = builder.load(lanes.type, masks[target])
             builder.store(builder.binary("or", waiting, lanes), masks[target])
 
-    def _send_lanes(self, label: str, mask: Mask, masks: dict[str, Value]) -> None:
+    def _send_lanes(
+        self, label: str, mask: Mask, masks: dict[str, Value], *, has_lanes: bool = True
+    ) -> None:
         builder, terminator = self._builder, self._blocks[label].terminator
         shares = [mask or builder.all_lanes]
+        if terminator.operands and label not in self._divergence.branches and has_lanes:
+            arms = (partial(self._send, label, to, shares[0], masks) for to in terminator.labels)
+            builder.choose(self._values.first(terminator.operands[0]), *arms)
+            return
         if terminator.operands:
             condition = self._values.vector(terminator.operands[0])
             opposite = builder.binary("xor", condition, builder.all_lanes)
             shares = [builder.within(mask, condition), builder.within(mask, opposite)]
         for target, lanes in zip(terminator.labels, shares, strict=False):
-            self._send(label, target, lanes, masks)
+            self._send(label, target, lanes, masks, mask or builder.all_lanes)
 
     def _run_apart(self, labels: list[str], masks: dict[str, Value]) -> None:
         builder, position = self._builder, 0
@@ -218,7 +227,8 @@ class _Vectoriser:
             elif loop:
                 self._run_uniform_loop(loop, masks)
             elif self._is_cheap([label]):
-                self._run_masked(label, self._take_lanes(label, masks), masks)
+                self._emit_body(label, lanes := self._take_lanes(label, masks))
+                self._send_lanes(label, lanes, masks, has_lanes=False)
             else:
                 lanes = self._take_lanes(label, masks)
                 with builder.if_then(builder.any(lanes)):

@@ -5,19 +5,17 @@ from ...compiler.ir.divergence import (
     Spread,
     acts_for_each_lane,
     is_linear,
-    linear_terms,
     offset_terms,
-    wrapped,
 )
-from ...compiler.ir.model import Instruction, Value, i32, i64
+from ...compiler.ir.model import DIVISIONS, Instruction, Value, i64
 from ...compiler.ir.tokens import is_aggregate, member_types
 from .copies import copy_row
-from .lanes import LaneValues, Mask, Parts, VectorBuilder, lane_type
+from .lanes import LaneValues, Mask, Parts, VectorBuilder
 from .memory import VECTOR_ELEMENTS, VectorMemory
 from .sub_groups import collective
+from .trends import Trends
+from .updates import RowUpdates, is_update, update_own
 from .vector_math import call_vector_math, has_vector_math, scalar_name
-
-DIVISIONS = ("sdiv", "udiv", "srem", "urem")
 
 # Intrinsics that take vectors, and how many of their leading operands are vectors.
 _VECTOR_INTRINSICS = (
@@ -42,7 +40,8 @@ def is_vector_intrinsic(instruction: Instruction) -> bool:
 class Widener:
     def __init__(self, builder: VectorBuilder, values: LaneValues) -> None:
         self._builder, self._values = builder, values
-        self._memory = VectorMemory(builder, values)
+        self._memory = VectorMemory(builder, values, self._recomputed)
+        self._updates = RowUpdates(builder, values, self._memory)
 
     def emit(self, instruction: Instruction, mask: Mask) -> None:
         parts = self._parts(instruction, mask)
@@ -50,6 +49,8 @@ class Widener:
             self._values.define(instruction.result, parts)
 
     def _copy(self, instruction: Instruction, type_: str, operands: list[Value]) -> Value:
+        if instruction.calls(builtins.OWN_UPDATE):
+            return update_own(self._builder, instruction, *operands)
         detail = instruction.detail
         if instruction.calls(builtins.MATH):
             detail = scalar_name(builtins.math_function(instruction) or "", instruction.type)
@@ -77,6 +78,11 @@ class Widener:
             return (self._copy(instruction, instruction.type, scalars),)
         if instruction.result and is_linear(values.shape(instruction.result)):
             return self._linear(instruction, instruction.result)
+        if instruction.opcode in DIVISIONS and values.outlook.rule(instruction.result):
+            assert instruction.result
+            return (self._division(instruction, instruction.result, mask),)
+        if is_update(instruction) and (old := self._updates.together(instruction, mask)):
+            return (old,)
         return (self._varying(instruction, mask),)
 
     def _collective(self, call: Instruction, words: list[str], mask: Mask) -> Parts:
@@ -103,15 +109,30 @@ class Widener:
         if values.shape(result) is not Spread.LINEAR:
             return (first,)
 
-        type_ = lane_type(result.type)
-        total = Value(type_, "0")
-        for value, factor in linear_terms(instruction, (values.shape(v) != 0 for v in operands)):
-            stride = values.stride(value)
-            stride = stride if stride.type == type_ else builder.emit("trunc", type_, stride)
-            known = isinstance(factor, int)
-            scale = Value(type_, str(wrapped(factor, type_))) if known else values.first(factor)  # type: ignore[arg-type]
-            total = builder.binary("add", total, builder.binary("mul", stride, scale))
-        return (first, total)
+        moving = [values.shape(operand) != 0 for operand in operands]
+        parts = {v: (values.first(v), values.stride(v)) for v in operands}
+        return (first, builder.stride_of(instruction, moving, parts))
+
+    def _division(self, instruction: Instruction, result: Value, mask: Mask) -> Value:
+        """CPUs divide integers one lane at a time, but for most rows once is enough."""
+        builder, trend = self._builder, Trends(self._builder, self._values).of(result)
+        return builder.either(
+            trend.holds,
+            lambda: builder.progression(trend.first, trend.stride),
+            lambda: self._varying(instruction, mask),
+        )
+
+    def _recomputed(self, value: Value, mask: Mask) -> Value:
+        """An irregular value's vector, computed here so that rows with a trend never need it."""
+        outlook, chain, pending = self._values.outlook, {}, [value]
+        while pending:
+            if outlook.depth(link := pending.pop()) and link not in chain:
+                chain[link] = outlook.definitions[link]
+                pending += chain[link].operands
+        with self._values.side_path() as vectors:
+            for link in sorted(chain, key=outlook.depth):
+                vectors[link] = (self._varying(chain[link], mask),)
+            return self._values.vector(value)
 
     def _varying(self, instruction: Instruction, mask: Mask) -> Value:
         builder, values, operands = self._builder, self._values, instruction.operands
@@ -122,7 +143,7 @@ class Widener:
             case "load" if instruction.type in VECTOR_ELEMENTS:
                 return self._memory.load(instruction.type, operands[0], mask)
             case "store" if operands[0].type in VECTOR_ELEMENTS:
-                self._memory.store(operands[0], operands[1], mask)
+                self._memory.store(operands[0].type, values.vector(operands[0]), operands[1], mask)
                 return operands[0]
             case "load" | "store":
                 return self._lane_by_lane(instruction, mask)
@@ -167,7 +188,7 @@ class Widener:
 
     def _lane_by_lane(self, instruction: Instruction, mask: Mask) -> Value:
         builder = self._builder
-        operands = [self._values.natural(operand) for operand in instruction.operands]
+        readers = [builder.reader(self._values.natural(v)) for v in instruction.operands]
         is_struct = is_aggregate(instruction.type)
         members = member_types(instruction.type) if is_struct else (instruction.type,)
         results = [
@@ -175,7 +196,7 @@ class Widener:
         ]
 
         def run(lane: Value) -> None:
-            scalars = [builder.lane(v, lane) if v.type[0] == "<" else v for v in operands]
+            scalars = [read(lane) for read in readers]
             pairs = zip(scalars, instruction.operands, strict=True)
             scalars = [
                 v if v.type == original.type else builder.pointers(v) for v, original in pairs
@@ -190,15 +211,8 @@ class Widener:
                 )
                 builder.store(vector, slot)
 
-        if mask is None:
-            for lane in range(builder.width):
-                run(i32(lane))
-        else:
-            with (
-                builder.for_range(i64(0), i64(builder.width)) as index,
-                builder.if_then(builder.lane(mask, index)),
-            ):
-                run(index)
+        with builder.each_lane(mask) as lane:
+            run(lane)
 
         whole = Value(builder.wide(instruction.type), "poison")
         for i, (type_, slot) in enumerate(results):

@@ -22,6 +22,7 @@ from .library import lower_math
 from .private_memory import disguise_private_addresses
 from .support import first_unsupported
 from .workers import emitter
+from .wraps import separate_wrapped_accesses
 
 _HEADER = 'target triple = "spirv64-unknown-unknown"\n\n'
 # Without this the module forbids fused multiply-add.
@@ -65,6 +66,7 @@ def _texts(
             narrow_float64_parameters(module.kernel)
         refuse_missing(module.kernel, neutral, device, lacks)
         if is_cpu:
+            separate_wrapped_accesses(module.kernel, neutral.ndim)
             disguise_private_addresses(module.kernel, neutral.ndim)
         lower_copies(module.kernel, neutral.ndim, is_cpu=is_cpu)
         _lower(module, neutral)

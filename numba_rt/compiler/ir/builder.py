@@ -110,6 +110,14 @@ class Builder:
         after.instructions.append(Instruction("phi", result, values, labels=labels))
         return result
 
+    def either(
+        self, condition: Value, if_true: Callable[[], Value], if_false: Callable[[], Value]
+    ) -> Value:
+        """`choose`, for arms that have values."""
+        result = self.choose(condition, if_true, if_false)
+        assert result
+        return result
+
     @contextmanager
     def for_range(self, start: Value, stop: Value, step: int | Value = 1) -> Iterator[Value]:
         counter = self.variable("i64")

@@ -48,6 +48,9 @@ SAME_VIEWS = "numba_rt.same_views"  # i1 (i32 code of its line, ptr, ptr, i64 di
 IN_SPACE = "numba_rt.in_space"  # void (i32 code of its line, i64 AddressSpace, ptr)
 ATOMIC = "numba_rt.atomic."  # see `atomics`
 
+# A back end's own: `T own_update.OP.T(ptr, T)` is an atomicrmw on memory that no other thread sees.
+OWN_UPDATE = "numba_rt.own_update."
+
 # The low bits of a fault code name an exception of the library, of which this is the first.
 LIBRARY_CODE_BITS, MISSED_BARRIER = 10, 1
 
@@ -66,6 +69,11 @@ def query_of(instruction: Instruction) -> tuple[str, int] | None:
         return None
     query, _, dimension = instruction.detail.removeprefix(PREFIX).partition(".")
     return (query, int(dimension)) if query in QUERIES else None
+
+
+def rising_queries(dimension: int) -> list[tuple[str, int]]:
+    """Those that count up in a row of lanes along a dimension."""
+    return [("global_id", dimension), ("local_id", dimension), ("sub_group_local_id", 0)]
 
 
 def linear_id(builder: Builder, level: str, ndim: int) -> Value:
@@ -103,7 +111,7 @@ def declare(call: Instruction) -> str:
         return declaration(call, PURE)
     if call.detail.endswith("barrier"):
         return declaration(call, "nounwind convergent")
-    if call.calls(COPY_ROW):
+    if call.calls(COPY_ROW) or call.calls(OWN_UPDATE):
         return declaration(call, "nounwind willreturn memory(argmem: readwrite)")
     attributes = "nounwind willreturn memory(inaccessiblemem: readwrite)"
     is_convergent = call.calls(SUB_GROUP) or call.calls(SAME_VIEWS)

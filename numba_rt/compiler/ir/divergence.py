@@ -4,7 +4,7 @@ The function must be in LLVM's loop-simplified and loop-closed forms, with one r
 """
 
 import enum
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from . import builtins
@@ -26,7 +26,7 @@ class Spread(enum.Enum):
 Shape = int | Spread
 UNIFORM = 0
 
-_LINEAR_TYPES = ("i8", "i16", "i32", "i64", "ptr")
+LINEAR_TYPES = ("i8", "i16", "i32", "i64", "ptr")
 
 
 def is_linear(shape: Shape) -> bool:
@@ -55,7 +55,7 @@ def linear_terms(
     Empty if there are none. `varies` says which operands are not uniform.
     """
     operands, varying = instruction.operands, list(varies)
-    if instruction.type not in _LINEAR_TYPES or any(v.type not in _LINEAR_TYPES for v in operands):
+    if instruction.type not in LINEAR_TYPES or any(v.type not in LINEAR_TYPES for v in operands):
         return []
     match instruction.opcode:
         case "add":
@@ -80,6 +80,18 @@ def linear_terms(
     return []
 
 
+def stride_of_terms(
+    terms: list[tuple[Value, Value | int]], shape_of: Callable[[Value], Shape], type_: str
+) -> Shape:
+    stride = 0
+    for value, factor in terms:
+        shape = shape_of(value)
+        if isinstance(shape, Spread) or isinstance(factor, Value):
+            return Spread.LINEAR
+        stride += shape * factor
+    return wrapped(stride, type_)
+
+
 def offset_terms(gep: Instruction) -> Iterator[tuple[Value, int]]:
     """For each index of a getelementptr, two factors of the bytes that it adds."""
     type_ = gep.detail
@@ -97,6 +109,12 @@ def wrapped(number: int, type_: str) -> int:
     """`number` as a signed integer of a linear type's width."""
     half = 1 << 8 * size_of(type_) - 1
     return (number + half) % (2 * half) - half
+
+
+def query_seeds(function: Function, rising: list[tuple[str, int]]) -> dict[Value, Shape]:
+    """The shapes of a function's queries, if these count up from lane to lane."""
+    queries = {v: builtins.query_of(i) for v, i in function.definitions().items()}
+    return {value: int(query in rising) for value, query in queries.items() if query}
 
 
 @dataclass(frozen=True)
@@ -165,13 +183,7 @@ class Divergence:
         terms = linear_terms(instruction, (shape != UNIFORM for shape in shapes))
         if not terms or not all(map(is_linear, shapes)):
             return _merged(*shapes, Spread.IRREGULAR)
-        stride = 0
-        for value, factor in terms:
-            shape = self.shape(value)
-            if isinstance(shape, Spread) or isinstance(factor, Value):
-                return Spread.LINEAR
-            stride += shape * factor
-        return wrapped(stride, instruction.type)
+        return stride_of_terms(terms, self.shape, instruction.type)
 
     def _find_joins(self, branch: str) -> None:
         """Follow the branch's two sides; a block that both reach chooses its phis by lane."""

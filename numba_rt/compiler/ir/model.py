@@ -11,6 +11,7 @@ CASTS = frozenset(
     "addrspacecast".split()
 )
 INTEGER_OPERATIONS = frozenset("add sub mul udiv sdiv urem srem shl lshr ashr and or xor".split())
+DIVISIONS = frozenset(("sdiv", "udiv", "srem", "urem"))
 FLOAT_OPERATIONS = frozenset(["fneg", "fadd", "fsub", "fmul", "fdiv", "frem"])
 
 

@@ -1,7 +1,7 @@
 """Resolves negative-index wraparound, and omits it where an index cannot be negative.
 
 Integer arithmetic in kernels wraps on overflow, so LLVM cannot tell that `i * n + j` is not
-negative. But a sum or product that overflowed would be no valid index either. So on the
+negative. But a sum, difference or product that overflowed would be no valid index either. So on the
 way from non-negative values to an index, and only there, overflow is ruled out.
 """
 
@@ -45,7 +45,9 @@ def resolve_wraparound(function: Function, *, enabled: bool) -> None:
         # LLVM folds this away where a branch shows the terms to be non-negative.
         any_negative = Value("i1", "false")
         for term in terms:
-            any_negative = builder.binary("or", any_negative, builder.compare("slt", term, i64(0)))
+            is_difference = term in definitions and definitions[term].opcode == "sub"
+            sides = definitions[term].operands if is_difference else (term, i64(0))
+            any_negative = builder.binary("or", any_negative, builder.compare("slt", *sides))
         wraps = builder.binary("and", any_negative, builder.compare("slt", index, i64(0)))
         return builder.select(wraps, builder.binary("add", index, extent), index)
 

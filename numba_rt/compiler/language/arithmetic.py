@@ -78,7 +78,7 @@ def _floor_divide(builder: Any, a: Any, b: Any, signed: bool) -> tuple[Any, Any]
     )
     quotient = builder.sub(quotient, builder.zext(rounded_up, b.type))
     remainder = builder.add(remainder, builder.select(rounded_up, b, zero))
-    return builder.select(special, builder.mul(a, b), quotient), remainder
+    return builder.mul(quotient, builder.select(special, b, one)), remainder
 
 
 @override(op.floordiv, op.ifloordiv, on=_INTEGERS)

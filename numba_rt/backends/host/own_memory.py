@@ -1,0 +1,208 @@
+"""Atomics that need no lock, because one thread has the memory to itself.
+
+Local memory is like that. So is a thread's own copy of an array that a kernel only accumulates
+into, such as a histogram; the copy is merged into the array after the thread's span of work.
+"""
+
+import contextlib
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from numba.core import types
+from numba.np.numpy_support import as_dtype
+
+from ...compiler.abi import Parameter
+from ...compiler.copy_checks import memories_of
+from ...compiler.ir import builtins
+from ...compiler.ir.builder import Builder, rewrite
+from ...compiler.ir.model import Function, Instruction, Value, i64
+from ...compiler.ir.tokens import size_of
+from .sub_groups import identity
+from .updates import MERGERS
+
+_MAX_COPY_BYTES = 4 << 20
+_NULL = Value("ptr", "null")
+_RELAXED = " monotonic"
+
+
+@dataclass(frozen=True)
+class Accumulator:
+    position: int
+    """Of the array's pointer, among the parameters."""
+    operation: str
+    """Of the atomicrmw that merges."""
+    type: str
+
+
+def _own_update(builder: Builder, update: Instruction) -> Value:
+    name = f"{builtins.OWN_UPDATE}{update.detail}.{update.type}"
+    return builder.call(name, update.type, *update.operands)
+
+
+def unlock_local_atomics(function: Function) -> None:
+    definitions = function.definitions()
+
+    def unlock(builder: Builder, update: Instruction) -> Value | None:
+        if update.opcode == "atomicrmw" and memories_of(update.operands[0], definitions) == {
+            "local"
+        }:
+            return _own_update(builder, update)
+        return None
+
+    rewrite(function, unlock)
+
+
+def _may_synchronise(instruction: Instruction) -> bool:
+    """Whether another thread could tell by it that an earlier update has not arrived."""
+    if instruction.opcode == "fence" or "atomic" in instruction.flags:
+        return True
+    is_atomic = instruction.opcode in ("atomicrmw", "cmpxchg")
+    return is_atomic and any(order in instruction.suffix for order in ("acq", "release", "seq_cst"))
+
+
+def _only_updates(pointer: Value, users: dict[Value, list[Instruction]]) -> list[Instruction]:
+    """The updates through a pointer, if it has no other use and nothing reads their results."""
+    updates, derived, merges, pending = [], {pointer}, [], [pointer]
+    while pending:
+        for user in users.get(pending.pop(), ()):
+            if user.opcode == "atomicrmw" and user.result not in users:
+                updates.append(user)
+            elif user.opcode not in ("getelementptr", "phi", "select"):
+                return []
+            elif user.result and user.result not in derived:
+                derived.add(user.result)
+                pending.append(user.result)
+                merges.append(user)
+    sources = {v for user in merges for v in user.operands if v.type == "ptr"}
+    return updates if sources <= derived else []
+
+
+def find_accumulators(function: Function, parameters: Sequence[Parameter]) -> list[Accumulator]:
+    """The function gets a last parameter for each, which says whether its array is a copy."""
+    if any(map(_may_synchronise, function.instructions())):
+        return []
+    users: dict[Value, list[Instruction]] = {}
+    for instruction in function.instructions():
+        for operand in instruction.operands:
+            users.setdefault(operand, []).append(instruction)
+
+    found, flags = [], {}
+    for position, parameter in enumerate(parameters):
+        if not isinstance(parameter.type, types.Array) or parameter.type.layout == "A":
+            continue
+        updates = _only_updates(function.parameters[position], users)
+        kinds = {(update.detail.replace("sub", "add"), update.type) for update in updates}
+        if len(kinds) != 1:
+            continue
+        operation, type_ = kinds.pop()
+        # Not a field of a record, nor a view as another type.
+        if operation in MERGERS and size_of(type_) == _itemsize(parameter.type):
+            found.append(Accumulator(position, operation, type_))
+            function.parameters.append(Value("i1", f"%is_copy.{position}"))
+            flags |= dict.fromkeys(updates, function.parameters[-1])
+
+    def unlock_if_copy(builder: Builder, update: Instruction) -> bool | None:
+        if update not in flags:
+            return None
+        builder.choose(
+            flags[update],
+            lambda: _own_update(builder, update),
+            lambda: builder.block.instructions.append(update) or update.result,  # type: ignore[func-returns-value]
+        )
+        return True
+
+    rewrite(function, unlock_if_copy)
+    return found
+
+
+def _itemsize(array: types.Array) -> int:
+    return as_dtype(array.dtype).itemsize
+
+
+class Copies:
+    """The entry point's part. `arguments` are the values of `parameters`, and hidden ones."""
+
+    def __init__(
+        self, builder: Builder, parameters: Sequence[Parameter], arguments: list[Value]
+    ) -> None:
+        self._builder, self._arguments = builder, arguments
+        self._arrays = {
+            i: p.type for i, p in enumerate(parameters) if isinstance(p.type, types.Array)
+        }
+
+    @contextlib.contextmanager
+    def in_place_of(self, accumulators: list[Accumulator], work: Value) -> Iterator[list[Value]]:
+        """Gives the kernel's arguments. A copy pays only if it has fewer than `work` elements."""
+        builder, arguments, copies = self._builder, list(self._arguments), []
+        for accumulator in accumulators:
+            copies.append(copy := self._allocate(accumulator, work))
+            arguments.append(is_copy := builder.compare("ne", copy, _NULL))
+            at = accumulator.position
+            arguments[at] = builder.select(is_copy, copy, arguments[at])
+            with builder.if_then(is_copy), self._each_offset(accumulator) as offset:
+                builder.store(_nothing(accumulator), builder.offset(copy, offset))
+        yield arguments
+        for accumulator, copy in zip(accumulators, copies, strict=True):
+            with builder.if_then(builder.compare("ne", copy, _NULL)):
+                self._merge(accumulator, copy)
+                builder.call("free", "void", copy)
+
+    def _extents(self, position: int) -> list[Value]:
+        return self._arguments[position + 1 :][: self._arrays[position].ndim]
+
+    def _bytes(self, position: int) -> Value:
+        multiply = functools.partial(self._builder.binary, "mul")
+        return functools.reduce(
+            multiply, self._extents(position), i64(_itemsize(self._arrays[position]))
+        )
+
+    def _bounds(self, position: int) -> tuple[Value, Value]:
+        builder, array, data = self._builder, self._arrays[position], self._arguments[position]
+        if array.layout != "A":
+            return data, builder.offset(data, self._bytes(position))
+        low, high = data, builder.offset(data, i64(_itemsize(array)))
+        strides = self._arguments[position + 1 + array.ndim :]
+        for extent, stride in zip(self._extents(position), strides, strict=False):
+            reach = builder.binary("mul", builder.binary("sub", extent, i64(1)), stride)
+            low = builder.offset(low, builder.call("llvm.smin", "i64", reach, i64(0)))
+            high = builder.offset(high, builder.call("llvm.smax", "i64", reach, i64(0)))
+        return low, high
+
+    def _allocate(self, accumulator: Accumulator, work: Value) -> Value:
+        """Null if the array is too large, or another argument overlaps it."""
+        builder, size = self._builder, self._bytes(accumulator.position)
+        elements = builder.binary("udiv", size, i64(size_of(accumulator.type)))
+        pays = builder.binary(
+            "and",
+            builder.compare("ule", elements, work),
+            builder.compare("ule", size, i64(_MAX_COPY_BYTES)),
+        )
+        low, high = self._bounds(accumulator.position)
+        for other in self._arrays.keys() - {accumulator.position}:
+            other_low, other_high = self._bounds(other)
+            is_apart = [
+                builder.compare("ule", *ends) for ends in ((high, other_low), (other_high, low))
+            ]
+            pays = builder.binary("and", pays, builder.binary("or", *is_apart))
+        return builder.either(pays, lambda: builder.call("malloc", "ptr", size), lambda: _NULL)
+
+    def _each_offset(self, accumulator: Accumulator) -> contextlib.AbstractContextManager[Value]:
+        size = self._bytes(accumulator.position)
+        return self._builder.for_range(i64(0), size, size_of(accumulator.type))
+
+    def _merge(self, accumulator: Accumulator, copy: Value) -> None:
+        builder, type_ = self._builder, accumulator.type
+        bits = f"i{8 * size_of(type_)}"
+        with self._each_offset(accumulator) as offset:
+            value = builder.load(type_, builder.offset(copy, offset))
+            both = (builder.emit("bitcast", bits, v) for v in (value, _nothing(accumulator)))
+            with builder.if_then(builder.compare("ne", *both)):
+                target = builder.offset(self._arguments[accumulator.position], offset)
+                builder.emit(
+                    "atomicrmw", type_, target, value, detail=accumulator.operation, suffix=_RELAXED
+                )
+
+
+def _nothing(accumulator: Accumulator) -> Value:
+    return identity(MERGERS[accumulator.operation], accumulator.type)

@@ -240,9 +240,6 @@ void *numba_rt_dpex_acquire_meminfo_and_schedule_release(void *queue_ref,
     return ref;
 }
 
-/* The SYCL back end's `native` of a kernel starts with dpctl's handle, and that is
- * all that it reads to launch foreign code. */
-
 void *numba_rt_dpex_build_or_get_kernel(void *context_ref, void *device_ref, int64_t hash,
                                         const void *code, int64_t size, const char *options,
                                         const char *name)
@@ -265,23 +262,24 @@ void *numba_rt_dpex_build_or_get_kernel(void *context_ref, void *device_ref, int
                                              options, name)
               : NULL;
     numba_rt_queue_release(queue);
-    return kernel ? dpctl.Kernel_Copy(*(void **)kernel->native) : NULL;
+    return kernel ? dpctl.Kernel_Copy(((const rt_sycl_kernel *)kernel->native)->handle) : NULL;
 }
 
 /* One for each thread, and never freed: a profile may still ask for its name. */
-static numba_rt_kernel *stand_in(void **kernel_ref, numba_rt_queue *queue)
+static numba_rt_kernel *stand_in(rt_sycl_kernel *native, numba_rt_queue *queue)
 {
     static _Thread_local numba_rt_kernel *kernel;
     if (!kernel && !(kernel = malloc(sizeof *kernel))) {
         rt_fail_no_memory();
         return NULL;
     }
-    *kernel = (numba_rt_kernel){.context = queue->context,
-                                .device = queue->device,
-                                .options = "",
-                                .name = "a dpctl kernel",
-                                .native = kernel_ref,
-                                .parameter_count = (int64_t)dpctl.Kernel_GetNumArgs(*kernel_ref)};
+    *kernel =
+        (numba_rt_kernel){.context = queue->context,
+                          .device = queue->device,
+                          .options = "",
+                          .name = "a dpctl kernel",
+                          .native = native,
+                          .parameter_count = (int64_t)dpctl.Kernel_GetNumArgs(native->handle)};
     return kernel;
 }
 
@@ -295,8 +293,9 @@ int32_t numba_rt_dpex_submit(void *kernel_ref, void *queue_ref, void **args, con
     if (rt_recorder)
         return rt_refuse_to_record("a launch of a dpctl kernel");
     placement at;
+    rt_sycl_kernel native = {.handle = kernel_ref};
     numba_rt_kernel *kernel = place(&at, function, queue_ref, dependencies, dependency_count)
-                                  ? stand_in(&kernel_ref, at.queue)
+                                  ? stand_in(&native, at.queue)
                                   : NULL;
     int32_t status = -1;
     if (kernel && local)

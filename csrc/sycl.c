@@ -25,11 +25,6 @@ static struct {
 
 static bool forked; /* the driver's threads stayed in the parent */
 
-typedef struct {
-    void *handle, *bundle;
-    int64_t max_group_size;
-} sycl_kernel;
-
 /* A command as a sequence of the driver's commands, each behind the one before. */
 typedef struct {
     numba_rt_event *event;
@@ -142,7 +137,7 @@ static void add_callers_argument(argument_list *list, const rt_launch *launch, i
 static void choose_group(const rt_launch *launch, int64_t *local)
 {
     const numba_rt_device *device = launch->kernel->device;
-    const sycl_kernel *kernel = launch->kernel->native;
+    const rt_sycl_kernel *kernel = launch->kernel->native;
     const int64_t *global = launch->space.global;
 
     int64_t share = global[0] * global[1] * global[2] / (device->compute_units * GROUPS_PER_UNIT);
@@ -161,7 +156,7 @@ static void choose_group(const rt_launch *launch, int64_t *local)
  * arguments, so that a launch of any size can go out in tiles. */
 static bool launch_tiles(chain *self, const rt_launch *launch, argument_list *list)
 {
-    const sycl_kernel *kernel = launch->kernel->native;
+    const rt_sycl_kernel *kernel = launch->kernel->native;
     const int64_t *global = launch->space.global, ndim = launch->space.ndim;
     int64_t local[3] = {1, 1, 1}, tile[3], offset[3] = {0};
     if (launch->kernel->grouped)
@@ -204,7 +199,7 @@ static bool launch_kernel(chain *self, const rt_launch *launch)
     if (launch->kernel->ndim)
         return launch_tiles(self, launch, &list);
 
-    void *kernel = ((const sycl_kernel *)launch->kernel->native)->handle;
+    void *kernel = ((const rt_sycl_kernel *)launch->kernel->native)->handle;
     const size_t *global = (const size_t *)launch->space.global;
     const size_t *local = (const size_t *)launch->space.local;
     size_t ndim = (size_t)launch->space.ndim;
@@ -483,7 +478,7 @@ static int build(numba_rt_kernel *kernel, const numba_rt_kernel *sibling)
     if (fail_if_forked() < 0)
         return -1;
     void *bundle = sibling
-                       ? ((const sycl_kernel *)sibling->native)->bundle
+                       ? ((const rt_sycl_kernel *)sibling->native)->bundle
                        : dpctl.KernelBundle_CreateFromSpirv(kernel->context->native,
                                                             kernel->device->native, kernel->code,
                                                             kernel->size, kernel->options, 0, NULL);
@@ -494,10 +489,10 @@ static int build(numba_rt_kernel *kernel, const numba_rt_kernel *sibling)
         return fail_build(kernel);
     }
 
-    sycl_kernel *built = malloc(sizeof *built);
+    rt_sycl_kernel *built = malloc(sizeof *built);
     if (!built)
         return rt_fail_no_memory();
-    *built = (sycl_kernel){handle, bundle, (int64_t)dpctl.Kernel_GetWorkGroupSize(handle)};
+    *built = (rt_sycl_kernel){handle, bundle, (int64_t)dpctl.Kernel_GetWorkGroupSize(handle)};
     kernel->native = built;
     kernel->parameter_count = (int64_t)dpctl.Kernel_GetNumArgs(handle) - 2 * kernel->ndim;
     return 0;

@@ -150,6 +150,19 @@ def test_a_kernel_with_no_item(launch):
     assert seen[0].filename == __file__
 
 
+def test_a_kernel_with_no_item_can_be_bound(device):
+    @rt.kernel
+    def k(total, term):
+        kapi.AtomicRef(total, 0).fetch_add(term)
+
+    total = rt.zeros(1, int, device=device)
+    with pytest.warns(DeprecationWarning):
+        bound = k.bind(rt.Range(5), total, 2)
+    bound.run()
+    bound.run(term=10)
+    assert total.to_numpy()[0] == 60
+
+
 def test_other_launches_of_a_kernel_with_no_item(dpnp):
     def body(a):
         a[0] += 1

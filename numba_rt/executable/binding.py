@@ -67,10 +67,9 @@ class _Bound:
 
     @classmethod
     def of(cls, kernel: Kernel, index_space: object, args: tuple, kwargs: dict) -> "_Bound":
-        for name, value in (
-            *zip(kernel._parameters.parameters, args, strict=False),
-            *kwargs.items(),
-        ):
+        is_itemless = kernel._leaves_out_item(len(args))
+        names = kernel._names_for(len(args)) if is_itemless else kernel._parameters.parameters
+        for name, value in (*zip(names, args, strict=False), *kwargs.items()):
             for leaf in leaves(name, value):
                 refuse_fleeting(*leaf)
         space, *plain = kernel._prepare(index_space, *args, **kwargs)
@@ -79,7 +78,7 @@ class _Bound:
         program = kernel._program(item_type(space.ndim, is_grouped), types_of_kinds(kinds))
 
         recorder = Recorder(None)
-        named = zip(kernel._parameters.parameters, plain, strict=True)
+        named = zip(kernel._names_for(len(plain)), plain, strict=True)
         given = [leaf for name, value in named for leaf in leaves(name, value)]
         arguments = [a for name, value in given for a in _arguments(recorder, name, value)]
         extents, group = (space.global_range, space.local_range) if is_grouped else (space, ())

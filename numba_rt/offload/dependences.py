@@ -103,7 +103,26 @@ class Body:
             return None
         return _EITHER_SIDE.get(function) or (_LEFT_SIDE.get(function) if is_partial[0] else None)
 
+    def inputs_behind(self, name: str) -> set[str]:
+        """The numbers and arrays from before the loop that a variable is computed from.
+
+        What serves only as an index is left out.
+        """
+        found, pending = set(), [name]
+        while pending:
+            if (name := pending.pop()) not in found:
+                found.add(name)
+                for value in self.definitions.get(name, ()):
+                    if operation_of(value) in _LOADS:
+                        pending.append(value.value.name)
+                    elif operation_of(value) != "getattr":
+                        pending += _names_in(value)
+        return found
+
     # Arrays
+
+    def written(self) -> set[str]:
+        return {store.target.name for store in self._stores()}
 
     def contended_update(self) -> Any:
         """A statement such as `total[0] += x[i]`, whose element does not depend on the index."""
@@ -151,6 +170,8 @@ class Body:
         callee = value_of(self._function, value.func)
         is_pure = any(callee is known for known in _PURE) or isinstance(callee, type)
         is_pure |= getattr(callee, "__module__", None) == math.__name__
+        lookup = ir_utils.guard(ir_utils.get_definition, self._function, value.func)
+        is_pure |= operation_of(lookup) == "getattr" and lookup.attr == "type"  # x.dtype.type(0)
         is_pure |= isinstance(callee, np.ufunc) and len(value.args) == callee.nin
         arguments = [v for v in value.list_vars() if v is not value.func]
         return not is_pure and (callee is None or any(map(self._may_be_array, arguments)))
@@ -175,9 +196,8 @@ class Body:
 
     def _place(self, array: ir.Var, access: Any) -> tuple:
         index = access.index if isinstance(access.index, ir.Var) else access.index_var
-        return self._form(array), ("constant", repr(access.index)) if index is None else self._form(
-            index
-        )
+        form = ("constant", repr(access.index)) if index is None else self._form(index)
+        return self._form(array), form
 
     def _form(self, variable: ir.Var, depth: int = 0) -> Any:
         """Equal for variables that are computed alike. That of a loop's index is its axis."""

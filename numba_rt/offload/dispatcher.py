@@ -48,6 +48,10 @@ class DpjitFunction(CPUDispatcher):
             lines += [f"  {entry}" for entry in entries or ["no prange loop or array expression"]]
         return "\n".join(lines)
 
+    def parallel_diagnostics(self, signature: tuple | None = None, level: int = 1) -> None:
+        """Print `offload_report`, in place of numba's report on its own parallel loops."""
+        print(self.offload_report(signature))
+
 
 def dpjit(signature_or_function: Any = None, **options: Any) -> Any:
     """`numba.njit`, in which prange loops and expressions of USM arrays become kernels.

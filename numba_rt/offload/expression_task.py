@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,11 +28,9 @@ from .launching import (
     parameter_name,
     queue_of,
 )
-from .operations import Operation
+from .operations import REDUCTIONS, Operation
 from .tasks import Task
 from .views import View, broadcast, equal, every, padded, size_of
-
-_COMBINERS = {"prod": "multiply", "min": "minimum", "max": "maximum"}
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,11 @@ class ExpressionTask(Task):
         }
         # An earlier step's result may have elements even if the last one's has none.
         self._runs_if_empty = any(output < len(steps) - 1 for output in outputs)
-        self._kernel = self._generate(list(leaves), options)
+        read: dict[str, Any] = {}
+        for name, type_ in leaves.items():
+            if is_array(type_):
+                read[parameter_name(source_name(name), read)] = type_
+        self._kernel = self._generate(read, options)
 
     def result_types(self, arguments: tuple) -> list[types.Type]:
         results = [self._steps[output].operation.result for output in self._outputs]
@@ -98,43 +100,56 @@ class ExpressionTask(Task):
         parameters = [*(f"_value{n}" for n in self._arrays), *self._scalars.values()]
         return function_of_source(self._site, parameters, lines, {"_np": np, "_math": math})
 
-    def _generate(self, leaf_names: list[str], options: Options) -> GeneratedKernel:
-        read: dict[str, Any] = {}
-        for n in self._arrays:
-            read[parameter_name(source_name(leaf_names[n]), read)] = self._leaves[n]
+    def _generate(self, read: dict[str, Any], options: Options) -> GeneratedKernel:
+        """`read` has the types of the leaves that are arrays, by their parameters' names."""
         written = {f"_output{n}": self._steps[n].operation.result for n in self._outputs}
         if self._destination:
             written["_destination"] = self._destination
-        parameters = {
-            name: types.Array(t.dtype, self._rank, "A") for name, t in (read | written).items()
-        }
-        parameters |= {name: from_dtype(dtype) for (_, dtype), name in self._scalars.items()}
-        parameters["_is_dense"] = types.boolean
-        folded = range(1, self._rank - MAX_RANK + 1)
-        parameters |= {f"_extent{axis}": types.int64 for axis in folded}
-
         accumulators, last = [], []
         if self._root.reduction:
-            combiner = f"_np.{self._root.dtype}(_np.{_COMBINERS.get(self._root.reduction, 'add')}"
-            accumulators = [Accumulator(self._root.result, f"{combiner}(_total0, _other0))")]
-            last = [f"_total0 = {combiner}(_total0, _results[{len(self._outputs)}]))"]
-        variants = {
-            condition: [*self._statements(read, written, is_dense), *last]
-            for condition, is_dense in (("_is_dense", True), ("True", False))
-        }
+            accumulators = [Accumulator(self._root.result, self._combined("_total0", "_other0"))]
+            last = [f"_total0 = {self._combined('_total0', f'_results[{len(self._outputs)}]')}"]
+        return self._generated(
+            self._rank,
+            self._parameters(read | written),
+            lambda is_dense: [*self._statements(read, written, is_dense), *last],
+            accumulators,
+            options,
+        )
+
+    def _parameters(self, arrays: dict[str, Any]) -> dict[str, types.Type]:
+        parameters = {name: types.Array(t.dtype, self._rank, "A") for name, t in arrays.items()}
+        return parameters | {name: from_dtype(dtype) for (_, dtype), name in self._scalars.items()}
+
+    def _combined(self, first: str, second: str) -> str:
+        return f"_np.{self._root.dtype}(_np.{self._combiner.__name__}({first}, {second}))"
+
+    @property
+    def _combiner(self) -> np.ufunc:
+        return REDUCTIONS[str(self._root.reduction)]
+
+    def _generated(
+        self,
+        rank: int,
+        parameters: dict[str, types.Type],
+        statements: Callable[[bool], list[str]],
+        accumulators: list[Accumulator],
+        options: Options,
+    ) -> GeneratedKernel:
+        """Its last parameters are whether the fast variant suits, and the folded extents."""
+        parameters = parameters | {"_is_dense": types.boolean}
+        parameters |= {f"_extent{axis}": types.int64 for axis in range(1, rank - MAX_RANK + 1)}
+        variants = {"_is_dense": statements(True), "True": statements(False)}
         names = {
             "_element": self._element_function(),
             "_load": elements.load,
             "_store": elements.store,
         }
-        rank = min(self._rank, MAX_RANK)
+        rank = min(rank, MAX_RANK)
         return GeneratedKernel(self._site, rank, parameters, variants, names, accumulators, options)
 
     def _statements(self, read: dict, written: dict, is_dense: bool) -> list[str]:
-        folded = range(max(0, self._rank - MAX_RANK), 0, -1)  # into the range's first dimension
-        lines = ["_i0 = _k0", *(f"_i0, _i{axis} = divmod(_i0, _extent{axis})" for axis in folded)]
-        index = ["_i0", *(f"_i{axis}" for axis in reversed(folded))]
-        index += [f"_k{axis}" for axis in range(1, min(self._rank, MAX_RANK))]
+        lines, index = folded_index(self._rank)
         lines.append(f"_index = {', '.join(index)},")
         lines.append(f"_row_start = {', '.join([*index[:-1], '0'])},")
 
@@ -154,17 +169,8 @@ class ExpressionTask(Task):
     # The launch
 
     def emit(self, context: Any, builder: Any, arguments: tuple, values: Sequence) -> list:
-        runtime = RTContext(context)
-        arrays = [
-            (type_, value)
-            for type_, value in zip(arguments, values, strict=True)
-            if is_array(type_)
-        ]
-        views = [View.of(context, builder, *array) for array in arrays]
-        shapes = self._checked_shapes(context, builder, views)
-        scalars = [
-            self._converted(context, builder, values[n], n, dtype) for n, dtype in self._scalars
-        ]
+        views, shapes, scalars = self._operands(context, builder, arguments, values)
+        self._require_elements(context, builder, size_of(builder, shapes[-1]))
         shape = padded(views[-1].shape if self._destination else shapes[-1], self._rank)
         views = [view.stretched(builder, shape) for view in views]
         sources = views[: len(self._arrays)]
@@ -174,10 +180,8 @@ class ExpressionTask(Task):
             results, written = [], []
             for output in self._outputs:
                 type_ = self._steps[output].operation.result
-                usm_type, class_ = self._inherited(runtime, builder, output, values)
-                new = allocated(context, builder, type_, shapes[output], queue, usm_type, keep=True)
+                new = self._new_array(context, builder, output, shapes[output], values, queue)
                 results.append(stack.enter_context(new))
-                runtime._set_array_class(builder, type_, results[-1], class_)
                 written.append(
                     View.of(context, builder, type_, results[-1]).stretched(builder, shape)
                 )
@@ -195,8 +199,33 @@ class ExpressionTask(Task):
             target = views[-1].unless(builder, spoils, View.of(context, builder, type_, detour))
             self._launch(context, builder, shape, [*sources, *written, target], scalars, queue)
             with builder.if_then(spoils):
-                runtime.transfer(builder, *arrays[-1], type_, detour, wait=True)
+                RTContext(context).transfer(
+                    builder, arguments[-1], values[-1], type_, detour, wait=True
+                )
             return results
+
+    def _operands(
+        self, context: Any, builder: Any, arguments: tuple, values: Sequence
+    ) -> tuple[list[View], list[list], list]:
+        """The arrays among the arguments, the shapes of the steps' results, and the scalars."""
+        typed = zip(arguments, values, strict=True)
+        views = [View.of(context, builder, *array) for array in typed if is_array(array[0])]
+        shapes = self._checked_shapes(context, builder, views)
+        scalars = [
+            self._converted(context, builder, values[n], n, dtype) for n, dtype in self._scalars
+        ]
+        return views, shapes, scalars
+
+    @contextlib.contextmanager
+    def _new_array(
+        self, context: Any, builder: Any, step: int, shape: list, values: Sequence, queue: Any
+    ) -> Iterator[Any]:
+        """For a step's result. A failure in the block releases it."""
+        runtime, type_ = RTContext(context), self._steps[step].operation.result
+        usm_type, class_ = self._inherited(runtime, builder, step % len(self._steps), values)
+        with allocated(context, builder, type_, shape, queue, usm_type, keep=True) as array:
+            runtime._set_array_class(builder, type_, array, class_)
+            yield array
 
     def _checked_shapes(self, context: Any, builder: Any, views: list[View]) -> list[list]:
         """Those of the steps' results."""
@@ -209,19 +238,24 @@ class ExpressionTask(Task):
             problem = "the operands cannot be broadcast together"
             if step.operation.reduction == "dot":
                 fits, problem = equal(builder, *operands), "dot's operands differ in length"
-            if sum(map(bool, operands)) > 1:
-                _require(context, builder, fits, ValueError(problem), step.site)
+            if step.operation.is_masked:
+                fits = equal(builder, operands[0], operands[-1])
+                error = IndexError("the mask's shape is not that of the array")
+                require(context, builder, fits, error, step.site)
+            elif sum(map(bool, operands)) > 1:
+                require(context, builder, fits, ValueError(problem), step.site)
             shapes.append(shape)
         if self._destination:
             common, fits = broadcast(builder, [views[-1].shape, shape])
             fits = builder.and_(fits, equal(builder, common, views[-1].shape))
             problem = "the value cannot be broadcast to its destination"
-            _require(context, builder, fits, ValueError(problem), self._site)
-        if self._root.reduction in ("min", "max"):
-            has_elements = cgutils.is_not_null(builder, size_of(builder, shape))
-            problem = f"an empty array has no {self._root.reduction}"
-            _require(context, builder, has_elements, ValueError(problem), self._site)
+            require(context, builder, fits, ValueError(problem), self._site)
         return shapes[len(self._leaves) :]
+
+    def _require_elements(self, context: Any, builder: Any, count: Any) -> None:
+        if self._root.reduction in ("min", "max"):
+            error = ValueError(f"an empty array has no {self._root.reduction}")
+            require(context, builder, cgutils.is_not_null(builder, count), error, self._site)
 
     def _converted(self, context: Any, builder: Any, value: Any, leaf: int, dtype: np.dtype) -> Any:
         given, wanted = self._leaves[leaf], from_dtype(dtype)
@@ -231,7 +265,7 @@ class ExpressionTask(Task):
             if not wanted.signed:
                 fits = builder.and_(fits, builder.not_(cgutils.is_neg_int(builder, value)))
             error = OverflowError(f"an integer is out of bounds for {dtype}")
-            _require(context, builder, fits, error, self._site)
+            require(context, builder, fits, error, self._site)
         return converted
 
     def _inherited(self, runtime: RTContext, builder: Any, step: int, values: Sequence) -> tuple:
@@ -270,21 +304,20 @@ class ExpressionTask(Task):
 
         arguments = [view.value(context, builder) for view in views]
         arguments += [*scalars, builder.and_(is_dense, has_elements)]
-        if (folded := len(extents) - MAX_RANK + 1) > 1:
-            arguments += extents[1:folded]
-            extents = [size_of(builder, extents[:folded]), *extents[folded:]]
+        extents, folded = fold_extents(builder, extents)
+        arguments += folded
         initial = [self._identity(context, builder)] if self._root.reduction else []
         return self._kernel.launch(context, builder, extents, arguments, initial, queue)
 
     def _identity(self, context: Any, builder: Any) -> Any:
         dtype, name = self._root.dtype, self._root.reduction
-        value: Any = name == "prod"
+        value: Any = self._combiner.identity
         if name in ("min", "max"):
             limits = (False, True) if dtype.kind == "b" else (-math.inf, math.inf)
             value = ((np.iinfo(dtype).min, np.iinfo(dtype).max) if dtype.kind in "iu" else limits)[
                 name == "min"
             ]
-        return context.get_constant_generic(builder, self._root.result, dtype.type(value).item())
+        return context.get_constant_generic(builder, from_dtype(dtype), dtype.type(value).item())
 
     def _finished(self, context: Any, builder: Any, total: Any, shape: list) -> Any:
         size, type_ = size_of(builder, shape), self._root.result
@@ -301,6 +334,23 @@ class ExpressionTask(Task):
         return cgutils.make_anonymous_struct(builder, [builder.fdiv(p, count) for p in parts])
 
 
-def _require(context: Any, builder: Any, holds: Any, error: Exception, site: Site) -> None:
+def folded_index(rank: int) -> tuple[list[str], list[str]]:
+    """Statements, and the variables of an element's index after them.
+
+    Axes that a range has no dimension for are folded into its first.
+    """
+    folded = range(max(0, rank - MAX_RANK), 0, -1)
+    lines = ["_i0 = _k0", *(f"_i0, _i{axis} = divmod(_i0, _extent{axis})" for axis in folded)]
+    index = ["_i0", *(f"_i{axis}" for axis in reversed(folded))]
+    return lines, index + [f"_k{axis}" for axis in range(1, min(rank, MAX_RANK))]
+
+
+def fold_extents(builder: Any, extents: list) -> tuple[list, list]:
+    """The range's extents, and the values of `_extent1` and so on."""
+    count = max(1, len(extents) - MAX_RANK + 1)
+    return [size_of(builder, extents[:count]), *extents[count:]], extents[1:count]
+
+
+def require(context: Any, builder: Any, holds: Any, error: Exception, site: Site) -> None:
     with cgutils.if_unlikely(builder, builder.not_(holds)):
         context.call_conv.return_user_exc(builder, type(error), (f"{error}\n{site}",))

@@ -16,6 +16,7 @@ from numba.np.numpy_support import as_dtype
 from ..compiler.diagnostics import Site, refusal
 from ..compiler.front_end import Options
 from ..types.arrays import USMArrayType, is_array, usm_type_of
+from .axis_task import AxisTask
 from .expression_task import ExpressionTask, Step
 from .operations import Operation, Operations
 from .report import Report
@@ -46,7 +47,7 @@ def fuse_expressions(function: Any, typemap: dict, options: Options, report: Rep
             uses.update(
                 [v.name for v in operation.variables] if operation else names_read(statement)
             )
-    left_to_numba = set()
+    left_to_numba, passed = set(), set()
     for block in function.blocks.values():
         fusion = _BlockFusion(function, block, typemap, operations, uses, options, report)
         for statement in block.body:
@@ -57,10 +58,28 @@ def fuse_expressions(function: Any, typemap: dict, options: Options, report: Rep
                 if applied and arrays and all(isinstance(a, types.Array) for a in arrays):
                     left_to_numba.add(statement.loc.line)
         block.body = fusion.body
+        passed |= fusion.passed
+    for block in function.blocks.values():
+        _copy_phis(block, passed)
     for line in left_to_numba:
         report.add(
             line, "array expression: not a kernel, since numba computes those of NumPy arrays"
         )
+
+
+def _copy_phis(block: ir.Block, names: set[str]) -> None:
+    """Keep the values of these variables until the end of an iteration.
+
+    numba overwrites a phi's variable as soon as its next value is known. In `a, b = b, a + b`, the
+    sum has not been computed by then.
+    """
+    phis = [s for s in block.find_insts(ir.Assign) if operation_of(s.value) == "phi"]
+    copies = Statements(block.scope, block.loc)
+    for phi in phis:
+        if (variable := phi.target).name in names:
+            phi.target = block.scope.redefine("$offload", phi.loc)
+            copies.assign(phi.target, variable)
+    block.body[len(phis) : len(phis)] = copies
 
 
 class _BlockFusion:
@@ -83,6 +102,8 @@ class _BlockFusion:
         )
         self._waiting: dict[str, _Node] = {}
         self.body: list = []
+        self.passed: set[str] = set()
+        """The variables that tasks take."""
 
     def add(self, statement: Any) -> None:
         if isinstance(statement, ir.Assign):
@@ -121,12 +142,17 @@ class _BlockFusion:
             self._emit_all(sparing=self._sources(node))
             self._emit(node)
         elif operation.reduction:
+            if operation.axis is not None and self._outputs(self._sources(node)):
+                self._emit(self._waiting[operation.operands[0].name])  # it stores nothing else
             self._emit(node)
         else:
             self._waiting[node.targets[0].name] = node
 
     def _add_store(self, store: Any) -> bool:
         """False for what is left to the runtime, which copies between any two places."""
+        if masked := self._operations.masked_store(store):
+            self._add_operation(_Node(masked, store.loc))
+            return True
         array, value = self._typemap[store.target.name], self._typemap[store.value.name]
         if not isinstance(array, USMArrayType) or not isinstance(value, USMArrayType):
             return False
@@ -236,8 +262,8 @@ class _BlockFusion:
             operands = [positions[operand.name] for operand in node.operation.operands]
             steps.append(Step(node.operation, operands, self._site(node.location)))
             positions |= dict.fromkeys((t.name for t in node.targets), len(leaves) + len(steps) - 1)
-        arguments = [*leaves, *filter(None, [destination])]
-        task = ExpressionTask(
+        arguments = [*leaves, *filter(None, [destination, root.operation.axis])]
+        task = (ExpressionTask if root.operation.axis is None else AxisTask)(
             {v.name: types.unliteral(self._typemap[v.name]) for v in leaves},
             {n for n, leaf in enumerate(leaves) if self._is_column(leaf)},
             steps,
@@ -248,6 +274,7 @@ class _BlockFusion:
 
         new = Statements(self._scope, root.location)
         results = new.call(task, arguments)
+        self.passed.update(argument.name for argument in arguments)
         for position, node in enumerate([*outputs, *[root] * bool(root.operation.reduction)]):
             for target in node.targets:
                 new.member(results, position, target)

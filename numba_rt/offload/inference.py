@@ -2,13 +2,24 @@
 
 from typing import Any
 
+import numpy as np
 from numba.core import errors, ir, typeinfer, types
 
 from ..compiler.diagnostics import Site, refusal
 from ..compiler.typing_rules import reason_in
 from ..types.arrays import USMArrayType
 from .operations import Operations
-from .tasks import names_read
+from .tasks import names_read, operation_of
+
+# numba's versions of these take a USM array for a scalar, or give None.
+_MISLED: dict[Any, str] = {
+    **{
+        getattr(np, name): f"use dpnp.{name} or numba_rt.{name}"
+        for name in ("empty_like", "zeros_like", "ones_like", "full_like")
+    },
+    **dict.fromkeys((np.iscomplexobj, np.isrealobj), "test one of its elements"),
+    np.average: "use mean or sum",
+}
 
 
 class _ArraysFirst:
@@ -37,15 +48,29 @@ class _ArraysFirst:
 
     def _constrain(self, inferer: Any, statement: Any) -> bool:
         if not isinstance(statement, ir.Assign):
+            if inferer.operations.masked_store(statement):
+                return True
             sides = inferer.type_of(statement.target), inferer.type_of(statement.value)
             return all(isinstance(side, USMArrayType) for side in sides)
+        _refuse_misled_call(inferer, statement.value)
         result = inferer.operations.method_in(statement.value)
         if operation := inferer.operations.find(statement.value):
             destination = operation.destination
             result = inferer.type_of(destination) if destination else operation.result
         if result is not None:
+            inferer.has_changed_dtype |= inferer.type_of(statement.target) not in (None, result)
             inferer.add_type(statement.target.name, result, loc=self.loc)
         return result is not None
+
+
+def _refuse_misled_call(inferer: Any, value: Any) -> None:
+    if operation_of(value) == "call" and value.args:
+        function = getattr(inferer.type_of(value.func), "typing_key", None)
+        given = map(inferer.type_of, value.args)
+        if function in _MISLED and any(isinstance(type_, USMArrayType) for type_ in given):
+            raise errors.TypingError(
+                f"compiled code cannot give np.{function.__name__} a USM array; {_MISLED[function]}"
+            )
 
 
 class _Inferer(typeinfer.TypeInferer):
@@ -53,9 +78,20 @@ class _Inferer(typeinfer.TypeInferer):
         super().__init__(context, function, warnings)
         self.operations = Operations(function, self.type_of)
         self.wrapped: list[_ArraysFirst] = []
+        self.has_changed_dtype = False
 
     def type_of(self, variable: ir.Var) -> types.Type | None:
         return self.typevars[variable.name].type
+
+    def numbers(self) -> dict[str, types.Type]:
+        """The types so far of the variables that may yet widen."""
+        return {
+            name: variable.type
+            for name, variable in self.typevars.items()
+            if isinstance(variable.type, types.Number)
+            and not isinstance(variable.type, types.Literal)
+            and not variable.locked
+        }
 
     def constrain_statement(self, inst: Any) -> None:
         constraints = self.constraints.constraints
@@ -73,8 +109,22 @@ class _Inferer(typeinfer.TypeInferer):
 
 def infer_with_expressions(state: Any) -> dict[str, types.Type]:
     """The type of each variable."""
+    numbers: dict[str, types.Type] = {}
+    while True:
+        inferer = _Inferer(
+            state.typingctx, state.func_ir, errors.WarningsFixer(errors.NumbaWarning)
+        )
+        try:
+            return _infer(state, inferer, numbers)
+        except errors.TypingError:
+            # A number may widen as inference goes round a loop, but an array's dtype cannot follow.
+            # Starting from the wider numbers, it is right at once.
+            if not inferer.has_changed_dtype or numbers == (numbers := numbers | inferer.numbers()):
+                raise
+
+
+def _infer(state: Any, inferer: _Inferer, numbers: dict[str, types.Type]) -> dict[str, types.Type]:
     function, context = state.func_ir, state.typingctx
-    inferer = _Inferer(context, function, errors.WarningsFixer(errors.NumbaWarning))
     with context.callstack.register(state.targetctx.target, inferer, function.func_id, state.args):
         for position, (name, type_) in enumerate(zip(function.arg_names, state.args, strict=True)):
             inferer.seed_argument(name, position, type_)
@@ -83,6 +133,8 @@ def infer_with_expressions(state: Any) -> dict[str, types.Type]:
         for name, type_ in state.locals.items():
             inferer.seed_type(name, type_)
         inferer.build_constraint()
+        for name, type_ in numbers.items():
+            inferer.add_type(name, type_, loc=function.loc)
         try:
             inferer.propagate()
         except errors.TypingError:

@@ -25,6 +25,7 @@ from ..lowering.context import RTContext
 from ..lowering.program import Program
 from ..runtime.array import USM_TYPES
 from ..types import ItemType, USMArrayType
+from ..types.arrays import is_array
 from .device_code import function_of_source
 
 MAX_RANK = 3
@@ -71,7 +72,7 @@ class GeneratedKernel:
                 else f"{'el' * bool(number)}if {condition}"
             )
             framed = _over_share(rank, statements) if accumulators else _once(rank, statements)
-            lines += [f"{head}:", *_indented(framed)] if len(variants) > 1 else framed
+            lines += [f"{head}:", *indented(framed)] if len(variants) > 1 else framed
         if accumulators:
             parameters |= dict.fromkeys(("_row_units", "_units", "_share"), types.int64)
             lines = ["_slot = _item.get_linear_id()", *lines]
@@ -144,7 +145,7 @@ def parameter_name(wanted: str, taken: Collection[str]) -> str:
     return wanted if is_usable else f"_operand{len(taken)}"
 
 
-def _indented(lines: Sequence[str]) -> list[str]:
+def indented(lines: Sequence[str]) -> list[str]:
     return [f"    {line}" for line in lines]
 
 
@@ -167,7 +168,7 @@ def _over_share(rank: int, statements: Sequence[str]) -> list[str]:
     return [
         "_first = _item.get_id(0) * _share",
         "for _unit in range(_first, min(_first + _share, _units)):",
-        *_indented([*place, f"if _k{last} < _n{last}:", *_indented(statements)]),
+        *indented([*place, f"if _k{last} < _n{last}:", *indented(statements)]),
     ]
 
 
@@ -181,7 +182,7 @@ def _fold_program(accumulators: tuple[Accumulator, ...]) -> Program:
         "_slot, _width = _item.get_id(0), _item.get_range(0)",
         *(f"_total{n} = _partials{n}[_slot]" for n in numbers),
         "for _start in range(_width, _count, _width):",
-        *_indented(["if _start + _slot < _count:", *_indented(step)]),
+        *indented(["if _start + _slot < _count:", *indented(step)]),
         *(f"_partials{n}[_slot] = _total{n}" for n in numbers),
     ]
     parameters = {"_count": types.int64}
@@ -243,8 +244,9 @@ def allocated(
 def queue_of(context: Any, builder: Any, arguments: Sequence, values: Sequence) -> Iterator[Any]:
     """The queue of the first USM array among some values, and otherwise the host's."""
     runtime = RTContext(context)
-    if first := next(_usm_arrays(builder, arguments, values), None):
-        queue = runtime.array_queue(builder, *first)
+    if arrays := [found for found in arrays_in(arguments) if isinstance(found[0], USMArrayType)]:
+        type_, path = arrays[0]
+        queue = runtime.array_queue(builder, type_, value_at(builder, values, path))
     else:
         name = context.insert_const_string(builder.module, "host")
         queue = runtime.get_queue_from_filter_string(builder, name)
@@ -252,9 +254,14 @@ def queue_of(context: Any, builder: Any, arguments: Sequence, values: Sequence) 
         yield queue
 
 
-def _usm_arrays(builder: Any, arguments: Sequence, values: Sequence) -> Iterator[tuple]:
-    for type_, value in zip(arguments, values, strict=True):
+def arrays_in(arguments: Sequence[types.Type]) -> Iterator[tuple[Any, tuple[int, ...]]]:
+    """The arrays among some types and their tuples, each with the positions that lead to it."""
+    for position, type_ in enumerate(arguments):
         if isinstance(type_, types.BaseTuple):
-            yield from _usm_arrays(builder, type_, cgutils.unpack_tuple(builder, value, len(type_)))
-        elif isinstance(type_, USMArrayType):
-            yield type_, value
+            yield from ((array, (position, *path)) for array, path in arrays_in(type_))
+        elif is_array(type_):
+            yield type_, (position,)
+
+
+def value_at(builder: Any, values: Sequence, path: tuple[int, ...]) -> Any:
+    return functools.reduce(builder.extract_value, path[1:], values[path[0]])

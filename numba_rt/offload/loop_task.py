@@ -1,6 +1,9 @@
 """The kernel of a prange loop, and its launch."""
 
+import contextlib
+import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from numba.core import cgutils, types
@@ -12,12 +15,35 @@ from ..compiler.front_end import Options
 from ..errors import CompileError
 from ..lowering.c_interface import I64
 from ..types.weak import strengthened
-from .dependences import Reduction
+from .dependences import Reduction, source_name
 from .device_code import LoopFunction
-from .launching import Accumulator, GeneratedKernel, parameter_name, queue_of
+from .launching import (
+    Accumulator,
+    GeneratedKernel,
+    arrays_in,
+    indented,
+    parameter_name,
+    queue_of,
+    value_at,
+)
 from .tasks import Task
+from .views import View
 
 _NOT_CONSTANT = object()
+
+
+@dataclass(frozen=True)
+class Variables:
+    """What a loop has to do with the function around it, by the names in numba's IR."""
+
+    inputs: list[str]
+    reductions: dict[str, Reduction]
+    kept: list[str]
+    """Those that are set in the loop and read after it."""
+    written: set[str]
+    """The arrays that the body itself stores into."""
+    sources: dict[str, set[str]]
+    """What each reduction and kept variable is computed from."""
 
 
 class LoopTask(Task):
@@ -31,14 +57,15 @@ class LoopTask(Task):
         site: Site,
         body: LoopFunction,
         bounds: list[tuple[int | None, int | None]],
-        inputs: list[str],
-        reductions: dict[str, Reduction],
-        kept: list[str],
+        variables: Variables,
         options: Options,
     ) -> None:
-        self.site, self.rank, self.reductions = site, len(bounds), reductions
-        self._body, self._bounds, self._inputs = body, bounds, inputs
-        self._kept, self._options = kept, options
+        self.site, self.rank = site, len(bounds)
+        self._body, self._bounds, self._variables, self._options = body, bounds, variables, options
+        self._inputs, self.reductions, self._kept = (
+            list(map(source_name, names))
+            for names in (variables.inputs, variables.reductions, variables.kept)
+        )
         self.arguments: tuple = ()
         """Their types when the task was last typed."""
         self.failure: CompileError | None = None
@@ -49,6 +76,12 @@ class LoopTask(Task):
         return arguments[: self.rank], arguments[self.rank : end], arguments[end:]
 
     # Typing
+
+    def sources_of(self, result: int) -> list[int]:
+        known = self._variables
+        name = [*known.reductions, *(name for name in known.kept for _ in range(2))][result]
+        arguments = enumerate([*known.inputs, *known.reductions], self.rank)
+        return [position for position, given in arguments if given in known.sources[name]]
 
     def result_types(self, arguments: tuple) -> list[types.Type]:
         self.arguments, self.failure = arguments, None
@@ -109,14 +142,14 @@ class LoopTask(Task):
             else:
                 names[passed[-1]] = constant
 
-        count = len(self.reductions)
+        count = len(reductions := self._variables.reductions.values())
         passed += [f"_total{n}" for n in range(count)]
         statements = [f"_results = _body({', '.join(passed)})"]
         statements += [f"_total{n} = _results[{n}]" for n in range(count)]
         results = self.result_types(self.arguments)
         accumulators = [
             Accumulator(type_, how.combination.format(f"_total{n}", f"_other{n}"), how.identity)
-            for n, (type_, how) in enumerate(zip(results, self.reductions.values(), strict=False))
+            for n, (type_, how) in enumerate(zip(results, reductions, strict=False))
         ]
         # A kept value comes with the number of the iteration that set it, and the latest wins.
         iteration = ("_k0", "_k0 * _n1 + _k1", "(_k0 * _n1 + _k1) * _n2 + _k2")[self.rank - 1]
@@ -131,15 +164,24 @@ class LoopTask(Task):
                 Accumulator(types.int64, f"max(_total{n + 1}, _other{n + 1})"),
             ]
         self._results = results
-        self._kernel = GeneratedKernel(
-            self.site,
-            self.rank,
-            parameters,
-            {"True": statements},
-            names,
-            accumulators,
-            self._options,
-        )
+
+        def kernel(rank: int, lines: list[str]) -> GeneratedKernel:
+            return GeneratedKernel(
+                self.site, rank, parameters, {"True": lines}, names, accumulators, self._options
+            )
+
+        self._kernel, self._outer_kernel = kernel(self.rank, statements), None
+        if self.rank > 1 and self._pairs(inputs):
+            for axis in range(self.rank - 1, 0, -1):
+                statements = [f"for _k{axis} in range(_n{axis}):", *indented(statements)]
+            parameters |= {f"_n{axis}": types.int64 for axis in range(1, self.rank)}
+            self._outer_kernel = kernel(1, statements)
+
+    def _pairs(self, inputs: Sequence[types.Type]) -> list[tuple[int, int]]:
+        """Each array that is written with each other one, as positions in `arrays_in(inputs)`."""
+        owners = [self._variables.inputs[path[0]] for _, path in arrays_in(inputs)]
+        pairs = itertools.permutations(range(len(owners)), 2)
+        return [pair for pair in pairs if owners[pair[0]] in self._variables.written]
 
     def emit(self, context: Any, builder: Any, arguments: tuple, values: Sequence) -> list:
         ranges, inputs, totals = self._split(list(zip(arguments, values, strict=True)))
@@ -149,20 +191,52 @@ class LoopTask(Task):
             extents.append(extent)
             passed += bounds
         passed += [value for type_, value in inputs if _constant_of(type_) is _NOT_CONSTANT]
-        if not self._results:
-            return self._kernel.launch(context, builder, extents, passed)
-
         initial = [
             context.cast(builder, value, type_, result)
             for (type_, value), result in zip(totals, self._results, strict=False)
         ]
         for type_ in self._results[len(totals) :: 2]:
             initial += [context.get_constant_null(type_), I64(-1)]
-        with queue_of(context, builder, arguments, values) as queue:
-            results = self._kernel.launch(context, builder, extents, passed, initial, queue)
+        with contextlib.ExitStack() as stack:
+            queue = (
+                stack.enter_context(queue_of(context, builder, arguments, values))
+                if initial
+                else None
+            )
+            results = self._launch(context, builder, inputs, extents, passed, initial, queue)
         for n in range(len(totals) + 1, len(results), 2):
             results[n] = builder.not_(cgutils.is_neg_int(builder, results[n]))
         return results
+
+    def _launch(
+        self, context: Any, builder: Any, inputs: Sequence, extents: list, passed: list, *rest: Any
+    ) -> list:
+        """Nested loops share a range only if no array is written under another's name.
+
+        numba runs inner prange loops serially, so its users' programs may depend on their order.
+        """
+        if self._outer_kernel is None:
+            return self._kernel.launch(context, builder, extents, passed, *rest)
+        overlaps = cgutils.false_bit
+        given, values = zip(*inputs, strict=True)
+        views = [
+            View.of(context, builder, type_, value_at(builder, values, path))
+            for type_, path in arrays_in(given)
+        ]
+        for written, other in self._pairs(given):
+            overlaps = builder.or_(overlaps, views[written].overlaps(builder, views[other]))
+        launches = (
+            (self._outer_kernel, extents[:1], [*passed, *extents[1:]]),
+            (self._kernel, extents, passed),
+        )
+        slots = [cgutils.alloca_once(builder, initial.type) for initial in rest[0]]
+        with builder.if_else(overlaps) as branches:
+            for branch, (kernel, *launch) in zip(branches, launches, strict=True):
+                with branch:
+                    results = kernel.launch(context, builder, *launch, *rest)
+                    for result, slot in zip(results, slots, strict=True):
+                        builder.store(result, slot)
+        return list(map(builder.load, slots))
 
 
 def _measure(context: Any, builder: Any, type_: types.RangeType, value: Any) -> list:

@@ -1,7 +1,6 @@
 """The operations on whole USM arrays, and the dtypes of their results.
 
-Those are NumPy 2's and dpnp's. A float64, complex128 or int64 scalar counts as a Python number,
-which gives way to an array's dtype, unless it can be traced to an array or to a cast.
+Those are NumPy 2's and dpnp's. `promotion` says what part a scalar has in them.
 """
 
 import math
@@ -16,8 +15,10 @@ from numba.core.errors import TypingError
 from numba.core.utils import OPERATORS_TO_BUILTINS
 from numba.np.numpy_support import as_dtype, from_dtype
 
+from ..lowering.creation import element_type
 from ..types.arrays import USMArrayType, is_array
 from .dependences import constant_of
+from .promotion import Kinds, common_dtype
 from .tasks import operation_of
 
 UFUNC_NAMES = """
@@ -29,7 +30,12 @@ UFUNC_NAMES = """
     logical_and logical_or logical_xor logical_not maximum minimum fmax fmin
     isfinite isinf isnan copysign floor ceil trunc
 """.split()
-METHOD_NAMES = ("copy", "sum", "prod", "min", "max", "mean", "dot")
+# Each with what joins two partial results.
+REDUCTIONS = {
+    "sum": np.add, "mean": np.add, "dot": np.add, "prod": np.multiply, "min": np.minimum,
+    "max": np.maximum, "any": np.logical_or, "all": np.logical_and,
+}  # fmt: skip
+METHOD_NAMES = ("copy", "astype", *REDUCTIONS)
 
 _UFUNCS: dict[Any, Any] = {getattr(np, name): getattr(np, name) for name in UFUNC_NAMES} | {
     op.add: np.add, op.sub: np.subtract, op.mul: np.multiply, op.truediv: np.divide,
@@ -43,8 +49,8 @@ _UFUNCS: dict[Any, Any] = {getattr(np, name): getattr(np, name) for name in UFUN
 _NAMED: dict[Any, str] = {getattr(np, name): name for name in METHOD_NAMES}
 _NAMED |= {np.amin: "min", np.amax: "max", op.matmul: "dot", np.where: "where", math.erf: "erf"}
 _COMPARISONS = (np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal)
+_WHERE = "({1} if {0} else {2})"
 _FLOAT_OPERATORS = {np.add: "+", np.subtract: "-", np.multiply: "*", np.divide: "/"}
-_PYTHON_NUMBERS = {types.int64: int, types.float64: float, types.complex128: complex}
 
 
 @dataclass(frozen=True)
@@ -60,14 +66,21 @@ class Operation:
     ndim: int
     reduction: str | None = None
     destination: ir.Var | None = None
+    axis: ir.Var | None = None
+    """The one that is reduced, unless all are."""
+    keepdims: bool = False
+    is_masked: bool = False
+    """Whether the first operand is a mask, which must have the shape of the last."""
 
     @property
     def variables(self) -> list[ir.Var]:
-        return [*self.operands, *filter(None, [self.destination])]
+        return [*self.operands, *filter(None, [self.destination, self.axis])]
 
     @property
     def result(self) -> types.Type:
         element = from_dtype(self.dtype)
+        if self.axis is not None:
+            return USMArrayType(element, self.ndim - (not self.keepdims), "C")
         return element if self.reduction else USMArrayType(element, self.ndim, "C")
 
 
@@ -75,11 +88,28 @@ class MethodType(types.Dummy):
     """An array's method, between its look-up and its call."""
 
 
+def _options_of(call: Any, function: Any, name: str, operands: list, count: int) -> dict:
+    """The arguments after the first `count`, by name. Only the first option can go by position."""
+    known: tuple[str, ...] = ("out",) if isinstance(function, np.ufunc) else ()
+    if function == "astype":
+        known = ("dtype",)
+    elif function in REDUCTIONS and function != "dot":
+        known = ("axis", "keepdims")
+    given = [*zip(known[:1], operands[count:], strict=False), *dict(call.kws).items()]
+    options = dict(given)
+    is_complete = len(operands) + len(call.kws) == count + len(options) and len(operands) >= count
+    if call.vararg or not is_complete or not options.keys() <= set(known):
+        takes = f"{count} operand{'s' * (count > 1)}, and {' and '.join(known) or 'no options'}"
+        raise TypingError(f"in compiled code, '{name}' of USM arrays takes only {takes}")
+    return options
+
+
 class Operations:
     """Recognises them in a function in SSA form. `type_of` gives None for a type not yet known."""
 
     def __init__(self, function: Any, type_of: Callable[[ir.Var], Any]) -> None:
         self._function, self._type_of = function, type_of
+        self._kinds = Kinds(function, type_of, self.parse)
 
     def method_in(self, value: Any) -> MethodType | None:
         is_method = operation_of(value) == "getattr" and value.attr in METHOD_NAMES
@@ -124,28 +154,59 @@ class Operations:
         )
         count = getattr(function, "nin", None) or {"where": 3, "dot": 2}.get(function, 1)
         destination = value.lhs if value.op == "inplace_binop" else None
+        options: dict[str, ir.Var] = {}
         if value.op == "call":
-            keywords = dict(value.kws)
-            if isinstance(function, np.ufunc):
-                destination = (
-                    operands.pop() if len(operands) == count + 1 else keywords.pop("out", None)
-                )
-            if keywords or value.vararg or len(operands) != count:
-                takes = f"takes {count} operand{'s' * (count > 1)} and no options"
-                raise TypingError(f"in compiled code, '{name}' of USM arrays {takes}")
-        if destination is not None and self._type_of(destination) is None:
-            return None
+            options = _options_of(value, function, name, operands, count)
+            if None in map(self._type_of, options.values()):
+                return None
+            options = {k: v for k, v in options.items() if self._type_of(v) != types.none}
+            operands, given, destination = operands[:count], given[:count], options.get("out")
+        if not any(map(is_array, given)):
+            raise TypingError(f"{described}: only its destination is an array")
         if not all(
             isinstance(t.dtype if is_array(t) else t, types.Number | types.Boolean) for t in given
         ):
             raise TypingError(described)
         try:
-            operation = self._typed(function, operands)
+            operation = self._typed(function, operands, options.get("dtype"))
         except TypeError:
             raise TypingError(described) from None
+        if operation.reduction:
+            operation = self._along(operation, options.get("axis"), options.get("keepdims"))
         if value.op == "inplace_binop" and not is_array(given[0]):
             return operation
         return operation if destination is None else self._into(destination, operation, name)
+
+    def masked_store(self, store: Any) -> Operation | None:
+        """`array[mask] = number`. Raises TypingError for any other value."""
+        index = store.index if isinstance(store, ir.SetItem) else store.index_var
+        variables = index, store.value, store.target
+        mask, value, array = (variable and self._type_of(variable) for variable in variables)
+        is_mask = is_array(mask) and mask.dtype == types.boolean
+        if not is_mask or not isinstance(array, USMArrayType) or value is None:
+            return None
+        if mask.ndim != array.ndim or not isinstance(value, types.Number | types.Boolean):
+            raise TypingError(
+                "in compiled code, a mask has its array's shape and selects where to store one "
+                "number; for anything else, use np.where"
+            )
+        dtype = as_dtype(array.dtype)
+        if not array.mutable or (isinstance(value, types.Complex) and dtype.kind != "c"):
+            raise TypingError(f"a {types.unliteral(value)} cannot be stored in a {array}")
+        dtypes = np.dtype(bool), dtype, dtype
+        return Operation(
+            variables, dtypes, _WHERE, dtype, array.ndim, destination=store.target, is_masked=True
+        )
+
+    def _along(self, operation: Operation, axis: Any, keepdims: Any) -> Operation:
+        keeps = keepdims is not None and constant_of(self._function, keepdims)
+        if keeps not in (False, True) or (keeps and (axis is None or operation.ndim < 2)):
+            raise TypingError("keepdims must be a constant, and needs an axis and 2 dimensions")
+        if axis is None or (operation.ndim == 1 and constant_of(self._function, axis) in (0, -1)):
+            return operation
+        if not isinstance(self._type_of(axis), types.Integer) or operation.ndim < 2:
+            raise TypingError("axis must be one integer, and for a 1-D array the constant 0 or -1")
+        return replace(operation, axis=axis, keepdims=bool(keeps))
 
     def _into(self, destination: ir.Var, operation: Operation, name: str) -> Operation:
         type_ = self._type_of(destination)
@@ -160,10 +221,10 @@ class Operations:
             )
         return replace(operation, destination=destination)
 
-    def _typed(self, function: Any, operands: list[ir.Var]) -> Operation:
+    def _typed(self, function: Any, operands: list[ir.Var], wanted: ir.Var | None) -> Operation:
         given = list(map(self._type_of, operands))
         ndim = max(type_.ndim for type_ in given if is_array(type_))
-        kinds = list(map(self._dtype_or_class, operands))
+        kinds = list(map(self._kinds.of, operands))
 
         def operation(dtypes: Any, formula: str, dtype: Any, **more: Any) -> Operation:
             # There is no float16, which is what NumPy makes of the smallest integers.
@@ -181,10 +242,8 @@ class Operations:
             formula = self._formula(function, operands, dtypes[0])
             return operation(dtypes, formula, dtype)
         if function == "where":
-            dtype = np.result_type(
-                *(kind() if isinstance(kind, type) else kind for kind in kinds[1:])
-            )
-            return operation([bool, dtype, dtype], "({1} if {0} else {2})", dtype)
+            dtype = common_dtype(kinds[1:])
+            return operation([bool, dtype, dtype], _WHERE, dtype)
         if function == "dot":
             if not all(is_array(type_) and type_.ndim == 1 for type_ in given):
                 raise TypingError("in compiled code, 'dot' of USM arrays takes two 1-D arrays")
@@ -195,6 +254,11 @@ class Operations:
         if function == "erf":
             dtype = np.fabs.resolve_dtypes((kinds[0], None))[0]
             return operation([dtype], "_math.erf({0})", dtype)
+        if function == "astype":
+            dtype = wanted and as_dtype(element_type(self._type_of(wanted), types.float64))
+            if dtype is None or dtype.kind not in ("bc" if kinds[0].kind == "c" else "biufc"):
+                raise TypeError
+            return operation([dtype], "{0}", dtype)
         if function in ("min", "max") and kinds[0].kind == "c":
             raise TypeError
         dtype = getattr(np.ones(1, kinds[0]), function)().dtype
@@ -210,36 +274,6 @@ class Operations:
             ):
                 return shortcut
         return f"_np.{ufunc.__name__}({', '.join(f'{{{n}}}' for n in range(ufunc.nin))})"
-
-    def _dtype_or_class(self, variable: ir.Var) -> Any:
-        type_ = types.unliteral(self._type_of(variable))
-        if type_ in _PYTHON_NUMBERS and not self._has_dtype(variable, set()):
-            return _PYTHON_NUMBERS[type_]
-        return as_dtype(type_.dtype if is_array(type_) else type_)
-
-    def _has_dtype(self, variable: ir.Var, seen: set[str]) -> bool:
-        """Whether a 64-bit scalar would be one of NumPy's in Python."""
-        if variable.name in seen or self._type_of(variable) not in _PYTHON_NUMBERS:
-            return False
-        seen.add(variable.name)
-        value = self._definition(variable)
-        function, operands = self.parse(value)
-        match operation_of(value):
-            case None:
-                return isinstance(value, ir.Global | ir.FreeVar) and isinstance(
-                    value.value, np.generic
-                )
-            case "getitem" | "static_getitem":
-                return is_array(self._type_of(value.value))
-            case "phi":
-                operands = [v for v in value.incoming_values if isinstance(v, ir.Var)]
-            case "call" if isinstance(self._type_of(value.func), types.NumberClass):
-                return True
-        if function and any(is_array(self._type_of(operand)) for operand in operands):
-            return True
-        return bool(function or operation_of(value) == "phi") and any(
-            self._has_dtype(operand, seen) for operand in operands
-        )
 
     def _definition(self, variable: ir.Var) -> Any:
         return ir_utils.guard(ir_utils.get_definition, self._function, variable)

@@ -13,10 +13,10 @@ from numba.core import analysis, ir, ir_utils
 from ..compiler.diagnostics import Site
 from ..compiler.front_end import Options
 from .dependences import Body, Reduction, constant_of, source_name
-from .device_code import function_of_blocks
+from .device_code import function_of_blocks, function_of_source
 from .loop_finding import Level, Nest, body_labels, leaves_early, widest_nest
-from .loop_task import LoopTask
-from .tasks import Statements
+from .loop_task import LoopTask, Variables
+from .tasks import Statements, names_read
 
 
 class NotParallel(Exception):
@@ -34,6 +34,8 @@ def outline(
     body = nest.body(function)
     blocks, end = _body_blocks(function, nest)
     read = _live_in(blocks)[min(blocks)] - set(body.axes)
+    private = _probably_private(function, level, blocks, body, read, live_after)
+    read -= private
     carried = sorted(read & set(body.definitions))
     reductions = {name: _reduction(body, name, read | live_after) for name in carried}
     if store := body.contended_update():
@@ -50,9 +52,10 @@ def outline(
     }
     inputs = sorted(read - set(carried) - set(constants))
 
-    parameters = _add_entry(blocks, nest, [*inputs, *carried], constants, kept)
-    _add_return(blocks, end, carried, kept)
     site = Site.of(function.func_id.func, level.call.loc)
+    _track_assignments(function, blocks, {*kept, *private}, private)
+    parameters = _add_entry(blocks, nest, [*inputs, *carried], constants)
+    _add_return(blocks, end, carried, kept)
     task = LoopTask(
         site,
         function_of_blocks(
@@ -62,25 +65,61 @@ def outline(
             {n: t for n, t in locals.items() if n in body.definitions or n in read},
         ),
         [_known_bounds(function, part.call) for part in nest.levels],
-        [source_name(name) for name in inputs],
-        {source_name(name): reduction for name, reduction in reductions.items()},
-        [source_name(name) for name in kept],
+        Variables(
+            inputs,
+            reductions,
+            kept,
+            body.written(),
+            {name: body.inputs_behind(name) for name in (*carried, *kept)},
+        ),
         options,
     )
     _replace_loop(function, nest, task, inputs, carried, kept)
     return task
 
 
-def _live_in(blocks: dict) -> dict[int, set[str]]:
-    """numba's own liveness leaves out the variables that no earlier block sets."""
+def _live_in(blocks: dict, shortcuts: dict[int, int] | None = None) -> dict[int, set[str]]:
+    """numba's own liveness leaves out the variables that no earlier block sets.
+
+    `shortcuts` gives some blocks another successor.
+    """
+    successors = {label: block.terminator.get_targets() for label, block in blocks.items()}
+    successors |= {label: [target] for label, target in (shortcuts or {}).items()}
     uses = analysis.compute_use_defs(blocks)
     live = {label: set(uses.usemap[label]) for label in blocks}
     count = -1
     while count != (count := sum(map(len, live.values()))):
-        for label, block in blocks.items():
-            for successor in block.terminator.get_targets():
+        for label in blocks:
+            for successor in successors[label]:
                 live[label] |= live[successor] - uses.defmap[label]
     return live
+
+
+def _probably_private(
+    function: Any, level: Level, blocks: dict, body: Body, read: set[str], live_after: set[str]
+) -> set[str]:
+    """The variables that some path through the body reads first, but that are not meant to carry.
+
+    Either nothing outside the loop sets them, or only an empty inner loop would leave them unset.
+    """
+    inside = body_labels(function, level)
+    set_outside = {
+        statement.target.name
+        for label, block in function.blocks.items()
+        for statement in (block.find_insts(ir.Assign) if label not in inside else ())
+    }
+    first_iterations = {
+        label: header.terminator.truebr
+        for label, block in blocks.items()
+        if any(block.find_exprs("getiter")) and isinstance(block.terminator, ir.Jump)
+        if any((header := blocks[block.terminator.target]).find_exprs("iternext"))
+    }
+    surely_read = _live_in(blocks, first_iterations)[min(blocks)]
+    return {
+        name
+        for name in read & set(body.definitions)
+        if name not in surely_read & set_outside and not body.reduction_of(name, read | live_after)
+    }
 
 
 def _reduction(body: Body, name: str, observed: set[str]) -> Reduction:
@@ -89,7 +128,8 @@ def _reduction(body: Body, name: str, observed: set[str]) -> Reduction:
     shown = source_name(name)
     raise NotParallel(
         f"'{shown}' carries a value from one iteration to the next, and is no reduction such as "
-        f"`{shown} += x` or `{shown} = max({shown}, x)` that the loop does not otherwise read"
+        f"`{shown} += x` or `{shown} = max({shown}, x)` that the loop does not otherwise read; "
+        "if each iteration is to have its own, set it at the top of the body"
     )
 
 
@@ -118,9 +158,35 @@ def _flag(name: str) -> str:
     return f"$set_{name.replace('.', '_')}"
 
 
-def _add_entry(
-    blocks: dict, nest: Nest, passed: list[str], constants: dict, kept: list[str]
-) -> list[str]:
+def _track_assignments(function: Any, blocks: dict, names: set[str], checked: set[str]) -> None:
+    """Give each name a flag, which says whether this iteration has set it.
+
+    To read one of `checked` before that is an error, since its value would be another iteration's.
+    """
+    for label, block in blocks.items():
+        new, certain = Statements(block.scope, block.loc), set()
+        for name in sorted(names) if label == min(blocks) else ():
+            new.constant(False, block.scope.get_or_define(_flag(name), block.loc))
+        for statement in block.body:
+            new.location = statement.loc
+            for name in sorted(checked.intersection(names_read(statement)) - certain):
+                check = _check_of(Site.of(function.func_id.func, statement.loc), source_name(name))
+                new.call(check, [new.variable(_flag(name))])
+                certain.add(name)
+            new.append(statement)
+            if isinstance(statement, ir.Assign) and (name := statement.target.name) in names:
+                new.constant(True, new.variable(_flag(name)))
+                certain.add(name)
+        block.body = list(new)
+
+
+def _check_of(site: Site, name: str) -> Any:
+    message = f"an iteration of a prange loop reads '{name}' before it has set it"
+    lines = [f"if not is_set: raise UnboundLocalError({message!r})"]
+    return function_of_source(site, ["is_set"], lines, {})
+
+
+def _add_entry(blocks: dict, nest: Nest, passed: list[str], constants: dict) -> list[str]:
     """Gives the parameters' names."""
     entry = blocks[0]
     new = Statements(entry.scope, entry.loc)
@@ -132,13 +198,6 @@ def _add_entry(
             new.assign(argument, new.variable(name))
     for name, value in constants.items():
         new.constant(value, new.variable(name))
-    for name in kept:
-        new.constant(False, entry.scope.get_or_define(_flag(name), entry.loc))
-    for block in blocks.values():
-        marks = Statements(block.scope, block.loc)
-        for name in {s.target.name for s in block.find_insts(ir.Assign)}.intersection(kept):
-            marks.constant(True, marks.variable(_flag(name)))
-        block.body[:0] = marks
     entry.body[:0] = new
     return parameters
 

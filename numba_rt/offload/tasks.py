@@ -22,6 +22,10 @@ class Task(abc.ABC):
     def emit(self, context: Any, builder: Any, arguments: tuple, values: Sequence) -> Sequence:
         """Launch and wait. The results are new references."""
 
+    def sources_of(self, result: int) -> list[int]:
+        """The positions of the arguments whose dtypes a number among the results would take."""
+        return []
+
     @property
     def _numba_type_(self) -> types.Type:
         return TaskType(self)
@@ -99,8 +103,8 @@ class Statements(list):
     def member(self, tuple_: ir.Var, position: int, target: ir.Var | None = None) -> ir.Var:
         return self.assign(ir.Expr.static_getitem(tuple_, position, None, self.location), target)
 
-    def call(self, task: Task, arguments: Sequence[ir.Var]) -> ir.Var:
-        callee = self.assign(ir.Global("task", task, self.location))
+    def call(self, function: object, arguments: Sequence[ir.Var]) -> ir.Var:
+        callee = self.assign(ir.Global("task", function, self.location))
         return self.assign(ir.Expr.call(callee, list(arguments), (), self.location))
 
 

@@ -96,13 +96,16 @@ class View:
             result, reach = builder.and_(result, follows), builder.mul(reach, extent)
         return result
 
+    def overlaps(self, builder: Any, other: "View") -> Any:
+        """Whether the two might have memory in common."""
+        (low, high), (other_low, other_high) = self._bounds(builder), other._bounds(builder)
+        return builder.and_(
+            builder.icmp_unsigned("<", low, other_high), builder.icmp_unsigned("<", other_low, high)
+        )
+
     def spoils(self, builder: Any, source: "View") -> Any:
         """Whether writing an element of this might change another element of `source`."""
-        (low, high), (source_low, source_high) = self._bounds(builder), source._bounds(builder)
-        overlaps = builder.and_(
-            builder.icmp_unsigned("<", low, source_high),
-            builder.icmp_unsigned("<", source_low, high),
-        )
+        overlaps = self.overlaps(builder, source)
         layouts = ([builder.ptrtoint(v.data, I64), v.itemsize, *v.strides] for v in (self, source))
         return builder.and_(overlaps, builder.not_(equal(builder, *layouts)))
 

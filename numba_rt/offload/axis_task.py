@@ -1,0 +1,96 @@
+"""The kernel of some fused operations that end in a reduction along one axis."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from numba.core import cgutils, types
+from numba.np.numpy_support import from_dtype
+
+from ..compiler.front_end import Options
+from ..lowering.c_interface import I64
+from .expression_task import ExpressionTask, fold_extents, folded_index, require
+from .launching import GeneratedKernel, indented, queue_of
+from .views import View, equal
+
+_BLOCK = 256  # summing in blocks keeps a long float32 axis accurate
+
+
+class AxisTask(ExpressionTask):
+    """It takes the leaves and then the axis, and gives only the reduced array.
+
+    The host moves the axis to the front. Each work-item walks along it for one of the results.
+    """
+
+    def _generate(self, read: dict[str, Any], options: Options) -> GeneratedKernel:
+        element, rank = from_dtype(self._root.dtype), self._rank - 1
+        parameters = self._parameters(read) | {"_result": types.Array(element, rank, "A")}
+        parameters |= {"_identity": element, "_length": types.int64}
+        lines, index = folded_index(rank)
+        place = ", ".join(index)
+        divisor = f" / _np.{self._root.dtype}(_length)" * (self._root.reduction == "mean")
+
+        def statements(is_dense: bool) -> list[str]:
+            loads = [f"_load({name}, (_along, {place}), {is_dense})" for name in read]
+            value = f"_element({', '.join([*loads, *self._scalars.values()])})[0]"
+            block = [
+                "_part = _identity",
+                f"for _along in range(_first, min(_first + {_BLOCK}, _length)):",
+                *indented([f"_part = {self._combined('_part', value)}"]),
+                f"_total = {self._combined('_total', '_part')}",
+            ]
+            return [
+                *lines,
+                "_total = _identity",
+                f"for _first in range(0, _length, {_BLOCK}):",
+                *indented(block),
+                f"_store(_result, ({place},), True, _total{divisor})",
+            ]
+
+        return self._generated(rank, parameters, statements, [], options)
+
+    def emit(self, context: Any, builder: Any, arguments: tuple, values: Sequence) -> list:
+        views, shapes, scalars = self._operands(context, builder, arguments, values)
+        shape, axis = shapes[-1], self._axis(context, builder, arguments[-1], values[-1])
+        length, *extents = _to_front(builder, shape, axis)
+        self._require_elements(context, builder, length)
+        views = [view.stretched(builder, shape) for view in views]
+        views = [replace(view, strides=_to_front(builder, view.strides, axis)) for view in views]
+        is_dense = equal(builder, [v.strides[-1] for v in views], [v.itemsize for v in views])
+        kept = [builder.select(_is(builder, axis, n), I64(1), e) for n, e in enumerate(shape)]
+
+        with (
+            queue_of(context, builder, arguments, values) as queue,
+            self._new_array(
+                context, builder, -1, kept if self._root.keepdims else extents, values, queue
+            ) as result,
+        ):
+            target = View.of(context, builder, self._root.result, result)
+            if self._root.keepdims:
+                strides = _to_front(builder, target.strides, axis)[1:]
+                target = replace(target, shape=extents, strides=strides)
+            range_, folded = fold_extents(builder, extents)
+            passed = [*(view.value(context, builder) for view in views), *scalars]
+            passed += [target.value(context, builder), self._identity(context, builder), length]
+            self._kernel.launch(context, builder, range_, [*passed, is_dense, *folded])
+            return [result]
+
+    def _axis(self, context: Any, builder: Any, type_: types.Type, value: Any) -> Any:
+        axis, rank = context.cast(builder, value, type_, types.int64), I64(self._rank)
+        axis = builder.select(cgutils.is_neg_int(builder, axis), builder.add(axis, rank), axis)
+        error = ValueError(f"the axis is out of bounds for an array of {self._rank} dimensions")
+        require(context, builder, builder.icmp_unsigned("<", axis, rank), error, self._site)
+        return axis
+
+
+def _is(builder: Any, axis: Any, position: int) -> Any:
+    return builder.icmp_signed("==", axis, I64(position))
+
+
+def _to_front(builder: Any, values: Sequence, axis: Any) -> list:
+    first, others = values[0], []
+    for position in range(1, len(values)):
+        first = builder.select(_is(builder, axis, position), values[position], first)
+        is_before = builder.icmp_signed(">=", axis, I64(position))
+        others.append(builder.select(is_before, values[position - 1], values[position]))
+    return [first, *others]

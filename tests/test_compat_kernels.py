@@ -223,10 +223,11 @@ def test_launches_ranges_and_events_inside_dpjit(dpnp):
         groups = rt.NdRange(space, rt.Range(2))
         host, device = rt.call_kernel_async(passed, groups, (event, dpctl.SyclEvent()), a, b)
         host.wait()
-        return device, space, groups, a.sycl_queue
+        return device, space, groups, a.sycl_queue, (passed, enclosed)
 
     a, b = dpnp.ones(4), dpnp.zeros(4)
-    event, space, groups, queue = run(in_groups, rt.Range(4), dpctl.SyclEvent(), a, b)
+    event, space, groups, queue, kernels = run(in_groups, rt.Range(4), dpctl.SyclEvent(), a, b)
+    assert kernels == (in_groups, enclosed)
     assert b.tolist() == [22] * 4 and isinstance(event, dpctl.SyclEvent) and queue == a.sycl_queue
     assert (type(space), space, groups) == (rt.Range, (4,), rt.NdRange((4,), (2,)))
     with pytest.raises(exceptions.UnsupportedGroupWorkItemSizeError):

@@ -1,5 +1,7 @@
 """Array expressions in @dpjit. NumPy is the oracle for values, and dpnp too for dtypes."""
 
+import math
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -57,6 +59,33 @@ def promotions(single, double, small, number):
 def test_scalars_give_way_to_arrays(like_numpy):
     arrays = np.float32([1, 2, 7]), np.float64([3, 4, 5]), np.int8([1, 3, 120])
     like_numpy(promotions, *arrays, 1.5, rtol=1e-6)
+
+
+@rt.dpjit
+def scaled_by_totals(single, double, small):
+    narrow, wide, cast, root, count = 0.0, 0.0, 0.0, 0.0, 0
+    for i in rt.prange(single.size):
+        narrow += single[i] ** 2
+        wide += double[i : i + 1].sum()
+        cast += np.float64(single[i])
+        root += math.sqrt(double[i])
+        count += int(small[i])
+    for k in range(3):
+        growing = single * count
+        count += single[k]
+    return (
+        single / np.sqrt(narrow),
+        single / wide,
+        single / cast,
+        single / root,
+        growing,
+        small + (small[0] + small[1]),
+    )
+
+
+def test_a_computed_scalar_has_the_dtype_that_python_would_give_it(like_numpy):
+    arrays = np.float32([1, 2, 7]), np.float64([3, 4, 5]), np.uint8([1, 3, 120])
+    like_numpy(scaled_by_totals, *arrays, rtol=1e-6)
 
 
 def test_dpnp_chooses_the_same_dtypes(dpnp):
@@ -139,6 +168,58 @@ def test_an_expression_sees_its_operands_as_they_were(like_numpy):
 
 
 @rt.dpjit
+def fibonacci(a, b):
+    for _ in range(4):
+        a, b = b, a + b
+    return a, b
+
+
+def test_operands_that_a_loop_exchanges(like_numpy):
+    like_numpy(fibonacci, RANDOM.random(5), RANDOM.random(5))
+
+
+@rt.dpjit
+def masked(a, mask):
+    a[a[::-1] > 0.5] = -1
+    whole = (a * 9).astype(np.int16)
+    whole[mask] = 2.7
+    return whole
+
+
+def test_masks_and_casts(like_numpy):
+    like_numpy(masked, RANDOM.random((40, 19)), RANDOM.random((40, 19)) > 0.5)
+    with pytest.raises(IndexError, match="mask's shape"):
+        like_numpy(masked, RANDOM.random((4, 3)), np.ones((1, 3), bool))
+
+
+@rt.dpjit
+def along(a, axis):
+    centred = a - a.mean(axis, keepdims=True)
+    return centred, np.max(centred * 2, axis=axis), (a > 0.9).any(axis)
+
+
+def test_reductions_along_an_axis(like_numpy):
+    for shape, axis in [((600, 3, 19), 0), ((2, 5, 19), 1), ((2, 3, 257), -1), ((0, 2, 3), 2)]:
+        like_numpy(along, RANDOM.random(shape), axis, rtol=1e-8)
+    with pytest.raises(ValueError, match="axis is out of bounds"):
+        like_numpy(along, np.ones((2, 2, 2)), 3)
+    with pytest.raises(ValueError, match="an empty array has no max"):
+        like_numpy(along, np.ones((2, 0, 2)), 1)
+
+
+def test_a_long_axis_is_summed_accurately_and_any_rank_will_do(like_numpy):
+    total = rt.dpjit(lambda a: a.sum(axis=-2))
+    a = RANDOM.random((2, 1, 3, 200_000, 2), np.float32)
+    like_numpy(total, a, oracle=lambda a: a.sum(-2, np.float64).astype("f4"), rtol=2e-6)
+
+
+def test_a_global_on_another_device_is_named(sycl):
+    weights = np.ones(2)
+    with pytest.raises(rt.LaunchError, match="'weights' is a NumPy array"):
+        rt.dpjit(lambda a: a * weights)(rt.ones(2, device=sycl))
+
+
+@rt.dpjit
 def summaries(a):
     return a.sum(), np.prod(a[0]), a.min(), np.max(a[:, ::-2]), a.mean(), a[0] @ a[1]
 
@@ -188,6 +269,10 @@ def test_the_report_shows_what_was_fused():
     ]
 
 
+def clear_rows(a):
+    a[a[0] > 0] = 0
+
+
 def add_a_half(a):
     a += 0.5
 
@@ -195,11 +280,19 @@ def add_a_half(a):
 @pytest.mark.parametrize(
     ("function", "words"),
     [
-        (lambda a: a.sum(axis=0), "takes 1 operand and no options"),
+        (lambda a: a.sum(dtype=np.int8), "takes only 1 operand, and axis and keepdims"),
+        (lambda a: a.sum(axis=(0, 1)), "axis must be one integer"),
+        (lambda a: a.std(), "a USM array has no 'std'"),
+        (lambda a: np.argmax(a), r"cannot give argmax\(\) a USM array"),
+        (lambda a: np.zeros_like(a), "use dpnp.zeros_like or numba_rt.zeros_like"),
+        (lambda a: 1 if a > 0 else 2, r"use its any\(\) or all\(\)"),
+        (lambda a: [row[0] for row in a], "cannot iterate over a USM array"),
         (lambda a: a @ a, "two 1-D arrays"),
         (lambda a: a << 0.5, "'<<' cannot be used on"),
         (lambda a: a + (1, 2), r"'\+' cannot be used on"),  # noqa: RUF005
-        (lambda a: a[a > 0], "indexed with integers, slices"),
+        (lambda a: a[a > 0], "use np.where"),
+        (lambda a: a[a[0]], "indexed with integers, slices"),
+        (clear_rows, "a mask has its array's shape"),
         (add_a_half, "cannot be stored in a usm array"),
     ],
 )

@@ -43,6 +43,24 @@ def test_dpnps_constructors(dpnp):
         rt.dpjit(lambda: dpnp.empty(1, device="abacus"))()
 
 
+def test_what_dpnp_cannot_do_here_is_said_briefly(dpnp):
+    for function, words in [
+        (lambda a: dpnp.sort(a), "compiled code cannot use dpnp.sort"),
+        (lambda a: dpnp.ones_like(a), "dpnp.ones_like .*: expected a dpnp array"),
+        (lambda a: dpnp.zeros(3, colour=1), "dpnp.zeros cannot take these arguments"),
+    ]:
+        with pytest.raises(rt.CompileError, match=words) as refusal:
+            rt.dpjit(function)(7)
+        assert __file__ in str(refusal.value) and str(refusal.value).count("\n") == 2
+
+
+def test_numbas_diagnostics_print_the_report(capsys):
+    function = rt.dpjit(lambda a: a + 1)
+    function(rt.ones(1, device="host"))
+    function.parallel_diagnostics(level=4)
+    assert "a kernel of 1 operation" in capsys.readouterr().out
+
+
 def test_results_are_of_their_operands_class(dpnp):
     add = rt.dpjit(lambda a, b: (a + b)[::-1])
     theirs = dpnp.arange(4.0, usm_type="shared")

@@ -157,6 +157,39 @@ def test_nested_loops_share_a_range_only_if_they_are_independent(like_numpy):
     assert report.count("serial within each work-item") == 3
 
 
+@rt.dpjit
+def shifted(a, is_in_place):
+    source, total = (a if is_in_place else a.copy())[:, :-1], 0.0
+    target = a[:, 1:]
+    for i in prange(target.shape[0]):
+        for j in prange(target.shape[1]):
+            target[i, j] = source[i, j] + 1
+            total += source[i, j]
+    return total
+
+
+def test_inner_loops_keep_their_order_if_two_arrays_share_memory(like_numpy):
+    for is_in_place in (False, True):
+        like_numpy(shifted, RANDOM.random((5, 40)), is_in_place)
+    assert "over 2 nested loops" in shifted.offload_report()
+
+
+@rt.dpjit
+def first_largest(a, places):
+    for i in prange(len(a)):
+        largest = 0.0
+        for j in range(a.shape[1]):
+            if a[i, j] > largest:
+                largest, place = a[i, j], j
+        places[i] = place
+
+
+def test_a_variable_that_only_some_paths_set_is_each_iterations_own(like_numpy):
+    like_numpy(first_largest, RANDOM.random((40, 7)), np.zeros(40, int))
+    with pytest.raises(UnboundLocalError, match="reads 'place' before it has set it"):
+        like_numpy(first_largest, np.array([[1.0], [-1.0]]), np.zeros(2, int))
+
+
 @rt.device_func
 def clipped(value, limit):
     return min(value, limit)

@@ -146,6 +146,13 @@ def _unbox_kernel(type_: KernelType, obj: Any, c: Any) -> NativeValue:
     return NativeValue(c.context.get_dummy_value())
 
 
+@box(KernelType)
+def _box_kernel(type_: KernelType, value: Any, c: Any) -> Any:
+    kernel = c.env_manager.read_const(c.env_manager.add_const(type_.kernel))
+    c.pyapi.incref(kernel)
+    return kernel
+
+
 @lower_constant(KernelType)
 def _constant_kernel(context: Any, builder: Any, type_: KernelType, kernel: object) -> Any:
     return context.get_dummy_value()

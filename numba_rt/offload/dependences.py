@@ -44,6 +44,9 @@ _LEFT_SIDE: dict[Any, Reduction] = {
 }
 
 _PURE = (abs, bool, complex, float, int, len, max, min, pow, range, round, slice)
+_GIVE_PYTHON_NUMBERS = (bool, complex, float, int, len, range, round)
+_MEASURES = ("itemsize", "ndim", "shape", "size", "strides")
+_COMPARISONS = (op.eq, op.ge, op.gt, op.le, op.lt, op.ne)
 _STORES = (ir.SetItem, ir.StaticSetItem)
 _LOADS = ("getitem", "static_getitem")
 
@@ -103,21 +106,32 @@ class Body:
             return None
         return _EITHER_SIDE.get(function) or (_LEFT_SIDE.get(function) if is_partial[0] else None)
 
-    def inputs_behind(self, name: str) -> set[str]:
-        """The numbers and arrays from before the loop that a variable is computed from.
-
-        What serves only as an index is left out.
-        """
-        found, pending = set(), [name]
+    def sources_of_dtype(self, name: str) -> set[str | np.dtype]:
+        """The variables and the casts that would decide a variable's dtype in Python."""
+        found: set[str | np.dtype] = set()
+        pending: list = [name]
         while pending:
-            if (name := pending.pop()) not in found:
-                found.add(name)
-                for value in self.definitions.get(name, ()):
-                    if operation_of(value) in _LOADS:
-                        pending.append(value.value.name)
-                    elif operation_of(value) != "getattr":
-                        pending += _names_in(value)
+            if (source := pending.pop()) not in found:
+                found.add(source)
+                for value in self.definitions.get(source, ()):
+                    pending += self._deciding(value)
         return found
+
+    def _deciding(self, value: Any) -> list:
+        match operation_of(value):
+            case "getitem" | "static_getitem":
+                return [value.value.name]
+            case "getattr":
+                return [] if value.attr in _MEASURES else [value.value.name]
+            case "binop" if value.fn in _COMPARISONS:
+                return []
+            case "call":
+                callee = value_of(self._function, value.func)
+                if isinstance(callee, type) and issubclass(callee, np.number):
+                    return [np.dtype(callee)]
+                if _is_math(callee) or any(callee is known for known in _GIVE_PYTHON_NUMBERS):
+                    return []
+        return _names_in(value)
 
     # Arrays
 
@@ -169,7 +183,7 @@ class Body:
             return False
         callee = value_of(self._function, value.func)
         is_pure = any(callee is known for known in _PURE) or isinstance(callee, type)
-        is_pure |= getattr(callee, "__module__", None) == math.__name__
+        is_pure |= _is_math(callee)
         lookup = ir_utils.guard(ir_utils.get_definition, self._function, value.func)
         is_pure |= operation_of(lookup) == "getattr" and lookup.attr == "type"  # x.dtype.type(0)
         is_pure |= isinstance(callee, np.ufunc) and len(value.args) == callee.nin
@@ -232,6 +246,10 @@ class Body:
             all(value_of(self._function, call.func) is not known for known in _PURE)
             for call in calls
         )
+
+
+def _is_math(function: object) -> bool:
+    return getattr(function, "__module__", None) == math.__name__
 
 
 def _names_in(value: Any) -> list[str]:

@@ -13,13 +13,13 @@ from numba.core.compiler_machinery import FunctionPass, register_pass
 
 from ..lowering.dependencies import value_of
 from . import dpnp_objects
-from .operations import METHOD_NAMES, UFUNC_NAMES
+from .operations import FUNCTION_NAMES, UFUNC_NAMES
 from .tasks import operation_of
 
 
 def _stand_ins() -> dict[int, Any]:
     """By the id of what they stand for."""
-    names = (*UFUNC_NAMES, *METHOD_NAMES, "amin", "amax", "where")
+    names = (*UFUNC_NAMES, *FUNCTION_NAMES, "amin", "amax", "where")
     modules: dict[str, dict] = {
         "dpnp": {name: getattr(np, name) for name in names} | dpnp_objects.CONSTRUCTORS,
         "dpnp.scipy.special": {"erf": math.erf},

@@ -264,7 +264,7 @@ class _BlockFusion:
             positions |= dict.fromkeys((t.name for t in node.targets), len(leaves) + len(steps) - 1)
         arguments = [*leaves, *filter(None, [destination, root.operation.axis])]
         task = (ExpressionTask if root.operation.axis is None else AxisTask)(
-            {v.name: types.unliteral(self._typemap[v.name]) for v in leaves},
+            {self._name_of(v): types.unliteral(self._typemap[v.name]) for v in leaves},
             {n for n, leaf in enumerate(leaves) if self._is_column(leaf)},
             steps,
             [nodes.index(output) for output in outputs],
@@ -283,6 +283,12 @@ class _BlockFusion:
         self.body += new
         self._waiting = {name: n for name, n in self._waiting.items() if n not in nodes}
         self._describe(nodes)
+
+    def _name_of(self, variable: ir.Var) -> str:
+        """Unique, and up to its first dot what the user calls it."""
+        value = ir_utils.guard(ir_utils.get_definition, self._function, variable)
+        is_global = variable.is_temp and isinstance(value, ir.Global | ir.FreeVar)
+        return f"{value.name}.{variable.name}" if is_global else variable.name
 
     def _site(self, location: ir.Loc) -> Site:
         return Site.of(self._function.func_id.func, location)

@@ -2,24 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 from numba.core import errors, ir, typeinfer, types
 
 from ..compiler.diagnostics import Site, refusal
-from ..compiler.typing_rules import reason_in
 from ..types.arrays import USMArrayType
+from .complaints import complaint_about, refuse_misled_call
 from .operations import Operations
-from .tasks import names_read, operation_of
-
-# numba's versions of these take a USM array for a scalar, or give None.
-_MISLED: dict[Any, str] = {
-    **{
-        getattr(np, name): f"use dpnp.{name} or numba_rt.{name}"
-        for name in ("empty_like", "zeros_like", "ones_like", "full_like")
-    },
-    **dict.fromkeys((np.iscomplexobj, np.isrealobj), "test one of its elements"),
-    np.average: "use mean or sum",
-}
 
 
 class _ArraysFirst:
@@ -40,10 +28,7 @@ class _ArraysFirst:
             if not is_ours:
                 self._numbas(inferer)
         except errors.TypingError as error:
-            read = (inferer.typevars[name].type for name in names_read(self._statement))
-            is_about_usm = any(isinstance(type_, USMArrayType) for type_ in read)
-            if is_about_usm and "No implementation" in error.msg.partition("\n")[0]:
-                self.failure = f"compiled code cannot do this with a USM array{reason_in(error)}"
+            self.failure = complaint_about(self._statement, error, inferer.type_named)
             raise
 
     def _constrain(self, inferer: Any, statement: Any) -> bool:
@@ -52,7 +37,7 @@ class _ArraysFirst:
                 return True
             sides = inferer.type_of(statement.target), inferer.type_of(statement.value)
             return all(isinstance(side, USMArrayType) for side in sides)
-        _refuse_misled_call(inferer, statement.value)
+        refuse_misled_call(statement.value, inferer.type_named)
         result = inferer.operations.method_in(statement.value)
         if operation := inferer.operations.find(statement.value):
             destination = operation.destination
@@ -63,16 +48,6 @@ class _ArraysFirst:
         return result is not None
 
 
-def _refuse_misled_call(inferer: Any, value: Any) -> None:
-    if operation_of(value) == "call" and value.args:
-        function = getattr(inferer.type_of(value.func), "typing_key", None)
-        given = map(inferer.type_of, value.args)
-        if function in _MISLED and any(isinstance(type_, USMArrayType) for type_ in given):
-            raise errors.TypingError(
-                f"compiled code cannot give np.{function.__name__} a USM array; {_MISLED[function]}"
-            )
-
-
 class _Inferer(typeinfer.TypeInferer):
     def __init__(self, context: Any, function: Any, warnings: Any) -> None:
         super().__init__(context, function, warnings)
@@ -81,7 +56,10 @@ class _Inferer(typeinfer.TypeInferer):
         self.has_changed_dtype = False
 
     def type_of(self, variable: ir.Var) -> types.Type | None:
-        return self.typevars[variable.name].type
+        return self.type_named(variable.name)
+
+    def type_named(self, name: str) -> types.Type | None:
+        return self.typevars[name].type
 
     def numbers(self) -> dict[str, types.Type]:
         """The types so far of the variables that may yet widen."""

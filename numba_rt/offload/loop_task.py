@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numba.core import cgutils, types
 from numba.np.numpy_support import as_dtype
 
@@ -42,8 +43,8 @@ class Variables:
     """Those that are set in the loop and read after it."""
     written: set[str]
     """The arrays that the body itself stores into."""
-    sources: dict[str, set[str]]
-    """What each reduction and kept variable is computed from."""
+    sources: dict[str, set[str | np.dtype]]
+    """The variables and casts that decide the dtype of each reduction and kept variable."""
 
 
 class LoopTask(Task):
@@ -77,11 +78,12 @@ class LoopTask(Task):
 
     # Typing
 
-    def sources_of(self, result: int) -> list[int]:
+    def sources_of(self, result: int) -> list[int | np.dtype]:
         known = self._variables
         name = [*known.reductions, *(name for name in known.kept for _ in range(2))][result]
         arguments = enumerate([*known.inputs, *known.reductions], self.rank)
-        return [position for position, given in arguments if given in known.sources[name]]
+        casts = [source for source in known.sources[name] if isinstance(source, np.dtype)]
+        return [*casts, *(n for n, given in arguments if given in known.sources[name])]
 
     def result_types(self, arguments: tuple) -> list[types.Type]:
         self.arguments, self.failure = arguments, None

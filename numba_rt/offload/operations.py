@@ -17,6 +17,7 @@ from numba.np.numpy_support import as_dtype, from_dtype
 
 from ..lowering.creation import element_type
 from ..types.arrays import USMArrayType, is_array
+from .complaints import MASKS
 from .dependences import constant_of
 from .promotion import Kinds, common_dtype
 from .tasks import operation_of
@@ -35,7 +36,8 @@ REDUCTIONS = {
     "sum": np.add, "mean": np.add, "dot": np.add, "prod": np.multiply, "min": np.minimum,
     "max": np.maximum, "any": np.logical_or, "all": np.logical_and,
 }  # fmt: skip
-METHOD_NAMES = ("copy", "astype", *REDUCTIONS)
+FUNCTION_NAMES = ("copy", *REDUCTIONS)
+_METHOD_NAMES = (*FUNCTION_NAMES, "astype")
 
 _UFUNCS: dict[Any, Any] = {getattr(np, name): getattr(np, name) for name in UFUNC_NAMES} | {
     op.add: np.add, op.sub: np.subtract, op.mul: np.multiply, op.truediv: np.divide,
@@ -46,7 +48,7 @@ _UFUNCS: dict[Any, Any] = {getattr(np, name): getattr(np, name) for name in UFUN
     op.lt: np.less, op.le: np.less_equal, op.gt: np.greater, op.ge: np.greater_equal,
     op.eq: np.equal, op.ne: np.not_equal,
 }  # fmt: skip
-_NAMED: dict[Any, str] = {getattr(np, name): name for name in METHOD_NAMES}
+_NAMED: dict[Any, str] = {getattr(np, name): name for name in FUNCTION_NAMES}
 _NAMED |= {np.amin: "min", np.amax: "max", op.matmul: "dot", np.where: "where", math.erf: "erf"}
 _COMPARISONS = (np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal)
 _WHERE = "({1} if {0} else {2})"
@@ -112,7 +114,7 @@ class Operations:
         self._kinds = Kinds(function, type_of, self.parse)
 
     def method_in(self, value: Any) -> MethodType | None:
-        is_method = operation_of(value) == "getattr" and value.attr in METHOD_NAMES
+        is_method = operation_of(value) == "getattr" and value.attr in _METHOD_NAMES
         if is_method and isinstance(self._type_of(value.value), USMArrayType):
             return MethodType(value.attr)
         return None
@@ -186,10 +188,7 @@ class Operations:
         if not is_mask or not isinstance(array, USMArrayType) or value is None:
             return None
         if mask.ndim != array.ndim or not isinstance(value, types.Number | types.Boolean):
-            raise TypingError(
-                "in compiled code, a mask has its array's shape and selects where to store one "
-                "number; for anything else, use np.where"
-            )
+            raise TypingError(MASKS)
         dtype = as_dtype(array.dtype)
         if not array.mutable or (isinstance(value, types.Complex) and dtype.kind != "c"):
             raise TypingError(f"a {types.unliteral(value)} cannot be stored in a {array}")
@@ -255,8 +254,10 @@ class Operations:
             dtype = np.fabs.resolve_dtypes((kinds[0], None))[0]
             return operation([dtype], "_math.erf({0})", dtype)
         if function == "astype":
-            dtype = wanted and as_dtype(element_type(self._type_of(wanted), types.float64))
-            if dtype is None or dtype.kind not in ("bc" if kinds[0].kind == "c" else "biufc"):
+            if wanted is None:
+                raise TypeError
+            dtype = as_dtype(element_type(self._type_of(wanted), types.float64))
+            if dtype.kind not in ("bc" if kinds[0].kind == "c" else "biufc"):
                 raise TypeError
             return operation([dtype], "{0}", dtype)
         if function in ("min", "max") and kinds[0].kind == "c":

@@ -70,7 +70,7 @@ def outline(
             reductions,
             kept,
             body.written(),
-            {name: body.inputs_behind(name) for name in (*carried, *kept)},
+            {name: body.sources_of_dtype(name) for name in (*carried, *kept)},
         ),
         options,
     )
@@ -164,7 +164,8 @@ def _track_assignments(function: Any, blocks: dict, names: set[str], checked: se
     To read one of `checked` before that is an error, since its value would be another iteration's.
     """
     for label, block in blocks.items():
-        new, certain = Statements(block.scope, block.loc), set()
+        new = Statements(block.scope, block.loc)
+        certain: set[str] = set()
         for name in sorted(names) if label == min(blocks) else ():
             new.constant(False, block.scope.get_or_define(_flag(name), block.loc))
         for statement in block.body:

@@ -15,7 +15,12 @@ from numba.np.numpy_support import as_dtype
 from ..types.arrays import is_array
 from .tasks import TaskType, operation_of
 
-_PYTHON_NUMBERS = {types.int64: int, types.float64: float, types.complex128: complex}
+_PYTHON_NUMBERS = {
+    types.int64: int,
+    types.uint64: int,
+    types.float64: float,
+    types.complex128: complex,
+}
 
 
 def common_dtype(kinds: Iterable) -> np.dtype:
@@ -44,9 +49,11 @@ class Kinds:
         if type_ not in _PYTHON_NUMBERS:
             return as_dtype(element)
         if variable.name not in known:
-            known[variable.name] = python = _PYTHON_NUMBERS[type_]  # until a cycle has been closed
-            dtype = self._dtype(self._definition(variable), as_dtype(type_), known)
-            known[variable.name] = python if dtype is None else common_dtype([dtype, python])
+            python, numbas = _PYTHON_NUMBERS[type_], as_dtype(type_)
+            # This also stands until a cycle has been closed.
+            known[variable.name] = numbas if type_ == types.uint64 else python
+            if (dtype := self._dtype(self._definition(variable), numbas, known)) is not None:
+                known[variable.name] = common_dtype([dtype, python])
         return known[variable.name]
 
     def _dtype(self, value: Any, numbas: np.dtype, known: dict[str, Any]) -> np.dtype | None:
@@ -85,9 +92,11 @@ class Kinds:
         callee = operation_of(call) == "call" and self._type_of(call.func)
         if not isinstance(callee, TaskType):
             return None
-        sources = [call.args[position] for position in callee.task.sources_of(value.index)]
-        # A count of floats, as in `count += x[i] > 0`, is no float.
-        dtypes = [d for d in self._dtypes(sources, known) if np.can_cast(d, numbas, "same_kind")]
+        sources = callee.task.sources_of(value.index)
+        dtypes = self._dtypes((call.args[s] for s in sources if isinstance(s, int)), known)
+        dtypes += [source for source in sources if isinstance(source, np.dtype)]
+        # An integer that a helper makes of floats is no float.
+        dtypes = [dtype for dtype in dtypes if np.can_cast(dtype, numbas, "same_kind")]
         return common_dtype(dtypes) if dtypes else None
 
     def _dtypes(self, variables: Iterable[ir.Var], known: dict[str, Any]) -> list[np.dtype]:

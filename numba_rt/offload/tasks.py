@@ -4,6 +4,7 @@ import abc
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir as llvm_ir
 from numba.core import cgutils, ir, types
 from numba.core.imputils import lower_constant
@@ -22,8 +23,8 @@ class Task(abc.ABC):
     def emit(self, context: Any, builder: Any, arguments: tuple, values: Sequence) -> Sequence:
         """Launch and wait. The results are new references."""
 
-    def sources_of(self, result: int) -> list[int]:
-        """The positions of the arguments whose dtypes a number among the results would take."""
+    def sources_of(self, result: int) -> list[int | np.dtype]:
+        """The dtypes that decide that of a number among the results, or arguments' positions."""
         return []
 
     @property

@@ -460,9 +460,9 @@ def test_dpnps_functions_on_scalars(launch, dpnp):
     @rt.kernel
     def k(item, a):
         a[0], a[1], a[2], a[3] = dpnp.sin(a[0]), sqrt(a[1]), helper(a[2]), erf(a[3])
-        a[4] = dpnp.scipy.special.erf(a[4]) + dpnp.pi
+        a[4] = dpnp.scipy.special.erf(a[4]) + dpnp.pi + dpnp.erf(a[1])
 
-    expected = [math.sin(1), 3, 4, math.erf(1), math.erf(2) + math.pi]
+    expected = [math.sin(1), 3, 4, math.erf(1), math.erf(2) + math.pi + math.erf(3)]
     assert launch(k, 1, np.array([1.0, 9, -4, 1, 2])) == pytest.approx(expected)
 
 

@@ -287,6 +287,7 @@ def add_a_half(a):
         (lambda a: np.zeros_like(a), "use dpnp.zeros_like or numba_rt.zeros_like"),
         (lambda a: 1 if a > 0 else 2, r"use its any\(\) or all\(\)"),
         (lambda a: [row[0] for row in a], "cannot iterate over a USM array"),
+        (lambda a: (a if a.size else None) * 2, "may also be None"),
         (lambda a: a @ a, "two 1-D arrays"),
         (lambda a: a << 0.5, "'<<' cannot be used on"),
         (lambda a: a + (1, 2), r"'\+' cannot be used on"),  # noqa: RUF005

@@ -6,6 +6,11 @@ import sys
 import numpy as np
 
 
+def is_former_erf(module: object, name: str) -> bool:
+    """Whether this is `dpnp.erf`, which only older versions of dpnp have."""
+    return name == "erf" and module is not None and module is sys.modules.get("dpnp")
+
+
 def equivalent_of(value: object) -> object:
     """The function that a kernel calls in place of one of dpnp's; any other value itself."""
     if not callable(value) or not type(value).__module__.startswith("dpnp."):

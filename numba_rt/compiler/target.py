@@ -4,6 +4,7 @@ It derives from numba's CPU target, and so inherits every overload written for t
 """
 
 import functools
+import math
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -38,6 +39,11 @@ class _TypingContext(typing.Context):
     def resolve_value_type(self, value: object) -> types.Type:
         value = twin_of(dpnp_functions.equivalent_of(value), DeviceFunction)
         return super().resolve_value_type(overrides.stand_in_for(value))
+
+    def resolve_module_constants(self, typ: types.Module, attr: str) -> types.Type | None:
+        if dpnp_functions.is_former_erf(typ.pymod, attr):
+            return self.resolve_value_type(math.erf)
+        return super().resolve_module_constants(typ, attr)
 
 
 class _UncountedNRT(NRTContext):

@@ -65,7 +65,10 @@ def complaint_about(statement: Any, error: errors.TypingError, type_of: TypeOf) 
         return MASKS
     if function in _ADVICE or str(getattr(function, "__module__", "")).startswith("numpy"):
         return _cannot_give(function, _ADVICE.get(function, "write a prange loop"))
-    return f"compiled code cannot do this with a USM array{reason_in(error)}"
+    if any(isinstance(type_of(name), types.Optional) for name in names_read(statement)):
+        return "compiled code cannot do this with a USM array that may also be None"
+    reason = reason_in(error)
+    return "compiled code cannot do this with a USM array" + reason * ("Failed in " not in reason)
 
 
 def _callee(value: Any, type_of: TypeOf) -> Any:
@@ -74,7 +77,9 @@ def _callee(value: Any, type_of: TypeOf) -> Any:
 
 
 def _reads_usm(statement: Any, type_of: TypeOf) -> bool:
-    return any(isinstance(type_of(name), USMArrayType) for name in names_read(statement))
+    read = map(type_of, names_read(statement))
+    plain = (type_.type if isinstance(type_, types.Optional) else type_ for type_ in read)
+    return any(isinstance(type_, USMArrayType) for type_ in plain)
 
 
 def _cannot_give(function: Any, advice: str) -> str:

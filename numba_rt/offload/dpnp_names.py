@@ -11,6 +11,7 @@ import numpy as np
 from numba.core import ir, ir_utils
 from numba.core.compiler_machinery import FunctionPass, register_pass
 
+from ..compiler.dpnp_functions import is_former_erf
 from ..lowering.dependencies import value_of
 from . import dpnp_objects
 from .operations import FUNCTION_NAMES, UFUNC_NAMES
@@ -51,12 +52,8 @@ class ReplaceDpnpNames(FunctionPass):
                 elif operation_of(value) == "getattr":
                     owner = value_of(function, value.value)
                     found = stand_ins.get(id(value_of(function, statement.target)))
-                    if (
-                        owner is not None
-                        and owner is sys.modules.get("dpnp")
-                        and value.attr == "erf"
-                    ):
-                        found = math.erf  # its name in older versions of dpnp
+                    if is_former_erf(owner, value.attr):
+                        found = math.erf
                 if found is not None:
                     statement.value = ir.Global(found.__name__, found, statement.loc)
         function._definitions = ir_utils.build_definitions(function.blocks)

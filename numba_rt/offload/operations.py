@@ -198,7 +198,7 @@ class Operations:
         )
 
     def _along(self, operation: Operation, axis: Any, keepdims: Any) -> Operation:
-        keeps = keepdims is not None and constant_of(self._function, keepdims)
+        keeps = keepdims is not None and getattr(self._type_of(keepdims), "literal_value", None)
         if keeps not in (False, True) or (keeps and (axis is None or operation.ndim < 2)):
             raise TypingError("keepdims must be a constant, and needs an axis and 2 dimensions")
         if axis is None or (operation.ndim == 1 and constant_of(self._function, axis) in (0, -1)):

@@ -11,15 +11,16 @@ import numpy as np
 from numba.core import ir, ir_utils
 from numba.core.compiler_machinery import FunctionPass, register_pass
 
+from ..compiler.dpnp_functions import is_former_erf
 from ..lowering.dependencies import value_of
 from . import dpnp_objects
-from .operations import METHOD_NAMES, UFUNC_NAMES
+from .operations import FUNCTION_NAMES, UFUNC_NAMES
 from .tasks import operation_of
 
 
 def _stand_ins() -> dict[int, Any]:
     """By the id of what they stand for."""
-    names = (*UFUNC_NAMES, *METHOD_NAMES, "amin", "amax", "where")
+    names = (*UFUNC_NAMES, *FUNCTION_NAMES, "amin", "amax", "where")
     modules: dict[str, dict] = {
         "dpnp": {name: getattr(np, name) for name in names} | dpnp_objects.CONSTRUCTORS,
         "dpnp.scipy.special": {"erf": math.erf},
@@ -51,12 +52,8 @@ class ReplaceDpnpNames(FunctionPass):
                 elif operation_of(value) == "getattr":
                     owner = value_of(function, value.value)
                     found = stand_ins.get(id(value_of(function, statement.target)))
-                    if (
-                        owner is not None
-                        and owner is sys.modules.get("dpnp")
-                        and value.attr == "erf"
-                    ):
-                        found = math.erf  # its name in older versions of dpnp
+                    if is_former_erf(owner, value.attr):
+                        found = math.erf
                 if found is not None:
                     statement.value = ir.Global(found.__name__, found, statement.loc)
         function._definitions = ir_utils.build_definitions(function.blocks)

@@ -71,6 +71,7 @@ from .kernel_api import (
 from .kernels.decorators import device_func, kernel
 from .kernels.inspection import CompiledKernel
 from .kernels.kernel import Kernel
+from .kernels.speed import SourceLine, SpeedReport
 from .lowering.context import RTContext
 from .offload.dispatcher import dpjit
 from .runtime.array import USMArray
@@ -140,6 +141,8 @@ __all__ = [
     "RTContext",
     "Range",
     "ReplayReport",
+    "SourceLine",
+    "SpeedReport",
     "SubGroup",
     "USMArray",
     "VirtualDevice",

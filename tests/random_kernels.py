@@ -374,13 +374,13 @@ class Trial:
             np.testing.assert_allclose(reals, expected_reals, 0, TOLERANCE, err_msg=where)
 
 
-def main(first, count):
+def main(trial_class, first, count):
     faulthandler.enable()
     failed = []
     for seed in range(first, first + count):
         print(seed, end="\r", file=sys.stderr, flush=True)
         try:
-            Trial(seed).check(rt.devices())
+            trial_class(seed).check(rt.devices())
         except Exception as error:
             failed.append(seed)
             print(f"seed {seed}: {type(error).__name__}: {str(error)[:400]}", flush=True)
@@ -389,4 +389,4 @@ def main(first, count):
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    sys.exit(main(Trial, *map(int, sys.argv[1:])))

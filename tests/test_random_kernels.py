@@ -1,4 +1,5 @@
 import pytest
+import random_indices
 from random_kernels import Trial
 
 
@@ -6,3 +7,8 @@ from random_kernels import Trial
 @pytest.mark.parametrize("seed", [*range(30), 1743, 2815])
 def test_against_plain_python(device, seed):
     Trial(seed).check([device])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_indices_against_numpy(device, seed):
+    random_indices.Trial(seed).check([device])

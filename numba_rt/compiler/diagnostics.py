@@ -50,6 +50,18 @@ class Site:
         return f"{heading}\n    {self.source}" if self.source else heading
 
 
+_site_numbers: dict[Site | None, int] = {None: 0}
+
+
+def site_number(site: Site | None) -> int:
+    """What stands for a line in IR, within this process."""
+    return _site_numbers.setdefault(site, len(_site_numbers))
+
+
+def numbered_site(number: int) -> Site | None:
+    return list(_site_numbers)[number]
+
+
 def is_users(function: Any) -> bool:
     """Whether a Python function is the user's, not part of numba or of this package."""
     return (function.__module__ or "").partition(".")[0] not in ("numba", "numba_rt")

@@ -1,7 +1,9 @@
 """From a Python kernel to its neutral module."""
 
+import contextlib
 import io
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,12 +49,18 @@ def entry_name(kernel_name: str, item_type: Any) -> str:
     return f"numba_rt_{space}{item_type.ndim}_{re.sub(r'[^A-Za-z0-9_]', '_', kernel_name)}"
 
 
-@global_compiler_lock
-def compile_kernel(
+@dataclass(frozen=True)
+class InlinedKernel:
+    module: Module
+    """One function, whose builtins are not resolved yet."""
+    parameters: tuple[abi.Parameter, ...]
+    library: KernelLibrary
+    """That of the entry point."""
+
+
+def inlined_kernel(
     function: DeviceFunction, passed: tuple, inner: tuple, options: Options
-) -> NeutralModule:
-    """Both signatures start with the item's type. Arguments arrive as `passed` has them, and
-    are converted to the types in `inner`, which lacks the item if the function does."""
+) -> InlinedKernel:
     item_type, *argument_types = passed
     names = list(function._compiler.pysig.parameters)[len(inner) - len(argument_types) :]
     pairs = zip(names, argument_types, strict=True)
@@ -64,12 +72,29 @@ def compile_kernel(
         library = result.target_context.codegen().create_library(entry)
         library.add_ir_module(_entry_module(result, entry, passed, parameters, options))
     library.add_linking_library(result.library)
+    with _blaming(function):
+        return InlinedKernel(_inline(library, entry, function, result.library), parameters, library)
+
+
+@contextlib.contextmanager
+def _blaming(function: DeviceFunction) -> Iterator[None]:
     try:
-        module = _inline(library, entry, function, result.library)
-        _resolve_builtins(module.kernel, options)
-        check_copies(module, item_type.ndim)
+        yield
     except CompileError as error:
         raise CompileError(f"{function.__name__}: {error}") from None
+
+
+@global_compiler_lock
+def compile_kernel(
+    function: DeviceFunction, passed: tuple, inner: tuple, options: Options
+) -> NeutralModule:
+    """Both signatures start with the item's type. Arguments arrive as `passed` has them, and
+    are converted to the types in `inner`, which lacks the item if the function does."""
+    inlined, item_type = inlined_kernel(function, passed, inner, options), passed[0]
+    module, library = inlined.module, inlined.library
+    with _blaming(function):
+        resolve_builtins(module.kernel, options)
+        check_copies(module, item_type.ndim)
 
     unoptimised = module.text(builtins.declare)
     optimised = llvm.simplified(unoptimised)
@@ -90,15 +115,15 @@ def compile_kernel(
 
     return NeutralModule(
         name=function.__name__,
-        entry=entry,
+        entry=entry_name(function.__name__, item_type),
         ndim=item_type.ndim,
         is_grouped=isinstance(item_type, NdItemType),
-        parameters=parameters,
+        parameters=inlined.parameters,
         record_size=RECORD_SIZE
         if uses(builtins.RECORD)
         else hidden.PRINTED_OFFSET * uses(builtins.RAISE),
         uses_scratch=uses(builtins.SCRATCH),
-        needs=_needs(function, result.library),
+        needs=_needs(function, function.overloads[inner].library),
         faults=fault_table(library) if uses(builtins.RAISE) else FaultTable(),
         print_formats=printing.formats_of(library),
         annotated_source=annotated_source(function, inner),
@@ -225,7 +250,7 @@ def _inline(
     return read_module(module)
 
 
-def _resolve_builtins(function: Function, options: Options) -> None:
+def resolve_builtins(function: Function, options: Options) -> None:
     split_aggregates(function)
     resolve_private_arrays(function)
     check_address_spaces(function)

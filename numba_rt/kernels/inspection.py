@@ -2,9 +2,12 @@
 
 import functools
 
+from numba.core.compiler_lock import global_compiler_lock
+
 from ..lowering.launch import launcher_ir
 from ..lowering.program import Program
 from ..runtime.device import Device
+from .speed import SourceLine, SpeedReport
 
 
 class CompiledKernel:
@@ -49,6 +52,21 @@ class CompiledKernel:
     def launcher_ir(self) -> str:
         """The RTContext calls that launch it from compiled code, as LLVM IR."""
         return launcher_ir(self._program)
+
+    @functools.cached_property
+    @global_compiler_lock
+    def speed_report(self) -> SpeedReport:
+        """Why it may be slow. This compiles the kernel's source again."""
+        program = self._program
+        lanes = self._device._driver.lane_layout(program.module, self._code)
+        found = program.kernel._slow_lines(program.signature, lanes)
+        gathers, checks, doubles = (
+            tuple(SourceLine(**site.describe()) for site in sites)
+            for sites in (found.gathers, found.wraparound_checks, found.float64)
+        )
+        return SpeedReport(
+            lanes.width, lanes.dimension, lanes.has_vector_loops, gathers, checks, doubles
+        )
 
     def __repr__(self) -> str:
         return f"<CompiledKernel {self._program.name}{self._program.signature} on {self._device}>"

@@ -18,13 +18,14 @@ from ..compiler.caching import cached_module
 from ..compiler.fingerprint import fingerprint
 from ..compiler.front_end import Options, annotated_source, compile_kernel, lower_kernel
 from ..compiler.neutral import NeutralModule
+from ..compiler.slow_lines import SlowLines, find_slow_lines
 from ..compiler.target import DeviceFunction
 from ..errors import ArgumentError, CompileError
 from ..kernel_api import NdRange, Range
 from ..lowering.program import Program
 from ..runtime.creation import dtype_problem
 from ..runtime.device import Device
-from ..runtime.driver import Code
+from ..runtime.driver import Code, LaneLayout
 from ..types.arrays import types_of_kinds
 from ..types.kernels import KernelType
 from .arguments import plain_argument, queue_of
@@ -140,6 +141,10 @@ class Kernel(_core.Launcher):
         if device is None and program.codes:
             return text(list(program.codes.values())[-1])
         return text(program.code_for(Device(device)._driver))
+
+    def _slow_lines(self, signature: tuple, lanes: LaneLayout) -> SlowLines:
+        inner = self._inner_types(signature)
+        return find_slow_lines(self._function, signature, inner, self._options, lanes)
 
     def _known(self, signature: tuple) -> Program:
         if signature in self._declared.complete:

@@ -32,6 +32,17 @@ class Code:
 
 
 @dataclass(frozen=True)
+class LaneLayout:
+    """How a kernel's work-items are spread over vector lanes."""
+
+    width: int
+    dimension: int
+    follows_trends: bool = False
+    """Whether a clamped or divided id makes a gather only in the rows at an edge."""
+    has_vector_loops: bool = False
+
+
+@dataclass(frozen=True)
 class OpenQueue:
     handle: Handle
     native: Native
@@ -78,6 +89,9 @@ class Driver(Protocol):
 
     def compile_batch(self, modules: Mapping[str, Any], level: int) -> Code:
         """One binary that holds each module under its key. `level` is from 0 to 3."""
+
+    def lane_layout(self, module: Any, code: Code) -> LaneLayout:
+        """That of `code`, which was compiled from `module`."""
 
     @property
     def fingerprint(self) -> str:

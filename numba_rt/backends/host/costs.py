@@ -11,6 +11,7 @@ from ...compiler.ir.divergence import (
     Shape,
     Spread,
     acts_for_each_lane,
+    is_dense,
     is_linear,
     query_seeds,
 )
@@ -38,10 +39,6 @@ def accessed(instruction: Instruction) -> tuple[Value, int] | None:
         return None
     element = instruction.result or instruction.operands[0]
     return instruction.operands[-1], size_of(element.type)
-
-
-def is_dense(shape: Shape, size: int) -> bool:
-    return shape in (UNIFORM, size, -size)
 
 
 class Lanes:

@@ -14,10 +14,10 @@ from ... import _core, config
 from ...compiler.neutral import NeutralModule
 from ...errors import BackendError
 from ...runtime import dlpack
-from ...runtime.driver import Code, Driver, Native, OpenQueue
+from ...runtime.driver import Code, Driver, LaneLayout, Native, OpenQueue
 from ...runtime.event import Event
 from ...runtime.memory_pool import POOL_SHARE
-from .codegen import code_of, compile_modules
+from .codegen import HostKernel, code_of, compile_modules
 from .machine import host_cpu
 from .vector_math import library_symbols
 
@@ -90,6 +90,11 @@ class HostDriver:
 
     def compile_batch(self, modules: Mapping[str, NeutralModule], level: int) -> Code:
         return compile_modules(modules, level)
+
+    def lane_layout(self, module: NeutralModule, code: Code) -> LaneLayout:
+        """That of the widest phase."""
+        plan = max(HostKernel(module).plans, key=lambda plan: plan.full_width)
+        return LaneLayout(plan.full_width, plan.dimension, True, plan.has_vector_loops)
 
     @property
     def fingerprint(self) -> str:

@@ -87,7 +87,8 @@ def find_accumulators(function: Function, parameters: Sequence[Parameter]) -> li
         for operand in instruction.operands:
             users.setdefault(operand, []).append(instruction)
 
-    found, flags = [], {}
+    found = []
+    flags: dict[Instruction, Value] = {}
     for position, parameter in enumerate(parameters):
         if not isinstance(parameter.type, types.Array) or parameter.type.layout == "A":
             continue
@@ -105,11 +106,14 @@ def find_accumulators(function: Function, parameters: Sequence[Parameter]) -> li
     def unlock_if_copy(builder: Builder, update: Instruction) -> bool | None:
         if update not in flags:
             return None
-        builder.choose(
-            flags[update],
-            lambda: _own_update(builder, update),
-            lambda: builder.block.instructions.append(update) or update.result,  # type: ignore[func-returns-value]
-        )
+
+        def locked() -> None:
+            builder.block.instructions.append(update)
+
+        def unlocked() -> None:
+            _own_update(builder, update)
+
+        builder.choose(flags[update], unlocked, locked)
         return True
 
     rewrite(function, unlock_if_copy)

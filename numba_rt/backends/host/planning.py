@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from ...compiler.ir import builtins
 from ...compiler.ir.cfg import ControlFlow, Loop
-from ...compiler.ir.divergence import UNIFORM, acts_for_each_lane, is_linear
+from ...compiler.ir.divergence import UNIFORM, acts_for_each_lane, is_dense, is_linear
 from ...compiler.ir.model import Function
 from ...compiler.ir.tokens import size_of
-from .costs import Lanes, enclosing_loops, is_dense, scalar_cost, streams
+from .costs import Lanes, enclosing_loops, scalar_cost, streams
 from .machine import host_cpu
 from .vector_math import has_vector_math
 
@@ -98,7 +98,9 @@ def _interleaving(lanes: Lanes) -> int:
     if len(instructions) > _MAX_WIDENED_SIZE or any(i.opcode == "alloca" for i in instructions):
         return 1
     busy = {label for loop in loops for label in loop.body} or function.blocks.keys()
-    if any(label in busy and not is_dense(*access) for label, _, *access in lanes.accesses()):
+    if any(
+        label in busy and not is_dense(shape, size) for label, _, shape, size in lanes.accesses()
+    ):
         return 1
     work = [i for label in busy for i in function.blocks[label].instructions]
     if any(acts_for_each_lane(i) and not builtins.query_of(i) for i in work):

@@ -78,9 +78,8 @@ class Widener:
             return (self._copy(instruction, instruction.type, scalars),)
         if instruction.result and is_linear(values.shape(instruction.result)):
             return self._linear(instruction, instruction.result)
-        if instruction.opcode in DIVISIONS and values.outlook.rule(instruction.result):
-            assert instruction.result
-            return (self._division(instruction, instruction.result, mask),)
+        if (result := instruction.result) and instruction.opcode in DIVISIONS:
+            return (self._division(instruction, result, mask),)
         if is_update(instruction) and (old := self._updates.together(instruction, mask)):
             return (old,)
         return (self._varying(instruction, mask),)
@@ -115,6 +114,8 @@ class Widener:
 
     def _division(self, instruction: Instruction, result: Value, mask: Mask) -> Value:
         """CPUs divide integers one lane at a time, but for most rows once is enough."""
+        if not self._values.outlook.rule(result):
+            return self._varying(instruction, mask)
         builder, trend = self._builder, Trends(self._builder, self._values).of(result)
         return builder.either(
             trend.holds,

@@ -7,7 +7,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from ...compiler.ir import builtins
 from ...compiler.ir.model import Instruction, Module, declaration
-from ...compiler.neutral import NeutralModule
+from ...compiler.neutral import LOOP_FORMS, NeutralModule
 from ...errors import BackendError
 from ...runtime.driver import Code
 from .address_spaces import assign_address_spaces
@@ -18,6 +18,7 @@ from .copies import lower_copies
 from .entry import make_kernel
 from .features import narrow_float64_parameters, refuse_missing
 from .integers import legalise_integers
+from .joins import protect_joins
 from .library import lower_math
 from .private_memory import disguise_private_addresses
 from .support import first_unsupported
@@ -61,11 +62,12 @@ def _texts(
     """Those of the two forms that SPIR-V can express. Raises if there is none."""
     refusals = []
     for text, passes in ((neutral.optimised, ""), (neutral.unoptimised, _CAUTIOUS_PASSES)):
-        module = neutral.for_back_end(text, passes)
+        module = neutral.for_back_end(text, f"{passes} {LOOP_FORMS}" if is_cpu else passes)
         if "float64" in lacks:
             narrow_float64_parameters(module.kernel)
         refuse_missing(module.kernel, neutral, device, lacks)
         if is_cpu:
+            protect_joins(module.kernel, neutral.ndim)
             separate_wrapped_accesses(module.kernel, neutral.ndim)
             disguise_private_addresses(module.kernel, neutral.ndim)
         lower_copies(module.kernel, neutral.ndim, is_cpu=is_cpu)

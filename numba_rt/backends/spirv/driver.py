@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 from ... import _core
 from ...compiler.neutral import NeutralModule
 from ...errors import ArgumentError, BackendError
-from ...runtime.driver import Code, Driver, ForeignArray, Handle, Native, OpenQueue
+from ...runtime.driver import Code, Driver, ForeignArray, Handle, LaneLayout, Native, OpenQueue
 from ...runtime.event import Event
 from ...runtime.memory_pool import POOL_SHARE
 from . import arrays, fill, icd
@@ -131,6 +131,18 @@ class SyclDriver:
             return dataclasses.replace(code, options=_UNOPTIMISED)
         names = ", ".join(module.name for module in modules.values())
         raise BackendError(f"the driver of {self.name} cannot build {names}: {complaint}")
+
+    def lane_layout(self, module: NeutralModule, code: Code) -> LaneLayout:
+        """The driver vectorises, and tells only the size of the sub-groups that it makes."""
+        if code.options == _UNOPTIMISED:
+            return LaneLayout(1, module.ndim - 1)
+        from dpctl.program import create_program_from_spirv
+
+        program = create_program_from_spirv(
+            _dpctl().SyclQueue(self._device), code.binary, code.options
+        )
+        kernel = program.get_sycl_kernel(code.entry or module.entry)
+        return LaneLayout(kernel.max_sub_group_size, module.ndim - 1)
 
     @property
     def fingerprint(self) -> str:

@@ -14,6 +14,7 @@ from ...compiler.ir.cfg import ControlFlow, sort_blocks
 from ...compiler.ir.divergence import UNIFORM, Divergence, acts_for_each_lane, query_seeds
 from ...compiler.ir.model import Function, Instruction, Value, i64
 from ...compiler.ir.tokens import size_of
+from .disguise import common_zero, disguised
 
 _ARITHMETIC = frozenset(("getelementptr", "add", "sub", "mul", "shl"))
 _ELEMENTS = frozenset(("i8", "i16", "i32", "i64", "float", "double"))
@@ -113,21 +114,10 @@ class _Wraps:
             )
             return result and change(result)
 
+        # The paths must look different, or the driver would merge them again.
         result = builder.choose(
             may_wrap,
-            lambda: through(pointer, functools.partial(_disguised, builder)),
+            lambda: through(pointer, lambda value: disguised(builder, value, common_zero(builder))),
             lambda: through(self._unwrapped(builder, pointer, _MAX_DEPTH), lambda value: value),
         )
         return result or True
-
-
-def _disguised(builder: Builder, value: Value) -> Value:
-    """The value, combined with a zero that the driver cannot know. Else it merges the two paths."""
-    bits = f"i{8 * size_of(value.type)}"
-    size = builder.call(builtins.query_name("global_size", 0), "i64")
-    zero = builder.binary("ashr", size, i64(63))
-    zero = zero if bits == "i64" else builder.emit("trunc", bits, zero)
-    if value.type == bits:
-        return builder.binary("xor", value, zero)
-    hidden = builder.binary("xor", builder.emit("bitcast", bits, value), zero)
-    return builder.emit("bitcast", value.type, hidden)

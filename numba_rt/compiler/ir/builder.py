@@ -19,6 +19,14 @@ class Builder:
         self.function = function
         self.block = block
 
+    @classmethod
+    @contextmanager
+    def at_end(cls, function: Function, block: Block) -> Iterator["Builder"]:
+        """For straight code in front of a finished block's terminator."""
+        terminator = block.instructions.pop()
+        yield cls(function, block)
+        block.instructions.append(terminator)
+
     def emit(
         self,
         opcode: str,

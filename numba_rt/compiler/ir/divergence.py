@@ -33,6 +33,11 @@ def is_linear(shape: Shape) -> bool:
     return shape not in (Spread.IRREGULAR, Spread.SCATTERED)
 
 
+def is_dense(shape: Shape, size: int) -> bool:
+    """Whether a pointer of this shape reaches one element of `size` bytes, or adjacent ones."""
+    return shape in (UNIFORM, size, -size)
+
+
 def _merged(*shapes: Shape) -> Shape:
     if len(set(shapes)) == 1:
         return shapes[0]
@@ -135,7 +140,8 @@ class Divergence:
         """The blocks whose branch lanes may take differently."""
         self.loops: set[str] = set()
         """The headers of the loops that lanes may leave at different times."""
-        self._joins: set[str] = set()
+        self.joins: set[str] = set()
+        """The blocks that lanes may reach on different edges."""
         while seeds and self._propagate():
             pass
 
@@ -168,7 +174,7 @@ class Divergence:
             shapes = [
                 self.shape(v) for v in instruction.operands if v in self._shapes or not v.is_local
             ]
-            return _merged(*shapes, *[Spread.IRREGULAR] * (label in self._joins))
+            return _merged(*shapes, *[Spread.IRREGULAR] * (label in self.joins))
         if instruction.opcode == "alloca":
             return size_of(instruction.detail)
         if acts_for_each_lane(instruction):
@@ -194,11 +200,11 @@ class Divergence:
                 if loop := self._flow.loop_continued_by(source, target):
                     if branch in loop.body:
                         self.loops.add(target)
-                        self._joins.update(loop.exits)
+                        self.joins.update(loop.exits)
                         sides.update({exit_: exit_ for exit_ in loop.exits})
                         return
                 elif sides.setdefault(target, side or target) != (side or target):
-                    self._joins.add(target)
+                    self.joins.add(target)
                     sides[target] = target
 
         follow(branch, None)

@@ -38,8 +38,8 @@ def resolve_wraparound(function: Function, *, enabled: bool) -> None:
     def resolve(builder: Builder, instruction: Instruction) -> Value | None:
         if not instruction.calls(builtins.WRAP_INDEX):
             return None
-        index, extent = instruction.operands
-        terms = doubtful_terms(index) if enabled else []
+        index, extent, _ = instruction.operands
+        terms = doubtful_terms(index) if enabled and extent.integer != 0 else []
         if not terms:
             return index
         # LLVM folds this away where a branch shows the terms to be non-negative.

@@ -7,6 +7,7 @@ from numba.core import cgutils, types
 from numba.core.errors import TypingError
 from numba.np.arrayobj import make_array_flat_cls
 
+from ..diagnostics import site_number
 from ..ir import builtins
 from ..overrides import override
 from .slices import assign_array, assign_at, assign_only_element, assign_tuple, assign_where
@@ -27,8 +28,9 @@ def _indexed_axes(index_types: list, ndim: int) -> dict[int, int]:
 def _offset(context: Any, builder: Any, type_: Any, index: Any, extent: Any, axis: int) -> Any:
     """An integer index as an offset from the start of an axis."""
     index = context.cast(builder, index, type_, types.int64)
-    if type_.signed:
-        index = call_builtin(builder, builtins.WRAP_INDEX, I64, index, extent, attribute="readnone")
+    period, site = extent if type_.signed else I64(0), getattr(builder, "user_site", None)
+    operands = index, period, I64(site_number(site))
+    index = call_builtin(builder, builtins.WRAP_INDEX, I64, *operands, attribute="readnone")
     is_checked = call_builtin(builder, builtins.CHECKS_BOUNDS, cgutils.bool_t)
     is_checked = cgutils.true_bit if context.always_checks_bounds else is_checked
     with builder.if_then(builder.and_(is_checked, builder.icmp_unsigned(">=", index, extent))):

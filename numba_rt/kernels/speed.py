@@ -1,0 +1,53 @@
+"""What a compiled kernel says about its own speed."""
+
+from dataclasses import dataclass
+
+from ..compiler.diagnostics import Site
+
+
+@dataclass(frozen=True)
+class SourceLine:
+    function: str
+    filename: str
+    line: int
+    source: str
+
+    def __str__(self) -> str:
+        return str(Site(self.function, self.filename, self.line, self.source))
+
+
+@dataclass(frozen=True)
+class SpeedReport:
+    """From `CompiledKernel.speed_report`. Print it."""
+
+    width: int
+    """The work-items that run side by side, as the lanes of vectors."""
+    dimension: int
+    """The dimension of the range that the lanes follow."""
+    has_vector_loops: bool
+    """Whether work-items run alone so that their own loops can be vectorised."""
+    gathers: tuple[SourceLine, ...]
+    """Where neighbouring work-items do not use neighbouring elements."""
+    wraparound_checks: tuple[SourceLine, ...]
+    """Where an index may be negative, for all that the compiler knows."""
+    float64: tuple[SourceLine, ...]
+    """Where a kernel on float32 arrays, with no float64 array, computes in float64."""
+
+    @property
+    def vectorised(self) -> bool:
+        """Across work-items."""
+        return self.width > 1
+
+    def __str__(self) -> str:
+        lines = [f"Vectorised: {self.width} work-items along dimension {self.dimension}."]
+        if not self.vectorised:
+            loops = "; each one's own loops are" * self.has_vector_loops
+            lines = [f"Not vectorised across work-items{loops}."]
+        findings = {
+            "Gathers or scatters; neighbours should use neighbouring elements": self.gathers,
+            "Wraparound checks; wraparound=False removes them": self.wraparound_checks,
+            "float64 in a float32 kernel; cast with np.float32": self.float64,
+        }
+        for heading, sites in findings.items():
+            lines += [f"{heading}:", *map(str, sites)] if sites else []
+        return "\n".join(lines)

@@ -1,0 +1,118 @@
+"""A seeded generator of kernels in which work-items differ only in the branches that they take.
+
+A vectoriser keeps one copy of what all lanes share, and must notice where that ends. The
+reference is the same source in the simulator.
+
+    python tests/random_branches.py FIRST_SEED COUNT
+"""
+
+import itertools
+import random
+import sys
+
+import numpy as np
+from random_kernels import main
+
+import numba_rt as rt
+
+VARIABLES = "t", "u", "v"
+SPACES = [rt.Range(150), rt.Range(2, 70), rt.NdRange((96,), (48,))]
+
+
+class Generator:
+    def __init__(self, seed):
+        self.any, self._numbers = random.Random(seed).choice, itertools.count()
+
+    def value(self, counters):
+        variable, counter = self.any(VARIABLES), self.any(["n", *counters, *counters])
+        return self.any(
+            [
+                f"{variable} * 3 + x[{counter}]",
+                f"{variable} ^ x[{self.any(VARIABLES)} & 63]",
+                f"{variable} - x[{counter} + 1]",
+                f"x[{counter}]",
+                f"np.int64({self.any(range(9))})",
+                f"{variable} + 1 if {self.condition(counters)} else {variable} * 5",
+                f"np.int64(me) + {counter}",
+            ]
+        )
+
+    def condition(self, counters):
+        shared = ["n > 0", "n > 1", "n > 9", f"{self.any(['n', *counters])} & 1"]
+        own = [
+            *["heads", "tails", "not heads", "heads and tails"] * 2,
+            f"me < {self.any([5, 37, 100])}",
+            f"flips[me] > {self.any(['n', *counters])}",
+            f"{self.any(VARIABLES)} & 4",
+        ]
+        return self.any(shared + own)
+
+    def loop(self, depth, counters):
+        counter = f"k{next(self._numbers)}"
+        body = self.block(depth - 1, [*counters, counter])
+        if self.any([True, False, False]):
+            ending = [f"    {counter} += 1", f"    if {counter} >= n:", "        break"]
+            return [f"{counter} = 0", "while True:", *body, *ending]
+        stop = self.any(["n", "n", "n", "2", "flips[me] & 3", "3" if counters else "40"])
+        return [f"for {counter} in range({stop}):", *body]
+
+    def statement(self, depth, counters):
+        kinds = ["assign"] * 3 + ["store"] + ["leave"] * bool(counters)
+        kind = self.any(kinds + ["loop", "loop", "if", "else", "loops", "loops"] * bool(depth))
+        if kind == "assign":
+            return [f"{self.any(VARIABLES)} = {self.value(counters)}"]
+        if kind == "store":
+            return [f"out[3, me] += {self.any(VARIABLES)}"]
+        if kind == "loop":
+            return self.loop(depth, counters)
+        heading = f"if {self.condition(counters)}:"
+        if kind == "leave":
+            return [heading, "    break"]
+        if kind == "loops":
+            first, second = (indented(self.loop(depth, counters)) for _ in range(2))
+            return [heading, *first, "else:", *second]
+        other = ["else:", *self.block(depth - 1, counters)] if kind == "else" else []
+        return [heading, *self.block(depth - 1, counters), *other]
+
+    def block(self, depth, counters):
+        statements = (self.statement(depth, counters) for _ in range(self.any([1, 1, 2, 3])))
+        return indented(itertools.chain(*statements))
+
+    def source(self, is_grouped):
+        start = [
+            f"me = item.get_{'global_' * is_grouped}linear_id()",
+            "heads, tails = flips[me] & 1 == 1, flips[me] & 2 == 2",
+            "t, u, v = x[0], x[1], x[2]",
+        ]
+        body = self.block(2, []) + self.block(self.any([1, 3]), [])
+        finish = "    out[0, me], out[1, me], out[2, me] = t, u, v"
+        return "\n".join(["def kernel(item, n, x, flips, out):", *indented(start), *body, finish])
+
+
+def indented(lines):
+    return [f"    {line}" for line in lines]
+
+
+class Trial:
+    def __init__(self, seed):
+        generator, rng = Generator(seed), np.random.default_rng(seed)
+        self.seed, self.space = seed, generator.any(SPACES)
+        self.source = generator.source(isinstance(self.space, rt.NdRange))
+        self.arrays = rng.integers(0, 1000, 64), rng.integers(0, 8, 150), np.zeros((4, 150), "i8")
+
+    def check(self, devices):
+        namespace = {"np": np}
+        exec(self.source, namespace)
+        expected = [array.copy() for array in self.arrays]
+        quietly = np.errstate(all="ignore")(namespace["kernel"])
+        rt.kernel_api.call_kernel(quietly, self.space, 3, *expected)
+        kernel = rt.kernel(namespace["kernel"], cache=False)
+        for device in devices:
+            arrays = [rt.to_device(array, device=device) for array in self.arrays]
+            rt.call_kernel(kernel, self.space, 3, *arrays)
+            where = f"seed {self.seed} on {device}"
+            np.testing.assert_array_equal(arrays[-1].to_numpy(), expected[-1], err_msg=where)
+
+
+if __name__ == "__main__":
+    sys.exit(main(Trial, *map(int, sys.argv[1:])))

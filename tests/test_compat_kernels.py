@@ -150,6 +150,19 @@ def test_a_kernel_with_no_item(launch):
     assert seen[0].filename == __file__
 
 
+def test_a_kernel_with_no_item_can_be_bound(device):
+    @rt.kernel
+    def k(total, term):
+        kapi.AtomicRef(total, 0).fetch_add(term)
+
+    total = rt.zeros(1, int, device=device)
+    with pytest.warns(DeprecationWarning):
+        bound = k.bind(rt.Range(5), total, 2)
+    bound.run()
+    bound.run(term=10)
+    assert total.to_numpy()[0] == 60
+
+
 def test_other_launches_of_a_kernel_with_no_item(dpnp):
     def body(a):
         a[0] += 1
@@ -210,10 +223,11 @@ def test_launches_ranges_and_events_inside_dpjit(dpnp):
         groups = rt.NdRange(space, rt.Range(2))
         host, device = rt.call_kernel_async(passed, groups, (event, dpctl.SyclEvent()), a, b)
         host.wait()
-        return device, space, groups, a.sycl_queue
+        return device, space, groups, a.sycl_queue, (passed, enclosed)
 
     a, b = dpnp.ones(4), dpnp.zeros(4)
-    event, space, groups, queue = run(in_groups, rt.Range(4), dpctl.SyclEvent(), a, b)
+    event, space, groups, queue, kernels = run(in_groups, rt.Range(4), dpctl.SyclEvent(), a, b)
+    assert kernels == (in_groups, enclosed)
     assert b.tolist() == [22] * 4 and isinstance(event, dpctl.SyclEvent) and queue == a.sycl_queue
     assert (type(space), space, groups) == (rt.Range, (4,), rt.NdRange((4,), (2,)))
     with pytest.raises(exceptions.UnsupportedGroupWorkItemSizeError):
@@ -446,9 +460,9 @@ def test_dpnps_functions_on_scalars(launch, dpnp):
     @rt.kernel
     def k(item, a):
         a[0], a[1], a[2], a[3] = dpnp.sin(a[0]), sqrt(a[1]), helper(a[2]), erf(a[3])
-        a[4] = dpnp.scipy.special.erf(a[4]) + dpnp.pi
+        a[4] = dpnp.scipy.special.erf(a[4]) + dpnp.pi + dpnp.erf(a[1])
 
-    expected = [math.sin(1), 3, 4, math.erf(1), math.erf(2) + math.pi]
+    expected = [math.sin(1), 3, 4, math.erf(1), math.erf(2) + math.pi + math.erf(3)]
     assert launch(k, 1, np.array([1.0, 9, -4, 1, 2])) == pytest.approx(expected)
 
 

@@ -5,10 +5,9 @@ from typing import Any
 from numba.core import errors, ir, typeinfer, types
 
 from ..compiler.diagnostics import Site, refusal
-from ..compiler.typing_rules import reason_in
 from ..types.arrays import USMArrayType
+from .complaints import complaint_about, refuse_misled_call
 from .operations import Operations
-from .tasks import names_read
 
 
 class _ArraysFirst:
@@ -29,21 +28,22 @@ class _ArraysFirst:
             if not is_ours:
                 self._numbas(inferer)
         except errors.TypingError as error:
-            read = (inferer.typevars[name].type for name in names_read(self._statement))
-            is_about_usm = any(isinstance(type_, USMArrayType) for type_ in read)
-            if is_about_usm and "No implementation" in error.msg.partition("\n")[0]:
-                self.failure = f"compiled code cannot do this with a USM array{reason_in(error)}"
+            self.failure = complaint_about(self._statement, error, inferer.type_named)
             raise
 
     def _constrain(self, inferer: Any, statement: Any) -> bool:
         if not isinstance(statement, ir.Assign):
+            if inferer.operations.masked_store(statement):
+                return True
             sides = inferer.type_of(statement.target), inferer.type_of(statement.value)
             return all(isinstance(side, USMArrayType) for side in sides)
+        refuse_misled_call(statement.value, inferer.type_named)
         result = inferer.operations.method_in(statement.value)
         if operation := inferer.operations.find(statement.value):
             destination = operation.destination
             result = inferer.type_of(destination) if destination else operation.result
         if result is not None:
+            inferer.has_changed_dtype |= inferer.type_of(statement.target) not in (None, result)
             inferer.add_type(statement.target.name, result, loc=self.loc)
         return result is not None
 
@@ -53,9 +53,23 @@ class _Inferer(typeinfer.TypeInferer):
         super().__init__(context, function, warnings)
         self.operations = Operations(function, self.type_of)
         self.wrapped: list[_ArraysFirst] = []
+        self.has_changed_dtype = False
 
     def type_of(self, variable: ir.Var) -> types.Type | None:
-        return self.typevars[variable.name].type
+        return self.type_named(variable.name)
+
+    def type_named(self, name: str) -> types.Type | None:
+        return self.typevars[name].type
+
+    def numbers(self) -> dict[str, types.Type]:
+        """The types so far of the variables that may yet widen."""
+        return {
+            name: variable.type
+            for name, variable in self.typevars.items()
+            if isinstance(variable.type, types.Number)
+            and not isinstance(variable.type, types.Literal)
+            and not variable.locked
+        }
 
     def constrain_statement(self, inst: Any) -> None:
         constraints = self.constraints.constraints
@@ -73,8 +87,22 @@ class _Inferer(typeinfer.TypeInferer):
 
 def infer_with_expressions(state: Any) -> dict[str, types.Type]:
     """The type of each variable."""
+    numbers: dict[str, types.Type] = {}
+    while True:
+        inferer = _Inferer(
+            state.typingctx, state.func_ir, errors.WarningsFixer(errors.NumbaWarning)
+        )
+        try:
+            return _infer(state, inferer, numbers)
+        except errors.TypingError:
+            # A number may widen as inference goes round a loop, but an array's dtype cannot follow.
+            # Starting from the wider numbers, it is right at once.
+            if not inferer.has_changed_dtype or numbers == (numbers := numbers | inferer.numbers()):
+                raise
+
+
+def _infer(state: Any, inferer: _Inferer, numbers: dict[str, types.Type]) -> dict[str, types.Type]:
     function, context = state.func_ir, state.typingctx
-    inferer = _Inferer(context, function, errors.WarningsFixer(errors.NumbaWarning))
     with context.callstack.register(state.targetctx.target, inferer, function.func_id, state.args):
         for position, (name, type_) in enumerate(zip(function.arg_names, state.args, strict=True)):
             inferer.seed_argument(name, position, type_)
@@ -83,6 +111,8 @@ def infer_with_expressions(state: Any) -> dict[str, types.Type]:
         for name, type_ in state.locals.items():
             inferer.seed_type(name, type_)
         inferer.build_constraint()
+        for name, type_ in numbers.items():
+            inferer.add_type(name, type_, loc=function.loc)
         try:
             inferer.propagate()
         except errors.TypingError:

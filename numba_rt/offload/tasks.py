@@ -4,6 +4,7 @@ import abc
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir as llvm_ir
 from numba.core import cgutils, ir, types
 from numba.core.imputils import lower_constant
@@ -21,6 +22,10 @@ class Task(abc.ABC):
     @abc.abstractmethod
     def emit(self, context: Any, builder: Any, arguments: tuple, values: Sequence) -> Sequence:
         """Launch and wait. The results are new references."""
+
+    def sources_of(self, result: int) -> list[int | np.dtype]:
+        """The dtypes that decide that of a number among the results, or arguments' positions."""
+        return []
 
     @property
     def _numba_type_(self) -> types.Type:
@@ -99,8 +104,8 @@ class Statements(list):
     def member(self, tuple_: ir.Var, position: int, target: ir.Var | None = None) -> ir.Var:
         return self.assign(ir.Expr.static_getitem(tuple_, position, None, self.location), target)
 
-    def call(self, task: Task, arguments: Sequence[ir.Var]) -> ir.Var:
-        callee = self.assign(ir.Global("task", task, self.location))
+    def call(self, function: object, arguments: Sequence[ir.Var]) -> ir.Var:
+        callee = self.assign(ir.Global("task", function, self.location))
         return self.assign(ir.Expr.call(callee, list(arguments), (), self.location))
 
 

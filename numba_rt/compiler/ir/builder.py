@@ -19,6 +19,14 @@ class Builder:
         self.function = function
         self.block = block
 
+    @classmethod
+    @contextmanager
+    def at_end(cls, function: Function, block: Block) -> Iterator["Builder"]:
+        """For straight code in front of a finished block's terminator."""
+        terminator = block.instructions.pop()
+        yield cls(function, block)
+        block.instructions.append(terminator)
+
     def emit(
         self,
         opcode: str,
@@ -108,6 +116,14 @@ class Builder:
             return None
         result = self.function.new_value(values[0].type)
         after.instructions.append(Instruction("phi", result, values, labels=labels))
+        return result
+
+    def either(
+        self, condition: Value, if_true: Callable[[], Value], if_false: Callable[[], Value]
+    ) -> Value:
+        """`choose`, for arms that have values."""
+        result = self.choose(condition, if_true, if_false)
+        assert result
         return result
 
     @contextmanager

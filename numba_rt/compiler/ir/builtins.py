@@ -41,12 +41,15 @@ ITEM_QUERIES = ("global_id", "local_id", "sub_group_local_id", "sub_group_id", "
 QUERIES = (*SIZE_QUERIES, *SUB_GROUP_SIZE_QUERIES, *ITEM_QUERIES, "group_id")
 
 # The front end resolves these itself, once everything is inlined.
-WRAP_INDEX = "numba_rt.wrap_index"  # i64 (i64 index, i64 extent)
+WRAP_INDEX = "numba_rt.wrap_index"  # i64 (i64 index, i64 extent or 0, i64 site_number)
 CHECKS_BOUNDS = "numba_rt.checks_bounds"  # i1 ()
 PRIVATE = "numba_rt.private"  # ptr (i64 size, i32 code of its line)
 SAME_VIEWS = "numba_rt.same_views"  # i1 (i32 code of its line, ptr, ptr, i64 digest of the layouts)
 IN_SPACE = "numba_rt.in_space"  # void (i32 code of its line, i64 AddressSpace, ptr)
 ATOMIC = "numba_rt.atomic."  # see `atomics`
+
+# A back end's own: `T own_update.OP.T(ptr, T)` is an atomicrmw on memory that no other thread sees.
+OWN_UPDATE = "numba_rt.own_update."
 
 # The low bits of a fault code name an exception of the library, of which this is the first.
 LIBRARY_CODE_BITS, MISSED_BARRIER = 10, 1
@@ -66,6 +69,11 @@ def query_of(instruction: Instruction) -> tuple[str, int] | None:
         return None
     query, _, dimension = instruction.detail.removeprefix(PREFIX).partition(".")
     return (query, int(dimension)) if query in QUERIES else None
+
+
+def rising_queries(dimension: int) -> list[tuple[str, int]]:
+    """Those that count up in a row of lanes along a dimension."""
+    return [("global_id", dimension), ("local_id", dimension), ("sub_group_local_id", 0)]
 
 
 def linear_id(builder: Builder, level: str, ndim: int) -> Value:
@@ -103,7 +111,7 @@ def declare(call: Instruction) -> str:
         return declaration(call, PURE)
     if call.detail.endswith("barrier"):
         return declaration(call, "nounwind convergent")
-    if call.calls(COPY_ROW):
+    if call.calls(COPY_ROW) or call.calls(OWN_UPDATE):
         return declaration(call, "nounwind willreturn memory(argmem: readwrite)")
     attributes = "nounwind willreturn memory(inaccessiblemem: readwrite)"
     is_convergent = call.calls(SUB_GROUP) or call.calls(SAME_VIEWS)

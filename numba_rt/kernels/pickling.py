@@ -9,12 +9,9 @@ from numba import cloudpickle
 
 def reduced(kernel: Any) -> str | tuple:
     """By name if another process can import it, and otherwise by value."""
-    module = sys.modules.get(kernel.__module__)
-    if (
-        module is not sys.modules["__main__"]
-        and getattr(module, kernel.__qualname__, None) is kernel
-    ):
-        return kernel.__qualname__
+    module, name = sys.modules.get(kernel.__module__), kernel.__qualname__
+    if module is not sys.modules["__main__"] and getattr(module, name, None) is kernel:
+        return name
     signatures = [tuple(filter(None, (item, *rest))) for item, rest in kernel._declared.as_read]
     parts = kernel.py_func, kernel._options, signatures, kernel._cache, kernel.targetoptions
     return _restored, (type(kernel), cloudpickle.dumps(parts))

@@ -10,7 +10,7 @@ from pathlib import Path
 import numba
 import numpy as np
 import opencl
-from run import ADD_IN_OPENCL, add
+from overheads import ADD_IN_OPENCL, add
 from timing import alternate, print_row, rounds_from_command_line
 
 import numba_rt as rt

@@ -1,109 +1,55 @@
-"""Times kernels and launches on every back end, beside their peers. Every result is checked."""
+"""Times kernels and overheads on every back end, beside their peers. Every result is checked.
+
+It writes results.md, results.json and results.png. The chart needs matplotlib.
+"""
 
 import argparse
-from functools import partial
+import json
+from pathlib import Path
 
-import numba
-import numpy as np
-import opencl
-from cases import CASES
-from timing import alternate, print_row
+import cases
+import kernels
+import overheads
+import report
+import scaling
+from dpex_peer import Dpex
 
 import numba_rt as rt
 
-PEER = "OpenCL C"
 
-
-def on_device(args, device):
-    return [rt.to_device(a, device=device) if isinstance(a, np.ndarray) else a for a in args]
-
-
-def contenders_of(case, sycl):
-    """For each contender, its function and the array of its result."""
-    found = {}
-    for device in filter(None, (rt.Device("host"), sycl)):
-        args = on_device(case.args, device)
-        found[device.name] = (
-            partial(rt.call_kernel, case.kernel, case.space, *args),
-            args[-1],
-        )
-    peers_args = [a for a in case.args if not isinstance(a, rt.LocalAccessor)]
-    if sycl:
-        args = on_device(peers_args, sycl)
-        found[PEER] = opencl.launcher(args[-1].queue, case.opencl, args, case.space), args[-1]
-    args = on_device(peers_args, "host")
-    views = [np.asarray(a) if isinstance(a, rt.USMArray) else a for a in args]
-    found["prange"] = partial(case.prange, *views), args[-1]
-    return found
-
-
-def time_kernel(case, sycl, rounds):
-    contenders = contenders_of(case, sycl)
-    for name, (run, result) in contenders.items():
-        run()
-        np.testing.assert_allclose(
-            result.to_numpy(), case.expected, 0, case.tolerance, err_msg=name
-        )
-    return alternate({name: run for name, (run, _) in contenders.items()}, rounds)
-
-
-@rt.kernel
-def add(item, a, b, c):
-    i = item.get_id(0)
-    c[i] = a[i] + b[i]
-
-
-@numba.njit
-def add_with_njit(a, b, c):
-    c[0] = a[0] + b[0]
-
-
-ADD_IN_OPENCL = """
-kernel void k(global const float *a, global const float *b, global float *c) {
-    size_t i = get_global_id(0);
-    c[i] = a[i] + b[i];
-}"""
-
-
-def time_launch(device, rounds):
-    """A blocking launch of one work-item with three arrays, and the least that a peer takes."""
-
-    def arrays():
-        values = [np.full(1, value, np.float32) for value in (1, 2, 0)]
-        return values if device.name == "host" else on_device(values, device)
-
-    ours, theirs = arrays(), arrays()
-    contenders = {"call_kernel": partial(rt.call_kernel, add, rt.Range(1), *ours)}
-    if device.name == "host":
-        contenders["njit call"] = partial(add_with_njit, *theirs)
-    else:
-        contenders["SyclQueue.submit"] = opencl.launcher(
-            theirs[0].queue, ADD_IN_OPENCL, theirs, rt.Range(1)
-        )
-    for run, (*_, result) in zip(contenders.values(), (ours, theirs), strict=True):
-        run()
-        assert float(result[0]) == 3
-    return alternate(contenders, rounds)
+def measure(options):
+    devices, rounds = rt.devices(), options.rounds
+    sycl = next((device for device in devices if device.name.startswith("opencl")), None)
+    results = {"devices": {device.name: device.description for device in devices}, "kernels": []}
+    for name in cases.CASES:
+        if options.only in name:
+            print(name, flush=True)
+            results["kernels"] += kernels.time_case(name, devices, sycl, options.dpex, rounds)
+    if not options.only:
+        results["launch"] = {d.name: overheads.time_launch(d, 3 * rounds) for d in devices}
+        results["first launch"] = overheads.time_first_launch(devices, options.dpex, rounds)
+        results["import"] = overheads.time_import(rounds)
+        results["bandwidth"] = scaling.bandwidths(devices, rounds)
+        results["speed-ups"] = {n: scaling.speed_ups(n, rounds) for n in cases.COMPUTE_BOUND}
+    return results
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=15, help="turns that each contender takes")
+    parser.add_argument("--rounds", type=int, default=9, help="turns that each contender takes")
     parser.add_argument("--only", default="", help="time only the kernels with this in their name")
+    parser.add_argument("--dpex", type=Dpex, help="a virtual environment that has numba-dpex")
+    parser.add_argument("--out", type=Path, default=Path("build/benchmarks"), help="a folder")
     options = parser.parse_args()
+    if not any(options.only in name for name in cases.CASES):
+        parser.error(f"no kernel is named so; there are {', '.join(cases.CASES)}")
+    options.out.mkdir(parents=True, exist_ok=True)
 
-    sycl = next((device for device in rt.devices() if device.name.startswith("opencl")), None)
-    for device in rt.devices():
-        print(f"{device}: {device.description}")
-    for make_case in CASES:
-        if options.only in make_case.__name__:
-            case = make_case(np.random.default_rng(0))
-            seconds = time_kernel(case, sycl, options.rounds)
-            print_row(case.name, seconds, PEER if sycl else "prange", "ms", 1e3)
-    if options.only in "launch":
-        for device in rt.devices():
-            seconds = time_launch(device, options.rounds)
-            print_row(f"launch on {device}", seconds, list(seconds)[-1], "us", 1e6)
+    results = measure(options)
+    (options.out / "results.json").write_text(json.dumps(results, indent=1))
+    print(text := report.markdown(results))
+    (options.out / "results.md").write_text(text, encoding="utf-8")
+    report.draw_chart(results, options.out / "results.png")
 
 
 if __name__ == "__main__":

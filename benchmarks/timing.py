@@ -3,23 +3,28 @@
 import argparse
 import statistics
 import time
+from functools import partial
 
 # Every contender's worker threads spin for a while after their work. This lets them sleep.
 PAUSE = 0.03
 
 
 def alternate(contenders, rounds, seconds=0.04):
-    """Seconds for one call of each function in the dict `contenders`."""
+    """Seconds for one call of each function in the dict `contenders`.
+
+    One that runs in another process times itself, by a method like `seconds_per_call`.
+    """
     samples = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, run in contenders.items():
+            timed = getattr(run, "seconds_per_call", partial(seconds_per_call, run))
             time.sleep(PAUSE)
-            calls = max(3, round(seconds / _seconds_per_call(run, 3)))
-            samples[name].append(_seconds_per_call(run, calls))
+            calls = max(2, round(seconds / timed(2)))
+            samples[name].append(timed(calls))
     return {name: statistics.median(times) for name, times in samples.items()}
 
 
-def _seconds_per_call(run, calls):
+def seconds_per_call(run, calls):
     start = time.perf_counter()
     for _ in range(calls):
         run()

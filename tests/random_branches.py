@@ -15,24 +15,26 @@ from random_kernels import main
 
 import numba_rt as rt
 
-VARIABLES = "t", "u", "v"
-SPACES = [rt.Range(150), rt.Range(2, 70), rt.NdRange((96,), (48,))]
+VARIABLES = "t", "t", "t", "u", "v"
+# A driver vectorises only within a group, and the groups of a short plain range are tiny.
+SPACES = [rt.Range(700), rt.NdRange((2, 70), (1, 35)), rt.NdRange((96,), (48,))]
 
 
 class Generator:
     def __init__(self, seed):
         self.any, self._numbers = random.Random(seed).choice, itertools.count()
 
-    def value(self, counters):
-        variable, counter = self.any(VARIABLES), self.any(["n", *counters, *counters])
+    def value(self, variable, counters):
+        counter = self.any(["n", *counters, *counters])
         return self.any(
             [
-                f"{variable} * 3 + x[{counter}]",
+                *[f"{variable} * {self.any([3, 5, 7])} + x[{counter}]"] * 9,
                 f"{variable} ^ x[{self.any(VARIABLES)} & 63]",
                 f"{variable} - x[{counter} + 1]",
                 f"x[{counter}]",
                 f"np.int64({self.any(range(9))})",
-                f"{variable} + 1 if {self.condition(counters)} else {variable} * 5",
+                *[f"{variable} + x[{counter}] if {self.condition(counters)} else {variable} * 5"]
+                * 3,
                 f"np.int64(me) + {counter}",
             ]
         )
@@ -40,7 +42,7 @@ class Generator:
     def condition(self, counters):
         shared = ["n > 0", "n > 1", "n > 9", f"{self.any(['n', *counters])} & 1"]
         own = [
-            *["heads", "tails", "not heads", "heads and tails"] * 2,
+            *["heads", "tails", "not heads", "heads and tails"] * 4,
             f"me < {self.any([5, 37, 100])}",
             f"flips[me] > {self.any(['n', *counters])}",
             f"{self.any(VARIABLES)} & 4",
@@ -53,14 +55,15 @@ class Generator:
         if self.any([True, False, False]):
             ending = [f"    {counter} += 1", f"    if {counter} >= n:", "        break"]
             return [f"{counter} = 0", "while True:", *body, *ending]
-        stop = self.any(["n", "n", "n", "2", "flips[me] & 3", "3" if counters else "40"])
+        stop = self.any([*"nnnnnn2", "flips[me] & 3", "3" if counters else "40"])
         return [f"for {counter} in range({stop}):", *body]
 
     def statement(self, depth, counters):
-        kinds = ["assign"] * 3 + ["store"] + ["leave"] * bool(counters)
-        kind = self.any(kinds + ["loop", "loop", "if", "else", "loops", "loops"] * bool(depth))
+        kinds = ["assign"] * (4 if depth else 12) + ["store"] + ["leave"] * bool(counters)
+        kind = self.any(kinds + ["loop", "if", "else", "loops"] * 3 * bool(depth))
         if kind == "assign":
-            return [f"{self.any(VARIABLES)} = {self.value(counters)}"]
+            variable = self.any(VARIABLES)
+            return [f"{variable} = {self.value(variable, counters)}"]
         if kind == "store":
             return [f"out[3, me] += {self.any(VARIABLES)}"]
         if kind == "loop":
@@ -75,7 +78,7 @@ class Generator:
         return [heading, *self.block(depth - 1, counters), *other]
 
     def block(self, depth, counters):
-        statements = (self.statement(depth, counters) for _ in range(self.any([1, 1, 2, 3])))
+        statements = (self.statement(depth, counters) for _ in range(self.any([1, 1, 1, 2])))
         return indented(itertools.chain(*statements))
 
     def source(self, is_grouped):
@@ -84,7 +87,9 @@ class Generator:
             "heads, tails = flips[me] & 1 == 1, flips[me] & 2 == 2",
             "t, u, v = x[0], x[1], x[2]",
         ]
-        body = self.block(2, []) + self.block(self.any([1, 3]), [])
+        # Behind the guard, loops need none of their own.
+        guard = self.any(["n > 0", "n > 0", "n > 0 and me > 4", "True"])
+        body = indented([f"if {guard}:", *self.block(self.any([1, 1, 2, 2, 3]), [])])
         finish = "    out[0, me], out[1, me], out[2, me] = t, u, v"
         return "\n".join(["def kernel(item, n, x, flips, out):", *indented(start), *body, finish])
 
@@ -98,7 +103,7 @@ class Trial:
         generator, rng = Generator(seed), np.random.default_rng(seed)
         self.seed, self.space = seed, generator.any(SPACES)
         self.source = generator.source(isinstance(self.space, rt.NdRange))
-        self.arrays = rng.integers(0, 1000, 64), rng.integers(0, 8, 150), np.zeros((4, 150), "i8")
+        self.arrays = rng.integers(0, 1000, 64), rng.integers(0, 8, 700), np.zeros((4, 700), "i8")
 
     def check(self, devices):
         namespace = {"np": np}

@@ -159,3 +159,86 @@ def test_an_atomic_load_is_not_a_plain_one(sycl):
 
     assembly = k.compile_for(1, rt.zeros(2, device=sycl)).stages["assembly"]
     assert "OpAtomicLoad" in assembly and "OpAtomicStore" in assembly
+
+
+@pytest.mark.parametrize(
+    ("method", "ufunc", "dtype"),
+    [
+        ("fetch_add", np.add, "i4"),
+        ("fetch_sub", np.subtract, "f8"),
+        ("fetch_min", np.minimum, "i8"),
+        ("fetch_max", np.maximum, "f4"),
+        ("fetch_and", np.bitwise_and, "u4"),
+        ("fetch_xor", np.bitwise_xor, "u8"),
+    ],
+)
+def test_arrays_that_are_only_accumulated_into(launch, method, ufunc, dtype):
+    """On the host each thread has a copy of those that are small for the work."""
+    namespace = {"rt": rt}
+    exec(
+        f"""def k(item, where, x, bins):
+        i = item.get_id(0)
+        if where[i] % 7:
+            rt.AtomicRef(bins, (where[i], i % 2)).{method}(x[i])""",
+        namespace,
+    )
+    kernel = rt.kernel(namespace["k"])
+    for count, size in [(5, 40), (100_003, 40), (100_003, 90_000)]:
+        where, x = np.random.default_rng(1).integers(-size, size, count), sample(dtype, count)
+        expected, (taken,) = sample(dtype, (size, 2)), np.nonzero(where % 7)
+        ufunc.at(expected, (where[taken], taken % 2), x[taken])
+        assert_array_equal(launch(kernel, count, where, x, sample(dtype, (size, 2))), expected)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_an_item_sees_its_own_update_through_another_argument(device, step):
+    @rt.kernel
+    def k(item, counts, alias, step, seen):
+        i = item.get_id(0)
+        for _ in range(seen.shape[1]):
+            rt.AtomicRef(counts, i).fetch_add(1)
+        seen[i, 0] = alias[i if step > 0 else -1 - i]
+
+    counts, seen = rt.zeros(8, "i4", device=device), rt.zeros((8, 3), "i4", device=device)
+    k[8](counts, counts[::step], step, seen)
+    assert_array_equal(seen.to_numpy()[:, 0], 3)
+
+
+def test_an_item_that_raises_loses_no_earlier_update(device):
+    @rt.kernel
+    def k(item, total):
+        rt.AtomicRef(total, 0).fetch_add(1)
+        if item.get_id(0) == 500:
+            raise ValueError("one item")
+
+    total = rt.zeros(1, "i8", device=device)
+    with pytest.raises(ValueError, match="one item"):
+        k[1000](total)
+    assert total.to_numpy()[0] == 1000
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_items_that_share_a_counter_get_separate_ranges(launch, sign):
+    @rt.kernel
+    def k(item, sizes, counter, starts):
+        i = item.get_id(0)
+        if sizes[i]:
+            ref = rt.AtomicRef(counter, 0)
+            starts[i] = ref.fetch_add(sizes[i]) if sign > 0 else ref.fetch_sub(sizes[i])
+
+    sizes, counter = sample("i8", 50_001) % 4, np.full(1, 9)
+    starts = sign * (launch(k, sizes.size, sizes, counter, np.zeros_like(sizes)) - 9)
+    order = np.argsort(starts[sizes > 0])
+    ends = np.cumsum(sizes[sizes > 0][order])
+    assert_array_equal(starts[sizes > 0][order], [0, *ends[:-1]])
+    assert counter[0] == 9 + sign * ends[-1]
+
+
+def test_column_sums(launch):
+    @rt.kernel
+    def k(item, x, sums):
+        i, j = item.get_id(0), item.get_id(1)
+        rt.AtomicRef(sums, j).fetch_add(x[i, j])
+
+    x = sample("f4", (3000, 37))
+    assert_array_equal(launch(k, x.shape, x, np.ones(37, "f4")), 1 + x.sum(0))

@@ -1,4 +1,5 @@
 import pytest
+import random_branches
 import random_indices
 from random_kernels import Trial
 
@@ -9,6 +10,11 @@ def test_against_plain_python(device, seed):
     Trial(seed).check([device])
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", [*range(16), 53, 73, 96])
 def test_indices_against_numpy(device, seed):
     random_indices.Trial(seed).check([device])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_branches_against_plain_python(device, seed):
+    random_branches.Trial(seed).check([device])

@@ -1,0 +1,122 @@
+"""The host picks an order and a width for each kernel. Whichever it is, the result is the same."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import numba_rt as rt
+
+
+def transposed(item, a, out):
+    out[item.get_id(0), item.get_id(1)] += a[item.get_id(1), item.get_id(0)]
+
+
+def by_columns(item, a, out):
+    out[item.get_id(1), item.get_id(0)] += a[item.get_id(1), item.get_id(0)]
+
+
+def product(item, a, b, out):
+    i, j, total = item.get_id(0), item.get_id(1), np.float32(0)
+    for k in range(a.shape[1]):
+        total += a[i, k] * b[k, j]
+    out[i, j] += total
+
+
+def axes_reversed(item, a, out):
+    i, j, k = item.get_id(0), item.get_id(1), item.get_id(2)
+    out[i, j, k] += a[k, j, i]
+
+
+def numbers(*shape):
+    return np.random.default_rng(0).integers(1, 9, shape).astype("f4")
+
+
+def test_each_item_runs_once_in_tiles_wide_rows_and_other_dimensions():
+    """The larger shapes are split between threads, in the middle of bands and of lines."""
+    kernels = [rt.kernel(f) for f in (transposed, by_columns, product, axes_reversed)]
+    for m, n in [(1, 1), (3, 200), (200, 3), (16, 64), (17, 65), (1, 70_001), (515, 333)]:
+        a, left, right = numbers(n, m), numbers(m, 5), numbers(5, n)
+        cube = numbers(n, 3, m)
+        for kernel, space, inputs, expected in zip(
+            kernels,
+            [(m, n), (m, n), (m, n), (m, 3, n)],
+            [[a], [a], [left, right], [cube]],
+            [a.T, a, left @ right, cube.T],
+            strict=True,
+        ):
+            rt.call_kernel(kernel, space, *inputs, out := np.zeros(expected.shape, "f4"))
+            assert_array_equal(out, expected, err_msg=f"{kernel} on {space}")
+
+
+def test_a_loop_along_memory_may_overlap_its_own_output(launch):
+    @rt.kernel
+    def k(item, distance, a):
+        for j in range(a.shape[1] - distance):
+            a[item.get_id(0), j + distance] = a[item.get_id(0), j] + 1
+
+    for distance in (1, 5, 70):
+        expected = np.broadcast_to(np.arange(300) // distance, (20, 300))
+        assert_array_equal(launch(k, 20, distance, np.zeros((20, 300), "i4")), expected)
+
+
+def test_a_load_behind_a_loops_exit_does_not_run_early(launch):
+    @rt.kernel
+    def k(item, limit, places, x, out):
+        i, total, count = item.get_id(0), 1, 0
+        place = places[i]
+        while count < limit and total < 500 and place < 2**40:
+            total += x[place] + count
+            count += 1
+        out[i] = total
+
+    def expected(limit, step):
+        total = 1
+        for count in range(limit):
+            total += (step + count) * (total < 500)
+        return total
+
+    places, x = np.where(np.arange(100) % 3, np.arange(100), 2**50), np.arange(100)
+    for limit in (0, 1, 50):
+        wanted = [expected(limit, p) if p < 100 else 1 for p in places]
+        assert_array_equal(launch(k, 100, limit, places, x, np.zeros(100, "i8")), wanted)
+
+
+def loop_on_each_side(item, n, x, flags, out):
+    total = x[1]
+    if flags[item.get_id(0)]:
+        for k in range(300):
+            total += x[k]
+    else:
+        for k in range(200):
+            total -= x[k]
+    out[item.get_id(0)] = total
+
+
+def branch_that_a_loop_keeps(item, n, x, flags, out):
+    total, flag = x[1], flags[item.get_id(0)]
+    for k in range(n):
+        total += x[k]
+        if flag:
+            total *= x[k + 1]
+    out[item.get_id(0)] = total
+
+
+def choice_that_a_loop_keeps(item, n, x, flags, out):
+    total, flag = x[1], flags[item.get_id(0)]
+    for k in range(n):
+        total = total * x[k] if flag else total + x[k]
+    out[item.get_id(0)] = total
+
+
+@pytest.mark.parametrize(
+    "function", [loop_on_each_side, branch_that_a_loop_keeps, choice_that_a_loop_keeps]
+)
+def test_items_that_differ_only_by_a_branch_keep_their_own_results(launch, function):
+    """Intel's driver gives all of them the first lane's, unless it is misled."""
+    arguments = 3, numbers(300), numbers(1024) > 4
+    rt.kernel_api.call_kernel(
+        function, rt.Range(1024), *arguments, expected := np.zeros(1024, "f4")
+    )
+    assert_array_equal(
+        launch(rt.kernel(function), 1024, *arguments, np.zeros(1024, "f4")), expected
+    )

@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from run import add
+from overheads import add
 from timing import alternate, print_row, rounds_from_command_line
 
 import numba_rt as rt

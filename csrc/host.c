@@ -5,12 +5,9 @@
  */
 #include "runtime.h"
 
-#include <sys/mman.h>
-
 enum {
     ALIGNMENT = 64,
     PAGE = 4096,
-    HUGE_PAGE = 2 << 20,
     WORK_GRAIN = 1 << 16,  /* scalar instructions of a kernel that are worth a thread */
     VECTOR_GRAIN = 64,     /* work-items that fill whole vectors and cache lines */
     SPANS_WITH_COPIES = 4, /* for each thread, since each span ends with a merge */
@@ -271,16 +268,8 @@ static void close_queue(numba_rt_queue *queue)
 static void *allocate(numba_rt_queue *queue, size_t size, int usm_type)
 {
     (void)queue, (void)usm_type;
-    char *data;
-    if (posix_memalign((void **)&data, ALIGNMENT, size))
-        return NULL;
-#ifdef MADV_HUGEPAGE
-    if (size >= 2 * HUGE_PAGE) { /* fewer page faults and TLB misses, as for NumPy's arrays */
-        size_t skipped = -(uintptr_t)data % HUGE_PAGE;
-        madvise(data + skipped, size - skipped, MADV_HUGEPAGE);
-    }
-#endif
-    return data;
+    void *data;
+    return posix_memalign(&data, ALIGNMENT, size) ? NULL : data;
 }
 
 static void deallocate(numba_rt_context *context, void *data)

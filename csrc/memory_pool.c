@@ -5,6 +5,8 @@
  */
 #include "runtime.h"
 
+#include <sys/mman.h>
+
 enum { SMALLEST_BITS = 8, STEP_BITS = 3, BINS = 64 << STEP_BITS };
 
 /* An idle block is in two lists, each of which starts with the youngest. */
@@ -116,6 +118,15 @@ static rt_block *reuse(memory_pool *pool, const rt_block *wanted)
     return block;
 }
 
+/* Fewer page faults and TLB misses, as for NumPy's arrays. */
+static void prefer_huge_pages(char *data, size_t size)
+{
+    enum { HUGE_PAGE = 2 << 20 };
+    size_t skipped = -(uintptr_t)data % HUGE_PAGE;
+    if (size >= 2 * HUGE_PAGE)
+        madvise(data + skipped, size - skipped, MADV_HUGEPAGE);
+}
+
 static rt_block *allocate(numba_rt_queue *queue, rt_block wanted)
 {
     memory_pool *pool = queue->device->pool;
@@ -125,6 +136,8 @@ static rt_block *allocate(numba_rt_queue *queue, rt_block wanted)
         free(block);
         return NULL;
     }
+    if (queue->device->kernels_reach_host_memory) /* then it is the CPU's own memory */
+        prefer_huge_pages(wanted.data, (size_t)wanted.size);
     *block = wanted;
     pthread_mutex_lock(&lock);
     pool->figures.misses++;

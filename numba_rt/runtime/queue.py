@@ -131,6 +131,8 @@ def shared_queue(native: Native) -> Queue:
     """Our queue for one of another library, which is told of our commands on it."""
     with _lock:
         queue = _by_native.get(native) or Queue(native)
+        # Any thread may publish from now on, and dpctl deadlocks if two do so for the first time.
+        queue._details.publish()
     _core.queue_share(queue._handle)
     return queue
 

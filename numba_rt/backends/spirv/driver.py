@@ -173,6 +173,7 @@ class SyclDriver:
         """dpnp's commands follow ours by the queue's order, but its waits look at this list."""
         from dpctl.utils import SequentialOrderManager
 
+        manners.refuse_after_fork()
         barrier = native.submit_barrier()
         SequentialOrderManager[native].add_event_pair(barrier, barrier)
 

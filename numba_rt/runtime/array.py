@@ -183,7 +183,7 @@ class USMArray(_core.Array):
         """For protocols that cannot pass on pending work."""
         self._queue.wait()
         if self._queue.sycl_queue is not None:
-            _core.queue_share(self._queue._handle)
+            self._queue._share()
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self.device._driver.dlpack_device(self._queue.sycl_queue)

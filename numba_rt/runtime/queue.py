@@ -29,6 +29,7 @@ class _Details:
     class_: type[Queue]
     label: str
     ordinal: int = 0
+    is_shared: bool = False
 
     def queue(self, handle: Handle) -> Queue:
         """The queue's object, made anew if Python has dropped it."""
@@ -74,6 +75,14 @@ class Queue:
         if self._native is not None:
             with _lock:
                 _by_native.setdefault(self._native, self)
+
+    def _share(self) -> None:
+        """From now on the other library is told of our commands, by any thread."""
+        with _lock:
+            if not self._details.is_shared:
+                self._details.publish()  # dpctl deadlocks if two threads do so for the first time
+                _core.queue_share(self._handle)
+                self._details.is_shared = True
 
     def _beside(self) -> Queue:
         """A new queue whose kernels reach the same memory."""
@@ -131,9 +140,7 @@ def shared_queue(native: Native) -> Queue:
     """Our queue for one of another library, which is told of our commands on it."""
     with _lock:
         queue = _by_native.get(native) or Queue(native)
-        # Any thread may publish from now on, and dpctl deadlocks if two do so for the first time.
-        queue._details.publish()
-    _core.queue_share(queue._handle)
+    queue._share()
     return queue
 
 

@@ -49,7 +49,8 @@ def test_numpy_arrays_and_their_subclasses_run_in_place(tmp_path):
 
 
 def test_a_repeated_launch_runs_no_python(device):
-    x, space, called = rt.zeros(4, device=device), rt.Range(4), []
+    # On a queue that has been shared with dpnp, Python tells dpctl of each asynchronous launch.
+    x, space, called = rt.zeros(4, queue=rt.Queue(device)), rt.Range(4), []
     rt.call_kernel(step, space, x, 1.0, 1)
     sys.setprofile(lambda frame, event, arg: event == "call" and called.append(frame.f_code))
     rt.call_kernel(step, space, x, 1.0, 1)

@@ -159,7 +159,7 @@ static bool launch_tiles(chain *self, const rt_launch *launch, argument_list *li
     const rt_sycl_kernel *kernel = launch->kernel->native;
     const int64_t *global = launch->space.global, ndim = launch->space.ndim;
     int64_t local[3] = {1, 1, 1}, tile[3], offset[3] = {0};
-    if (launch->kernel->grouped)
+    if (launch->space.local[0])
         memcpy(local, launch->space.local, sizeof local);
     else
         choose_group(launch, local);
@@ -260,15 +260,17 @@ static bool copy_row(void *parts, const rt_plan *plan, char *to, const char *fro
 
 enum {
     KERNEL_RANK = 6,
-    FOLDED = 4,
-    ROWS_PER_ITEM = 16
-}; /* the kernel's first dimension spans FOLDED axes */
+    FOLDED = 4, /* axes in the kernel's first dimension */
+    ROWS_PER_ITEM = 16,
+    TILE_COLUMNS = 64,
+    BLOCK_COLUMNS = 4096,
+};
 
 /* The arguments are those of numba_rt/transfer/strided.py. */
 static bool copy_with_kernel(void *parts, const rt_plan *plan, char *to, const char *from)
 {
     const rt_axis *axes = plan->copy.axes + plan->loops;
-    uint64_t values[4 + 3 * KERNEL_RANK] = {(uintptr_t)to, 0, (uintptr_t)from, 0};
+    uint64_t values[5 + 3 * KERNEL_RANK] = {(uintptr_t)to, 0, (uintptr_t)from, 0};
     int32_t types[Py_ARRAY_LENGTH(values)];
     rt_launch launch = {plan->kernel, {3, {1, 1, 1}, {0}}, Py_ARRAY_LENGTH(values), types, values};
     for (int64_t i = 0; i < launch.count; i++)
@@ -280,6 +282,14 @@ static bool copy_with_kernel(void *parts, const rt_plan *plan, char *to, const c
         values[4 + i + 2 * KERNEL_RANK] = (uint64_t)(axes[i].from / plan->copy.unit);
     }
     launch.space.global[1] = rt_divide_up(launch.space.global[1], ROWS_PER_ITEM);
+    int64_t width = 1;
+    if (plan->kernel->device->kernels_reach_host_memory) { /* a CPU is best at loops along rows */
+        bool transposes = llabs(axes[FOLDED].from) < llabs(axes[FOLDED + 1].from);
+        width = transposes && axes[FOLDED].extent > 1 ? TILE_COLUMNS : BLOCK_COLUMNS;
+        launch.space.local[0] = launch.space.local[1] = launch.space.local[2] = 1;
+    }
+    values[launch.count - 1] = (uint64_t)width;
+    launch.space.global[2] = rt_divide_up(launch.space.global[2], width);
     return launch_kernel(parts, &launch);
 }
 

@@ -13,13 +13,15 @@ _RANK = 6
 _ROWS = 16  # for one work-item: ROWS_PER_ITEM in csrc/sycl.c
 
 
-def strided_copy(item: Any, dst: Any, src: Any, extents: Any, to: Any, from_: Any) -> None:
+def strided_copy(
+    item: Any, dst: Any, src: Any, extents: Any, to: Any, from_: Any, width: Any
+) -> None:
     """The range's first dimension spans the first four axes. Strides count elements.
 
-    A work-item copies one column of several rows, which spreads the cost of its divisions, and in
-    a transpose uses the whole of each cache line.
+    A work-item copies `width` columns of several rows, which spreads the cost of its divisions, and
+    in a transpose uses the whole of each cache line.
     """
-    rest, first, column = item.get_id(0), item.get_id(1) * _ROWS, item.get_id(2)
+    rest, first, left = item.get_id(0), item.get_id(1) * _ROWS, item.get_id(2) * width
     written = read = 0
     if rest:
         for axis in (3, 2, 1, 0):
@@ -27,14 +29,17 @@ def strided_copy(item: Any, dst: Any, src: Any, extents: Any, to: Any, from_: An
             written += position * to[axis]
             read += position * from_[axis]
     rows = range(first, min(first + _ROWS, extents[4]))
+    columns = range(left, min(left + width, extents[5]))
     # The compiler makes plain vector accesses of those that it knows to be neighbours.
     if to[5] == 1 and from_[5] == 1:
         for row in rows:
-            dst[written + row * to[4] + column] = src[read + row * from_[4] + column]
+            for column in columns:
+                dst[written + row * to[4] + column] = src[read + row * from_[4] + column]
     else:
         for row in rows:
-            value = src[read + row * from_[4] + column * from_[5]]
-            dst[written + row * to[4] + column * to[5]] = value
+            for column in columns:
+                value = src[read + row * from_[4] + column * from_[5]]
+                dst[written + row * to[4] + column * to[5]] = value
 
 
 def _program_address(unit: int) -> int:
@@ -42,7 +47,7 @@ def _program_address(unit: int) -> int:
     axes = types.UniTuple(types.int64, _RANK)
     copier = kernel(strided_copy, wraparound=False)
     copier._options = dataclasses.replace(copier._options, boundscheck=False)  # it has no extents
-    return copier._program(ItemType(3), (units, units, axes, axes, axes)).address
+    return copier._program(ItemType(3), (units, units, axes, axes, axes, types.int64)).address
 
 
 _core.set_hook("copy_program", _program_address)

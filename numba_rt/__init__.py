@@ -93,6 +93,7 @@ from .runtime.queue import Queue
 from .runtime.virtual import VirtualDevice
 from .transfer.copy import copy, to_device
 from .transfer.merge import MergeBuffer
+from .transfer.mpi import mpi_buffer
 from .transfer.plan import CopyPlan, plan_copy
 from .transfer.reduce import all_reduce
 from .transfer.streaming import stream_tiles
@@ -174,6 +175,7 @@ __all__ = [
     "kernel_api",
     "maximum",
     "minimum",
+    "mpi_buffer",
     "multiplies",
     "none_of_group",
     "ones",

@@ -4,6 +4,8 @@ import math
 import os
 from pathlib import Path
 
+from . import _ranks
+
 
 def default_device() -> str | None:
     """NUMBA_RT_DEVICE: the selector used where none is given."""
@@ -11,10 +13,10 @@ def default_device() -> str | None:
 
 
 def host_threads() -> int:
-    """NUMBA_RT_NUM_THREADS: threads of the host device; by default one for each usable core."""
+    """NUMBA_RT_NUM_THREADS: threads of the host device; by default this rank's share of cores."""
     setting = os.environ.get("NUMBA_RT_NUM_THREADS", "").strip()
     if not setting:
-        return len(os.sched_getaffinity(0))
+        return _ranks.share_of_cores()
     if not setting.isdecimal() or not 1 <= int(setting) <= 4096:
         raise ValueError(f"NUMBA_RT_NUM_THREADS must be a number from 1 to 4096, not {setting!r}")
     return int(setting)

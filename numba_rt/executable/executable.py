@@ -14,7 +14,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .. import _core
+from .. import _core, _ranks
 from ..errors import ArgumentError, CaptureError, DeviceError, LaunchError
 from ..lowering.program import Program
 from ..runtime.array import USMArray
@@ -293,16 +293,25 @@ class Executable:
     # Bundles
 
     def save(
-        self, path: str | os.PathLike, *, rtol: float | None = None, atol: float | None = None
-    ) -> None:
+        self,
+        path: str | os.PathLike,
+        *,
+        rtol: float | None = None,
+        atol: float | None = None,
+        any_rank: bool = False,
+    ) -> bool:
         """Write a folder with the code, the inputs as they are now and the outputs of one run.
 
         That run is on copies. If a kernel raises in it, that is saved as the outcome, with a
         warning. A bundle that is there already is replaced, unless saving fails. The tolerances
         become the defaults of its `replay`.
+
+        In an MPI job only rank 0 saves, unless `any_rank` is set. Returns whether this one did.
         """
         _core.refuse_if_recording("saving an Executable")
         _check_tolerances(rtol, atol)
+        if not any_rank and _ranks.world_rank() != 0:
+            return False
         with self._lock:
             self._update({})
             snapshot = Snapshot.of(self.name, self._queue, self._steps, self._values)
@@ -314,6 +323,7 @@ class Executable:
             None if bound is None else float(bound) for bound in (rtol, atol)
         )
         bundle.write(snapshot, path)
+        return True
 
     def _attempt(self) -> Exception | None:
         """Run once, and give what a kernel raised."""

@@ -205,6 +205,12 @@ class USMArray(_core.Array):
         own = self.__dlpack_device__()
         if dl_device is not None and tuple(dl_device) != own:
             raise BufferError(f"an array on {self.device} cannot go to DLPack's {dl_device}")
+        # mpi4py asks in this way, and gives the address to a library that may not know the device.
+        if isinstance(stream, int) and stream == -1 and not self._is_host_readable():
+            raise BufferError(
+                f"the host cannot read device memory of {self.device}: for MPI, stage it with "
+                "numba_rt.mpi_buffer, or allocate with usm_type='shared'"
+            )
         exported = self._copied(self._queue, self.usm_type) if copy else self
         exported._hand_over()
         return dlpack.capsule_of(exported._as_numpy(), own, max_version)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
+import string
+from collections.abc import Callable
 from typing import Any, Self
 
-from .. import config
+from .. import _ranks, config
 from ..errors import DeviceError
-from .driver import Driver, backends, first_answer
+from .driver import Driver, backends
 from .memory_pool import MemoryPool
 
 
@@ -17,6 +19,9 @@ class Device:
     `selector` is "host", a SYCL filter string such as "gpu" or "opencl:cpu", or a
     `dpctl.SyclDevice`. The default is NUMBA_RT_DEVICE, else a SYCL GPU, else a SYCL CPU,
     else the host. There is one object for each device.
+
+    Unless the selector has a device's number, the MPI ranks of a node take the devices of the
+    chosen kind in turn.
     """
 
     _driver: Driver
@@ -91,13 +96,30 @@ def numpy_device() -> Device:
 
 @functools.cache
 def _preferred() -> Driver:
-    return max((device._driver for device in devices()), key=lambda driver: driver.preference)
+    drivers = [device._driver for device in devices()]
+    return _for_this_rank(max(drivers, key=lambda driver: driver.preference), lambda: drivers)
+
+
+def _for_this_rank(first: Driver, drivers: Callable[[], list[Driver]]) -> Driver:
+    """A kind is a name without its number, so a GPU that two drivers offer counts once."""
+    if not _local_rank():
+        return first
+    kind = first.name.rstrip(string.digits)
+    alike = [driver for driver in drivers() if driver.name.rstrip(string.digits) == kind]
+    return alike[(alike.index(first) + _local_rank()) % len(alike)]
+
+
+@functools.cache
+def _local_rank() -> int:
+    """Kept, since any allocation may select a device."""
+    return _ranks.placement().local_rank
 
 
 def _select(selector: object, complaint: str) -> Driver:
-    driver = first_answer(lambda backend: backend.select(selector))
-    if driver is None:
-        names = ", ".join(repr(device.name) for device in devices())
-        reasons = "".join(f" {reason}" for b in backends() if (reason := b.absence()))
-        raise DeviceError(f"{complaint} {selector!r}; the devices are {names}.{reasons}")
-    return driver
+    for backend in backends():
+        if (driver := backend.select(selector)) is not None:
+            names_a_kind = isinstance(selector, str) and not any(map(str.isdigit, selector))
+            return _for_this_rank(driver, backend.drivers) if names_a_kind else driver
+    names = ", ".join(repr(device.name) for device in devices())
+    reasons = "".join(f" {reason}" for b in backends() if (reason := b.absence()))
+    raise DeviceError(f"{complaint} {selector!r}; the devices are {names}.{reasons}")

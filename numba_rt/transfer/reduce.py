@@ -8,14 +8,20 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from ..errors import LaunchError
+from ..errors import ArgumentError, LaunchError
 from ..kernels.decorators import kernel
 from ..runtime.array import USMArray
 from ..runtime.creation import asarray, empty
 from .copy import copy
 from .merge import MergeBuffer, merge_buffer_of
+from .mpi import reduce_over_ranks
 
-_OPERATIONS = {"sum": np.add, "prod": np.multiply, "min": np.minimum, "max": np.maximum}
+_OPERATIONS: dict[str, np.ufunc] = {
+    "sum": np.add,
+    "prod": np.multiply,
+    "min": np.minimum,
+    "max": np.maximum,
+}
 
 
 @functools.cache
@@ -29,15 +35,27 @@ def _combiner(op: str) -> Any:
     return kernel(all_reduce)
 
 
-def all_reduce(arrays: Iterable[Any], op: str = "sum") -> None:
+def all_reduce(arrays: Iterable[Any], op: str = "sum", *, comm: Any = None) -> None:
     """Set each array to the elementwise "sum", "prod", "min" or "max" of them all, and wait.
 
     They are combined from first to last on the first one's queue, so floats repeat exactly.
+
+    With `comm`, an mpi4py communicator whose ranks all make the call, every rank's arrays take
+    part. They are combined on the host, in the order of their ranks and then of their positions.
     """
-    if op not in _OPERATIONS:
-        raise ValueError(f"op must be one of {', '.join(map(repr, _OPERATIONS))}, not {op!r}")
-    views = [asarray(array) for array in arrays]
-    _check(views, op)
+    if comm is None:
+        _reduce_here(_checked_views(arrays, op), op)
+        return
+
+    def checked() -> tuple[list[USMArray], np.ufunc]:
+        if hasattr(arrays, "shape"):  # a habit from MPI, which would combine its rows
+            raise ArgumentError("all_reduce takes a list of arrays: pass [array]")
+        return _checked_views(arrays, op), _OPERATIONS[op]
+
+    reduce_over_ranks(comm, op, checked)
+
+
+def _reduce_here(views: list[USMArray], op: str) -> None:
     first, *others = views
     total = first
     if not first._layout.flags.c_contiguous:
@@ -61,7 +79,10 @@ def _buffer_for(array: USMArray) -> MergeBuffer:
     return merge_buffer_of(queue) if hasattr(queue, "merge_buffer") else MergeBuffer(queue)
 
 
-def _check(views: list[USMArray], op: str) -> None:
+def _checked_views(arrays: Iterable[Any], op: str) -> list[USMArray]:
+    if op not in _OPERATIONS:
+        raise ValueError(f"op must be one of {', '.join(map(repr, _OPERATIONS))}, not {op!r}")
+    views = [asarray(array) for array in arrays]
     if not views:
         raise LaunchError("all_reduce needs at least one array")
     first = views[0]
@@ -78,3 +99,4 @@ def _check(views: list[USMArray], op: str) -> None:
     for (i, a), (j, b) in itertools.combinations(enumerate(views), 2):
         if np.shares_memory(a._layout, b._layout):
             raise LaunchError(f"all_reduce: arrays {i} and {j} overlap")
+    return views

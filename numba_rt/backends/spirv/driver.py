@@ -180,6 +180,7 @@ class SyclBackend:
 
     def __init__(self) -> None:
         icd.register_wheels_driver()
+        icd.share_cores_among_ranks()
         self._drivers: dict[Native, SyclDriver] = {}
         self._lock = threading.Lock()
 

@@ -10,6 +10,8 @@ import os
 from importlib import metadata
 from pathlib import Path
 
+from ... import _ranks
+
 _DRIVER = "libintelocl.so"
 _SETTING = "OCL_ICD_FILENAMES"
 # Intel's loader after its dependencies. Debian's ignores the setting, and must not come first.
@@ -41,6 +43,12 @@ def register_wheels_driver() -> None:
     paths = map(Path, _registered_drivers())
     if driver and not any(path.name.startswith(_DRIVER) and path.exists() for path in paths):
         os.environ[_SETTING] = ":".join(filter(None, [os.environ.get(_SETTING), str(driver)]))
+
+
+def share_cores_among_ranks() -> None:
+    """Intel's CPU driver would start a thread for each core in every rank."""
+    if _ranks.placement().local_size > 1:
+        os.environ.setdefault("DPCPP_CPU_NUM_CUS", str(_ranks.share_of_cores()))
 
 
 def wheels_loader() -> list[str]:

@@ -93,7 +93,7 @@ def what_is_no_buffer_is_refused(comm, device):
     with rt.capture(device), pytest.raises(rt.CaptureError):
         comm.Bcast(shared)
     if device.name != "host":
-        with pytest.raises(BufferError, match="stage it with numba_rt.mpi_buffer"):
+        with pytest.raises(BufferError, match=r"stage it with numba_rt\.mpi_buffer"):
             comm.Bcast(rt.zeros(8, device=device))
 
 

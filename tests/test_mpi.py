@@ -16,6 +16,7 @@ from mpi_cases import CASES, pending
 import numba_rt as rt
 from numba_rt import _ranks, config
 from numba_rt.backends.spirv import icd
+from numba_rt.backends.spirv.mirror import without_spaces
 
 TESTS = Path(__file__).parent
 HEAT = TESTS.parent / "examples/heat.py"
@@ -68,7 +69,7 @@ def test_heat_on_two_ranks_equals_numpy(device, tmp_path):
 def test_ranks_take_devices_in_turn_and_share_the_cores(sycl, tmp_path):
     """Intel's driver is registered under two names, which makes two devices. MPI is not started."""
     driver = icd.wheels_driver()
-    twin = max(driver.parent.glob(f"{driver.name}.*"))
+    driver, twin = map(without_spaces, (driver, max(driver.parent.glob(f"{driver.name}.*"))))
     script = """if True:
         import json, os, sys, numba_rt as rt
 

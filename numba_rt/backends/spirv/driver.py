@@ -179,7 +179,7 @@ class SyclBackend:
     name = "SYCL"
 
     def __init__(self) -> None:
-        icd.register_wheels_driver()
+        self._obstacle = icd.register_wheels_driver()
         icd.share_cores_among_ranks()
         self._drivers: dict[Native, SyclDriver] = {}
         self._lock = threading.Lock()
@@ -201,6 +201,8 @@ class SyclBackend:
             return f"There is no SYCL device: dpctl has no wheels for {platform.machine()}."
         if isinstance(_dpctl(), ImportError):
             return f"There is no SYCL device: {_dpctl()}. Install numba-rt with its 'sycl' extra."
+        if self._obstacle:
+            return f"There is no SYCL device: {self._obstacle}"
         if icd.wheels_driver() is None:
             return "There is no SYCL device: install intel-opencl-rt, or your GPU's driver."
         return (

@@ -11,6 +11,7 @@ from importlib import metadata
 from pathlib import Path
 
 from ... import _ranks
+from .mirror import without_spaces
 
 _DRIVER = "libintelocl.so"
 _SETTING = "OCL_ICD_FILENAMES"
@@ -37,12 +38,23 @@ def _registered_drivers() -> list[str]:
     return drivers
 
 
-def register_wheels_driver() -> None:
-    """Adds to the system's drivers. A second copy of a live one would double its device."""
+def register_wheels_driver() -> str | None:
+    """Adds to the system's drivers. A second copy of a live one would double its device.
+
+    Returns the reason if the driver cannot be used.
+    """
     driver = wheels_driver()
     paths = map(Path, _registered_drivers())
     if driver and not any(path.name.startswith(_DRIVER) and path.exists() for path in paths):
+        try:
+            driver = without_spaces(driver)
+        except OSError as error:
+            return (
+                f"Intel's driver cannot run from a path with spaces, and copying it failed: {error}"
+                ". Set TMPDIR to another folder."
+            )
         os.environ[_SETTING] = ":".join(filter(None, [os.environ.get(_SETTING), str(driver)]))
+    return None
 
 
 def share_cores_among_ranks() -> None:

@@ -4,6 +4,7 @@ It comes from the launcher's environment. Asking MPI would start it behind the u
 would need a collective call at a moment that differs from rank to rank.
 """
 
+import math
 import os
 import re
 import sys
@@ -52,12 +53,17 @@ def imported_mpi() -> Any:
     return sys.modules.get("mpi4py.MPI")
 
 
-def share_of_cores() -> int:
-    """How many cores this process can keep busy and leave the node's other ranks as many."""
-    own, ranks = os.sched_getaffinity(0), placement().local_size
+def share_of_cores() -> set[int]:
+    """Cores that this process can keep busy and leave the node's other ranks as many."""
+    own, (_, rank, ranks) = os.sched_getaffinity(0), placement()
     if ranks < 2:
-        return len(own)
-    return max(1, min(len(own), len(own | _cores_of_launcher()) // ranks))
+        return own
+    node = own | _cores_of_launcher()
+    size = max(1, min(len(own), len(node) // ranks))
+    sockets, shares = len(node) // len(own), len(own) // size
+    # This differs among the ranks of one socket, whether they were dealt in blocks or in turn.
+    index = (rank + rank // math.lcm(sockets, shares)) % shares
+    return set(sorted(own)[index * size :][:size])
 
 
 def _cores_of_launcher() -> set[int]:

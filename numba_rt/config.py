@@ -16,7 +16,7 @@ def host_threads() -> int:
     """NUMBA_RT_NUM_THREADS: threads of the host device; by default this rank's share of cores."""
     setting = os.environ.get("NUMBA_RT_NUM_THREADS", "").strip()
     if not setting:
-        return _ranks.share_of_cores()
+        return len(_ranks.share_of_cores())
     if not setting.isdecimal() or not 1 <= int(setting) <= 4096:
         raise ValueError(f"NUMBA_RT_NUM_THREADS must be a number from 1 to 4096, not {setting!r}")
     return int(setting)

@@ -1,5 +1,6 @@
 """Jobs of several ranks on this machine, and what a rank does without a communicator."""
 
+import itertools
 import json
 import os
 import platform
@@ -15,6 +16,7 @@ from mpi_cases import CASES, pending
 
 import numba_rt as rt
 from numba_rt import _ranks, config
+from numba_rt._ranks import Placement
 from numba_rt.backends.spirv import icd
 from numba_rt.backends.spirv.mirror import without_spaces
 
@@ -24,7 +26,7 @@ HEAT = TESTS.parent / "examples/heat.py"
 
 def mpiexec(*command, **settings):
     """With the launcher of the mpich wheel."""
-    ignored = ("OCL_ICD_FILENAMES", "NUMBA_RT_NUM_THREADS", "NUMBA_RT_DEVICE")
+    ignored = ("OCL_ICD_FILENAMES", "NUMBA_RT_NUM_THREADS", "NUMBA_RT_DEVICE", "DPCPP_CPU_NUM_CUS")
     inherited = {name: value for name, value in os.environ.items() if name not in ignored}
     return subprocess.run(
         [Path(sys.executable).with_name("mpiexec"), *map(str, command)],
@@ -79,18 +81,24 @@ def test_ranks_take_devices_in_turn_and_share_the_cores(sycl, tmp_path):
 
         k[2](x := rt.zeros(2))
         names = [x.device.name, *(rt.Device(s).name for s in ("cpu", "opencl:cpu:0", "host"))]
-        threads = [rt.Device("host")._driver.compute_units, int(os.environ["DPCPP_CPU_NUM_CUS"])]
+        threads = [device._driver.compute_units for device in (rt.Device("host"), x.device)]
+        masks = [os.sched_getaffinity(int(thread)) for thread in os.listdir("/proc/self/task")]
+        confined = set().union(*(mask for mask in masks if mask != os.sched_getaffinity(0)))
         saved = k.bind(2, x).save(sys.argv[1])
         facts = [names, threads, float(x[1]), saved, "mpi4py" in sys.modules]
-        os.write(1, f"{json.dumps(facts)}\\n".encode())
+        facts.append(sorted(os.sched_getaffinity(0)))
+        os.write(1, f"{json.dumps([facts, sorted(confined)])}\\n".encode())
     """
     command = ("-n", 2, sys.executable, "-c", script, tmp_path / "bundle")
     lines = printed(mpiexec(*command, OCL_ICD_FILENAMES=f"{driver}:{twin}")).splitlines()
-    share = max(1, len(os.sched_getaffinity(0)) // 2)
-    assert sorted(map(json.loads, lines)) == [
-        [[f"opencl:cpu:{rank}"] * 2 + ["opencl:cpu:0", "host"], [share] * 2, 5, rank == 0, False]
-        for rank in range(2)
-    ]
+    cores = sorted(os.sched_getaffinity(0))
+    share = max(1, len(cores) // 2)
+    assert len(lines) == 2
+    for rank, (facts, confined) in enumerate(sorted(map(json.loads, lines))):
+        names = [f"opencl:cpu:{rank}"] * 2 + ["opencl:cpu:0", "host"]
+        assert facts == [names, [share] * 2, 5, rank == 0, False, cores]
+        if len(cores) > 1:  # the driver's threads
+            assert confined and set(confined) <= set(cores[rank * share :][:share])
 
 
 def test_the_launchers_cores_are_found_from_a_bound_rank_behind_a_wrapper():
@@ -127,6 +135,21 @@ def test_the_share_of_larger_nodes(monkeypatch, own, launcher, ranks, threads):
     assert config.host_threads() == threads
     monkeypatch.setenv("NUMBA_RT_NUM_THREADS", "7")
     assert config.host_threads() == 7
+
+
+@pytest.mark.parametrize("dealt", ["in blocks", "in turn"])
+def test_the_shares_of_a_node_do_not_overlap(monkeypatch, dealt):
+    node = set(range(48))
+    for sockets, per_socket in itertools.product((1, 2, 3, 4), (1, 2, 3, 4, 6)):
+        ranks, size, taken = sockets * per_socket, len(node) // sockets, []
+        for rank in range(ranks):
+            socket = rank // per_socket if dealt == "in blocks" else rank % sockets
+            own = set(range(socket * size, (socket + 1) * size))
+            monkeypatch.setattr(os, "sched_getaffinity", lambda pid, own=own: node if pid else own)
+            monkeypatch.setattr(_ranks, "placement", lambda r=rank, n=ranks: Placement(r, r, n))
+            assert (share := _ranks.share_of_cores()) <= own
+            taken += share
+        assert len(taken) == len(set(taken)) == len(node) // ranks * ranks
 
 
 SLURM = "SLURM_STEP_TASKS_PER_NODE=4(x2),3 SLURM_LOCALID=2"

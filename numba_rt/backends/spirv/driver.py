@@ -18,6 +18,7 @@ from ...runtime.event import Event
 from ...runtime.memory_pool import POOL_SHARE
 from . import arrays, fill, icd
 from .codegen import candidates, code_of
+from .cores import start_on_own_share
 from .workers import trial_builder
 
 # A CPU runs a group as one loop, so large ones are cheapest; a GPU wants many small ones.
@@ -179,8 +180,8 @@ class SyclBackend:
     name = "SYCL"
 
     def __init__(self) -> None:
+        self._is_started = False
         self._obstacle = icd.register_wheels_driver()
-        icd.share_cores_among_ranks()
         self._drivers: dict[Native, SyclDriver] = {}
         self._lock = threading.Lock()
 
@@ -190,7 +191,15 @@ class SyclBackend:
                 self._drivers[device] = SyclDriver(device)
             return self._drivers[device]
 
+    def _start_cpu_drivers(self) -> None:
+        for driver in self.drivers():
+            if driver.preference == _PREFERENCES["cpu"]:
+                driver.open_queue(None, synchronous=False, profiling=False)
+
     def drivers(self) -> list[Driver]:
+        if not self._is_started:
+            self._is_started = True
+            start_on_own_share(self._start_cpu_drivers)
         devices = [] if isinstance(_dpctl(), ImportError) else _dpctl().get_devices()
         return [self._driver(device) for device in devices if _is_usable(device)]
 

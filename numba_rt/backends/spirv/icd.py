@@ -10,7 +10,6 @@ import os
 from importlib import metadata
 from pathlib import Path
 
-from ... import _ranks
 from .mirror import without_spaces
 
 _DRIVER = "libintelocl.so"
@@ -55,12 +54,6 @@ def register_wheels_driver() -> str | None:
             )
         os.environ[_SETTING] = ":".join(filter(None, [os.environ.get(_SETTING), str(driver)]))
     return None
-
-
-def share_cores_among_ranks() -> None:
-    """Intel's CPU driver would start a thread for each core in every rank."""
-    if _ranks.placement().local_size > 1:
-        os.environ.setdefault("DPCPP_CPU_NUM_CUS", str(_ranks.share_of_cores()))
 
 
 def wheels_loader() -> list[str]:

@@ -147,7 +147,8 @@ def test_the_shares_of_a_node_do_not_overlap(monkeypatch, dealt):
             own = set(range(socket * size, (socket + 1) * size))
             monkeypatch.setattr(os, "sched_getaffinity", lambda pid, own=own: node if pid else own)
             monkeypatch.setattr(_ranks, "placement", lambda r=rank, n=ranks: Placement(r, r, n))
-            assert (share := _ranks.share_of_cores()) <= own
+            share = _ranks.share_of_cores()
+            assert share <= own
             taken += share
         assert len(taken) == len(set(taken)) == len(node) // ranks * ranks
 

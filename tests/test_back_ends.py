@@ -247,6 +247,14 @@ def test_other_kinds_of_host(python, bits, settings):
         t, out = np.linspace(0, 9, 300_007), np.zeros(300_007)
         damped_wave[t.size](0.5, t, out)
         assert np.allclose(out, np.exp(-0.5 * t) * np.sin(t), 0, 1e-14)
+
+        @rt.kernel
+        def cube_root(item, x):
+            x[item.get_id(0)] = np.cbrt(x[item.get_id(0)])
+
+        exact = np.cbrt((x := t.astype("f4")).astype("f8"))
+        cube_root[x.size](x)
+        assert (abs(x - exact) <= 2 * np.spacing(x)).all()
         """,
         PYTHONPATH=str(Path(__file__).parent),
         **settings,

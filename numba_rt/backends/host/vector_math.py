@@ -25,6 +25,7 @@ _INSTRUCTION_SETS = {
     ("x86_64", 512): "e",
     ("aarch64", 128): "n",
 }
+_INEXACT = {"_ZGVbN4v_cbrtf", "_ZGVdN8v_cbrtf"}  # off by 2.8 ULP, where OpenCL allows 2
 
 
 def scalar_name(name: str, type_: str) -> str:
@@ -48,7 +49,7 @@ def library_symbols() -> dict[str, int]:
     except OSError:
         return {}
     names = (_vector_name(name, type_) for name in _ARITIES for type_ in ("float", "double"))
-    functions = {name: getattr(library, name, None) for name in names}
+    functions = {name: getattr(library, name, None) for name in names if name not in _INEXACT}
     return {n: ctypes.cast(f, ctypes.c_void_p).value or 0 for n, f in functions.items() if f}
 
 

@@ -238,7 +238,7 @@ def test_other_kinds_of_host(python, bits, settings):
         pytest.skip("this CPU cannot run that code")
     python(
         """
-        import numba_rt as rt
+        import math, numba_rt as rt
         from random_kernels import Trial
         from numba_rt._demo import damped_wave, np
 
@@ -250,7 +250,7 @@ def test_other_kinds_of_host(python, bits, settings):
 
         @rt.kernel
         def cube_root(item, x):
-            x[item.get_id(0)] = np.cbrt(x[item.get_id(0)])
+            x[item.get_id(0)] = math.cbrt(x[item.get_id(0)])
 
         exact = np.cbrt((x := t.astype("f4")).astype("f8"))
         cube_root[x.size](x)

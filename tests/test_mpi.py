@@ -3,7 +3,7 @@
 import itertools
 import json
 import os
-import platform
+import re
 import runpy
 import shutil
 import subprocess
@@ -44,7 +44,7 @@ def printed(done):
 
 def test_three_ranks(tmp_path):
     """One job for all cases and devices, since starting ranks is most of the cost."""
-    devices = ["host"] + ["opencl:cpu"] * (platform.machine() == "x86_64")
+    devices = ["host"] + ["opencl:cpu"] * any(d.name.startswith("opencl:cpu") for d in rt.devices())
     done = mpiexec("-n", 3, sys.executable, TESTS / "mpi_cases.py", tmp_path, *devices)
     assert "".join(path.read_text() for path in tmp_path.glob("*.failure")) == ""
     assert printed(done) + done.stderr == ""
@@ -66,6 +66,12 @@ def test_heat_on_two_ranks_equals_numpy(device, tmp_path):
     heat["write_picture"](expected := tmp_path / "numpy.ppm", u[len(u) // 2])
     ours, theirs = (np.fromfile(p, "u1").astype(int) for p in (path, expected))
     np.testing.assert_allclose(ours, theirs, atol=1)
+
+
+def test_the_manuals_samples_on_two_ranks():
+    page = (TESTS.parent / "docs/mpi.md").read_text()
+    script = "\n".join([*re.findall(r"```python\n(.*?)```", page, re.DOTALL), "print(comm.size)"])
+    assert printed(mpiexec("-n", 2, sys.executable, "-c", script)).count("2") == 2
 
 
 def test_ranks_take_devices_in_turn_and_share_the_cores(sycl, tmp_path):

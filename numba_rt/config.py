@@ -6,6 +6,8 @@ from pathlib import Path
 
 from . import _ranks
 
+_ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
+
 
 def default_device() -> str | None:
     """NUMBA_RT_DEVICE: the selector used where none is given."""
@@ -29,12 +31,12 @@ def host_cpu() -> str | None:
 
 def use_libmvec() -> bool:
     """NUMBA_RT_LIBMVEC: 0 keeps host kernels from calling glibc's vector math."""
-    return os.environ.get("NUMBA_RT_LIBMVEC") != "0"
+    return _switch("NUMBA_RT_LIBMVEC", default=True)
 
 
 def boundscheck() -> bool:
     """NUMBA_RT_BOUNDSCHECK: 1 turns bounds checks on in every kernel that is defined from now."""
-    return os.environ.get("NUMBA_RT_BOUNDSCHECK", "") not in ("", "0")
+    return _switch("NUMBA_RT_BOUNDSCHECK", default=False)
 
 
 def cache_dir() -> Path:
@@ -58,3 +60,10 @@ def cache_size() -> int:
     if not 0 <= size < math.inf:
         raise ValueError(f"NUMBA_RT_CACHE_SIZE must be a number of MiB, or 0, not {setting!r}")
     return int(size)
+
+
+def _switch(name: str, *, default: bool) -> bool:
+    setting = os.environ.get(name, "").strip().lower()
+    if setting and setting not in _ON + _OFF:
+        raise ValueError(f"{name} must be 1 or 0, not {os.environ[name]!r}")
+    return setting in _ON if setting else default

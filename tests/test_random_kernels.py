@@ -1,4 +1,6 @@
 import pytest
+import random_branches
+import random_indices
 from random_kernels import Trial
 
 
@@ -6,3 +8,13 @@ from random_kernels import Trial
 @pytest.mark.parametrize("seed", [*range(30), 1743, 2815])
 def test_against_plain_python(device, seed):
     Trial(seed).check([device])
+
+
+@pytest.mark.parametrize("seed", [*range(16), 53, 73, 96])
+def test_indices_against_numpy(device, seed):
+    random_indices.Trial(seed).check([device])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_branches_against_plain_python(device, seed):
+    random_branches.Trial(seed).check([device])

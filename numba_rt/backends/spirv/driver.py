@@ -18,6 +18,7 @@ from ...runtime.event import Event
 from ...runtime.memory_pool import POOL_SHARE
 from . import arrays, fill, icd
 from .codegen import candidates, code_of
+from .cores import start_on_own_share
 from .workers import trial_builder
 
 # A CPU runs a group as one loop, so large ones are cheapest; a GPU wants many small ones.
@@ -191,7 +192,8 @@ class SyclBackend:
     name = "SYCL"
 
     def __init__(self) -> None:
-        icd.register_wheels_driver()
+        self._is_started = False
+        self._obstacle = icd.register_wheels_driver()
         self._drivers: dict[Native, SyclDriver] = {}
         self._lock = threading.Lock()
 
@@ -201,7 +203,15 @@ class SyclBackend:
                 self._drivers[device] = SyclDriver(device)
             return self._drivers[device]
 
+    def _start_cpu_drivers(self) -> None:
+        for driver in self.drivers():
+            if driver.preference == _PREFERENCES["cpu"]:
+                driver.open_queue(None, synchronous=False, profiling=False)
+
     def drivers(self) -> list[Driver]:
+        if not self._is_started:
+            self._is_started = True
+            start_on_own_share(self._start_cpu_drivers)
         devices = [] if isinstance(_dpctl(), ImportError) else _dpctl().get_devices()
         return [self._driver(device) for device in devices if _is_usable(device)]
 
@@ -212,6 +222,8 @@ class SyclBackend:
             return f"There is no SYCL device: dpctl has no wheels for {platform.machine()}."
         if isinstance(_dpctl(), ImportError):
             return f"There is no SYCL device: {_dpctl()}. Install numba-rt with its 'sycl' extra."
+        if self._obstacle:
+            return f"There is no SYCL device: {self._obstacle}"
         if icd.wheels_driver() is None:
             return "There is no SYCL device: install intel-opencl-rt, or your GPU's driver."
         return (

@@ -5,6 +5,7 @@ import math
 import os
 import platform
 import signal
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -252,10 +253,13 @@ def test_other_kinds_of_host(python, bits, settings):
         def cube_root(item, x):
             x[item.get_id(0)] = math.cbrt(x[item.get_id(0)])
 
-        exact = np.cbrt((x := t.astype("f4")).astype("f8"))
-        cube_root[x.size](x)
-        assert (abs(x - exact) <= 2 * np.spacing(x)).all()
+        for x in (t.astype("f4"), t):
+            exact = np.cbrt(x.astype(np.longdouble))
+            cube_root[x.size](x)
+            assert (abs(x - exact) <= 2 * np.spacing(x)).all()
+        cube_root[4](x := np.array([-0.0, -np.inf, np.nan, -8]))
+        assert repr(x.tolist()) == "[-0.0, -inf, nan, -2.0]"
         """,
-        PYTHONPATH=str(Path(__file__).parent),
+        PYTHONPATH=os.pathsep.join([str(Path(__file__).parent), *sys.path]),
         **settings,
     )

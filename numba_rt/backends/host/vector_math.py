@@ -32,6 +32,14 @@ def scalar_name(name: str, type_: str) -> str:
     return name + "f" * (type_ == "float")
 
 
+def refined_cube_root(builder: VectorBuilder, x: Value, root: Value) -> Value:
+    """One of Newton's steps, since glibc's scalar float64 root is off by 2.8 ULP too."""
+    other = builder.binary("fdiv", x, builder.binary("fmul", root, root))
+    error = builder.binary("fdiv", builder.binary("fsub", root, other), Value(x.type, "3.0"))
+    is_number = builder.emit("fcmp", "i1", error, error, detail="ord")  # not so for 0 or infinity
+    return builder.select(is_number, builder.binary("fsub", root, error), root)
+
+
 def _lanes(type_: str) -> int:
     return host_cpu().vector_bits // 8 // size_of(type_)
 

@@ -15,7 +15,7 @@ from .memory import VECTOR_ELEMENTS, VectorMemory
 from .sub_groups import collective
 from .trends import Trends
 from .updates import RowUpdates, is_update, update_own
-from .vector_math import call_vector_math, has_vector_math, scalar_name
+from .vector_math import call_vector_math, has_vector_math, refined_cube_root, scalar_name
 
 # Intrinsics that take vectors, and how many of their leading operands are vectors.
 _VECTOR_INTRINSICS = (
@@ -55,9 +55,10 @@ class Widener:
         if instruction.calls(builtins.MATH):
             detail = scalar_name(builtins.math_function(instruction) or "", instruction.type)
         flags, suffix = instruction.flags, instruction.suffix
-        return self._builder.emit(
+        result = self._builder.emit(
             instruction.opcode, type_, *operands, flags=flags, detail=detail, suffix=suffix
         )
+        return refined_cube_root(self._builder, operands[0], result) if detail == "cbrt" else result
 
     def _parts(self, instruction: Instruction, mask: Mask) -> Parts:
         builder, values = self._builder, self._values

@@ -1,15 +1,18 @@
 """A bounded folder of checksummed entries, which many processes may use at once.
 
 An entry appears by a rename, and never changes, so nothing is locked. No failure of the file
-system is an error: what cannot be read is a miss, and what cannot be written is dropped.
+system is an error: what cannot be read is a miss, and what cannot be written is dropped. A
+full disk gives a warning.
 """
 
 import contextlib
+import errno
 import hashlib
 import json
 import os
 import re
 import secrets
+import warnings
 import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -65,8 +68,11 @@ def store(key: str, data: object) -> None:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         partial.write_bytes(contents)
         partial.replace(path)
-    except OSError:
+    except OSError as error:
         _remove(partial)
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            message = f"numba_rt cannot store kernels in {path.parent}: {error.strerror}"
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
     else:
         _keep_within(limit, path.parent, len(contents))
 

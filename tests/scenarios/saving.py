@@ -58,7 +58,8 @@ def leftovers():
 
 x = rt.zeros(100_000, int)
 cached = set(cache.iterdir())
-with no_file_above(100):  # the cache is no reason for a kernel to fail
+# The cache is no reason for a kernel to fail.
+with no_file_above(100), pytest.warns(RuntimeWarning, match=os.strerror(errno.EFBIG)):
     add[x.size](x)
 assert (x.to_numpy() == 1).all() and set(cache.iterdir()) == cached
 

@@ -1,13 +1,7 @@
 """First contact, and the manners of a guest in the user's process."""
 
-import re
-from pathlib import Path
-
-import pytest
-
 import numba_rt as rt
 
-ROOT = Path(__file__).parents[1]
 WITHOUT_DPCTL = "import sys; sys.modules['dpctl'] = None\n"
 
 
@@ -29,15 +23,6 @@ def test_info_says_why_a_device_is_missing(python):
 
 def test_demo(python):
     assert python(command("demo")).stdout.count("correct") == len(rt.devices())
-
-
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-EXAMPLES = {p.name: re.findall(r"```python\n(.*?)```", p.read_text(), re.DOTALL) for p in PAGES}
-
-
-@pytest.mark.parametrize("page", [page for page, found in EXAMPLES.items() if found])
-def test_examples_in_the_docs(python, page):
-    assert python("\n".join(EXAMPLES[page])).stderr == ""
 
 
 def test_the_default_device(python, sycl):

@@ -5,12 +5,16 @@ first round's tests are repeated in front of the loop, and the load runs there i
 """
 
 import dataclasses
+from collections.abc import Iterator
 
 from . import builtins
 from .builder import Builder
 from .cfg import ControlFlow, Loop, sort_blocks
 from .divergence import acts_for_each_lane
-from .model import Block, Function, Instruction, Value
+from .model import FLOAT_OPERATIONS, Block, Function, Instruction, Value
+
+_REALS = ("float", "double")
+_ZEROS = {Value(type_, "0.000000e+00") for type_ in _REALS}
 
 
 def hoist_guarded_loads(function: Function) -> None:
@@ -20,16 +24,19 @@ def hoist_guarded_loads(function: Function) -> None:
         inside = [i for label in loop.body for i in function.blocks[label].instructions]
         if not is_innermost or any(map(_has_effect, inside)):
             continue
-        chain, results = _opening_blocks(function, loop), {i.result for i in inside}
+        outside = (block for label, block in function.blocks.items() if label not in loop.body)
+        entries = [block for block in outside for to in block.successors if to == loop.header]
+        if len(entries) != 1:
+            continue
+        chain = list(_while_repeatable(_opening_blocks(function, loop), entries[0]))
+        results = {instruction.result for instruction in inside}
         loads = [
             instruction
             for block in chain[1:]
             for instruction in block.instructions
             if instruction.opcode == "load" and instruction.operands[0] not in results
         ]
-        outside = (block for label, block in function.blocks.items() if label not in loop.body)
-        entries = [block for block in outside for to in block.successors if to == loop.header]
-        if loads and len(entries) == 1:
+        if loads:
             _hoist(function, entries[0], chain, loads)
     sort_blocks(function)
 
@@ -48,6 +55,29 @@ def _opening_blocks(function: Function, loop: Loop) -> list[Block]:
         if len(following) != 1 or following[0] == loop.header:
             return chain
         chain.append(function.blocks[following[0]])
+
+
+def _while_repeatable(chain: list[Block], entry: Block) -> Iterator[Block]:
+    """Up to the first test whose copy might come out differently in the first round.
+
+    A sum of products may be fused in one place and not in another. That cannot change zeros.
+    """
+    zeros: set[Value | None] = set(_ZEROS)
+    for phi in chain[0].phis:
+        if phi.operands[phi.labels.index(entry.label)] in _ZEROS:
+            zeros.add(phi.result)
+    uncertain: set[Value | None] = set()
+    for block in chain:
+        yield block
+        for instruction in block.instructions:
+            opcode, operands = instruction.opcode, instruction.operands
+            rounds = opcode in FLOAT_OPERATIONS or (opcode == "call" and instruction.type in _REALS)
+            if opcode in ("fadd", "fsub", "fmul") and zeros.issuperset(operands):
+                zeros.add(instruction.result)
+            elif rounds or uncertain.intersection(operands):
+                uncertain.add(instruction.result)
+        if uncertain.intersection(block.terminator.operands):
+            return
 
 
 def _hoist(function: Function, entry: Block, chain: list[Block], loads: list[Instruction]) -> None:

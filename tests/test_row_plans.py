@@ -81,6 +81,27 @@ def test_a_load_behind_a_loops_exit_does_not_run_early(launch):
         assert_array_equal(launch(k, 100, limit, places, x, np.zeros(100, "i8")), wanted)
 
 
+def test_a_load_runs_whichever_way_the_test_before_it_rounds(launch):
+    """A copy of the test may be fused differently, and so cannot speak for the loop's own."""
+
+    @rt.kernel
+    def k(item, rounds, xs, ys, steps, out):
+        i = item.get_id(0)
+        x, y = xs[i], ys[i]
+        for _ in range(rounds):
+            if x * x + y * y > 1:
+                break
+            x, y = x * x + steps[i], y / 2
+        out[i] = x
+
+    angles = np.linspace(0, 1.5, 4096)
+    xs, ys = np.cos(angles).astype("f4"), np.sin(angles).astype("f4")
+    out = launch(k, xs.size, 1, xs, ys, np.full_like(xs, 100), np.zeros_like(xs))
+    moved = out != xs
+    assert 0 < moved.sum() < xs.size
+    np.testing.assert_allclose(out[moved], xs[moved] ** 2 + 100, rtol=1e-6)
+
+
 def loop_on_each_side(item, n, x, flags, out):
     total = x[1]
     if flags[item.get_id(0)]:
@@ -108,8 +129,24 @@ def choice_that_a_loop_keeps(item, n, x, flags, out):
     out[item.get_id(0)] = total
 
 
+def branch_that_one_mode_keeps(item, n, x, flags, out):
+    total, own = x[1], x[item.get_id(0) % 300]
+    for k in range(n):
+        level = x[k + 9] if n > 7 else own
+        total += x[k]
+        if level > 4:
+            total *= x[k + 1]
+    out[item.get_id(0)] = total
+
+
 @pytest.mark.parametrize(
-    "function", [loop_on_each_side, branch_that_a_loop_keeps, choice_that_a_loop_keeps]
+    "function",
+    [
+        loop_on_each_side,
+        branch_that_a_loop_keeps,
+        choice_that_a_loop_keeps,
+        branch_that_one_mode_keeps,
+    ],
 )
 def test_items_that_differ_only_by_a_branch_keep_their_own_results(launch, function):
     """Intel's driver gives all of them the first lane's, unless it is misled."""

@@ -18,6 +18,7 @@ from .disguise import common_zero, disguised, own_zero
 _SCALARS = ("i1", "i8", "i16", "i32", "i64", "float", "double", "ptr")
 # The driver would move a disguise that all values have behind the join, so their numbers differ.
 _LAYERS = 8
+_TESTING = ("br", "select", "and", "or")
 
 
 def protect_joins(function: Function, ndim: int) -> None:
@@ -49,6 +50,54 @@ def _disguise_arrivals(function: Function, join: Block, ndim: int) -> None:
                         phi.operands[i] = disguised(builder, phi.operands[i], zero)
 
 
+def _is_logic(instruction: Instruction) -> bool:
+    return instruction.type == "i1" and instruction.opcode in _TESTING
+
+
+def _steady_values(loop: Loop, blocks: list[Block]) -> set[Value]:
+    """What may be the same in all rounds of a loop, or of a copy that the driver makes of it.
+
+    In a copy, `x[k] if mode else own` is just `own`. `blocks` are the loop's, in order.
+    """
+    inside = [instruction for block in blocks for instruction in block.instructions]
+    definitions = {i.result: i for i in inside if i.result}
+    carried = blocks[0].phis
+    steady = {operand for i in inside for operand in i.operands} - definitions.keys()
+
+    def alternatives(instruction: Instruction) -> list[Value]:
+        """The operands to which it may be reduced."""
+        operands = instruction.operands
+        if instruction in carried:
+            pairs = zip(operands, instruction.labels, strict=True)
+            return [value for value, label in pairs if label in loop.body]
+        if instruction.opcode == "select":
+            return operands[1:] if operands[0] in steady else []
+        return operands if instruction.opcode == "phi" or _is_logic(instruction) else []
+
+    def may_keep_itself(phi: Instruction) -> bool:
+        seen, pending = set(), alternatives(phi)
+        while pending:
+            if (value := pending.pop()) in definitions and value not in seen:
+                seen.add(value)
+                pending += alternatives(definitions[value])
+        return phi.result in seen
+
+    def is_steady(instruction: Instruction) -> bool:
+        return (
+            steady.issuperset(instruction.operands)
+            or not steady.isdisjoint(alternatives(instruction))
+            or (instruction in carried and may_keep_itself(instruction))
+        )
+
+    known = -1
+    while known < len(steady):
+        known = len(steady)
+        for value, instruction in definitions.items():
+            if value not in steady and is_steady(instruction):
+                steady.add(value)
+    return steady
+
+
 class _Conditions:
     """Makes each condition on which work-items may differ seem to change from round to round."""
 
@@ -59,18 +108,13 @@ class _Conditions:
     def keep_in_loops(self) -> None:
         loops = self._flow.loops.values()
         innermost = {label: loop for loop in loops for label in loop.body}
-        changing = {loop: self._changed_by(loop) for loop in loops}
+        exposed = {loop: self._exposed_conditions(loop) for loop in loops}
         wanted: dict[Instruction, dict[Value, Value]] = {}
         for label, loop in innermost.items():
             for instruction in list(self._function.blocks[label].instructions):
-                if instruction.opcode in ("br", "select", "and", "or"):
-                    wanted[instruction] = {
-                        value: self._zero_in(loop)
-                        for value in instruction.operands
-                        if value.type == "i1"
-                        and self._shape(value) != UNIFORM
-                        and value not in changing[loop]
-                    }
+                if instruction.opcode in _TESTING:
+                    conditions = exposed[loop].intersection(instruction.operands)
+                    wanted[instruction] = {value: self._zero_in(loop) for value in conditions}
 
         def disguise(builder: Builder, instruction: Instruction) -> None:
             zeros = wanted.get(instruction, {})
@@ -81,14 +125,12 @@ class _Conditions:
 
         rewrite(self._function, disguise)
 
-    def _changed_by(self, loop: Loop) -> set[Value | None]:
-        blocks = self._function.blocks
-        changing = {phi.result for phi in blocks[loop.header].phis}
-        for label in (label for label in self._flow.order if label in loop.body):
-            for instruction in blocks[label].instructions:
-                if changing.intersection(instruction.operands):
-                    changing.add(instruction.result)
-        return changing
+    def _exposed_conditions(self, loop: Loop) -> set[Value]:
+        """Not those that the loop combines from others, whose disguise serves."""
+        blocks = [self._function.blocks[label] for label in self._flow.order if label in loop.body]
+        combined = {i.result for block in blocks for i in block.instructions if _is_logic(i)}
+        steady = _steady_values(loop, blocks) - combined
+        return {value for value in steady if value.type == "i1" and self._shape(value) != UNIFORM}
 
     def _new_zero(self, loop: Loop) -> Value:
         """It is shifted in each round."""

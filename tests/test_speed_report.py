@@ -92,3 +92,21 @@ def test_a_clamped_index_is_no_gather_on_the_host(device):
 
     found = report(clamped, 4, np.ones(4), np.ones(4), device=device)
     assert len(found.gathers) == (device.name != "host")
+
+
+def test_an_index_from_the_end_has_no_check():
+    def ends(item, x, out):
+        out[item.get_id(0)] = x[-1] + x[-1 - item.get_id(0)]
+
+    assert report(ends, 4, np.ones(4), np.ones(4)).wraparound_checks == ()
+
+
+def test_a_private_array_is_a_gather_only_where_its_index_is_unknown():
+    def pair(item, n, x):
+        fixed, indexed = rt.PrivateArray(2, np.float32), rt.PrivateArray(4, np.float32)
+        fixed[0], fixed[1] = x[item.get_id(0)], 2
+        indexed[n & 3] = fixed[0] * fixed[1]
+        x[item.get_id(0)] = indexed[1]
+
+    found = report(pair, 4, 1, np.ones(4, "f4"))
+    assert sources(found.gathers) == ["indexed[n & 3] = fixed[0] * fixed[1]"]

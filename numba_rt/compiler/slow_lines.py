@@ -25,7 +25,7 @@ from .library import FLOAT64, WEAK_FLOAT64
 from .neutral import LOOP_FORMS, as_model
 from .target import DeviceFunction
 
-_WRAP_NOTE = f"{builtins.PREFIX}note.wrap"  # void (i64 site, i1 wraps)
+_WRAP_NOTE = f"{builtins.PREFIX}note.wrap"  # void (i64 site, i1 wraps, i1 is_negative)
 _ACCESS_NOTE = f"{builtins.PREFIX}note.access"  # void (i64 site, ptr, i64 size)
 _ADDRESSING = frozenset("getelementptr addrspacecast add sub mul shl or".split())
 
@@ -48,7 +48,7 @@ def find_slow_lines(
         return _simplified(module)
 
     noted = optimised(options)
-    wraps = [note for note in _notes(noted, _WRAP_NOTE) if note.operands[1].ref != "false"]
+    wraps = list(filter(_is_checked, _notes(noted, _WRAP_NOTE)))
     # Without wraparound, so that a line is blamed for it only once.
     plain = optimised(Options(False, options.boundscheck, options.fastmath)) if wraps else noted
     is_float32 = types.float32 in (dtypes := set(_dtypes(passed))) and types.float64 not in dtypes
@@ -85,13 +85,12 @@ def _add_notes(function: Function) -> None:
             assert instruction.result
             builder.block.instructions.append(instruction)
             index, _, site = instruction.operands
-            builder.call(_WRAP_NOTE, "void", site, builder.compare("ne", instruction.result, index))
+            wraps = builder.compare("ne", instruction.result, index)
+            builder.call(_WRAP_NOTE, "void", site, wraps, builder.compare("slt", index, i64(0)))
             return True
         if instruction.opcode in ("load", "store"):
-            pointer, element = (
-                instruction.operands[-1],
-                instruction.result or instruction.operands[0],
-            )
+            pointer = instruction.operands[-1]
+            element = instruction.result or instruction.operands[0]
             if pointer.type == "ptr" and (line := site_behind(pointer)):
                 builder.call(_ACCESS_NOTE, "void", line, pointer, i64(size_of(element.type)))
         return None
@@ -103,6 +102,21 @@ def _notes(function: Function, name: str) -> list[Instruction]:
     return [instruction for instruction in function.instructions() if instruction.calls(name)]
 
 
+def _is_checked(note: Instruction) -> bool:
+    """An index such as -1 needs no check either."""
+    _, wraps, is_negative = note.operands
+    return wraps.ref != "false" and is_negative.ref != "true"
+
+
+def _is_register(pointer: Value, definitions: dict[Value, Instruction]) -> bool:
+    """A fixed element of a private array, which only its note keeps in memory."""
+    definition = definitions.get(pointer)
+    if definition and definition.opcode == "getelementptr":
+        base, *indices = definition.operands
+        return not any(index.is_local for index in indices) and _is_register(base, definitions)
+    return definition is not None and definition.opcode == "alloca"
+
+
 def _gathers(function: Function, lanes: LaneLayout) -> list[Instruction]:
     flow = ControlFlow(function)
     if not flow.is_reducible:
@@ -112,8 +126,14 @@ def _gathers(function: Function, lanes: LaneLayout) -> list[Instruction]:
     shape = divergence.shape
     if lanes.follows_trends:
         shape = Outlook(function, divergence, max(lanes.width, 2)).shape
-    notes = _notes(function, _ACCESS_NOTE)
-    return [n for n in notes if not is_dense(shape(n.operands[1]), n.operands[2].integer or 0)]
+    definitions = function.definitions()
+
+    def is_gather(note: Instruction) -> bool:
+        _, pointer, size = note.operands
+        is_spread = not is_dense(shape(pointer), size.integer or 0)
+        return is_spread and not _is_register(pointer, definitions)
+
+    return list(filter(is_gather, _notes(function, _ACCESS_NOTE)))
 
 
 def _computes_doubles(function: Function) -> bool:

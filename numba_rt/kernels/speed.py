@@ -45,7 +45,9 @@ class SpeedReport:
             lines = [f"Not vectorised across work-items{loops}."]
         findings = {
             "Gathers or scatters; neighbours should use neighbouring elements": self.gathers,
-            "Wraparound checks; wraparound=False removes them": self.wraparound_checks,
+            "Wraparound checks; with no negative index, set wraparound=False": (
+                self.wraparound_checks
+            ),
             "float64 in a float32 kernel; cast with np.float32": self.float64,
         }
         for heading, sites in findings.items():

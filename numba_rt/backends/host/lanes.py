@@ -107,8 +107,10 @@ class VectorBuilder(Builder):
         for value, factor in linear_terms(instruction, moving):
             stride = parts[value][1]
             stride = stride if stride.type == type_ else self.emit("trunc", type_, stride)
-            is_known = isinstance(factor, int)
-            scale = Value(type_, str(wrapped(factor, type_))) if is_known else parts[factor][0]  # type: ignore[arg-type,index]
+            if isinstance(factor, int):
+                scale = Value(type_, str(wrapped(factor, type_)))
+            else:
+                scale = parts[factor][0]
             total = self.binary("add", total, self.binary("mul", stride, scale))
         return total
 

@@ -44,11 +44,10 @@ def unlock_local_atomics(function: Function) -> None:
     definitions = function.definitions()
 
     def unlock(builder: Builder, update: Instruction) -> Value | None:
-        if update.opcode == "atomicrmw" and memories_of(update.operands[0], definitions) == {
-            "local"
-        }:
-            return _own_update(builder, update)
-        return None
+        if update.opcode != "atomicrmw":
+            return None
+        is_local = memories_of(update.operands[0], definitions) == {"local"}
+        return _own_update(builder, update) if is_local else None
 
     rewrite(function, unlock)
 

@@ -56,10 +56,8 @@ class RowUpdates:
 
     def _as_one(self, update: Instruction, mask: Mask) -> Value:
         builder, operation = self._builder, _operation_of(update)
-        pointer, vector = (
-            self._values.first(update.operands[0]),
-            self._values.vector(update.operands[1]),
-        )
+        pointer = self._values.first(update.operands[0])
+        vector = self._values.vector(update.operands[1])
         kind = "scan" if update.result in self._values.used else "reduce"
         running = collective(builder, [kind, MERGERS[operation], update.type], [vector], mask)
         total = builder.lane(running, i32(builder.width - 1))

@@ -34,10 +34,8 @@ def vectorise(
 def _can_run_without_lanes(instruction: Instruction) -> bool:
     if instruction.opcode == "call":
         return is_vector_intrinsic(instruction)
-    touches_memory = instruction.opcode in ("load", "store", "fence") or acts_for_each_lane(
-        instruction
-    )
-    return not touches_memory and instruction.opcode not in DIVISIONS
+    needs_lanes = instruction.opcode in DIVISIONS | {"load", "store", "fence"}
+    return not needs_lanes and not acts_for_each_lane(instruction)
 
 
 class _Vectoriser:

@@ -196,7 +196,7 @@ class Widener:
             (builder.wide(t), builder.variable(builder.wide(t))) for t in members if t != "void"
         ]
 
-        def run(lane: Value) -> None:
+        with builder.each_lane(mask) as lane:
             scalars = [read(lane) for read in readers]
             pairs = zip(scalars, instruction.operands, strict=True)
             scalars = [
@@ -211,9 +211,6 @@ class Widener:
                     "insertelement", type_, builder.load(type_, slot), member, lane
                 )
                 builder.store(vector, slot)
-
-        with builder.each_lane(mask) as lane:
-            run(lane)
 
         whole = Value(builder.wide(instruction.type), "poison")
         for i, (type_, slot) in enumerate(results):

@@ -54,8 +54,11 @@ static PyObject *open_device(PyObject *Py_UNUSED(module), PyObject *args, PyObje
                                      &flags[0], &flags[1], &flags[2]) ||
         !(device.name = copy_text(name)))
         return NULL;
-    if (!(device.pool = rt_pool_new(pool_limit)) || !(kept = malloc(sizeof *kept)))
+    if (!(kept = malloc(sizeof *kept)) || !(device.pool = rt_pool_new(pool_limit))) {
+        free(kept);
+        free(device.name);
         return PyErr_NoMemory();
+    }
     device.has_float64 = flags[0];
     device.host_reads_device_memory = flags[1];
     device.kernels_reach_host_memory = flags[2];
@@ -86,15 +89,24 @@ RT_FUNCTION(new_program)
                           &uses_scratch))
         return NULL;
     Py_ssize_t arrays = PyTuple_GET_SIZE(array_names);
-    numba_rt_program *program = malloc(sizeof *program + (size_t)arrays * sizeof(char *));
+    numba_rt_program *program = calloc(1, sizeof *program + (size_t)arrays * sizeof(char *));
     if (!program)
         return PyErr_NoMemory();
-    *program = (numba_rt_program){Py_NewRef(owner), copy_text(name), (char **)(program + 1),
-                                  record_size,      uses_scratch,    NULL};
+    *program = (numba_rt_program){owner,       copy_text(name), (char **)(program + 1),
+                                  record_size, uses_scratch,    NULL};
     bool ok = program->name;
     for (Py_ssize_t i = 0; ok && i < arrays; i++)
         ok = (program->array_names[i] = copy_text(PyTuple_GET_ITEM(array_names, i)));
-    return ok ? PyLong_FromVoidPtr(program) : NULL;
+    PyObject *address = ok ? PyLong_FromVoidPtr(program) : NULL;
+    if (address) {
+        Py_INCREF(owner);
+        return address;
+    }
+    for (Py_ssize_t i = 0; i < arrays; i++)
+        free(program->array_names[i]);
+    free(program->name);
+    free(program);
+    return NULL;
 }
 
 /* Queues */
@@ -168,7 +180,7 @@ RT_FUNCTION(queue_wait)
     numba_rt_queue *queue;
     if (!PyArg_ParseTuple(args, "O&", rt_as_queue, &queue))
         return NULL;
-    return rt_none_or_raise(numba_rt_queue_wait(queue));
+    return rt_none_or_raise(rt_queue_catch_up(queue) < 0 ? -1 : numba_rt_queue_wait(queue));
 }
 
 RT_FUNCTION(queue_is_idle)
@@ -180,15 +192,6 @@ RT_FUNCTION(queue_is_idle)
     bool idle = rt_queue_is_idle(queue);
     rt_restore_gil(gil);
     return PyBool_FromLong(idle);
-}
-
-RT_FUNCTION(drain)
-{
-    (void)args;
-    PyThreadState *gil = rt_release_gil();
-    rt_queues_drain();
-    rt_restore_gil(gil);
-    Py_RETURN_NONE;
 }
 
 /* Events */
@@ -207,7 +210,12 @@ RT_FUNCTION(event_wait)
     numba_rt_event *event;
     if (!PyArg_ParseTuple(args, "O&", rt_as_event, &event))
         return NULL;
-    return rt_none_or_raise(numba_rt_event_wait(event));
+    PyThreadState *gil = rt_release_gil();
+    int status = rt_recorder ? 0 : rt_event_block_interruptibly(event);
+    if (status == 0)
+        status = numba_rt_event_wait(event);
+    rt_restore_gil(gil);
+    return rt_none_or_raise(status);
 }
 
 RT_FUNCTION(event_is_done)
@@ -226,10 +234,12 @@ RT_FUNCTION(event_times)
     if (!event->queue || !event->queue->profiling)
         Py_RETURN_NONE;
     PyThreadState *gil = rt_release_gil();
-    rt_event_block(event);
-    if (event->backend->read_times)
+    int status = rt_event_block_interruptibly(event);
+    if (status == 0 && event->backend->read_times)
         event->backend->read_times(event);
     rt_restore_gil(gil);
+    if (status < 0)
+        return rt_raise();
     return Py_BuildValue("KKK", event->times[RT_TIME_SUBMIT], event->times[RT_TIME_START],
                          event->times[RT_TIME_END]);
 }
@@ -262,7 +272,6 @@ PyMethodDef rt_runtime_functions[] = {
     RT_ENTRY(queue_place),
     RT_ENTRY(queue_wait),
     RT_ENTRY(queue_is_idle),
-    RT_ENTRY(drain),
     RT_ENTRY(adopt_event),
     RT_ENTRY(event_wait),
     RT_ENTRY(event_is_done),

@@ -159,7 +159,7 @@ static bool launch_tiles(chain *self, const rt_launch *launch, argument_list *li
     const rt_sycl_kernel *kernel = launch->kernel->native;
     const int64_t *global = launch->space.global, ndim = launch->space.ndim;
     int64_t local[3] = {1, 1, 1}, tile[3], offset[3] = {0};
-    if (launch->kernel->grouped)
+    if (launch->space.local[0])
         memcpy(local, launch->space.local, sizeof local);
     else
         choose_group(launch, local);
@@ -260,15 +260,17 @@ static bool copy_row(void *parts, const rt_plan *plan, char *to, const char *fro
 
 enum {
     KERNEL_RANK = 6,
-    FOLDED = 4,
-    ROWS_PER_ITEM = 16
-}; /* the kernel's first dimension spans FOLDED axes */
+    FOLDED = 4, /* axes in the kernel's first dimension */
+    ROWS_PER_ITEM = 16,
+    TILE_COLUMNS = 64,
+    BLOCK_COLUMNS = 4096,
+};
 
 /* The arguments are those of numba_rt/transfer/strided.py. */
 static bool copy_with_kernel(void *parts, const rt_plan *plan, char *to, const char *from)
 {
     const rt_axis *axes = plan->copy.axes + plan->loops;
-    uint64_t values[4 + 3 * KERNEL_RANK] = {(uintptr_t)to, 0, (uintptr_t)from, 0};
+    uint64_t values[5 + 3 * KERNEL_RANK] = {(uintptr_t)to, 0, (uintptr_t)from, 0};
     int32_t types[Py_ARRAY_LENGTH(values)];
     rt_launch launch = {plan->kernel, {3, {1, 1, 1}, {0}}, Py_ARRAY_LENGTH(values), types, values};
     for (int64_t i = 0; i < launch.count; i++)
@@ -280,6 +282,14 @@ static bool copy_with_kernel(void *parts, const rt_plan *plan, char *to, const c
         values[4 + i + 2 * KERNEL_RANK] = (uint64_t)(axes[i].from / plan->copy.unit);
     }
     launch.space.global[1] = rt_divide_up(launch.space.global[1], ROWS_PER_ITEM);
+    int64_t width = 1;
+    if (plan->kernel->device->kernels_reach_host_memory) { /* a CPU is best at loops along rows */
+        bool transposes = llabs(axes[FOLDED].from) < llabs(axes[FOLDED + 1].from);
+        width = transposes && axes[FOLDED].extent > 1 ? TILE_COLUMNS : BLOCK_COLUMNS;
+        launch.space.local[0] = launch.space.local[1] = launch.space.local[2] = 1;
+    }
+    values[launch.count - 1] = (uint64_t)width;
+    launch.space.global[2] = rt_divide_up(launch.space.global[2], width);
     return launch_kernel(parts, &launch);
 }
 
@@ -292,12 +302,12 @@ static const rt_engine engines[] = {
 
 /* The seam */
 
+static const char AFTER_FORK[] =
+    "a SYCL device cannot be used after fork; start processes with the 'spawn' method";
+
 static int fail_if_forked(void)
 {
-    if (!forked)
-        return 0;
-    return rt_fail(rt_python.backend_error, "a SYCL device cannot be used after fork; "
-                                            "start processes with the 'spawn' method");
+    return forked ? rt_fail(rt_python.backend_error, "%s", AFTER_FORK) : 0;
 }
 
 static bool submit_command(chain *self, const rt_command *command)
@@ -402,10 +412,21 @@ static bool poll(numba_rt_event *event)
     return forked || dpctl.Event_GetCommandExecutionStatus(event->native) == DPCTL_STATUS_COMPLETE;
 }
 
-static void wait_for(numba_rt_event *event)
+static void wait_and_delete(void *handle)
 {
-    if (!forked)
-        dpctl.Event_Wait(event->native);
+    dpctl.Event_Wait(handle);
+    dpctl.Event_Delete(handle);
+}
+
+static int wait_for(numba_rt_event *event, bool interruptible)
+{
+    if (forked || (interruptible && poll(event)))
+        return 0;
+    void *copy = interruptible ? dpctl.Event_Copy(event->native) : NULL;
+    if (copy)
+        return rt_block_elsewhere(wait_and_delete, copy);
+    dpctl.Event_Wait(event->native);
+    return 0;
 }
 
 static void read_times(numba_rt_event *event)
@@ -443,7 +464,7 @@ static void close_queue(numba_rt_queue *queue)
 
 static void note_fork(numba_rt_queue *queue)
 {
-    (void)queue;
+    queue->refusal = AFTER_FORK;
     forked = true;
 }
 
@@ -477,6 +498,9 @@ static int build(numba_rt_kernel *kernel, const numba_rt_kernel *sibling)
 {
     if (fail_if_forked() < 0)
         return -1;
+    rt_sycl_kernel *built = malloc(sizeof *built);
+    if (!built)
+        return rt_fail_no_memory();
     void *bundle = sibling
                        ? ((const rt_sycl_kernel *)sibling->native)->bundle
                        : dpctl.KernelBundle_CreateFromSpirv(kernel->context->native,
@@ -486,12 +510,10 @@ static int build(numba_rt_kernel *kernel, const numba_rt_kernel *sibling)
     if (!handle) {
         if (bundle && !sibling)
             dpctl.KernelBundle_Delete(bundle);
+        free(built);
         return fail_build(kernel);
     }
 
-    rt_sycl_kernel *built = malloc(sizeof *built);
-    if (!built)
-        return rt_fail_no_memory();
     *built = (rt_sycl_kernel){handle, bundle, (int64_t)dpctl.Kernel_GetWorkGroupSize(handle)};
     kernel->native = built;
     kernel->parameter_count = (int64_t)dpctl.Kernel_GetNumArgs(handle) - 2 * kernel->ndim;

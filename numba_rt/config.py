@@ -4,6 +4,10 @@ import math
 import os
 from pathlib import Path
 
+from . import _ranks
+
+_ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
+
 
 def default_device() -> str | None:
     """NUMBA_RT_DEVICE: the selector used where none is given."""
@@ -11,10 +15,10 @@ def default_device() -> str | None:
 
 
 def host_threads() -> int:
-    """NUMBA_RT_NUM_THREADS: threads of the host device; by default one for each usable core."""
+    """NUMBA_RT_NUM_THREADS: threads of the host device; by default this rank's share of cores."""
     setting = os.environ.get("NUMBA_RT_NUM_THREADS", "").strip()
     if not setting:
-        return len(os.sched_getaffinity(0))
+        return len(_ranks.share_of_cores())
     if not setting.isdecimal() or not 1 <= int(setting) <= 4096:
         raise ValueError(f"NUMBA_RT_NUM_THREADS must be a number from 1 to 4096, not {setting!r}")
     return int(setting)
@@ -27,12 +31,12 @@ def host_cpu() -> str | None:
 
 def use_libmvec() -> bool:
     """NUMBA_RT_LIBMVEC: 0 keeps host kernels from calling glibc's vector math."""
-    return os.environ.get("NUMBA_RT_LIBMVEC") != "0"
+    return _switch("NUMBA_RT_LIBMVEC", default=True)
 
 
 def boundscheck() -> bool:
     """NUMBA_RT_BOUNDSCHECK: 1 turns bounds checks on in every kernel that is defined from now."""
-    return os.environ.get("NUMBA_RT_BOUNDSCHECK", "") not in ("", "0")
+    return _switch("NUMBA_RT_BOUNDSCHECK", default=False)
 
 
 def cache_dir() -> Path:
@@ -56,3 +60,10 @@ def cache_size() -> int:
     if not 0 <= size < math.inf:
         raise ValueError(f"NUMBA_RT_CACHE_SIZE must be a number of MiB, or 0, not {setting!r}")
     return int(size)
+
+
+def _switch(name: str, *, default: bool) -> bool:
+    setting = os.environ.get(name, "").strip().lower()
+    if setting and setting not in _ON + _OFF:
+        raise ValueError(f"{name} must be 1 or 0, not {os.environ[name]!r}")
+    return setting in _ON if setting else default

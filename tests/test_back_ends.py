@@ -5,6 +5,7 @@ import math
 import os
 import platform
 import signal
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -238,7 +239,7 @@ def test_other_kinds_of_host(python, bits, settings):
         pytest.skip("this CPU cannot run that code")
     python(
         """
-        import numba_rt as rt
+        import math, numba_rt as rt
         from random_kernels import Trial
         from numba_rt._demo import damped_wave, np
 
@@ -247,7 +248,18 @@ def test_other_kinds_of_host(python, bits, settings):
         t, out = np.linspace(0, 9, 300_007), np.zeros(300_007)
         damped_wave[t.size](0.5, t, out)
         assert np.allclose(out, np.exp(-0.5 * t) * np.sin(t), 0, 1e-14)
+
+        @rt.kernel
+        def cube_root(item, x):
+            x[item.get_id(0)] = math.cbrt(x[item.get_id(0)])
+
+        for x in (t.astype("f4"), t):
+            exact = np.cbrt(x.astype(np.longdouble))
+            cube_root[x.size](x)
+            assert (abs(x - exact) <= 2 * np.spacing(x)).all()
+        cube_root[4](x := np.array([-0.0, -np.inf, np.nan, -8]))
+        assert repr(x.tolist()) == "[-0.0, -inf, nan, -2.0]"
         """,
-        PYTHONPATH=str(Path(__file__).parent),
+        PYTHONPATH=os.pathsep.join([str(Path(__file__).parent), *sys.path]),
         **settings,
     )

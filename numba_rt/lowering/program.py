@@ -1,6 +1,6 @@
 """One specialisation of a kernel, and its code for each device."""
 
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from numba.core import types
@@ -12,7 +12,9 @@ from ..compiler.neutral import NeutralModule
 from ..compiler.print_formats import printed_text
 from ..errors import ArgumentError
 from ..runtime.driver import Code, Driver
-from .c_interface import MAX_ARGS
+
+# SPIR-V allows 255 parameters. Two are hidden ones, and six give a launch's offsets and extents.
+_MAX_SLOTS = 247
 
 
 class Program:
@@ -24,9 +26,9 @@ class Program:
     def __init__(
         self, name: str, signature: tuple, module: NeutralModule, *, cache: bool = False
     ) -> None:
-        if len(module.parameters) > MAX_ARGS - 2:
+        if len(module.parameters) > _MAX_SLOTS:
             raise ArgumentError(
-                f"{name}: the arguments need more than {MAX_ARGS - 2} parameter slots "
+                f"{name}: the arguments need more than {_MAX_SLOTS} parameter slots "
                 "(an array takes one, and up to two more for each dimension)"
             )
         self.name, self.signature, self.module = name, signature, module
@@ -56,10 +58,10 @@ class Program:
     def write_prints(self, data: bytes) -> None:
         print(printed_text(data, self.module.print_formats), end="", flush=True)
 
-    def raise_fault(
+    def exception_of_fault(
         self, code: int, linear_id: int, extents: tuple[int, ...], label: str
-    ) -> NoReturn:
+    ) -> BaseException:
         """`label` is that of a virtual device, or empty."""
         position = np.unravel_index(linear_id, extents[: self.module.ndim])
         where = f"{self.name} on {label}" if label else self.name
-        raise self.module.faults.exception_for(code, where, tuple(map(int, position)))
+        return self.module.faults.exception_for(code, where, tuple(map(int, position)))

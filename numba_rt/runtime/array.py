@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from .. import _core
+from ..errors import BackendError
 from . import dlpack
 from .device import Device
 from .layout import Layout, address_of, basic_index, numpy_view, order_of
@@ -182,7 +183,7 @@ class USMArray(_core.Array):
         """For protocols that cannot pass on pending work."""
         self._queue.wait()
         if self._queue.sycl_queue is not None:
-            _core.queue_share(self._queue._handle)
+            self._queue._share()
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self.device._driver.dlpack_device(self._queue.sycl_queue)
@@ -205,6 +206,12 @@ class USMArray(_core.Array):
         own = self.__dlpack_device__()
         if dl_device is not None and tuple(dl_device) != own:
             raise BufferError(f"an array on {self.device} cannot go to DLPack's {dl_device}")
+        # mpi4py asks in this way, and gives the address to a library that may not know the device.
+        if isinstance(stream, int) and stream == -1 and not self._is_host_readable():
+            raise BufferError(
+                f"the host cannot read device memory of {self.device}: for MPI, stage it with "
+                "numba_rt.mpi_buffer, or allocate with usm_type='shared'"
+            )
         exported = self._copied(self._queue, self.usm_type) if copy else self
         exported._hand_over()
         return dlpack.capsule_of(exported._as_numpy(), own, max_version)
@@ -236,8 +243,32 @@ def allocate(
     return _core.allocate(queue, shape, dtype, USM_TYPES[usm_type])
 
 
-def _restored(values: np.ndarray, device: Device, usm_type: str) -> USMArray:
-    return USMArray._of_numpy(values)._copied(as_queue(device), usm_type)
+class _Unrestored:
+    """An unpickled array whose device this process cannot use. Any use of it says why.
+
+    A worker of `multiprocessing.Pool` dies if unpickling raises, and its pool then hangs.
+    """
+
+    def __init__(self, reason: str) -> None:
+        self._reason = reason
+
+    def _refuse(self, *args: object) -> NoReturn:
+        raise BackendError(self._reason)
+
+    __getattr__ = __getitem__ = __setitem__ = __len__ = __int__ = __float__ = _refuse
+    __reduce__ = _refuse
+
+    def __repr__(self) -> str:
+        return f"<no USMArray: {self._reason}>"
+
+
+def _restored(values: np.ndarray, device: Device, usm_type: str) -> USMArray | _Unrestored:
+    try:
+        array = allocate(as_queue(device), values.shape, values.dtype, order_of(values), usm_type)
+    except BackendError as error:
+        return _Unrestored(str(error))
+    _core.copy(array, USMArray._of_numpy(values), (), True)
+    return array
 
 
 _core.set_hook("array_class", USMArray)

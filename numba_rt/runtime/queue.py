@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import functools
-import threading
 import weakref
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from .. import _core
 from ..errors import DeviceError
 from .device import Device, numpy_device
 from .driver import Handle, Native, first_answer
+from .process import process_lock
 
 _default_queues: dict[Device, Queue] = {}
 # So that another library's queue always maps to the same one of ours.
 _by_native: weakref.WeakValueDictionary[Native, Queue] = weakref.WeakValueDictionary()
-_lock = threading.RLock()
+_lock = process_lock()
 
 
 @dataclass(eq=False)
@@ -29,6 +29,7 @@ class _Details:
     class_: type[Queue]
     label: str
     ordinal: int = 0
+    is_shared: bool = False
 
     def queue(self, handle: Handle) -> Queue:
         """The queue's object, made anew if Python has dropped it."""
@@ -75,6 +76,14 @@ class Queue:
             with _lock:
                 _by_native.setdefault(self._native, self)
 
+    def _share(self) -> None:
+        """From now on the other library is told of our commands, by any thread."""
+        with _lock:
+            if not self._details.is_shared:
+                self._details.publish()  # dpctl deadlocks if two threads do so for the first time
+                _core.queue_share(self._handle)
+                self._details.is_shared = True
+
     def _beside(self) -> Queue:
         """A new queue whose kernels reach the same memory."""
         return Queue(self._device._driver.queue_beside(self._native) or self._device)
@@ -95,6 +104,9 @@ class Queue:
     def is_idle(self) -> bool:
         """Whether every command submitted through this object has finished."""
         return _core.queue_is_idle(self._handle)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a queue belongs to one process and cannot be pickled: send its device")
 
     def __repr__(self) -> str:
         return f"<Queue on {self._device} at {id(self):#x}>"
@@ -128,7 +140,7 @@ def shared_queue(native: Native) -> Queue:
     """Our queue for one of another library, which is told of our commands on it."""
     with _lock:
         queue = _by_native.get(native) or Queue(native)
-    _core.queue_share(queue._handle)
+    queue._share()
     return queue
 
 

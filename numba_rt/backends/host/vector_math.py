@@ -25,10 +25,19 @@ _INSTRUCTION_SETS = {
     ("x86_64", 512): "e",
     ("aarch64", 128): "n",
 }
+_INEXACT = {"_ZGVbN4v_cbrtf", "_ZGVdN8v_cbrtf"}  # off by 2.8 ULP, where OpenCL allows 2
 
 
 def scalar_name(name: str, type_: str) -> str:
     return name + "f" * (type_ == "float")
+
+
+def refined_cube_root(builder: VectorBuilder, x: Value, root: Value) -> Value:
+    """One of Newton's steps, since glibc's scalar float64 root is off by 2.8 ULP too."""
+    other = builder.binary("fdiv", x, builder.binary("fmul", root, root))
+    error = builder.binary("fdiv", builder.binary("fsub", root, other), Value(x.type, "3.0"))
+    is_number = builder.emit("fcmp", "i1", error, error, detail="ord")  # not so for 0 or infinity
+    return builder.select(is_number, builder.binary("fsub", root, error), root)
 
 
 def _lanes(type_: str) -> int:
@@ -48,7 +57,7 @@ def library_symbols() -> dict[str, int]:
     except OSError:
         return {}
     names = (_vector_name(name, type_) for name in _ARITIES for type_ in ("float", "double"))
-    functions = {name: getattr(library, name, None) for name in names}
+    functions = {name: getattr(library, name, None) for name in names if name not in _INEXACT}
     return {n: ctypes.cast(f, ctypes.c_void_p).value or 0 for n, f in functions.items() if f}
 
 

@@ -5,7 +5,6 @@ import dataclasses
 import functools
 import platform
 import sys
-import threading
 from collections.abc import Mapping
 from importlib import metadata
 from typing import Any, NoReturn
@@ -16,8 +15,10 @@ from ...errors import ArgumentError, BackendError
 from ...runtime.driver import Code, Driver, ForeignArray, Handle, LaneLayout, Native, OpenQueue
 from ...runtime.event import Event
 from ...runtime.memory_pool import POOL_SHARE
-from . import arrays, fill, icd
+from ...runtime.process import process_lock
+from . import arrays, fill, icd, manners
 from .codegen import candidates, code_of
+from .cores import start_on_own_share
 from .workers import trial_builder
 
 # A CPU runs a group as one loop, so large ones are cheapest; a GPU wants many small ones.
@@ -25,6 +26,8 @@ _RANGE_GROUP_SIZES = {"cpu": 8192, "gpu": 256}
 _DLPACK_TYPE = 14  # kDLOneAPI
 _UNOPTIMISED = "-cl-opt-disable"
 _PREFERENCES = {"cpu": 1, "gpu": 2}
+# Arrays go together only if their contexts have one handle.
+_contexts_lock = process_lock()
 
 
 @functools.cache
@@ -99,12 +102,16 @@ class SyclDriver:
         return f"<numba_rt's driver of {self.name}>"
 
     def open_queue(self, native: Native, *, synchronous: bool, profiling: bool) -> OpenQueue:
+        manners.refuse_after_fork()
         if native is None:
             properties = ["in_order", "enable_profiling"] if profiling else ["in_order"]
-            native = _dpctl().SyclQueue(self._device, property=properties)
+            native = manners.keeping_signal_handlers(
+                self, lambda: _dpctl().SyclQueue(self._device, property=properties)
+            )
         elif profiling and not native.has_enable_profiling:
             raise ValueError("profiling=True needs a SyclQueue with property='enable_profiling'")
-        context = _context_handle(native.sycl_context)
+        with _contexts_lock:
+            context = _context_handle(native.sycl_context)
         handle = _core.open_queue(
             self.handle, context, native.addressof_ref(), synchronous, native.has_enable_profiling
         )
@@ -167,6 +174,7 @@ class SyclDriver:
         """dpnp's commands follow ours by the queue's order, but its waits look at this list."""
         from dpctl.utils import SequentialOrderManager
 
+        manners.refuse_after_fork()
         barrier = native.submit_barrier()
         SequentialOrderManager[native].add_event_pair(barrier, barrier)
 
@@ -191,9 +199,10 @@ class SyclBackend:
     name = "SYCL"
 
     def __init__(self) -> None:
-        icd.register_wheels_driver()
+        self._is_started = False
+        self._obstacle = icd.register_wheels_driver()
         self._drivers: dict[Native, SyclDriver] = {}
-        self._lock = threading.Lock()
+        self._lock = process_lock()
 
     def _driver(self, device: Native) -> SyclDriver:
         with self._lock:
@@ -201,7 +210,15 @@ class SyclBackend:
                 self._drivers[device] = SyclDriver(device)
             return self._drivers[device]
 
+    def _start_cpu_drivers(self) -> None:
+        for driver in self.drivers():
+            if driver.preference == _PREFERENCES["cpu"]:
+                driver.open_queue(None, synchronous=False, profiling=False)
+
     def drivers(self) -> list[Driver]:
+        if not self._is_started:
+            self._is_started = True
+            start_on_own_share(self._start_cpu_drivers)
         devices = [] if isinstance(_dpctl(), ImportError) else _dpctl().get_devices()
         return [self._driver(device) for device in devices if _is_usable(device)]
 
@@ -212,6 +229,8 @@ class SyclBackend:
             return f"There is no SYCL device: dpctl has no wheels for {platform.machine()}."
         if isinstance(_dpctl(), ImportError):
             return f"There is no SYCL device: {_dpctl()}. Install numba-rt with its 'sycl' extra."
+        if self._obstacle:
+            return f"There is no SYCL device: {self._obstacle}"
         if icd.wheels_driver() is None:
             return "There is no SYCL device: install intel-opencl-rt, or your GPU's driver."
         return (

@@ -110,3 +110,11 @@ def test_a_private_array_is_a_gather_only_where_its_index_is_unknown():
 
     found = report(pair, 4, 1, np.ones(4, "f4"))
     assert sources(found.gathers) == ["indexed[n & 3] = fixed[0] * fixed[1]"]
+
+
+def test_a_slice_is_vectorised_along_its_rows():
+    def double(item, a):
+        a[item.get_id(0), item.get_id(1)] *= 2
+
+    found = rt.kernel(double).compile_for((4, 4), np.ones((6, 6))[1:-1, 1:-1]).speed_report
+    assert (found.vectorised, found.dimension) == (True, 1)

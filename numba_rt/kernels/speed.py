@@ -25,7 +25,7 @@ class SpeedReport:
     dimension: int
     """The dimension of the range that the lanes follow."""
     has_vector_loops: bool
-    """Whether work-items run alone so that their own loops can be vectorised."""
+    """Whether work-items run alone and leave their simple loops to LLVM's vectoriser."""
     gathers: tuple[SourceLine, ...]
     """Where neighbouring work-items do not use neighbouring elements."""
     wraparound_checks: tuple[SourceLine, ...]
@@ -41,7 +41,7 @@ class SpeedReport:
     def __str__(self) -> str:
         lines = [f"Vectorised: {self.width} work-items along dimension {self.dimension}."]
         if not self.vectorised:
-            loops = "; each one's own loops are" * self.has_vector_loops
+            loops = "; simple loops are left to LLVM's vectoriser" * self.has_vector_loops
             lines = [f"Not vectorised across work-items{loops}."]
         findings = {
             "Gathers or scatters; neighbours should use neighbouring elements": self.gathers,

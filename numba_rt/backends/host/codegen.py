@@ -1,6 +1,7 @@
 """From a neutral module to an object file for this CPU."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from numba.core.compiler_lock import global_compiler_lock
 
@@ -29,18 +30,22 @@ _UPDATES_IN_LOOPS = 8  # that a work-item with loops is taken to make
 def compile_modules(modules: Mapping[str, NeutralModule], level: int = 2) -> Code:
     """One object file, in which each module's descriptor has its key as its name."""
     machine = host_cpu().target_machine(level)
-    kernels = [HostKernel(module) for module in modules.values()]
-    texts = (kernel.text(name) for name, kernel in zip(modules, kernels, strict=True))
-    native, *others = (llvm.parse(text, machine) for text in texts)
+    native, *others = (_optimised(*entry, machine, level) for entry in modules.items())
     for other in others:
         native.link_in(other)
-    # Unused vectors must go first, or they would take the place of those on the rare paths.
-    llvm.run_passes(native, "sroa aggressive_dce", machine)
-    has_vector_loops = any(plan.has_vector_loops for kernel in kernels for plan in kernel.plans)
-    llvm.optimise(native, machine, level, vectorise_loops=has_vector_loops)
-    llvm.run_passes(native, "sinking", machine)  # a guard's vectors, to where lanes disagree
     optimised = str(native)
     return code_of(machine.emit_object(native), optimised)
+
+
+def _optimised(name: str, neutral: NeutralModule, machine: Any, level: int) -> Any:
+    kernel = HostKernel(neutral)
+    native = llvm.parse(kernel.text(name), machine)
+    # Unused vectors must go first, or they would take the place of those on the rare paths.
+    llvm.run_passes(native, "sroa aggressive_dce", machine)
+    has_vector_loops = any(plan.has_vector_loops for plan in kernel.plans)
+    llvm.optimise(native, machine, level, vectorise_loops=has_vector_loops)
+    llvm.run_passes(native, "sinking", machine)  # a guard's vectors, to where lanes disagree
+    return native
 
 
 class HostKernel:

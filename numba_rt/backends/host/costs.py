@@ -27,6 +27,7 @@ _FREE = frozenset(("phi", "getelementptr", "freeze", "trunc", "sext", "zext", "b
 _CALL, _SLOW_ARITHMETIC = 50, 12
 # For each lane: a scalar load and an insertion, a gather's share, and a turn on its own.
 _STRIDED, _GATHERED, _ALONE = 3, 8, 3
+_SLICE = 0.5
 # A loop that adds floats in order waits this long in each round.
 _SUM_LATENCY = 10
 _IDLE_LANES = 2  # the factor in a loop that lanes leave at different times
@@ -46,6 +47,7 @@ class Lanes:
 
     def __init__(self, function: Function, flow: ControlFlow, dimension: int, width: int) -> None:
         self.function, self.flow, self.dimension, self.width = function, flow, dimension, width
+        self._definitions = function.definitions()
         rising = builtins.rising_queries(dimension)
         self.divergence = Divergence(function, flow, query_seeds(function, rising))
         self.shape = Outlook(function, self.divergence, width).shape
@@ -94,10 +96,23 @@ class Lanes:
             return 3 / self.width if is_linear(shape) else _GATHERED / 2
         if is_masked or not is_linear(shape):
             return _GATHERED
+        if shape is Spread.LINEAR and self._follows_array_stride(pointer):
+            return _SLICE
         is_load = instruction.opcode == "load"
         if is_load and shape in range(size, MAX_SKIP * size + 1, size):
             return 3 * MAX_SKIP / self.width
         return _STRIDED if is_load else 2 * _STRIDED
+
+    def _follows_array_stride(self, pointer: Value) -> bool:
+        """Whether the lanes move by a stride that the launch passes, which is mostly an element."""
+        pending, seen = [pointer], set()
+        while pending:
+            if (value := pending.pop()) in self._definitions and value not in seen:
+                seen.add(value)
+                pending += self._definitions[value].operands if self.shape(value) else []
+            elif ".strides." in value.ref:
+                return True
+        return False
 
 
 _NOTHING = Value("i1", "false")

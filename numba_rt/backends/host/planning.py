@@ -28,7 +28,7 @@ class Plan:
     tiles_across: int | None = None
     """A dimension along which neighbouring rows share cache lines, and so should run together."""
     has_vector_loops: bool = False
-    """Whether LLVM is to vectorise the work-item's own loops."""
+    """Whether LLVM is to vectorise the scalar code's innermost loops."""
 
 
 def natural_width(functions: list[Function]) -> int:
@@ -48,7 +48,7 @@ def plan_range(item: Function, ndim: int) -> Plan:
     best = min(costs, key=costs.__getitem__)
     across = next((v.dimension for v in costs if v is not best and _shares_lines(best, v)), None)
     if _MARGIN * scalar_cost(item, flow) < best.cost():
-        return Plan(best.dimension, 1, 1, across, _has_streams(item, flow))
+        return _scalar_plan(item, flow, best.dimension, across)
     return Plan(best.dimension, width, width * _interleaving(best), across)
 
 
@@ -62,7 +62,8 @@ def plan_phases(phases: list[Function], ndim: int) -> list[Plan]:
     def plan(phase: Function) -> Plan:
         flow = ControlFlow(phase)
         if _MARGIN * scalar_cost(phase, flow) < Lanes(phase, flow, ndim - 1, width).cost():
-            return Plan(ndim - 1, 1, 1, has_vector_loops=_has_streams(phase, flow))
+            is_alone = len(phases) == 1  # LLVM's vectoriser is on for all phases or for none
+            return _scalar_plan(phase, flow, ndim - 1, None) if is_alone else Plan(ndim - 1, 1, 1)
         return usual
 
     return [plan(phase) for phase in phases]
@@ -73,8 +74,17 @@ def _uses_sub_groups(function: Function) -> bool:
     return function.calls(builtins.SUB_GROUP.rstrip("."))
 
 
-def _has_streams(function: Function, flow: ControlFlow) -> bool:
-    return any(streams(function, flow, loop) for loop in flow.loops.values())
+def _scalar_plan(function: Function, flow: ControlFlow, dimension: int, across: int | None) -> Plan:
+    """LLVM vectorises only loops with no branch inside, as it may move a masked load past a store.
+
+    If a work-item has no loop, that of the work-items is the innermost.
+    """
+    headers = flow.loops.keys()
+    innermost = [loop for loop in flow.loops.values() if len(loop.body & headers) == 1]
+    is_plain = all(len(loop.body) == 1 for loop in innermost)
+    has_streams = any(streams(function, flow, loop) for loop in innermost)
+    is_straight = all(len(block.successors) < 2 for block in function.blocks.values())
+    return Plan(dimension, 1, 1, across, is_plain and (has_streams or is_straight))
 
 
 def _shares_lines(lanes: Lanes, other: Lanes) -> bool:

@@ -12,6 +12,12 @@ typedef struct {
     bool is_numpy;
 } placement;
 
+/* False for what numba_rt/offload/launching.py had to make a name up for. */
+static bool has_users_name(placement array)
+{
+    return strncmp(array.name, "_operand", strlen("_operand")) != 0;
+}
+
 static void fail_misplaced(const numba_rt_program *program, placement stray, placement home)
 {
     if (home.is_numpy) {
@@ -20,6 +26,17 @@ static void fail_misplaced(const numba_rt_program *program, placement stray, pla
         stray = numpy_array;
     }
     bool other_context = stray.queue->device == home.queue->device;
+    if (!has_users_name(stray) || !has_users_name(home)) {
+        rt_fail(rt_python.launch_error,
+                "%s: an expression or loop mixes %s%s with an array %s%s. "
+                "Move the first with numba_rt.to_device(%s, queue=%s.queue).",
+                program->name, stray.is_numpy ? "a NumPy array" : "an array on ",
+                stray.is_numpy ? "" : stray.queue->device->name,
+                other_context ? "in another context of " : "on ", home.queue->device->name,
+                has_users_name(stray) ? stray.name : "<the first>",
+                has_users_name(home) ? home.name : "<the second>");
+        return;
+    }
     rt_fail(rt_python.launch_error,
             "%s: argument '%s' is %s%s but '%s' is %s%s. "
             "Move it with numba_rt.to_device(%s, queue=%s.queue).",

@@ -2,7 +2,10 @@
 
 import inspect
 import math
+import operator
+import pickle
 import random
+import types
 
 import numba
 import numpy as np
@@ -225,7 +228,31 @@ def makes_a_dict(item, x):
 
 
 def calls_plain_python(item, x):
-    x[0] = plain_python(1)  # here: plain_python
+    x[0] = plain_python(1)  # here: plain_python.*@numba_rt.device_func
+
+
+helpers = types.ModuleType("helpers")
+helpers.plain = lambda value: value
+
+
+def calls_plain_python_of_a_module(item, x):
+    x[0] = helpers.plain(1)  # here: plain Python function.*@numba_rt.device_func
+
+
+def clips_a_number(item, x):
+    x[0] = np.clip(x[0], 1, 2)  # here: 'clip'.*min.max.value, low., high
+
+
+def sorts_a_number(item, x):
+    x[0] = np.sort(x[0])  # here: 'sort'.*in a kernel: of NumPy's functions, use ufuncs
+
+
+def takes_a_dot_product(item, x):
+    x[0] = np.dot(x, x)  # here: host (library|function)
+
+
+def multiplies_matrices(item, x):
+    x[0] = x @ x  # here: host (library|function)
 
 
 def calls_random(item, x):
@@ -343,3 +370,84 @@ def test_a_compile_error_under_njit_is_short_too(x):
     with pytest.raises(numba.TypingError, match="allocates memory") as caught:
         numba.njit(lambda x: rt.call_kernel(k, 1, x))(x)
     assert "candidate" not in str(caught.value)
+
+
+def test_a_plain_function_in_a_closure(refused, x):
+    def helper(value):
+        return value
+
+    @rt.kernel
+    def k(item, x):
+        x[0] = helper(1)
+
+    refused(rt.CompileError, "'helper' is a plain Python.*@numba_rt.device_func", k[1], x)
+
+
+def test_all_reduce_of_a_bare_array(refused, device):
+    for matrix in (rt.ones((2, 3), device=device), np.ones((2, 3))):
+        refused(rt.ArgumentError, r"list of arrays: pass \[array\]", rt.all_reduce, matrix)
+        assert rt.asarray(matrix).to_numpy().tolist() == [[1] * 3] * 2
+        rt.all_reduce(list(matrix))
+        assert rt.asarray(matrix).to_numpy().tolist() == [[2] * 3] * 2
+
+
+def test_an_unnamed_operand_on_another_device(refused, x, device):
+    if x.queue.sycl_queue is None:
+        pytest.skip("NumPy arrays are at home on the host")
+    add = rt.dpjit(lambda x: x + np.arange(4.0))
+    words = rf"mixes a NumPy array with an array on {device}.*\(<the first>, queue=x.queue\)"
+    assert "_operand" not in refused(rt.LaunchError, words, add, x)
+    add = rt.dpjit(lambda x, y: x[::-1] + y)
+    refused(rt.LaunchError, r"to_device\(y, queue=<the second>.queue\)", add, x, np.ones(4))
+    mended = rt.dpjit(lambda x: x + rt.to_device(np.arange(4.0), queue=x.queue))
+    assert mended(x).to_numpy().tolist() == [1, 2, 3, 4]
+
+
+def test_computing_with_an_array_in_python(refused, x):
+    advice = r"USMArray has no .*to_numpy\(\)"
+    names = (
+        "add sub mul matmul truediv floordiv mod pow lshift rshift and_ or_ xor iadd lt ge eq ne"
+    )
+    for function in (divmod, *(getattr(operator, name) for name in names.split())):
+        for operands in ((x, x), (x, 2), (2, x)):
+            with pytest.raises(TypeError, match=advice):
+                function(*operands)
+    for function in (operator.neg, operator.pos, operator.invert, abs, round):
+        refused(TypeError, advice, function, x)
+    for name in ("sum", "astype", "tolist"):
+        refused(AttributeError, advice, getattr, x, name)
+        assert not hasattr(x, name)
+    refused(AttributeError, "has no attribute 'shap'", getattr, x, "shap")
+
+
+def test_other_operands_still_compute_with_an_array():
+    x, y = rt.full(3, 2.0, device="host"), np.arange(1.0, 4.0)
+    for function in (operator.sub, operator.pow, operator.lt, operator.ge):
+        for other in (y, np.float64(3)):
+            assert function(x, other).tolist() == function(x.to_numpy(), other).tolist()
+            assert function(other, x).tolist() == function(other, x.to_numpy()).tolist()
+    assert (x @ y, np.sum(x)) == (12, 6)
+    elements = []
+    elements += x
+    assert list(map(float, elements)) == [2, 2, 2]
+    with pytest.raises(AttributeError, match="not SYCL memory"):
+        _ = x.__sycl_usm_array_interface__
+
+
+def test_a_method_of_the_other_kind_of_item(refused, x):
+    refused(rt.CompileError, "NdRange, so use get_global_id", double[rt.NdRange(4, 2)], x, x)
+    square = double[rt.NdRange((2, 2), (1, 1))]
+    assert "[a, b]" not in refused(rt.CompileError, "use get_global_id", square, x, x)
+    k = rt.kernel(lambda item, x: x.fill(item.get_global_linear_id()))
+    refused(rt.CompileError, "With a Range, use get_linear_id", k[1], x)
+
+
+def test_a_wrong_number_of_extents(refused):
+    refused(rt.LaunchError, "1 to 3 dimensions, not 4: merge", rt.Range, 1, 2, 3, 4)
+    refused(rt.LaunchError, "1 to 3 dimensions, not 0", rt.Range)
+    refused(rt.ArgumentError, "not 4 arguments: group the extents", rt.NdRange, 8, 8, 2, 2)
+
+
+def test_pickling_an_executable(refused, x):
+    refused(TypeError, r"save\(path\).*Executable.load", pickle.dumps, double.bind(4, x, x))
+    refused(TypeError, r"save\(path\)", pickle.dumps, rt.compile_batch([(double, 4, x, x)]))

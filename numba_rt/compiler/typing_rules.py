@@ -6,11 +6,13 @@ user's variables; numba's own functions are resolved and lowered with ordinary o
 """
 
 import enum
+import inspect
 import math
 import operator
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeGuard
 
+import numpy as np
 from numba.core import types, typing
 from numba.core.errors import ForceLiteralArg, TypingError
 from numba.core.typing.templates import Signature
@@ -43,6 +45,7 @@ _PRECISIONS = {type_: level for level, pair in _REAL_AND_COMPLEX.items() for typ
 _COUNTING = {operator.pow, operator.ipow, pow, round, math.ldexp}
 _NOISE = ("Failed in ", "- Resolution failure")
 _COUNTING_NAMES = {"ldexp", "round", "around"}
+_NO_LINEAR_ALGEBRA = ": linear algebra needs a host library, so write it as a loop"
 
 
 def _is_number(type_: types.Type) -> bool:
@@ -92,7 +95,11 @@ class UserTyping:
         _refuse_host_object(value)
         if _is_users_flag(value):
             return types.IntegerLiteral(int(value))
-        return weakened(self._context.resolve_value_type(value))
+        try:
+            return weakened(self._context.resolve_value_type(value))
+        except ValueError:
+            _refuse_plain_function(value, ValueError)  # numba adds the name and the line to these
+            raise
 
     def resolve_getattr(self, owner: types.Type, name: str) -> types.Type | None:
         if isinstance(owner, types.Module):
@@ -102,6 +109,8 @@ class UserTyping:
         ):
             return types.IntegerLiteral(int(member))
         found = self._context.resolve_getattr(owner, name)
+        if found is None and isinstance(owner, types.Module):
+            _refuse_plain_function(getattr(owner.pymod, name, None), TypingError)
         return weakened(found) if found is not None and isinstance(owner, types.Module) else found
 
     def unify_pairs(self, first: types.Type, second: types.Type) -> types.Type | None:
@@ -184,6 +193,14 @@ def _refuse_host_object(value: object) -> None:
         raise TypingError(f"a kernel cannot make or capture a {name}: pass it as an argument")
 
 
+def _refuse_plain_function(value: object, kind: type[Exception]) -> None:
+    if inspect.isfunction(value) and _outside_numpy(value):
+        raise kind(
+            f"'{value.__name__}' is a plain Python function, which a kernel cannot call; "
+            "if it is yours, decorate it with @numba_rt.device_func"
+        )
+
+
 def _is_users_flag(value: object) -> TypeGuard[FlagEnum]:
     """Our own flags keep their classes, so that an order cannot pass for a scope."""
     return isinstance(value, FlagEnum) and is_users(type(value))
@@ -211,6 +228,10 @@ def _outside_numpy(function: Any) -> bool:
     return is_users(function) and not (function.__module__ or "").startswith("numpy")
 
 
+def _is_array_function(function: object) -> bool:
+    return isinstance(function, type(np.clip))
+
+
 def _unsupported_call(function: Any, args: tuple, kws: dict, error: Exception | None) -> str:
     key = getattr(function, "typing_key", function)
     if isinstance(function, types.Dispatcher):
@@ -220,7 +241,14 @@ def _unsupported_call(function: Any, args: tuple, kws: dict, error: Exception | 
         key = key[-1]
     name = OPERATORS_TO_BUILTINS.get(key) or getattr(key, "__name__", str(key))
     shown = [*map(str, map(types.unliteral, args)), *(f"{k}={v}" for k, v in kws.items())]
-    return f"'{name}' cannot be used on ({', '.join(shown)}) in a kernel{reason_in(error)}"
+    reason = reason_in(error)
+    if "is required for linear algebra" in reason:  # numba asks for SciPy, which would not help
+        reason = _NO_LINEAR_ALGEBRA
+    elif key is np.clip and args and _is_number(args[0]):
+        reason = ": for a number, write min(max(value, low), high)"
+    elif not reason and _is_array_function(key) and args and _is_number(args[0]):
+        reason = ": of NumPy's functions, use ufuncs on numbers, or else those of math"
+    return f"'{name}' cannot be used on ({', '.join(shown)}) in a kernel{reason}"
 
 
 def reason_in(error: Exception | None) -> str:
@@ -234,4 +262,5 @@ def reason_in(error: Exception | None) -> str:
         return ""
     useful = [line for line in specific or lines if line and not line.startswith(_NOISE)]
     first = useful[0].partition("Error: ")[2] or useful[0] if useful else ""
-    return "" if not first or "No implementation" in first else f": {first.lstrip('- ')}"
+    is_noise = not first or first.startswith(_NOISE) or "No implementation" in first
+    return "" if is_noise else f": {first.lstrip('- ')}"

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import operator
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numba.core import types
@@ -121,6 +121,12 @@ class Batch:
         originals: Any = dict.fromkeys(entry.launch.kernel for entry in filter(None, entries))
         self._programs = {program: self._twin(program) for program in originals}
         self._drivers: set[Driver] = set()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "a batch belongs to one process and cannot be pickled or copied: "
+            "save(path) each executable from its link(), or send the kernels"
+        )
 
     def _twin(self, program: Program) -> Program:
         """It has the batch's code, and leaves the kernel's own launches as they are."""

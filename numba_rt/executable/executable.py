@@ -10,7 +10,7 @@ import threading
 import time
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -46,6 +46,12 @@ class Executable:
 
     def __init__(self) -> None:
         raise TypeError("executables come from capture, Kernel.bind, Batch.link and load")
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "an executable belongs to one process and cannot be pickled or copied: "
+            "write it with its save(path), and read it with numba_rt.Executable.load(path)"
+        )
 
     @classmethod
     def _unfinished(cls) -> Self:

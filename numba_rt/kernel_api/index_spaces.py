@@ -24,6 +24,11 @@ def _extent(value: SupportsIndex) -> int:
     return extent
 
 
+def _wrong_rank(rank: int) -> LaunchError:
+    advice = ": merge some of them, and split the index with divmod in the kernel" * (rank > 3)
+    return LaunchError(f"a Range has 1 to 3 dimensions, not {rank}{advice}")
+
+
 class Range(tuple[int, ...]):
     """One to three extents. The last dimension varies fastest, as in a C-order array.
 
@@ -32,7 +37,11 @@ class Range(tuple[int, ...]):
 
     __slots__ = ()
 
-    def __new__(cls, dim0: object, dim1: object = None, dim2: object = None) -> Self:
+    def __new__(
+        cls, dim0: object = (), dim1: object = None, dim2: object = None, *more: object
+    ) -> Self:
+        if more:
+            raise _wrong_rank(3 + len(more))
         if type(dim0) is int and dim1 is None and dim2 is None and 0 <= dim0 <= _MAX_EXTENT:
             return tuple.__new__(cls, (dim0,))  # on the path of many launches
         extents: tuple
@@ -43,7 +52,7 @@ class Range(tuple[int, ...]):
         else:
             extents = tuple(dim0) if isinstance(dim0, tuple | list) else (dim0,)
         if not 1 <= len(extents) <= 3:
-            raise LaunchError(f"a Range has 1 to 3 dimensions, not {len(extents)}")
+            raise _wrong_rank(len(extents))
         return tuple.__new__(cls, map(_extent, extents))
 
     def __repr__(self) -> str:
@@ -92,7 +101,12 @@ class NdRange:
 
     __slots__ = ("_global", "_local")  # csrc/py_launch.c reads them
 
-    def __init__(self, global_size: Any, local_size: Any) -> None:
+    def __init__(self, global_size: Any, local_size: Any, *more: object) -> None:
+        if more:
+            raise ArgumentError(
+                f"an NdRange takes a global and a local size, not {2 + len(more)} arguments: "
+                "group the extents, as in NdRange((64, 64), (8, 8))"
+            )
         self._global, self._local = whole, group = _range_of(global_size), _range_of(local_size)
         if len(whole) != len(group):
             raise LaunchError(

@@ -47,12 +47,17 @@ def _pair_hint(kernel: str) -> str:
 
 def launch_hint(kernel: str, error: str) -> str:
     """A further line for a kernel that asks its work-item for what only the other kind has."""
-    missing = re.search(r"attribute '(\w+)' of type (Nd)?Item\(", error)
+    missing = re.search(r"attribute '(\w+)' of type (Nd)?Item\((\d?)", error)
     if not missing or not hasattr(Item if missing[2] else NdItem, missing[1]):
         return ""
     if missing[2]:
-        return f"\nThis launch has an NdRange. {_pair_hint(kernel)}"
-    return "\nThat needs a launch with an NdRange."
+        instead = missing[1].replace("get_", "get_global_")
+        hint = f"\nThis launch has an NdRange, so use {instead}, or else launch with a Range."
+        # Two integers in a subscript arrive here as any other 1-D NdRange does.
+        return hint + f"\nIf you wrote two numbers: {_pair_hint(kernel)}" * (missing[3] == "1")
+    instead = missing[1].replace("get_global_", "get_")
+    alternative = f" With a Range, use {instead}." * hasattr(Item, instead)
+    return f"\nThat needs a launch with an NdRange.{alternative}"
 
 
 def refuse_local_memory_without_groups(

@@ -67,8 +67,7 @@ def complaint_about(statement: Any, error: errors.TypingError, type_of: TypeOf) 
         return _cannot_give(function, _ADVICE.get(function, "write a prange loop"))
     if any(isinstance(type_of(name), types.Optional) for name in names_read(statement)):
         return "compiled code cannot do this with a USM array that may also be None"
-    reason = reason_in(error)
-    return "compiled code cannot do this with a USM array" + reason * ("Failed in " not in reason)
+    return f"compiled code cannot do this with a USM array{reason_in(error)}"
 
 
 def _callee(value: Any, type_of: TypeOf) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
@@ -11,6 +11,7 @@ from numpy.lib.array_utils import byte_bounds
 from .. import _core
 from ..errors import BackendError
 from . import dlpack
+from .computing import NUMPY_ATTRIBUTES, no_computing, refusing_operators
 from .device import Device
 from .layout import Layout, address_of, basic_index, numpy_view, order_of
 from .queue import Queue, as_queue, numpy_queue
@@ -20,6 +21,7 @@ USM_TYPES = {"device": 1, "shared": 2, "host": 3}
 _REPR_BYTES = 1 << 20
 
 
+@refusing_operators
 class USMArray(_core.Array):
     """A strided array on a device, made by `empty`, `to_device`, `asarray` and their kin.
 
@@ -120,9 +122,16 @@ class USMArray(_core.Array):
 
     def __eq__(self, other: object) -> bool:
         # Python's default would make `a[0] == 1` silently false.
-        raise TypeError("a USMArray has no arithmetic or comparisons: use to_numpy() or dpnp")
+        raise TypeError(no_computing("'==' or '!='"))
 
     __hash__ = object.__hash__
+
+    if not TYPE_CHECKING:  # which would then accept any attribute
+
+        def __getattr__(self, name: str) -> Any:
+            if name in NUMPY_ATTRIBUTES:
+                raise AttributeError(no_computing(f"'{name}'"))
+            return object.__getattribute__(self, name)  # for Python's error, or a property's own
 
     def to_numpy(self) -> np.ndarray:
         """A copy on the host, taken after the queue's pending work."""

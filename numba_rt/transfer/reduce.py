@@ -48,8 +48,6 @@ def all_reduce(arrays: Iterable[Any], op: str = "sum", *, comm: Any = None) -> N
         return
 
     def checked() -> tuple[list[USMArray], np.ufunc]:
-        if hasattr(arrays, "shape"):  # a habit from MPI, which would combine its rows
-            raise ArgumentError("all_reduce takes a list of arrays: pass [array]")
         return _checked_views(arrays, op), _OPERATIONS[op]
 
     reduce_over_ranks(comm, op, checked)
@@ -80,6 +78,10 @@ def _buffer_for(array: USMArray) -> MergeBuffer:
 
 
 def _checked_views(arrays: Iterable[Any], op: str) -> list[USMArray]:
+    if hasattr(arrays, "shape"):  # a habit from MPI, which would combine its rows
+        raise ArgumentError(
+            "all_reduce takes a list of arrays: pass [array], or list(array) to combine its rows"
+        )
     if op not in _OPERATIONS:
         raise ValueError(f"op must be one of {', '.join(map(repr, _OPERATIONS))}, not {op!r}")
     views = [asarray(array) for array in arrays]

@@ -5,49 +5,10 @@
  */
 #include "handles.h"
 
-#include <dlfcn.h>
-
-// clang-format off
-#define FUNCTIONS(X) \
-    X(void *, Queue_Create, (void *context, void *device, void *handler, int properties)) \
-    X(void *, Queue_Copy, (void *queue)) \
-    X(void, Queue_Delete, (void *queue)) \
-    X(void *, Event_Copy, (void *event)) \
-    X(void, Event_Delete, (void *event)) \
-    X(void *, Kernel_Copy, (void *kernel)) \
-    X(size_t, Kernel_GetNumArgs, (void *kernel)) \
-    X(void, Context_Delete, (void *context)) \
-    X(void, Device_Delete, (void *device))
-// clang-format on
-
-static struct {
-#define DECLARE(result, name, parameters) result(*name) parameters;
-    FUNCTIONS(DECLARE)
-#undef DECLARE
-} dpctl;
+#include "dpctl_api.h"
+#include "sycl.h"
 
 static PyObject *helpers;
-
-/* Needs the GIL. False with a Python exception. */
-static bool bind_dpctl(void)
-{
-    if (helpers)
-        return true;
-    PyObject *module = PyImport_ImportModule("numba_rt.compat.handles");
-    if (!module)
-        return false;
-    void *library = dlopen("libDPCTLSyclInterface.so", RTLD_NOW | RTLD_NOLOAD);
-    bool bound = library;
-#define BIND(result, name, parameters)                                                             \
-    bound = bound && (*(void **)&dpctl.name = dlsym(library, "DPCTL" #name));
-    FUNCTIONS(BIND)
-#undef BIND
-    if (bound)
-        return (helpers = module);
-    Py_DECREF(module);
-    PyErr_SetString(rt_python.backend_error, "cannot bind dpctl's C library");
-    return false;
-}
 
 static bool is_ready(const char *function, const char *parameter, const void *ref)
 {
@@ -56,9 +17,12 @@ static bool is_ready(const char *function, const char *parameter, const void *re
         return false;
     }
     PyGILState_STATE gil = PyGILState_Ensure();
-    bool ready = bind_dpctl();
-    if (!ready)
+    PyObject *module = helpers ? helpers : PyImport_ImportModule("numba_rt.compat.handles");
+    if (module)
+        helpers = module;
+    else
         rt_fail_from_python();
+    bool ready = module && rt_bind_dpctl() == 0;
     PyGILState_Release(gil);
     return ready;
 }
@@ -104,7 +68,7 @@ void numba_rt_eventstruct_set_ref(numba_rt_eventstruct *eventstruct)
 static void delete_event(void *ref, size_t size, void *ours)
 {
     (void)size;
-    dpctl.Event_Delete(ref);
+    rt_dpctl.Event_Delete(ref);
     rt_meminfo_release(ours);
 }
 
@@ -145,7 +109,7 @@ void *numba_rt_dpex_get_queue_from_filter_string(const char *device)
     if (!object || !rt_as_queue_object(object, &queue))
         rt_fail_from_python();
     else if ((ref = numba_rt_queue_native(queue)))
-        ref = dpctl.Queue_Copy(ref);
+        ref = rt_dpctl.Queue_Copy(ref);
     Py_XDECREF(object);
     PyGILState_Release(gil);
     return ref;
@@ -153,7 +117,7 @@ void *numba_rt_dpex_get_queue_from_filter_string(const char *device)
 
 static void delete_queue(PyObject *capsule)
 {
-    dpctl.Queue_Delete(PyCapsule_GetPointer(capsule, NULL));
+    rt_dpctl.Queue_Delete(PyCapsule_GetPointer(capsule, NULL));
 }
 
 NRT_MemInfo *numba_rt_dpex_meminfo_alloc(int64_t size, int64_t usm_type, void *queue_ref)
@@ -234,7 +198,7 @@ void *numba_rt_dpex_acquire_meminfo_and_schedule_release(void *queue_ref,
               dependency_count))
         done = numba_rt_acquire_meminfo_and_schedule_release(at.queue, meminfos, meminfo_count,
                                                              at.events, at.event_count);
-    void *ref = done && done->native ? dpctl.Event_Copy(done->native) : NULL;
+    void *ref = done && done->native ? rt_dpctl.Event_Copy(done->native) : NULL;
     numba_rt_event_release(done);
     release_placement(&at);
     return ref;
@@ -248,21 +212,21 @@ void *numba_rt_dpex_build_or_get_kernel(void *context_ref, void *device_ref, int
                   context_ref ? device_ref : NULL))
         return NULL;
     /* dpctl has no Python object for a bare device handle, but has one for a queue. */
-    void *queue_ref = dpctl.Queue_Create(context_ref, device_ref, NULL, 0);
-    dpctl.Context_Delete(context_ref);
-    dpctl.Device_Delete(device_ref);
+    void *queue_ref = rt_dpctl.Queue_Create(context_ref, device_ref, NULL, 0);
+    rt_dpctl.Context_Delete(context_ref);
+    rt_dpctl.Device_Delete(device_ref);
     if (!queue_ref) {
         rt_fail(rt_python.backend_error, "build_or_get_kernel: the context lacks the device");
         return NULL;
     }
     numba_rt_queue *queue = queue_by("passing_queue_for", queue_ref);
-    dpctl.Queue_Delete(queue_ref);
+    rt_dpctl.Queue_Delete(queue_ref);
     const numba_rt_kernel *kernel =
         queue ? numba_rt_build_or_get_kernel(queue->context, queue->device, hash, code, size,
                                              options, name)
               : NULL;
     numba_rt_queue_release(queue);
-    return kernel ? dpctl.Kernel_Copy(((const rt_sycl_kernel *)kernel->native)->handle) : NULL;
+    return kernel ? rt_dpctl.Kernel_Copy(((const rt_sycl_kernel *)kernel->native)->handle) : NULL;
 }
 
 /* One for each thread, and never freed: a profile may still ask for its name. */
@@ -279,7 +243,7 @@ static numba_rt_kernel *stand_in(rt_sycl_kernel *native, numba_rt_queue *queue)
                           .options = "",
                           .name = "a dpctl kernel",
                           .native = native,
-                          .parameter_count = (int64_t)dpctl.Kernel_GetNumArgs(native->handle)};
+                          .parameter_count = (int64_t)rt_dpctl.Kernel_GetNumArgs(native->handle)};
     return kernel;
 }
 

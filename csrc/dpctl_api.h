@@ -1,4 +1,4 @@
-/* The part of dpctl's C interface that the SYCL back end binds at run time.
+/* The part of dpctl's C interface that is bound at run time.
  * tests/test_c_interface.py holds it against dpctl's own headers. */
 #ifndef RT_DPCTL_API_H
 #define RT_DPCTL_API_H
@@ -25,6 +25,8 @@ enum { DPCTL_STATUS_COMPLETE = 3, DPCTL_QUEUE_PROFILING = 1, DPCTL_QUEUE_IN_ORDE
     X(void *, Queue_Fill64, (void *queue, void *data, uint64_t value, size_t count)) \
     X(void *, Queue_Fill32, (void *queue, void *data, uint32_t value, size_t count)) \
     X(void *, Queue_Fill16, (void *queue, void *data, uint16_t value, size_t count)) \
+    X(void, Context_Delete, (void *context)) \
+    X(void, Device_Delete, (void *device)) \
     X(void *, Event_Copy, (void *event)) \
     X(void, Event_Delete, (void *event)) \
     X(void, Event_Wait, (void *event)) \
@@ -39,8 +41,20 @@ enum { DPCTL_STATUS_COMPLETE = 3, DPCTL_QUEUE_PROFILING = 1, DPCTL_QUEUE_IN_ORDE
     X(void *, KernelBundle_CreateFromSpirv, (void *context, void *device, const void *code, size_t size, const char *options, size_t constant_count, const void *constants)) \
     X(void *, KernelBundle_GetKernel, (void *bundle, const char *name)) \
     X(void, KernelBundle_Delete, (void *bundle)) \
+    X(void *, Kernel_Copy, (void *kernel)) \
     X(size_t, Kernel_GetNumArgs, (void *kernel)) \
     X(size_t, Kernel_GetWorkGroupSize, (void *kernel))
 // clang-format on
+
+typedef struct {
+#define DECLARE(result, name, parameters) result(*name) parameters;
+    DPCTL_FUNCTIONS(DECLARE)
+#undef DECLARE
+} rt_dpctl_table;
+
+extern rt_dpctl_table rt_dpctl;
+
+/* Fills the table from the library, which must be loaded already. Needs the GIL. */
+int rt_bind_dpctl(void);
 
 #endif

@@ -48,7 +48,7 @@ static numba_rt_kernel *copy_key(const numba_rt_kernel *key, const numba_rt_kern
 }
 
 /* Our compiler starts an entry point's name with its index space: see
- * entry_name in numba_rt/compiler/neutral.py. */
+ * entry_name in numba_rt/compiler/front_end.py. */
 static void read_index_space(numba_rt_kernel *kernel)
 {
     char ndim[2];

@@ -179,6 +179,10 @@ int32_t numba_rt_eventstruct_init(numba_rt_event *event, numba_rt_eventstruct *e
 int32_t numba_rt_eventstruct_from_python(void *object, numba_rt_eventstruct *eventstruct)
 {
     *eventstruct = (numba_rt_eventstruct){0};
+    if (object == Py_None) { /* which a list of events would skip */
+        PyErr_SetString(rt_python.argument_error, "eventstruct_from_python: None is no event");
+        return -1;
+    }
     rt_event_list list;
     PyObject *events = PyTuple_Pack(1, object);
     int status = events ? rt_event_list_read(&list, events) : -1;

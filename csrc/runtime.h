@@ -139,11 +139,6 @@ typedef struct {
 extern const rt_backend rt_host_backend;
 /* Binds dpctl's C library, which must be loaded already. */
 const rt_backend *rt_sycl_backend(void);
-/* The `native` of that back end's kernels. A launch of foreign code reads only `handle`. */
-typedef struct {
-    void *handle, *bundle;
-    int64_t max_group_size;
-} rt_sycl_kernel;
 
 struct numba_rt_device {
     const rt_backend *backend;

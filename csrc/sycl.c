@@ -3,304 +3,13 @@
  * That interface reports a failure as NULL and nothing more, so whatever can be
  * checked is checked before it is called.
  */
-#include "runtime.h"
-
-#include <dlfcn.h>
+#include "sycl.h"
 
 #include "dpctl_api.h"
 
-enum {
-    ALIGNMENT = 128,
-    FILL_SEED = 16 << 10,       /* bytes filled by the driver; copies do the rest */
-    MAX_LAUNCH_ITEMS = 1 << 30, /* the driver takes fewer than 2^31 at a time */
-    GROUPS_PER_UNIT = 8,
-    GROUP_GRAIN = 16, /* work-items that fill the driver's vectors */
-};
-
-static struct {
-#define DECLARE(result, name, parameters) result(*name) parameters;
-    DPCTL_FUNCTIONS(DECLARE)
-#undef DECLARE
-} dpctl;
+enum { ALIGNMENT = 128 };
 
 static bool forked; /* the driver's threads stayed in the parent */
-
-/* A command as a sequence of the driver's commands, each behind the one before. */
-typedef struct {
-    numba_rt_event *event;
-    void *queue;
-    void **behind;
-    size_t behind_count;
-} chain;
-
-static bool append(chain *self, void *part)
-{
-    if (!part)
-        return false;
-    numba_rt_event *event = self->event;
-    if (event->native_start)
-        dpctl.Event_Delete(event->native);
-    else
-        event->native_start = event->native;
-    event->native = part;
-    self->behind = &event->native;
-    self->behind_count = 1;
-    return true;
-}
-
-static void *barrier(const chain *self)
-{
-    return dpctl.Queue_SubmitBarrierForEvents(self->queue, self->behind, self->behind_count);
-}
-
-/* Copies and fills */
-
-static bool copy_apart(chain *self, char *to, const char *from, size_t size)
-{
-    return append(self, dpctl.Queue_MemcpyWithEvents(self->queue, to, from, size, self->behind,
-                                                     self->behind_count));
-}
-
-static void *fill_seed(void *queue, const rt_fill *fill, size_t size)
-{
-    uint64_t item[2];
-    memcpy(item, fill->item, sizeof item);
-    switch (fill->itemsize) {
-    case 2:
-        return dpctl.Queue_Fill16(queue, fill->destination, (uint16_t)item[0], size / 2);
-    case 4:
-        return dpctl.Queue_Fill32(queue, fill->destination, (uint32_t)item[0], size / 4);
-    case 8:
-        return dpctl.Queue_Fill64(queue, fill->destination, item[0], size / 8);
-    default:
-        return dpctl.Queue_Fill128(queue, fill->destination, item, size / 16);
-    }
-}
-
-/* The driver's wide fills are some thirty times slower than its copies. */
-static bool fill_by_doubling(chain *self, const rt_fill *fill)
-{
-    if (self->behind_count && !append(self, barrier(self))) /* fills take no dependencies */
-        return false;
-    if (rt_is_one_byte_repeated(fill))
-        return append(
-            self, dpctl.Queue_Memset(self->queue, fill->destination, fill->item[0], fill->size));
-
-    int64_t size = (int64_t)fill->size, filled = rt_min(size, FILL_SEED);
-    bool ok = append(self, fill_seed(self->queue, fill, (size_t)filled));
-    for (; ok && filled < size; filled *= 2)
-        ok = copy_apart(self, fill->destination + filled, fill->destination,
-                        (size_t)rt_min(filled, size - filled));
-    return ok;
-}
-
-/* Launches */
-
-typedef struct {
-    void *args[NUMBA_RT_MAX_ARGS + 6];
-    int32_t types[NUMBA_RT_MAX_ARGS + 6];
-    size_t count;
-    union {
-        numba_rt_local_accessor local; /* which is dpctl's MDLocalAccessor */
-        float narrowed;
-    } storage[NUMBA_RT_MAX_ARGS];
-} argument_list;
-
-static void add_argument(argument_list *list, int32_t type, const void *value)
-{
-    list->types[list->count] = type;
-    list->args[list->count++] =
-        type == NUMBA_RT_ARG_POINTER ? *(void *const *)value : (void *)value;
-}
-
-static void add_callers_argument(argument_list *list, const rt_launch *launch, int64_t i)
-{
-    const numba_rt_kernel *kernel = launch->kernel;
-    if (launch->types[i] == NUMBA_RT_ARG_LOCAL) {
-        int64_t words = rt_divide_up((int64_t)launch->values[i], sizeof(uint64_t));
-        list->storage[i].local = (numba_rt_local_accessor){1, NUMBA_RT_ARG_UINT64, {words, 1, 1}};
-        add_argument(list, NUMBA_RT_ARG_LOCAL, &list->storage[i]);
-    } else if (launch->types[i] == NUMBA_RT_ARG_FLOAT64 && kernel->ndim &&
-               !kernel->device->has_float64) {
-        double value;
-        memcpy(&value, &launch->values[i], sizeof value);
-        list->storage[i].narrowed = (float)value;
-        add_argument(list, NUMBA_RT_ARG_FLOAT32, &list->storage[i]);
-    } else {
-        add_argument(list, launch->types[i], &launch->values[i]);
-    }
-}
-
-/* Left to itself, the driver wants a group size that divides the range, which
- * makes a prime range a hundred times slower. So groups are chosen here, the
- * range is padded to them, and the kernel skips the padding. */
-static void choose_group(const rt_launch *launch, int64_t *local)
-{
-    const numba_rt_device *device = launch->kernel->device;
-    const rt_sycl_kernel *kernel = launch->kernel->native;
-    const int64_t *global = launch->space.global;
-
-    int64_t share = global[0] * global[1] * global[2] / (device->compute_units * GROUPS_PER_UNIT);
-    int64_t room = rt_min(rt_min(device->range_group_size, kernel->max_group_size), share);
-    for (int64_t i = launch->space.ndim - 1; i >= 0; i--) {
-        int64_t grain = room >= GROUP_GRAIN && i == launch->space.ndim - 1 ? GROUP_GRAIN : 1;
-        room = rt_max(room / grain * grain, 1);
-        local[i] = global[i] <= room
-                       ? global[i]
-                       : rt_round_up(rt_divide_up(global[i], rt_divide_up(global[i], room)), grain);
-        room /= local[i];
-    }
-}
-
-/* Our kernels take each dimension's offset and extent after the caller's
- * arguments, so that a launch of any size can go out in tiles. */
-static bool launch_tiles(chain *self, const rt_launch *launch, argument_list *list)
-{
-    const rt_sycl_kernel *kernel = launch->kernel->native;
-    const int64_t *global = launch->space.global, ndim = launch->space.ndim;
-    int64_t local[3] = {1, 1, 1}, tile[3], offset[3] = {0};
-    if (launch->space.local[0])
-        memcpy(local, launch->space.local, sizeof local);
-    else
-        choose_group(launch, local);
-
-    int64_t groups_left = MAX_LAUNCH_ITEMS / (local[0] * local[1] * local[2]);
-    for (int i = 2; i >= 0; i--) {
-        int64_t groups = rt_min(rt_divide_up(global[i], local[i]), groups_left);
-        tile[i] = groups * local[i];
-        groups_left /= groups;
-    }
-    for (int64_t i = 0; i < ndim; i++) {
-        add_argument(list, NUMBA_RT_ARG_INT64, &offset[i]);
-        add_argument(list, NUMBA_RT_ARG_INT64, &global[i]);
-    }
-
-    while (offset[0] < global[0]) {
-        size_t extents[3];
-        for (int i = 0; i < 3; i++)
-            extents[i] = (size_t)rt_min(tile[i], rt_round_up(global[i] - offset[i], local[i]));
-        if (!append(self,
-                    dpctl.Queue_SubmitNDRange(kernel->handle, self->queue, list->args, list->types,
-                                              list->count, extents, (const size_t *)local,
-                                              (size_t)ndim, self->behind, self->behind_count)))
-            return false;
-        for (int i = 2; (offset[i] += tile[i]) >= global[i] && i > 0; i--)
-            offset[i] = 0;
-    }
-    return true;
-}
-
-static bool launch_kernel(chain *self, const rt_launch *launch)
-{
-    argument_list list;
-    list.count = 0;
-    for (int64_t i = 0; i < launch->count; i++)
-        add_callers_argument(&list, launch, i);
-    if (launch->kernel->ndim)
-        return launch_tiles(self, launch, &list);
-
-    void *kernel = ((const rt_sycl_kernel *)launch->kernel->native)->handle;
-    const size_t *global = (const size_t *)launch->space.global;
-    const size_t *local = (const size_t *)launch->space.local;
-    size_t ndim = (size_t)launch->space.ndim;
-    if (local[0])
-        return append(self, dpctl.Queue_SubmitNDRange(kernel, self->queue, list.args, list.types,
-                                                      list.count, global, local, ndim, self->behind,
-                                                      self->behind_count));
-    return append(self,
-                  dpctl.Queue_SubmitRange(kernel, self->queue, list.args, list.types, list.count,
-                                          global, ndim, self->behind, self->behind_count));
-}
-
-/* Fills that are larger than the caches */
-
-enum { LARGE_FILL = 32 << 20, FILL_PAGE = 4096, FILL_ALIGNMENT = 64 };
-
-static int prepare_fill(numba_rt_queue *queue, rt_fill *fill)
-{
-    if (fill->size < LARGE_FILL)
-        return 0;
-    PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *code = PyObject_CallMethod(queue->device->driver, "fill_kernel", NULL);
-    int status = code ? 0 : rt_fail_from_python();
-    if (code && code != Py_None &&
-        !(fill->kernel = rt_build_tried(queue->context, queue->device, 0, PyBytes_AS_STRING(code),
-                                        PyBytes_GET_SIZE(code), NULL, "fill_pages")))
-        status = -1;
-    Py_XDECREF(code);
-    PyGILState_Release(gil);
-    return status;
-}
-
-/* The kernel is that of numba_rt/backends/spirv/fill.py. The driver fills the ragged ends. */
-static bool fill_with_kernel(chain *self, const rt_fill *fill)
-{
-    rt_fill head = *fill, tail = *fill;
-    head.size = -(uintptr_t)fill->destination % FILL_ALIGNMENT;
-    tail.size = (fill->size - head.size) % FILL_PAGE;
-    tail.destination += fill->size - tail.size;
-
-    uint64_t values[3] = {(uintptr_t)fill->destination + head.size};
-    for (size_t i = 0; i < sizeof fill->item; i += fill->itemsize)
-        memcpy((char *)&values[1] + i, fill->item, fill->itemsize);
-    const int32_t types[] = {NUMBA_RT_ARG_POINTER, NUMBA_RT_ARG_UINT64, NUMBA_RT_ARG_UINT64};
-    const rt_index_space pages = {1, {(int64_t)((fill->size - head.size) / FILL_PAGE)}, {1}};
-    return launch_kernel(self, &(rt_launch){fill->kernel, pages, 3, types, values}) &&
-           (!head.size || fill_by_doubling(self, &head)) &&
-           (!tail.size || fill_by_doubling(self, &tail));
-}
-
-/* Copy engines */
-
-static bool copy_row(void *parts, const rt_plan *plan, char *to, const char *from)
-{
-    return copy_apart(parts, to, from,
-                      (size_t)(plan->copy.axes[plan->loops].extent * plan->copy.unit));
-}
-
-enum {
-    KERNEL_RANK = 6,
-    FOLDED = 4, /* axes in the kernel's first dimension */
-    ROWS_PER_ITEM = 16,
-    TILE_COLUMNS = 64,
-    BLOCK_COLUMNS = 4096,
-};
-
-/* The arguments are those of numba_rt/transfer/strided.py. */
-static bool copy_with_kernel(void *parts, const rt_plan *plan, char *to, const char *from)
-{
-    const rt_axis *axes = plan->copy.axes + plan->loops;
-    uint64_t values[5 + 3 * KERNEL_RANK] = {(uintptr_t)to, 0, (uintptr_t)from, 0};
-    int32_t types[Py_ARRAY_LENGTH(values)];
-    rt_launch launch = {plan->kernel, {3, {1, 1, 1}, {0}}, Py_ARRAY_LENGTH(values), types, values};
-    for (int64_t i = 0; i < launch.count; i++)
-        types[i] = i == 0 || i == 2 ? NUMBA_RT_ARG_POINTER : NUMBA_RT_ARG_INT64;
-    for (int i = 0; i < KERNEL_RANK; i++) {
-        launch.space.global[i < FOLDED ? 0 : i - FOLDED + 1] *= axes[i].extent;
-        values[4 + i] = (uint64_t)axes[i].extent;
-        values[4 + i + KERNEL_RANK] = (uint64_t)(axes[i].to / plan->copy.unit);
-        values[4 + i + 2 * KERNEL_RANK] = (uint64_t)(axes[i].from / plan->copy.unit);
-    }
-    launch.space.global[1] = rt_divide_up(launch.space.global[1], ROWS_PER_ITEM);
-    int64_t width = 1;
-    if (plan->kernel->device->kernels_reach_host_memory) { /* a CPU is best at loops along rows */
-        bool transposes = llabs(axes[FOLDED].from) < llabs(axes[FOLDED + 1].from);
-        width = transposes && axes[FOLDED].extent > 1 ? TILE_COLUMNS : BLOCK_COLUMNS;
-        launch.space.local[0] = launch.space.local[1] = launch.space.local[2] = 1;
-    }
-    values[launch.count - 1] = (uint64_t)width;
-    launch.space.global[2] = rt_divide_up(launch.space.global[2], width);
-    return launch_kernel(parts, &launch);
-}
-
-/* A call of the driver's memcpy costs as much as moving some hundred kilobytes. */
-static const rt_engine engines[] = {
-    {"memcpy", 1 << 1, .contiguous_rows = true, .worthwhile = 1 << 20, .primitive = copy_row},
-    {"kernel", 1 << KERNEL_RANK, .is_kernel = true, .primitive = copy_with_kernel},
-    {0},
-};
-
-/* The seam */
 
 static const char AFTER_FORK[] =
     "a SYCL device cannot be used after fork; start processes with the 'spawn' method";
@@ -308,65 +17,6 @@ static const char AFTER_FORK[] =
 static int fail_if_forked(void)
 {
     return forked ? rt_fail(rt_python.backend_error, "%s", AFTER_FORK) : 0;
-}
-
-static bool submit_command(chain *self, const rt_command *command)
-{
-    switch (command->kind) {
-    case RT_LAUNCH:
-        return launch_kernel(self, &command->launch);
-    case RT_COPY:
-        return rt_plan_run(command->plan, self, 0, command->plan->calls);
-    case RT_FILL:
-        return (command->fill.kernel ? fill_with_kernel : fill_by_doubling)(self, &command->fill);
-    default:
-        return append(self, barrier(self));
-    }
-}
-
-/* Barriers on both sides put a command in order with ours and with those that others
- * submit, where the queue is out of order, as dpnp's is, or the command runs on its twin. */
-static bool submit_between_barriers(chain *self, const rt_command *command, void *on)
-{
-    void *queue = self->queue, *before = barrier(self);
-    if (!before)
-        return false;
-    *self = (chain){self->event, on, &before, 1};
-    bool ok = submit_command(self, command);
-    dpctl.Event_Delete(before);
-    if (ok && !self->event->awaited) {
-        self->queue = queue;
-        void *after = barrier(self);
-        if ((ok = after))
-            dpctl.Event_Delete(after);
-    }
-    return ok;
-}
-
-/* Only a queue that was made for it tells the times of its commands. */
-static void *queue_to_run_on(const numba_rt_event *event)
-{
-    numba_rt_queue *queue = event->queue;
-    if (!event->timed || queue->profiling)
-        return queue->native;
-    if (!queue->timing_native)
-        queue->timing_native =
-            dpctl.Queue_Create(queue->context->native, queue->device->native, NULL,
-                               DPCTL_QUEUE_PROFILING | DPCTL_QUEUE_IN_ORDER);
-    return queue->timing_native;
-}
-
-static bool submit_in_order(chain *self, const rt_command *command)
-{
-    void *on = queue_to_run_on(self->event);
-    if (!on)
-        return false;
-    if (command->kind == RT_BARRIER || (on == self->queue && dpctl.Queue_IsInOrder(on)))
-        return submit_command(self, command);
-    if (!command->follows)
-        return submit_between_barriers(self, command, on);
-    *self = (chain){self->event, on, &command->follows->native, 1};
-    return submit_command(self, command);
 }
 
 static const rt_backend backend;
@@ -378,21 +28,21 @@ static int enqueue(const rt_command *command, numba_rt_event *event)
     void **handles = NULL;
     if (command->dependency_count && !(handles = calloc(command->dependency_count, sizeof(void *))))
         return rt_fail_no_memory();
-    chain parts = {event, event->queue->native, handles, 0};
+    size_t count = 0;
     for (size_t i = 0; i < command->dependency_count; i++) {
         numba_rt_event *dependency = command->dependencies[i];
         if (dependency->backend == &backend)
-            handles[parts.behind_count++] = dependency->native;
+            handles[count++] = dependency->native;
         else
             rt_event_block(dependency); /* the driver cannot wait for it */
     }
 
-    bool ok = submit_in_order(&parts, command);
+    bool ok = rt_sycl_submit(command, event, handles, count);
     free(handles);
     if (ok)
         return 0;
     if (event->native) /* the parts that did start still use the command's memory */
-        dpctl.Event_Wait(event->native);
+        rt_dpctl.Event_Wait(event->native);
     static const char *const names[] = {
         [RT_BARRIER] = "a barrier", [RT_COPY] = "a copy", [RT_FILL] = "a fill"};
     return rt_fail(rt_python.backend_error,
@@ -404,62 +54,63 @@ static int enqueue(const rt_command *command, numba_rt_event *event)
 
 static int adopt_event(numba_rt_event *event, void *handle)
 {
-    return (event->native = dpctl.Event_Copy(handle)) ? 0 : rt_fail_no_memory();
+    return (event->native = rt_dpctl.Event_Copy(handle)) ? 0 : rt_fail_no_memory();
 }
 
 static bool poll(numba_rt_event *event)
 {
-    return forked || dpctl.Event_GetCommandExecutionStatus(event->native) == DPCTL_STATUS_COMPLETE;
+    return forked ||
+           rt_dpctl.Event_GetCommandExecutionStatus(event->native) == DPCTL_STATUS_COMPLETE;
 }
 
 static void wait_and_delete(void *handle)
 {
-    dpctl.Event_Wait(handle);
-    dpctl.Event_Delete(handle);
+    rt_dpctl.Event_Wait(handle);
+    rt_dpctl.Event_Delete(handle);
 }
 
 static int wait_for(numba_rt_event *event, bool interruptible)
 {
     if (forked || (interruptible && poll(event)))
         return 0;
-    void *copy = interruptible ? dpctl.Event_Copy(event->native) : NULL;
+    void *copy = interruptible ? rt_dpctl.Event_Copy(event->native) : NULL;
     if (copy)
         return rt_block_elsewhere(wait_and_delete, copy);
-    dpctl.Event_Wait(event->native);
+    rt_dpctl.Event_Wait(event->native);
     return 0;
 }
 
 static void read_times(numba_rt_event *event)
 {
     void *first = event->native_start ? event->native_start : event->native;
-    event->times[RT_TIME_SUBMIT] = dpctl.Event_GetProfilingInfoSubmit(first);
-    event->times[RT_TIME_START] = dpctl.Event_GetProfilingInfoStart(first);
-    event->times[RT_TIME_END] = dpctl.Event_GetProfilingInfoEnd(event->native);
+    event->times[RT_TIME_SUBMIT] = rt_dpctl.Event_GetProfilingInfoSubmit(first);
+    event->times[RT_TIME_START] = rt_dpctl.Event_GetProfilingInfoStart(first);
+    event->times[RT_TIME_END] = rt_dpctl.Event_GetProfilingInfoEnd(event->native);
 }
 
 static void close_event(numba_rt_event *event)
 {
     if (forked)
         return;
-    dpctl.Event_Delete(event->native);
+    rt_dpctl.Event_Delete(event->native);
     if (event->native_start)
-        dpctl.Event_Delete(event->native_start);
+        rt_dpctl.Event_Delete(event->native_start);
 }
 
 static int open_queue(numba_rt_queue *queue, void *handle)
 {
     if (fail_if_forked() < 0)
         return -1;
-    return (queue->native = dpctl.Queue_Copy(handle)) ? 0 : rt_fail_no_memory();
+    return (queue->native = rt_dpctl.Queue_Copy(handle)) ? 0 : rt_fail_no_memory();
 }
 
 static void close_queue(numba_rt_queue *queue)
 {
     if (forked)
         return;
-    dpctl.Queue_Delete(queue->native);
+    rt_dpctl.Queue_Delete(queue->native);
     if (queue->timing_native)
-        dpctl.Queue_Delete(queue->timing_native);
+        rt_dpctl.Queue_Delete(queue->timing_native);
 }
 
 static void note_fork(numba_rt_queue *queue)
@@ -471,16 +122,16 @@ static void note_fork(numba_rt_queue *queue)
 static void *allocate(numba_rt_queue *queue, size_t size, int usm_type)
 {
     if (usm_type == NUMBA_RT_USM_DEVICE)
-        return dpctl.aligned_alloc_device(ALIGNMENT, size, queue->native);
+        return rt_dpctl.aligned_alloc_device(ALIGNMENT, size, queue->native);
     if (usm_type == NUMBA_RT_USM_SHARED)
-        return dpctl.aligned_alloc_shared(ALIGNMENT, size, queue->native);
-    return dpctl.aligned_alloc_host(ALIGNMENT, size, queue->native);
+        return rt_dpctl.aligned_alloc_shared(ALIGNMENT, size, queue->native);
+    return rt_dpctl.aligned_alloc_host(ALIGNMENT, size, queue->native);
 }
 
 static void deallocate(numba_rt_context *context, void *data)
 {
     if (!forked)
-        dpctl.free_with_context(data, context->native);
+        rt_dpctl.free_with_context(data, context->native);
 }
 
 static int fail_build(const numba_rt_kernel *kernel)
@@ -501,22 +152,21 @@ static int build(numba_rt_kernel *kernel, const numba_rt_kernel *sibling)
     rt_sycl_kernel *built = malloc(sizeof *built);
     if (!built)
         return rt_fail_no_memory();
-    void *bundle = sibling
-                       ? ((const rt_sycl_kernel *)sibling->native)->bundle
-                       : dpctl.KernelBundle_CreateFromSpirv(kernel->context->native,
-                                                            kernel->device->native, kernel->code,
-                                                            kernel->size, kernel->options, 0, NULL);
-    void *handle = bundle ? dpctl.KernelBundle_GetKernel(bundle, kernel->name) : NULL;
+    void *bundle = sibling ? ((const rt_sycl_kernel *)sibling->native)->bundle
+                           : rt_dpctl.KernelBundle_CreateFromSpirv(
+                                 kernel->context->native, kernel->device->native, kernel->code,
+                                 kernel->size, kernel->options, 0, NULL);
+    void *handle = bundle ? rt_dpctl.KernelBundle_GetKernel(bundle, kernel->name) : NULL;
     if (!handle) {
         if (bundle && !sibling)
-            dpctl.KernelBundle_Delete(bundle);
+            rt_dpctl.KernelBundle_Delete(bundle);
         free(built);
         return fail_build(kernel);
     }
 
-    *built = (rt_sycl_kernel){handle, bundle, (int64_t)dpctl.Kernel_GetWorkGroupSize(handle)};
+    *built = (rt_sycl_kernel){handle, bundle, (int64_t)rt_dpctl.Kernel_GetWorkGroupSize(handle)};
     kernel->native = built;
-    kernel->parameter_count = (int64_t)dpctl.Kernel_GetNumArgs(handle) - 2 * kernel->ndim;
+    kernel->parameter_count = (int64_t)rt_dpctl.Kernel_GetNumArgs(handle) - 2 * kernel->ndim;
     return 0;
 }
 
@@ -526,9 +176,9 @@ static const rt_backend backend = {
     .reopen_after_fork = note_fork,
     .allocate = allocate,
     .deallocate = deallocate,
-    .engines = engines,
+    .engines = rt_sycl_engines,
     .build = build,
-    .prepare_fill = prepare_fill,
+    .prepare_fill = rt_sycl_prepare_fill,
     .enqueue = enqueue,
     .adopt_event = adopt_event,
     .poll = poll,
@@ -538,18 +188,4 @@ static const rt_backend backend = {
     .event_capsule = "SyclEventRef",
 };
 
-const rt_backend *rt_sycl_backend(void)
-{
-    void *library = dlopen("libDPCTLSyclInterface.so", RTLD_NOW | RTLD_NOLOAD);
-    bool bound = library;
-#define BIND(result, name, parameters)                                                             \
-    bound = bound && (*(void **)&dpctl.name = dlsym(library, "DPCTL" #name));
-    DPCTL_FUNCTIONS(BIND)
-#undef BIND
-    if (bound)
-        return &backend;
-    const char *reason = dlerror();
-    rt_fail(rt_python.backend_error, "cannot bind dpctl's C library: %s",
-            reason ? reason : "it is not loaded");
-    return NULL;
-}
+const rt_backend *rt_sycl_backend(void) { return rt_bind_dpctl() < 0 ? NULL : &backend; }

@@ -1,4 +1,4 @@
-"""The kernel with which a device copies along any strides. csrc/sycl.c launches it."""
+"""The kernel with which a device copies along any strides. csrc/sycl_commands.c launches it."""
 
 import dataclasses
 from typing import Any
@@ -10,7 +10,7 @@ from ..kernels.decorators import kernel
 from ..types import ItemType
 
 _RANK = 6
-_ROWS = 16  # for one work-item: ROWS_PER_ITEM in csrc/sycl.c
+_ROWS = 16  # for one work-item: ROWS_PER_ITEM in csrc/sycl_commands.c
 
 
 def strided_copy(

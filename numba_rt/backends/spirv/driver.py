@@ -185,7 +185,7 @@ class SyclDriver:
         return _DLPACK_TYPE, self._device.get_device_id()
 
     def fill_kernel(self) -> bytes | None:
-        """Called by csrc/sycl.c. A GPU's own fill is fast."""
+        """Called by csrc/sycl_commands.c. A GPU's own fill is fast."""
         return fill.fill_kernel() if self._device.is_cpu else None
 
     def raise_build_failure(self, code: bytes, name: str, options: str) -> NoReturn:

@@ -9,7 +9,7 @@ from ...compiler.neutral import NeutralModule
 
 
 def narrow_float64_parameters(function: Function) -> None:
-    """For such a device csrc/sycl.c passes each float64 as a float32.
+    """For such a device csrc/sycl_commands.c passes each float64 as a float32.
 
     That is all that a weak argument needs if it only ever meets float32 values.
     """

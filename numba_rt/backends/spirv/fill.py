@@ -10,7 +10,7 @@ from ...compiler import disk_cache
 from ...compiler.fingerprint import toolchain_stamp
 from .workers import emitter
 
-# Each work-item writes FILL_PAGE bytes (csrc/sycl.c) past the caches.
+# Each work-item writes FILL_PAGE bytes (csrc/sycl_commands.c) past the caches.
 _SOURCE = """
 target triple = "spirv64-unknown-unknown"
 

@@ -1,11 +1,11 @@
 """Data-parallel Python kernels on SYCL devices and on any CPU."""
 
-import os
-import pkgutil
+import os as _os
+import pkgutil as _pkgutil
 
 __version__ = "0.1.0"
 # In a clone, Python finds this source ahead of the installed copy, which has the C extension.
-__path__ = pkgutil.extend_path(__path__, __name__)
+__path__ = _pkgutil.extend_path(__path__, __name__)
 
 from numba import prange
 
@@ -22,8 +22,7 @@ from .errors import (
     Error,
     LaunchError,
 )
-from .executable.binding import Batch, capture, compile_batch
-from .executable.comparison import ReplayReport
+from .executable.binding import capture, compile_batch
 from .executable.executable import Executable
 from .executable.profile import Profile, profile
 from .kernel_api import (
@@ -69,9 +68,7 @@ from .kernel_api import (
     shift_group_right,
 )
 from .kernels.decorators import device_func, kernel
-from .kernels.inspection import CompiledKernel
 from .kernels.kernel import Kernel
-from .kernels.speed import SourceLine, SpeedReport
 from .lowering.context import RTContext
 from .offload.dispatcher import dpjit
 from .runtime.array import USMArray
@@ -88,14 +85,11 @@ from .runtime.creation import (
 )
 from .runtime.device import Device, devices
 from .runtime.event import Event
-from .runtime.memory_pool import MemoryPool
 from .runtime.param import Param
 from .runtime.queue import Queue
-from .runtime.virtual import VirtualDevice
 from .transfer.copy import copy, to_device
-from .transfer.merge import MergeBuffer
 from .transfer.mpi import mpi_buffer
-from .transfer.plan import CopyPlan, plan_copy
+from .transfer.plan import plan_copy
 from .transfer.reduce import all_reduce
 from .transfer.streaming import stream_tiles
 
@@ -104,7 +98,7 @@ _old_names.install()
 
 def get_include() -> str:
     """The folder of numba_rt.h, which declares the C functions that RTContext calls."""
-    return os.path.join(os.path.dirname(__file__), "include")
+    return _os.path.join(_os.path.dirname(__file__), "include")
 
 
 __all__ = [
@@ -113,12 +107,9 @@ __all__ = [
     "AtomicRef",
     "BackendError",
     "BarrierError",
-    "Batch",
     "BundleError",
     "CaptureError",
     "CompileError",
-    "CompiledKernel",
-    "CopyPlan",
     "Device",
     "DeviceError",
     "Error",
@@ -130,9 +121,7 @@ __all__ = [
     "LaunchError",
     "LocalAccessor",
     "MemoryOrder",
-    "MemoryPool",
     "MemoryScope",
-    "MergeBuffer",
     "NdItem",
     "NdRange",
     "Param",
@@ -141,12 +130,8 @@ __all__ = [
     "Queue",
     "RTContext",
     "Range",
-    "ReplayReport",
-    "SourceLine",
-    "SpeedReport",
     "SubGroup",
     "USMArray",
-    "VirtualDevice",
     "all_of_group",
     "all_reduce",
     "any_of_group",

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sysconfig
 from pathlib import Path
 
 import numba
@@ -9,8 +10,10 @@ import pytest
 from llvmlite import ir
 
 import numba_rt as rt
-from numba_rt.lowering import c_interface
-from numba_rt.types.arrays import USMArrayType
+from numba_rt.compiler.ir import builtins, hidden
+from numba_rt.lowering import c_interface, program
+from numba_rt.runtime.array import USM_TYPES
+from numba_rt.types.arrays import MAX_RANK, USMArrayType
 from numba_rt.types.handles import event_type, queue_type
 
 CSRC = Path(__file__).parents[1] / "csrc"
@@ -81,6 +84,25 @@ def test_array_struct():
     *members, shape, strides = members_of(USMArrayType(numba.uint8, 3, "A"))
     assert head == members
     assert [shape, strides] == [(name, ir.ArrayType(tail, 3)) for name in ("shape", "strides")]
+
+
+def test_numbers_that_both_languages_know():
+    numbers = {
+        "RT_MAX_SLOTS": program._MAX_SLOTS,
+        "RT_MAX_RANK": MAX_RANK,
+        "MAX_ITEMS": builtins.ID_LIMIT,
+        "offsetof(fault_record, codes)": hidden._CODES_OFFSET,
+        "offsetof(fault_record, items)": hidden._ITEMS_OFFSET,
+        "offsetof(fault_record, unused)": hidden._UNUSED_OFFSET,
+        "offsetof(fault_record, printed_words)": hidden.PRINTED_WORDS_OFFSET,
+        "offsetof(fault_record, printed)": hidden.PRINTED_OFFSET,
+        **{f"NUMBA_RT_USM_{name.upper()}": code for name, code in USM_TYPES.items()},
+    }
+    source = '#include "fault.c"\n#include "launch.c"\n#include <stddef.h>\n'
+    source += "".join(f'_Static_assert({c} == {n}, "{c}");\n' for c, n in numbers.items())
+    folders = [f"-I{folder}" for folder in (CSRC, INCLUDE, sysconfig.get_path("include"))]
+    compiler = ["cc", *folders, "-fsyntax-only", "-xc", "-"]
+    subprocess.run(compiler, input=source, text=True, check=True)
 
 
 def test_our_view_of_dpctl(sycl):

@@ -412,3 +412,9 @@ def test_an_executable_times_its_own_kernels(arrays):
         "(fill)": 100,
     }
     assert values(v) == {202} and step.runs == 101 and step.seconds > 0
+
+
+@pytest.mark.parametrize("attribute", ["queue", "device", "backend", "build_options", "stages"])
+def test_an_unfinished_capture_says_so(attribute):
+    with rt.capture() as step, pytest.raises(rt.CaptureError, match="has not reached the end"):
+        getattr(step, attribute)

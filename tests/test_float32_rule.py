@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import numba_rt as rt
+from numba_rt._demo import damped_wave
 
 X = np.array([3, 7, 9, 11, 1e-3], np.float32)
 WIDE = X.astype(np.float64)
@@ -90,3 +91,8 @@ def test_a_float32_kernel_has_no_doubles(device):
     stages = k.compile_for(1, rt.empty(1, "f4", device=device)).stages
     assert "float" in stages["optimised_llvm"]
     assert "double" not in stages["optimised_llvm"]
+
+
+def test_the_demo_computes_in_float32():
+    module = damped_wave.compile_for(X.size, 0.1, X, X.copy()).stages["optimised_llvm"]
+    assert "exp.f32" in module and "exp.f64" not in module

@@ -269,6 +269,18 @@ def test_a_null_handle_is_an_exception(device, emit, words):
         run(with_queue, 0)
 
 
+def test_none_is_no_event():
+    def emit(runtime, context, builder, _):
+        python, event = python_api(builder), context.make_helper(builder, rt.types.EventType())
+        status = runtime.eventstruct_from_python(python, python.borrow_none(), event._getpointer())
+        with builder.if_then(cgutils.is_neg_int(builder, status)):
+            context.call_conv.return_exc(builder)
+        return ZERO
+
+    with pytest.raises(rt.ArgumentError, match="None is no event"):
+        run(emit, 0)
+
+
 def test_checked_and_unchecked_fills(device):
     def filling(method):
         def emit(runtime, context, builder, array, itemsize, value):

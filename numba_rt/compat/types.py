@@ -18,7 +18,7 @@ from numba.np.numpy_support import from_dtype
 from ..compiler.target import TARGET_NAME
 from ..errors import ArgumentError
 from ..kernel_api.memory import FlagEnum
-from ..runtime.array import USM_TYPES
+from ..runtime.array import check_usm_type
 from ..runtime.queue import Queue, as_queue
 from ..types import EventType, QueueType, USMArrayType
 from ..types.handles import queue_type
@@ -86,17 +86,16 @@ class USMNdArray(USMArrayType, metaclass=_ArrayTypeClass):
         aligned: bool = True,
         addrspace: int = 1,
     ) -> None:
-        if usm_type not in USM_TYPES:
-            raise ValueError(f"usm_type must be 'device', 'shared' or 'host', not {usm_type!r}")
+        check_usm_type(usm_type)
         self.queue = _queue_type(device, queue)
         self.usm_type, self.device, self.addrspace = usm_type, self.queue.sycl_device, addrspace
         super().__init__(_element(dtype, self.device), ndim, layout, readonly, aligned)
         self.aligned = aligned
-        self.name = name or f"{type(self).__name__}({self.as_array}, {usm_type}, {self.device})"
+        self.name = name or f"{type(self).__name__}({self._array_type}, {usm_type}, {self.device})"
 
     @property
     def key(self) -> tuple:
-        return self.name, self.as_array, self.usm_type, self.queue, self.addrspace
+        return self.name, self._array_type, self.usm_type, self.queue, self.addrspace
 
     @classmethod
     def __subclasshook__(cls, other: type) -> Any:

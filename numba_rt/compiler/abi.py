@@ -12,7 +12,7 @@
 csrc/marshal.c does the same for launches from Python.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from ..types.arrays import LocalAccessorType, USMArrayType
+from ..types.tuples import map_members
 from ..types.weak import strengthened, weakened
 
 GLOBAL_SPACE, LOCAL_SPACE = 1, 3
@@ -32,31 +33,22 @@ class Parameter:
     """A plain scalar type, or for a pointer the type of its array or local accessor."""
 
 
-def _map_members(type_: types.Type, change: Callable[[types.Type], Any]) -> Any:
-    if not isinstance(type_, types.BaseTuple):
-        return change(type_)
-    members = [_map_members(member, change) for member in type_]
-    if None in members:
-        return None
-    return types.BaseTuple.from_types(members, getattr(type_, "instance_class", None))
-
-
 def passed_type(type_: types.Type) -> types.Type | None:
     """What a kernel is specialised on for an argument, or None if it cannot be passed."""
 
     def passed(member: types.Type) -> types.Type | None:
         member = types.unliteral(member)
-        member = member.as_array if isinstance(member, USMArrayType) else member
+        member = member._array_type if isinstance(member, USMArrayType) else member
         if type(member) is types.Array or isinstance(member, LocalAccessorType):
             return member if _is_element(member.dtype) else None
         return weakened(member) if _is_scalar(member) else None
 
-    return _map_members(type_, passed)
+    return map_members(type_, passed)
 
 
 def inner_type(passed: types.Type) -> types.Type:
     """The type of an argument inside the kernel."""
-    return _map_members(passed, lambda member: getattr(member, "as_array", member))
+    return map_members(passed, lambda member: getattr(member, "_array_type", member))
 
 
 def _is_scalar(type_: types.Type) -> bool:
@@ -71,6 +63,11 @@ def _is_element(type_: types.Type) -> bool:
 
 def _extent_members(array: types.Array) -> tuple[str, ...]:
     return ("shape", "strides") if array.layout == "A" else ("shape",)
+
+
+def extent_count(array: types.Array) -> int:
+    """How many parameters follow an array's pointer."""
+    return array.ndim * len(_extent_members(array))
 
 
 def parameters(name: str, type_: types.Type) -> list[Parameter]:

@@ -63,8 +63,12 @@ def numbered_site(number: int) -> Site | None:
 
 
 def is_users(function: Any) -> bool:
-    """Whether a Python function is the user's, not part of numba or of this package."""
-    return (function.__module__ or "").partition(".")[0] not in ("numba", "numba_rt")
+    """Whether a Python function is the user's, not part of numba or of this package.
+
+    The demo's kernel stands for one of the user's, and follows the same rules.
+    """
+    module = function.__module__ or ""
+    return module == "numba_rt._demo" or module.partition(".")[0] not in ("numba", "numba_rt")
 
 
 def refusal(

@@ -4,12 +4,11 @@ from typing import Any
 
 from numba.core import types
 
-from ..types.arrays import LocalAccessorType
+from ..types.arrays import MAX_RANK, LocalAccessorType
 from .abi import Parameter
 from .descriptions import checked, fields, one_of
 
 _SCALARS = {str(type_): type_ for type_ in (*types.number_domain, types.boolean)}
-_MAX_RANK = 64
 
 
 def describe_parameter(parameter: Parameter) -> dict:
@@ -32,7 +31,7 @@ def restore_parameter(description: object) -> Parameter:
     if one_of(kind, ("scalar", "array", "local"), "a parameter's kind") == "scalar":
         return Parameter(name, restore_dtype(checked(dtype, str, "a scalar's dtype")))
     (ndim,) = fields(description, ndim=int)
-    one_of(ndim, range(_MAX_RANK + 1), "an array's rank")
+    one_of(ndim, range(MAX_RANK + 1), "an array's rank")
     if kind == "local":
         return Parameter(name, LocalAccessorType(ndim, restore_dtype(dtype)))
     layout, writable, aligned = fields(description, layout=str, writable=bool, aligned=bool)

@@ -159,7 +159,7 @@ class DeviceFunction(dispatcher.Dispatcher):
     """A Python function that kernels can call. Called from Python, it runs as Python."""
 
     targetdescr = _Descriptor(TARGET_NAME)
-    pipeline = KernelPipeline
+    _pipeline = KernelPipeline
 
     def __init__(
         self, py_func: Callable, locals: dict | None = None, targetoptions: dict | None = None
@@ -174,7 +174,7 @@ class DeviceFunction(dispatcher.Dispatcher):
             "boundscheck": bool((targetoptions or {}).get("boundscheck")),
             "inline": (targetoptions or {}).get("inline", "never"),
         }
-        super().__init__(py_func, locals or {}, options, self.pipeline)
+        super().__init__(py_func, locals or {}, options, self._pipeline)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.py_func(*args, **kwargs)
@@ -182,7 +182,7 @@ class DeviceFunction(dispatcher.Dispatcher):
     def add_overload(self, cres: Any) -> None:
         self.overloads[tuple(cres.signature.args)] = cres
 
-    def restrict_to(self, signatures: list) -> None:
+    def _restrict_to(self, signatures: list) -> None:
         for signature in signatures:
             self.compile(signature)
         self.disable_compile()
@@ -211,7 +211,7 @@ def twin_of(value: object, class_: type[DeviceFunction]) -> object:
         options = {"boundscheck": compiled.targetoptions.get("boundscheck")}
         twin = class_(compiled.py_func, compiled.locals, options)
         if is_closed:
-            twin.restrict_to([result.signature for result in compiled.overloads.values()])
+            twin._restrict_to([result.signature for result in compiled.overloads.values()])
         twins[class_] = twin
     return twins[class_]
 

@@ -16,7 +16,6 @@ from ..errors import ArgumentError, CaptureError
 from ..kernel_api import LocalAccessor, NdRange
 from ..kernels.arguments import queue_of
 from ..kernels.kernel import Kernel
-from ..kernels.spaces import item_type
 from ..lowering.c_interface import ArgType
 from ..lowering.program import Program
 from ..runtime.driver import Driver
@@ -73,9 +72,7 @@ class _Bound:
             for leaf in leaves(name, value):
                 refuse_fleeting(*leaf)
         space, *plain = kernel._prepare(index_space, *args, **kwargs)
-        kinds = [kind for value in plain for kind in _core.classify(value) or ()]
-        is_grouped = isinstance(space, NdRange)
-        program = kernel._program(item_type(space.ndim, is_grouped), types_of_kinds(kinds))
+        program, is_grouped = kernel._program_for(space, plain), isinstance(space, NdRange)
 
         recorder = Recorder(None)
         named = zip(kernel._names_for(len(plain)), plain, strict=True)

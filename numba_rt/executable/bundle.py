@@ -14,6 +14,7 @@ from numba.np.numpy_support import as_dtype, from_dtype
 from numpy.lib import format as npy
 
 from .. import __version__
+from ..compiler import abi
 from ..compiler.descriptions import checked, fields, one_of
 from ..compiler.fingerprint import toolchain_stamp
 from ..compiler.neutral import NeutralModule
@@ -318,6 +319,6 @@ def _leading_parameters(module: NeutralModule) -> list:
     for parameter in remaining:
         leading.append(parameter)
         if isinstance(type_ := parameter.type, types.Array):
-            for _ in range(type_.ndim * (2 if type_.layout == "A" else 1)):
+            for _ in range(abi.extent_count(type_)):
                 next(remaining, None)
     return leading

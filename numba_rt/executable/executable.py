@@ -97,11 +97,13 @@ class Executable:
 
     @property
     def queue(self) -> Queue:
+        if isinstance(self._refusal, CaptureError):  # its launches may yet decide the queue
+            self._check_open()
         return self._queue
 
     @property
     def device(self) -> Device:
-        return self._queue.device
+        return self.queue.device
 
     @property
     def backend(self) -> str:

@@ -9,6 +9,7 @@ from numba.core import types
 from numba.np.numpy_support import as_dtype
 
 from .. import _core
+from ..compiler import abi
 from ..errors import CaptureError
 from ..lowering.c_interface import ArgType
 from ..lowering.program import Program
@@ -85,7 +86,7 @@ class Recorder:
         remaining = zip(program.module.parameters, slots, strict=False)  # the rest are hidden
         for parameter, (code, value, address) in remaining:
             if isinstance(type_ := parameter.type, types.Array):
-                count = type_.ndim * (2 if type_.layout == "A" else 1)
+                count = abi.extent_count(type_)
                 extents = [
                     np.frombuffer(next(remaining)[1][1], np.int64).item() for _ in range(count)
                 ]

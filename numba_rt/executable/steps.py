@@ -17,6 +17,7 @@ from ..runtime.creation import asarray
 from ..runtime.driver import Handle
 from ..runtime.queue import Queue
 from ..transfer.copy import checked_sides
+from ..types.tuples import map_members
 from .parameters import Reference, Value
 
 Operand = USMArray | Reference
@@ -152,7 +153,7 @@ class Launch:
         if program.kernel is None:
             needs = next(type_ for array, type_ in pairs if not suits(array, type_))
             raise ArgumentError(f"the stored code of {self.name} takes only a {needs}")
-        wanted = (type_ if suits(a, type_) else a._numba_type_.as_array for a, type_ in pairs)
+        wanted = (type_ if suits(a, type_) else a._numba_type_._array_type for a, type_ in pairs)
         item, *arguments = (_with_arrays(type_, wanted) for type_ in program.signature)
         try:
             return program.kernel._program(item, tuple(arguments))
@@ -179,10 +180,7 @@ def suits(array: USMArray, type_: types.Array) -> bool:
 
 
 def _with_arrays(type_: types.Type, arrays: Iterator[types.Array]) -> types.Type:
-    if isinstance(type_, types.BaseTuple):
-        members = [_with_arrays(member, arrays) for member in type_]
-        return types.BaseTuple.from_types(members, getattr(type_, "instance_class", None))
-    return next(arrays) if isinstance(type_, types.Array) else type_
+    return map_members(type_, lambda t: next(arrays) if isinstance(t, types.Array) else t)
 
 
 def _array_slots(array: USMArray, layout: str) -> list[tuple]:

@@ -82,7 +82,7 @@ def device_func(function_or_signature: Any = None, **options: Any) -> Any:
     def make(function: Callable, signatures: list) -> DeviceFunction:
         helper = DeviceFunction(function, None, {"boundscheck": options.get("boundscheck")})
         if signatures:
-            helper.restrict_to(list(map(_inside_a_kernel, signatures)))
+            helper._restrict_to(list(map(_inside_a_kernel, signatures)))
         return helper
 
     return _decorate("device_func", function_or_signature, make)

@@ -103,10 +103,7 @@ class Kernel(_core.Launcher):
     ) -> CompiledKernel:
         """Compile what `call_kernel` would run with these arguments, and run nothing."""
         space, *plain = self._prepare(index_space, *args, **kwargs)
-        kinds = [kind for value in plain for kind in _core.classify(value) or ()]
-        item = item_type(space.ndim, isinstance(space, NdRange))
-        program = self._program(item, types_of_kinds(kinds))
-        return CompiledKernel(program, queue_of(tuple(plain)).device)
+        return CompiledKernel(self._program_for(space, plain), queue_of(tuple(plain)).device)
 
     def inspect_types(self, file: TextIO | None = None, signature: tuple | None = None) -> None:
         """Print the source with the type of every variable, for one signature or for all."""
@@ -162,6 +159,12 @@ class Kernel(_core.Launcher):
             program.kernel, program.options = self, dataclasses.asdict(self._options)
             self._programs[signature] = program
         return self._programs[signature]
+
+    def _program_for(self, space: Range | NdRange, plain: list) -> Program:
+        """For a launch as `_prepare` gives it."""
+        kinds = [kind for value in plain for kind in _core.classify(value) or ()]
+        item = item_type(space.ndim, isinstance(space, NdRange))
+        return self._program(item, types_of_kinds(kinds))
 
     def _leaves_out_item(self, count: int) -> bool:
         """Whether so many arguments fill every parameter, the first included."""

@@ -1,12 +1,11 @@
 """The events that a command waits for, as compiled host code gives them."""
 
 import contextlib
-import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from numba.core import cgutils, ir, ir_utils, rewrites, types
+from numba.core import cgutils, ir, rewrites, types
 from numba.core.errors import TypingError
 from numba.extending import intrinsic
 
@@ -14,6 +13,7 @@ from ..types.handles import event_type
 from .c_interface import I64, POINTER
 from .calls import stack_array
 from .context import RTContext
+from .statements import value_of
 
 # function -> the position and the name of its parameter for events
 _parameters: dict[Callable, tuple[int, str]] = {}
@@ -103,15 +103,6 @@ class _EmptyListOfEvents(rewrites.Rewrite):
         for expression in self._found:
             expression.op = "build_tuple"
         return self._block
-
-
-def value_of(function: Any, variable: Any) -> object:
-    """That of a global or a closure variable, or of an attribute of a module."""
-    definition = ir_utils.guard(ir_utils.get_definition, function, variable)
-    if getattr(definition, "op", None) == "getattr":
-        owner = value_of(function, definition.value)
-        return getattr(owner, definition.attr, None) if inspect.ismodule(owner) else None
-    return definition.value if isinstance(definition, ir.Global | ir.FreeVar) else None
 
 
 def _events_in(function: Any, call: Any) -> Any:

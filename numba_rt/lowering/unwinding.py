@@ -19,6 +19,7 @@ from numba.extending import lower_builtin, models, register_model
 from ..types.arrays import USMArrayType
 from ..types.handles import HandleType
 from ..types.kernels import KernelType
+from .statements import names_read
 
 _INFALLIBLE = {"null", "pair_first", "pair_second", "build_tuple", "make_function"}
 
@@ -118,7 +119,7 @@ class ReleaseOnFailure(rewrites.Rewrite):
         live = self._live_out.pop(block)
         held: list[set[str]] = []
         for statement in reversed(block.body):
-            live = (live - _defined(statement)) | _used(statement)
+            live = (live - _defined(statement)) | set(names_read(statement))
             held.insert(0, live)
         if self._state.flags.dbg_extend_lifetimes:  # each variable then lasts to the block's end
             gained = (_defined(statement) for statement in block.body)
@@ -160,13 +161,6 @@ def _live_out(blocks: dict) -> dict[ir.Block, set[str]]:
 
 def _defined(statement: Any) -> set[str]:
     return {statement.target.name} if isinstance(statement, ir.Assign) else set()
-
-
-def _used(statement: Any) -> set[str]:
-    source = statement.value if isinstance(statement, ir.Assign) else statement
-    if isinstance(source, ir.Var):
-        return {source.name}
-    return {used.name for used in source.list_vars()} if isinstance(source, ir.Inst) else set()
 
 
 def _may_fail(statement: Any, typemap: dict) -> bool:

@@ -8,9 +8,9 @@ import numpy as np
 from numba.core import errors, types
 
 from ..compiler.typing_rules import reason_in
+from ..lowering.statements import names_read, operation_of
 from ..types.arrays import USMArrayType, is_array
 from .dpnp_objects import CONSTRUCTORS
-from .tasks import names_read, operation_of
 
 MASKS = (
     "in compiled code a mask has its array's shape, and only selects where to store one number; "

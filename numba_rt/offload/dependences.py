@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from numba.core import ir, ir_utils
 
-from ..lowering.dependencies import value_of
-from .tasks import names_read, operation_of
+from ..lowering.statements import names_read, operation_of, value_of
 
 
 @dataclass(frozen=True)

@@ -106,7 +106,7 @@ class _Pipeline(KernelPipeline):
 
 
 class LoopFunction(DeviceFunction):
-    pipeline = _Pipeline
+    _pipeline = _Pipeline
 
 
 def _jit(locals: dict | None = None, **options: Any) -> Callable[[Callable], DeviceFunction]:

@@ -12,10 +12,9 @@ from numba.core import ir, ir_utils
 from numba.core.compiler_machinery import FunctionPass, register_pass
 
 from ..compiler.dpnp_functions import is_former_erf
-from ..lowering.dependencies import value_of
+from ..lowering.statements import operation_of, value_of
 from . import dpnp_objects
 from .operations import FUNCTION_NAMES, UFUNC_NAMES
-from .tasks import operation_of
 
 
 def _stand_ins() -> dict[int, Any]:

@@ -10,12 +10,12 @@ from numba.core import cgutils, types
 from numba.core.errors import TypingError
 from numba.extending import intrinsic, overload, overload_attribute
 
-from ..backends.spirv.arrays import ArrayClass
 from ..lowering.arrays import fill
 from ..lowering.c_interface import I64
 from ..lowering.context import RTContext
 from ..lowering.creation import element_type
 from ..lowering.handles import queue_of
+from ..runtime.array import ArrayClass
 from ..runtime.creation import empty
 from ..runtime.queue import Queue, as_queue
 from ..types.arrays import USMArrayType

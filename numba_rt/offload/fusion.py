@@ -15,12 +15,13 @@ from numba.np.numpy_support import as_dtype
 
 from ..compiler.diagnostics import Site, refusal
 from ..compiler.front_end import Options
+from ..lowering.statements import names_read, operation_of
 from ..types.arrays import USMArrayType, is_array, usm_type_of
 from .axis_task import AxisTask
 from .expression_task import ExpressionTask, Step
 from .operations import Operation, Operations
 from .report import Report
-from .tasks import Statements, names_read, operation_of
+from .tasks import Statements
 
 # Of a kernel's parameter slots, those that one operand's waiting operations may take.
 _MAX_SLOTS = 60
@@ -159,7 +160,7 @@ class _BlockFusion:
         if store.value.name not in self._waiting and array.dtype == value.dtype:
             return False
         index = store.index if isinstance(store, ir.SetItem) else store.index_var
-        indexing = get_array_index_type(array.as_array, self._typemap[index.name])
+        indexing = get_array_index_type(array._array_type, self._typemap[index.name])
         view = indexing and not indexing.advanced and indexing.result
         is_number = all(isinstance(t.dtype, types.Number | types.Boolean) for t in (array, value))
         loses_part = isinstance(value.dtype, types.Complex) > isinstance(array.dtype, types.Complex)

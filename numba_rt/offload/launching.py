@@ -24,6 +24,7 @@ from ..lowering.caching import note_program
 from ..lowering.context import RTContext
 from ..lowering.program import Program
 from ..runtime.array import USM_TYPES
+from ..runtime.device import numpy_device
 from ..types import ItemType, USMArrayType
 from ..types.arrays import is_array
 from .device_code import function_of_source
@@ -248,7 +249,7 @@ def queue_of(context: Any, builder: Any, arguments: Sequence, values: Sequence) 
         type_, path = arrays[0]
         queue = runtime.array_queue(builder, type_, value_at(builder, values, path))
     else:
-        name = context.insert_const_string(builder.module, "host")
+        name = context.insert_const_string(builder.module, numpy_device().name)
         queue = runtime.get_queue_from_filter_string(builder, name)
     with runtime.cleanup(builder, runtime.queue_release, queue):
         yield queue

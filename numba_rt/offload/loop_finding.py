@@ -8,10 +8,9 @@ from typing import Any
 from numba import prange
 from numba.core import analysis, ir, ir_utils
 
-from ..lowering.dependencies import value_of
+from ..lowering.statements import names_read, operation_of, value_of
 from .dependences import Body
 from .launching import MAX_RANK
-from .tasks import names_read, operation_of
 
 
 @dataclass(frozen=True)

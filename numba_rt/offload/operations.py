@@ -16,11 +16,11 @@ from numba.core.utils import OPERATORS_TO_BUILTINS
 from numba.np.numpy_support import as_dtype, from_dtype
 
 from ..lowering.creation import element_type
+from ..lowering.statements import operation_of
 from ..types.arrays import USMArrayType, is_array
 from .complaints import MASKS
 from .dependences import constant_of
 from .promotion import Kinds, common_dtype
-from .tasks import operation_of
 
 UFUNC_NAMES = """
     add subtract multiply divide true_divide floor_divide negative positive power remainder mod fmod

@@ -24,6 +24,7 @@ from .. import config
 from ..compiler.diagnostics import Site, refusal
 from ..compiler.front_end import Options
 from ..errors import CompileError
+from ..lowering.statements import names_read
 from ..types import USMArrayType
 from .dpnp_names import ReplaceDpnpNames
 from .fusion import fuse_expressions
@@ -33,7 +34,6 @@ from .loop_task import LoopTask
 from .outlining import NotParallel, outline
 from .report import Report, owner_of
 from .target_overloads import LowerOnTarget, install_target_attributes
-from .tasks import names_read
 
 
 class DpjitTarget(target_extension.CPU):

@@ -12,8 +12,9 @@ import numpy as np
 from numba.core import ir, ir_utils, types
 from numba.np.numpy_support import as_dtype
 
+from ..lowering.statements import operation_of
 from ..types.arrays import is_array
-from .tasks import TaskType, operation_of
+from .tasks import TaskType
 
 _PYTHON_NUMBERS = {
     types.int64: int,

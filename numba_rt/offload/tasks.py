@@ -107,16 +107,3 @@ class Statements(list):
     def call(self, function: object, arguments: Sequence[ir.Var]) -> ir.Var:
         callee = self.assign(ir.Global("task", function, self.location))
         return self.assign(ir.Expr.call(callee, list(arguments), (), self.location))
-
-
-def names_read(statement: Any) -> list[str]:
-    """The variables that a statement reads, once for each time."""
-    source = statement.value if isinstance(statement, ir.Assign) else statement
-    if isinstance(source, ir.Var):
-        return [source.name]
-    return [used.name for used in source.list_vars()] if isinstance(source, ir.Inst) else []
-
-
-def operation_of(value: object) -> str | None:
-    """numba's name for the kind of an expression, such as "call"."""
-    return value.op if isinstance(value, ir.Expr) else None

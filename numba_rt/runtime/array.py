@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Iterator
 from typing import Any, NoReturn, Self
 
@@ -18,6 +19,14 @@ from .queue import Queue, as_queue, numpy_queue
 USM_TYPES = {"device": 1, "shared": 2, "host": 3}
 
 _REPR_BYTES = 1 << 20
+
+
+class ArrayClass(enum.IntEnum):
+    """The values of numba_rt_array_class. An expression's result has its operands' highest."""
+
+    OURS = 0
+    USM_NDARRAY = 1
+    DPNP = 2
 
 
 class USMArray(_core.Array):
@@ -231,13 +240,17 @@ class USMArray(_core.Array):
         )
 
 
+def check_usm_type(usm_type: str) -> None:
+    if usm_type not in USM_TYPES:
+        raise ValueError(f"usm_type must be 'device', 'shared' or 'host', not {usm_type!r}")
+
+
 def allocate(
     queue: Queue, shape: tuple[int, ...], dtype: np.dtype, order: str, usm_type: str
 ) -> USMArray:
     if order not in ("C", "F"):
         raise ValueError(f"order must be 'C' or 'F', not {order!r}")
-    if usm_type not in USM_TYPES:
-        raise ValueError(f"usm_type must be 'device', 'shared' or 'host', not {usm_type!r}")
+    check_usm_type(usm_type)
     if order == "F":
         return allocate(queue, shape[::-1], dtype, "C", usm_type).T
     return _core.allocate(queue, shape, dtype, USM_TYPES[usm_type])

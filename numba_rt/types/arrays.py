@@ -15,7 +15,7 @@ from ..kernel_api import LocalAccessor
 
 # Indexed by NumPy's type number.
 SCALAR_TYPES = tuple(np.dtype(code).type for code in "?bBhHiIlLqQfdgFD")
-_MAX_RANK = 64
+MAX_RANK = 64
 
 
 class USMArrayType(types.Type):
@@ -33,26 +33,26 @@ class USMArrayType(types.Type):
         readonly: bool = False,
         aligned: bool = True,
     ) -> None:
-        if ndim > _MAX_RANK:
-            raise TypingError(f"an array has at most {_MAX_RANK} dimensions")
-        self.as_array = types.Array(dtype, ndim, layout, readonly=readonly, aligned=aligned)
+        if ndim > MAX_RANK:
+            raise TypingError(f"an array has at most {MAX_RANK} dimensions")
+        self._array_type = types.Array(dtype, ndim, layout, readonly=readonly, aligned=aligned)
         self.dtype, self.ndim, self.layout, self.mutable = dtype, ndim, layout, not readonly
-        super().__init__(f"usm {self.as_array}")
+        super().__init__(f"usm {self._array_type}")
 
     @property
     def key(self) -> types.Array:
-        return self.as_array
+        return self._array_type
 
     def unify(self, context: object, other: types.Type) -> types.Type | None:
         if not isinstance(other, USMArrayType):
             return None
-        common = self.as_array.unify(context, other.as_array)
+        common = self._array_type.unify(context, other._array_type)
         return None if common is None else usm_type_of(common)
 
     def can_convert_to(self, context: object, other: types.Type) -> object:
         if not isinstance(other, USMArrayType):
             return None
-        return self.as_array.can_convert_to(context, other.as_array)
+        return self._array_type.can_convert_to(context, other._array_type)
 
 
 def usm_type_of(array: types.Array) -> USMArrayType:
@@ -72,12 +72,12 @@ make_attribute_wrapper(USMArrayType, "itemsize", "itemsize")
 
 
 class LocalAccessorType(types.Type):
-    """The host's side of a LocalAccessor. Inside the kernel it is `as_array`."""
+    """The host's side of a LocalAccessor. Inside the kernel it is `_array_type`."""
 
     def __init__(self, ndim: int, dtype: types.Type) -> None:
-        self.as_array = types.Array(dtype, ndim, "C")
+        self._array_type = types.Array(dtype, ndim, "C")
         self.dtype, self.ndim = dtype, ndim
-        super().__init__(f"local {self.as_array}")
+        super().__init__(f"local {self._array_type}")
 
 
 @register_model(LocalAccessorType)

@@ -20,11 +20,11 @@ class _Dimensional(types.Type):
 
 
 class RangeType(_Dimensional):
-    prefixes = ("dim",)
+    _prefixes = ("dim",)
 
 
 class NdRangeType(_Dimensional):
-    prefixes = ("gdim", "ldim")
+    _prefixes = ("gdim", "ldim")
 
 
 class ItemType(_Dimensional):
@@ -49,7 +49,7 @@ class _SpaceModel(models.StructModel):
     """The rank, and three extents for each prefix, of which absent ones are -1."""
 
     def __init__(self, manager: object, type_: RangeType | NdRangeType) -> None:
-        names = ["ndim", *(f"{prefix}{axis}" for prefix in type_.prefixes for axis in range(3))]
+        names = ["ndim", *(f"{prefix}{axis}" for prefix in type_._prefixes for axis in range(3))]
         super().__init__(manager, type_, [(name, types.int64) for name in names])
 
 
@@ -62,7 +62,7 @@ def pack_space(builder: Any, sizes: Sequence[Sequence]) -> Any:
 
 def unpack_space(builder: Any, type_: RangeType | NdRangeType, value: Any) -> list[list]:
     """The inverse of `pack_space`."""
-    starts = range(1, 3 * len(type_.prefixes), 3)
+    starts = range(1, 3 * len(type_._prefixes), 3)
     return [[builder.extract_value(value, s + axis) for axis in range(type_.ndim)] for s in starts]
 
 

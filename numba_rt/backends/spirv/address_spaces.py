@@ -62,10 +62,8 @@ def _convert_phi_operands(function: Function) -> None:
     for phi in [phi for block in function.blocks.values() for phi in block.phis]:
         if phi.result and _is_pointer(phi.result):
             for i, label in enumerate(phi.labels):
-                source = function.blocks[label]
-                terminator = source.instructions.pop()
-                phi.operands[i] = _convert(Builder(function, source), phi.operands[i], phi.type)
-                source.instructions.append(terminator)
+                with Builder.at_end(function, function.blocks[label]) as builder:
+                    phi.operands[i] = _convert(builder, phi.operands[i], phi.type)
 
 
 def _reconcile(builder: Builder, instruction: Instruction) -> Value | None:

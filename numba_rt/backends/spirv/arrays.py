@@ -1,6 +1,5 @@
 """Other libraries' arrays in SYCL memory."""
 
-import enum
 import functools
 import importlib
 import sys
@@ -10,18 +9,10 @@ from typing import Any
 import numpy as np
 
 from ... import _core
-from ...runtime.array import USM_TYPES, USMArray
+from ...runtime.array import USM_TYPES, ArrayClass, USMArray
 from ...runtime.driver import ForeignArray, Native
 from ...runtime.layout import address_of
 from ...runtime.queue import shared_queue
-
-
-class ArrayClass(enum.IntEnum):
-    """The values of numba_rt_array_class. An expression's result has its operands' highest."""
-
-    OURS = 0
-    USM_NDARRAY = 1
-    DPNP = 2
 
 
 def dpnp_classes() -> Any:

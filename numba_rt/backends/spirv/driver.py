@@ -137,7 +137,7 @@ class SyclDriver:
         if level and not self._complaint(code.binary, _UNOPTIMISED):
             return dataclasses.replace(code, options=_UNOPTIMISED)
         names = ", ".join(module.name for module in modules.values())
-        raise BackendError(f"the driver of {self.name} cannot build {names}: {complaint}")
+        raise self._cannot_build(names, complaint)
 
     def lane_layout(self, module: NeutralModule, code: Code) -> LaneLayout:
         """The driver vectorises, and tells only the size of the sub-groups that it makes."""
@@ -166,9 +166,12 @@ class SyclDriver:
             trial_builder.complaint(self._device.name, code, options) if self._is_opencl else None
         )
 
+    def _cannot_build(self, name: str, reason: str | None) -> BackendError:
+        return BackendError(f"the driver of {self.name} cannot build {name}: {reason}")
+
     def try_build(self, code: bytes, name: str, options: str) -> None:
         if complaint := self._complaint(code, options):
-            raise BackendError(f"the driver of {self.name} cannot build {name}: {complaint}")
+            raise self._cannot_build(name, complaint)
 
     def publish(self, native: Native) -> None:
         """dpnp's commands follow ours by the queue's order, but its waits look at this list."""
@@ -192,7 +195,7 @@ class SyclDriver:
         """Called by csrc/sycl.c. dpctl drops the driver's log, so the build is done again."""
         unknown = "the module has no such kernel, or DPCTL_VERBOSITY=warning prints why"
         reason = self._complaint(code, options) or unknown
-        raise BackendError(f"the driver of {self.name} cannot build {name}: {reason}")
+        raise self._cannot_build(name, reason)
 
 
 class SyclBackend:

@@ -42,9 +42,8 @@ done:
 @functools.cache
 def fill_kernel() -> bytes:
     key = f"{toolchain_stamp()} fill_pages"
-    if disk_cache.is_enabled() and (stored := disk_cache.load(key)):
+    if stored := disk_cache.load(key):
         return base64.b64decode(stored["binary"])
     binary = emitter.emit(_SOURCE)
-    if disk_cache.is_enabled():
-        disk_cache.store(key, {"binary": base64.b64encode(binary).decode()})
+    disk_cache.store(key, {"binary": base64.b64encode(binary).decode()})
     return binary

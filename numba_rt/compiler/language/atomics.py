@@ -11,11 +11,10 @@ from numba.core.typing import templates
 from numba.extending import intrinsic, register_model
 
 from ...kernel_api import AddressSpace, AtomicRef, MemoryOrder, MemoryScope, atomic_fence
-from ..faults import code_of_call
 from ..ir import builtins
 from ..overrides import lowering_registry, stands_for, typing_registry
 from .indexing import element_pointer
-from .support import I32, I64, POINTER, VOID, call_builtin, method_type, type_name
+from .support import I32, I64, POINTER, VOID, call_builtin, line_code, method_type, type_name
 
 _DTYPES = (types.int32, types.uint32, types.int64, types.uint64, types.float32, types.float64)
 # LLVM's operation for signed integers, unsigned integers and floats.
@@ -99,8 +98,7 @@ def _atomic_ref(
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer = builder.bitcast(element_pointer(context, builder, ref, index, *args[:2]), POINTER)
-        site = getattr(builder, "user_site", None)
-        line = I32(code_of_call(site) if site else 0)
+        line = I32(line_code(builder))
         named = args[4] if names_space else I64(int(AddressSpace.GENERIC))
         call_builtin(builder, builtins.IN_SPACE, VOID, line, named, pointer)
         return cgutils.make_anonymous_struct(builder, [*args[2:4], pointer])

@@ -14,10 +14,9 @@ from numba.extending import intrinsic, register_model
 
 from ...kernel_api import copies
 from ...types.index_spaces import GroupType
-from ..faults import code_of_call
 from ..ir import builtins
 from ..overrides import lowering_registry, stands_for, typing_registry
-from .support import I32, I64, POINTER, VOID, call_builtin, method_type
+from .support import I32, I64, POINTER, VOID, call_builtin, line_code, method_type
 
 # Odd, so that a change in any one of the numbers changes their digest.
 _DIGEST_FACTOR = 0x5851F42D4C957F2D
@@ -68,13 +67,8 @@ def _check_types(group: types.Type, dst: types.Type, src: types.Type) -> None:
         raise TypingError("dst is read-only")
 
 
-def _line(builder: Any) -> int:
-    site = getattr(builder, "user_site", None)
-    return code_of_call(site) if site else 0
-
-
 def _barrier(builder: Any) -> None:
-    code = I32(_line(builder) | builtins.MISSED_BARRIER)
+    code = I32(line_code(builder) | builtins.MISSED_BARRIER)
     call_builtin(builder, builtins.BARRIER, VOID, code, attribute="convergent")
 
 
@@ -86,7 +80,7 @@ def _check_views(context: Any, builder: Any, dst: _View, src: _View) -> None:
     digest = I64(0)
     for number in (*dst.shape, *dst.strides, *src.shape, *src.strides):
         digest = builder.mul(builder.add(digest, number), I64(_DIGEST_FACTOR))
-    views = I32(_line(builder)), dst.data, src.data, digest
+    views = I32(line_code(builder)), dst.data, src.data, digest
     require(
         call_builtin(builder, builtins.SAME_VIEWS, cgutils.bool_t, *views, attribute="convergent"),
         copies.VIEWS_DIFFER,

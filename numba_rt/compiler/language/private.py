@@ -11,12 +11,12 @@ from numba.extending import intrinsic
 from ...kernel_api import PrivateArray
 from .. import abi
 from ..diagnostics import refusal
-from ..faults import code_of_call, site_of
+from ..faults import site_of
 from ..ir import builtins
 from ..ir.builder import Builder, rewrite
 from ..ir.model import Function, Instruction
 from ..overrides import stands_for
-from .support import I32, I64, POINTER, call_builtin
+from .support import I32, I64, POINTER, call_builtin, line_code
 
 # Each lane of each thread has that much on its stack.
 MAX_PRIVATE_BYTES = 32 << 10
@@ -43,10 +43,7 @@ def _private_array(typing_context: Any, shape: Any, dtype: Any, fill_zeros: Any 
         for extent in extents:  # a size that would overflow becomes negative
             is_sane = builder.icmp_unsigned("<", builder.or_(size, extent), I64(2**31))
             size = builder.select(is_sane, builder.mul(size, extent), I64(-1))
-        site = getattr(builder, "user_site", None)
-        data = call_builtin(
-            builder, builtins.PRIVATE, POINTER, size, I32(code_of_call(site) if site else 0)
-        )
+        data = call_builtin(builder, builtins.PRIVATE, POINTER, size, I32(line_code(builder)))
         with builder.if_then(args[2]):
             element_type = context.get_data_type(element)
             elements = builder.bitcast(data, element_type.as_pointer())

@@ -8,6 +8,7 @@ from numba.core import cgutils, types, utils
 from numba.core.errors import TypingError
 from numba.core.typing import templates
 
+from ..faults import code_of_call
 from ..ir import builtins
 
 I32, I64, VOID = ir.IntType(32), ir.IntType(64), ir.VoidType()
@@ -20,6 +21,12 @@ def call_builtin(builder: Any, name: str, result: ir.Type, *args: Any, attribute
     if attribute:
         callee.attributes.add(attribute)
     return builder.call(callee, args)
+
+
+def line_code(builder: Any) -> int:
+    """The fault code of the user's line that is being lowered; 0 in a library's function."""
+    site = getattr(builder, "user_site", None)
+    return code_of_call(site) if site else 0
 
 
 def query(builder: Any, name: str, dimension: int = 0) -> Any:

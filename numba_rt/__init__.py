@@ -22,7 +22,8 @@ from .errors import (
     Error,
     LaunchError,
 )
-from .executable.binding import capture, compile_batch
+from .executable.binding import Batch, capture, compile_batch
+from .executable.comparison import ReplayReport
 from .executable.executable import Executable
 from .executable.profile import Profile, profile
 from .kernel_api import (
@@ -68,7 +69,9 @@ from .kernel_api import (
     shift_group_right,
 )
 from .kernels.decorators import device_func, kernel
+from .kernels.inspection import CompiledKernel
 from .kernels.kernel import Kernel
+from .kernels.speed import SourceLine, SpeedReport
 from .lowering.context import RTContext
 from .offload.dispatcher import dpjit
 from .runtime.array import USMArray
@@ -85,11 +88,14 @@ from .runtime.creation import (
 )
 from .runtime.device import Device, devices
 from .runtime.event import Event
+from .runtime.memory_pool import MemoryPool
 from .runtime.param import Param
 from .runtime.queue import Queue
+from .runtime.virtual import VirtualDevice
 from .transfer.copy import copy, to_device
+from .transfer.merge import MergeBuffer
 from .transfer.mpi import mpi_buffer
-from .transfer.plan import plan_copy
+from .transfer.plan import CopyPlan, plan_copy
 from .transfer.reduce import all_reduce
 from .transfer.streaming import stream_tiles
 
@@ -107,9 +113,12 @@ __all__ = [
     "AtomicRef",
     "BackendError",
     "BarrierError",
+    "Batch",
     "BundleError",
     "CaptureError",
     "CompileError",
+    "CompiledKernel",
+    "CopyPlan",
     "Device",
     "DeviceError",
     "Error",
@@ -121,7 +130,9 @@ __all__ = [
     "LaunchError",
     "LocalAccessor",
     "MemoryOrder",
+    "MemoryPool",
     "MemoryScope",
+    "MergeBuffer",
     "NdItem",
     "NdRange",
     "Param",
@@ -130,8 +141,12 @@ __all__ = [
     "Queue",
     "RTContext",
     "Range",
+    "ReplayReport",
+    "SourceLine",
+    "SpeedReport",
     "SubGroup",
     "USMArray",
+    "VirtualDevice",
     "all_of_group",
     "all_reduce",
     "any_of_group",

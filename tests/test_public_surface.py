@@ -7,28 +7,22 @@ from pathlib import Path
 
 import numba_rt as rt
 from numba_rt.compiler.target import DeviceFunction
-from numba_rt.executable.binding import Batch
-from numba_rt.executable.comparison import Mismatch, ReplayReport
+from numba_rt.executable.comparison import Mismatch
 from numba_rt.executable.profile import Timing
 from numba_rt.kernel_api.copies import CopyHandle
-from numba_rt.kernels.inspection import CompiledKernel
-from numba_rt.kernels.speed import SourceLine, SpeedReport
 from numba_rt.offload.dispatcher import DpjitFunction
-from numba_rt.runtime.memory_pool import MemoryPool, PoolStatistics
-from numba_rt.runtime.virtual import VirtualDevice
-from numba_rt.transfer.merge import MergeBuffer
-from numba_rt.transfer.plan import CopyPlan
+from numba_rt.runtime.memory_pool import PoolStatistics
 
 LIST = Path(__file__).with_name("public_surface.txt")
 MODULES = (rt, rt.errors, rt.kernel_api, rt.types)
 # Users get objects of these, but have no name for the classes.
-RESULTS = (
-    *(Batch, CompiledKernel, CopyHandle, CopyPlan, DeviceFunction, DpjitFunction, MemoryPool),
-    *(MergeBuffer, Mismatch, PoolStatistics, ReplayReport, SourceLine, SpeedReport, Timing),
-    VirtualDevice,
+RESULTS = (CopyHandle, DeviceFunction, DpjitFunction, Mismatch, PoolStatistics, Timing)
+# Exported for annotations and isinstance. Only the package makes their objects.
+NOT_CALLED = (
+    *(rt.Batch, rt.CompiledKernel, rt.CopyPlan, rt.Event, rt.Executable, rt.Kernel, rt.MemoryPool),
+    *(rt.MergeBuffer, rt.Profile, rt.ReplayReport, rt.SourceLine, rt.SpeedReport, rt.SubGroup),
+    *(rt.USMArray, rt.VirtualDevice),
 )
-# Exported for annotations and isinstance, and made only by the package.
-NOT_CALLED = (rt.Event, rt.Executable, rt.Kernel, rt.USMArray, *RESULTS)
 
 
 def is_ours(value):

@@ -10,7 +10,6 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import numba_rt as rt
-from numba_rt.runtime.virtual import VirtualDevice
 
 both_modes = pytest.mark.parametrize("synchronous", [False, True])
 
@@ -33,7 +32,7 @@ def test_what_they_know(device):
     assert 1 <= len(device.virtual_devices()) <= 8
     kept = numba.njit(lambda queue: numba.typed.List([rt.ones(1, queue=queue)]))(made.pop())
     gc.collect()
-    assert (type(kept[0].queue), kept[0].queue.ordinal) == (VirtualDevice, 2)
+    assert (type(kept[0].queue), kept[0].queue.ordinal) == (rt.VirtualDevice, 2)
     with pytest.raises(ValueError, match="at least 1"):
         device.virtual_devices(0)
 

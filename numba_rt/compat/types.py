@@ -91,11 +91,11 @@ class USMNdArray(USMArrayType, metaclass=_ArrayTypeClass):
         self.usm_type, self.device, self.addrspace = usm_type, self.queue.sycl_device, addrspace
         super().__init__(_element(dtype, self.device), ndim, layout, readonly, aligned)
         self.aligned = aligned
-        self.name = name or f"{type(self).__name__}({self._array_type}, {usm_type}, {self.device})"
+        self.name = name or f"{type(self).__name__}({self.as_array}, {usm_type}, {self.device})"
 
     @property
     def key(self) -> tuple:
-        return self.name, self._array_type, self.usm_type, self.queue, self.addrspace
+        return self.name, self.as_array, self.usm_type, self.queue, self.addrspace
 
     @classmethod
     def __subclasshook__(cls, other: type) -> Any:

@@ -38,7 +38,7 @@ def passed_type(type_: types.Type) -> types.Type | None:
 
     def passed(member: types.Type) -> types.Type | None:
         member = types.unliteral(member)
-        member = member._array_type if isinstance(member, USMArrayType) else member
+        member = member.as_array if isinstance(member, USMArrayType) else member
         if type(member) is types.Array or isinstance(member, LocalAccessorType):
             return member if _is_element(member.dtype) else None
         return weakened(member) if _is_scalar(member) else None
@@ -48,7 +48,7 @@ def passed_type(type_: types.Type) -> types.Type | None:
 
 def inner_type(passed: types.Type) -> types.Type:
     """The type of an argument inside the kernel."""
-    return map_members(passed, lambda member: getattr(member, "_array_type", member))
+    return map_members(passed, lambda member: getattr(member, "as_array", member))
 
 
 def _is_scalar(type_: types.Type) -> bool:

@@ -153,7 +153,7 @@ class Launch:
         if program.kernel is None:
             needs = next(type_ for array, type_ in pairs if not suits(array, type_))
             raise ArgumentError(f"the stored code of {self.name} takes only a {needs}")
-        wanted = (type_ if suits(a, type_) else a._numba_type_._array_type for a, type_ in pairs)
+        wanted = (type_ if suits(a, type_) else a._numba_type_.as_array for a, type_ in pairs)
         item, *arguments = (_with_arrays(type_, wanted) for type_ in program.signature)
         try:
             return program.kernel._program(item, tuple(arguments))

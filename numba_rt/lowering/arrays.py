@@ -33,7 +33,7 @@ def _same_struct(context: Any, builder: Any, signature: Any, args: list) -> Any:
 
 @intrinsic
 def as_usm(typing_context: Any, array: Any) -> Any:
-    return usm_type_of(array._array_type)(array), _same_struct
+    return usm_type_of(array.as_array)(array), _same_struct
 
 
 def held_type(type_: types.Type) -> types.Type:
@@ -49,7 +49,7 @@ def held(typing_context: Any, value: Any) -> Any:
 @intrinsic
 def _as_layout(typing_context: Any, array: USMArrayType) -> Any:
     """As a NumPy array, whose elements may be unreadable."""
-    return array._array_type(array), _same_struct
+    return array.as_array(array), _same_struct
 
 
 @intrinsic
@@ -79,7 +79,7 @@ _attribute("usm_type")(lambda array: lambda array: _USM_NAMES[usm_code_of(array)
 def _is(context: Any, builder: Any, signature: Any, args: list) -> Any:
     """As for numba's own arrays: the same memory, in the same layout."""
     plain = types.boolean(
-        *(array._array_type.copy(layout="A", readonly=True) for array in signature.args)
+        *(array.as_array.copy(layout="A", readonly=True) for array in signature.args)
     )
     return context.get_function(operator.is_, plain)(builder, args)
 
@@ -151,13 +151,13 @@ def _indexing(array: USMArrayType, index: types.Type) -> Any:
         raise TypingError(
             f"a USM array is indexed with integers, slices, None and ..., not {index}"
         )
-    return get_array_index_type(array._array_type, index)
+    return get_array_index_type(array.as_array, index)
 
 
 def _locate(context: Any, builder: Any, signature: Any, args: list) -> tuple:
     """The struct, and the pointer, shape and strides that an index selects. Bounds are checked,
     since memory that the host cannot touch has no page fault to fall back on."""
-    array, index = signature.args[0]._array_type, signature.args[1]
+    array, index = signature.args[0].as_array, signature.args[1]
     struct = context.make_array(array)(context, builder, args[0])
     is_tuple = isinstance(index, types.BaseTuple)
     parts = cgutils.unpack_tuple(builder, args[1], len(index)) if is_tuple else [args[1]]

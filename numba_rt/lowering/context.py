@@ -209,7 +209,7 @@ class RTContext:
                 self._context.call_conv.return_user_exc(builder, ValueError, (message,))
             self._array_size(builder, aryty, shape, meminfo)
         data = self._context.nrt.meminfo_data(builder, meminfo)
-        plain = abi.make_array(self._context, builder, aryty._array_type, data, list(shape))
+        plain = abi.make_array(self._context, builder, aryty.as_array, data, list(shape))
         return builder.insert_value(plain, meminfo, 0)
 
     def array_alloc(

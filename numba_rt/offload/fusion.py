@@ -160,7 +160,7 @@ class _BlockFusion:
         if store.value.name not in self._waiting and array.dtype == value.dtype:
             return False
         index = store.index if isinstance(store, ir.SetItem) else store.index_var
-        indexing = get_array_index_type(array._array_type, self._typemap[index.name])
+        indexing = get_array_index_type(array.as_array, self._typemap[index.name])
         view = indexing and not indexing.advanced and indexing.result
         is_number = all(isinstance(t.dtype, types.Number | types.Boolean) for t in (array, value))
         loses_part = isinstance(value.dtype, types.Complex) > isinstance(array.dtype, types.Complex)

@@ -35,24 +35,24 @@ class USMArrayType(types.Type):
     ) -> None:
         if ndim > MAX_RANK:
             raise TypingError(f"an array has at most {MAX_RANK} dimensions")
-        self._array_type = types.Array(dtype, ndim, layout, readonly=readonly, aligned=aligned)
+        self.as_array = types.Array(dtype, ndim, layout, readonly=readonly, aligned=aligned)
         self.dtype, self.ndim, self.layout, self.mutable = dtype, ndim, layout, not readonly
-        super().__init__(f"usm {self._array_type}")
+        super().__init__(f"usm {self.as_array}")
 
     @property
     def key(self) -> types.Array:
-        return self._array_type
+        return self.as_array
 
     def unify(self, context: object, other: types.Type) -> types.Type | None:
         if not isinstance(other, USMArrayType):
             return None
-        common = self._array_type.unify(context, other._array_type)
+        common = self.as_array.unify(context, other.as_array)
         return None if common is None else usm_type_of(common)
 
     def can_convert_to(self, context: object, other: types.Type) -> object:
         if not isinstance(other, USMArrayType):
             return None
-        return self._array_type.can_convert_to(context, other._array_type)
+        return self.as_array.can_convert_to(context, other.as_array)
 
 
 def usm_type_of(array: types.Array) -> USMArrayType:
@@ -72,12 +72,12 @@ make_attribute_wrapper(USMArrayType, "itemsize", "itemsize")
 
 
 class LocalAccessorType(types.Type):
-    """The host's side of a LocalAccessor. Inside the kernel it is `_array_type`."""
+    """The host's side of a LocalAccessor. Inside the kernel it is `as_array`."""
 
     def __init__(self, ndim: int, dtype: types.Type) -> None:
-        self._array_type = types.Array(dtype, ndim, "C")
+        self.as_array = types.Array(dtype, ndim, "C")
         self.dtype, self.ndim = dtype, ndim
-        super().__init__(f"local {self._array_type}")
+        super().__init__(f"local {self.as_array}")
 
 
 @register_model(LocalAccessorType)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from numba.core import cgutils, ir, rewrites, types
+from numba.core import cgutils, ir, ir_utils, rewrites, types
 from numba.core.errors import TypingError
 from numba.extending import intrinsic
 
@@ -13,7 +13,7 @@ from ..types.handles import event_type
 from .c_interface import I64, POINTER
 from .calls import stack_array
 from .context import RTContext
-from .statements import value_of
+from .statements import operation_of, value_of
 
 # function -> the position and the name of its parameter for events
 _parameters: dict[Callable, tuple[int, str]] = {}
@@ -28,8 +28,7 @@ def check_events(events: types.Type) -> None:
         members = list(events)
     else:
         members = [events.dtype if isinstance(events, types.List | types.ListType) else events]
-    # The list may still be `[]` when this is typed, and get its events later in a loop.
-    if not set(members) <= {event_type, types.Optional(event_type), types.none, types.undefined}:
+    if not set(members) <= {event_type, types.Optional(event_type), types.none}:
         raise TypingError(f"dependencies are a list or tuple of events, not {events}")
 
 
@@ -103,6 +102,55 @@ class _EmptyListOfEvents(rewrites.Rewrite):
         for expression in self._found:
             expression.op = "build_tuple"
         return self._block
+
+
+@intrinsic
+def _no_events(typing_context: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
+        return context.build_list(builder, signature.return_type, [])
+
+    return types.List(event_type)(), lower
+
+
+@rewrites.register_rewrite("before-inference")
+class _FirstListOfEvents(rewrites.Rewrite):
+    """Types the `[]` of `events = []`, where `events` is passed as events and assigned again.
+
+    numba learns a list's type only from its methods, so one that has a method called is left alone.
+    """
+
+    def match(self, function: Any, block: Any, typemap: None, calltypes: None) -> bool:
+        self._block = block
+        self._found = [
+            statement
+            for statement in block.find_insts(ir.Assign)
+            if operation_of(statement.value) == "build_list" and not statement.value.items
+            if _starts_a_chain(function, block, statement.target.name)
+        ]
+        self._function = function
+        return bool(self._found)
+
+    def apply(self) -> Any:
+        block = self._block
+        for statement in self._found:
+            where = statement.loc
+            callee = block.scope.redefine("$no_events", where)
+            named = ir.Assign(ir.Global("_no_events", _no_events, where), callee, where)
+            block.body.insert(next(i for i, s in enumerate(block.body) if s is statement), named)
+            statement.value = ir.Expr.call(callee, [], (), where)
+        self._function._definitions = ir_utils.build_definitions(self._function.blocks)
+        return block
+
+
+def _starts_a_chain(function: Any, block: Any, name: str) -> bool:
+    copies = (s for s in block.find_insts(ir.Assign) if isinstance(s.value, ir.Var))
+    names = {name, *(copy.target.name for copy in copies if copy.value.name == name)}
+    expressions = [e for each in function.blocks.values() for e in each.find_exprs()]
+    passed = (_events_in(function, e) for e in expressions if e.op == "call")
+    return any(
+        events and events.name in names and len(function._definitions[events.name]) > 1
+        for events in passed
+    ) and not any(e.op == "getattr" and e.value.name in names for e in expressions)
 
 
 def _events_in(function: Any, call: Any) -> Any:

@@ -10,6 +10,7 @@ from kernels import ours
 from timing import alternate
 
 import numba_rt as rt
+from numba_rt.config import host_threads
 
 BEYOND_CACHES = 64  # times the triad's usual size, which makes arrays of 256 MB
 
@@ -28,7 +29,7 @@ def bandwidths(devices, rounds):
         contenders[device.name]()
         case.check(result.to_numpy(), device.name)
 
-    source, threads = case.args[1], rt.Device("host").compute_units
+    source, threads = case.args[1], host_threads()
     target = np.empty_like(source)
     parts = [np.array_split(array, threads) for array in (target, source)]
     with ThreadPoolExecutor(threads) as pool:
@@ -46,7 +47,7 @@ def bandwidths(devices, rounds):
 
 def speed_ups(name, rounds):
     """Of all the host's threads over one; and of as many separate launches, each on one thread."""
-    case, threads = cases.make(name, rt, 10), rt.Device("host").compute_units
+    case, threads = cases.make(name, rt, 10), host_threads()
     kernel = rt.kernel(case.kernel)
     queues = [rt.Queue("host"), *(rt.Queue("host", synchronous=True) for _ in range(threads))]
     launches = [ours(case, kernel, queue) for queue in queues]

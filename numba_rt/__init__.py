@@ -1,11 +1,11 @@
 """Data-parallel Python kernels on SYCL devices and on any CPU."""
 
-import os
-import pkgutil
+import os as _os
+import pkgutil as _pkgutil
 
 __version__ = "0.1.0"
 # In a clone, Python finds this source ahead of the installed copy, which has the C extension.
-__path__ = pkgutil.extend_path(__path__, __name__)
+__path__ = _pkgutil.extend_path(__path__, __name__)
 
 from numba import prange
 
@@ -104,7 +104,7 @@ _old_names.install()
 
 def get_include() -> str:
     """The folder of numba_rt.h, which declares the C functions that RTContext calls."""
-    return os.path.join(os.path.dirname(__file__), "include")
+    return _os.path.join(_os.path.dirname(__file__), "include")
 
 
 __all__ = [

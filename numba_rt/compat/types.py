@@ -18,7 +18,7 @@ from numba.np.numpy_support import from_dtype
 from ..compiler.target import TARGET_NAME
 from ..errors import ArgumentError
 from ..kernel_api.memory import FlagEnum
-from ..runtime.array import USM_TYPES
+from ..runtime.array import check_usm_type
 from ..runtime.queue import Queue, as_queue
 from ..types import EventType, QueueType, USMArrayType
 from ..types.handles import queue_type
@@ -86,8 +86,7 @@ class USMNdArray(USMArrayType, metaclass=_ArrayTypeClass):
         aligned: bool = True,
         addrspace: int = 1,
     ) -> None:
-        if usm_type not in USM_TYPES:
-            raise ValueError(f"usm_type must be 'device', 'shared' or 'host', not {usm_type!r}")
+        check_usm_type(usm_type)
         self.queue = _queue_type(device, queue)
         self.usm_type, self.device, self.addrspace = usm_type, self.queue.sycl_device, addrspace
         super().__init__(_element(dtype, self.device), ndim, layout, readonly, aligned)

@@ -17,6 +17,7 @@ from ..runtime.creation import asarray
 from ..runtime.driver import Handle
 from ..runtime.queue import Queue
 from ..transfer.copy import checked_sides
+from ..types.tuples import map_members
 from .parameters import Reference, Value
 
 Operand = USMArray | Reference
@@ -179,10 +180,7 @@ def suits(array: USMArray, type_: types.Array) -> bool:
 
 
 def _with_arrays(type_: types.Type, arrays: Iterator[types.Array]) -> types.Type:
-    if isinstance(type_, types.BaseTuple):
-        members = [_with_arrays(member, arrays) for member in type_]
-        return types.BaseTuple.from_types(members, getattr(type_, "instance_class", None))
-    return next(arrays) if isinstance(type_, types.Array) else type_
+    return map_members(type_, lambda t: next(arrays) if isinstance(t, types.Array) else t)
 
 
 def _array_slots(array: USMArray, layout: str) -> list[tuple]:

@@ -10,7 +10,7 @@ from ...compiler import disk_cache
 from ...compiler.fingerprint import toolchain_stamp
 from .workers import emitter
 
-# Each work-item writes FILL_PAGE bytes (csrc/sycl.c) past the caches.
+# Each work-item writes FILL_PAGE bytes (csrc/sycl_commands.c) past the caches.
 _SOURCE = """
 target triple = "spirv64-unknown-unknown"
 
@@ -42,9 +42,8 @@ done:
 @functools.cache
 def fill_kernel() -> bytes:
     key = f"{toolchain_stamp()} fill_pages"
-    if disk_cache.is_enabled() and (stored := disk_cache.load(key)):
+    if stored := disk_cache.load(key):
         return base64.b64decode(stored["binary"])
     binary = emitter.emit(_SOURCE)
-    if disk_cache.is_enabled():
-        disk_cache.store(key, {"binary": base64.b64encode(binary).decode()})
+    disk_cache.store(key, {"binary": base64.b64encode(binary).decode()})
     return binary

@@ -4,6 +4,7 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -61,14 +62,17 @@ def _medians(contenders, rounds):
 
 
 def time_first_launch(devices, dpex, rounds):
-    """Of a small kernel in a fresh process, with no disk cache."""
+    """Of a small kernel in a fresh process, with an empty disk cache."""
 
     def measure(python, settings, *arguments):
         script = Path(__file__).with_name("cold_launch.py")
         return float(subprocess.check_output([python, script, *arguments], env=settings))
 
-    ours = os.environ | {"NUMBA_RT_CACHE_SIZE": "0"}
-    contenders = {d.name: partial(measure, sys.executable, ours, d.name) for d in devices}
+    def ours(device):
+        with tempfile.TemporaryDirectory() as cache:
+            return measure(sys.executable, os.environ | {"NUMBA_RT_CACHE_DIR": cache}, device.name)
+
+    contenders = {device.name: partial(ours, device) for device in devices}
     if dpex:
         contenders["numba-dpex"] = partial(measure, dpex.python, dpex.settings)
     return _medians(contenders, rounds)

@@ -4,6 +4,7 @@ It writes results.md, results.json and results.png. The chart needs matplotlib.
 """
 
 import argparse
+import compileall
 import json
 from pathlib import Path
 
@@ -45,6 +46,7 @@ def main():
         parser.error(f"no kernel is named so; there are {', '.join(cases.CASES)}")
     options.out.mkdir(parents=True, exist_ok=True)
 
+    compileall.compile_dir(Path(rt.__file__).parent, quiet=1)  # as an installation has it
     results = measure(options)
     (options.out / "results.json").write_text(json.dumps(results, indent=1))
     print(text := report.markdown(results))

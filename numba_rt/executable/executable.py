@@ -5,12 +5,11 @@ from __future__ import annotations
 import math
 import operator
 import os
-import statistics
 import threading
 import time
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
@@ -20,12 +19,14 @@ from ..lowering.program import Program
 from ..runtime.array import USMArray
 from ..runtime.device import Device, numpy_device
 from ..runtime.queue import Queue, as_queue, choose_queue
-from . import bundle, manifest
 from .comparison import Raised, ReplayReport
 from .parameters import Reference, Value, converted, has_same_layout, leaves
 from .profile import Profile, collect_spans
-from .snapshot import Snapshot, named_arrays
 from .steps import Launch, Marshalled, Step, references, scalar_bytes
+
+if TYPE_CHECKING:
+    from . import manifest
+    from .snapshot import Snapshot
 
 
 class Executable:
@@ -161,6 +162,8 @@ class Executable:
     def arrays(self) -> dict[str, USMArray]:
         """Every array that it uses, by its Param's name or else the kernel's name for it."""
         self._check_open()
+        from .snapshot import named_arrays
+
         return named_arrays(self._steps, self._values)
 
     @property
@@ -316,6 +319,9 @@ class Executable:
 
         In an MPI job only rank 0 saves, unless `any_rank` is set. Returns whether this one did.
         """
+        from . import bundle
+        from .snapshot import Snapshot
+
         _core.refuse_if_recording("saving an Executable")
         _check_tolerances(rtol, atol)
         if not any_rank and _ranks.world_rank() != 0:
@@ -358,6 +364,8 @@ class Executable:
         With `build=False` no code is built until it runs, and the host stands in for a recorded
         device that is not there. Raises BundleError if the bundle is damaged.
         """
+        from . import bundle, manifest
+
         _core.refuse_if_recording("loading an Executable")
         contents = manifest.read(path, with_files=True)
         is_chosen = device is not None or queue is not None
@@ -372,6 +380,8 @@ class Executable:
     @staticmethod
     def read_backend(path: str | os.PathLike) -> str:
         """The `backend` on which a bundle was saved. It reads only the manifest."""
+        from . import manifest
+
         return manifest.read(path).backend
 
     def replay(
@@ -395,7 +405,7 @@ class Executable:
             mismatches = snapshot.compare(rtol, atol) if snapshot and compares else []
             compared = len(self.arrays) if compares else 0
         times = [seconds for seconds, _ in outcomes[: max(iterations, 1)]]
-        timing = iterations, statistics.median(times), min(times)
+        timing = iterations, float(np.median(times)), min(times)
         return ReplayReport(
             self.name, self.device.name, compared, mismatches, *timing, outcomes[-1][1], recorded
         )

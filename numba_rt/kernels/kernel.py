@@ -16,14 +16,13 @@ from ..compiler.caching import cached_module
 from ..compiler.fingerprint import fingerprint
 from ..compiler.front_end import Options, annotated_source, compile_kernel, lower_kernel
 from ..compiler.neutral import NeutralModule
-from ..compiler.slow_lines import SlowLines, find_slow_lines
 from ..compiler.target import DeviceFunction
 from ..errors import ArgumentError, CompileError
 from ..kernel_api import NdRange, Range
 from ..lowering.program import Program
 from ..runtime.creation import dtype_problem
 from ..runtime.device import Device
-from ..runtime.driver import Code, LaneLayout
+from ..runtime.driver import Code, LaneLayout, backends
 from ..types.arrays import types_of_kinds
 from ..types.kernels import KernelType
 from .arguments import plain_argument, queue_of
@@ -132,7 +131,9 @@ class Kernel(_core.Launcher):
             return text(list(program.codes.values())[-1])
         return text(program.code_for(Device(device)._driver))
 
-    def _slow_lines(self, signature: tuple, lanes: LaneLayout) -> SlowLines:
+    def _slow_lines(self, signature: tuple, lanes: LaneLayout) -> Any:
+        from ..compiler.slow_lines import find_slow_lines
+
         inner = self._inner_types(signature)
         return find_slow_lines(self._function, signature, inner, self._options, lanes)
 
@@ -188,6 +189,8 @@ class Kernel(_core.Launcher):
         return cached_module(self._function.py_func, extras, lambda: self._compile(signature))
 
     def _compile(self, signature: tuple) -> NeutralModule:
+        for backend in backends():
+            backend.expect_module()
         inner = self._inner_types(signature)
         try:
             return compile_kernel(self._function, signature, inner, self._options)

@@ -20,7 +20,6 @@ from numba.extending import (
     overload_method,
     register_jitable,
 )
-from numba.np import arrayobj
 
 from ..runtime.array import USM_TYPES
 from ..types.arrays import USMArrayType, is_array, usm_type_of
@@ -157,6 +156,8 @@ def _indexing(array: USMArrayType, index: types.Type) -> Any:
 def _locate(context: Any, builder: Any, signature: Any, args: list) -> tuple:
     """The struct, and the pointer, shape and strides that an index selects. Bounds are checked,
     since memory that the host cannot touch has no page fault to fall back on."""
+    from numba.np import arrayobj
+
     array, index = signature.args[0].as_array, signature.args[1]
     struct = context.make_array(array)(context, builder, args[0])
     is_tuple = isinstance(index, types.BaseTuple)
@@ -170,6 +171,8 @@ def _locate(context: Any, builder: Any, signature: Any, args: list) -> tuple:
 @intrinsic
 def _get(typing_context: Any, array: USMArrayType, index: types.Type) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
+        from numba.np import arrayobj
+
         struct, pointer, shape, strides = _locate(context, builder, signature, args)
         if not is_view:
             return RTContext(context).array_load(builder, array, args[0], pointer)

@@ -10,10 +10,14 @@ from numba.core.registry import CPUDispatcher
 
 from .. import config
 from ..compiler.diagnostics import is_users
-from .pipeline import DpjitPipeline, DpjitTarget
+from . import dpnp_objects  # noqa: F401 (its attributes of arrays serve under njit too)
 from .report import report_in
 
 TARGET_NAME = "dpex"
+
+
+class DpjitTarget(target_extension.CPU):
+    """It has the CPU's contexts, and besides its overloads those for `target="dpex"`."""
 
 
 class _Cache(caching.FunctionCache):
@@ -34,6 +38,8 @@ class DpjitFunction(CPUDispatcher):
     def __init__(
         self, py_func: Callable, locals: dict | None = None, targetoptions: dict | None = None
     ) -> None:
+        from .pipeline import DpjitPipeline
+
         super().__init__(py_func, locals, targetoptions, DpjitPipeline)
 
     def enable_caching(self) -> None:

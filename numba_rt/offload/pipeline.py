@@ -11,7 +11,6 @@ from numba.core import (
     analysis,
     compiler,
     ir_utils,
-    target_extension,
     typed_passes,
     types,
     untyped_passes,
@@ -26,6 +25,7 @@ from ..compiler.front_end import Options
 from ..errors import CompileError
 from ..lowering.statements import names_read
 from ..types import USMArrayType
+from .dispatcher import DpjitTarget
 from .dpnp_names import ReplaceDpnpNames
 from .fusion import fuse_expressions
 from .inference import infer_with_expressions
@@ -34,10 +34,6 @@ from .loop_task import LoopTask
 from .outlining import NotParallel, outline
 from .report import Report, owner_of
 from .target_overloads import LowerOnTarget, install_target_attributes
-
-
-class DpjitTarget(target_extension.CPU):
-    """It has the CPU's contexts, and besides its overloads those for `target="dpex"`."""
 
 
 class _DpjitFlags(compiler.Flags):

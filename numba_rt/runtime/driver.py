@@ -118,6 +118,9 @@ class Backend(Protocol):
     def drivers(self) -> list[Driver]:
         """Every usable device."""
 
+    def expect_module(self) -> None:
+        """The front end is at work, so a device that is in use may soon have to compile."""
+
     def absence(self) -> str | None:
         """Why there is no device, and what to do about it."""
 

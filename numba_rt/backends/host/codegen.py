@@ -15,7 +15,7 @@ from ...runtime.driver import Code
 from .copies import choose_copiers
 from .entry import descriptor
 from .groups import GroupEntry
-from .machine import host_cpu
+from .machine import code_of, host_cpu
 from .own_memory import Copies, find_accumulators, unlock_local_atomics
 from .phases import Phases
 from .planning import plan_phases, plan_range
@@ -94,14 +94,6 @@ class HostKernel:
         frame_size = self._phases.frame_size if self._phases else 0
         members = (len(parameters), self._item_cost, frame_size, len(self._accumulators))
         return Module(functions, self._module.constants).text(_declare) + descriptor(name, *members)
-
-
-def code_of(binary: bytes, text: str) -> Code:
-    @global_compiler_lock
-    def disassemble() -> str:
-        return host_cpu().target_machine().emit_assembly(llvm.llvm.parse_assembly(text))
-
-    return Code(binary, text, disassemble)
 
 
 def _drop_address_spaces(function: Function) -> None:

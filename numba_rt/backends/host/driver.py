@@ -18,8 +18,7 @@ from ...runtime.driver import Code, Driver, LaneLayout, Native, OpenQueue
 from ...runtime.event import Event
 from ...runtime.memory_pool import POOL_SHARE
 from ...runtime.process import process_lock
-from .codegen import HostKernel, code_of, compile_modules
-from .machine import host_cpu
+from .machine import code_of, host_cpu
 from .vector_math import library_symbols
 
 
@@ -88,13 +87,17 @@ class HostDriver:
         return None
 
     def compile(self, module: NeutralModule) -> Code:
-        return compile_modules({module.entry: module})
+        return self.compile_batch({module.entry: module}, 2)
 
     def compile_batch(self, modules: Mapping[str, NeutralModule], level: int) -> Code:
+        from .codegen import compile_modules
+
         return compile_modules(modules, level)
 
     def lane_layout(self, module: NeutralModule, code: Code) -> LaneLayout:
         """That of the widest phase."""
+        from .codegen import HostKernel
+
         plan = max(HostKernel(module).plans, key=lambda plan: plan.full_width)
         return LaneLayout(plan.full_width, plan.dimension, True, plan.has_vector_loops)
 
@@ -133,6 +136,9 @@ class HostBackend:
     def drivers(self) -> list[Driver]:
         with self._lock:
             return [self._driver()]
+
+    def expect_module(self) -> None:
+        """Its compiler has nothing to start."""
 
     def absence(self) -> None:
         return None

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import llvmlite.binding as llvm
+from numba.core.compiler_lock import global_compiler_lock
 
 from ... import config
+from ...runtime.driver import Code
 
 _LEVEL_BITS = {"x86-64": 128, "x86-64-v2": 128, "x86-64-v3": 256, "x86-64-v4": 512}
 
@@ -44,3 +46,11 @@ def host_cpu() -> Cpu:
     if level not in usable:
         raise ValueError(f"NUMBA_RT_HOST_CPU is {level!r}, but this machine can run only {usable}")
     return Cpu(level, "", _LEVEL_BITS[level])
+
+
+def code_of(binary: bytes, text: str) -> Code:
+    @global_compiler_lock
+    def disassemble() -> str:
+        return host_cpu().target_machine().emit_assembly(llvm.parse_assembly(text))
+
+    return Code(binary, text, disassemble)

@@ -3,16 +3,21 @@
 A kernel uses one implementation for every lane, so no result depends on an item's position.
 """
 
+from __future__ import annotations
+
 import ctypes
 import functools
 import platform
+from typing import TYPE_CHECKING
 
 from ... import config
 from ...compiler.ir.builder import element_type
 from ...compiler.ir.model import Value
 from ...compiler.ir.tokens import size_of
-from .lanes import Mask, VectorBuilder
 from .machine import host_cpu
+
+if TYPE_CHECKING:
+    from .lanes import Mask, VectorBuilder
 
 _ARITIES = dict.fromkeys(
     "exp exp2 exp10 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh "

@@ -1,7 +1,7 @@
 """The program that tries a module on an OpenCL driver. It imports nothing of numba_rt.
 
 Its arguments are libraries to load first. Requests and replies are pickles on standard input
-and output.
+and output. A request that only names a device warms its driver up, and gets no reply.
 """
 
 import ctypes
@@ -9,6 +9,7 @@ import functools
 import os
 import pickle
 import signal
+import struct
 import sys
 from collections.abc import Iterator
 from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
@@ -16,6 +17,17 @@ from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
 _ALL_DEVICES, _DEVICE_NAME, _BUILD_LOG = 0xFFFFFFFF, 0x102B, 0x1183
 _MAX_HANDLES = 64
 _MAX_TEXT = 1 << 16
+# In SPIR-V, an instruction's first word holds its length and its opcode.
+_EMPTY_KERNEL = struct.pack(
+    "<30I",
+    *(0x07230203, 0x10000, 0, 5, 0),  # the header
+    *(0x20011, 4, 0x20011, 6),  # OpCapability Addresses, Kernel
+    *(0x3000E, 2, 2),  # OpMemoryModel Physical64 OpenCL
+    *(0x4000F, 6, 3, ord("k")),  # OpEntryPoint
+    *(0x20013, 1, 0x30021, 2, 1),  # OpTypeVoid, OpTypeFunction
+    *(0x50036, 1, 3, 0, 2),  # OpFunction
+    *(0x200F8, 4, 0x100FD, 0x10038),  # OpLabel, OpReturn, OpFunctionEnd
+)
 
 
 class _OpenCL:
@@ -73,6 +85,9 @@ def serve() -> None:
             request = pickle.load(sys.stdin.buffer)
         except EOFError:
             return
+        if len(request) == 1:
+            opencl.complaint(request[0], _EMPTY_KERNEL, "")
+            continue
         pickle.dump(opencl.complaint(*request), replies)
         replies.flush()
 

@@ -22,7 +22,7 @@ from .joins import protect_joins
 from .library import lower_math
 from .private_memory import disguise_private_addresses
 from .support import first_unsupported
-from .workers import emitter
+from .workers import code_of, emitter
 from .wraps import separate_wrapped_accesses
 
 _HEADER = 'target triple = "spirv64-unknown-unknown"\n\n'
@@ -102,10 +102,6 @@ def _emit(texts: Collection[str]) -> Code:
             linked.link_in(llvm.parse_assembly(other))
         text = str(linked)
     return code_of(emitter.emit(text), text)
-
-
-def code_of(binary: bytes, text: str, options: str = "") -> Code:
-    return Code(binary, text, lambda: emitter.emit(text, as_assembly=True).decode(), options)
 
 
 def _declare(call: Instruction) -> str:

@@ -17,9 +17,8 @@ from ...runtime.event import Event
 from ...runtime.memory_pool import POOL_SHARE
 from ...runtime.process import process_lock
 from . import arrays, fill, icd, manners
-from .codegen import candidates, code_of
 from .cores import start_on_own_share
-from .workers import trial_builder
+from .workers import code_of, emitter, trial_builder
 
 # A CPU runs a group as one loop, so large ones are cheapest; a GPU wants many small ones.
 _RANGE_GROUP_SIZES = {"cpu": 8192, "gpu": 256}
@@ -67,7 +66,7 @@ class SyclDriver:
     host_readable = frozenset(("shared", "host"))
 
     def __init__(self, device: Native) -> None:
-        self._device = device
+        self._device, self._has_queues = device, False
         kind = device.device_type.name
         root = device
         while root.parent_device is not None:
@@ -115,6 +114,7 @@ class SyclDriver:
         handle = _core.open_queue(
             self.handle, context, native.addressof_ref(), synchronous, native.has_enable_profiling
         )
+        self._has_queues = True
         return OpenQueue(handle, native)
 
     def queue_beside(self, native: Native) -> Native:
@@ -125,8 +125,9 @@ class SyclDriver:
 
     def compile_batch(self, modules: Mapping[str, NeutralModule], level: int) -> Code:
         """The driver has no levels: its optimiser is off for 0, and otherwise on."""
-        if self._is_opencl:
-            trial_builder.start()  # it loads the driver while the module is emitted
+        from .codegen import candidates
+
+        self._start_workers()
         options = "" if level else _UNOPTIMISED
         for code in candidates(
             modules, self.name, self._lacks, is_cpu=self._device.is_cpu, optimise=bool(level)
@@ -138,6 +139,15 @@ class SyclDriver:
             return dataclasses.replace(code, options=_UNOPTIMISED)
         names = ", ".join(module.name for module in modules.values())
         raise self._cannot_build(names, complaint)
+
+    def _start_workers(self) -> None:
+        emitter.start()
+        if self._is_opencl:
+            trial_builder.warm_up(self._device.name)
+
+    def expect_module(self) -> None:
+        if self._has_queues:
+            self._start_workers()
 
     def lane_layout(self, module: NeutralModule, code: Code) -> LaneLayout:
         """The driver vectorises, and tells only the size of the sub-groups that it makes."""
@@ -224,6 +234,10 @@ class SyclBackend:
             start_on_own_share(self._start_cpu_drivers)
         devices = [] if isinstance(_dpctl(), ImportError) else _dpctl().get_devices()
         return [self._driver(device) for device in devices if _is_usable(device)]
+
+    def expect_module(self) -> None:
+        for driver in list(self._drivers.values()):
+            driver.expect_module()
 
     def absence(self) -> str | None:
         if self.drivers():

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import BackendError
+from ...runtime.driver import Code
 from . import icd
 
 _MAX_REASON = 600
@@ -73,10 +74,13 @@ class _Worker:
                 self._stop()
                 raise
 
+    def _send(self, request: object) -> None:
+        self.process.stdin.write(pickle.dumps(request))
+        self.process.stdin.flush()
+
     def _exchange(self, request: object) -> Any:
         try:
-            self.process.stdin.write(pickle.dumps(request))
-            self.process.stdin.flush()
+            self._send(request)
             return pickle.load(self.process.stdout)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             status = self.process.wait()
@@ -93,6 +97,13 @@ class _Emitter(_Worker):
 
 
 class _TrialBuilder(_Worker):
+    def warm_up(self, device_name: str) -> None:
+        """A driver's first build is slow, so a new worker makes one at once, and does not reply."""
+        with self._lock, contextlib.suppress(BrokenPipeError):  # the next request reports that
+            if self.process is None:
+                self.start()
+                self._send((device_name,))
+
     def complaint(self, device_name: str, code: bytes, options: str = "") -> str | None:
         """Why the OpenCL device of this name cannot build a module, or None."""
         try:
@@ -105,3 +116,7 @@ class _TrialBuilder(_Worker):
 
 emitter = _Emitter("LLVM's SPIR-V back end", "emit_worker.py")
 trial_builder = _TrialBuilder("its compiler", "build_worker.py", icd.wheels_loader)
+
+
+def code_of(binary: bytes, text: str, options: str = "") -> Code:
+    return Code(binary, text, lambda: emitter.emit(text, as_assembly=True).decode(), options)

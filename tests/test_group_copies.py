@@ -10,7 +10,7 @@ import numba_rt as rt
 from numba_rt.backends.spirv import codegen, copies
 from numba_rt.compiler.ir import builtins
 from numba_rt.compiler.ir.cfg import ControlFlow
-from numba_rt.compiler.neutral import as_model
+from numba_rt.compiler.reading import as_model
 
 simulate = rt.kernel_api.call_kernel
 

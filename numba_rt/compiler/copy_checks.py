@@ -15,7 +15,7 @@ from .ir.cfg import ControlFlow, unify_returns
 from .ir.divergence import UNIFORM
 from .ir.hidden import SCRATCH_SLOTS_OFFSET
 from .ir.model import Function, Instruction, Module, Value, i32, i64
-from .neutral import LOOP_FORMS, as_model
+from .reading import LOOP_FORMS, as_model
 
 _SPACES = {
     f"ptr addrspace({abi.GLOBAL_SPACE})": "global",

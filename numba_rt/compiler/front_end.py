@@ -30,17 +30,11 @@ from .ir.wraparound import resolve_wraparound
 from .language import items, printing
 from .language.private import resolve_private_arrays
 from .library import FLOAT64, WEAK_FLOAT64, KernelLibrary
-from .neutral import LOOP_FORMS, NeutralModule, as_model
+from .neutral import NeutralModule
+from .options import Options
 from .print_formats import RECORD_SIZE
+from .reading import LOOP_FORMS, as_model
 from .target import TARGET_NAME, DeviceFunction
-
-
-@dataclass(frozen=True)
-class Options:
-    wraparound: bool
-    boundscheck: bool
-    fastmath: tuple[str, ...]
-    """LLVM's flags."""
 
 
 def entry_name(kernel_name: str, item_type: Any) -> str:

@@ -13,11 +13,7 @@ from . import abi, llvm
 from .descriptions import checked, fields, numbered, one_of
 from .diagnostics import Site
 from .fault_table import ExceptionClass, FaultTable
-from .ir.aggregates import split_aggregates
-from .ir.hidden import PRINTED_OFFSET, add_hidden_parameters
-from .ir.hoisting import hoist_guarded_loads
-from .ir.model import Module
-from .ir.parser import read_module
+from .ir.hidden import PRINTED_OFFSET
 from .parameter_descriptions import describe_parameter, restore_parameter
 from .print_formats import RECORD_SIZE, checked_format
 
@@ -46,15 +42,6 @@ class NeutralModule:
     annotated_source: str
     unoptimised: str
     optimised: str
-
-    def for_back_end(self, text: str, passes: str) -> Module:
-        """One of the two forms as a model, with its hidden parameters."""
-        module = as_model(text, passes)
-        hoist_guarded_loads(module.kernel)
-        add_hidden_parameters(
-            module.kernel, record=bool(self.record_size), scratch=self.uses_scratch
-        )
-        return module
 
     def describe(self) -> dict:
         """All but the IR texts, as JSON data. Bundles hold it, so keys may only be added.
@@ -150,15 +137,3 @@ def _llvm_type(type_: types.Type) -> str | None:
     if isinstance(type_, types.Integer):
         return f"i{type_.bitwidth}"
     return {types.float32: "float", types.float64: "double"}.get(type_)
-
-
-LOOP_FORMS = "loop_simplify lcssa"
-
-
-def as_model(text: str, passes: str) -> Module:
-    """After `passes`, and with no switch or aggregate left."""
-    parsed = llvm.parse(text)
-    llvm.run_passes(parsed, f"lower_switch {passes}")
-    module = read_module(parsed)
-    split_aggregates(module.kernel)
-    return module

@@ -13,7 +13,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from ..runtime.driver import LaneLayout
 from . import llvm
 from .diagnostics import Site, numbered_site
-from .front_end import Options, inlined_kernel, resolve_builtins
+from .front_end import inlined_kernel, resolve_builtins
 from .ir import builtins
 from .ir.builder import Builder, rewrite
 from .ir.cfg import ControlFlow, unify_returns
@@ -22,7 +22,8 @@ from .ir.model import Function, Instruction, Module, Value, i64
 from .ir.outlook import Outlook
 from .ir.tokens import size_of
 from .library import FLOAT64, WEAK_FLOAT64
-from .neutral import LOOP_FORMS, as_model
+from .options import Options
+from .reading import LOOP_FORMS, as_model
 from .target import DeviceFunction
 
 _WRAP_NOTE = f"{builtins.PREFIX}note.wrap"  # void (i64 site, i1 wraps, i1 is_negative)

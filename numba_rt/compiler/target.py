@@ -33,6 +33,8 @@ class KernelTarget(target_extension.CPU):
 
 class _TypingContext(typing.Context):
     def load_additional_registries(self) -> None:
+        from . import language  # noqa: F401 (it fills `overrides`)
+
         super().load_additional_registries()
         self.install_registry(overrides.typing_registry)
 

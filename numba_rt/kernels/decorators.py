@@ -11,7 +11,7 @@ from numba.core.typing.templates import Signature
 
 from .. import config
 from ..compiler import abi
-from ..compiler.front_end import Options
+from ..compiler.options import Options
 from ..compiler.target import DeviceFunction
 from .kernel import Kernel
 

@@ -14,8 +14,8 @@ from .. import _core
 from ..compiler import abi
 from ..compiler.caching import cached_module
 from ..compiler.fingerprint import fingerprint
-from ..compiler.front_end import Options, annotated_source, compile_kernel, lower_kernel
 from ..compiler.neutral import NeutralModule
+from ..compiler.options import Options
 from ..compiler.target import DeviceFunction
 from ..errors import ArgumentError, CompileError
 from ..kernel_api import NdRange, Range
@@ -95,6 +95,8 @@ class Kernel(_core.Launcher):
     @property
     def overloads(self) -> dict[tuple, Any]:
         """numba's compile result for each of `signatures`."""
+        from ..compiler.front_end import lower_kernel
+
         return {s: lower_kernel(self._function, self._inner_types(s)) for s in self.signatures}
 
     def compile_for(
@@ -106,6 +108,8 @@ class Kernel(_core.Launcher):
 
     def inspect_types(self, file: TextIO | None = None, signature: tuple | None = None) -> None:
         """Print the source with the type of every variable, for one signature or for all."""
+        from ..compiler.front_end import annotated_source
+
         programs = self._programs.values() if signature is None else [self._known(signature)]
         texts = [program.module.annotated_source for program in programs]
         if signature is None:  # a declared signature may be typed and not yet launched
@@ -191,6 +195,8 @@ class Kernel(_core.Launcher):
     def _compile(self, signature: tuple) -> NeutralModule:
         for backend in backends():
             backend.expect_module()
+        from ..compiler.front_end import compile_kernel
+
         inner = self._inner_types(signature)
         try:
             return compile_kernel(self._function, signature, inner, self._options)

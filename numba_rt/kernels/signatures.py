@@ -4,7 +4,6 @@ from numba.core import sigutils, types
 from numba.core.compiler_lock import global_compiler_lock
 
 from ..compiler import abi
-from ..compiler.front_end import lower_kernel
 from ..compiler.target import DeviceFunction
 from ..errors import ArgumentError, KernelHasReturnValueError
 from ..types.arrays import LocalAccessorType
@@ -24,6 +23,8 @@ class DeclaredSignatures:
         self._signatures = [self._read(signature) for signature in signatures]
         for item, arguments in self._signatures:
             if item is not None:
+                from ..compiler.front_end import lower_kernel
+
                 lower_kernel(function, (item, *map(abi.inner_type, arguments)))
 
     def _read(self, signature: object) -> tuple[types.Type | None, tuple]:

@@ -7,7 +7,7 @@ from typing import Any
 from numba.core import cgutils, types
 from numba.np.numpy_support import from_dtype
 
-from ..compiler.front_end import Options
+from ..compiler.options import Options
 from ..lowering.c_interface import I64
 from .expression_task import ExpressionTask, fold_extents, folded_index, require
 from .launching import GeneratedKernel, indented, queue_of

@@ -12,7 +12,7 @@ from numba.core import cgutils, types
 from numba.np.numpy_support import from_dtype
 
 from ..compiler.diagnostics import Site
-from ..compiler.front_end import Options
+from ..compiler.options import Options
 from ..lowering.c_interface import I64
 from ..lowering.context import RTContext
 from ..types.arrays import USMArrayType, is_array

@@ -14,7 +14,7 @@ from numba.core.typing.arraydecl import get_array_index_type
 from numba.np.numpy_support import as_dtype
 
 from ..compiler.diagnostics import Site, refusal
-from ..compiler.front_end import Options
+from ..compiler.options import Options
 from ..lowering.statements import names_read, operation_of
 from ..types.arrays import USMArrayType, is_array, usm_type_of
 from .axis_task import AxisTask

@@ -16,7 +16,8 @@ import numpy as np
 from numba.core import cgutils, types
 
 from ..compiler.diagnostics import Site, refusal
-from ..compiler.front_end import Options, compile_kernel
+from ..compiler.front_end import compile_kernel
+from ..compiler.options import Options
 from ..errors import ArgumentError
 from ..lowering import launcher
 from ..lowering.c_interface import I64

@@ -12,7 +12,7 @@ from numba.np.numpy_support import as_dtype
 
 from ..compiler import abi
 from ..compiler.diagnostics import Site, refusal
-from ..compiler.front_end import Options
+from ..compiler.options import Options
 from ..errors import CompileError
 from ..lowering.c_interface import I64
 from ..types.weak import strengthened

@@ -11,7 +11,7 @@ from typing import Any
 from numba.core import analysis, ir, ir_utils
 
 from ..compiler.diagnostics import Site
-from ..compiler.front_end import Options
+from ..compiler.options import Options
 from ..lowering.statements import names_read
 from .dependences import Body, Reduction, constant_of, source_name
 from .device_code import function_of_blocks, function_of_source

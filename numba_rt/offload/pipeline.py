@@ -21,7 +21,7 @@ from numba.core.targetconfig import Option
 
 from .. import config
 from ..compiler.diagnostics import Site, refusal
-from ..compiler.front_end import Options
+from ..compiler.options import Options
 from ..errors import CompileError
 from ..lowering.statements import names_read
 from ..types import USMArrayType

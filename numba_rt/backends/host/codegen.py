@@ -10,7 +10,8 @@ from ...compiler.ir import builtins
 from ...compiler.ir.builder import rewrite
 from ...compiler.ir.cfg import ControlFlow, unify_returns
 from ...compiler.ir.model import Function, Instruction, Module, Value, declaration, i64
-from ...compiler.neutral import LOOP_FORMS, NeutralModule
+from ...compiler.neutral import NeutralModule
+from ...compiler.reading import LOOP_FORMS, for_back_end
 from ...runtime.driver import Code
 from .copies import choose_copiers
 from .entry import descriptor
@@ -53,7 +54,7 @@ class HostKernel:
 
     def __init__(self, neutral: NeutralModule) -> None:
         self._neutral = neutral
-        self._module = neutral.for_back_end(neutral.optimised, LOOP_FORMS)
+        self._module = for_back_end(neutral, neutral.optimised, LOOP_FORMS)
         item = self._module.kernel
         unlock_local_atomics(item)
         _drop_address_spaces(item)

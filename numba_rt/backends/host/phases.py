@@ -25,7 +25,7 @@ from ...compiler.ir.model import (
 )
 from ...compiler.ir.regions import Demoted, isolate_barriers, live_values
 from ...compiler.ir.tokens import size_of
-from ...compiler.neutral import LOOP_FORMS, as_model
+from ...compiler.reading import LOOP_FORMS, as_model
 
 # What a phase takes after the kernel's parameters. The frame has an array for each value, of
 # `frame.items` elements. The shared values are read from one place and written to another, since

@@ -7,7 +7,8 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from ...compiler.ir import builtins
 from ...compiler.ir.model import Instruction, Module, declaration
-from ...compiler.neutral import LOOP_FORMS, NeutralModule
+from ...compiler.neutral import NeutralModule
+from ...compiler.reading import LOOP_FORMS, for_back_end
 from ...errors import BackendError
 from ...runtime.driver import Code
 from .address_spaces import assign_address_spaces
@@ -62,7 +63,7 @@ def _texts(
     """Those of the two forms that SPIR-V can express. Raises if there is none."""
     refusals = []
     for text, passes in ((neutral.optimised, ""), (neutral.unoptimised, _CAUTIOUS_PASSES)):
-        module = neutral.for_back_end(text, f"{passes} {LOOP_FORMS}" if is_cpu else passes)
+        module = for_back_end(neutral, text, f"{passes} {LOOP_FORMS}" if is_cpu else passes)
         if "float64" in lacks:
             narrow_float64_parameters(module.kernel)
         refuse_missing(module.kernel, neutral, device, lacks)

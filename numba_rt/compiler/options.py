@@ -1,0 +1,11 @@
+"""What a kernel is compiled with."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Options:
+    wraparound: bool
+    boundscheck: bool
+    fastmath: tuple[str, ...]
+    """LLVM's flags."""

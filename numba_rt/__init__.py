@@ -2,6 +2,7 @@
 
 import os as _os
 import pkgutil as _pkgutil
+import typing as _typing
 
 __version__ = "0.1.0"
 # In a clone, Python finds this source ahead of the installed copy, which has the C extension.
@@ -9,7 +10,7 @@ __path__ = _pkgutil.extend_path(__path__, __name__)
 
 from numba import prange
 
-from . import _old_names, backends, errors, kernel_api, types  # noqa: F401 (they register)
+from . import _late_names, backends, errors, kernel_api, types  # noqa: F401 (they register)
 from ._core import call_kernel, call_kernel_async
 from .errors import (
     ArgumentError,
@@ -22,10 +23,6 @@ from .errors import (
     Error,
     LaunchError,
 )
-from .executable.binding import Batch, capture, compile_batch
-from .executable.comparison import ReplayReport
-from .executable.executable import Executable
-from .executable.profile import Profile, profile
 from .kernel_api import (
     AddressSpace,
     AtomicRef,
@@ -99,7 +96,13 @@ from .transfer.plan import CopyPlan, plan_copy
 from .transfer.reduce import all_reduce
 from .transfer.streaming import stream_tiles
 
-_old_names.install()
+if _typing.TYPE_CHECKING:
+    from .executable.binding import Batch, capture, compile_batch
+    from .executable.comparison import ReplayReport
+    from .executable.executable import Executable
+    from .executable.profile import Profile, profile
+
+_late_names.install()
 
 
 def get_include() -> str:

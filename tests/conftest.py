@@ -1,3 +1,5 @@
+import compileall
+import gc
 import os
 import platform
 import shutil
@@ -17,6 +19,9 @@ SYCL = "opencl:cpu"
 
 
 def pytest_configure(config):
+    # Hundreds of tests start a process, and PYTHONDONTWRITEBYTECODE may be set.
+    compileall.compile_dir(Path(rt.__file__).parent, quiet=2)
+    gc.set_threshold(50_000)  # numba makes many objects, and keeps most
     folder = tempfile.TemporaryDirectory(prefix="numba_rt-cache-")
     config.add_cleanup(folder.cleanup)
     os.environ["NUMBA_RT_CACHE_DIR"] = folder.name

@@ -108,7 +108,7 @@ def test_nothing_old_is_loaded_until_it_is_asked_for(python):
     """)
 
 
-def test_the_old_names_import_without_dpctl(python):
+def test_the_late_names_import_without_dpctl(python):
     python("""
         import sys; sys.modules["dpctl"] = None
         from numba_rt import USMNdArray

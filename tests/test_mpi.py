@@ -137,7 +137,8 @@ def test_the_share_of_larger_nodes(monkeypatch, own, launcher, ranks, threads):
     for name, value in {"PMI_RANK": 0, "MPI_LOCALRANKID": 0, "MPI_LOCALNRANKS": ranks}.items():
         monkeypatch.setenv(name, str(value))
     monkeypatch.delenv("NUMBA_RT_NUM_THREADS", raising=False)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(launcher if pid else own)))
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(own)))
+    monkeypatch.setattr(_ranks, "_cores_of_launcher", lambda: set(range(launcher)))
     assert config.host_threads() == threads
     monkeypatch.setenv("NUMBA_RT_NUM_THREADS", "7")
     assert config.host_threads() == 7
@@ -146,12 +147,13 @@ def test_the_share_of_larger_nodes(monkeypatch, own, launcher, ranks, threads):
 @pytest.mark.parametrize("dealt", ["in blocks", "in turn"])
 def test_the_shares_of_a_node_do_not_overlap(monkeypatch, dealt):
     node = set(range(48))
+    monkeypatch.setattr(_ranks, "_cores_of_launcher", lambda: node)
     for sockets, per_socket in itertools.product((1, 2, 3, 4), (1, 2, 3, 4, 6)):
         ranks, size, taken = sockets * per_socket, len(node) // sockets, []
         for rank in range(ranks):
             socket = rank // per_socket if dealt == "in blocks" else rank % sockets
             own = set(range(socket * size, (socket + 1) * size))
-            monkeypatch.setattr(os, "sched_getaffinity", lambda pid, own=own: node if pid else own)
+            monkeypatch.setattr(os, "sched_getaffinity", lambda pid, own=own: own)
             monkeypatch.setattr(_ranks, "placement", lambda r=rank, n=ranks: Placement(r, r, n))
             share = _ranks.share_of_cores()
             assert share <= own

@@ -44,6 +44,38 @@ def test_importing_too_late_is_explained(python, sycl):
     assert done.stdout.strip() != "0" or "Import numba_rt before" in done.stderr
 
 
+def test_import_leaves_the_compiler_and_executables_for_later(python):
+    python(
+        """
+        import sys, numba_rt as rt
+
+        later = ("codegen", "front_end", "language", "executable", "compat")
+        assert not [n for n in sys.modules if n.startswith("numba_rt.") and n.endswith(later)]
+        assert set(rt.__all__) <= set(dir(rt))
+        from numba_rt import *
+        assert capture is rt.capture is sys.modules["numba_rt.executable.binding"].capture
+        """
+    )
+
+
+def test_no_import_takes_the_compilers_lock(python):
+    """A thread that compiles holds it, and may be waiting for that import."""
+    python(
+        """
+        import importlib, pkgutil, numba_rt as rt
+        from numba.core import event
+
+        with event.install_recorder("numba:compiler_lock") as recorder:
+            for module in pkgutil.walk_packages(rt.__path__, "numba_rt."):
+                if "._" not in module.name:
+                    importlib.import_module(module.name)
+            assert not recorder.buffer
+            rt.kernel(lambda item: None)
+            assert recorder.buffer
+        """
+    )
+
+
 def test_the_host_needs_no_dpctl_and_no_compiler(python):
     python(
         """

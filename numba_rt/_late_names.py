@@ -1,4 +1,4 @@
-"""The hook through which numba-dpex's names and import paths resolve.
+"""The hook for names that are imported on first use: those of executables, and numba-dpex's.
 
 `compat` is imported by the first look-up that nothing of ours answers.
 """
@@ -12,6 +12,12 @@ from numba.core.target_extension import target_registry
 
 _PACKAGE = __name__.partition(".")[0]
 _MODULES_WITH_OLD_NAMES = ("", ".config", ".kernel_api", ".types")
+_MODULES_OF_NAMES = {
+    **dict.fromkeys(("Batch", "capture", "compile_batch"), ".executable.binding"),
+    **dict.fromkeys(("Profile", "profile"), ".executable.profile"),
+    "Executable": ".executable.executable",
+    "ReplayReport": ".executable.comparison",
+}
 
 
 class _Finder:
@@ -26,7 +32,10 @@ class _Finder:
         return paths.find_spec(name)
 
 
-def _old_attribute(module: str, name: str) -> object:
+def _attribute(module: str, name: str) -> object:
+    if module == _PACKAGE and name in _MODULES_OF_NAMES:
+        value = getattr(importlib.import_module(_MODULES_OF_NAMES[name], _PACKAGE), name)
+        return vars(sys.modules[module]).setdefault(name, value)
     if name.startswith("_"):
         raise AttributeError(f"module {module!r} has no attribute {name!r}")
     from .compat import paths
@@ -37,7 +46,9 @@ def _old_attribute(module: str, name: str) -> object:
 def install() -> None:
     for suffix in _MODULES_WITH_OLD_NAMES:
         module = importlib.import_module(_PACKAGE + suffix)
-        vars(module)["__getattr__"] = functools.partial(_old_attribute, module.__name__)
+        vars(module)["__getattr__"] = functools.partial(_attribute, module.__name__)
+    names = vars(sys.modules[_PACKAGE])
+    names["__dir__"] = lambda: list({*names, *_MODULES_OF_NAMES})
     sys.meta_path.append(_Finder)
     # An extension may spell out this target's name, and import nothing.
     target_registry["spirv"] = target_registry[_PACKAGE]

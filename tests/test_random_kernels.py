@@ -1,6 +1,7 @@
 import pytest
 import random_branches
 import random_indices
+import random_phases
 from random_kernels import Trial
 
 
@@ -18,3 +19,8 @@ def test_indices_against_numpy(device, seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_branches_against_plain_python(device, seed):
     random_branches.Trial(seed).check([device])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_phases_against_the_simulator(device, seed):
+    random_phases.Trial(seed).check([device])

@@ -157,3 +157,38 @@ def test_items_that_differ_only_by_a_branch_keep_their_own_results(launch, funct
     assert_array_equal(
         launch(rt.kernel(function), 1024, *arguments, np.zeros(1024, "f4")), expected
     )
+
+
+@pytest.mark.parametrize("type_", [np.int64, np.uint64])
+def test_an_id_against_every_kind_of_bound(type_):
+    def compared(item, bound, out):
+        i = item.get_id(0)
+        mine = type_(i)
+        flags = (mine < bound) + 2 * (mine <= bound) + 4 * (bound < mine) + 8 * (bound <= mine)
+        out[i] = flags + 16 * (mine == bound) + 32 * (mine != bound)
+
+    kernel, limits = rt.kernel(compared), np.iinfo(type_)
+    near = [*range(-130, 260), limits.min, limits.min + 1, limits.max, 2**32 + 3, 2**63 - 1, 2**63]
+    for bound in (b for b in near if limits.min <= b <= limits.max):
+        kernel[133](type_(bound), out := np.zeros(133, "i4"))
+        assert out.tolist() == [
+            1 + 2 + 32 if i < bound else 4 + 8 + 32 if i > bound else 2 + 8 + 16 for i in range(133)
+        ]
+
+
+def test_a_long_group_has_wider_rows_unless_it_uses_sub_groups():
+    def neighbour(item, shared, x):
+        me = item.get_local_id(0)
+        shared[me] = x[item.get_global_id(0)]
+        rt.group_barrier(item.get_group())
+        x[item.get_global_id(0)] = shared[127 - me]
+
+    def with_sub_groups(item, shared, x):
+        x[item.get_global_id(0)] = item.get_sub_group().get_local_range()
+
+    arguments = rt.NdRange((256,), (128,)), rt.LocalAccessor(128, "f4"), numbers(256)
+    wide, usual = (
+        rt.kernel(f).compile_for(*arguments).speed_report.width
+        for f in (neighbour, with_sub_groups)
+    )
+    assert wide > usual

@@ -33,14 +33,16 @@ class GroupEntry(Entry):
     def _divide_up(self, value: Value, divisor: int) -> Value:
         return self.binary("udiv", self.binary("add", value, i64(divisor - 1)), i64(divisor))
 
+    def _fills_rows(self, width: int) -> Value:
+        return self.compare("eq", self.binary("and", self.local_sizes[-1], i64(width - 1)), i64(0))
+
     def work(self) -> Value:
         return self.product([self.binary("sub", END, BEGIN), *self.local_sizes])
 
     def run(self, arguments: list[Value]) -> None:
         self._passed = arguments
-        left_over = self.binary("and", self.local_sizes[-1], i64(self._width - 1))
         self.choose(
-            self.compare("eq", left_over, i64(0)),
+            self._fills_rows(self._width),
             lambda: self._run_groups(has_full_rows=True),
             lambda: self._run_groups(has_full_rows=False),
         )
@@ -61,20 +63,31 @@ class GroupEntry(Entry):
     def _run_phase(self, phase: Rows, group_ids: list[Value], has_full_rows: bool) -> None:
         size = i64(self._slots * SHARED_SLOT)
         self.call("llvm.memcpy", "void", self._before, self._after, size, Value("i1", "false"))
+
+        def run_rows(width: int) -> None:
+            self._run_rows(phase, group_ids, width, has_full_rows)
+
+        narrow, wide = phase.plan.width, phase.plan.full_width
+        if has_full_rows and wide > narrow:
+            self.choose(self._fills_rows(wide), lambda: run_rows(wide), lambda: run_rows(narrow))
+        else:
+            run_rows(narrow)
+
+    def _run_rows(self, phase: Rows, group_ids: list[Value], width: int, are_full: bool) -> None:
         arguments = [*self._passed, FRAME, self._frame_items, self._before, self._after]
         *outer_sizes, length = self.local_sizes
         with contextlib.ExitStack() as loops:
             # Columns go outermost: there is often just one, and lines then make the inner loop.
-            column = loops.enter_context(self.for_range(i64(0), length, phase.plan.width))
+            column = loops.enter_context(self.for_range(i64(0), length, width))
             outer_ids, line = [], i64(0)
             for extent in outer_sizes:
                 outer_ids.append(loops.enter_context(self.for_range(i64(0), extent)))
                 line = self.binary("add", self.binary("mul", line, extent), outer_ids[-1])
             count = i64(self._width)
-            if not has_full_rows:
+            if not are_full:
                 count = self.lesser(self.binary("sub", length, column), count)
             answers = self._answers(group_ids, outer_ids, line, column, count)
-            phase.call(self, arguments, answers, None if has_full_rows else count)
+            phase.call(self, arguments, answers, width, None if are_full else count)
 
     def _answers(
         self,

@@ -15,6 +15,7 @@ from .vector_math import has_vector_math
 _MARGIN = 1.15
 _MAX_ROW = 64  # csrc/host.c keeps spans to multiples of it
 _MAX_WIDENED_SIZE = 400  # instructions
+_SHORT_PHASE = 60  # instructions; such a phase spends most of its time on a row's scalar work
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,13 @@ def plan_phases(phases: list[Function], ndim: int) -> list[Plan]:
 
     def plan(phase: Function) -> Plan:
         flow = ControlFlow(phase)
-        if _MARGIN * scalar_cost(phase, flow) < Lanes(phase, flow, ndim - 1, width).cost():
+        lanes = Lanes(phase, flow, ndim - 1, width)
+        if _MARGIN * scalar_cost(phase, flow) < lanes.cost():
             is_alone = len(phases) == 1  # LLVM's vectoriser is on for all phases or for none
             return _scalar_plan(phase, flow, ndim - 1, None) if is_alone else Plan(ndim - 1, 1, 1)
-        return usual
+        if ndim > 1:  # such a group is seldom long enough for a wider row
+            return usual
+        return Plan(0, width, width * _interleaving(lanes, between_barriers=len(phases) > 1))
 
     return [plan(phase) for phase in phases]
 
@@ -99,7 +103,7 @@ def _shares_lines(lanes: Lanes, other: Lanes) -> bool:
     return False
 
 
-def _interleaving(lanes: Lanes) -> int:
+def _interleaving(lanes: Lanes, *, between_barriers: bool = False) -> int:
     """How many rows should run as one. That hides the latency of a loop or of a math function,
     and shares the scalar work."""
     function, loops = lanes.function, lanes.flow.loops.values()
@@ -115,6 +119,8 @@ def _interleaving(lanes: Lanes) -> int:
     work = [i for label in busy for i in function.blocks[label].instructions]
     if any(acts_for_each_lane(i) and not builtins.query_of(i) for i in work):
         return 1
+    if not loops and between_barriers and len(instructions) <= _SHORT_PHASE:
+        return 4 if host_cpu().vector_bits == 512 else 2
     if not loops:
         return 2 if any(has_vector_math(builtins.math_function(i), i.type) for i in work) else 1
     needed = max(_registers(lanes, loop) for loop in loops)

@@ -66,7 +66,8 @@ class RangeEntry(Entry):
             ids = dict(zip(self._order, map(self.promise_small, [*outer_ids, column]), strict=True))
             in_order = [ids[dimension] for dimension in sorted(ids)]
             answers = by_dimension(global_id=in_order, global_size=self.global_sizes)
-            self._rows.call(self, self._passed, answers, count)
+            width = plan.full_width if count is None else plan.width
+            self._rows.call(self, self._passed, answers, width, count)
 
         left_over = self.binary("and", self.binary("sub", stop, start), i64(plan.full_width - 1))
         full_stop = self.binary("sub", stop, left_over)

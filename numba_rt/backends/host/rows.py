@@ -1,5 +1,6 @@
 """A work-item's function as functions for rows of lanes."""
 
+import functools
 from collections.abc import Mapping
 
 from ...compiler.ir import builtins
@@ -28,20 +29,30 @@ class Rows:
         item.parameters += parameters.values()
         self._queries = list(parameters)
         rising = builtins.rising_queries(plan.dimension)
-        # Some seed there must be: even with none in use, each lane has its own atomics.
-        seeds = {parameters.get(query, Value("i64", "%unused")): 1 for query in rising}
+        # Some id there must be: even with none in use, each lane has its own atomics.
+        ids = {parameters.get(query, Value("i64", "%unused")) for query in rising}
+        self.functions: list[Function] = []
+        """Those that have been called so far."""
 
-        self.functions = [vectorise(item, seeds, plan.full_width, masked=False)]
-        if plan.width > 1:
-            self.functions.append(vectorise(item, seeds, plan.width, masked=True))
-        for row, kind in zip(self.functions, ("full", "partial"), strict=False):
-            row.name, row.attributes = f"{name}.{kind}", "alwaysinline"
+        @functools.cache
+        def row(width: int, masked: bool) -> str:
+            self.functions.append(function := vectorise(item, ids, width, masked=masked))
+            function.name = f"{name}.{'partial' if masked else 'full'}{width}"
+            function.attributes = "alwaysinline"
+            return function.name
+
+        self._row = row
 
     def call(
-        self, builder: Builder, arguments: list[Value], answers: Answers, count: Value | None
+        self,
+        builder: Builder,
+        arguments: list[Value],
+        answers: Answers,
+        width: int,
+        count: Value | None = None,
     ) -> None:
-        """Run the first `count` lanes, which are at least one; with None, a full row."""
+        """Run a row of `width` lanes, or only the first `count`, which are at least one."""
         arguments = [*arguments, *(answers[query] for query in self._queries)]
         if count is not None:
             arguments.append(builder.binary("sub", builder.binary("shl", i64(1), count), i64(1)))
-        builder.call(self.functions[count is not None].name, "void", *arguments)
+        builder.call(self._row(width, count is not None), "void", *arguments)

@@ -5,11 +5,11 @@ kernel stay loops around vector instructions. Where lanes agree on a branch it s
 Where they may not, its region becomes straight code in which each block has a mask.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from functools import partial
 
 from ...compiler.ir.cfg import ControlFlow, Loop
-from ...compiler.ir.divergence import Divergence, Region, Shape, acts_for_each_lane
+from ...compiler.ir.divergence import Divergence, Region, acts_for_each_lane
 from ...compiler.ir.model import DIVISIONS, Block, Function, Instruction, Value
 from .lanes import LaneValues, Mask, VectorBuilder
 from .trends import Trends
@@ -23,12 +23,12 @@ _SHORT_BLOCK = 24
 _GROWTH, _MIN_BUDGET = 3, 600
 
 
-def vectorise(
-    source: Function, seeds: Mapping[Value, Shape], width: int, *, masked: bool
-) -> Function:
-    """A parameter in `seeds` takes its first lane's value. If `masked`, a last parameter has
-    a bit for each lane that runs."""
-    return _Vectoriser(source, seeds, width).run(masked)
+def vectorise(source: Function, ids: Collection[Value], width: int, *, masked: bool) -> Function:
+    """A parameter in `ids` takes its first lane's value, and rises by one.
+
+    If `masked`, a last parameter has a bit for each lane that runs.
+    """
+    return _Vectoriser(source, ids, width).run(masked)
 
 
 def _can_run_without_lanes(instruction: Instruction) -> bool:
@@ -39,15 +39,16 @@ def _can_run_without_lanes(instruction: Instruction) -> bool:
 
 
 class _Vectoriser:
-    def __init__(self, source: Function, seeds: Mapping[Value, Shape], width: int) -> None:
+    def __init__(self, source: Function, ids: Collection[Value], width: int) -> None:
         self._blocks = source.blocks
         self._entry = source.entry.label
         self._flow = ControlFlow(source)
-        self._divergence = Divergence(source, self._flow, seeds if width > 1 else {})
+        seeds = dict.fromkeys(ids, 1) if width > 1 else {}
+        self._divergence = Divergence(source, self._flow, seeds)
         self._function = Function(source.name, list(source.parameters))
         self._builder = VectorBuilder(self._function, self._function.new_block(), width)
         self._values = LaneValues(self._builder, source, self._divergence)
-        self._widener = Widener(self._builder, self._values)
+        self._widener = Widener(self._builder, self._values, ids)
         self._budget = max(_GROWTH * self._size(self._blocks), _MIN_BUDGET)
 
     def run(self, masked: bool) -> Function:

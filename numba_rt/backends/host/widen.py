@@ -1,7 +1,10 @@
 """One scalar instruction, for a row of lanes."""
 
+from collections.abc import Collection
+
 from ...compiler.ir import builtins
 from ...compiler.ir.divergence import (
+    UNIFORM,
     Spread,
     acts_for_each_lane,
     is_linear,
@@ -13,6 +16,7 @@ from .copies import copy_row
 from .lanes import LaneValues, Mask, Parts, VectorBuilder
 from .memory import VECTOR_ELEMENTS, VectorMemory
 from .sub_groups import collective
+from .thresholds import compare_ids, mirrored
 from .trends import Trends
 from .updates import RowUpdates, is_update, update_own
 from .vector_math import call_vector_math, has_vector_math, refined_cube_root, scalar_name
@@ -38,8 +42,9 @@ def is_vector_intrinsic(instruction: Instruction) -> bool:
 
 
 class Widener:
-    def __init__(self, builder: VectorBuilder, values: LaneValues) -> None:
-        self._builder, self._values = builder, values
+    def __init__(self, builder: VectorBuilder, values: LaneValues, ids: Collection[Value]) -> None:
+        """`ids` rise by one from lane to lane."""
+        self._builder, self._values, self._ids = builder, values, ids
         self._memory = VectorMemory(builder, values, self._recomputed)
         self._updates = RowUpdates(builder, values, self._memory)
 
@@ -151,6 +156,11 @@ class Widener:
                 return self._lane_by_lane(instruction, mask)
             case "call":
                 return self._call(instruction, mask)
+            case "icmp" if operands[0] in self._ids and values.shape(operands[1]) == UNIFORM:
+                return compare_ids(builder, instruction.detail, *map(values.first, operands))
+            case "icmp" if operands[1] in self._ids and values.shape(operands[0]) == UNIFORM:
+                bound, first = map(values.first, operands)
+                return compare_ids(builder, mirrored(instruction.detail), first, bound)
             case "getelementptr":
                 return self._addresses(instruction)
             case "ptrtoint" | "inttoptr":

@@ -113,7 +113,7 @@ def histogram(api, rng, scale):
     atomic = api.kernel_api.AtomicRef
 
     def kernel(item, x, counts):
-        atomic(counts, int(x[item.get_id(0)] * 256.0)).fetch_add(1)
+        atomic(counts, int(x[item.get_id(0)] * 256.0)).fetch_add(np.int32(1))
 
     opencl = """
     kernel void k(global const float *x, global int *counts) {

@@ -210,6 +210,7 @@ struct numba_rt_event {
     bool awaited;  /* the submitting thread waits for it at once */
     bool recorded; /* it stands for a captured command, and never happens */
     bool timed;
+    bool brief;            /* it will be over too soon for Ctrl-C to matter */
     rt_span *_Atomic span; /* if a profile wants it, until it is logged */
     uint64_t times[RT_TIMES];
     rt_fault *fault;

@@ -7,7 +7,7 @@
 
 #include "dpctl_api.h"
 
-enum { ALIGNMENT = 128 };
+enum { ALIGNMENT = 128, BRIEF_COPY = 4 << 20 };
 
 static bool forked; /* the driver's threads stayed in the parent */
 
@@ -21,10 +21,18 @@ static int fail_if_forked(void)
 
 static const rt_backend backend;
 
+/* An interruptible wait goes through another thread, which takes as long as a small copy. */
+static bool is_brief(const rt_command *command, const numba_rt_queue *queue)
+{
+    return command->kind == RT_COPY && rt_copy_bytes(&command->plan->copy) <= BRIEF_COPY &&
+           !command->dependency_count && !queue->pending && !queue->shared && !queue->unsettled;
+}
+
 static int enqueue(const rt_command *command, numba_rt_event *event)
 {
     if (fail_if_forked() < 0)
         return -1;
+    event->brief = is_brief(command, event->queue);
     void **handles = NULL;
     if (command->dependency_count && !(handles = calloc(command->dependency_count, sizeof(void *))))
         return rt_fail_no_memory();
@@ -71,6 +79,7 @@ static void wait_and_delete(void *handle)
 
 static int wait_for(numba_rt_event *event, bool interruptible)
 {
+    interruptible &= !event->brief;
     if (forked || (interruptible && poll(event)))
         return 0;
     void *copy = interruptible ? rt_dpctl.Event_Copy(event->native) : NULL;

@@ -22,22 +22,29 @@ def strided_copy(
     in a transpose uses the whole of each cache line.
     """
     rest, first, left = item.get_id(0), item.get_id(1) * _ROWS, item.get_id(2) * width
-    written = read = 0
+    written, read = left * to[5], left * from_[5]
     if rest:
         for axis in (3, 2, 1, 0):
             rest, position = divmod(rest, extents[axis])
             written += position * to[axis]
             read += position * from_[axis]
     rows = range(first, min(first + _ROWS, extents[4]))
-    columns = range(left, min(left + width, extents[5]))
-    # The compiler makes plain vector accesses of those that it knows to be neighbours.
+    columns = min(width, extents[5] - left)
     if to[5] == 1 and from_[5] == 1:
         for row in rows:
-            for column in columns:
-                dst[written + row * to[4] + column] = src[read + row * from_[4] + column]
+            start, origin = written + row * to[4], read + row * from_[4]
+            # Neighbours that are all loaded before any is stored become one vector.
+            for column in range(0, columns - 7, 8):
+                i = origin + column
+                low = src[i], src[i + 1], src[i + 2], src[i + 3]
+                high = src[i + 4], src[i + 5], src[i + 6], src[i + 7]
+                for k in range(4):
+                    dst[start + column + k], dst[start + column + k + 4] = low[k], high[k]
+            for column in range(columns & -8, columns):
+                dst[start + column] = src[origin + column]
     else:
         for row in rows:
-            for column in columns:
+            for column in range(columns):
                 value = src[read + row * from_[4] + column * from_[5]]
                 dst[written + row * to[4] + column * to[5]] = value
 

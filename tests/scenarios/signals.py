@@ -75,6 +75,7 @@ queue = rt.Queue(profiling=True)
 gate, x = rt.zeros(2, int, usm_type="shared", queue=queue), rt.zeros(1, int, queue=queue)
 flags, once = np.asarray(gate), add.bind(1, x)
 once.run(times=0)
+spare = rt.empty_like(x)
 assert handlers() == before
 signal.raise_signal(signal.SIGUSR1)
 assert received == [signal.SIGUSR1]
@@ -84,6 +85,7 @@ waits = [
     lambda event: event.profiling_info_end,
     lambda event: queue.wait(),
     lambda event: x.to_numpy(),
+    lambda event: rt.copy(spare, x).wait(),
     lambda event: np.asarray(gate),
     lambda event: x.__setitem__(0, 100),
     lambda event: add[1](x),

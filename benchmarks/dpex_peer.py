@@ -30,7 +30,7 @@ class Dpex:
         """A contender for `timing.alternate`, whose result has been checked."""
         command = [self.python, Path(__file__).with_name("dpex_worker.py"), name, str(scale)]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        with subprocess.Popen(command, env=self.settings, **pipes) as process:
+        with subprocess.Popen(command, env=self.settings, close_fds=False, **pipes) as process:
             if problem := json.loads(process.stdout.readline() or '"it crashed"'):
                 raise PeerError(problem)
             yield _Worker(process)

@@ -1,11 +1,11 @@
 """Times a captured step against launches from Python, and a batch against single builds."""
 
-import subprocess
+import os
 import sys
 import time
 
 import numpy as np
-from timing import alternate, print_row, rounds_from_command_line
+from timing import alternate, print_row, printed_number, rounds_from_command_line
 
 import numba_rt as rt
 
@@ -57,7 +57,7 @@ def time_batch(device, rounds):
         for name, times in samples.items():
             call = f"seconds_to_be_ready({device.name!r}, {name == 'one batch'})"
             command = [sys.executable, "-c", f"from executables import *; print({call})"]
-            times.append(float(subprocess.check_output(command, cwd=sys.path[0])))
+            times.append(printed_number(command, os.environ | {"PYTHONPATH": sys.path[0]}))
     seconds = {name: np.median(times) for name, times in samples.items()}
     print_row(f"{KERNELS} kernels ready on {device}", seconds, "one by one", "s", 1)
 

@@ -9,12 +9,12 @@ import argparse
 import math
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 
 import numpy as np
+from timing import printed_number
 
 import numba_rt as rt
 
@@ -69,7 +69,7 @@ def cold_and_warm(case, device):
     with tempfile.TemporaryDirectory() as folder:
         settings = os.environ | {"NUMBA_RT_CACHE_DIR": folder, "NUMBA_RT_CACHE_SIZE": ""}
         command = [sys.executable, __file__, "--once", case, device]
-        return [float(subprocess.check_output(command, env=settings)) for _ in range(2)]
+        return [printed_number(command, settings) for _ in range(2)]
 
 
 def main():

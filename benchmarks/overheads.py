@@ -2,7 +2,6 @@
 
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -11,7 +10,7 @@ from pathlib import Path
 import numba
 import numpy as np
 import opencl
-from timing import alternate
+from timing import alternate, printed_number
 
 import numba_rt as rt
 
@@ -66,7 +65,7 @@ def time_first_launch(devices, dpex, rounds):
 
     def measure(python, settings, *arguments):
         script = Path(__file__).with_name("cold_launch.py")
-        return float(subprocess.check_output([python, script, *arguments], env=settings))
+        return printed_number([python, script, *arguments], settings)
 
     def ours(device):
         with tempfile.TemporaryDirectory() as cache:
@@ -83,6 +82,6 @@ def time_import(rounds):
         timed = (
             f"import time; t = time.perf_counter(); import {name}; print(time.perf_counter() - t)"
         )
-        return float(subprocess.check_output([sys.executable, "-c", timed]))
+        return printed_number([sys.executable, "-c", timed])
 
     return _medians({name: partial(measure, name) for name in ("numba_rt", "numba")}, rounds)

@@ -1,6 +1,6 @@
 """Times kernels and overheads on every back end, beside their peers. Every result is checked.
 
-It writes results.md, results.json and results.png. The chart needs matplotlib.
+It writes results.md, results.json and results.png. The chart needs the `benchmarks` extra.
 """
 
 import argparse

@@ -2,6 +2,7 @@
 
 import argparse
 import statistics
+import subprocess
 import time
 from functools import partial
 
@@ -29,6 +30,11 @@ def seconds_per_call(run, calls):
     for _ in range(calls):
         run()
     return (time.perf_counter() - start) / calls
+
+
+def printed_number(command, settings=None):
+    """Without close_fds the process is spawned; a fork would disturb TBB's threads."""
+    return float(subprocess.check_output(command, env=settings, close_fds=False))
 
 
 def print_row(title, seconds, baseline, unit, scale):

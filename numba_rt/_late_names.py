@@ -8,6 +8,7 @@ import importlib
 import sys
 from importlib.machinery import ModuleSpec
 
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.target_extension import target_registry
 
 _PACKAGE = __name__.partition(".")[0]
@@ -33,14 +34,15 @@ class _Finder:
 
 
 def _attribute(module: str, name: str) -> object:
-    if module == _PACKAGE and name in _MODULES_OF_NAMES:
-        value = getattr(importlib.import_module(_MODULES_OF_NAMES[name], _PACKAGE), name)
-        return vars(sys.modules[module]).setdefault(name, value)
     if name.startswith("_"):
         raise AttributeError(f"module {module!r} has no attribute {name!r}")
-    from .compat import paths
+    with global_compiler_lock:
+        if module == _PACKAGE and name in _MODULES_OF_NAMES:
+            value = getattr(importlib.import_module(_MODULES_OF_NAMES[name], _PACKAGE), name)
+            return vars(sys.modules[module]).setdefault(name, value)
+        from .compat import paths
 
-    return paths.old_attribute(module, name)
+        return paths.old_attribute(module, name)
 
 
 def install() -> None:

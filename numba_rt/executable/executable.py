@@ -9,7 +9,7 @@ import threading
 import time
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -19,14 +19,12 @@ from ..lowering.program import Program
 from ..runtime.array import USMArray
 from ..runtime.device import Device, numpy_device
 from ..runtime.queue import Queue, as_queue, choose_queue
+from . import bundle, manifest
 from .comparison import Raised, ReplayReport
 from .parameters import Reference, Value, converted, has_same_layout, leaves
 from .profile import Profile, collect_spans
+from .snapshot import Snapshot, named_arrays
 from .steps import Launch, Marshalled, Step, references, scalar_bytes
-
-if TYPE_CHECKING:
-    from . import manifest
-    from .snapshot import Snapshot
 
 
 class Executable:
@@ -162,8 +160,6 @@ class Executable:
     def arrays(self) -> dict[str, USMArray]:
         """Every array that it uses, by its Param's name or else the kernel's name for it."""
         self._check_open()
-        from .snapshot import named_arrays
-
         return named_arrays(self._steps, self._values)
 
     @property
@@ -319,9 +315,6 @@ class Executable:
 
         In an MPI job only rank 0 saves, unless `any_rank` is set. Returns whether this one did.
         """
-        from . import bundle
-        from .snapshot import Snapshot
-
         _core.refuse_if_recording("saving an Executable")
         _check_tolerances(rtol, atol)
         if not any_rank and _ranks.world_rank() != 0:
@@ -364,8 +357,6 @@ class Executable:
         With `build=False` no code is built until it runs, and the host stands in for a recorded
         device that is not there. Raises BundleError if the bundle is damaged.
         """
-        from . import bundle, manifest
-
         _core.refuse_if_recording("loading an Executable")
         contents = manifest.read(path, with_files=True)
         is_chosen = device is not None or queue is not None
@@ -380,8 +371,6 @@ class Executable:
     @staticmethod
     def read_backend(path: str | os.PathLike) -> str:
         """The `backend` on which a bundle was saved. It reads only the manifest."""
-        from . import manifest
-
         return manifest.read(path).backend
 
     def replay(

@@ -13,6 +13,7 @@ from .. import config
 from ..compiler import abi
 from ..compiler.options import Options
 from ..compiler.target import DeviceFunction
+from ..runtime.process import make_cpu_context
 from .kernel import Kernel
 
 # Options of numba.jit and numba-dpex that mean nothing where all is inlined into one function.
@@ -80,6 +81,7 @@ def device_func(function_or_signature: Any = None, **options: Any) -> Any:
     options = _checked("device_func", options, ("boundscheck", "fastmath"))
 
     def make(function: Callable, signatures: list) -> DeviceFunction:
+        make_cpu_context()
         helper = DeviceFunction(function, None, {"boundscheck": options.get("boundscheck")})
         if signatures:
             helper._restrict_to(list(map(_inside_a_kernel, signatures)))

@@ -23,6 +23,7 @@ from ..lowering.program import Program
 from ..runtime.creation import dtype_problem
 from ..runtime.device import Device
 from ..runtime.driver import Code, LaneLayout, backends
+from ..runtime.process import make_cpu_context
 from ..types.arrays import types_of_kinds
 from ..types.kernels import KernelType
 from .arguments import plain_argument, queue_of
@@ -57,6 +58,7 @@ class Kernel(_core.Launcher):
         self.targetoptions: dict[str, object] = {}
         """The options that its decorator was given."""
         self._options, self._cache = options, cache
+        make_cpu_context()
         self._function = DeviceFunction(function)
         self._parameters = _launch_parameters(function)
         self._declared = DeclaredSignatures(self._function, signatures)
@@ -78,7 +80,8 @@ class Kernel(_core.Launcher):
 
     def bind(self, index_space: object, /, *args: object, **kwargs: object) -> Any:
         """An `Executable` of this one launch. Its parameters go by the kernel's names for them."""
-        from ..executable.binding import bind  # it sits above kernels
+        with global_compiler_lock:
+            from ..executable.binding import bind  # it sits above kernels
 
         return bind(self, index_space, args, kwargs)
 
@@ -93,6 +96,7 @@ class Kernel(_core.Launcher):
         return self._declared.complete or list(self._programs)
 
     @property
+    @global_compiler_lock
     def overloads(self) -> dict[tuple, Any]:
         """numba's compile result for each of `signatures`."""
         from ..compiler.front_end import lower_kernel
@@ -106,6 +110,7 @@ class Kernel(_core.Launcher):
         space, *plain = self._prepare(index_space, *args, **kwargs)
         return CompiledKernel(self._program_for(space, plain), queue_of(tuple(plain)).device)
 
+    @global_compiler_lock
     def inspect_types(self, file: TextIO | None = None, signature: tuple | None = None) -> None:
         """Print the source with the type of every variable, for one signature or for all."""
         from ..compiler.front_end import annotated_source

@@ -6,6 +6,7 @@ from typing import Any
 
 import numba
 from numba.core import caching, target_extension
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
 from .. import config
@@ -38,7 +39,8 @@ class DpjitFunction(CPUDispatcher):
     def __init__(
         self, py_func: Callable, locals: dict | None = None, targetoptions: dict | None = None
     ) -> None:
-        from .pipeline import DpjitPipeline
+        with global_compiler_lock:
+            from .pipeline import DpjitPipeline
 
         super().__init__(py_func, locals, targetoptions, DpjitPipeline)
 

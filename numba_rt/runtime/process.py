@@ -5,7 +5,9 @@ import os
 import threading
 from typing import Any
 
+from llvmlite.binding import ffi
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 
 from .. import _core
 
@@ -17,13 +19,23 @@ def process_lock() -> Any:
     return lock
 
 
+def make_cpu_context() -> None:
+    """Call this ahead of the compiler's lock, which numba takes inside another to make it."""
+    cpu_target.target_context  # noqa: B018 (a cached property)
+
+
+def _hold_across_forks(lock: Any) -> None:
+    os.register_at_fork(
+        before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
+    )
+
+
 # A child has only the forking thread, so what the others are doing must be over: else its arrays
-# would lack the pending commands' results, and its first compilation would wait for ever.
+# would lack the pending commands' results, and its first compilation would wait for ever. For that
+# reason too, our late imports are made under the compiler's lock. The last of these runs first.
+_hold_across_forks(ffi.lib._lock._lock)
 os.register_at_fork(before=_core.prepare_fork)
-os.register_at_fork(
-    before=global_compiler_lock.acquire,
-    after_in_parent=global_compiler_lock.release,
-    after_in_child=global_compiler_lock.release,
-)
+_hold_across_forks(global_compiler_lock)
+os.register_at_fork(before=make_cpu_context)
 # A driver aborts if the process exits under its pending work.
 atexit.register(_core.prepare_exit)

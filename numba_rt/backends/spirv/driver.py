@@ -146,7 +146,7 @@ class SyclDriver:
             trial_builder.warm_up(self._device.name)
 
     def expect_module(self) -> None:
-        if self._has_queues:
+        if self._has_queues and not manners.is_forked():
             self._start_workers()
 
     def lane_layout(self, module: NeutralModule, code: Code) -> LaneLayout:

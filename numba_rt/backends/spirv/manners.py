@@ -27,6 +27,10 @@ def _note_fork() -> None:
             _is_forked = True
 
 
+def is_forked() -> bool:
+    return _is_forked
+
+
 def refuse_after_fork() -> None:
     if _is_forked:
         raise BackendError(

@@ -24,3 +24,14 @@ def test_branches_against_plain_python(device, seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_phases_against_the_simulator(device, seed):
     random_phases.Trial(seed).check([device])
+
+
+@pytest.mark.parametrize("seed", range(100, 104))
+@pytest.mark.parametrize(
+    "trial", [Trial, random_branches.Trial, random_indices.Trial], ids=lambda t: t.__module__
+)
+def test_with_no_optimiser(device, trial, seed, monkeypatch):
+    """As in a batch at level 0, and where a driver's optimiser fails."""
+    driver = device._driver
+    monkeypatch.setattr(driver, "compile", lambda m: driver.compile_batch({m.entry: m}, 0))
+    trial(seed).check([device])

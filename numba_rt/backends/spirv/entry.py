@@ -4,7 +4,7 @@ import functools
 
 from ...compiler.ir import builtins
 from ...compiler.ir.builder import Builder, rewrite
-from ...compiler.ir.model import Function, Instruction, Value, i32
+from ...compiler.ir.model import Block, Function, Instruction, Value, i32
 from .library import call
 
 _SUB_GROUP_QUERIES = {
@@ -20,9 +20,7 @@ def make_kernel(function: Function, ndim: int, *, is_grouped: bool) -> None:
     """Each dimension's offset and extent come last: launches are split into tiles, and a plain
     range is padded."""
     _expose_guards(function)
-    for block in function.blocks.values():
-        if block.terminator.opcode == "unreachable":  # the driver crashes if it is reached
-            block.terminator.opcode = "ret"
+    end = _only_exit(function)
     body, start = function.entry, function.new_block()
     function.blocks = {start.label: start} | function.blocks
     start.instructions = [i for i in body.instructions if i.opcode == "alloca"]
@@ -58,16 +56,24 @@ def make_kernel(function: Function, ndim: int, *, is_grouped: bool) -> None:
         builder.jump(body)
     else:
         inside = [builder.compare("slt", answer("global_id", i), extents[i]) for i in range(ndim)]
-        builder.branch(
-            functools.reduce(functools.partial(builder.binary, "and"), inside),
-            body,
-            skip := function.new_block(),
-        )
-        skip.instructions.append(Instruction("ret", None, []))
+        is_inside = functools.reduce(functools.partial(builder.binary, "and"), inside)
+        builder.branch(is_inside, body, end)
     rewrite(
         function, lambda _, call: answers[query] if (query := builtins.query_of(call)) else None
     )
     function.prefix = "spir_kernel"
+
+
+def _only_exit(function: Function) -> Block:
+    """With its optimiser off, Intel's driver goes on to a group's next work-item from only one
+    `ret`. It crashes if `unreachable` is reached."""
+    exits = [b for b in function.blocks.values() if b.terminator.opcode in ("ret", "unreachable")]
+    end = function.new_block()
+    end.instructions.append(Instruction("ret", None, []))
+    for block in exits:
+        block.instructions.pop()
+        Builder(function, block).jump(end)
+    return end
 
 
 def _expose_guards(function: Function) -> None:

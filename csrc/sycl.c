@@ -154,9 +154,24 @@ static int fail_build(const numba_rt_kernel *kernel)
     return -1;
 }
 
+static int read_item_cost(const numba_rt_kernel *kernel, int64_t *cost)
+{
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *result = PyObject_CallMethod(kernel->device->driver, "item_cost", "y#s", kernel->code,
+                                           (Py_ssize_t)kernel->size, kernel->name);
+    int status = result ? 0 : rt_fail_from_python();
+    *cost = result ? PyLong_AsLongLong(result) : 0;
+    Py_XDECREF(result);
+    PyGILState_Release(gil);
+    return status;
+}
+
 static int build(numba_rt_kernel *kernel, const numba_rt_kernel *sibling)
 {
     if (fail_if_forked() < 0)
+        return -1;
+    int64_t item_cost = 0;
+    if (kernel->ndim && !kernel->grouped && read_item_cost(kernel, &item_cost) < 0)
         return -1;
     rt_sycl_kernel *built = malloc(sizeof *built);
     if (!built)
@@ -173,7 +188,8 @@ static int build(numba_rt_kernel *kernel, const numba_rt_kernel *sibling)
         return fail_build(kernel);
     }
 
-    *built = (rt_sycl_kernel){handle, bundle, (int64_t)rt_dpctl.Kernel_GetWorkGroupSize(handle)};
+    *built = (rt_sycl_kernel){handle, bundle, (int64_t)rt_dpctl.Kernel_GetWorkGroupSize(handle),
+                              item_cost};
     kernel->native = built;
     kernel->parameter_count = (int64_t)rt_dpctl.Kernel_GetNumArgs(handle) - 2 * kernel->ndim;
     return 0;

@@ -8,6 +8,7 @@
 typedef struct {
     void *handle, *bundle;
     int64_t max_group_size;
+    int64_t item_cost; /* instructions for one work-item of a range; zero if unknown */
 } rt_sycl_kernel;
 
 /* sycl_commands.c */

@@ -7,7 +7,8 @@ enum {
     FILL_SEED = 16 << 10,       /* bytes filled by the driver; copies do the rest */
     MAX_LAUNCH_ITEMS = 1 << 30, /* the driver takes fewer than 2^31 at a time */
     GROUPS_PER_UNIT = 8,
-    GROUP_GRAIN = 16, /* work-items that fill the driver's vectors */
+    GROUP_WORK = 1 << 16, /* instructions that are worth a group of their own */
+    GROUP_GRAIN = 16,     /* work-items that fill the driver's vectors */
 };
 
 /* A command as a sequence of the driver's commands, each behind the one before. */
@@ -126,6 +127,8 @@ static void choose_group(const rt_launch *launch, int64_t *local)
     const int64_t *global = launch->space.global;
 
     int64_t share = global[0] * global[1] * global[2] / (device->compute_units * GROUPS_PER_UNIT);
+    if (kernel->item_cost)
+        share = rt_max(share, GROUP_WORK / kernel->item_cost);
     int64_t room = rt_min(rt_min(device->range_group_size, kernel->max_group_size), share);
     for (int64_t i = launch->space.ndim - 1; i >= 0; i--) {
         int64_t grain = room >= GROUP_GRAIN && i == launch->space.ndim - 1 ? GROUP_GRAIN : 1;

@@ -16,7 +16,7 @@ from ...runtime.driver import Code, Driver, ForeignArray, Handle, LaneLayout, Na
 from ...runtime.event import Event
 from ...runtime.memory_pool import POOL_SHARE
 from ...runtime.process import process_lock
-from . import arrays, fill, icd, manners
+from . import arrays, cost, fill, icd, manners
 from .cores import start_on_own_share
 from .workers import code_of, emitter, trial_builder
 
@@ -200,6 +200,10 @@ class SyclDriver:
     def fill_kernel(self) -> bytes | None:
         """Called by csrc/sycl_commands.c. A GPU's own fill is fast."""
         return fill.fill_kernel() if self._device.is_cpu else None
+
+    def item_cost(self, code: bytes, name: str) -> int:
+        """Called by csrc/sycl.c. A GPU gains nothing from fewer groups."""
+        return cost.item_cost(code, name) if self._device.is_cpu else 0
 
     def raise_build_failure(self, code: bytes, name: str, options: str) -> NoReturn:
         """Called by csrc/sycl.c. dpctl drops the driver's log, so the build is done again."""

@@ -30,10 +30,12 @@ static bool read_extent(PyObject *number, int64_t *extent)
     return *extent >= 0;
 }
 
-/* The number of dimensions, or zero for what is no plain Range. */
+/* The number of dimensions, or zero for what is no plain Range or tuple. */
 static int64_t read_range(PyObject *object, int64_t *extents)
 {
-    bool ok = Py_IS_TYPE(object, (PyTypeObject *)rt_python.range_class) && Py_SIZE(object) <= 3;
+    bool ok =
+        (Py_IS_TYPE(object, (PyTypeObject *)rt_python.range_class) || PyTuple_CheckExact(object)) &&
+        Py_SIZE(object) <= 3;
     for (Py_ssize_t i = 0; ok && i < PyTuple_GET_SIZE(object); i++)
         ok = read_extent(PyTuple_GET_ITEM(object, i), &extents[i]);
     return ok ? PyTuple_GET_SIZE(object) : 0;
@@ -301,7 +303,8 @@ static PyObject *launcher_subscript(PyObject *self, PyObject *key)
     if (!function && !(function = PyCFunction_New(&rt_launch_functions[0], NULL)))
         return NULL;
     rt_index_space space;
-    PyObject *index_space = read_index_space(key, &space)
+    /* Here a pair is a global and a local size. */
+    PyObject *index_space = !PyTuple_CheckExact(key) && read_index_space(key, &space)
                                 ? Py_NewRef(key)
                                 : PyObject_CallMethod(self, "_subscript_space", "(O)", key);
     PyObject *with_kernel = index_space ? PyMethod_New(function, self) : NULL;

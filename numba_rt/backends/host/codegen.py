@@ -13,8 +13,10 @@ from ...compiler.ir.model import Function, Instruction, Module, Value, declarati
 from ...compiler.neutral import NeutralModule
 from ...compiler.reading import LOOP_FORMS, for_back_end
 from ...runtime.driver import Code
+from .bypass import Bypass
 from .copies import choose_copiers
 from .entry import descriptor
+from .extents import Extents
 from .groups import GroupEntry
 from .machine import code_of, host_cpu
 from .own_memory import Copies, find_accumulators, unlock_local_atomics
@@ -74,8 +76,9 @@ class HostKernel:
     def text(self, name: str) -> str:
         """The module, with a descriptor of this name. It uses `functions` up."""
         parameters, ndim = self._parameters, self._neutral.ndim
+        bypass = Bypass(self.functions[0], self._neutral, self.plans[0])
         pairs = enumerate(zip(self.functions, self.plans, strict=True))
-        rows = [Rows(function, f"phase{i}", plan) for i, (function, plan) in pairs]
+        rows = [Rows(function, f"phase{i}", plan, bypass.stores) for i, (function, plan) in pairs]
         entry: GroupEntry | RangeEntry
         if self._phases:
             entry = GroupEntry(parameters, ndim, self._phases, rows)
@@ -84,9 +87,13 @@ class HostKernel:
         updates = entry.binary(
             "mul", entry.work(), i64(1 if self._item_cost else _UPDATES_IN_LOOPS)
         )
-        copies = Copies(entry, self._neutral.parameters, entry.arguments)
-        with copies.in_place_of(self._accumulators, updates) as arguments:
-            entry.run(arguments)
+        extents = Extents(entry, self._neutral.parameters, entry.arguments)
+        copies = Copies(entry, extents, entry.arguments)
+        with (
+            copies.in_place_of(self._accumulators, updates) as arguments,
+            bypass.where_it_pays(entry, extents) as flags,
+        ):
+            entry.run([*arguments, *flags])
 
         functions = [entry.finish(), *(function for phase in rows for function in phase.functions)]
         for function in functions:

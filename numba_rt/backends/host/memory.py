@@ -17,6 +17,10 @@ VECTOR_ELEMENTS = frozenset(("i8", "i16", "i32", "i64", "float", "double", "ptr"
 MAX_SKIP = 4
 _UNALIGNED = ", align 1"
 
+IS_BYPASSING = Value("i1", "%is_bypassing")
+"""The last parameter of a work-item that has stores which may bypass the caches: see bypass.py."""
+_BYPASS_ALIGNMENTS = (64, 16)  # of our arrays, and of NumPy's
+
 
 class _Access(ABC):
     """The forms of one load or store. A load's methods return its vector."""
@@ -154,9 +158,11 @@ class _Load(_Access):
 
 
 class _Store(_Access):
-    def __init__(self, builder: VectorBuilder, type_: str, mask: Mask, vector: Value) -> None:
+    def __init__(
+        self, builder: VectorBuilder, type_: str, mask: Mask, vector: Value, may_bypass: bool
+    ) -> None:
         super().__init__(builder, type_, mask)
-        self._vector = vector
+        self._vector, self._may_bypass = vector, may_bypass
 
     def single(self, pointer: Value) -> None:
         """The items race, and the first one wins."""
@@ -166,11 +172,30 @@ class _Store(_Access):
 
     def consecutive(self, lowest: Value, *, backwards: bool = False) -> None:
         vector = self.in_order(self._vector, backwards)
-        if self.mask is None:
+        if self.mask is None and self._may_bypass:
+            forms = (partial(self._store, vector, lowest, a) for a in (_BYPASS_ALIGNMENTS, ()))
+            self.builder.choose(IS_BYPASSING, *forms)
+        elif self.mask is None:
             self.builder.store(vector, lowest, _UNALIGNED)
         else:
             lanes = self.in_order(self.mask, backwards)
             self.builder.call("llvm.masked.store", "void", vector, lowest, lanes)
+
+    def _store(self, vector: Value, lowest: Value, alignments: tuple[int, ...]) -> None:
+        """It bypasses the caches if its address has one of these alignments."""
+        builder = self.builder
+        if not alignments:
+            builder.store(vector, lowest, _UNALIGNED)
+            return
+        excess = builder.binary(
+            "and", builder.emit("ptrtoint", "i64", lowest), i64(alignments[0] - 1)
+        )
+        bypassing = f", align {alignments[0]}, !nontemporal !{{i32 1}}"
+        builder.choose(
+            builder.compare("eq", excess, i64(0)),
+            partial(builder.store, vector, lowest, bypassing),
+            partial(self._store, vector, lowest, alignments[1:]),
+        )
 
     def one_by_one(self, first: Value, stride: Value) -> None:
         for lane in range(self.builder.width):
@@ -203,8 +228,10 @@ class VectorMemory:
         assert result
         return result
 
-    def store(self, type_: str, vector: Value, pointer: Value, mask: Mask) -> None:
-        self._run(_Store(self._builder, type_, mask, vector), pointer)
+    def store(
+        self, type_: str, vector: Value, pointer: Value, mask: Mask, *, may_bypass: bool = False
+    ) -> None:
+        self._run(_Store(self._builder, type_, mask, vector, may_bypass), pointer)
 
     def _run(self, access: _Access, pointer: Value) -> Value | None:
         values, shape = self._values, self._values.shape(pointer)

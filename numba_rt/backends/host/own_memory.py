@@ -5,12 +5,10 @@ into, such as a histogram; the copy is merged into the array after the thread's 
 """
 
 import contextlib
-import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from numba.core import types
-from numba.np.numpy_support import as_dtype
 
 from ...compiler.abi import Parameter
 from ...compiler.copy_checks import memories_of
@@ -18,6 +16,7 @@ from ...compiler.ir import builtins
 from ...compiler.ir.builder import Builder, rewrite
 from ...compiler.ir.model import Function, Instruction, Value, i64
 from ...compiler.ir.tokens import size_of
+from .extents import Extents, itemsize
 from .sub_groups import identity
 from .updates import MERGERS
 
@@ -97,7 +96,7 @@ def find_accumulators(function: Function, parameters: Sequence[Parameter]) -> li
             continue
         operation, type_ = kinds.pop()
         # Not a field of a record, nor a view as another type.
-        if operation in MERGERS and size_of(type_) == _itemsize(parameter.type):
+        if operation in MERGERS and size_of(type_) == itemsize(parameter.type):
             found.append(Accumulator(position, operation, type_))
             function.parameters.append(Value("i1", f"%is_copy.{position}"))
             flags |= dict.fromkeys(updates, function.parameters[-1])
@@ -119,20 +118,11 @@ def find_accumulators(function: Function, parameters: Sequence[Parameter]) -> li
     return found
 
 
-def _itemsize(array: types.Array) -> int:
-    return as_dtype(array.dtype).itemsize
-
-
 class Copies:
-    """The entry point's part. `arguments` are the values of `parameters`, and hidden ones."""
+    """The entry point's part. `arguments` are those that the launch passed."""
 
-    def __init__(
-        self, builder: Builder, parameters: Sequence[Parameter], arguments: list[Value]
-    ) -> None:
-        self._builder, self._arguments = builder, arguments
-        self._arrays = {
-            i: p.type for i, p in enumerate(parameters) if isinstance(p.type, types.Array)
-        }
+    def __init__(self, builder: Builder, extents: Extents, arguments: list[Value]) -> None:
+        self._builder, self._extents, self._arguments = builder, extents, arguments
 
     @contextlib.contextmanager
     def in_place_of(self, accumulators: list[Accumulator], work: Value) -> Iterator[list[Value]]:
@@ -151,47 +141,20 @@ class Copies:
                 self._merge(accumulator, copy)
                 builder.call("free", "void", copy)
 
-    def _extents(self, position: int) -> list[Value]:
-        return self._arguments[position + 1 :][: self._arrays[position].ndim]
-
-    def _bytes(self, position: int) -> Value:
-        multiply = functools.partial(self._builder.binary, "mul")
-        return functools.reduce(
-            multiply, self._extents(position), i64(_itemsize(self._arrays[position]))
-        )
-
-    def _bounds(self, position: int) -> tuple[Value, Value]:
-        builder, array, data = self._builder, self._arrays[position], self._arguments[position]
-        if array.layout != "A":
-            return data, builder.offset(data, self._bytes(position))
-        low, high = data, builder.offset(data, i64(_itemsize(array)))
-        strides = self._arguments[position + 1 + array.ndim :]
-        for extent, stride in zip(self._extents(position), strides, strict=False):
-            reach = builder.binary("mul", builder.binary("sub", extent, i64(1)), stride)
-            low = builder.offset(low, builder.call("llvm.smin", "i64", reach, i64(0)))
-            high = builder.offset(high, builder.call("llvm.smax", "i64", reach, i64(0)))
-        return low, high
-
     def _allocate(self, accumulator: Accumulator, work: Value) -> Value:
         """Null if the array is too large, or another argument overlaps it."""
-        builder, size = self._builder, self._bytes(accumulator.position)
+        builder, size = self._builder, self._extents.size(accumulator.position)
         elements = builder.binary("udiv", size, i64(size_of(accumulator.type)))
         pays = builder.binary(
             "and",
             builder.compare("ule", elements, work),
             builder.compare("ule", size, i64(_MAX_COPY_BYTES)),
         )
-        low, high = self._bounds(accumulator.position)
-        for other in self._arrays.keys() - {accumulator.position}:
-            other_low, other_high = self._bounds(other)
-            is_apart = [
-                builder.compare("ule", *ends) for ends in ((high, other_low), (other_high, low))
-            ]
-            pays = builder.binary("and", pays, builder.binary("or", *is_apart))
+        pays = builder.binary("and", pays, self._extents.is_alone(accumulator.position))
         return builder.either(pays, lambda: builder.call("malloc", "ptr", size), lambda: _NULL)
 
     def _each_offset(self, accumulator: Accumulator) -> contextlib.AbstractContextManager[Value]:
-        size = self._bytes(accumulator.position)
+        size = self._extents.size(accumulator.position)
         return self._builder.for_range(i64(0), size, size_of(accumulator.type))
 
     def _merge(self, accumulator: Accumulator, copy: Value) -> None:

@@ -1,7 +1,7 @@
 """A work-item's function as functions for rows of lanes."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from ...compiler.ir import builtins
 from ...compiler.ir.builder import Builder, rewrite
@@ -16,7 +16,9 @@ Answers = Mapping[Query, Value]
 class Rows:
     """It takes `item` over."""
 
-    def __init__(self, item: Function, name: str, plan: Plan) -> None:
+    def __init__(
+        self, item: Function, name: str, plan: Plan, bypassing: Collection[Instruction]
+    ) -> None:
         self.plan = plan
         parameters: dict[Query, Value] = {}
 
@@ -36,7 +38,7 @@ class Rows:
 
         @functools.cache
         def row(width: int, masked: bool) -> str:
-            self.functions.append(function := vectorise(item, ids, width, masked=masked))
+            self.functions.append(function := vectorise(item, ids, width, bypassing, masked=masked))
             function.name = f"{name}.{'partial' if masked else 'full'}{width}"
             function.attributes = "alwaysinline"
             return function.name

@@ -23,12 +23,19 @@ _SHORT_BLOCK = 24
 _GROWTH, _MIN_BUDGET = 3, 600
 
 
-def vectorise(source: Function, ids: Collection[Value], width: int, *, masked: bool) -> Function:
+def vectorise(
+    source: Function,
+    ids: Collection[Value],
+    width: int,
+    bypassing: Collection[Instruction],
+    *,
+    masked: bool,
+) -> Function:
     """A parameter in `ids` takes its first lane's value, and rises by one.
 
     If `masked`, a last parameter has a bit for each lane that runs.
     """
-    return _Vectoriser(source, ids, width).run(masked)
+    return _Vectoriser(source, ids, width, bypassing).run(masked)
 
 
 def _can_run_without_lanes(instruction: Instruction) -> bool:
@@ -39,7 +46,13 @@ def _can_run_without_lanes(instruction: Instruction) -> bool:
 
 
 class _Vectoriser:
-    def __init__(self, source: Function, ids: Collection[Value], width: int) -> None:
+    def __init__(
+        self,
+        source: Function,
+        ids: Collection[Value],
+        width: int,
+        bypassing: Collection[Instruction],
+    ) -> None:
         self._blocks = source.blocks
         self._entry = source.entry.label
         self._flow = ControlFlow(source)
@@ -48,7 +61,7 @@ class _Vectoriser:
         self._function = Function(source.name, list(source.parameters))
         self._builder = VectorBuilder(self._function, self._function.new_block(), width)
         self._values = LaneValues(self._builder, source, self._divergence)
-        self._widener = Widener(self._builder, self._values, ids)
+        self._widener = Widener(self._builder, self._values, ids, bypassing)
         self._budget = max(_GROWTH * self._size(self._blocks), _MIN_BUDGET)
 
     def run(self, masked: bool) -> Function:

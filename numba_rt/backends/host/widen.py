@@ -42,8 +42,15 @@ def is_vector_intrinsic(instruction: Instruction) -> bool:
 
 
 class Widener:
-    def __init__(self, builder: VectorBuilder, values: LaneValues, ids: Collection[Value]) -> None:
-        """`ids` rise by one from lane to lane."""
+    def __init__(
+        self,
+        builder: VectorBuilder,
+        values: LaneValues,
+        ids: Collection[Value],
+        bypassing: Collection[Instruction],
+    ) -> None:
+        """`ids` rise by one from lane to lane. The stores in `bypassing` may skip the caches."""
+        self._bypassing = bypassing
         self._builder, self._values, self._ids = builder, values, ids
         self._memory = VectorMemory(builder, values, self._recomputed)
         self._updates = RowUpdates(builder, values, self._memory)
@@ -150,8 +157,12 @@ class Widener:
             case "load" if instruction.type in VECTOR_ELEMENTS:
                 return self._memory.load(instruction.type, operands[0], mask)
             case "store" if operands[0].type in VECTOR_ELEMENTS:
-                self._memory.store(operands[0].type, values.vector(operands[0]), operands[1], mask)
-                return operands[0]
+                value, pointer = operands
+                may_bypass = instruction in self._bypassing
+                self._memory.store(
+                    value.type, values.vector(value), pointer, mask, may_bypass=may_bypass
+                )
+                return value
             case "load" | "store":
                 return self._lane_by_lane(instruction, mask)
             case "call":

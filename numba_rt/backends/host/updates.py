@@ -13,6 +13,8 @@ from .sub_groups import collective, combined, identity
 MERGERS = {name: name for name in "add and or xor umin umax fadd fmin fmax".split()}
 MERGERS |= {"sub": "add", "fsub": "fadd", "min": "smin", "max": "smax"}
 
+_MAX_UNROLLED = 16  # lanes
+
 
 def is_update(instruction: Instruction) -> bool:
     return instruction.opcode == "atomicrmw" or instruction.calls(builtins.OWN_UPDATE)
@@ -40,7 +42,7 @@ class RowUpdates:
         self._builder, self._values, self._memory = builder, values, memory
 
     def together(self, update: Instruction, mask: Mask) -> Value | None:
-        """The old values; or None, with nothing emitted, if the lanes must take turns."""
+        """The old values; or None, with nothing emitted, if the lanes must take turns in a loop."""
         (pointer, value), operation = update.operands, _operation_of(update)
         stride = self._values.shape(pointer)
         if update.opcode == "call" and stride == size_of(value.type):
@@ -52,7 +54,20 @@ class RowUpdates:
         shows_grouping = operation[0] == "f" and update.result in self._values.used
         if stride == UNIFORM and operation in MERGERS and not shows_grouping:
             return self._as_one(update, mask)
+        if update.opcode == "call" and mask is None and self._builder.width <= _MAX_UNROLLED:
+            return self._in_turn(update)
         return None
+
+    def _in_turn(self, update: Instruction) -> Value:
+        """Unrolled, so that no lane's address is a load that waits for the last lane's store."""
+        builder = self._builder
+        addresses, values = map(self._values.vector, update.operands)
+        olds = Value(values.type, "poison")
+        for lane in map(i32, range(builder.width)):
+            pointer = builder.pointers(builder.lane(addresses, lane))
+            old = update_own(builder, update, pointer, builder.lane(values, lane))
+            olds = builder.emit("insertelement", olds.type, olds, old, lane)
+        return olds
 
     def _as_one(self, update: Instruction, mask: Mask) -> Value:
         builder, operation = self._builder, _operation_of(update)

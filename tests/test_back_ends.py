@@ -192,7 +192,7 @@ def modest_device(sycl):
         def __getattr__(self, name):
             return getattr(sycl._driver._device, name)
 
-    driver = SyclDriver(Modest())
+    driver = SyclDriver(Modest(), may_miscompile=False)
     driver._device = sycl._driver._device
     return rt.Device._of(driver)
 

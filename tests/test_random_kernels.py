@@ -1,5 +1,6 @@
 import pytest
 import random_branches
+import random_guards
 import random_indices
 import random_phases
 from random_kernels import Trial
@@ -19,6 +20,11 @@ def test_indices_against_numpy(device, seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_branches_against_plain_python(device, seed):
     random_branches.Trial(seed).check([device])
+
+
+@pytest.mark.parametrize("seed", [6, 8, 34, 46, 47, 69, 87, 122, 163, 219, *range(300, 310)])
+def test_guards_against_numpy(device, seed):
+    random_guards.Trial(seed).check([device])
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -7,13 +7,6 @@ Ids are far from overflowing, also in idle lanes.
 from ...compiler.ir.model import Value, i64
 from .lanes import VectorBuilder
 
-_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
-
-
-def mirrored(predicate: str) -> str:
-    """For the operands in the other order."""
-    return predicate[0] + _MIRRORED[predicate[1:]] if predicate[1:] in _MIRRORED else predicate
-
 
 def compare_ids(builder: VectorBuilder, predicate: str, first: Value, bound: Value) -> Value:
     """`first + lane` against `bound`, for each lane."""

@@ -10,13 +10,13 @@ from ...compiler.ir.divergence import (
     is_linear,
     offset_terms,
 )
-from ...compiler.ir.model import DIVISIONS, Instruction, Value, i64
+from ...compiler.ir.model import DIVISIONS, Instruction, Value, i64, mirrored
 from ...compiler.ir.tokens import is_aggregate, member_types
 from .copies import copy_row
 from .lanes import LaneValues, Mask, Parts, VectorBuilder
 from .memory import VECTOR_ELEMENTS, VectorMemory
 from .sub_groups import collective
-from .thresholds import compare_ids, mirrored
+from .thresholds import compare_ids
 from .trends import Trends
 from .updates import RowUpdates, is_update, update_own
 from .vector_math import call_vector_math, has_vector_math, refined_cube_root, scalar_name

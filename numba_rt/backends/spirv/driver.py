@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import platform
 import sys
+import warnings
 from collections.abc import Mapping
 from importlib import metadata
 from typing import Any, NoReturn
@@ -16,7 +17,7 @@ from ...runtime.driver import Code, Driver, ForeignArray, Handle, LaneLayout, Na
 from ...runtime.event import Event
 from ...runtime.memory_pool import POOL_SHARE
 from ...runtime.process import process_lock
-from . import arrays, cost, fill, icd, manners
+from . import arrays, cost, faulty_pass, fill, icd, manners
 from .cores import start_on_own_share
 from .workers import code_of, emitter, trial_builder
 
@@ -65,8 +66,9 @@ class SyclDriver:
     backend = "sycl"
     host_readable = frozenset(("shared", "host"))
 
-    def __init__(self, device: Native) -> None:
+    def __init__(self, device: Native, *, may_miscompile: bool) -> None:
         self._device, self._has_queues = device, False
+        self._may_miscompile = may_miscompile and device.is_cpu
         kind = device.device_type.name
         root = device
         while root.parent_device is not None:
@@ -114,6 +116,8 @@ class SyclDriver:
         handle = _core.open_queue(
             self.handle, context, native.addressof_ref(), synchronous, native.has_enable_profiling
         )
+        if self._device.is_cpu and not self._has_queues:
+            faulty_pass.restore_environment()
         self._has_queues = True
         return OpenQueue(handle, native)
 
@@ -128,6 +132,7 @@ class SyclDriver:
         from .codegen import candidates
 
         self._start_workers()
+        level = 0 if self._miscompiles else level
         options = "" if level else _UNOPTIMISED
         for code in candidates(
             modules, self.name, self._lacks, is_cpu=self._device.is_cpu, optimise=bool(level)
@@ -139,6 +144,15 @@ class SyclDriver:
             return dataclasses.replace(code, options=_UNOPTIMISED)
         names = ", ".join(module.name for module in modules.values())
         raise self._cannot_build(names, complaint)
+
+    @functools.cached_property
+    def _miscompiles(self) -> bool:
+        if not self._may_miscompile:
+            return False
+        queue = self.open_queue(None, synchronous=False, profiling=False)
+        if found := faulty_pass.is_at_work(queue.native):
+            warnings.warn(faulty_pass.WARNING, RuntimeWarning, stacklevel=1)
+        return found
 
     def _start_workers(self) -> None:
         emitter.start()
@@ -166,6 +180,7 @@ class SyclDriver:
         device = self._device
         kind = f"{device.backend.name}:{device.device_type.name}"
         lacks = [f"no {feature}" for feature in self._lacks]
+        lacks += ["no optimiser"] * self._miscompiles
         return ", ".join([kind, device.name.strip(), f"driver {device.driver_version}", *lacks])
 
     def restore_code(self, binary: bytes, llvm: str, options: str) -> Code:
@@ -218,13 +233,14 @@ class SyclBackend:
     def __init__(self) -> None:
         self._is_started = False
         self._obstacle = icd.register_wheels_driver()
+        self._may_miscompile = not faulty_pass.turn_off(icd.intels_drivers())
         self._drivers: dict[Native, SyclDriver] = {}
         self._lock = process_lock()
 
     def _driver(self, device: Native) -> SyclDriver:
         with self._lock:
             if device not in self._drivers:
-                self._drivers[device] = SyclDriver(device)
+                self._drivers[device] = SyclDriver(device, may_miscompile=self._may_miscompile)
             return self._drivers[device]
 
     def _start_cpu_drivers(self) -> None:

@@ -4,7 +4,9 @@ import functools
 
 from ...compiler.ir import builtins
 from ...compiler.ir.builder import Builder, rewrite
-from ...compiler.ir.model import Block, Function, Instruction, Value, i32
+from ...compiler.ir.cfg import sort_blocks, unify_returns
+from ...compiler.ir.model import Function, Value, i32, i64
+from .guards import LeadingGuards, bound_in_tile, hide_later_guards
 from .library import call
 
 _SUB_GROUP_QUERIES = {
@@ -19,12 +21,14 @@ _SUB_GROUP_QUERIES = {
 def make_kernel(function: Function, ndim: int, *, is_grouped: bool) -> None:
     """Each dimension's offset and extent come last: launches are split into tiles, and a plain
     range is padded."""
-    _expose_guards(function)
-    end = _only_exit(function)
-    body, start = function.entry, function.new_block()
+    # With its optimiser off, Intel's driver goes on to a group's next work-item from only one
+    # `ret`. It also crashes if `unreachable` is reached.
+    end = unify_returns(function)
+    guards = LeadingGuards(function)
+    first, start = function.entry, function.new_block()
     function.blocks = {start.label: start} | function.blocks
-    start.instructions = [i for i in body.instructions if i.opcode == "alloca"]
-    body.instructions = [i for i in body.instructions if i.opcode != "alloca"]
+    start.instructions = [i for i in first.instructions if i.opcode == "alloca"]
+    first.instructions = [i for i in first.instructions if i.opcode != "alloca"]
     offsets, extents = (
         [Value("i64", f"%range.{name}.{i}") for i in range(ndim)] for name in ("offset", "extent")
     )
@@ -32,10 +36,12 @@ def make_kernel(function: Function, ndim: int, *, is_grouped: bool) -> None:
     builder = Builder(function, start)
 
     @functools.cache
-    def answer(query: str, dimension: int) -> Value:
-        def opencl(name: str) -> Value:  # its first dimension is SYCL's last
-            return call(builder, f"get_{name}", "i64", i32(ndim - 1 - dimension), mangled="j")
+    def ask_driver(dimension: int, name: str) -> Value:  # its first dimension is SYCL's last
+        return call(builder, f"get_{name}", "i64", i32(ndim - 1 - dimension), mangled="j")
 
+    @functools.cache
+    def answer(query: str, dimension: int) -> Value:
+        opencl = functools.partial(ask_driver, dimension)
         match query:
             case "global_id":
                 return builder.binary("add", opencl(query), offsets[dimension], nsw=True)
@@ -52,48 +58,22 @@ def make_kernel(function: Function, ndim: int, *, is_grouped: bool) -> None:
 
     asked = [builtins.query_of(instruction) for instruction in function.instructions()]
     answers = {query: answer(*query) for query in asked if query}
-    if is_grouped:
-        builder.jump(body)
-    else:
-        inside = [builder.compare("slt", answer("global_id", i), extents[i]) for i in range(ndim)]
+    inside = []
+    for i, (low, high) in enumerate(guards.replace(builder, extents)):
+        for predicate, bound, usual in (("sge", low, i64(0)), ("slt", high, extents[i])):
+            if bound != usual or (predicate == "slt" and not is_grouped):
+                in_tile = bound_in_tile(builder, bound, offsets[i])
+                inside.append(builder.compare(predicate, ask_driver(i, "global_id"), in_tile))
+    has_branches = any(len(b.successors) > 1 for b in function.blocks.values() if b is not start)
+    if inside:
         is_inside = functools.reduce(functools.partial(builder.binary, "and"), inside)
-        builder.branch(is_inside, body, end)
+        builder.branch(is_inside, onward := function.new_block(), end)
+        builder.block = onward
+    if has_branches:
+        hide_later_guards(builder, offsets[0])
+    builder.jump(guards.body)
+    sort_blocks(function)
     rewrite(
         function, lambda _, call: answers[query] if (query := builtins.query_of(call)) else None
     )
     function.prefix = "spir_kernel"
-
-
-def _only_exit(function: Function) -> Block:
-    """With its optimiser off, Intel's driver goes on to a group's next work-item from only one
-    `ret`. It crashes if `unreachable` is reached."""
-    exits = [b for b in function.blocks.values() if b.terminator.opcode in ("ret", "unreachable")]
-    end = function.new_block()
-    end.instructions.append(Instruction("ret", None, []))
-    for block in exits:
-        block.instructions.pop()
-        Builder(function, block).jump(end)
-    return end
-
-
-def _expose_guards(function: Function) -> None:
-    """Undo two of LLVM's canonical forms for conditions on ids, as in `if 0 < i < n`.
-
-    Intel's driver turns such a guard into the bounds of its loop over work-items, but only
-    when it is an `and` or an `or` of inequalities.
-    """
-    ids = {i.result for i in function.instructions() if builtins.query_of(i)}
-    conditions = set()
-    for instruction in function.instructions():
-        operands = instruction.operands
-        if instruction.opcode == "icmp" and ids.intersection(operands):
-            conditions.add(instruction.result)
-            if operands[1].integer == 0 and instruction.detail in ("eq", "ne"):
-                instruction.detail = "sle" if instruction.detail == "eq" else "sgt"
-        elif instruction.opcode == "select" and instruction.type == "i1":
-            first, if_true, if_false = operands
-            opcode, second = ("or", if_false) if if_true.ref == "true" else ("and", if_true)
-            if second in conditions and (opcode == "or" or if_false.ref == "false"):
-                instruction.opcode, instruction.operands = opcode, [first, second]
-        if instruction.opcode in ("and", "or") and conditions.issuperset(instruction.operands):
-            conditions.add(instruction.result)

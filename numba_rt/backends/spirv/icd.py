@@ -37,6 +37,12 @@ def _registered_drivers() -> list[str]:
     return drivers
 
 
+def intels_drivers() -> list[Path]:
+    """Those that the loader may load: not dead paths, but bare names, which it searches for."""
+    paths = (Path(name) for name in _registered_drivers() if Path(name).name.startswith(_DRIVER))
+    return [path for path in paths if path.exists() or not path.is_absolute()]
+
+
 def register_wheels_driver() -> str | None:
     """Adds to the system's drivers. A second copy of a live one would double its device.
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from numba.core.controlflow import CFGraph
 
-from .model import Function, Instruction
+from .model import Block, Function, Instruction
 
 
 @dataclass(frozen=True)
@@ -79,11 +79,12 @@ class ControlFlow:
         return loop if loop and source in loop.body else None
 
 
-def unify_returns(function: Function) -> None:
-    """Afterwards one block returns, and none ends in `unreachable`."""
+def unify_returns(function: Function) -> Block:
+    """Afterwards only the block that this gives returns, and none ends in `unreachable`."""
     ends = [block for block in function.blocks.values() if not block.successors]
     last = function.new_block()
     last.instructions.append(Instruction("ret", None, []))
     for block in ends:
         block.instructions[-1] = Instruction("br", None, [], labels=[last.label])
     sort_blocks(function)
+    return last

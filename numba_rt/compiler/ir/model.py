@@ -13,6 +13,12 @@ CASTS = frozenset(
 INTEGER_OPERATIONS = frozenset("add sub mul udiv sdiv urem srem shl lshr ashr and or xor".split())
 DIVISIONS = frozenset(("sdiv", "udiv", "srem", "urem"))
 FLOAT_OPERATIONS = frozenset(["fneg", "fadd", "fsub", "fmul", "fdiv", "frem"])
+_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+
+
+def mirrored(predicate: str) -> str:
+    """For the operands in the other order."""
+    return predicate[0] + _MIRRORED[predicate[1:]] if predicate[1:] in _MIRRORED else predicate
 
 
 @dataclass(frozen=True, slots=True)

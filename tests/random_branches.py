@@ -16,7 +16,7 @@ from random_kernels import main
 import numba_rt as rt
 
 VARIABLES = "t", "t", "t", "u", "v"
-# A driver vectorises only within a group, and the groups of a short plain range are tiny.
+# A driver vectorises only within a group, and a short plain range with loops has tiny groups.
 SPACES = [rt.Range(700), rt.NdRange((2, 70), (1, 35)), rt.NdRange((96,), (48,))]
 
 

@@ -17,7 +17,8 @@ def test_indices_against_numpy(device, seed):
     random_indices.Trial(seed).check([device])
 
 
-@pytest.mark.parametrize("seed", range(12))
+# In 60022 a guard tells the driver that the ids are small.
+@pytest.mark.parametrize("seed", [*range(12), 60022])
 def test_branches_against_plain_python(device, seed):
     random_branches.Trial(seed).check([device])
 

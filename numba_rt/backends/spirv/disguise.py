@@ -11,15 +11,17 @@ _UNUSED_BITS = range(builtins.ID_LIMIT.bit_length() - 1, 64)
 
 
 def common_zero(builder: Builder) -> Value:
-    """An i64 that seems to be the same in all work-items."""
-    size = builder.call(builtins.query_name("global_size", 0), "i64")
-    return builder.binary("lshr", size, i64(_UNUSED_BITS[0]))
+    """An i64 that seems to be the same in all work-items. No test in a kernel tells of it."""
+    offset = builder.call(builtins.query_name(builtins.TILE_OFFSET, 0), "i64")
+    return builder.binary("lshr", offset, i64(_UNUSED_BITS[0]))
 
 
 def own_zero(builder: Builder, ndim: int, variant: int) -> Value:
     """One that seems to depend on the work-item. Neighbouring variants look different."""
     ids = (builder.call(builtins.query_name("global_id", i), "i64") for i in range(ndim))
     bits = functools.reduce(functools.partial(builder.binary, "or"), ids)
+    # Behind `if i < 37`, the driver knows the high bits of the ids themselves.
+    bits = builder.binary("shl", bits, common_zero(builder))
     return builder.binary("lshr", bits, i64(_UNUSED_BITS[variant % len(_UNUSED_BITS)]))
 
 

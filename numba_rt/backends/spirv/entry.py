@@ -45,6 +45,8 @@ def make_kernel(function: Function, ndim: int, *, is_grouped: bool) -> None:
         match query:
             case "global_id":
                 return builder.binary("add", opencl(query), offsets[dimension], nsw=True)
+            case builtins.TILE_OFFSET:
+                return offsets[dimension]
             case "global_size":
                 return extents[dimension]
             case "local_id" | "local_size":

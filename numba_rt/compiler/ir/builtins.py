@@ -38,7 +38,9 @@ SIZE_QUERIES = ("global_size", "local_size", "group_count")
 SUB_GROUP_SIZE_QUERIES = ("sub_group_count", "sub_group_max_size")
 # These differ between the work-items of a group.
 ITEM_QUERIES = ("global_id", "local_id", "sub_group_local_id", "sub_group_id", "sub_group_size")
-QUERIES = (*SIZE_QUERIES, *SUB_GROUP_SIZE_QUERIES, *ITEM_QUERIES, "group_id")
+# A back end's own: where the part of a launch starts that the device is running.
+TILE_OFFSET = "tile_offset"
+QUERIES = (*SIZE_QUERIES, *SUB_GROUP_SIZE_QUERIES, *ITEM_QUERIES, "group_id", TILE_OFFSET)
 
 # The front end resolves these itself, once everything is inlined.
 WRAP_INDEX = "numba_rt.wrap_index"  # i64 (i64 index, i64 extent or 0, i64 site_number)

@@ -9,6 +9,8 @@ from numpy.testing import assert_array_equal
 import numba_rt as rt
 from numba_rt.backends.host import bypass
 
+HAS_BYPASSING_STORES = platform.machine() == "x86_64"
+
 
 def doubled(item, x, out):
     out[item.get_id(0)] = x[item.get_id(0)] + x[item.get_id(0)]
@@ -38,7 +40,7 @@ def publishing(item, x, out):
     rt.AtomicRef(x, 0, memory_order=rt.MemoryOrder.RELEASE).fetch_add(1)
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 has these stores")
+@pytest.mark.skipif(not HAS_BYPASSING_STORES, reason="only x86-64 has these stores")
 @pytest.mark.parametrize("function", [doubled, guarded, updating, choosing, publishing])
 def test_only_plain_writes_bypass_and_a_fence_follows(function):
     x = np.ones(4, "i4")
@@ -52,11 +54,13 @@ def test_a_large_launch():
     assert_array_equal(out.to_numpy(), 2 * x)
 
 
-@pytest.mark.parametrize("dtype", ["u1", "f4", "f8", "c8"])
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
 def test_every_alignment_and_direction(dtype, monkeypatch):
     monkeypatch.setattr(bypass, "_LEAST_BYTES", 0)
     kernels, n = [rt.kernel(f) for f in (doubled, guarded, as_grid)], 640
     x = np.random.default_rng(0).integers(1, 100, n).astype(dtype)
+    assembly = kernels[0].compile_for(n, x, x.copy()).stages["assembly"]
+    assert ("movnt" in assembly) == HAS_BYPASSING_STORES
     for start in range(65):
         for step in (1, -1, 2):
             got, expected = np.zeros((2, 9 * n), dtype)

@@ -61,14 +61,14 @@ class Bypass:
 def _writes_in_plain_order(item: Function, plan: Plan, ndim: int) -> bool:
     if platform.machine() != "x86_64" or plan.width == 1 or plan.tiles_across is not None:
         return False
-    if ControlFlow(item).has_cycles or any(map(_may_synchronise, item.instructions())):
+    if ControlFlow(item).has_cycles or any(map(_is_atomic_or_fence, item.instructions())):
         return False
     # In one dimension, a guard on the id leaves only the range's ends unwritten.
     conditions = [value for block in item.blocks.values() for value in block.terminator.operands]
     return not conditions or (ndim == 1 and not _come_from_memory(conditions, item))
 
 
-def _may_synchronise(instruction: Instruction) -> bool:
+def _is_atomic_or_fence(instruction: Instruction) -> bool:
     is_atomic = acts_for_each_lane(instruction) and not builtins.query_of(instruction)
     return is_atomic or instruction.opcode == "fence"
 

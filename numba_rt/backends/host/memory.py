@@ -173,8 +173,9 @@ class _Store(_Access):
     def consecutive(self, lowest: Value, *, backwards: bool = False) -> None:
         vector = self.in_order(self._vector, backwards)
         if self.mask is None and self._may_bypass:
-            forms = (partial(self._store, vector, lowest, a) for a in (_BYPASS_ALIGNMENTS, ()))
-            self.builder.choose(IS_BYPASSING, *forms)
+            bypassing = partial(self._store, vector, lowest, _BYPASS_ALIGNMENTS)
+            ordinary = partial(self.builder.store, vector, lowest, _UNALIGNED)
+            self.builder.choose(IS_BYPASSING, bypassing, ordinary)
         elif self.mask is None:
             self.builder.store(vector, lowest, _UNALIGNED)
         else:

@@ -195,6 +195,7 @@ def test_numpys_scalar_functions(launch, dtype, tolerance):
 @pytest.mark.parametrize(
     "name", "sqrt exp log log10 sin cos tan sinh tanh asin acos atan acosh phase".split()
 )
+@pytest.mark.slow
 def test_cmath(launch, name, dtype, tolerance):
     function = getattr(cmath, name)
 
@@ -267,6 +268,7 @@ ASSIGNMENTS = [
 
 
 @pytest.mark.parametrize("statement", ASSIGNMENTS)
+@pytest.mark.slow
 def test_slice_assignment(launch, statement):
     namespace = {}
     exec(f"def assign(a, b): {statement}", namespace)

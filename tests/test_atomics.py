@@ -37,6 +37,7 @@ def test_arithmetic_on_global_memory_under_contention(launch, dtype):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.slow
 def test_arithmetic_on_local_memory(anywhere, dtype):
     @rt.kernel
     def k(item, x, cells, out):

@@ -254,6 +254,7 @@ def test_host_math_is_vectorised():
         (0, {"NUMBA_RT_LIBMVEC": "0"}),
     ],
 )
+@pytest.mark.slow
 def test_other_kinds_of_host(python, bits, settings):
     if bits and (platform.machine() != "x86_64" or host_cpu().vector_bits < bits):
         pytest.skip("this CPU cannot run that code")

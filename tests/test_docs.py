@@ -26,6 +26,7 @@ def anchors(page):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+@pytest.mark.slow
 def test_samples_run_and_print_what_is_shown(request, python, page):
     script = "\n".join(blocks(page, "python"))
     if "import dpnp" in script:

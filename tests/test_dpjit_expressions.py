@@ -26,6 +26,7 @@ def applying(names, module):
 
 
 @pytest.mark.parametrize(("code", "dtype"), [("f", "f4"), ("i", "i4")])
+@pytest.mark.slow
 def test_every_ufunc(dpnp, code, dtype):
     names = [
         name

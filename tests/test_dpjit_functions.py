@@ -194,6 +194,7 @@ OTHERS = """
 """
 
 
+@pytest.mark.slow
 def test_numba_and_dpnp_do_the_same_with_and_without_us(python, dpnp):
     driver = {"OCL_ICD_FILENAMES": os.environ.get("OCL_ICD_FILENAMES", "")}
     without, with_ = (python(OTHERS, WITH=flag, **driver).stdout for flag in ("", "1"))

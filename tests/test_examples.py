@@ -10,6 +10,7 @@ EXAMPLES = sorted(Path(__file__).parents[1].glob("examples/*.py"))
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_example(example, device, monkeypatch, capsys, tmp_path):
     if example.stem == "foreign_spirv" and (device.name == "host" or not shutil.which("spirv-as")):
         pytest.skip("it needs a SYCL device and spirv-as")

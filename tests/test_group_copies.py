@@ -93,6 +93,7 @@ def check_random_tiles(run, rank, dtype, shape, groups):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_random_tiles_match_numpy(anywhere, rank, dtype, shape, groups):
     check_random_tiles(anywhere, rank, dtype, shape, groups)
 

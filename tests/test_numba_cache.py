@@ -100,6 +100,7 @@ def project(tmp_path, python):
     return Project()
 
 
+@pytest.mark.slow
 def test_a_new_process_hits_and_an_edited_callee_is_never_stale(project, device):
     calls = "(host.by_global, ()), (host.by_argument, (kernels.add,)), (closure, ())"
     assert project.run(calls) == ["4 miss", "2 miss", "2 miss"]
@@ -108,6 +109,7 @@ def test_a_new_process_hits_and_an_edited_callee_is_never_stale(project, device)
     assert project.run(calls, device.name) == ["12 miss", "6 miss", "6 miss"]
 
 
+@pytest.mark.slow
 def test_other_edits_in_other_files(project):
     call = "(host.by_global, ())"
     assert project.run(call) == ["4 miss"]
@@ -119,6 +121,7 @@ def test_other_edits_in_other_files(project):
     assert project.run(call) == ["-3 miss"]
 
 
+@pytest.mark.slow
 def test_a_closure_of_another_file_that_takes_another_kernel(project):
     call = "(host.by_closure_elsewhere, ())"
     assert project.run(call) + project.run(call) == ["-1 miss", "-1 hit"]
@@ -126,6 +129,7 @@ def test_a_closure_of_another_file_that_takes_another_kernel(project):
     assert project.run(call) == ["2 miss"]
 
 
+@pytest.mark.slow
 def test_a_caller_of_a_function_from_the_cache(project):
     assert project.run("(host.by_global, ())") == ["4 miss"]
     assert project.run("(host.caller, ())") == ["4 miss"]

@@ -6,8 +6,12 @@ import random_phases
 from random_kernels import Trial
 
 
+def slow(seeds):
+    return [pytest.param(seed, marks=pytest.mark.slow) for seed in seeds]
+
+
 # Intel's compiler crashes on the optimised form of 1743, and on both forms of 2815.
-@pytest.mark.parametrize("seed", [*range(30), 1743, 2815])
+@pytest.mark.parametrize("seed", [*range(8), *slow([*range(8, 30), 1743, 2815])])
 def test_against_plain_python(device, seed):
     Trial(seed).check([device])
 
@@ -37,6 +41,7 @@ def test_phases_against_the_simulator(device, seed):
 @pytest.mark.parametrize(
     "trial", [Trial, random_branches.Trial, random_indices.Trial], ids=lambda t: t.__module__
 )
+@pytest.mark.slow
 def test_with_no_optimiser(device, trial, seed, monkeypatch):
     """As in a batch at level 0, and where a driver's optimiser fails."""
     driver = device._driver

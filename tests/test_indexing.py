@@ -130,6 +130,23 @@ def test_negative_indices_wrap(launch):
     assert_array_equal(launch(k, 100, x, -37, order, np.zeros((6, 100))), expected)
 
 
+@pytest.mark.parametrize("extent", [100, 2**31 - 1, 2**31, 2**31 + 100])
+def test_int32_indices_wrap_around_any_extent(device, extent):
+    @rt.kernel
+    def fetch(item, x, where, out):
+        out[item.get_id(0)] = x[where[item.get_id(0)]]
+
+    x = rt.empty(extent, "u1", device=device)  # only its ends are ever touched
+    values = np.arange(1, 41, dtype="u1")
+    rt.copy(x[-20:], values[:20]).wait()
+    rt.copy(x[:20], values[20:]).wait()
+    where = rt.to_device(np.arange(-20, 20, dtype="i4"), device=device)
+    fetch[40](x, where, out := rt.zeros(40, "u1", device=device))
+    assert_array_equal(out.to_numpy(), values)
+    if device.name != "host":
+        assert str(2**31) in fetch.compile_for(40, x, where, out).stages["device_llvm"]
+
+
 def test_wraparound_can_be_turned_off(device):
     def before(item, x, out):
         out[0] = x[item.get_id(0) - 1]

@@ -1,5 +1,6 @@
 import pytest
 import random_branches
+import random_gathers
 import random_guards
 import random_indices
 import random_phases
@@ -30,6 +31,11 @@ def test_branches_against_plain_python(device, seed):
 @pytest.mark.parametrize("seed", [6, 8, 34, 46, 47, 69, 87, 122, 163, 219, *range(300, 310)])
 def test_guards_against_numpy(device, seed):
     random_guards.Trial(seed).check([device])
+
+
+@pytest.mark.parametrize("seed", [*range(6), *slow(range(6, 20))])
+def test_gathers_against_plain_python(device, seed):
+    random_gathers.Trial(seed).check([device])
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -22,7 +22,8 @@ class Entry(Builder):
     """The start of that function, which has read the kernel's arguments and its index space."""
 
     def __init__(self, parameters: list[Value], ndim: int) -> None:
-        run = Function("run", [_VALUES, _SPACE, BEGIN, END, FRAME])
+        # No argument points into the frame. Told so, LLVM loads what all rows share just once.
+        run = Function("run", [_VALUES, _SPACE, BEGIN, END, Value("ptr noalias", FRAME.ref)])
         super().__init__(run, run.new_block())
         self.arguments = [self._read(value.type, _VALUES, i) for i, value in enumerate(parameters)]
         self.global_sizes = [self._read("i64", _SPACE, 1 + i) for i in range(ndim)]

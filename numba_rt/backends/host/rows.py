@@ -7,6 +7,7 @@ from ...compiler.ir import builtins
 from ...compiler.ir.builder import Builder, rewrite
 from ...compiler.ir.model import Function, Instruction, Value, i64
 from .planning import Plan
+from .rare_wraps import branch_on_wraps
 from .vectorise import vectorise
 
 Query = tuple[str, int]
@@ -39,6 +40,8 @@ class Rows:
         @functools.cache
         def row(width: int, masked: bool) -> str:
             self.functions.append(function := vectorise(item, ids, width, bypassing, masked=masked))
+            if width == 1 and not plan.has_vector_loops:
+                branch_on_wraps(function)
             function.name = f"{name}.{'partial' if masked else 'full'}{width}"
             function.attributes = "alwaysinline"
             return function.name

@@ -21,6 +21,7 @@ from .features import narrow_float64_parameters, refuse_missing
 from .integers import legalise_integers
 from .joins import protect_joins
 from .library import lower_math
+from .narrow_wraps import narrow_wrapped_indices
 from .private_memory import disguise_private_addresses
 from .support import first_unsupported
 from .workers import code_of, emitter
@@ -68,6 +69,7 @@ def _texts(
             narrow_float64_parameters(module.kernel)
         refuse_missing(module.kernel, neutral, device, lacks)
         if is_cpu:
+            narrow_wrapped_indices(module.kernel)
             protect_joins(module.kernel, neutral.ndim)
             separate_wrapped_accesses(module.kernel, neutral.ndim)
             disguise_private_addresses(module.kernel, neutral.ndim)

@@ -4,20 +4,17 @@ To a CPU driver's vectoriser, `a[i + (n if i < 0 else 0)]` is a gather. But an i
 from one work-item to the next is negative for none of them if it is not for the first.
 """
 
-import dataclasses
 import functools
-from collections.abc import Callable
 
 from ...compiler.ir import builtins
 from ...compiler.ir.builder import Builder, rewrite
 from ...compiler.ir.cfg import ControlFlow, sort_blocks
-from ...compiler.ir.divergence import UNIFORM, Divergence, acts_for_each_lane, query_seeds
+from ...compiler.ir.divergence import UNIFORM, Divergence, query_seeds
 from ...compiler.ir.model import Function, Instruction, Value, i64
 from ...compiler.ir.tokens import size_of
-from .disguise import common_zero, disguised
+from .two_paths import by_either_path, element_of, is_plain_access
 
 _ARITHMETIC = frozenset(("getelementptr", "add", "sub", "mul", "shl"))
-_ELEMENTS = frozenset(("i8", "i16", "i32", "i64", "float", "double"))
 _MAX_DEPTH = 12
 
 
@@ -93,11 +90,11 @@ class _Wraps:
         return builder.emit(definition.opcode, value.type, *operands, detail=definition.detail)
 
     def separate(self, builder: Builder, access: Instruction) -> Value | bool | None:
-        if access.opcode not in ("load", "store") or acts_for_each_lane(access):
+        if not is_plain_access(access):
             return None
-        *stored, pointer = access.operands
-        type_, selects = (stored[0] if stored else access).type, self._behind(pointer, _MAX_DEPTH)
-        if not selects or type_ not in _ELEMENTS or self._plain_shape(pointer) != size_of(type_):
+        pointer = access.operands[-1]
+        selects = self._behind(pointer, _MAX_DEPTH)
+        if not selects or self._plain_shape(pointer) != size_of(element_of(access)):
             return None
         may_wrap = Value("i1", "false")
         for select in selects:
@@ -105,19 +102,5 @@ class _Wraps:
             # Unsigned and far from the limit, so that the later work-items do not overflow either.
             is_unsafe = builder.compare("uge", self._for_first_item(builder, index), i64(2**62))
             may_wrap = builder.binary("or", may_wrap, is_unsafe)
-
-        def through(pointer: Value, change: Callable[[Value], Value]) -> Value | None:
-            operands = [*map(change, stored), pointer]
-            result = access.result and builder.function.new_value(type_)
-            builder.block.instructions.append(
-                dataclasses.replace(access, result=result, operands=operands)
-            )
-            return result and change(result)
-
-        # The paths must look different, or the driver would merge them again.
-        result = builder.choose(
-            may_wrap,
-            lambda: through(pointer, lambda value: disguised(builder, value, common_zero(builder))),
-            lambda: through(self._unwrapped(builder, pointer, _MAX_DEPTH), lambda value: value),
-        )
-        return result or True
+        unwrapped = functools.partial(self._unwrapped, builder, pointer, _MAX_DEPTH)
+        return by_either_path(builder, access, may_wrap, unwrapped)

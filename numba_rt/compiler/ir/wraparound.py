@@ -6,6 +6,7 @@ way from non-negative values to an index, and only there, overflow is ruled out.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from . import builtins
 from .builder import Builder, rewrite
@@ -52,6 +53,26 @@ def resolve_wraparound(function: Function, *, enabled: bool) -> None:
         return builder.select(wraps, builder.binary("add", index, extent), index)
 
     rewrite(function, resolve)
+
+
+@dataclass(frozen=True)
+class Wrap:
+    """`extent if index < 0 else 0`, which is what optimised code adds to an index."""
+
+    is_negative: Value
+    index: Value
+    extent: Value
+
+
+def wrap_of(value: Value, definitions: dict[Value, Instruction]) -> Wrap | None:
+    select = definitions.get(value)
+    if not select or select.opcode != "select" or select.operands[2] != i64(0):
+        return None
+    condition, extent, _ = select.operands
+    test = definitions.get(condition)
+    if not test or (test.opcode, test.detail) != ("icmp", "slt") or test.operands[1].integer != 0:
+        return None
+    return Wrap(condition, test.operands[0], extent)
 
 
 Known = Callable[[Value], bool]

@@ -118,26 +118,31 @@ static rt_block *reuse(memory_pool *pool, const rt_block *wanted)
     return block;
 }
 
-/* Fewer page faults and TLB misses, as for NumPy's arrays. */
-static void prefer_huge_pages(char *data, size_t size)
+/* Large blocks of the CPU's own memory get huge pages, as NumPy's arrays do. They also get a gap,
+ * or their round sizes would put them whole MiB apart. Intel's CPUs then take a load from one for
+ * a load of what was just stored to another, and a stencil runs at half its speed. */
+static void *new_memory(numba_rt_queue *queue, int64_t size, int usm_type)
 {
-    enum { HUGE_PAGE = 2 << 20 };
-    size_t skipped = -(uintptr_t)data % HUGE_PAGE;
-    if (size >= 2 * HUGE_PAGE)
-        madvise(data + skipped, size - skipped, MADV_HUGEPAGE);
+    enum { HUGE_PAGE = 2 << 20, GAP = 37 << 12 };
+    const numba_rt_device *device = queue->device;
+    bool is_huge = device->kernels_reach_host_memory && size >= 2 * HUGE_PAGE;
+    int64_t gap = is_huge ? rt_min(GAP, device->max_allocation - size) : 0;
+    char *data = device->backend->allocate(queue, (size_t)(size + gap), usm_type);
+    if (data && is_huge) {
+        size_t skipped = -(uintptr_t)data % HUGE_PAGE;
+        madvise(data + skipped, (size_t)size - skipped, MADV_HUGEPAGE);
+    }
+    return data;
 }
 
 static rt_block *allocate(numba_rt_queue *queue, rt_block wanted)
 {
     memory_pool *pool = queue->device->pool;
     rt_block *block = malloc(sizeof *block);
-    if (!block || !(wanted.data = queue->device->backend->allocate(queue, (size_t)wanted.size,
-                                                                   wanted.usm_type))) {
+    if (!block || !(wanted.data = new_memory(queue, wanted.size, wanted.usm_type))) {
         free(block);
         return NULL;
     }
-    if (queue->device->kernels_reach_host_memory) /* then it is the CPU's own memory */
-        prefer_huge_pages(wanted.data, (size_t)wanted.size);
     *block = wanted;
     pthread_mutex_lock(&lock);
     pool->figures.misses++;

@@ -32,6 +32,8 @@ def branch_on_wraps(function: Function) -> None:
 
 
 def _seldom(builder: Builder, condition: Value, rare: Instruction, usual: Value) -> Value:
+    # LLVM may have moved the sum ahead of a guard, where a branch on poison would be undefined.
+    condition = builder.emit("freeze", "i1", condition)
     return builder.either(
         builder.call("llvm.expect", "i1", condition, Value("i1", "false")),
         lambda: builder.emit(rare.opcode, rare.type, *rare.operands, detail=rare.detail),

@@ -9,19 +9,13 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-from numba.core import base, callconv, cpu, dispatcher, target_extension, types, typing
+from numba.core import cpu, dispatcher, target_extension, types, typing
 from numba.core.descriptors import TargetDescriptor
-from numba.core.errors import UnsupportedError
-from numba.core.registry import CPUDispatcher, cpu_target
-from numba.core.runtime import rtsys
-from numba.core.runtime.context import NRTContext
+from numba.core.registry import CPUDispatcher
 from numba.np.ufunc.dufunc import DUFunc
 
-from . import dpnp_functions, math_calls, overrides
-from .casts import float_to_integer
-from .faults import KernelCallConv
-from .library import KernelCodegen
+from . import dpnp_functions, overrides
+from .lowering_context import LoweringContext
 from .pipeline import KernelPipeline
 
 TARGET_NAME = "numba_rt"
@@ -48,103 +42,6 @@ class _TypingContext(typing.Context):
         return super().resolve_module_constants(typ, attr)
 
 
-class _UncountedNRT(NRTContext):
-    """A kernel's arrays are kept alive by its launch."""
-
-    def incref(self, builder: Any, typ: Any, value: Any) -> None:
-        pass
-
-    def decref(self, builder: Any, typ: Any, value: Any) -> None:
-        pass
-
-
-class _Context(cpu.CPUContext):
-    allow_dynamic_globals = False
-    always_checks_bounds = False
-
-    def init(self) -> None:
-        self.is32bit = False
-        self._internal_codegen = KernelCodegen()
-
-    def load_additional_registries(self) -> None:
-        # Otherwise this context would build the process-wide NRT, and break every njit.
-        rtsys.initialize(cpu_target.target_context)
-        super().load_additional_registries()
-        self.install_registry(overrides.lowering_registry)
-
-    def subtarget(self, **options: Any) -> Any:
-        # numba's internal helpers would otherwise raise on division by zero.
-        options["error_model"] = callconv.create_error_model("numpy", self)
-        return super().subtarget(**options)
-
-    @property
-    def enable_boundscheck(self) -> bool:
-        return False  # the checks are ours, in language.indexing
-
-    @enable_boundscheck.setter
-    def enable_boundscheck(self, value: bool) -> None:
-        self.always_checks_bounds = value
-
-    @property
-    def call_conv(self) -> KernelCallConv:
-        return KernelCallConv(self)
-
-    @property
-    def nrt(self) -> NRTContext:
-        return _UncountedNRT(self, True)
-
-    def get_function(self, fn: Any, sig: Any, _firstcall: bool = True) -> Any:
-        sig = sig.as_function()
-        lowering = overrides.find_override(fn, sig.args)
-        if lowering is None:
-            return super().get_function(fn, sig, _firstcall)
-        return base._wrap_impl(lowering, self, sig)
-
-    def cast(self, builder: Any, val: Any, fromty: Any, toty: Any) -> Any:
-        if isinstance(fromty, types.Float) and isinstance(toty, types.Integer):
-            return float_to_integer(builder, val, types.unliteral(toty))
-        if isinstance(fromty, types.IntEnumMember) and isinstance(toty, types.Number):
-            fromty = fromty.dtype  # numba allows the conversion, and lowers it only to integers
-        return super().cast(builder, val, fromty, toty)
-
-    def numbas_function(self, function: Any, signature: Any) -> Any:
-        """The lowering that an override replaces."""
-        return super().get_function(function, signature, False)
-
-    def get_constant_generic(self, builder: Any, ty: Any, val: Any) -> Any:
-        if isinstance(ty, types.Dispatcher):  # numba would embed the object's address
-            return self.get_dummy_value()
-        return super().get_constant_generic(builder, ty, val)
-
-    def make_constant_array(self, builder: Any, typ: Any, ary: np.ndarray) -> Any:
-        # numba would embed the elements alone, and keep the strides that skip between them.
-        return super().make_constant_array(
-            builder, typ, ary.copy(order="A" if typ.layout == "F" else "C")
-        )
-
-    def get_ufunc_info(self, ufunc_key: Any) -> dict:
-        ours = overrides.UFUNC_LOOPS.get(ufunc_key, {})
-        loops = super().get_ufunc_info(ufunc_key)
-        return {codes: ours.get(np.dtype(codes[-1]).kind, loop) for codes, loop in loops.items()}
-
-    def add_dynamic_addr(self, builder: Any, intaddr: int, info: str) -> Any:
-        raise UnsupportedError("it refers to an object in the host's memory")
-
-    def get_python_api(self, builder: Any) -> Any:
-        raise UnsupportedError("it needs the Python interpreter")
-
-    def post_lowering(self, mod: Any, library: Any) -> None:
-        math_calls.neutralise(mod)
-
-    def get_executable(self, library: Any, fndesc: Any, env: Any) -> Callable:
-        """numba uses this only as the key of a compiled function."""
-        return functools.partial(_refuse_call, fndesc.qualname)
-
-
-def _refuse_call(name: str, *args: object) -> None:
-    raise TypeError(f"{name} is device code")
-
-
 class _Descriptor(TargetDescriptor):
     options = cpu.CPUTargetOptions
 
@@ -153,8 +50,8 @@ class _Descriptor(TargetDescriptor):
         return _TypingContext()
 
     @functools.cached_property
-    def target_context(self) -> _Context:
-        return _Context(self.typing_context, TARGET_NAME)
+    def target_context(self) -> LoweringContext:
+        return LoweringContext(self.typing_context, TARGET_NAME)
 
 
 class DeviceFunction(dispatcher.Dispatcher):

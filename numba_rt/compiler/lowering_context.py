@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba.core import base, callconv, cpu, types
+from numba.core import base, callconv, cgutils, cpu, types
 from numba.core.errors import UnsupportedError
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
@@ -73,6 +73,11 @@ class LoweringContext(cpu.CPUContext):
     def cast(self, builder: Any, val: Any, fromty: Any, toty: Any) -> Any:
         if isinstance(fromty, types.Float) and isinstance(toty, types.Integer):
             return float_to_integer(builder, val, types.unliteral(toty))
+        if isinstance(fromty, types.BaseNamedTuple) and isinstance(toty, types.BaseNamedTuple):
+            members = zip(
+                cgutils.unpack_tuple(builder, val, len(fromty)), fromty, toty, strict=True
+            )
+            return self.make_tuple(builder, toty, [self.cast(builder, *m) for m in members])
         if isinstance(fromty, types.IntEnumMember) and isinstance(toty, types.Number):
             fromty = fromty.dtype  # numba allows the conversion, and lowers it only to integers
         return super().cast(builder, val, fromty, toty)

@@ -1,11 +1,12 @@
 """numba's compiler pipeline, with our typing and lowering for the user's functions."""
 
 import enum
+import functools
 import itertools
 import re
 from typing import Any
 
-from numba.core import compiler, ir, lowering, typed_passes, types
+from numba.core import cgutils, compiler, ir, lowering, typed_passes, types
 from numba.core.compiler_machinery import register_pass
 from numba.core.errors import ForceLiteralArg, TypingError, UnsupportedBytecodeError
 
@@ -16,6 +17,11 @@ from .diagnostics import ALLOCATES, Site, condensed, is_users, refusal
 from .faults import code_of_call
 from .fingerprint import note_compilation
 from .library import FLOAT64, WEAK_FLOAT64, Origin
+from .python_rules.integer_typing import IntegerTyping
+from .python_rules.mixed_integers import infer_exactly
+from .python_rules.passes import add_untyped_rules
+from .redirects import apply_redirects
+from .statements import all_statements
 from .typing_rules import UserTyping
 
 
@@ -27,11 +33,12 @@ class UserTypeInference(typed_passes.NopythonTypeInference):
     def run_pass(self, state: Any) -> bool:
         _refuse_unsupported_statements(state.func_ir)
         _index_by_values_of_flags(state.func_ir)
-        context, state.typingctx = state.typingctx, self.rules(state.typingctx)
+        context, state.typingctx = state.typingctx, self.rules(IntegerTyping(state.typingctx))
         try:
-            super().run_pass(state)
+            infer_exactly(state, functools.partial(super().run_pass, state))
         finally:
             state.typingctx = context
+        apply_redirects(state.func_ir, state.typemap, state.calltypes)
         state.calltypes = {
             call: getattr(signature, "plain", signature)
             for call, signature in state.calltypes.items()
@@ -40,12 +47,8 @@ class UserTypeInference(typed_passes.NopythonTypeInference):
         return True
 
 
-def _statements(function: Any) -> list:
-    return [statement for block in function.blocks.values() for statement in block.body]
-
-
 def _refuse_unsupported_statements(function: Any) -> None:
-    for statement in _statements(function):
+    for statement in all_statements(function):
         value = getattr(statement, "value", None)
         if getattr(value, "op", None) in ("build_list", "build_map", "build_set"):
             raise TypingError(ALLOCATES, statement.loc)
@@ -64,7 +67,7 @@ def _index_by_values_of_flags(function: Any) -> None:
 
 
 def _refuse_recursion(function: Any, typemap: dict) -> None:
-    for statement in _statements(function):
+    for statement in all_statements(function):
         if isinstance(statement, ir.Assign) and isinstance(
             typemap.get(statement.target.name), types.RecursiveCall
         ):
@@ -83,6 +86,7 @@ class _UserLower(lowering.Lower):
         self.builder.statement = inst
         symbols, libraries = len(self.module.globals), len(self.library.linked)
         try:
+            self._check_stored_literal(inst)
             super().lower_inst(inst)
         except ForceLiteralArg:
             raise
@@ -92,6 +96,17 @@ class _UserLower(lowering.Lower):
         new_symbols = list(itertools.islice(self.module.globals, symbols, None))
         new_symbols += self._precision_needed(inst)
         self.library.origins.append(Origin(site, new_symbols, self.library.linked[libraries:]))
+
+    def _check_stored_literal(self, inst: Any) -> None:
+        if not isinstance(inst, ir.SetItem | ir.StaticSetItem):
+            return
+        dtype: Any = getattr(self.typeof(inst.target.name), "dtype", None)
+        value = self.typeof(inst.value.name)
+        is_integer = isinstance(dtype, types.Integer) and isinstance(value, types.IntegerLiteral)
+        if is_integer and not dtype.minval <= value.literal_value <= dtype.maxval:
+            message = f"Python integer {value.literal_value} out of bounds for {dtype}"
+            with self.builder.if_then(cgutils.true_bit):  # the store still needs a block
+                self.call_conv.return_user_exc(self.builder, OverflowError, (message,))
 
     def loadvar(self, name: str) -> Any:
         value = super().loadvar(name)
@@ -151,6 +166,7 @@ class KernelPipeline(compiler.CompilerBase):
             manager.passes = [
                 (_REPLACEMENTS.get(step, step), text) for step, text in manager.passes
             ]
+            add_untyped_rules(manager)
             manager.finalize()
         return [manager]
 

@@ -25,6 +25,7 @@ from ..runtime.array import USMArray
 from ..types.weak import strengthened, weak_complex, weak_float, weakened
 from . import overrides
 from .diagnostics import is_users
+from .redirects import redirected_signature
 
 
 class _Precision(enum.IntEnum):
@@ -126,18 +127,32 @@ class UserTyping:
         if isinstance(target, types.Array) and not target.mutable:
             raise TypingError("this line writes to a read-only array")
         if type(value) is types.Tuple and len(value) and all(map(_is_number, value)):
-            value = types.UniTuple(self.unify_types(*map(types.unliteral, value)), len(value))
+            value = types.UniTuple(self._element_for(target, value), len(value))
         return self._resolve_plainly(
             self.resolve_value_type(operator.setitem), (target, index, strengthened(value)), {}
         )
+
+    def _element_for(self, target: types.Type, numbers: types.Tuple) -> types.Type:
+        """Each number is cast to the array's dtype at once, since a common type might round it."""
+        common = self.unify_types(*map(types.unliteral, numbers))
+        dtype = getattr(target, "dtype", common)
+        return dtype if _is_number(dtype) and self.can_convert(common, dtype) else common
 
     def resolve_static_setitem(self, target: types.Type, index: object, value: types.Type) -> Any:
         return self._context.resolve_static_setitem(target, index, strengthened(value))
 
     def resolve_function_type(self, function: Any, args: tuple, kws: Any) -> Any:
         kws = dict(kws)
+        redirected = redirected_signature(self._resolve_plainly, function, args, kws)
+        return redirected or self._resolve_call(function, tuple(args), kws)
+
+    def _resolve_call(self, function: Any, args: tuple, kws: dict) -> Signature:
         key = getattr(function, "typing_key", function)
         scalars = list(_scalars([*args, *kws.values()]))
+        if key is operator.contains and getattr(args[0], "dtype", None) == types.float32:
+            args = args[0], _single(args[1]) if _precision(args[1:]) <= _Precision.WEAK else args[1]
+        if key is operator.add and all(isinstance(arg, types.BaseTuple) for arg in args):
+            return self._resolve_plainly(function, args, kws)  # as in f(x, *rest)
         if _passes_values_on(key):
             return self._resolve_plainly(function, tuple(map(self._with_one_precision, args)), kws)
         if isinstance(function, types.Dispatcher) and is_users(function.dispatcher.py_func):

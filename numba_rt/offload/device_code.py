@@ -17,6 +17,8 @@ from numba.core.typing.templates import Signature
 
 from ..compiler.diagnostics import Site, is_users
 from ..compiler.pipeline import KernelPipeline, UserTypeInference
+from ..compiler.python_rules.translation import Translate
+from ..compiler.python_rules.unset_variables import CheckUnsetVariables
 from ..compiler.target import DeviceFunction, KernelTarget, twin_of
 from ..compiler.typing_rules import UserTyping
 from ..types.weak import strengthened
@@ -48,8 +50,8 @@ class _NumbaTyping(UserTyping):
     def unify_pairs(self, first: types.Type, second: types.Type) -> types.Type | None:
         return self._context.unify_pairs(first, second)
 
-    def resolve_function_type(self, function: Any, args: tuple, kws: Any) -> Any:
-        return _StrongSignature(self._resolve_plainly(function, tuple(args), dict(kws)))
+    def _resolve_call(self, function: Any, args: tuple, kws: dict) -> Signature:
+        return _StrongSignature(self._resolve_plainly(function, args, kws))
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
@@ -98,8 +100,11 @@ class _Pipeline(KernelPipeline):
         manager.passes = [
             (_TypeInference if step is UserTypeInference else step, text)
             for step, text in manager.passes
+            # A loop's body has checks of its own, and returns unset variables with their flags.
+            if not (step is CheckUnsetVariables and hasattr(self.state.func_id.func, "_blocks"))
         ]
-        manager.add_pass_after(_TakeBlocks, untyped_passes.TranslateByteCode)
+        if is_users(self.state.func_id.func):
+            manager.add_pass_after(_TakeBlocks, Translate)
         manager.add_pass_after(ReplaceDpnpNames, untyped_passes.InlineInlinables)
         manager.finalize()
         return [manager]

@@ -14,6 +14,7 @@ _INTEGERS = (types.Integer, types.Integer)
 _COMPLEXES = (types.Complex, types.Complex)
 # Up to here, as in numba, a float's integer power is a product.
 _MAX_MULTIPLIED_EXPONENT = 0x10000
+NEGATIVE_POWER = "an integer to a negative power is no integer; make the base a float"
 
 
 def _operands(context: Any, builder: Any, signature: Any, args: Any, type_: Any = None) -> list:
@@ -135,7 +136,7 @@ def _square_and_multiply(builder: Any, base: Any, exponent: Any, multiply: Calla
 
 @override(op.pow, op.ipow, pow, on=_INTEGERS)
 def _integer_power(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """Exact. With a negative exponent, numba's results: 0 unless the base is 1, -1 or 0."""
+    """Exact. A negative exponent is an error, as in NumPy, unless the base is 1 or -1."""
     type_ = signature.return_type
     base = context.cast(builder, args[0], signature.args[0], type_)
     negative, exponent = _sign_and_magnitude(context, builder, args[1], signature.args[1])
@@ -144,9 +145,9 @@ def _integer_power(context: Any, builder: Any, signature: Any, args: Any) -> Any
     is_unit = builder.icmp_signed("==", base, base.type(1))
     if signature.args[0].signed:
         is_unit = builder.or_(is_unit, builder.icmp_signed("==", base, base.type(-1)))
-    least = base.type(-1 << type_.bitwidth - 1)
-    otherwise = builder.select(cgutils.is_null(builder, base), least, base.type(0))
-    return builder.select(negative, builder.select(is_unit, power, otherwise), power)
+    with cgutils.if_unlikely(builder, builder.and_(negative, builder.not_(is_unit))):
+        context.call_conv.return_user_exc(builder, ValueError, (NEGATIVE_POWER,))
+    return power
 
 
 @override(op.pow, op.ipow, pow, math.pow, on=(types.Float, types.Integer))

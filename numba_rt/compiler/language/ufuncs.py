@@ -1,12 +1,15 @@
-"""NumPy's spellings of the operators that `arithmetic` corrects, and two that numba gets wrong."""
+"""NumPy's spellings of the operators that `arithmetic` corrects, and ufuncs that numba errs in."""
 
 import operator
 from typing import Any
 
 import numpy as np
 from numba.core import cgutils
+from numba.np import ufunc_db
+from numba.np.numpy_support import as_dtype
 
 from ..overrides import UFUNC_LOOPS, Lowering
+from ..python_rules.exact_integers import magnitude
 
 
 def _as_operator(function: Any) -> Lowering:
@@ -28,14 +31,41 @@ def _unsigned_sign(context: Any, builder: Any, signature: Any, args: Any) -> Any
     return builder.zext(cgutils.is_not_null(builder, args[0]), args[0].type)
 
 
+def _multiple(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """`np.lcm`, in unsigned integers; numba's goes through float64 for uint64."""
+
+    def least_common_multiple(a: Any, b: Any) -> Any:
+        first, second = magnitude(a), magnitude(b)
+        divisor, rest = first, second
+        while rest:
+            divisor, rest = rest, divisor % rest
+        return first // divisor * second
+
+    return context.compile_internal(builder, least_common_multiple, signature, args)
+
+
+def _spacing(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """Adding zero makes -0.0 positive, and changes nothing else."""
+    numbas = ufunc_db.get_ufunc_info(np.spacing)[
+        "{0}->{0}".format(as_dtype(signature.args[0]).char)
+    ]
+    return numbas(context, builder, signature, [builder.fadd(args[0], args[0].type(0.0))])
+
+
 for _ufunc, _operator, _kinds in (
     (np.left_shift, operator.lshift, "iu"),
     (np.right_shift, operator.rshift, "iu"),
     (np.add, operator.add, "iu"),
     (np.subtract, operator.sub, "iu"),
     (np.multiply, operator.mul, "iu"),
+    (np.floor_divide, operator.floordiv, "iuf"),
+    (np.remainder, operator.mod, "iuf"),
+    (np.divmod, divmod, "iuf"),
     (np.power, operator.pow, "iuc"),
+    (np.float_power, operator.pow, "c"),
 ):
     UFUNC_LOOPS[_ufunc].update(dict.fromkeys(_kinds, _as_operator(_operator)))
 UFUNC_LOOPS[np.fmod]["i"] = _truncated_remainder
+UFUNC_LOOPS[np.lcm].update(dict.fromkeys("iu", _multiple))
+UFUNC_LOOPS[np.spacing]["f"] = _spacing
 UFUNC_LOOPS[np.sign]["u"] = _unsigned_sign

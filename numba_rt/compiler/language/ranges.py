@@ -1,0 +1,52 @@
+"""The length of a `range`. numba's overflows where the ends are far apart, and may then trap."""
+
+from typing import Any
+
+from numba.core import cgutils, types
+
+from ..overrides import override
+
+_LONGEST = 2**63 - 1
+
+
+def _length(context: Any, builder: Any, type_: Any, value: Any) -> Any:
+    """As a uint64."""
+    bounds = context.make_helper(builder, type_, value)
+    start, stop, step = (
+        context.cast(builder, bound, type_.dtype, types.int64)
+        for bound in (bounds.start, bounds.stop, bounds.step)
+    )
+    zero, one = step.type(0), step.type(1)
+    with cgutils.if_unlikely(builder, cgutils.is_null(builder, step)):
+        context.call_conv.return_user_exc(builder, ValueError, ("range() arg 3 must not be zero",))
+    is_signed = type_.dtype.signed
+    falls = cgutils.is_neg_int(builder, step) if is_signed else cgutils.false_bit
+    low, high = builder.select(falls, stop, start), builder.select(falls, start, stop)
+    stride = builder.select(falls, builder.neg(step), step)
+    after_first = builder.udiv(builder.sub(builder.sub(high, low), one), stride)
+    has_any = (builder.icmp_signed if is_signed else builder.icmp_unsigned)("<", low, high)
+    return builder.select(has_any, builder.add(after_first, one), zero)
+
+
+@override(len, on=(types.RangeType,))
+def range_length(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    length = _length(context, builder, signature.args[0], args[0])
+    with cgutils.if_unlikely(builder, cgutils.is_neg_int(builder, length)):
+        context.call_conv.return_user_exc(builder, OverflowError, ("the range is too long",))
+    return context.cast(builder, length, types.int64, signature.return_type)
+
+
+@override("getiter", on=(types.RangeType,))
+def range_iterator(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    (type_,) = signature.args
+    length = _length(context, builder, type_, args[0])
+    # numba's iterator counts down a signed integer. No loop lives to see the difference.
+    length = builder.select(cgutils.is_neg_int(builder, length), length.type(_LONGEST), length)
+    bounds = context.make_helper(builder, type_, args[0])
+    iterator = context.make_helper(builder, signature.return_type)
+    iterator.iter = cgutils.alloca_once_value(builder, bounds.start)
+    iterator.count = cgutils.alloca_once_value(
+        builder, context.cast(builder, length, types.int64, type_.dtype)
+    )
+    iterator.stop, iterator.step = bounds.stop, bounds.step
+    return iterator._getvalue()

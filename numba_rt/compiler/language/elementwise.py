@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import types
 from numba.core.errors import TypingError
 from numba.extending import intrinsic, overload
 from numba.np.numpy_support import as_dtype, from_dtype
@@ -86,14 +86,15 @@ def _buffer_for(typing_context: Any, array: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         words = context.get_abi_sizeof(context.get_data_type(array.dtype)) * MAX_COPIED // 8
-        data = cgutils.alloca_once(builder, ir.ArrayType(I64, words))
+        with builder.goto_entry_block():  # numba's `alloca_once` would fill it
+            data = builder.alloca(ir.ArrayType(I64, words))
         return abi.make_array(context, builder, result, data, [I64(MAX_COPIED)])
 
     return result(array), lower
 
 
 @functools.cache
-def _applying(ufunc: np.ufunc, loop: tuple[types.Type, ...], is_0d: bool) -> DeviceFunction:
+def _applying(ufunc: np.ufunc, loop: tuple[types.Type, ...], may_overlap: bool) -> DeviceFunction:
     """A function of two operands and `out`. A unary ufunc is given its operand twice."""
     first_type, second_type = loop[0], loop[-1]
     if ufunc.nin == 1:
@@ -102,8 +103,10 @@ def _applying(ufunc: np.ufunc, loop: tuple[types.Type, ...], is_0d: bool) -> Dev
         compute = DeviceFunction(lambda x, y: ufunc(first_type(x), second_type(y)))
 
     @DeviceFunction
-    def apply_once(x: Any, y: Any, out: Any) -> Any:
-        out[()] = compute(_element(x, x, ()), _element(y, y, ()))
+    def apply_in_order(x: Any, y: Any, out: Any) -> Any:
+        xs, ys = _spread(x, out), _spread(y, out)
+        for index in np.ndindex(out.shape):
+            out[index] = compute(_element(x, xs, index), _element(y, ys, index))
         return out
 
     @DeviceFunction
@@ -142,12 +145,10 @@ def _applying(ufunc: np.ufunc, loop: tuple[types.Type, ...], is_0d: bool) -> Dev
             apply_with_care(
                 x, y, along_memory(xs, out), along_memory(ys, out), along_memory(out, out)
             )
-        else:
-            for index in np.ndindex(out.shape):
-                out[index] = compute(_element(x, xs, index), _element(y, ys, index))
-        return out
+            return out
+        return apply_in_order(x, y, out)
 
-    return apply_once if is_0d else apply
+    return apply if may_overlap else apply_in_order
 
 
 def _kind(type_: types.Type, has_floats: bool) -> Any:
@@ -185,7 +186,9 @@ def _choose(ufunc: np.ufunc, inputs: list[Operand], out: Operand) -> Choice:
         raise TypingError("this line writes to a read-only array")
     if any(getattr(type_, "ndim", 0) > out.type.ndim for type_ in given):
         raise TypingError(f"{_MISSHAPEN}: it has more dimensions")
-    callee = _applying(ufunc, _loop(ufunc, given, out.type), out.type.ndim == 0)
+    others = [operand for operand in inputs if operand != out]
+    may_overlap = out.type.ndim > 0 and any(isinstance(o.type, types.Array) for o in others)
+    callee = _applying(ufunc, _loop(ufunc, given, out.type), may_overlap)
     return callee, [inputs[0], inputs[-1], out]
 
 

@@ -1,8 +1,4 @@
-"""`sum`, `mean`, `var`, `std` and their kin, at least as accurate as NumPy's.
-
-numba adds the elements one by one, so its error grows with their number. Here a block of them is
-added as NumPy adds it, and what is lost to rounding in adding a block is carried into the next.
-"""
+"""`sum`, `mean`, `var`, `std` and their kin, for floats."""
 
 import functools
 import inspect
@@ -10,16 +6,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba.core import types
+from numba.core import cgutils, types
 from numba.core.errors import TypingError
 from numba.core.typing.npydecl import parse_dtype
 from numba.extending import intrinsic
 
-from .. import abi
 from ..redirects import Choice, Operand, redirect
 from ..target import DeviceFunction
+from .summation import add_up
 
-_BLOCK = 128
 _STATISTICS = {
     **{(types.Array, name): name for name in ("sum", "mean", "var", "std")},
     **{getattr(np, name): name for name in ("sum", "mean", "var", "std")},
@@ -29,70 +24,42 @@ _STATISTICS = {
 _SKIPPING_NANS = (np.nansum, np.nanmean, np.nanvar, np.nanstd)
 
 
-@intrinsic
-def _long_rows(typing_context: Any, array: Any) -> Any:
-    """The same elements, as a single row if they are contiguous."""
-    is_flat = array.layout != "A" or array.ndim == 0
-    result = array.copy(ndim=1, layout="C") if is_flat else array
+def _adding_up(number: types.Type, skips_nans: bool, *, of_squares: bool) -> Any:
+    """An intrinsic: the sum of an array's elements, or of their squared distances from `centre`."""
+    real = getattr(number, "underlying_float", number)
+    result = real if of_squares else number
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if not is_flat:
-            return args[0]
-        view = context.make_helper(builder, array, args[0])
-        return abi.make_array(context, builder, result, view.data, [view.nitems])
+        array_type, zero = signature.args[0], context.get_constant(real, 0)
 
-    return result(array), lower
+        def parts(value: Any) -> list:
+            return [value] if number == real else cgutils.unpack_tuple(builder, value, 2)
 
+        def term(element: Any) -> list:
+            values = terms = parts(context.cast(builder, element, array_type.dtype, number))
+            if of_squares:
+                distances = map(builder.fsub, values, parts(args[1]))
+                terms = [functools.reduce(builder.fadd, (builder.fmul(d, d) for d in distances))]
+            if skips_nans:
+                is_nan = builder.fcmp_unordered("uno", values[0], values[-1])
+                terms = [builder.select(is_nan, zero, value) for value in terms]
+            return terms
 
-def _summing(term: DeviceFunction, number: types.Type) -> DeviceFunction:
-    """The sum over an array of `term(element, extra)`, which is a `number`."""
-    zero = number(0)
+        zeros = [zero] * (1 if result == real else 2)
+        sums = add_up(context, builder, array_type, args[0], term, zeros)
+        return sums[0] if result == real else cgutils.pack_struct(builder, sums)
 
-    @DeviceFunction
-    def of_block(x: Any, e: Any) -> Any:
-        whole, total = len(x) & ~7, zero
-        if whole:
-            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = zero
-            for i in range(0, whole, 8):
-                s0, s1 = s0 + term(x[i], e), s1 + term(x[i + 1], e)
-                s2, s3 = s2 + term(x[i + 2], e), s3 + term(x[i + 3], e)
-                s4, s5 = s4 + term(x[i + 4], e), s5 + term(x[i + 5], e)
-                s6, s7 = s6 + term(x[i + 6], e), s7 + term(x[i + 7], e)
-            total = ((s0 + s1) + (s2 + s3)) + ((s4 + s5) + (s6 + s7))
-        for i in range(whole, len(x)):
-            total += term(x[i], e)
-        return total
+    @intrinsic
+    def total(typing_context: Any, array: Any, centre: Any) -> Any:
+        return result(array, number), lower
 
-    @DeviceFunction
-    def of_array(array: Any, extra: Any) -> Any:
-        rows, total, lost = _long_rows(array), zero, zero
-        for index in np.ndindex(rows.shape[:-1]):
-            row = rows[index]
-            for start in range(0, len(row), _BLOCK):
-                block, before = of_block(row[start : start + _BLOCK], extra) + lost, total
-                total += block
-                taken = total - before
-                lost = (before - (total - taken)) + (block - taken)
-                lost = lost if np.isfinite(lost) else zero
-        return total
-
-    return of_array
+    return total
 
 
 @functools.cache
 def _statistic(name: str, number: types.Type, skips_nans: bool) -> DeviceFunction:
     """A function of an array, and for var and std of `ddof` too."""
-    real = getattr(number, "underlying_float", number)
-    zero, real_zero = number(0), real(0)
-
-    @DeviceFunction
-    def value(x: Any, unused: Any) -> Any:
-        return zero if skips_nans and x != x else number(x)
-
-    @DeviceFunction
-    def squared_distance(x: Any, centre: Any) -> Any:
-        distance = number(x) - centre
-        return real_zero if skips_nans and x != x else (distance * distance.conjugate()).real
+    real, zero = getattr(number, "underlying_float", number), number(0)
 
     @DeviceFunction
     def count(array: Any) -> int:
@@ -102,7 +69,8 @@ def _statistic(name: str, number: types.Type, skips_nans: bool) -> DeviceFunctio
                 missing += x != x
         return array.size - missing
 
-    values, squares = _summing(value, number), _summing(squared_distance, real)
+    values = _adding_up(number, skips_nans, of_squares=False)
+    squares = _adding_up(number, skips_nans, of_squares=True)
 
     @DeviceFunction
     def mean(array: Any) -> Any:

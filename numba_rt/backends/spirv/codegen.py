@@ -18,6 +18,7 @@ from .cooperation import lower_cooperation
 from .copies import lower_copies
 from .entry import make_kernel
 from .features import narrow_float64_parameters, refuse_missing
+from .float_order import keep_float_order
 from .integers import legalise_integers
 from .joins import protect_joins
 from .library import lower_math
@@ -71,6 +72,7 @@ def _texts(
         if is_cpu:
             narrow_wrapped_indices(module.kernel)
             protect_joins(module.kernel, neutral.ndim)
+            keep_float_order(module.kernel)
             separate_wrapped_accesses(module.kernel, neutral.ndim)
             disguise_private_addresses(module.kernel, neutral.ndim)
         lower_copies(module.kernel, neutral.ndim, is_cpu=is_cpu)

@@ -4,7 +4,8 @@ import functools
 
 from ...compiler.ir import builtins
 from ...compiler.ir.builder import Builder
-from ...compiler.ir.model import Value, i64
+from ...compiler.ir.cfg import Loop
+from ...compiler.ir.model import Function, Instruction, Value, i64
 from ...compiler.ir.tokens import size_of
 
 _UNUSED_BITS = range(builtins.ID_LIMIT.bit_length() - 1, 64)
@@ -23,6 +24,29 @@ def own_zero(builder: Builder, ndim: int, variant: int) -> Value:
     # Behind `if i < 37`, the driver knows the high bits of the ids themselves.
     bits = builder.binary("shl", bits, common_zero(builder))
     return builder.binary("lshr", bits, i64(_UNUSED_BITS[variant % len(_UNUSED_BITS)]))
+
+
+def changing_zero(function: Function, loop: Loop) -> Value:
+    """One that seems to differ from round to round, since it is shifted in each."""
+    zero = function.new_value("i64")
+    phi = Instruction("phi", zero, [])
+    for block in function.blocks.values():
+        if loop.header in block.successors:
+            with Builder.at_end(function, block) as builder:
+                is_latch = block.label in loop.body
+                given = builder.binary("shl", zero, i64(1)) if is_latch else common_zero(builder)
+            phi.operands.append(given)
+            phi.labels.append(block.label)
+    function.blocks[loop.header].instructions.insert(0, phi)
+    return zero
+
+
+def seem_to_store(builder: Builder, never_negative: Value) -> None:
+    """A branch that is never taken, and that the driver can remove no more than its operand."""
+    with builder.if_then(builder.compare("slt", never_negative, i64(0))):
+        builder.store(
+            Value("i8", "0"), builder.emit("inttoptr", "ptr", never_negative), ", align 1"
+        )
 
 
 def disguised(builder: Builder, value: Value, zero: Value) -> Value:

@@ -6,7 +6,8 @@ from ...compiler.ir import builtins
 from ...compiler.ir.builder import Builder, rewrite
 from ...compiler.ir.cfg import sort_blocks, unify_returns
 from ...compiler.ir.model import Function, Value, i32, i64
-from .guards import LeadingGuards, bound_in_tile, hide_later_guards
+from .disguise import seem_to_store
+from .guards import LeadingGuards, bound_in_tile
 from .library import call
 
 _SUB_GROUP_QUERIES = {
@@ -71,8 +72,8 @@ def make_kernel(function: Function, ndim: int, *, is_grouped: bool) -> None:
         is_inside = functools.reduce(functools.partial(builder.binary, "and"), inside)
         builder.branch(is_inside, onward := function.new_block(), end)
         builder.block = onward
-    if has_branches:
-        hide_later_guards(builder, offsets[0])
+    if has_branches:  # the driver looks for guards only as far as the first branch that is not one
+        seem_to_store(builder, offsets[0])
     builder.jump(guards.body)
     sort_blocks(function)
     rewrite(

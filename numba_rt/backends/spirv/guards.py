@@ -175,11 +175,3 @@ def bound_in_tile(builder: Builder, bound: Value, offset: Value) -> Value:
     """
     in_tile = builder.binary("sub", _pick(builder, "sgt", bound, offset), offset)
     return disguised(builder, in_tile, builder.binary("ashr", offset, i64(_ID_BITS)))
-
-
-def hide_later_guards(builder: Builder, never_negative: Value) -> None:
-    """The driver looks for guards only as far as the first branch that is not one."""
-    with builder.if_then(builder.compare("slt", never_negative, i64(0))):
-        builder.store(
-            Value("i8", "0"), builder.emit("inttoptr", "ptr", never_negative), ", align 1"
-        )

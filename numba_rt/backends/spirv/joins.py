@@ -12,8 +12,8 @@ from ...compiler.ir.barriers import divergence_within
 from ...compiler.ir.builder import Builder, rewrite
 from ...compiler.ir.cfg import ControlFlow, Loop
 from ...compiler.ir.divergence import UNIFORM, Divergence
-from ...compiler.ir.model import Block, Function, Instruction, Value, i64
-from .disguise import common_zero, disguised, own_zero
+from ...compiler.ir.model import Block, Function, Instruction, Value
+from .disguise import changing_zero, disguised, own_zero
 
 _SCALARS = ("i1", "i8", "i16", "i32", "i64", "float", "double", "ptr")
 # The driver would move a disguise that all values have behind the join, so their numbers differ.
@@ -54,7 +54,7 @@ def _is_logic(instruction: Instruction) -> bool:
     return instruction.type == "i1" and instruction.opcode in _TESTING
 
 
-def _steady_values(loop: Loop, blocks: list[Block]) -> set[Value]:
+def steady_values(loop: Loop, blocks: list[Block]) -> set[Value]:
     """What may be the same in all rounds of a loop, or of a copy that the driver makes of it.
 
     In a copy, `x[k] if mode else own` is just `own`. `blocks` are the loop's, in order.
@@ -103,7 +103,7 @@ class _Conditions:
 
     def __init__(self, function: Function, flow: ControlFlow, divergence: Divergence) -> None:
         self._function, self._flow, self._shape = function, flow, divergence.shape
-        self._zero_in = functools.cache(self._new_zero)
+        self._zero_in = functools.cache(functools.partial(changing_zero, function))
 
     def keep_in_loops(self) -> None:
         loops = self._flow.loops.values()
@@ -129,22 +129,5 @@ class _Conditions:
         """Not those that the loop combines from others, whose disguise serves."""
         blocks = [self._function.blocks[label] for label in self._flow.order if label in loop.body]
         combined = {i.result for block in blocks for i in block.instructions if _is_logic(i)}
-        steady = _steady_values(loop, blocks) - combined
+        steady = steady_values(loop, blocks) - combined
         return {value for value in steady if value.type == "i1" and self._shape(value) != UNIFORM}
-
-    def _new_zero(self, loop: Loop) -> Value:
-        """It is shifted in each round."""
-        function, header = self._function, self._function.blocks[loop.header]
-        zero = function.new_value("i64")
-        phi = Instruction("phi", zero, [])
-        for block in function.blocks.values():
-            if loop.header in block.successors:
-                with Builder.at_end(function, block) as builder:
-                    is_latch = block.label in loop.body
-                    given = (
-                        builder.binary("shl", zero, i64(1)) if is_latch else common_zero(builder)
-                    )
-                phi.operands.append(given)
-                phi.labels.append(block.label)
-        header.instructions.insert(0, phi)
-        return zero

@@ -59,11 +59,13 @@ class ControlFlow:
         upward = [(source, target) for source, target in edges if rank[target] <= rank[source]]
         dominators = graph.dominators()
         self.is_reducible = all(target in dominators[source] for source, target in upward)
-        found = graph.loops().values() if self.is_reducible else ()
-        self.loops = {
-            loop.header: Loop(loop.header, frozenset(loop.body), frozenset(loop.exits))
-            for loop in sorted(found, key=lambda loop: rank[loop.header])
-        }
+        self.natural_loops = [
+            Loop(loop.header, frozenset(loop.body), frozenset(loop.exits))
+            for loop in sorted(graph.loops().values(), key=lambda loop: rank[loop.header])
+            if all(loop.header in dominators[label] for label in loop.body)
+        ]
+        """Those that have one entry, as all have if the function is reducible."""
+        self.loops = {loop.header: loop for loop in self.natural_loops if self.is_reducible}
 
         def place(label: str) -> list[int]:
             enclosing = [rank[header] for header, loop in self.loops.items() if label in loop.body]

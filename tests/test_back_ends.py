@@ -236,14 +236,25 @@ def test_what_a_device_lacks_is_refused_with_its_line(modest_device):
 
 
 def test_host_math_is_vectorised():
-    if not any(name.endswith("_expf") for name in library_symbols()):
+    if not any(name.endswith("_sinf") for name in library_symbols()):
         pytest.skip("this C library has no libmvec")
 
     @rt.kernel
     def k(item, x):
-        x[item.get_id(0)] = math.exp(x[item.get_id(0)])
+        x[item.get_id(0)] = math.sin(x[item.get_id(0)])
 
     assert "_ZGV" in k.compile_for(1, np.ones(1, "f4")).stages["assembly"]
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_the_hosts_exp_and_log_call_no_library(dtype):
+    @rt.kernel
+    def k(item, x):
+        x[item.get_id(0)] = math.exp(x[item.get_id(0)]) * math.log(x[item.get_id(0)])
+
+    code = k.compile_for(1, np.ones(1, dtype)).stages["device_llvm"]
+    assert " x float>" in code or " x double>" in code
+    assert not any(name in code for name in ("_ZGV", "llvm.exp", "llvm.log"))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
-"""Math functions for a row of lanes, from glibc's libmvec where it has them.
+"""Math functions for a row of lanes: our own, or those of glibc's libmvec where it has them.
 
-A kernel uses one implementation for every lane, so no result depends on an item's position.
+libmvec is within 4 units of the last place, so it serves only where OpenCL allows that much. A
+kernel uses one implementation for every lane, so no result depends on an item's position.
 """
 
 from __future__ import annotations
@@ -14,15 +15,14 @@ from ... import config
 from ...compiler.ir.builder import element_type
 from ...compiler.ir.model import Value
 from ...compiler.ir.tokens import size_of
+from . import exp_and_log
 from .machine import host_cpu
 
 if TYPE_CHECKING:
     from .lanes import Mask, VectorBuilder
 
 _ARITIES = dict.fromkeys(
-    "exp exp2 exp10 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh "
-    "asinh acosh atanh cbrt erf erfc".split(),
-    1,
+    "exp10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh cbrt erf erfc".split(), 1
 ) | dict.fromkeys(("pow", "atan2", "hypot"), 2)
 _INSTRUCTION_SETS = {
     ("x86_64", 128): "b",
@@ -30,7 +30,6 @@ _INSTRUCTION_SETS = {
     ("x86_64", 512): "e",
     ("aarch64", 128): "n",
 }
-_INEXACT = {"_ZGVbN4v_cbrtf", "_ZGVdN8v_cbrtf"}  # off by 2.8 ULP, where OpenCL allows 2
 
 
 def scalar_name(name: str, type_: str) -> str:
@@ -38,10 +37,13 @@ def scalar_name(name: str, type_: str) -> str:
 
 
 def refined_cube_root(builder: VectorBuilder, x: Value, root: Value) -> Value:
-    """One of Newton's steps, since glibc's scalar float64 root is off by 2.8 ULP too."""
+    """One of Newton's steps. glibc's roots, scalar ones too, are off by more than OpenCL's 2."""
+    three, truth = Value(x.type, "3.0"), "i1"
+    if x.type[0] == "<":
+        three, truth = builder.splat(Value(element_type(x.type), "3.0")), builder.wide("i1")
     other = builder.binary("fdiv", x, builder.binary("fmul", root, root))
-    error = builder.binary("fdiv", builder.binary("fsub", root, other), Value(x.type, "3.0"))
-    is_number = builder.emit("fcmp", "i1", error, error, detail="ord")  # not so for 0 or infinity
+    error = builder.binary("fdiv", builder.binary("fsub", root, other), three)
+    is_number = builder.emit("fcmp", truth, error, error, detail="ord")  # not so for 0 or infinity
     return builder.select(is_number, builder.binary("fsub", root, error), root)
 
 
@@ -62,11 +64,13 @@ def library_symbols() -> dict[str, int]:
     except OSError:
         return {}
     names = (_vector_name(name, type_) for name in _ARITIES for type_ in ("float", "double"))
-    functions = {name: getattr(library, name, None) for name in names if name not in _INEXACT}
+    functions = {name: getattr(library, name, None) for name in names}
     return {n: ctypes.cast(f, ctypes.c_void_p).value or 0 for n, f in functions.items() if f}
 
 
 def call_vector_math(builder: VectorBuilder, name: str, operands: list[Value], mask: Mask) -> Value:
+    if name in exp_and_log.FUNCTIONS:
+        return exp_and_log.emit(builder, name, *operands)
     type_ = element_type(operands[0].type)
     if mask:  # the library is slow on whatever the idle lanes may hold
         harmless = builder.splat(Value(type_, "1.0"))
@@ -80,8 +84,9 @@ def call_vector_math(builder: VectorBuilder, name: str, operands: list[Value], m
         lanes *= 2
         pairs = zip(pieces[::2], pieces[1::2], strict=True)
         pieces = [builder.shuffle(range(lanes), *pair) for pair in pairs]
-    return pieces[0]
+    return refined_cube_root(builder, operands[0], pieces[0]) if name == "cbrt" else pieces[0]
 
 
 def has_vector_math(name: str | None, type_: str) -> bool:
-    return name in _ARITIES and _vector_name(name, type_) in library_symbols()
+    is_in_library = name in _ARITIES and _vector_name(name, type_) in library_symbols()
+    return is_in_library or name in exp_and_log.FUNCTIONS

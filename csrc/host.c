@@ -2,15 +2,20 @@
  *
  * A command runs on the submitting thread when that thread would wait for it
  * anyway. Otherwise it goes to the queue's own thread, started on first need.
+ * So does a kernel for which the submitting thread's stack is too small.
  */
 #include "runtime.h"
+
+#include "parameter_types.h"
+#include "stack.h"
 
 enum {
     ALIGNMENT = 64,
     PAGE = 4096,
-    WORK_GRAIN = 1 << 16,  /* scalar instructions of a kernel that are worth a thread */
-    VECTOR_GRAIN = 64,     /* work-items that fill whole vectors and cache lines */
-    SPANS_WITH_COPIES = 4, /* for each thread, since each span ends with a merge */
+    WORK_GRAIN = 1 << 16,   /* scalar instructions of a kernel that are worth a thread */
+    VECTOR_GRAIN = 64,      /* work-items that fill whole vectors and cache lines */
+    SPANS_WITH_COPIES = 4,  /* for each thread, since each span ends with a merge */
+    SPARE_STACK = 16 << 10, /* for our own frames, libm's and a signal's */
 };
 
 typedef struct { /* emitted by numba_rt/backends/host/entry.py */
@@ -20,7 +25,9 @@ typedef struct { /* emitted by numba_rt/backends/host/entry.py */
     int64_t parameter_count;
     int64_t item_cost;     /* instructions for one work-item; zero if it has loops */
     int64_t frame_size;    /* bytes that one work-item keeps across barriers */
+    int64_t stack_size;    /* bytes that `run` may take */
     int64_t copied_arrays; /* that each span accumulates into a copy of, and merges */
+    uint8_t types[];       /* see parameter_types.h */
 } host_kernel;
 
 /* A launch, and for each thread the local memory and the frame of one group. */
@@ -205,6 +212,9 @@ static int hand_over(host_queue *self, const rt_command *command, const workspac
 static int enqueue(const rt_command *command, numba_rt_event *event)
 {
     host_queue *self = event->queue->native;
+    const host_kernel *kernel = command->kind == RT_LAUNCH ? command->launch.kernel->native : NULL;
+    if (kernel && rt_check_types(&command->launch, kernel->types) < 0)
+        return -1;
     if (event->timed)
         event->times[RT_TIME_SUBMIT] = rt_nanoseconds();
 
@@ -216,10 +226,12 @@ static int enqueue(const rt_command *command, numba_rt_event *event)
     workspace space;
     if (allocate_workspace(&space, command, threads_of(event->queue)) < 0)
         return -1;
-    if (!here) {
+    if (!here || (kernel && kernel->stack_size + SPARE_STACK > rt_stack_left())) {
         int status = hand_over(self, command, &space, event);
         if (status < 0)
             free(space.memory);
+        else if (here) /* the caller counts on it to be over, as if it had run here */
+            rt_wait_for_flag(&event->finished, &self->changed, &self->lock, false);
         return status;
     }
     run(command, &space, event);

@@ -14,6 +14,7 @@ enum {
     CHUNKS_PER_THREAD = 16,
     CACHE_LINE = 64,
     MAX_SHARES = 64,
+    STACK_SIZE = 8 << 20, /* the default follows `ulimit -s`, and may not hold a kernel */
 };
 
 /* Each thread starts on a share of its own, which its cache may still hold from
@@ -77,7 +78,11 @@ int rt_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
     sigdelset(&asynchronous, SIGSEGV); /* so that faulthandler still reports a crash */
     sigdelset(&asynchronous, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &asynchronous, &previous);
-    int error = pthread_create(thread, NULL, run, argument);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    int error = pthread_create(thread, &attributes, run, argument);
+    pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return error;
 }

@@ -10,22 +10,24 @@ from ...compiler.ir import builtins
 from ...compiler.ir.builder import rewrite
 from ...compiler.ir.cfg import ControlFlow, unify_returns
 from ...compiler.ir.model import Function, Instruction, Module, Value, declaration, i64
+from ...compiler.ir.tokens import size_of
 from ...compiler.neutral import NeutralModule
 from ...compiler.reading import LOOP_FORMS, for_back_end
 from ...runtime.driver import Code
 from .bypass import Bypass
 from .copies import choose_copiers
-from .entry import descriptor
+from .entry import descriptor, type_code
 from .extents import Extents
 from .groups import GroupEntry
 from .machine import code_of, host_cpu
 from .own_memory import Copies, find_accumulators, unlock_local_atomics
 from .phases import Phases
-from .planning import plan_phases, plan_range
+from .planning import Plan, plan_phases, plan_range
 from .ranges import RangeEntry
 from .rows import Rows
 
 _CALL_COST = 20
+_KINDS_OF_ROW = 3  # wide, narrow and partial ones are inlined side by side
 _UPDATES_IN_LOOPS = 8  # that a work-item with loops is taken to make
 
 
@@ -58,6 +60,7 @@ class HostKernel:
         self._neutral = neutral
         self._module = for_back_end(neutral, neutral.optimised, LOOP_FORMS)
         item = self._module.kernel
+        self._type_codes = [type_code(parameter) for parameter in item.parameters]
         unlock_local_atomics(item)
         _drop_address_spaces(item)
         self._parameters = list(item.parameters)
@@ -77,6 +80,7 @@ class HostKernel:
         """The module, with a descriptor of this name. It uses `functions` up."""
         parameters, ndim = self._parameters, self._neutral.ndim
         bypass = Bypass(self.functions[0], self._neutral, self.plans[0])
+        stack_size = sum(map(_stack_size, self.functions, self.plans))
         pairs = enumerate(zip(self.functions, self.plans, strict=True))
         rows = [Rows(function, f"phase{i}", plan, bypass.stores) for i, (function, plan) in pairs]
         entry: GroupEntry | RangeEntry
@@ -100,8 +104,9 @@ class HostKernel:
             function.prefix = "internal"
             function.attributes += f" {host_cpu().function_attributes}"
         frame_size = self._phases.frame_size if self._phases else 0
-        members = (len(parameters), self._item_cost, frame_size, len(self._accumulators))
-        return Module(functions, self._module.constants).text(_declare) + descriptor(name, *members)
+        members = (self._item_cost, frame_size, stack_size, len(self._accumulators))
+        text = Module(functions, self._module.constants).text(_declare)
+        return text + descriptor(name, self._type_codes, *members)
 
 
 def _drop_address_spaces(function: Function) -> None:
@@ -111,6 +116,12 @@ def _drop_address_spaces(function: Function) -> None:
 
 def _cost(function: Function) -> int:
     return sum(_CALL_COST if i.opcode == "call" else 1 for i in function.instructions())
+
+
+def _stack_size(function: Function, plan: Plan) -> int:
+    """No less than its rows take: each lane's private arrays, and a spill of every value."""
+    arrays = sum(size_of(i.detail) for i in function.instructions() if i.opcode == "alloca")
+    return plan.full_width * (_KINDS_OF_ROW * arrays + 8 * len(function.definitions()))
 
 
 def _declare(call: Instruction) -> str:

@@ -9,13 +9,29 @@ from ...compiler.ir.model import Function, Instruction, Value, i64
 _VALUES, _SPACE, FRAME = (Value("ptr", f"%{name}") for name in ("values", "space", "frame"))
 BEGIN, END = Value("i64", "%begin"), Value("i64", "%end")
 _SLOT = 8
+_TYPE_CODES = {
+    "i8": 0,
+    "i16": 2,
+    "i32": 4,
+    "i64": 6,
+    "float": 8,
+    "double": 9,
+    "ptr addrspace(1)": 10,
+    "ptr addrspace(3)": 11,
+}
 
 
-def descriptor(name: str, *members: int) -> str:
+def type_code(parameter: Value) -> int:
+    """Its numba_rt_arg_type; the signed one for an integer."""
+    return _TYPE_CODES[parameter.type]
+
+
+def descriptor(name: str, type_codes: list[int], *members: int) -> str:
     """A host_kernel of csrc/host.c, from its integers."""
-    types = ", ".join(["ptr", *["i64"] * len(members)])
-    values = ", ".join(["ptr @run", *(str(i64(member)) for member in members)])
-    return f"@{name} = constant {{ {types} }} {{ {values} }}\n"
+    codes = Value(f"[{len(type_codes)} x i8]", f"[{', '.join(f'i8 {c}' for c in type_codes)}]")
+    fields = [Value("ptr", "@run"), i64(len(type_codes)), *map(i64, members), codes]
+    types = ", ".join(field.type for field in fields)
+    return f"@{name} = constant {{ {types} }} {{ {', '.join(map(str, fields))} }}\n"
 
 
 class Entry(Builder):

@@ -76,12 +76,13 @@ void rt_process_init(void)
 RT_FUNCTION(keep_signal_handlers)
 {
     PyObject *function;
-    if (!PyArg_ParseTuple(args, "O", &function))
+    int only = 0;
+    if (!PyArg_ParseTuple(args, "O|i", &function, &only))
         return NULL;
     struct sigaction before[NSIG], after;
     bool is_known[NSIG];
     for (int number = 1; number < NSIG; number++)
-        is_known[number] = !sigaction(number, NULL, &before[number]);
+        is_known[number] = (!only || number == only) && !sigaction(number, NULL, &before[number]);
     PyObject *result = PyObject_CallNoArgs(function);
     for (int number = 1; number < NSIG; number++)
         if (is_known[number] && !sigaction(number, NULL, &after) &&

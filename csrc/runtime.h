@@ -180,9 +180,10 @@ struct numba_rt_queue {
     PyObject *details;         /* its numba_rt.runtime.queue._Details */
 
     /* Another library may submit to the native queue too. */
-    atomic_bool unsettled;   /* it may have done so since we last waited */
-    atomic_bool shared;      /* it has arrays here, and wants to be told of our commands */
-    atomic_bool unpublished; /* there are some of which it has not been told */
+    atomic_bool unsettled;         /* it may have done so since we last waited */
+    atomic_bool shared;            /* it has arrays here, and wants to be told of our commands */
+    atomic_bool unpublished;       /* there are some of which it has not been told */
+    struct rt_consumer *consumers; /* of its memory, on queues of their own; needs the lock */
 
     /* Never wait for this lock with the GIL held: its holder may run a kernel. */
     pthread_mutex_t lock;

@@ -7,6 +7,7 @@ import functools
 import importlib
 import sys
 from importlib.machinery import ModuleSpec
+from types import ModuleType
 
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.target_extension import target_registry
@@ -19,18 +20,45 @@ _MODULES_OF_NAMES = {
     "Executable": ".executable.executable",
     "ReplayReport": ".executable.comparison",
 }
+# `compat.paths` says what is in them.
+OLD_MODULES = (
+    ".core.exceptions",
+    ".core.runtime.context",
+    ".core.targets.dpjit_target",
+    ".core.types.kernel_api.index_space_ids",
+    ".core.types.kernel_api.local_accessor",
+    ".kernel_api.flag_enum",
+    ".kernel_api_impl.spirv.target",
+)
+
+
+def is_old_path(path: str) -> bool:
+    """Whether a path after "numba_rt" is that of an old module, or of a package above one."""
+    return any(f"{known}.".startswith(f"{path}.") for known in OLD_MODULES)
+
+
+class _Loader:
+    def create_module(self, spec: ModuleSpec) -> None:
+        """A plain module will do."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        from .compat import paths
+
+        paths.fill(module)
 
 
 class _Finder:
-    """The last on `sys.meta_path`, so it sees only the imports that would fail."""
+    """The last on `sys.meta_path`, so it sees only the imports that would fail.
+
+    It must import nothing. Python calls it with a lock that every other thread's imports need.
+    """
 
     @staticmethod
     def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if not name.startswith(f"{_PACKAGE}."):
+        below = name.removeprefix(_PACKAGE)
+        if not name.startswith(f"{_PACKAGE}.") or not is_old_path(below):
             return None
-        from .compat import paths
-
-        return paths.find_spec(name)
+        return ModuleSpec(name, _Loader(), is_package=below not in OLD_MODULES)  # type: ignore[arg-type]
 
 
 def _attribute(module: str, name: str) -> object:

@@ -4,7 +4,7 @@ import math
 import os
 from pathlib import Path
 
-from . import _ranks
+from . import _cgroups, _ranks
 
 _ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 
@@ -15,10 +15,14 @@ def default_device() -> str | None:
 
 
 def host_threads() -> int:
-    """NUMBA_RT_NUM_THREADS: threads of the host device; by default this rank's share of cores."""
+    """NUMBA_RT_NUM_THREADS: threads of the host device.
+
+    By default it is this rank's share of the cores, and of any quota on their time.
+    """
     setting = os.environ.get("NUMBA_RT_NUM_THREADS", "").strip()
     if not setting:
-        return len(_ranks.share_of_cores())
+        quota = _cgroups.cpu_quota() / max(_ranks.placement().local_size, 1)
+        return math.ceil(min(len(_ranks.share_of_cores()), quota))
     if not setting.isdecimal() or not 1 <= int(setting) <= 4096:
         raise ValueError(f"NUMBA_RT_NUM_THREADS must be a number from 1 to 4096, not {setting!r}")
     return int(setting)

@@ -1,3 +1,4 @@
+import ctypes
 import gc
 import pickle
 import weakref
@@ -24,13 +25,48 @@ class OldProducer(Producer):
         self.__dlpack__ = lambda stream=None: array.__dlpack__(stream=stream)
 
 
+class Immutable(Producer):
+    """As JAX does, it takes the keywords of DLPack 1.0, and answers with a capsule of no flags."""
+
+    def __init__(self, array):
+        self.__dlpack_device__ = array.__dlpack_device__
+        self.__dlpack__ = lambda stream=None, max_version=None, copy=None: array.__dlpack__()
+
+
+class IntegerStreams(Producer):
+    """As PyTorch does, it refuses any other stream."""
+
+    def __init__(self, array, producer=Producer):
+        self._inner = producer(array)
+        self.__dlpack_device__ = array.__dlpack_device__
+
+    def __dlpack__(self, *, stream=None, **options):
+        if stream is not None and type(stream) is not int:
+            raise TypeError("stream must be an integer or None")
+        return self._inner.__dlpack__(**options)
+
+
+def old_with_integer_streams(array):
+    return IntegerStreams(array, OldProducer)
+
+
+def field(capsule, type_, offset):
+    """Of a DLManagedTensorVersioned."""
+    pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+    return type_.from_address(pointer(capsule, b"dltensor_versioned") + offset)
+
+
 @rt.kernel
 def negate(item, x):
     x[item.get_id(0)] *= -1
 
 
 @pytest.mark.parametrize("key", KEYS, ids=str)
-@pytest.mark.parametrize("producer", [Producer, OldProducer])
+@pytest.mark.parametrize(
+    "producer", [Producer, OldProducer, IntegerStreams, old_with_integer_streams]
+)
 def test_out_and_in_with_no_copy(device, producer, key):
     values = np.arange(12, dtype="c8").reshape(3, 4)
     array = rt.to_device(values, device=device, usm_type="shared")
@@ -46,7 +82,6 @@ def test_dpnp_takes_ours_and_we_take_dpnps(dpnp, sycl, key):
     ours, theirs = rt.to_device(values, device=sycl), dpnp.asarray(values)
     view = dpnp.from_dlpack(ours[key])
     view *= 2
-    view.sycl_queue.wait()
     theirs += 0
     # dpnp marks a 0-d tensor as read-only.
     rt.asarray(Producer(theirs[key]) if view.ndim else theirs[key])[...] = values[key] * 2
@@ -99,6 +134,52 @@ def test_read_only_and_copies(device):
     copier.__dlpack__ = lambda **options: array.__dlpack__(**options | {"copy": True})
     rt.asarray(copier)[...] = 2
     assert array.to_numpy().tolist() == [1] * 3
+
+
+def test_an_immutable_array_is_read_and_never_written(device):
+    array = rt.ones(4, device=device)
+    assert rt.asarray(Immutable(array)).to_numpy().tolist() == [1] * 4
+    with pytest.raises(rt.CompileError, match="read-only"):
+        negate[4](Immutable(array))
+    with pytest.raises(rt.LaunchError, match="read-only"):
+        rt.copy(Immutable(array), np.zeros(4))
+    assert array.to_numpy().tolist() == [1] * 4
+
+
+def test_a_tensor_is_writable_even_if_numpy_thinks_not(monkeypatch):
+    def as_before_2_2_5(producer, from_dlpack=np.from_dlpack):
+        array = from_dlpack(producer)
+        array.flags.writeable = False
+        return array
+
+    monkeypatch.setattr(np, "from_dlpack", as_before_2_2_5)
+    negate[4](Producer(values := np.ones(4)))
+    assert values.tolist() == [-1] * 4
+
+
+@pytest.mark.parametrize("usm_type", ["device", "shared"])
+@pytest.mark.parametrize("copy", [None, True])
+@pytest.mark.parametrize("dl_device", [None, (1, 0)], ids=["in place", "to the CPU"])
+def test_a_copy_is_flagged_as_one(device, dl_device, copy, usm_type):
+    array = rt.ones(3, device=device, usm_type=usm_type)
+    capsule = array.__dlpack__(max_version=(1, 0), dl_device=dl_device, copy=copy)
+    flags, data = (field(capsule, ctypes.c_uint64, offset).value for offset in (24, 32))
+    is_copy = data != array._layout.ctypes.data
+    assert flags == 2 * is_copy and (is_copy or not copy)
+
+
+def test_a_contiguous_tensor_has_strides_too(device):
+    capsule = rt.ones((3, 4), device=device).__dlpack__(max_version=(1, 0))
+    assert field(capsule, ctypes.POINTER(ctypes.c_int64), 64)[:2] == [4, 1]
+
+
+def test_a_dtype_that_numpy_lacks():
+    capsule = np.ones(2, "f2").__dlpack__(max_version=(1, 0))
+    field(capsule, ctypes.c_uint8, 52).value = 4  # bfloat16
+    producer = Producer(np.ones(1))
+    producer.__dlpack__ = lambda **_: capsule
+    with pytest.raises(rt.ArgumentError, match=r"cannot view this Producer.*dtype"):
+        rt.asarray(producer)
 
 
 def test_what_cannot_cross(sycl):

@@ -210,3 +210,14 @@ def test_a_fault_reaches_the_next_command_after_a_wait_in_dpnp(dpnp):
     x.sycl_queue.wait()
     with pytest.raises(ValueError, match="lost"):
         add[rt.Range(2, 2)](x, x)
+
+
+def test_a_subclass_of_dpctls_memory_is_writable(sycl):
+    import dpctl.memory
+
+    class Buffer(dpctl.memory.MemoryUSMShared):
+        pass
+
+    memory = Buffer(4, queue=dpctl.SyclQueue(sycl.name))
+    rt.asarray(memory)[...] = 7
+    assert memory.tobytes() == bytes([7] * 4)

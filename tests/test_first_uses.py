@@ -139,3 +139,56 @@ rt.Queue({sycl.name!r})
 in_child(compile_for_the_host)
 """
     assert python(START + script).stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("use", "slow"),
+    [
+        ("rt.devices", "dpctl"),
+        ("rt.devices", "proclimits._sensor"),
+        ("lambda: __import__('dpctl')", "dpctl._sycl_queue"),
+    ],
+)
+def test_a_fork_waits_for_the_import_of_another_library(python, sycl, use, slow):
+    script = f"""
+import importlib.machinery
+
+class Slow(importlib.machinery.SourceFileLoader):
+    def exec_module(self, module):
+        is_inside.set()
+        time.sleep(0.3)
+        self.loader.exec_module(module)
+
+    def create_module(self, spec):
+        return self.loader.create_module(spec)
+
+class Finder:
+    def find_spec(name, path=None, target=None):
+        if name == {slow!r}:
+            spec = importlib.machinery.PathFinder.find_spec(name, path)
+            spec.loader, real = Slow(name, spec.origin), spec.loader
+            spec.loader.loader = real
+            return spec
+
+is_inside = threading.Event()
+sys.meta_path.insert(0, Finder)
+threading.Thread(target={use}).start()
+is_inside.wait()
+in_child(lambda: (rt.Device("host"), __import__("dpctl").SyclQueue))
+"""
+    assert python(START + script).stderr == ""
+
+
+def test_looking_for_an_old_module_imports_nothing(python):
+    """A finder runs under the lock of all imports, so it must not wait for another thread's."""
+    script = """
+from importlib.util import find_spec
+
+assert find_spec("numba_rt.core") and not find_spec("numba_rt.no_such_module")
+assert "numba_rt.compat" not in sys.modules
+
+from numba_rt import _late_names
+from numba_rt.compat import paths
+assert set(_late_names.OLD_MODULES) == set(paths._OLD_MODULES)
+"""
+    python(START + script)

@@ -1,5 +1,9 @@
 """First contact, and the manners of a guest in the user's process."""
 
+import textwrap
+
+import pytest
+
 import numba_rt as rt
 
 WITHOUT_DPCTL = "import sys; sys.modules['dpctl'] = None\n"
@@ -36,12 +40,91 @@ def test_the_cpu_device_is_found_after_importing_dpnp(python, sycl):
     python("import dpnp, numba_rt as rt; assert rt.asarray(dpnp.ones(1)).device.name != 'host'")
 
 
-def test_importing_too_late_is_explained(python, sycl):
-    script = (
-        "import dpctl; print(len(dpctl.get_devices())); import numba_rt as rt; rt.Device('cpu')"
-    )
-    done = python(script, check=False)
-    assert done.stdout.strip() != "0" or "Import numba_rt before" in done.stderr
+@pytest.mark.parametrize("selector", ["*:*", "opencl:cpu"])
+def test_importing_too_late_is_never_silent(python, sycl, tmp_path, selector):
+    script = """
+        import dpctl
+        dpctl.get_devices()
+        import numba_rt as rt
+        print(rt.zeros(1).device)
+        rt.Device("opencl:cpu")
+    """
+    no_drivers = {"OCL_ICD_VENDORS": str(tmp_path), "ONEAPI_DEVICE_SELECTOR": selector}
+    done = python(script, check=False, **no_drivers)
+    warning, error = (line for line in done.stderr.splitlines() if "Import numba_rt before" in line)
+    assert done.stdout == "host\n" and "RuntimeWarning" in warning and "DeviceError" in error
+    done = python("import numba_rt\n" + textwrap.dedent(script), **no_drivers)
+    assert (done.stdout, done.stderr) == (f"{sycl}\n", "")
+
+
+@pytest.mark.parametrize("selector", ["level_zero:*", "*:gpu", "!opencl:*", "*:*;!*:cpu"])
+def test_a_device_that_the_user_hid_is_not_missed(python, sycl, selector):
+    script = "import dpctl, numba_rt as rt; print(rt.Device())"
+    done = python(script, ONEAPI_DEVICE_SELECTOR=selector)
+    assert "opencl:cpu" not in done.stdout + done.stderr
+
+
+def test_signal_handlers_survive_a_queue_that_dpctl_makes(python, sycl):
+    script = """
+        import signal, numba_rt, dpctl
+
+        signal.signal(signal.SIGUSR1, lambda *_: print("handled"))
+        dpctl.SyclQueue("opencl:cpu").submit_barrier().wait()
+        signal.raise_signal(signal.SIGUSR1)
+    """
+    assert python(script).stdout == "handled\n"
+
+
+CHILDS_WORK = """
+import multiprocessing, os, sys
+import numpy as np
+if os.environ["IMPORTER"] == "parent":
+    import numba_rt
+
+def work():
+    import numba_rt as rt
+
+    @rt.kernel
+    def slow(item, x, n):
+        s = 0.0
+        for _ in range(n):
+            s = s * 0.5 + 1.0
+        x[0] = s
+        print("printed", n)
+
+    @rt.kernel
+    def fail(item, x):
+        raise ValueError("reported")
+
+    x = rt.zeros(1)
+    slow.compile_for(1, x, 1), fail.compile_for(1, x)
+    rt.call_kernel_async(slow, 1, [], x, 50_000_000)
+    rt.copy(np.memmap(os.environ["FILE"], "f8", "r+"), x)
+    rt.call_kernel_async(fail, 1, [], x)
+
+if __name__ == "__main__":
+    np.zeros(1).tofile(os.environ["FILE"])
+    child = multiprocessing.get_context(os.environ["METHOD"]).Process(target=work)
+    child.start(), child.join()
+    print(child.exitcode, np.fromfile(os.environ["FILE"]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("method", "importer"),
+    [
+        ("fork", "parent"),
+        ("fork", "child"),
+        ("forkserver", "parent"),
+        pytest.param("forkserver", "child", marks=pytest.mark.slow),
+        pytest.param("spawn", "parent", marks=pytest.mark.slow),
+    ],
+)
+def test_a_multiprocessing_child_finishes_its_work(python, device, tmp_path, method, importer):
+    settings = {"METHOD": method, "IMPORTER": importer, "FILE": str(tmp_path / "result")}
+    done = python(CHILDS_WORK, NUMBA_RT_DEVICE=device.name, **settings)
+    assert done.stdout == "printed 50000000\n0 [2.]\n"
+    assert done.stderr.count("ValueError: reported") == 1
 
 
 def test_import_leaves_the_compiler_and_executables_for_later(python):
@@ -50,6 +133,7 @@ def test_import_leaves_the_compiler_and_executables_for_later(python):
         import sys, numba_rt as rt
 
         later = ("codegen", "front_end", "language", "executable", "compat")
+        assert not {"dpctl", "proclimits"} & set(sys.modules)
         assert not [n for n in sys.modules if n.startswith("numba_rt.") and n.endswith(later)]
         assert set(rt.__all__) <= set(dir(rt))
         from numba_rt import *

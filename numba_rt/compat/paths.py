@@ -2,9 +2,9 @@
 
 import importlib
 import sys
-from importlib.machinery import ModuleSpec
 from types import ModuleType
 
+from .._late_names import is_old_path
 from . import exceptions, settings
 
 _ROOT = "numba_rt"
@@ -38,10 +38,6 @@ _OLD_MODULES = {
 _SAME_AS = {".core.types": ".types"}
 
 
-def _is_old_path(path: str) -> bool:
-    return any(f"{known}.".startswith(f"{path}.") for known in _OLD_MODULES)
-
-
 def _defined_in(module: str, name: str) -> object:
     return getattr(importlib.import_module(module, _ROOT), name)
 
@@ -54,29 +50,19 @@ def old_attribute(module: str, name: str) -> object:
     if source := _ADDED_TO_OUR_MODULES.get(path, {}).get(name):
         return _defined_in(source, name)
     old_path = next((old for old, ours in _SAME_AS.items() if ours == path), path)
-    if _is_old_path(f"{old_path}.{name}"):
+    if is_old_path(f"{old_path}.{name}"):
         return importlib.import_module(f"{_ROOT}{old_path}.{name}")
     raise AttributeError(f"module {module!r} has no attribute {name!r}")
 
 
-class _Loader:
-    def create_module(self, spec: ModuleSpec) -> None:
-        """A plain module will do."""
-
-    def exec_module(self, module: ModuleType) -> None:
-        path = module.__name__.removeprefix(_ROOT)
-        if path in _SAME_AS:
-            sys.modules[module.__name__] = importlib.import_module(_SAME_AS[path], _ROOT)
-            return
-        names = _OLD_MODULES.get(path, {})
-        vars(module).update(
-            {name: _defined_in(source, name) for name, source in names.items()},
-            __getattr__=lambda name: old_attribute(module.__name__, name),
-        )
-
-
-def find_spec(name: str) -> ModuleSpec | None:
-    path = name.removeprefix(_ROOT)
-    if not _is_old_path(path):
-        return None
-    return ModuleSpec(name, _Loader(), is_package=path not in _OLD_MODULES)  # type: ignore[arg-type]
+def fill(module: ModuleType) -> None:
+    """Gives a new, empty module the contents of the old one of its name."""
+    path = module.__name__.removeprefix(_ROOT)
+    if path in _SAME_AS:
+        sys.modules[module.__name__] = importlib.import_module(_SAME_AS[path], _ROOT)
+        return
+    names = _OLD_MODULES.get(path, {})
+    vars(module).update(
+        {name: _defined_in(source, name) for name, source in names.items()},
+        __getattr__=lambda name: old_attribute(module.__name__, name),
+    )

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import enum
+import weakref
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
@@ -14,8 +16,9 @@ from ..errors import BackendError
 from . import dlpack
 from .computing import NUMPY_ATTRIBUTES, no_computing, refusing_operators
 from .device import Device
+from .driver import first_answer
 from .layout import Layout, address_of, basic_index, numpy_view, order_of
-from .queue import Queue, as_queue, numpy_queue
+from .queue import Queue, as_queue, is_native_queue, numpy_queue
 
 USM_TYPES = {"device": 1, "shared": 2, "host": 3}
 
@@ -159,7 +162,7 @@ class USMArray(_core.Array):
         self._queue.wait()
         return self._as_numpy()
 
-    def _as_numpy(self) -> np.ndarray:
+    def _as_numpy(self, loan: _Loan | None = None) -> np.ndarray:
         """It keeps this array alive. Its elements may be unreadable."""
         layout = self._layout
         return numpy_view(
@@ -168,7 +171,7 @@ class USMArray(_core.Array):
             self.dtype,
             self.strides,
             readonly=not layout.flags.writeable,
-            owner=self,
+            owner=loan or self,
         )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
@@ -184,7 +187,8 @@ class USMArray(_core.Array):
         native = self._queue.sycl_queue
         if native is None:
             raise AttributeError(f"an array on {self.device} is not SYCL memory")
-        self._hand_over()
+        self._queue.wait()
+        self._queue._share()
         itemsize = self.dtype.itemsize
         start, _ = byte_bounds(self._layout)
         return {
@@ -197,12 +201,6 @@ class USMArray(_core.Array):
             "syclobj": native,
         }
 
-    def _hand_over(self) -> None:
-        """For protocols that cannot pass on pending work."""
-        self._queue.wait()
-        if self._queue.sycl_queue is not None:
-            self._queue._share()
-
     def __dlpack_device__(self) -> tuple[int, int]:
         return self.device._driver.dlpack_device(self._queue.sycl_queue)
 
@@ -214,25 +212,42 @@ class USMArray(_core.Array):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        """A DLPack capsule that keeps this array alive. It waits, whatever the `stream`."""
+        """A DLPack capsule that keeps this array alive, made after the queue's pending work.
+
+        On a SYCL device, later work is in order with that on `stream` if it is a
+        `dpctl.SyclQueue`, and otherwise with that on dpnp's default queue.
+        """
         if dl_device is not None and tuple(dl_device) == dlpack.CPU:
             shares = self._is_host_readable()
             if not shares and copy is False:
                 raise BufferError(f"the host cannot read device memory of {self.device}")
-            array = self._host_view() if shares and not copy else self.to_numpy()
-            return array.__dlpack__(max_version=max_version)
+            is_copy = bool(copy) or not shares
+            array = self.to_numpy() if is_copy else self._host_view()
+            return dlpack.capsule_of(array, dlpack.CPU, max_version, is_copy=is_copy)
         own = self.__dlpack_device__()
         if dl_device is not None and tuple(dl_device) != own:
             raise BufferError(f"an array on {self.device} cannot go to DLPack's {dl_device}")
         # mpi4py asks in this way, and gives the address to a library that may not know the device.
-        if isinstance(stream, int) and stream == -1 and not self._is_host_readable():
+        if dlpack.wants_no_order(stream) and not self._is_host_readable():
             raise BufferError(
                 f"the host cannot read device memory of {self.device}: for MPI, stage it with "
                 "numba_rt.mpi_buffer, or allocate with usm_type='shared'"
             )
-        exported = self._copied(self._queue, self.usm_type) if copy else self
-        exported._hand_over()
-        return dlpack.capsule_of(exported._as_numpy(), own, max_version)
+        if copy:
+            array = self._copied(self._queue, self.usm_type)._as_numpy()
+            return dlpack.capsule_of(array, own, max_version, is_copy=True)
+        return self._lend(own, stream, max_version)
+
+    def _lend(self, device: tuple[int, int], stream: object, max_version: Any) -> object:
+        self._queue.wait()
+        loan = _Loan(self)
+        if device != dlpack.CPU and not dlpack.wants_no_order(stream):
+            if not is_native_queue(stream):
+                stream = first_answer(lambda backend: backend.dlpack_queue(device, None))
+            loan.order = self._queue._lend_to(stream)
+        capsule = dlpack.capsule_of(self._as_numpy(loan), device, max_version, is_copy=False)
+        _loans[dlpack.manager_of(capsule)] = loan
+        return capsule
 
     def _copied(self, queue: Queue, usm_type: str) -> USMArray:
         result = allocate(queue, self.shape, self.dtype, order_of(self._layout), usm_type)
@@ -247,6 +262,23 @@ class USMArray(_core.Array):
             f"USMArray({text}{', ' if shown else ''}shape={self.shape}, dtype={self.dtype}, "
             f"device={self.device.name!r}, usm_type={self.usm_type!r})"
         )
+
+
+@dataclass(eq=False)
+class _Loan:
+    """It lives as long as a DLPack tensor of ours."""
+
+    array: USMArray
+    order: object = None
+
+
+_loans: weakref.WeakValueDictionary[dlpack.Manager, _Loan] = weakref.WeakValueDictionary()
+
+
+def lender_of(manager: dlpack.Manager) -> USMArray | None:
+    """The array of a DLPack tensor, if that is one of ours."""
+    loan = _loans.get(manager)
+    return loan.array if loan else None
 
 
 def check_usm_type(usm_type: str) -> None:

@@ -13,10 +13,10 @@ from numpy.typing import DTypeLike
 from .. import _core
 from ..errors import ArgumentError
 from . import dlpack
-from .array import USMArray, allocate
+from .array import USMArray, allocate, lender_of
 from .driver import first_answer
 from .layout import address_of, numpy_view, order_of
-from .queue import as_queue, choose_queue
+from .queue import choose_queue, shared_queue
 
 
 class StandIn:
@@ -148,25 +148,29 @@ def _view_of_backends(obj: object) -> USMArray | None:
     layout = numpy_view(
         found.address, found.shape, found.dtype, found.strides, readonly=found.readonly
     )
-    return USMArray._borrowing(obj, layout, as_queue(found.queue), found.usm_type)
+    return USMArray._borrowing(obj, layout, shared_queue(found.queue), found.usm_type)
 
 
 def _view_of_dlpack(obj: Any) -> USMArray | None:
     if not hasattr(obj, "__dlpack_device__"):
         return None
     type_, number = map(int, obj.__dlpack_device__())
-    if type_ == dlpack.CPU[0]:
-        return USMArray._of_numpy(dlpack.layout_of(obj, None))
-    native = first_answer(lambda backend: backend.dlpack_queue((type_, number)))
-    if native is None:
+    device = type_, number
+    stream = first_answer(lambda backend: backend.dlpack_queue(device, None))
+    if stream is None and type_ != dlpack.CPU[0]:
         raise ArgumentError(
-            f"a {type(obj).__name__} is on DLPack's device {type_, number}, which is none of ours"
+            f"a {type(obj).__name__} is on DLPack's device {device}, which is none of ours"
         )
-    layout = dlpack.layout_of(obj, native)
+    layout, manager = dlpack.take(obj, stream)
+    if (lender := lender_of(manager)) is not None:
+        return USMArray._borrowing(layout.base, layout, lender.queue, lender.usm_type)
+    if stream is None:
+        return USMArray._of_numpy(layout)
+    native = first_answer(lambda backend: backend.dlpack_queue(device, manager))
     usm_type = "device"
     if layout.size:
         usm_type = first_answer(lambda backend: backend.usm_type_at(address_of(layout), native))
-    return USMArray._borrowing(layout.base, layout, as_queue(native), usm_type)
+    return USMArray._borrowing(layout.base, layout, shared_queue(native), usm_type)
 
 
 def asarray(obj: object) -> USMArray:

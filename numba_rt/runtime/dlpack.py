@@ -4,18 +4,20 @@ NumPy writes and reads them without touching an element, but knows only the CPU.
 capsule's device is set after NumPy has written one, and hidden while NumPy reads one.
 """
 
+import contextlib
 import ctypes
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
+from ..errors import ArgumentError
 from .layout import address_of, numpy_view
 
 CPU = (1, 0)
-# Where the DLTensor lies in DLManagedTensor and in DLManagedTensorVersioned.
-_TENSOR_OFFSETS = {b"dltensor": 0, b"dltensor_versioned": 32}
+VERSION = (1, 0)
+_READ_ONLY, _IS_COPIED = 1, 2
 
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
@@ -29,22 +31,62 @@ class _Tensor(ctypes.Structure):
     _fields_ = (
         ("data", ctypes.c_uint64),
         ("device", ctypes.c_int32 * 2),
-        ("rank_dtype_shape_and_strides", ctypes.c_uint64 * 3),
+        ("rank_dtype_and_shape", ctypes.c_uint64 * 2),
+        ("strides", ctypes.c_uint64),
         ("byte_offset", ctypes.c_uint64),
     )
 
 
-def _tensor_in(capsule: object) -> _Tensor:
+class _Unversioned(ctypes.Structure):
+    _fields_ = (("tensor", _Tensor), ("context", ctypes.c_uint64), ("deleter", ctypes.c_uint64))
+
+
+class _Versioned(ctypes.Structure):
+    _fields_ = (
+        ("version", ctypes.c_uint32 * 2),
+        ("context", ctypes.c_uint64),
+        ("deleter", ctypes.c_uint64),
+        ("flags", ctypes.c_uint64),
+        ("tensor", _Tensor),
+    )
+
+
+class Manager(NamedTuple):
+    """The addresses by which a producer frees its tensor."""
+
+    context: int
+    deleter: int
+
+
+def _contents(capsule: object) -> _Unversioned | _Versioned:
     name = _capsule_name(capsule)
-    if name not in _TENSOR_OFFSETS:
+    if name not in (b"dltensor", b"dltensor_versioned"):
         raise BufferError(f"expected an unused DLPack capsule, not one named {name!r}")
-    return _Tensor.from_address(_capsule_pointer(capsule, name) + _TENSOR_OFFSETS[name])
+    struct = _Unversioned if name == b"dltensor" else _Versioned
+    return struct.from_address(_capsule_pointer(capsule, name))
 
 
-def capsule_of(array: np.ndarray, device: tuple[int, int], max_version: Any) -> object:
-    capsule = array.__dlpack__(max_version=max_version)
-    tensor = _tensor_in(capsule)
-    tensor.device[:] = device
+def wants_no_order(stream: object) -> bool:
+    return isinstance(stream, int) and stream == -1
+
+
+def manager_of(capsule: object) -> Manager:
+    contents = _contents(capsule)
+    return Manager(contents.context, contents.deleter)
+
+
+def capsule_of(
+    array: np.ndarray, device: tuple[int, int], max_version: Any, *, is_copy: bool
+) -> object:
+    # Older NumPy leaves out the strides of a contiguous array, and dpnp then crashes.
+    strides = np.array([stride // array.itemsize for stride in array.strides], np.int64)
+    exported = _view_of(array, readonly=not array.flags.writeable, owner=(array, strides))
+    capsule = exported.__dlpack__(max_version=max_version)
+    contents = _contents(capsule)
+    if is_copy and isinstance(contents, _Versioned):
+        contents.flags |= _IS_COPIED
+    tensor = contents.tensor
+    tensor.device[:], tensor.strides = device, address_of(strides)
     # On a SYCL device dpnp takes `data` for the lowest address, which negative strides put before
     # the first item. On the CPU it ignores `byte_offset`.
     if device != CPU and array.size:
@@ -53,19 +95,41 @@ def capsule_of(array: np.ndarray, device: tuple[int, int], max_version: Any) -> 
     return capsule
 
 
-def layout_of(producer: Any, stream: object) -> np.ndarray:
+def take(producer: Any, stream: object) -> tuple[np.ndarray, Manager]:
     """An array that owns the producer's tensor. Its elements may be unreadable."""
-    try:
-        capsule = producer.__dlpack__(stream=stream, max_version=(1, 0), copy=False)
-    except TypeError:  # a producer from before DLPack 1.0
-        capsule = producer.__dlpack__(stream=stream)
-    has_flags = _capsule_name(capsule) != b"dltensor"
-    field = _tensor_in(capsule).device
+    capsule, knows_versions = _ask(producer, stream)
+    contents, manager = _contents(capsule), manager_of(capsule)
+    # NumPy before 2.2.5 takes every tensor for read-only. One without flags is so if its producer
+    # could have sent them, as JAX could; older producers have no way to say that theirs is not.
+    is_versioned = isinstance(contents, _Versioned)
+    readonly = bool(contents.flags & _READ_ONLY) if is_versioned else knows_versions
+    field = contents.tensor.device
     device, field[:] = field[:], CPU
-    array = np.from_dlpack(SimpleNamespace(__dlpack__=lambda **_: capsule))
-    field[:] = device
-    # Where a tensor cannot say whether it is writable, NumPy assumes that it is not.
-    readonly = has_flags and not array.flags.writeable
+    try:
+        array = np.from_dlpack(SimpleNamespace(__dlpack__=lambda **_: capsule))
+    except (BufferError, RuntimeError) as error:  # as for bfloat16
+        raise ArgumentError(
+            f"a USMArray cannot view this {type(producer).__name__}: {error}"
+        ) from None
+    finally:
+        field[:] = device
+    return _view_of(array, readonly=readonly, owner=array), manager
+
+
+def _view_of(array: np.ndarray, *, readonly: bool, owner: object) -> np.ndarray:
     return numpy_view(
-        address_of(array), array.shape, array.dtype, array.strides, readonly=readonly, owner=array
+        address_of(array), array.shape, array.dtype, array.strides, readonly=readonly, owner=owner
     )
+
+
+def _ask(producer: Any, stream: object) -> tuple[object, bool]:
+    """A capsule, and whether the producer takes the keywords of DLPack 1.0.
+
+    The protocol does not say what a SYCL stream is. dpnp wants a queue, and PyTorch refuses one.
+    """
+    keywords = {"max_version": VERSION, "copy": False}
+    for options in (keywords, {}):
+        for offered in dict.fromkeys((stream, None)):
+            with contextlib.suppress(TypeError):
+                return producer.__dlpack__(stream=offered, **options), bool(options)
+    return producer.__dlpack__(), False

@@ -11,6 +11,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from .dlpack import Manager
+
 # Whatever a back end's own library uses for a device, queue or event.
 Native = Any
 # A capsule from numba_rt._core.
@@ -138,8 +140,11 @@ class Backend(Protocol):
     def array_like(self, owner: object, view: Any) -> object:
         """An array of `owner`'s own kind over `view`, a USMArray within its memory."""
 
-    def dlpack_queue(self, device: tuple[int, int]) -> Native:
-        """The queue for arrays that arrive from this DLPack device."""
+    def dlpack_queue(self, device: tuple[int, int], manager: Manager | None) -> Native:
+        """The queue of a DLPack tensor with this manager, as far as it can be known.
+
+        With none, the one on which other libraries put the tensors that they take.
+        """
 
     def usm_type_at(self, address: int, native: Native) -> str | None: ...
 

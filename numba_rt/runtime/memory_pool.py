@@ -4,11 +4,16 @@ import operator
 import sys
 from typing import NamedTuple
 
-from .. import _core
+from .. import _cgroups, _core
 from .driver import Handle
 
 # By default idle blocks hold at most a device's memory divided by this.
 POOL_SHARE = 8
+
+
+def default_limit(memory: int, *, is_hosts: bool) -> int:
+    """For a device with so many bytes. Of the host's memory, the process may be allowed less."""
+    return int(min(memory, _cgroups.memory_limit()) if is_hosts else memory) // POOL_SHARE
 
 
 class PoolStatistics(NamedTuple):

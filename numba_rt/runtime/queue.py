@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import weakref
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from .. import _core
@@ -20,6 +20,13 @@ _lock = process_lock()
 
 
 @dataclass(eq=False)
+class _Consumer:
+    """While it lives, a queue's commands are in order with those on a queue of another library."""
+
+    handle: Handle
+
+
+@dataclass(eq=False)
 class _Details:
     """What the C queue, which arrays and commands keep alive, knows of its Python side."""
 
@@ -30,6 +37,10 @@ class _Details:
     label: str
     ordinal: int = 0
     is_shared: bool = False
+    """Whether another library has arrays on the native queue."""
+    consumers: weakref.WeakValueDictionary[Native, _Consumer] = field(
+        default_factory=weakref.WeakValueDictionary
+    )
 
     def queue(self, handle: Handle) -> Queue:
         """The queue's object, made anew if Python has dropped it."""
@@ -41,7 +52,10 @@ class _Details:
             return queue
 
     def publish(self) -> None:
-        self.device._driver.publish(self.native)
+        with _lock:
+            natives = [self.native] * self.is_shared + list(self.consumers)
+        for native in natives:
+            self.device._driver.publish(native)
 
 
 class Queue:
@@ -80,9 +94,25 @@ class Queue:
         """From now on the other library is told of our commands, by any thread."""
         with _lock:
             if not self._details.is_shared:
-                self._details.publish()  # dpctl deadlocks if two threads do so for the first time
-                _core.queue_share(self._handle)
+                self._start_publishing(self._native)
                 self._details.is_shared = True
+
+    def _start_publishing(self, native: Native) -> None:
+        """Needs the lock: dpctl deadlocks if two threads publish for the first time."""
+        self._device._driver.publish(native)
+        _core.queue_share(self._handle)
+
+    def _lend_to(self, native: Native) -> object:
+        """Orders this queue with another library's, both ways, for as long as the result lives."""
+        if native == self._native:
+            self._share()
+            return None
+        with _lock:
+            if (consumer := self._details.consumers.get(native)) is None:
+                self._start_publishing(native)
+                consumer = _Consumer(_core.queue_add_consumer(self._handle, native.addressof_ref()))
+                self._details.consumers[native] = consumer
+            return consumer
 
     def _beside(self) -> Queue:
         """A new queue whose kernels reach the same memory."""
@@ -129,17 +159,26 @@ def as_queue(place: object) -> Queue:
     """The queue meant by a queue of ours or of dpctl, a device, a selector or None."""
     if isinstance(place, Queue):
         return place
-    if first_answer(lambda backend: backend.driver_of_queue(place)) is None:
-        return default_queue(Device(place))
-    return shared_queue(place)
+    return _wrapping(place) if is_native_queue(place) else default_queue(Device(place))
+
+
+def is_native_queue(value: object) -> bool:
+    return first_answer(lambda backend: backend.driver_of_queue(value)) is not None
+
+
+def _wrapping(native: Native) -> Queue:
+    """Our queue for one of another library. Nothing but its arrays and its user keep it."""
+    with _lock:
+        queue = _by_native.get(native) or Queue(native)
+    _core.queue_share(queue._handle)
+    return queue
 
 
 # The cache keeps the object, and so an unreported fault, from one launch to the next.
 @functools.lru_cache(maxsize=64)
 def shared_queue(native: Native) -> Queue:
-    """Our queue for one of another library, which is told of our commands on it."""
-    with _lock:
-        queue = _by_native.get(native) or Queue(native)
+    """For a queue on which another library has arrays. That library is told of our commands."""
+    queue = _wrapping(native)
     queue._share()
     return queue
 

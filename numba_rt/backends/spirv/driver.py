@@ -11,13 +11,15 @@ from importlib import metadata
 from typing import Any, NoReturn
 
 from ... import _core
+from ..._late_imports import late_import
 from ...compiler.neutral import NeutralModule
 from ...errors import ArgumentError, BackendError
+from ...runtime.dlpack import Manager
 from ...runtime.driver import Code, Driver, ForeignArray, Handle, LaneLayout, Native, OpenQueue
 from ...runtime.event import Event
-from ...runtime.memory_pool import POOL_SHARE
+from ...runtime.memory_pool import default_limit
 from ...runtime.process import process_lock
-from . import arrays, cost, faulty_pass, fill, icd, manners
+from . import arrays, cost, dpnp_tensors, faulty_pass, fill, icd, manners
 from .cores import start_on_own_share
 from .workers import code_of, emitter, trial_builder
 
@@ -36,11 +38,9 @@ def _dpctl() -> Any:
     for library in icd.wheels_loader():
         ctypes.CDLL(library)
     try:
-        import dpctl
-        import dpctl.memory
+        return late_import("dpctl")
     except ImportError as error:
         return error
-    return dpctl
 
 
 def _is_dpctls(value: object, class_name: str) -> bool:
@@ -93,7 +93,7 @@ class SyclDriver:
             range_group_size=_RANGE_GROUP_SIZES.get(kind, 256),
             max_allocation=device.max_mem_alloc_size,
             local_memory_size=self.local_memory_size,
-            pool_limit=device.global_mem_size // POOL_SHARE,
+            pool_limit=default_limit(device.global_mem_size, is_hosts=device.is_cpu),
             has_float64=device.has_aspect_fp64,
             host_reads_device_memory=False,
             kernels_reach_host_memory=device.is_cpu and device.has_aspect_usm_system_allocations,
@@ -199,10 +199,15 @@ class SyclDriver:
             raise self._cannot_build(name, complaint)
 
     def publish(self, native: Native) -> None:
-        """dpnp's commands follow ours by the queue's order, but its waits look at this list."""
+        """dpnp's commands follow ours by the queue's order, but its waits look at this list.
+
+        dpctl never drops a queue from it, so it is left alone where there is no dpnp.
+        """
+        manners.refuse_after_fork()
+        if "dpnp" not in sys.modules:
+            return
         from dpctl.utils import SequentialOrderManager
 
-        manners.refuse_after_fork()
         barrier = native.submit_barrier()
         SequentialOrderManager[native].add_event_pair(barrier, barrier)
 
@@ -232,7 +237,10 @@ class SyclBackend:
 
     def __init__(self) -> None:
         self._is_started = False
+        self._may_be_late = icd.may_have_been_listed()
         self._obstacle = icd.register_wheels_driver()
+        icd.prepare_loader_for_others()
+        manners.keep_driver_from_signals()
         self._may_miscompile = not faulty_pass.turn_off(icd.intels_drivers())
         self._drivers: dict[Native, SyclDriver] = {}
         self._lock = process_lock()
@@ -252,28 +260,36 @@ class SyclBackend:
         if not self._is_started:
             self._is_started = True
             start_on_own_share(self._start_cpu_drivers)
-        devices = [] if isinstance(_dpctl(), ImportError) else _dpctl().get_devices()
-        return [self._driver(device) for device in devices if _is_usable(device)]
+        if isinstance(_dpctl(), ImportError):
+            return []
+        if reason := self._why_cpu_is_lost:
+            warnings.warn(reason, RuntimeWarning, stacklevel=1)
+        return [self._driver(device) for device in _dpctl().get_devices() if _is_usable(device)]
+
+    @functools.cached_property
+    def _why_cpu_is_lost(self) -> str | None:
+        """Of a device that is installed, and that the user has not hidden."""
+        if not icd.wheels_driver() or icd.is_cpu_hidden() or _dpctl().get_devices("opencl", "cpu"):
+            return None
+        reason = self._obstacle or icd.why_cpu_is_missing(may_be_late=self._may_be_late)
+        return f"The device opencl:cpu is missing: {reason}"
 
     def expect_module(self) -> None:
         for driver in list(self._drivers.values()):
             driver.expect_module()
 
     def absence(self) -> str | None:
+        if not isinstance(_dpctl(), ImportError) and self._why_cpu_is_lost:
+            return self._why_cpu_is_lost
         if self.drivers():
             return None
         if platform.machine() != "x86_64":
             return f"There is no SYCL device: dpctl has no wheels for {platform.machine()}."
         if isinstance(_dpctl(), ImportError):
             return f"There is no SYCL device: {_dpctl()}. Install numba-rt with its 'sycl' extra."
-        if self._obstacle:
-            return f"There is no SYCL device: {self._obstacle}"
         if icd.wheels_driver() is None:
             return "There is no SYCL device: install intel-opencl-rt, or your GPU's driver."
-        return (
-            "There is no SYCL device, though intel-opencl-rt is installed. Import numba_rt before "
-            "dpctl or dpnp first look for devices, and check that ONEAPI_DEVICE_SELECTOR allows it."
-        )
+        return "There is no SYCL device: ONEAPI_DEVICE_SELECTOR leaves out opencl:cpu."
 
     def versions(self) -> Mapping[str, str]:
         installed = (metadata.distributions(name=n) for n in ("dpctl", "dpnp", "intel-opencl-rt"))
@@ -311,11 +327,13 @@ class SyclBackend:
     def array_like(self, owner: object, view: Any) -> object:
         return arrays.dpnp_view(owner, view)
 
-    def dlpack_queue(self, device: tuple[int, int]) -> Native:
-        """The one that dpnp uses too."""
+    def dlpack_queue(self, device: tuple[int, int], manager: Manager | None) -> Native:
         type_, number = device
         known = _dpctl().get_devices() if type_ == _DLPACK_TYPE and self.drivers() else []
-        return _dpctl().get_device_cached_queue(known[number]) if 0 <= number < len(known) else None
+        if not 0 <= number < len(known):
+            return None
+        dpnps_default = _dpctl().get_device_cached_queue(known[number])
+        return (manager and dpnp_tensors.queue_of(manager, dpnps_default)) or dpnps_default
 
     def usm_type_at(self, address: int, native: Native) -> str | None:
         return arrays.memory_at(address, native).get_usm_type()

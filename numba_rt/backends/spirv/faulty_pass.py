@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from .icd import is_loaded
 from .workers import emitter
 
 _VARIABLE, _OPTION = "CL_CONFIG_LLVM_OPTIONS", "disable-x86-scalar-to-vector"
@@ -42,7 +43,7 @@ def turn_off(drivers: Sequence[Path]) -> bool:
     if not drivers or not all(map(_knows_option, drivers)):
         return False
     os.putenv(_VARIABLE, f"{os.environ.get(_VARIABLE, '')} -{_OPTION}".lstrip())
-    return not any(map(_is_loaded, drivers))
+    return not any(map(is_loaded, drivers))
 
 
 def restore_environment() -> None:
@@ -71,10 +72,4 @@ def _knows_option(driver: Path) -> bool:
         mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents,
     ):
         return contents.find(_OPTION.encode()) >= 0
-    return False
-
-
-def _is_loaded(driver: Path) -> bool:
-    with contextlib.suppress(OSError):
-        return bool(ctypes.CDLL(str(driver), os.RTLD_NOLOAD))
     return False

@@ -5,15 +5,18 @@ something first enumerates devices, so this happens when numba_rt is imported.
 """
 
 import contextlib
+import ctypes
 import functools
 import os
+import re
+import sys
 from importlib import metadata
 from pathlib import Path
 
 from .mirror import without_spaces
 
 _DRIVER = "libintelocl.so"
-_SETTING = "OCL_ICD_FILENAMES"
+_SETTING, _SELECTOR = "OCL_ICD_FILENAMES", "ONEAPI_DEVICE_SELECTOR"
 # Intel's loader after its dependencies. Debian's ignores the setting, and must not come first.
 _LOADER = ("libintlc.so.5", "libsvml.so", "libirng.so", "libimf.so", "libOpenCL.so.1")
 
@@ -62,7 +65,45 @@ def register_wheels_driver() -> str | None:
     return None
 
 
+def is_loaded(library: Path | str) -> bool:
+    with contextlib.suppress(OSError):
+        return bool(ctypes.CDLL(str(library), os.RTLD_NOLOAD))
+    return False
+
+
+def may_have_been_listed() -> bool:
+    """Whether OpenCL or SYCL may have looked for drivers already. Neither looks twice."""
+    return is_loaded(_LOADER[-1]) or "dpctl" in sys.modules
+
+
+def is_cpu_hidden() -> bool:
+    """Whether ONEAPI_DEVICE_SELECTOR, a list such as "*:*;!opencl:cpu", leaves out opencl:cpu."""
+    terms = os.environ.get(_SELECTOR, "").lower().split(";")
+    accepting = [term for term in terms if term and not term.startswith("!")] or ["*:*"]
+    is_accepted = any(re.match(r"(opencl|\*):.*(cpu|\*|\d)", term) for term in accepting)
+    return not is_accepted or any(re.match(r"!(opencl|\*):.*(cpu|\*|\d)", term) for term in terms)
+
+
+def why_cpu_is_missing(*, may_be_late: bool) -> str:
+    if not may_be_late:
+        return "intel-opencl-rt is installed, but its driver did not start."
+    return (
+        "dpctl, dpnp or another library looked for devices before numba_rt could register the "
+        "driver. Import numba_rt before that library."
+    )
+
+
 def wheels_loader() -> list[str]:
     """The libraries to load before anything else uses OpenCL."""
     paths = [driver.with_name(name) for name in _LOADER] if (driver := wheels_driver()) else []
     return [str(path) for path in paths if path.exists()]
+
+
+def prepare_loader_for_others() -> None:
+    """Intel's loader cannot find its own dependencies, but Level Zero's adapter loads them first.
+
+    A selector may leave that adapter out, and dpctl would then find no OpenCL device by itself.
+    """
+    if os.environ.get(_SELECTOR) and not is_cpu_hidden():
+        for dependency in wheels_loader()[:-1]:
+            ctypes.CDLL(dependency)

@@ -1,14 +1,15 @@
 """Keeps a SYCL driver from harming the user's process."""
 
-import contextlib
-import ctypes
+import importlib
 import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
 from ... import _core
 from ...errors import BackendError
 from ...runtime.process import process_lock
+from .icd import is_loaded
 
 # SYCL loads these when it first looks for devices, and the drivers with them.
 _DRIVER_LOADERS = ("libOpenCL.so.1", "libze_loader.so.1")
@@ -21,10 +22,13 @@ _is_forked = False
 def _note_fork() -> None:
     """The driver's threads stayed in the parent, even if only another library had used it."""
     global _is_forked
-    for loader in _DRIVER_LOADERS:
-        with contextlib.suppress(OSError):
-            ctypes.CDLL(loader, os.RTLD_NOLOAD)
-            _is_forked = True
+    _is_forked = any(map(is_loaded, _DRIVER_LOADERS))
+
+
+def _let_import_finish() -> None:
+    """If one of the user's threads is importing dpctl, the child would wait for it for ever."""
+    if sys.modules.get("dpctl"):
+        importlib.import_module("dpctl")
 
 
 def is_forked() -> bool:
@@ -38,12 +42,17 @@ def refuse_after_fork() -> None:
         )
 
 
+def keep_driver_from_signals() -> None:
+    """Else Intel's CPU driver takes over fifteen signals with its first queue, whoever makes it."""
+    os.putenv("CL_DISABLE_STACK_TRACE", "1")
+
+
 def keeping_signal_handlers(device: object, make_queue: Callable[[], Any]) -> Any:
-    """With a device's first queue, Intel's CPU driver takes over fifteen signals."""
+    """For a driver that takes over signals with its first queue, and has no setting against it."""
     with _lock:
         queue = make_queue() if device in _started else _core.keep_signal_handlers(make_queue)
         _started.add(device)
         return queue
 
 
-os.register_at_fork(after_in_child=_note_fork)
+os.register_at_fork(before=_let_import_finish, after_in_child=_note_fork)

@@ -1,7 +1,6 @@
 /* Devices, queues and events as Python functions. numba_rt/_core.pyi
  * gives their signatures. */
 #include "handles.h"
-#include "sycl.h"
 
 static char *copy_text(PyObject *text)
 {
@@ -162,26 +161,14 @@ RT_FUNCTION(queue_share)
     Py_RETURN_NONE;
 }
 
-static const char CONSUMER[] = "numba_rt.consumer";
-
-static void dismiss_consumer(PyObject *capsule)
-{
-    rt_consumer_dismiss(PyCapsule_GetPointer(capsule, CONSUMER));
-}
-
-RT_FUNCTION(queue_add_consumer)
+RT_FUNCTION(queue_count_consumers)
 {
     numba_rt_queue *queue;
-    void *handle;
-    if (!PyArg_ParseTuple(args, "O&O&", rt_as_queue, &queue, rt_as_address, &handle))
+    int change;
+    if (!PyArg_ParseTuple(args, "O&i", rt_as_queue, &queue, &change))
         return NULL;
-    rt_consumer *consumer = rt_consumer_add(queue, handle);
-    if (!consumer)
-        return rt_raise();
-    PyObject *capsule = PyCapsule_New(consumer, CONSUMER, dismiss_consumer);
-    if (!capsule)
-        rt_consumer_dismiss(consumer);
-    return capsule;
+    queue->consumers += change;
+    Py_RETURN_NONE;
 }
 
 RT_FUNCTION(queue_address)
@@ -289,7 +276,7 @@ PyMethodDef rt_runtime_functions[] = {
     RT_ENTRY(open_queue),
     RT_ENTRY(set_queue_details),
     RT_ENTRY(queue_share),
-    RT_ENTRY(queue_add_consumer),
+    RT_ENTRY(queue_count_consumers),
     RT_ENTRY(queue_set_label),
     RT_ENTRY(queue_close),
     RT_ENTRY(queue_address),

@@ -316,6 +316,14 @@ void numba_rt_publish(void)
     for_each_queue(publish);
 }
 
+void rt_queue_order_consumers(numba_rt_queue *queue, const char *method)
+{
+    if (queue->refusal)
+        return;
+    numba_rt_publish(); /* their work includes our commands on their queues */
+    rt_notify(queue->details, method, "()");
+}
+
 void rt_queues_after_fork(void)
 {
     pthread_mutex_init(&all_queues_lock, NULL);

@@ -180,10 +180,10 @@ struct numba_rt_queue {
     PyObject *details;         /* its numba_rt.runtime.queue._Details */
 
     /* Another library may submit to the native queue too. */
-    atomic_bool unsettled;         /* it may have done so since we last waited */
-    atomic_bool shared;            /* it has arrays here, and wants to be told of our commands */
-    atomic_bool unpublished;       /* there are some of which it has not been told */
-    struct rt_consumer *consumers; /* of its memory, on queues of their own; needs the lock */
+    atomic_bool unsettled;   /* it may have done so since we last waited */
+    atomic_bool shared;      /* it has arrays here, and wants to be told of our commands */
+    atomic_bool unpublished; /* there are some of which it has not been told */
+    atomic_int consumers;    /* its own queues, on which it uses memory of this one */
 
     /* Never wait for this lock with the GIL held: its holder may run a kernel. */
     pthread_mutex_t lock;
@@ -442,6 +442,9 @@ numba_rt_queue *rt_queue_open(numba_rt_device *device, numba_rt_context *context
 void rt_queue_retain(numba_rt_queue *queue);
 /* Starts one command on one queue, whose lock is held. Only rt_submit calls this. */
 numba_rt_event *rt_queue_enqueue(numba_rt_queue *queue, const rt_command *command, bool awaited);
+/* Orders the queues that use this one's memory before or after a command, by a method of its
+ * details. Call it with no lock held. */
+void rt_queue_order_consumers(numba_rt_queue *queue, const char *method);
 /* Waits for the oldest command if more than `most` are pending. */
 void rt_queue_trim(numba_rt_queue *queue, long most);
 /* See rt_queue_catch_up. */

@@ -45,9 +45,7 @@ static int enqueue(const rt_command *command, numba_rt_event *event)
             rt_event_block(dependency); /* the driver cannot wait for it */
     }
 
-    bool ok = rt_consumers_precede(event->queue) &&
-              rt_sycl_submit(command, event, handles, count) &&
-              (event->awaited || rt_consumers_follow(event));
+    bool ok = rt_sycl_submit(command, event, handles, count);
     free(handles);
     if (ok)
         return 0;
@@ -119,7 +117,6 @@ static void close_queue(numba_rt_queue *queue)
 {
     if (forked)
         return;
-    rt_consumers_free(queue);
     rt_dpctl.Queue_Delete(queue->native);
     if (queue->timing_native)
         rt_dpctl.Queue_Delete(queue->timing_native);

@@ -19,16 +19,4 @@ int rt_sycl_prepare_fill(numba_rt_queue *queue, rt_fill *fill);
  * cause recorded, if the driver refuses a part of it. */
 bool rt_sycl_submit(const rt_command *command, numba_rt_event *event, void **behind, size_t count);
 
-/* sycl_consumers.c */
-
-typedef struct rt_consumer rt_consumer;
-
-/* Orders the lender's commands with those on a queue of dpctl, until it is dismissed. */
-rt_consumer *rt_consumer_add(numba_rt_queue *lender, void *handle);
-void rt_consumer_dismiss(rt_consumer *consumer);
-void rt_consumers_free(numba_rt_queue *lender);
-/* These two go around a command, with the lender's lock held, and fail as rt_sycl_submit does. */
-bool rt_consumers_precede(numba_rt_queue *lender);
-bool rt_consumers_follow(const numba_rt_event *event);
-
 #endif

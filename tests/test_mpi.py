@@ -15,7 +15,7 @@ import pytest
 from mpi_cases import CASES, pending
 
 import numba_rt as rt
-from numba_rt import _ranks, config
+from numba_rt import _cgroups, _ranks, config
 from numba_rt._ranks import Placement
 from numba_rt.backends.spirv import icd
 from numba_rt.backends.spirv.mirror import without_spaces
@@ -140,6 +140,7 @@ def test_the_share_of_larger_nodes(monkeypatch, own, launcher, ranks, threads):
     monkeypatch.delenv("NUMBA_RT_NUM_THREADS", raising=False)
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(own)))
     monkeypatch.setattr(_ranks, "_cores_of_launcher", lambda: set(range(launcher)))
+    monkeypatch.setattr(_cgroups, "cpu_quota", lambda: 1000)
     assert config.host_threads() == threads
     monkeypatch.setenv("NUMBA_RT_NUM_THREADS", "7")
     assert config.host_threads() == 7

@@ -139,6 +139,51 @@ def test_dpnps_wait_covers_our_work_on_its_view(dpnp, sycl):
         rt.call_kernel_async(double, SIZE, [], ours)
     dpnp.synchronize_array_data(theirs)
     assert seen[0] == seen[-1] == 2**20
+    for _ in range(20):
+        rt.call_kernel_async(double, SIZE, [], ours)
+    assert (dpnp.asnumpy(theirs) == 2**40).all()
+
+
+def test_compiled_code_launches_on_an_array_and_on_its_view(dpnp, sycl):
+    @rt.kernel
+    def add(item, x):
+        x[item.get_id(0)] += 1
+
+    @numba.njit
+    def alternate(ours, theirs):
+        for _ in range(STEPS):
+            rt.call_kernel_async(add, SIZE, [], theirs)
+            rt.call_kernel_async(double, SIZE, [], ours)
+
+    ours = rt.zeros(SIZE, int, device=sycl)
+    alternate(ours, dpnp.from_dlpack(ours))
+    assert (ours.to_numpy() == 2 ** (STEPS + 1) - 2).all()
+
+
+def test_threads_that_each_have_a_view(python, sycl):
+    """With barriers on dpnp's queue, they hang in SYCL's scheduler."""
+    script = """
+        import faulthandler
+        from concurrent.futures import ThreadPoolExecutor
+        import numba_rt as rt, dpnp
+
+        @rt.kernel
+        def double(item, x):
+            x[item.get_id(0)] *= 2
+
+        def work(number):
+            ours = rt.zeros(2000, int, queue=rt.Queue() if number % 2 else None)
+            theirs = dpnp.from_dlpack(ours)
+            theirs += 1
+            rt.call_kernel_async(double, ours.size, [], ours)
+            theirs += 1
+            assert ((ours.to_numpy() if number % 3 else dpnp.asnumpy(theirs)) == 3).all()
+
+        faulthandler.dump_traceback_later(120, exit=True)
+        work(0)
+        list(ThreadPoolExecutor(4).map(work, range(100)))
+    """
+    python(script, NUMBA_RT_DEVICE=sycl.name)
 
 
 def live():

@@ -16,9 +16,9 @@ from ..errors import BackendError
 from . import dlpack
 from .computing import NUMPY_ATTRIBUTES, no_computing, refusing_operators
 from .device import Device
-from .driver import first_answer
+from .driver import Consumer
 from .layout import Layout, address_of, basic_index, numpy_view, order_of
-from .queue import Queue, as_queue, is_native_queue, numpy_queue
+from .queue import Queue, as_queue, numpy_queue
 
 USM_TYPES = {"device": 1, "shared": 2, "host": 3}
 
@@ -240,11 +240,7 @@ class USMArray(_core.Array):
 
     def _lend(self, device: tuple[int, int], stream: object, max_version: Any) -> object:
         self._queue.wait()
-        loan = _Loan(self)
-        if device != dlpack.CPU and not dlpack.wants_no_order(stream):
-            if not is_native_queue(stream):
-                stream = first_answer(lambda backend: backend.dlpack_queue(device, None))
-            loan.order = self._queue._lend_to(stream)
+        loan = _Loan(self, None if dlpack.wants_no_order(stream) else self._queue._lend_to(stream))
         capsule = dlpack.capsule_of(self._as_numpy(loan), device, max_version, is_copy=False)
         _loans[dlpack.manager_of(capsule)] = loan
         return capsule
@@ -269,7 +265,7 @@ class _Loan:
     """It lives as long as a DLPack tensor of ours."""
 
     array: USMArray
-    order: object = None
+    consumer: Consumer | None
 
 
 _loans: weakref.WeakValueDictionary[dlpack.Manager, _Loan] = weakref.WeakValueDictionary()

@@ -64,6 +64,18 @@ class ForeignArray:
     readonly: bool
 
 
+class Consumer(Protocol):
+    """Another library's queue, on which it uses memory that one of ours has lent by DLPack."""
+
+    queue: Native
+
+    def go_first(self) -> None:
+        """Put its work so far ahead of the lender's next command."""
+
+    def go_next(self) -> None:
+        """Put its later work behind the lender's commands so far."""
+
+
 class Driver(Protocol):
     """One device of a back end. It lives as long as the process."""
 
@@ -145,6 +157,9 @@ class Backend(Protocol):
 
         With none, the one on which other libraries put the tensors that they take.
         """
+
+    def consumer(self, lender: Native, stream: object) -> Consumer | None:
+        """Whoever asks for a DLPack tensor with this `stream`."""
 
     def usm_type_at(self, address: int, native: Native) -> str | None: ...
 

@@ -10,20 +10,13 @@ from typing import Any, NoReturn
 from .. import _core
 from ..errors import DeviceError
 from .device import Device, numpy_device
-from .driver import Handle, Native, first_answer
+from .driver import Consumer, Handle, Native, first_answer
 from .process import process_lock
 
 _default_queues: dict[Device, Queue] = {}
 # So that another library's queue always maps to the same one of ours.
 _by_native: weakref.WeakValueDictionary[Native, Queue] = weakref.WeakValueDictionary()
 _lock = process_lock()
-
-
-@dataclass(eq=False)
-class _Consumer:
-    """While it lives, a queue's commands are in order with those on a queue of another library."""
-
-    handle: Handle
 
 
 @dataclass(eq=False)
@@ -38,7 +31,7 @@ class _Details:
     ordinal: int = 0
     is_shared: bool = False
     """Whether another library has arrays on the native queue."""
-    consumers: weakref.WeakValueDictionary[Native, _Consumer] = field(
+    consumers: weakref.WeakValueDictionary[Native, Consumer] = field(
         default_factory=weakref.WeakValueDictionary
     )
 
@@ -52,10 +45,20 @@ class _Details:
             return queue
 
     def publish(self) -> None:
-        with _lock:
-            natives = [self.native] * self.is_shared + list(self.consumers)
-        for native in natives:
-            self.device._driver.publish(native)
+        if self.is_shared:
+            self.device._driver.publish(self.native)
+
+    def consumers_go_first(self) -> None:
+        for consumer in self._live_consumers():
+            consumer.go_first()
+
+    def consumers_go_next(self) -> None:
+        for consumer in self._live_consumers():
+            consumer.go_next()
+
+    def _live_consumers(self) -> list[Consumer]:
+        """Other threads may change the dictionary meanwhile."""
+        return [each for reference in self.consumers.valuerefs() if (each := reference())]
 
 
 class Queue:
@@ -94,24 +97,26 @@ class Queue:
         """From now on the other library is told of our commands, by any thread."""
         with _lock:
             if not self._details.is_shared:
-                self._start_publishing(self._native)
+                # dpctl deadlocks if two threads do this for the first time.
+                self._device._driver.publish(self._native)
+                _core.queue_share(self._handle)
                 self._details.is_shared = True
 
-    def _start_publishing(self, native: Native) -> None:
-        """Needs the lock: dpctl deadlocks if two threads publish for the first time."""
-        self._device._driver.publish(native)
-        _core.queue_share(self._handle)
-
-    def _lend_to(self, native: Native) -> object:
-        """Orders this queue with another library's, both ways, for as long as the result lives."""
-        if native == self._native:
+    def _lend_to(self, stream: object) -> Consumer | None:
+        """Orders this queue with a DLPack consumer's, both ways, while the result lives."""
+        new = first_answer(lambda backend: backend.consumer(self._native, stream))
+        if new is None:
+            return None
+        if new.queue == self._native:
             self._share()
             return None
         with _lock:
-            if (consumer := self._details.consumers.get(native)) is None:
-                self._start_publishing(native)
-                consumer = _Consumer(_core.queue_add_consumer(self._handle, native.addressof_ref()))
-                self._details.consumers[native] = consumer
+            consumer = self._details.consumers.setdefault(new.queue, new)
+            if consumer is new:
+                new.go_next()  # for the first time, as in `_share`
+                _core.queue_share(self._handle)
+                _core.queue_count_consumers(self._handle, 1)
+                weakref.finalize(new, _core.queue_count_consumers, self._handle, -1).atexit = False
             return consumer
 
     def _beside(self) -> Queue:
@@ -159,11 +164,9 @@ def as_queue(place: object) -> Queue:
     """The queue meant by a queue of ours or of dpctl, a device, a selector or None."""
     if isinstance(place, Queue):
         return place
-    return _wrapping(place) if is_native_queue(place) else default_queue(Device(place))
-
-
-def is_native_queue(value: object) -> bool:
-    return first_answer(lambda backend: backend.driver_of_queue(value)) is not None
+    if first_answer(lambda backend: backend.driver_of_queue(place)) is None:
+        return default_queue(Device(place))
+    return _wrapping(place)
 
 
 def _wrapping(native: Native) -> Queue:

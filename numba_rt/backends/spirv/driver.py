@@ -15,11 +15,21 @@ from ..._late_imports import late_import
 from ...compiler.neutral import NeutralModule
 from ...errors import ArgumentError, BackendError
 from ...runtime.dlpack import Manager
-from ...runtime.driver import Code, Driver, ForeignArray, Handle, LaneLayout, Native, OpenQueue
+from ...runtime.driver import (
+    Code,
+    Consumer,
+    Driver,
+    ForeignArray,
+    Handle,
+    LaneLayout,
+    Native,
+    OpenQueue,
+)
 from ...runtime.event import Event
 from ...runtime.memory_pool import default_limit
 from ...runtime.process import process_lock
 from . import arrays, cost, dpnp_tensors, faulty_pass, fill, icd, manners
+from .consumers import DpnpsQueue, NamedStream
 from .cores import start_on_own_share
 from .workers import code_of, emitter, trial_builder
 
@@ -242,6 +252,7 @@ class SyclBackend:
         icd.prepare_loader_for_others()
         manners.keep_driver_from_signals()
         self._may_miscompile = not faulty_pass.turn_off(icd.intels_drivers())
+        self._why_cpu_is_lost = functools.cache(self._look_for_lost_cpu)
         self._drivers: dict[Native, SyclDriver] = {}
         self._lock = process_lock()
 
@@ -262,12 +273,11 @@ class SyclBackend:
             start_on_own_share(self._start_cpu_drivers)
         if isinstance(_dpctl(), ImportError):
             return []
-        if reason := self._why_cpu_is_lost:
+        if reason := self._why_cpu_is_lost():
             warnings.warn(reason, RuntimeWarning, stacklevel=1)
         return [self._driver(device) for device in _dpctl().get_devices() if _is_usable(device)]
 
-    @functools.cached_property
-    def _why_cpu_is_lost(self) -> str | None:
+    def _look_for_lost_cpu(self) -> str | None:
         """Of a device that is installed, and that the user has not hidden."""
         if not icd.wheels_driver() or icd.is_cpu_hidden() or _dpctl().get_devices("opencl", "cpu"):
             return None
@@ -279,8 +289,8 @@ class SyclBackend:
             driver.expect_module()
 
     def absence(self) -> str | None:
-        if not isinstance(_dpctl(), ImportError) and self._why_cpu_is_lost:
-            return self._why_cpu_is_lost
+        if not isinstance(_dpctl(), ImportError) and self._why_cpu_is_lost():
+            return self._why_cpu_is_lost()
         if self.drivers():
             return None
         if platform.machine() != "x86_64":
@@ -334,6 +344,14 @@ class SyclBackend:
             return None
         dpnps_default = _dpctl().get_device_cached_queue(known[number])
         return (manager and dpnp_tensors.queue_of(manager, dpnps_default)) or dpnps_default
+
+    def consumer(self, lender: Native, stream: object) -> Consumer | None:
+        if not _is_dpctls(lender, "SyclQueue"):
+            return None
+        dpnps_default = _dpctl().get_device_cached_queue(lender.sycl_device)
+        if _is_dpctls(stream, "SyclQueue") and stream != dpnps_default:
+            return NamedStream(lender, stream)
+        return DpnpsQueue(lender, dpnps_default)
 
     def usm_type_at(self, address: int, native: Native) -> str | None:
         return arrays.memory_at(address, native).get_usm_type()

@@ -161,6 +161,16 @@ RT_FUNCTION(queue_share)
     Py_RETURN_NONE;
 }
 
+RT_FUNCTION(queue_count_consumers)
+{
+    numba_rt_queue *queue;
+    int change;
+    if (!PyArg_ParseTuple(args, "O&i", rt_as_queue, &queue, &change))
+        return NULL;
+    queue->consumers += change;
+    Py_RETURN_NONE;
+}
+
 RT_FUNCTION(queue_address)
 {
     numba_rt_queue *queue;
@@ -266,6 +276,7 @@ PyMethodDef rt_runtime_functions[] = {
     RT_ENTRY(open_queue),
     RT_ENTRY(set_queue_details),
     RT_ENTRY(queue_share),
+    RT_ENTRY(queue_count_consumers),
     RT_ENTRY(queue_set_label),
     RT_ENTRY(queue_close),
     RT_ENTRY(queue_address),

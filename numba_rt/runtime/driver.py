@@ -11,6 +11,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from .dlpack import Manager
+
 # Whatever a back end's own library uses for a device, queue or event.
 Native = Any
 # A capsule from numba_rt._core.
@@ -60,6 +62,18 @@ class ForeignArray:
     strides: tuple[int, ...] | None
     """In bytes; None for C order."""
     readonly: bool
+
+
+class Consumer(Protocol):
+    """Another library's queue, on which it uses memory that one of ours has lent by DLPack."""
+
+    queue: Native
+
+    def go_first(self) -> None:
+        """Put its work so far ahead of the lender's next command."""
+
+    def go_next(self) -> None:
+        """Put its later work behind the lender's commands so far."""
 
 
 class Driver(Protocol):
@@ -138,8 +152,14 @@ class Backend(Protocol):
     def array_like(self, owner: object, view: Any) -> object:
         """An array of `owner`'s own kind over `view`, a USMArray within its memory."""
 
-    def dlpack_queue(self, device: tuple[int, int]) -> Native:
-        """The queue for arrays that arrive from this DLPack device."""
+    def dlpack_queue(self, device: tuple[int, int], manager: Manager | None) -> Native:
+        """The queue of a DLPack tensor with this manager, as far as it can be known.
+
+        With none, the one on which other libraries put the tensors that they take.
+        """
+
+    def consumer(self, lender: Native, stream: object) -> Consumer | None:
+        """Whoever asks for a DLPack tensor with this `stream`."""
 
     def usm_type_at(self, address: int, native: Native) -> str | None: ...
 

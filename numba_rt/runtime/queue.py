@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import functools
 import weakref
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from .. import _core
 from ..errors import DeviceError
 from .device import Device, numpy_device
-from .driver import Handle, Native, first_answer
+from .driver import Consumer, Handle, Native, first_answer
 from .process import process_lock
 
 _default_queues: dict[Device, Queue] = {}
@@ -30,6 +30,10 @@ class _Details:
     label: str
     ordinal: int = 0
     is_shared: bool = False
+    """Whether another library has arrays on the native queue."""
+    consumers: weakref.WeakValueDictionary[Native, Consumer] = field(
+        default_factory=weakref.WeakValueDictionary
+    )
 
     def queue(self, handle: Handle) -> Queue:
         """The queue's object, made anew if Python has dropped it."""
@@ -41,7 +45,20 @@ class _Details:
             return queue
 
     def publish(self) -> None:
-        self.device._driver.publish(self.native)
+        if self.is_shared:
+            self.device._driver.publish(self.native)
+
+    def consumers_go_first(self) -> None:
+        for consumer in self._live_consumers():
+            consumer.go_first()
+
+    def consumers_go_next(self) -> None:
+        for consumer in self._live_consumers():
+            consumer.go_next()
+
+    def _live_consumers(self) -> list[Consumer]:
+        """Other threads may change the dictionary meanwhile."""
+        return [each for reference in self.consumers.valuerefs() if (each := reference())]
 
 
 class Queue:
@@ -80,9 +97,27 @@ class Queue:
         """From now on the other library is told of our commands, by any thread."""
         with _lock:
             if not self._details.is_shared:
-                self._details.publish()  # dpctl deadlocks if two threads do so for the first time
+                # dpctl deadlocks if two threads do this for the first time.
+                self._device._driver.publish(self._native)
                 _core.queue_share(self._handle)
                 self._details.is_shared = True
+
+    def _lend_to(self, stream: object) -> Consumer | None:
+        """Orders this queue with a DLPack consumer's, both ways, while the result lives."""
+        new = first_answer(lambda backend: backend.consumer(self._native, stream))
+        if new is None:
+            return None
+        if new.queue == self._native:
+            self._share()
+            return None
+        with _lock:
+            consumer = self._details.consumers.setdefault(new.queue, new)
+            if consumer is new:
+                new.go_next()  # for the first time, as in `_share`
+                _core.queue_share(self._handle)
+                _core.queue_count_consumers(self._handle, 1)
+                weakref.finalize(new, _core.queue_count_consumers, self._handle, -1).atexit = False
+            return consumer
 
     def _beside(self) -> Queue:
         """A new queue whose kernels reach the same memory."""
@@ -131,15 +166,22 @@ def as_queue(place: object) -> Queue:
         return place
     if first_answer(lambda backend: backend.driver_of_queue(place)) is None:
         return default_queue(Device(place))
-    return shared_queue(place)
+    return _wrapping(place)
+
+
+def _wrapping(native: Native) -> Queue:
+    """Our queue for one of another library. Nothing but its arrays and its user keep it."""
+    with _lock:
+        queue = _by_native.get(native) or Queue(native)
+    _core.queue_share(queue._handle)
+    return queue
 
 
 # The cache keeps the object, and so an unreported fault, from one launch to the next.
 @functools.lru_cache(maxsize=64)
 def shared_queue(native: Native) -> Queue:
-    """Our queue for one of another library, which is told of our commands on it."""
-    with _lock:
-        queue = _by_native.get(native) or Queue(native)
+    """For a queue on which another library has arrays. That library is told of our commands."""
+    queue = _wrapping(native)
     queue._share()
     return queue
 

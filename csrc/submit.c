@@ -124,15 +124,26 @@ static void drop_markers(const queue_set *set, numba_rt_event *event)
     }
 }
 
+/* A replay blocks, so only its first command needs this. */
+static void order_consumers(const queue_set *set, const rt_command *command, const char *method)
+{
+    for (size_t i = 0; i < set->count; i++)
+        if (set->queues[i]->consumers && !command->follows)
+            rt_queue_order_consumers(set->queues[i], method);
+}
+
 static numba_rt_event *enqueue(numba_rt_queue *own, const rt_command *command, queue_set *set,
                                bool awaited)
 {
+    order_consumers(set, command, "consumers_go_first");
     for (size_t i = 0; i < set->count; i++)
         pthread_mutex_lock(&set->queues[i]->lock);
     numba_rt_event *event = set->count == 1 ? rt_queue_enqueue(own, command, awaited)
                                             : enqueue_on_all(own, command, set, awaited);
     for (size_t i = 0; i < set->count; i++)
         pthread_mutex_unlock(&set->queues[i]->lock);
+    if (event && !awaited)
+        order_consumers(set, command, "consumers_go_next");
     for (size_t i = 0; i < set->count; i++)
         rt_queue_trim(set->queues[i], MAX_PENDING);
     return event;

@@ -6,6 +6,8 @@
 #include "sycl.h"
 
 #include "dpctl_api.h"
+#include "parameter_types.h"
+#include "stack.h"
 
 enum { ALIGNMENT = 128, BRIEF_COPY = 4 << 20 };
 
@@ -32,6 +34,11 @@ static int enqueue(const rt_command *command, numba_rt_event *event)
 {
     if (fail_if_forked() < 0)
         return -1;
+    const rt_sycl_kernel *kernel =
+        command->kind == RT_LAUNCH ? command->launch.kernel->native : NULL;
+    if (kernel && command->launch.kernel->code &&
+        rt_check_types(&command->launch, kernel->types) < 0)
+        return -1;
     event->brief = is_brief(command, event->queue);
     void **handles = NULL;
     if (command->dependency_count && !(handles = calloc(command->dependency_count, sizeof(void *))))
@@ -50,7 +57,7 @@ static int enqueue(const rt_command *command, numba_rt_event *event)
     if (ok)
         return 0;
     if (event->native) /* the parts that did start still use the command's memory */
-        rt_dpctl.Event_Wait(event->native);
+        rt_call_on_large_stack(rt_dpctl.Event_Wait, event->native);
     static const char *const names[] = {
         [RT_BARRIER] = "a barrier", [RT_COPY] = "a copy", [RT_FILL] = "a fill"};
     return rt_fail(rt_python.backend_error,
@@ -85,7 +92,7 @@ static int wait_for(numba_rt_event *event, bool interruptible)
     void *copy = interruptible ? rt_dpctl.Event_Copy(event->native) : NULL;
     if (copy)
         return rt_block_elsewhere(wait_and_delete, copy);
-    rt_dpctl.Event_Wait(event->native);
+    rt_call_on_large_stack(rt_dpctl.Event_Wait, event->native);
     return 0;
 }
 
@@ -188,8 +195,9 @@ static int build(numba_rt_kernel *kernel, const numba_rt_kernel *sibling)
         return fail_build(kernel);
     }
 
-    *built = (rt_sycl_kernel){handle, bundle, (int64_t)rt_dpctl.Kernel_GetWorkGroupSize(handle),
-                              item_cost};
+    *built = (rt_sycl_kernel){
+        handle, bundle, (int64_t)rt_dpctl.Kernel_GetWorkGroupSize(handle), item_cost, {0}};
+    rt_read_spirv_types(kernel, built->types);
     kernel->native = built;
     kernel->parameter_count = (int64_t)rt_dpctl.Kernel_GetNumArgs(handle) - 2 * kernel->ndim;
     return 0;

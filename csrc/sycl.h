@@ -9,6 +9,7 @@ typedef struct {
     void *handle, *bundle;
     int64_t max_group_size;
     int64_t item_cost; /* instructions for one work-item of a range; zero if unknown */
+    uint8_t types[NUMBA_RT_MAX_ARGS]; /* see parameter_types.h */
 } rt_sycl_kernel;
 
 /* sycl_commands.c */

@@ -16,7 +16,7 @@ from ...errors import BackendError
 from ...runtime import dlpack
 from ...runtime.driver import Code, Driver, LaneLayout, Native, OpenQueue
 from ...runtime.event import Event
-from ...runtime.memory_pool import POOL_SHARE
+from ...runtime.memory_pool import default_limit
 from ...runtime.process import process_lock
 from .machine import code_of, host_cpu
 from .vector_math import library_symbols
@@ -68,7 +68,7 @@ class HostDriver:
             range_group_size=0,
             max_allocation=memory,
             local_memory_size=self.local_memory_size,
-            pool_limit=memory // POOL_SHARE,
+            pool_limit=default_limit(memory, is_hosts=True),
             has_float64=True,
             host_reads_device_memory=True,
             kernels_reach_host_memory=True,
@@ -153,4 +153,4 @@ class HostBackend:
         """No other library has objects of this back end."""
 
     driver_of_queue = adopt_event = view_array = array_like = _not_ours
-    dlpack_queue = usm_type_at = role_of = _not_ours
+    dlpack_queue = consumer = usm_type_at = role_of = _not_ours

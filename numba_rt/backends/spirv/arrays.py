@@ -1,5 +1,6 @@
 """Other libraries' arrays in SYCL memory."""
 
+import ctypes
 import functools
 import importlib
 import sys
@@ -30,15 +31,25 @@ def memory_at(address: int, owner: object) -> Any:
     return as_usm_memory(SimpleNamespace(__sycl_usm_array_interface__=first_byte))
 
 
+def _names_a_queue(owner: Any) -> bool:
+    """The other forms of "syclobj" name a context or a device."""
+    capsule = owner._get_capsule() if hasattr(owner, "_get_capsule") else owner
+    return bool(ctypes.pythonapi.PyCapsule_IsValid(ctypes.py_object(capsule), b"SyclQueueRef"))
+
+
 def read_interface(array: object, interface: dict) -> ForeignArray:
-    from dpctl import SyclQueue
+    from dpctl import SyclQueue, get_device_cached_queue
+    from dpctl.memory import MemoryUSMDevice, MemoryUSMHost, MemoryUSMShared
 
     dtype = np.dtype(interface["typestr"])
     address, flag = interface["data"]
     queue: Native = interface["syclobj"]
+    names_a_queue = _names_a_queue(queue)
     if all(interface["shape"]) or not isinstance(queue, SyclQueue):
         memory = memory_at(address, queue)
         queue = queue if isinstance(queue, SyclQueue) else memory.sycl_queue
+        if not names_a_queue:  # dpctl has made a new one, on which nothing else would be in order
+            queue = get_device_cached_queue((memory.sycl_context, memory.sycl_device))
         usm_type = memory.get_usm_type()
     else:
         usm_type = getattr(array, "usm_type", "device")
@@ -51,7 +62,8 @@ def read_interface(array: object, interface: dict) -> ForeignArray:
         dtype=dtype,
         strides=None if strides is None else tuple(s * dtype.itemsize for s in strides),
         # dpctl.memory's flag means "writable", against the specification.
-        readonly=bool(flag) and not type(array).__module__.startswith("dpctl.memory"),
+        readonly=bool(flag)
+        and not isinstance(array, (MemoryUSMDevice, MemoryUSMHost, MemoryUSMShared)),
     )
     if type(array) in dpnp_classes():
         _trust_struct_if_it_agrees(_usm_ndarray(array), found)

@@ -47,15 +47,23 @@ class _Worker:
                 return
             self._stop()
             self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed by _stop)
-            search_path = os.pathsep.join(map(str, filter(None, sys.path)))
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", Path(__file__).with_name(self._script), *self._arguments()],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=self._errors,
-                env={**os.environ, "PYTHONPATH": search_path},
-                close_fds=False,  # so that it is spawned: a fork disturbs TBB's threads
-            )
+            # Ctrl-C at the terminal reaches a worker too, which takes a while to ignore it.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            try:
+                self._spawn()
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+    def _spawn(self) -> None:
+        search_path = os.pathsep.join(map(str, filter(None, sys.path)))
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", Path(__file__).with_name(self._script), *self._arguments()],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            env={**os.environ, "PYTHONPATH": search_path},
+            close_fds=False,  # so that it is spawned: a fork disturbs TBB's threads
+        )
 
     def _stop(self) -> None:
         if self.process:

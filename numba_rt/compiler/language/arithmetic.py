@@ -12,9 +12,9 @@ from ..overrides import override
 
 _INTEGERS = (types.Integer, types.Integer)
 _COMPLEXES = (types.Complex, types.Complex)
-# Up to here, as in numba, a float's integer power is a product.
-_MAX_MULTIPLIED_EXPONENT = 0x10000
 NEGATIVE_POWER = "an integer to a negative power is no integer; make the base a float"
+# Up to here a float's integer power is a product, whose error stays within OpenCL's 16 ULP.
+_MAX_MULTIPLIED_EXPONENT = 16
 
 
 def _operands(context: Any, builder: Any, signature: Any, args: Any, type_: Any = None) -> list:
@@ -152,24 +152,26 @@ def _integer_power(context: Any, builder: Any, signature: Any, args: Any) -> Any
 
 @override(op.pow, op.ipow, pow, math.pow, on=(types.Float, types.Integer))
 def _float_power(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """As in numba, but a float32 never passes through float64."""
+    """A float32 never passes through float64."""
     base = context.cast(builder, args[0], signature.args[0], signature.return_type)
     negative, exponent = _sign_and_magnitude(context, builder, args[1], signature.args[1])
-    result = cgutils.alloca_once(builder, base.type)
+    result = cgutils.alloca_once_value(builder, base.type(0))
     is_small = builder.icmp_unsigned("<=", exponent, exponent.type(_MAX_MULTIPLIED_EXPONENT))
-    with builder.if_else(is_small) as (small, large):
-        with small:
-            builder.store(_square_and_multiply(builder, base, exponent, builder.fmul), result)
-        with large:
-            # An exponent loses its last bit as a float, so that bit is multiplied in apart.
-            even = builder.uitofp(builder.and_(exponent, exponent.type(-2)), base.type)
-            power = builder.call(
-                builder.module.declare_intrinsic("llvm.pow", [base.type]), [base, even]
-            )
-            odd = builder.trunc(exponent, cgutils.bool_t)
-            builder.store(builder.select(odd, builder.fmul(power, base), power), result)
-    power = builder.load(result)
-    return builder.select(negative, builder.fdiv(base.type(1), power), power)
+    with builder.if_then(is_small):
+        power = _square_and_multiply(builder, base, exponent, builder.fmul)
+        builder.store(builder.select(negative, builder.fdiv(base.type(1), power), power), result)
+    # The reciprocal of a product that overflowed may be a subnormal number.
+    is_lost = builder.and_(negative, builder.fcmp_ordered("==", builder.load(result), base.type(0)))
+    with builder.if_then(builder.or_(builder.not_(is_small), is_lost)):
+        # An exponent loses its last bit as a float, so that bit is multiplied in apart.
+        even = builder.uitofp(builder.and_(exponent, exponent.type(-2)), base.type)
+        even = builder.select(negative, builder.fneg(even), even)
+        power = builder.call(
+            builder.module.declare_intrinsic("llvm.pow", [base.type]), [base, even]
+        )
+        whole = builder.select(negative, builder.fdiv(power, base), builder.fmul(power, base))
+        builder.store(builder.select(builder.trunc(exponent, cgutils.bool_t), whole, power), result)
+    return builder.load(result)
 
 
 @override(op.truediv, op.itruediv, on=_COMPLEXES)

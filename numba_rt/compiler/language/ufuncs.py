@@ -1,5 +1,6 @@
 """NumPy's spellings of the operators that `arithmetic` corrects, and ufuncs that numba errs in."""
 
+import math
 import operator
 from typing import Any
 
@@ -69,3 +70,4 @@ UFUNC_LOOPS[np.fmod]["i"] = _truncated_remainder
 UFUNC_LOOPS[np.lcm].update(dict.fromkeys("iu", _multiple))
 UFUNC_LOOPS[np.spacing]["f"] = _spacing
 UFUNC_LOOPS[np.sign]["u"] = _unsigned_sign
+UFUNC_LOOPS[np.cbrt]["f"] = _as_operator(math.cbrt)

@@ -33,12 +33,24 @@ static long class_of(PyObject *object)
     return result;
 }
 
+/* Compiled code runs only during the capture, so what it makes of a shape stays in the record. */
+static int tell_recorder(rt_array *array)
+{
+    PyObject *result = PyObject_CallMethod(rt_recorder, "measure", "O", array);
+    Py_XDECREF(result);
+    return result ? 0 : -1;
+}
+
 int32_t numba_rt_arraystruct_from_python(void *object, numba_rt_arraystruct *array)
 {
     long array_class = class_of(object);
     rt_array *view = array_class < 0 ? NULL : as_usm_array(object);
     if (!view)
         return -1;
+    if (rt_recorder && tell_recorder(view) < 0) {
+        Py_DECREF(view);
+        return -1;
+    }
     rt_array_describe(view, array);
     array->parent = object;
     NRT_MemInfo *memory = view->meminfo;

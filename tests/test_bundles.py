@@ -341,6 +341,54 @@ def test_arrays_that_only_compiled_code_has_seen_are_compared(device, tmp_path):
     ]
 
 
+def calls_made(function):
+    count = 0
+
+    def note(*event):
+        nonlocal count
+        count += 1
+
+    sys.setprofile(note)
+    try:
+        function()
+    finally:
+        sys.setprofile(None)
+    return count
+
+
+@numba.njit
+def scratch_work(x, count):
+    for _ in range(count):
+        scratch = rt.zeros_like(x)
+        advance[x.size](1.0, x, scratch)
+        rt.ones_like(x)
+
+
+def test_work_grows_in_proportion_to_the_arrays(tmp_path, monkeypatch):
+    def work(count):
+        def record():
+            with rt.capture() as step:
+                scratch_work(x, count)
+                for n in range(count):
+                    advance[2](1.0, rt.Param(f"p{n}", np.full(2, n, float)), np.zeros(2))
+            made.append(step)
+
+        x, made, folder = rt.ones(2, device="host"), [], tmp_path / str(count)
+        stages = (
+            record,
+            lambda: made[0].save(folder),
+            lambda: made.append(rt.Executable.load(folder)),
+            lambda: made.append(made[1].replay()),
+        )
+        counts = np.array([calls_made(stage) for stage in stages])
+        assert made[2].ok and made[2].compared == 4 * count + 1
+        return counts
+
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    work(1)
+    assert (work(80) < 4.2 * work(20)).all()
+
+
 def test_an_unchecked_array_is_taken_again_after_a_replay(tmp_path):
     again, mine = rt.Executable.load(saved(tmp_path)), np.zeros(8, "f4")
     again.check_arrays = False

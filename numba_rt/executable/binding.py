@@ -51,6 +51,7 @@ def capture(
         recorder.queue or queue_of(tuple(arrays)),
         steps,
         values,
+        recorder.fixed_shapes(),
         recorder.held,
     )
     executable._marshal()

@@ -14,7 +14,6 @@ from numba.np.numpy_support import as_dtype, from_dtype
 from numpy.lib import format as npy
 
 from .. import __version__
-from ..compiler import abi
 from ..compiler.descriptions import checked, fields, one_of
 from ..compiler.fingerprint import toolchain_stamp
 from ..compiler.neutral import NeutralModule
@@ -27,7 +26,7 @@ from . import manifest
 from .comparison import Raised
 from .parameters import Reference, Value, Window
 from .snapshot import Buffer, Snapshot, nothing
-from .steps import Argument, Copy, Fill, Launch, Operand, Step, resolved, scalar_bytes, suits
+from .steps import Argument, Copy, Fill, Launch, Operand, Step, leading_parameters, resolved, scalar_bytes, suits
 
 # Of the builtins, the fault record and the fault codes that a stored module relies on.
 _KERNEL_ABI = 1
@@ -48,7 +47,8 @@ class _Describer:
         self._snapshot, self._files = snapshot, files
         self._driver = snapshot.queue.device._driver
         launches = (step for step in snapshot.steps if isinstance(step, Launch))
-        self._programs: list[Any] = list(dict.fromkeys(launch.kernel for launch in launches))
+        programs = dict.fromkeys(launch.kernel for launch in launches)
+        self._programs: dict[Any, int] = {program: n for n, program in enumerate(programs)}
 
     def describe(self) -> dict:
         snapshot, driver = self._snapshot, self._driver
@@ -65,6 +65,7 @@ class _Describer:
             "kernels": [self._kernel(program) for program in self._programs],
             "buffers": [self._buffer(buffer) for buffer in snapshot.buffers],
             "parameters": {name: self._value(value) for name, value in snapshot.values.items()},
+            "fixed_shapes": snapshot.fixed_shapes,
             "steps": [self._step(step) for step in snapshot.steps],
             "raised": snapshot.raised and asdict(snapshot.raised),
             "tolerance": {"rtol": snapshot.rtol, "atol": snapshot.atol},
@@ -120,10 +121,11 @@ class _Describer:
             return {"kind": "fill", "dst": self._value(step.dst), "bytes": step.item.hex()}
         return {
             "kind": "launch",
-            "kernel": self._programs.index(step.kernel),
+            "kernel": self._programs[step.kernel],
             "global_size": step.extents,
             "local_size": step.group,
             "arguments": [self._value(argument.value) for argument in step.arguments],
+            "generated": step.is_generated,
         }
 
 
@@ -170,6 +172,7 @@ class _Restorer:
         outcome = None if raised is None else Raised(*fields(raised, base=str, text=str))
         bounds = fields(tolerance, rtol=object, atol=object)
         rtol, atol = (None if b is None else checked(b, float, "a tolerance") for b in bounds)
+        fixed = checked(self._data.get("fixed_shapes", []), list, "'fixed_shapes'")
         return Snapshot(
             name,
             self._queue,
@@ -180,6 +183,7 @@ class _Restorer:
             outcome,
             rtol,
             atol,
+            [one_of(key, self._values, "a parameter's name") for key in fixed],
         )
 
     def _file(self, name: str) -> bytes:
@@ -284,10 +288,11 @@ class _Restorer:
         module = program.module
         if (len(extents), len(group)) != (module.ndim, module.ndim * module.is_grouped):
             raise ValueError(f"the index space of {program.name} has the wrong rank")
-        pairs = zip(_leading_parameters(module), arguments, strict=True)
+        pairs = zip(leading_parameters(module).values(), arguments, strict=True)
         restored = tuple(self._argument(p, checked(a, dict, "an argument")) for p, a in pairs)
         space = _integers(extents, "an extent"), _integers(group, "an extent")
-        return Launch(program.name, program, *space, restored)
+        is_generated = checked(described.get("generated", False), bool, "'generated'")
+        return Launch(program.name, program, *space, restored, is_generated)
 
     def _argument(self, parameter: Any, described: dict) -> Argument:
         type_, code = parameter.type, ArgType.of(parameter.type)
@@ -311,14 +316,3 @@ class _Restorer:
         if not fits:
             raise ValueError(f"the argument '{parameter.name}' is no {type_}")
         return Argument(parameter.name, code, value)
-
-
-def _leading_parameters(module: NeutralModule) -> list:
-    """Without the extents that follow each array."""
-    leading, remaining = [], iter(module.parameters)
-    for parameter in remaining:
-        leading.append(parameter)
-        if isinstance(type_ := parameter.type, types.Array):
-            for _ in range(abi.extent_count(type_)):
-                next(remaining, None)
-    return leading

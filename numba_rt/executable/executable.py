@@ -21,8 +21,9 @@ from ..runtime.device import Device, numpy_device
 from ..runtime.queue import Queue, as_queue, choose_queue
 from . import bundle, manifest
 from .comparison import Raised, ReplayReport
-from .parameters import Reference, Value, converted, has_same_layout, leaves
+from .parameters import Reference, Value, converted, has_same_layout, leaves, outline_of
 from .profile import Profile, collect_spans
+from .resizing import check_launch
 from .snapshot import Snapshot, named_arrays
 from .steps import Launch, Marshalled, Step, references, scalar_bytes
 
@@ -62,15 +63,23 @@ class Executable:
         return self
 
     @classmethod
-    def _of(cls, name: str, queue: Queue, steps: list[Step], values: Mapping[str, Value]) -> Self:
+    def _of(
+        cls,
+        name: str,
+        queue: Queue,
+        steps: list[Step],
+        values: Mapping[str, Value],
+        fixed_shapes: Iterable[str] = (),
+    ) -> Self:
         self = cls._unfinished()
-        self._finish(name, queue, steps, values)
+        self._finish(name, queue, steps, values, fixed_shapes)
         return self
 
     def _drop(self, refusal: Exception | None) -> None:
         self._refusal = refusal
         self._steps: list[Step] = []
         self._values: dict[str, Value] = {}
+        self._recorded: dict[str, Value] = {}
         self._given: dict[str, object] = {}
         self._marshalled: list[Marshalled] | None = None
         self._commands: list = []
@@ -83,11 +92,17 @@ class Executable:
         queue: Queue,
         steps: list[Step],
         values: Mapping[str, Value],
+        fixed_shapes: Iterable[str],
         held: Iterable[USMArray] = (),
     ) -> None:
         self._drop(None)
         self.name, self._queue = name, queue
         self._steps, self._values, self._held = steps, dict(values), list(held)
+        self._fixed_shapes = set(fixed_shapes)
+        self._recorded = {
+            key: outline_of(value) if isinstance(value, USMArray) else value
+            for key, value in values.items()
+        }
         self._users: dict[str, set[int]] = {name: set() for name in values}
         for position, step in enumerate(steps):
             for reference in references(step):
@@ -247,7 +262,9 @@ class Executable:
         """Bring the commands up to date, or raise and leave all as it was."""
         values = {**self._values, **changes}
         if self._marshalled is None:
-            self._marshalled = [step.marshal(self._queue, values) for step in self._steps]
+            first = [step.marshal(self._queue, values) for step in self._steps]
+            self._check_arrays_suit(values, changes)
+            self._marshalled = first
         else:
             stale = {
                 i
@@ -256,11 +273,26 @@ class Executable:
                 if self._uses_memory(i, name, changes)
             }
             fresh = {i: self._marshal_again(i, values, changes) for i in stale}
+            self._check_arrays_suit(values, changes)
             for position, marshalled in fresh.items():
                 self._marshalled[position] = marshalled
             self._set_scalars(changes)
         self._values = values
         self._commands = [marshalled.commands for marshalled in self._marshalled]
+
+    def _check_arrays_suit(self, values: Mapping[str, Value], changes: Mapping[str, Value]) -> None:
+        """Copies and fills are planned again for other arrays, but the rest stays as recorded."""
+        arrays = {name: value for name, value in changes.items() if isinstance(value, USMArray)}
+        for name, array in arrays.items():
+            if name in self._fixed_shapes and array.shape != self._recorded[name].shape:
+                raise ArgumentError(
+                    f"parameter '{name}' keeps its shape {self._recorded[name].shape}, but got "
+                    f"{array.shape}: compiled code, a slice or a new array may have taken its "
+                    "size during the capture. Capture again for this shape"
+                )
+        for position in sorted({i for name in arrays for i in self._users[name]}):
+            if isinstance(step := self._steps[position], Launch):
+                check_launch(step, self._recorded, values)
 
     def _uses_memory(self, position: int, name: str, changes: Mapping[str, Value]) -> bool:
         return isinstance(changes[name], USMArray) or not isinstance(self._steps[position], Launch)
@@ -326,6 +358,7 @@ class Executable:
             snapshot.raised = Raised.of(error)
             warnings.warn(f"the saved run of {self.name} raises {error!r}", RuntimeWarning, 2)
         snapshot.take_outputs()
+        snapshot.fixed_shapes = sorted(self._fixed_shapes)
         snapshot.rtol, snapshot.atol = (
             None if bound is None else float(bound) for bound in (rtol, atol)
         )
@@ -362,7 +395,7 @@ class Executable:
         is_chosen = device is not None or queue is not None
         home = choose_queue(device, queue) if is_chosen else _recorded_queue(contents, build)
         snapshot = bundle.read(contents, home)
-        self = cls._of(snapshot.name, home, snapshot.steps, snapshot.values)
+        self = cls._of(snapshot.name, home, snapshot.steps, snapshot.values, snapshot.fixed_shapes)
         self._snapshot = snapshot
         if build:
             self._marshal()

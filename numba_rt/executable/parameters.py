@@ -67,6 +67,28 @@ def may_overlap(a: USMArray, b: USMArray) -> bool:
     return np.may_share_memory(a._layout, b._layout)
 
 
+def param_of(array: USMArray) -> Param | None:
+    """The one that it is, or is a view of."""
+    owner = array._owner
+    while isinstance(owner, USMArray):
+        owner = owner._owner
+    return owner if isinstance(owner, Param) else None
+
+
+def root_owner(array: USMArray) -> object:
+    """The object whose memory it views, or None for an allocation of ours."""
+    owner = array._owner
+    while isinstance(owner, USMArray | Param):
+        owner = owner._array if isinstance(owner, Param) else owner._owner
+    return owner
+
+
+def outline_of(array: USMArray) -> USMArray:
+    """It has the same address and layout, and does not keep the memory alive."""
+    layout = numpy_view(address_of(array._layout), array.shape, array.dtype, array.strides)
+    return USMArray._borrowing(None, layout, array.queue, array.usm_type)
+
+
 def leaves(name: str, value: object) -> Iterator[tuple[str, object]]:
     """A tuple's members go by names such as "size[0]" and "point.x"."""
     if not isinstance(value, tuple):

@@ -1,6 +1,7 @@
 """Turns what csrc/recorder.c reports into steps."""
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,7 +18,9 @@ from ..runtime.array import USMArray
 from ..runtime.layout import address_of
 from ..runtime.param import Param, param_at
 from ..runtime.queue import Queue
-from .parameters import Reference, Value, Window, has_same_layout, is_typed, may_overlap
+from .inputs import Inputs
+from .parameters import Reference, Value, Window, has_same_layout, is_typed, param_of
+from .regions import Regions
 from .steps import Argument, Copy, Fill, Launch, Operand, Step
 
 
@@ -29,6 +32,9 @@ class Recorder:
         self.steps: list[Step] = []
         self.held: list[USMArray] = []
         self._params: dict[str, Param] = {}
+        self._measured: set[Param] = set()
+        self._inputs = Inputs()
+        self._typed_memory: defaultdict[int, Regions] = defaultdict(Regions)  # by item size
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[None]:
@@ -37,12 +43,17 @@ class Recorder:
             yield
         finally:
             _core.swap_recorder(outer)
+        self._inputs.check()
 
     def values(self) -> dict[str, Value]:
         return {
             name: param._array if param._storage is None else param._storage[()]
             for name, param in self._params.items()
         }
+
+    def fixed_shapes(self) -> set[str]:
+        """The names of the parameters on whose shapes the recording may rest."""
+        return {n for n, p in self._params.items() if p in self._measured or p._has_bounded_view}
 
     # Called by the runtime
 
@@ -67,18 +78,36 @@ class Recorder:
             )
         space = extents[:ndim], group[:ndim] if group[0] else ()
         arguments = self._arguments(program, slots) if program else self._foreign(slots)
-        self.steps.append(Launch(name, program or kernel, *space, tuple(arguments)))
+        is_generated = program is not None and program.kernel is None
+        self._add(Launch(name, program or kernel, *space, tuple(arguments), is_generated))
 
     def copy(self, dst: USMArray, src: USMArray) -> None:
         _core.keep_commands(_core.copy, (dst, src, (), True))  # raises what the copy would
         dst, src = self._typed(dst), self._typed(src)
-        self.steps.append(Copy(self.operand(_typed_like(dst, src)), self.operand(src)))
+        self._add(Copy(self.operand(_typed_like(dst, src)), self.operand(src)))
 
     def fill(self, dst: USMArray, item: bytes) -> None:
-        self.steps.append(Fill(self.operand(dst), item))
+        self._add(Fill(self.operand(dst), item))
 
     def hold(self, array: USMArray) -> None:
         self.held.append(array)
+
+    def measure(self, array: USMArray) -> None:
+        """Code that runs only now has the array, and may compute anything from its shape."""
+        if (param := param_of(array)) is not None:
+            self._measured.add(param)
+
+    def _add(self, step: Step) -> None:
+        for role, operand in step.operands():
+            if isinstance(operand, Reference):
+                whole = self._params[operand.name]._array
+                operand = operand.window.over(whole) if operand.window else whole
+            is_source = isinstance(step, Copy) and role == "src"
+            user = step.name if isinstance(step, Launch) else f"a {type(step).__name__.lower()}"
+            self._inputs.note(operand, f"'{role}' of {user}", is_source=is_source)
+            if is_typed(operand):
+                self._typed_memory[operand.itemsize].add(operand)
+        self.steps.append(step)
 
     # Arguments
 
@@ -104,10 +133,8 @@ class Recorder:
 
     def operand(self, array: USMArray) -> Operand:
         """A Reference if it is a Param or a view of one. It has a dtype where one is known."""
-        array, owner = self._typed(array), array._owner
-        while isinstance(owner, USMArray):
-            owner = owner._owner
-        if not isinstance(owner, Param):
+        array, owner = self._typed(array), param_of(array)
+        if owner is None:
             return array
         whole = owner._array
         window = Window.of(_typed_like(array, whole), address_of(whole._layout))
@@ -119,11 +146,9 @@ class Recorder:
     def _typed(self, array: USMArray) -> USMArray:
         """With the dtype of what it came from, or that a kernel has given its memory."""
         array = _typed_like(array, array._owner)
-        for step in () if is_typed(array) else reversed(self.steps):
-            for _, other in step.operands():
-                if isinstance(other, USMArray) and is_typed(other) and may_overlap(array, other):
-                    return _typed_like(array, other)
-        return array
+        if is_typed(array):
+            return array
+        return _typed_like(array, self._typed_memory[array.itemsize].find(array))
 
     def reference(self, param: Param, **where: Any) -> Reference:
         if self._params.setdefault(param.name, param) is not param:

@@ -1,5 +1,7 @@
 """An Executable's steps over memory of their own, with that memory's inputs and outputs."""
 
+import bisect
+import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -15,7 +17,8 @@ from ..runtime.layout import address_of
 from ..runtime.queue import Queue
 from ..transfer.copy import assign, to_device
 from .comparison import Mismatch, Raised, mismatches
-from .parameters import Value, Window, is_typed, may_overlap
+from .parameters import Value, Window, is_typed
+from .regions import Regions
 from .steps import Launch, Step, references
 
 _ALIGNMENT = 16
@@ -36,9 +39,9 @@ def named_arrays(steps: Iterable[Step], values: Mapping[str, Value]) -> dict[str
         for role, operand in step.operands()
         if isinstance(operand, USMArray) and operand.size
     ]
-    typed = [*arrays.values(), *(operand for *_, operand in uses if is_typed(operand))]
+    typed = Regions([*arrays.values(), *(operand for *_, operand in uses if is_typed(operand))])
     for number, step, role, operand in sorted(uses, key=lambda use: not isinstance(use[1], Launch)):
-        is_covered = not is_typed(operand) and any(may_overlap(operand, other) for other in typed)
+        is_covered = not is_typed(operand) and typed.find(operand) is not None
         if _key(operand) not in seen and not is_covered:
             choices = [role, f"{step.name}.{role}"] if isinstance(step, Launch) else []
             arrays[next((c for c in choices if c not in arrays), f"{role} of step {number}")] = (
@@ -61,10 +64,6 @@ class Buffer:
     def on(cls, queue: Queue, name: str, inputs: np.ndarray, outputs: Any = None) -> Self:
         return cls(name, to_device(inputs, queue=queue), inputs, outputs)
 
-    def window_of(self, view: USMArray) -> Window | None:
-        window = Window.of(view, address_of(self.array._layout))
-        return window if 0 <= window.offset < self.array.nbytes else None
-
 
 @dataclass
 class Snapshot:
@@ -78,6 +77,7 @@ class Snapshot:
     raised: Raised | None = None
     rtol: float | None = None
     atol: float | None = None
+    fixed_shapes: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, name: str, queue: Queue, steps: list[Step], values: Mapping[str, Value]) -> Self:
@@ -117,8 +117,15 @@ class Snapshot:
 
     def locate(self, view: USMArray) -> tuple[int, Window]:
         """The buffer of a view that is not empty, and its place there."""
-        windows = enumerate(buffer.window_of(view) for buffer in self.buffers)
-        return next((number, window) for number, window in windows if window)
+        place = bisect.bisect_right(self._starts, (address_of(view._layout), len(self.buffers)))
+        start, number = self._starts[place - 1]
+        return number, Window.of(view, start)
+
+    @functools.cached_property
+    def _starts(self) -> list[tuple[int, int]]:
+        """The address and the number of each buffer that has elements, in order."""
+        arrays = enumerate(buffer.array for buffer in self.buffers)
+        return sorted((address_of(array._layout), n) for n, array in arrays if array.size)
 
     def compare(self, rtol: float | None, atol: float | None) -> list[Mismatch]:
         rtol, atol = self.rtol if rtol is None else rtol, self.atol if atol is None else atol

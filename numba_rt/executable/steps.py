@@ -9,6 +9,8 @@ import numpy as np
 from numba.core import types
 
 from .. import _core
+from ..compiler import abi
+from ..compiler.neutral import NeutralModule
 from ..errors import ArgumentError, CompileError, LaunchError
 from ..lowering.c_interface import ArgType
 from ..lowering.program import Program
@@ -98,6 +100,8 @@ class Launch:
     group: tuple[int, ...]
     """Empty for a plain range."""
     arguments: tuple[Argument, ...]
+    is_generated: bool = False
+    """By @dpjit, whose host code chose the arguments to suit the arrays' layouts."""
 
     def operands(self) -> Iterator[tuple[str, Operand]]:
         return ((name, value) for name, code, value in self.arguments if code == ArgType.BUFFER)
@@ -167,6 +171,16 @@ Step = Launch | Copy | Fill
 def references(step: Step) -> Iterator[Reference]:
     named = step.arguments if isinstance(step, Launch) else step.operands()
     return (value for *_, value in named if isinstance(value, Reference))
+
+
+def leading_parameters(module: NeutralModule) -> dict[int, abi.Parameter]:
+    """By their positions, and without the extents that follow each array."""
+    leading, position = {}, 0
+    while position < len(module.parameters):
+        leading[position] = parameter = module.parameters[position]
+        is_array = isinstance(parameter.type, types.Array)
+        position += 1 + (abi.extent_count(parameter.type) if is_array else 0)
+    return leading
 
 
 def array_types(program: Program) -> list[types.Array]:

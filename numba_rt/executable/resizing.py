@@ -1,0 +1,150 @@
+"""Whether a recorded launch still suits its arrays, once a run has given it others."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.core import types
+
+from ..errors import ArgumentError
+from ..lowering.program import Program
+from ..runtime.array import USMArray
+from ..runtime.layout import address_of
+from .parameters import Reference, has_same_layout, may_overlap
+from .steps import Launch, Values, leading_parameters, resolved
+from .usage import usage_of
+
+_AGAIN = "capture or bind it again for these arrays"
+
+
+class _Operand(NamedTuple):
+    name: str
+    recorded: USMArray
+    present: USMArray
+
+
+class _Span(NamedTuple):
+    """How far an array extends along a dimension of the range, and how far the ids go."""
+
+    operand: _Operand
+    recorded: int
+    present: int
+    ids: int
+
+
+def check_launch(launch: Launch, recorded: Values, present: Values) -> None:
+    """Both mappings hold the parameters' values."""
+    program = launch.kernel
+    if not isinstance(program, Program):
+        return
+    operands, numbers = _arguments(launch, program, recorded, present)
+    if launch.is_generated:
+        _check_layouts(launch, operands)
+        _check_overlap(launch, program, operands)
+    elif any(each.recorded.shape != each.present.shape for each in operands.values()):
+        for dimension in range(len(launch.extents)):
+            _check_dimension(launch, program, dimension, operands, numbers)
+
+
+def _arguments(
+    launch: Launch, program: Program, recorded: Values, present: Values
+) -> tuple[dict[int, _Operand], dict[int, int]]:
+    """The arrays, and the present integers with the arrays' extents, by their positions."""
+    operands, numbers = {}, {}
+    leading = leading_parameters(program.module).items()
+    for (position, parameter), (name, _, value) in zip(leading, launch.arguments, strict=True):
+        type_, is_parameter = parameter.type, isinstance(value, Reference)
+        if isinstance(type_, types.Array):
+            name = f"parameter '{value.name}'" if is_parameter else f"'{name}'"
+            operands[position] = _Operand(name, resolved(value, recorded), resolved(value, present))
+            numbers |= dict(enumerate(operands[position].present.shape, position + 1))
+        elif isinstance(type_, types.Integer):
+            number: Any = present[value.name] if is_parameter else np.frombuffer(value, str(type_))
+            numbers[position] = number.item()
+    return operands, numbers
+
+
+# Kernels of the user's. Their ranges were given as numbers, which may have been sizes.
+
+
+def _check_dimension(
+    launch: Launch,
+    program: Program,
+    dimension: int,
+    operands: dict[int, _Operand],
+    numbers: dict[int, int],
+) -> None:
+    usage = usage_of(program)
+    spans = [
+        _span(launch, dimension, operands[sweep.array], sweep.axis)
+        for sweep in sorted(usage.sweeps)
+        if sweep.dimension == dimension
+    ]
+    bounds = [number for position, number in numbers.items() if (dimension, position) in usage.bounds]
+    for span in spans:
+        if span.present < min(span.recorded, span.ids, *bounds):
+            raise _misfit(launch, span, "would go past its end", _AGAIN)
+
+    # If one of the arrays that the range covered still fits it, the range may be that one's size.
+    covered = [span for span in spans if span.recorded <= span.ids]
+    is_outgrown = covered and all(span.present > span.ids for span in covered)
+    if is_outgrown and dimension not in usage.strided:
+        advice = f"pass a slice if that is meant, or else {_AGAIN}"
+        raise _misfit(launch, covered[0], "would cover only part of it", advice)
+
+
+def _span(launch: Launch, dimension: int, operand: _Operand, axis: int) -> _Span:
+    _, recorded, present = operand
+    ids, items = launch.extents[dimension], math.prod(launch.extents)
+    if recorded.shape[axis] != ids and recorded.size == items:  # it is indexed as if it were flat
+        return _Span(operand, recorded.size, present.size, items)
+    return _Span(operand, recorded.shape[axis], present.shape[axis], ids)
+
+
+def _misfit(launch: Launch, span: _Span, outcome: str, advice: str) -> ArgumentError:
+    name, recorded, present = span.operand
+    return ArgumentError(
+        f"{name} was recorded with the shape {recorded.shape}, but got {present.shape}, and "
+        f"{launch.name} keeps its range {launch.extents}, which {outcome}: {advice}"
+    )
+
+
+# Kernels that @dpjit made. Its host code chose their arguments by the arrays that it was given.
+
+
+def _check_layouts(launch: Launch, operands: dict[int, _Operand]) -> None:
+    for name, recorded, present in operands.values():
+        # For a row with gaps, it has chosen the code that takes any stride.
+        takes_any = recorded.ndim == 1 and recorded.strides[0] not in (0, recorded.itemsize)
+        if not (recorded.shape == present.shape if takes_any else has_same_layout(recorded, present)):
+            raise ArgumentError(
+                f"{name} keeps its shape {recorded.shape} and strides {recorded.strides}, for which "
+                f"{launch.name} planned a kernel, but got {present.shape} and {present.strides}: "
+                f"{_AGAIN}"
+            )
+
+
+def _check_overlap(launch: Launch, program: Program, operands: dict[int, _Operand]) -> None:
+    for positions in _new_overlaps(operands):
+        if not usage_of(program).written.isdisjoint(positions):
+            first, second = (operands[position].name for position in positions)
+            raise ArgumentError(
+                f"{first} and {second} overlap, which they did not when {launch.name} planned a "
+                f"kernel for them: {_AGAIN}"
+            )
+
+
+def _new_overlaps(operands: dict[int, _Operand]) -> Iterator[tuple[int, int]]:
+    for (i, a), (j, b) in itertools.combinations(operands.items(), 2):
+        if _are_entangled(a.present, b.present) and not _are_entangled(a.recorded, b.recorded):
+            yield i, j
+
+
+def _are_entangled(a: USMArray, b: USMArray) -> bool:
+    """Whether an element of one is another element of the other."""
+    if not may_overlap(a, b):
+        return False
+    is_aligned = address_of(a._layout) == address_of(b._layout) and a.itemsize == b.itemsize
+    return not (is_aligned and has_same_layout(a, b)) and np.shares_memory(a._layout, b._layout)

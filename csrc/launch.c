@@ -1,5 +1,5 @@
 /* Checks a launch and turns it into a command. */
-#include "runtime.h"
+#include "handles.h"
 
 /* Linear work-item ids are promised to the compiler to lie below this. */
 #define MAX_ITEMS (INT64_C(1) << 56)
@@ -135,6 +135,27 @@ static int read_arguments(rt_command *command, launch_storage *storage, numba_rt
     return check_local_memory(&command->launch);
 }
 
+/* Sets *table and kernel->table, if the kernel has one: see numba_rt/compiler/tables.py. */
+static int find_table(numba_rt_kernel *kernel, numba_rt_queue *queue, const void **table)
+{
+    /* The upload is no part of a capture. */
+    PyObject *recorder = rt_recorder;
+    rt_kept **keeping = rt_keeping;
+    rt_recorder = NULL;
+    rt_keeping = NULL;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *address = PyObject_CallFunction(rt_python.table_address, "sNi", kernel->name,
+                                              rt_queue_object(queue), !!kernel->program);
+    int status = address && rt_as_address(address, table) ? 0 : rt_fail_from_python();
+    Py_XDECREF(address);
+    PyGILState_Release(gil);
+    rt_recorder = recorder;
+    rt_keeping = keeping;
+    if (*table)
+        __atomic_store_n(&kernel->table, *table, __ATOMIC_RELEASE);
+    return status;
+}
+
 static int launch(numba_rt_kernel *kernel, numba_rt_queue *queue, void **args, const int32_t *types,
                   int64_t count, const rt_index_space *space, numba_rt_event *const *dependencies,
                   int64_t dependency_count, numba_rt_event **done)
@@ -143,11 +164,14 @@ static int launch(numba_rt_kernel *kernel, numba_rt_queue *queue, void **args, c
         return rt_fail(rt_python.launch_error,
                        "%s was built for %s, and cannot run on this queue of %s", kernel->name,
                        kernel->device->name, queue->device->name);
+    const void *table = __atomic_load_n(&kernel->table, __ATOMIC_ACQUIRE);
+    if (!table && count != kernel->parameter_count && find_table(kernel, queue, &table) < 0)
+        return -1;
     /* A driver would reuse the previous launch's values for missing arguments. */
-    if (count != kernel->parameter_count)
+    if (count + !!table != kernel->parameter_count)
         return rt_fail(rt_python.launch_error, "%s takes %lld arguments, but got %lld",
-                       kernel->name, (long long)kernel->parameter_count, (long long)count);
-    if (count > NUMBA_RT_MAX_ARGS)
+                       kernel->name, (long long)kernel->parameter_count - !!table, (long long)count);
+    if (count + !!table > NUMBA_RT_MAX_ARGS)
         return rt_fail(rt_python.launch_error, "%s takes %lld arguments; the limit is %d",
                        kernel->name, (long long)count, NUMBA_RT_MAX_ARGS);
     if (kernel->ndim && (kernel->ndim != space->ndim || kernel->grouped != !!space->local[0]))
@@ -165,6 +189,10 @@ static int launch(numba_rt_kernel *kernel, numba_rt_queue *queue, void **args, c
     if (rt_recorder)
         return rt_record_launch(queue, &command, args, types, done);
     int status = read_arguments(&command, &storage, queue, args, types);
+    if (table) {
+        storage.types[count] = NUMBA_RT_ARG_POINTER;
+        storage.values[command.launch.count++] = (uintptr_t)table;
+    }
     if (status == 0)
         status = rt_submit(queue, &command, done);
     rt_fault_release(command.fault);

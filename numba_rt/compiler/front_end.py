@@ -17,6 +17,7 @@ from ..errors import CompileError, KernelHasReturnValueError
 from ..types.index_spaces import NdItemType
 from . import abi, llvm
 from .address_space_checks import check_address_spaces
+from .constant_arrays import tables_of
 from .copy_checks import check_copies
 from .diagnostics import ALLOCATES, Site, refusal
 from .fault_table import FaultTable
@@ -34,6 +35,7 @@ from .neutral import NeutralModule
 from .options import Options
 from .print_formats import RECORD_SIZE
 from .reading import LOOP_FORMS, as_model
+from .tables import Table, resolve_tables
 from .target import TARGET_NAME, DeviceFunction
 
 
@@ -50,6 +52,7 @@ class InlinedKernel:
     parameters: tuple[abi.Parameter, ...]
     library: KernelLibrary
     """That of the entry point."""
+    table: Table | None
 
 
 def inlined_kernel(
@@ -67,7 +70,9 @@ def inlined_kernel(
         library.add_ir_module(_entry_module(result, entry, passed, parameters, options))
     library.add_linking_library(result.library)
     with _blaming(function):
-        return InlinedKernel(_inline(library, entry, function, result.library), parameters, library)
+        module = _inline(library, entry, function, result.library)
+    table = resolve_tables(module.kernel, tables_of(library))
+    return InlinedKernel(module, parameters, library, table)
 
 
 @contextlib.contextmanager
@@ -85,7 +90,7 @@ def compile_kernel(
     """Both signatures start with the item's type. Arguments arrive as `passed` has them, and
     are converted to the types in `inner`, which lacks the item if the function does."""
     inlined, item_type = inlined_kernel(function, passed, inner, options), passed[0]
-    module, library = inlined.module, inlined.library
+    module, library, table = inlined.module, inlined.library, inlined.table
     with _blaming(function):
         resolve_builtins(module.kernel, options)
         check_copies(module, item_type.ndim)
@@ -109,7 +114,7 @@ def compile_kernel(
 
     return NeutralModule(
         name=function.__name__,
-        entry=entry_name(function.__name__, item_type),
+        entry=entry_name(function.__name__, item_type) + (table.suffix if table else ""),
         ndim=item_type.ndim,
         is_grouped=isinstance(item_type, NdItemType),
         parameters=inlined.parameters,
@@ -123,6 +128,7 @@ def compile_kernel(
         annotated_source=annotated_source(function, inner),
         unoptimised=unoptimised,
         optimised=optimised,
+        table=table,
     )
 
 

@@ -1,9 +1,10 @@
 """The neutral module that every back end starts from."""
 
+import base64
 import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
@@ -16,6 +17,7 @@ from .fault_table import ExceptionClass, FaultTable
 from .ir.hidden import PRINTED_OFFSET
 from .parameter_descriptions import describe_parameter, restore_parameter
 from .print_formats import RECORD_SIZE, checked_format
+from .tables import POINTER, Table
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,9 @@ class NeutralModule:
     annotated_source: str
     unoptimised: str
     optimised: str
+    table: Table | None = None
+    """Its large captured arrays. If it has one, the function takes its address after `parameters`,
+    and a back end moves that behind the hidden parameters."""
 
     def describe(self) -> dict:
         """All but the IR texts, as JSON data. Bundles hold it, so keys may only be added.
@@ -56,6 +61,7 @@ class NeutralModule:
         | sites | for a fault code's high field, a site: {function, filename, line, source} |
         | exceptions | for a code's low field, or a whole code, {module, name, base, args} |
         | prints | for the number of a `print` call, its format (see `print_formats`) |
+        | table | only if it has one: its contents, in base64 |
 
         A parameter's kind is "scalar", "local" (with ndim), or "array" (with ndim, layout "C",
         "F" or "A", writable and aligned). A dtype is NumPy's name, or for a record
@@ -63,6 +69,7 @@ class NeutralModule:
         that is an array {dtype, shape}. An exception's base is its nearest builtin class. In its
         args a tuple is a list, and what JSON lacks is replaced by its `str`.
         """
+        table = {"table": base64.b64encode(self.table.contents.data).decode()} if self.table else {}
         return {
             "name": self.name,
             "entry": self.entry,
@@ -74,6 +81,7 @@ class NeutralModule:
             "needs": {key: [site.describe() for site in self.needs[key]] for key in self.needs},
             **self.faults.describe(),
             "prints": {str(n): copy.deepcopy(parts) for n, parts in self.print_formats.items()},
+            **table,
         }
 
     @global_compiler_lock
@@ -95,13 +103,14 @@ class NeutralModule:
             for function in llvm.parse(text).functions
             if not function.is_declaration
         ]
-        if defined != [(module.entry, [_llvm_type(p.type) for p in module.parameters])]:
+        taken = [_llvm_type(p.type) for p in module.parameters] + [POINTER.type] * bool(module.table)
+        if defined != [(module.entry, taken)]:
             raise ValueError(f"the bitcode is not that of {module.entry} with these parameters")
         return replace(module, unoptimised=text, optimised=llvm.simplified(text))
 
     @classmethod
     def from_texts(cls, description: object, classes: list[ExceptionClass], **texts: str) -> Self:
-        """`texts` are the last three fields. Exceptions are looked for among `classes` first."""
+        """`texts` are the source and the two modules. Exceptions are looked for among `classes` first."""
         try:
             name, entry, ndim, is_grouped, parameters = fields(
                 description, name=str, entry=str, ndim=int, is_grouped=bool, parameters=list
@@ -123,10 +132,20 @@ class NeutralModule:
                 },
                 faults=FaultTable.restore(description, classes),
                 print_formats={n: checked_format(f) for n, f in numbered(prints).items()},
+                table=_restored_table(description, entry),
                 **texts,
             )
         except (ValueError, RecursionError) as error:
             raise ValueError(f"a kernel's description is malformed: {error}") from None
+
+
+def _restored_table(description: Any, entry: str) -> Table | None:
+    if "table" not in description:
+        return None
+    table = Table.of(base64.b64decode(*fields(description, table=str)))
+    if not entry.endswith(table.suffix):
+        raise ValueError(f"the table is not that of {entry}")
+    return table
 
 
 def _llvm_type(type_: types.Type) -> str | None:

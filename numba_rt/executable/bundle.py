@@ -1,5 +1,6 @@
 """A snapshot as a bundle, and back. docs/bundle-format.md describes the format."""
 
+import base64
 import io
 import os
 from collections.abc import Sequence
@@ -74,9 +75,11 @@ class _Describer:
     def _kernel(self, program: Program) -> dict:
         code, add = program.code_for(self._driver), self._files.add
         stem = "batch" if code.entry else program.name
+        table = program.module.table
         return {
             "abi": _KERNEL_ABI,
-            "module": program.module.describe(),
+            "module": replace(program.module, table=None).describe(),
+            "table": table and add("table", ".bin", table.contents.data),
             "options": program.options,
             "bitcode": add(program.name, ".bc", program.module.bitcode()),
             "code": {
@@ -199,6 +202,9 @@ class _Restorer:
         binary, llvm, entry, build_options = fields(
             code, binary=str, llvm=str, entry=str, options=str
         )
+        if (table := described.get("table")) is not None:
+            contents = self._file(checked(table, str, "'table'"))
+            description = description | {"table": base64.b64encode(contents).decode()}
         module, text = (
             NeutralModule.restore(description, self._file(bitcode)),
             self._file(llvm).decode(),

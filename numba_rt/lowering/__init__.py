@@ -1,3 +1,3 @@
 """RTContext, and the lowering of compiled host code, which uses it."""
 
-from . import boxing, creation, launch, local_memory, parallel, ranges  # noqa: F401 (they register)
+from . import boxing, creation, launch, local_memory, parallel, ranges, tables  # noqa: F401 (they register)

@@ -26,7 +26,7 @@ class Program:
     def __init__(
         self, name: str, signature: tuple, module: NeutralModule, *, cache: bool = False
     ) -> None:
-        if len(module.parameters) > _MAX_SLOTS:
+        if len(module.parameters) + bool(module.table) > _MAX_SLOTS:
             raise ArgumentError(
                 f"{name}: the arguments need more than {_MAX_SLOTS} parameter slots "
                 "(an array takes one, and up to two more for each dimension)"

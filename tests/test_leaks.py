@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import itertools
 import sys
 
 import numba
@@ -167,3 +168,118 @@ def test_every_kind_of_statement_that_fails(debug):
         for how in range(1, 6):
             with pytest.raises((ValueError, TypeError)):
                 fail(x, how)
+
+
+def pieces(x, divisor):
+    kept, values = rt.ones_like(x), np.ones(3)
+    for start in range(3):
+        fresh = rt.zeros_like(x)
+        yield kept
+        yield fresh[start // divisor :]
+        yield x[: values.size]
+
+
+def sizes(generator):
+    return [piece.size for piece in generator]
+
+
+@pytest.mark.parametrize(
+    "jit",
+    [numba.njit, rt.dpjit, numba.njit(debug=True), numba.njit(nogil=True)],
+    ids=["njit", "dpjit", "debug", "nogil"],
+)
+def test_a_generator_that_is_finished_abandoned_or_fails(jit):
+    compiled, x = jit(pieces), rt.ones(4, device="host")
+    assert sizes(compiled(x, 1)) == sizes(pieces(x, 1))
+    with nothing_leaks(x):
+        for count in range(11):
+            taken = list(itertools.islice(compiled(x, 1), count))
+            assert [float(piece[0]) for piece in taken] == ([1, 0, 1] * 3)[:count]
+        del taken
+
+    failing, finished = compiled(rt.ones_like(x), 0), compiled(rt.ones_like(x), 1)
+    used = x.device.memory_pool.statistics().used_bytes
+    with pytest.raises(ZeroDivisionError):
+        sizes(failing)
+    assert sizes(failing) == [] and len(sizes(finished)) == 9
+    gc.collect()
+    assert x.device.memory_pool.statistics().used_bytes == used - 2 * 256
+
+
+def test_generators_in_compiled_code(device):
+    inner = numba.njit(pieces)
+    forwarded = numba.njit(lambda x, divisor: inner(x[1:], divisor))
+
+    @numba.njit
+    def outer(x, divisor):
+        for number, piece in enumerate(forwarded(x, divisor)):
+            yield number, piece[:]
+
+    @numba.njit
+    def consume(x, divisor, count):
+        total = 0
+        for _ in range(2):
+            total += next(inner(x, 1)).size
+            for number, piece in outer(rt.empty_like(x), divisor):
+                if number == count:
+                    break
+                total += piece.size // (count - 5)
+        return total
+
+    x = rt.ones(4, device=device)
+    assert consume(x, 1, 6) == 8 + 2 * sum(sizes(pieces(x[1:], 1))[:6])
+    assert sizes(forwarded(x, 1)) == sizes(pieces(x[1:], 1))
+    next(outer(x, 1))
+    with nothing_leaks(x):
+        for count in (0, 2, 99):
+            consume(x, 1, count)
+        next(outer(x, 1)), next(forwarded(x, 1)), outer(x, 1)
+        for divisor, count in ((0, 9), (1, 5)):
+            with pytest.raises(ZeroDivisionError):
+                consume(x, divisor, count)
+
+
+def test_a_parallel_function_that_fails():
+    @numba.njit(parallel=True)
+    def run(x, failing, size):
+        kept, total = rt.ones_like(x), 0
+        values = np.ones(8) + np.ones(size)
+        for i in numba.prange(8):
+            own = rt.zeros_like(kept)
+            for j in numba.prange(2):
+                add[1](kept, rt.zeros_like(own), int(2 * i + j != failing))
+            total += own.size + int(values[i])
+        return total + kept.size // (failing + 2) + values.sum()
+
+    @numba.njit
+    def catching(x, failing):
+        try:
+            return run(x, failing, 8)
+        except Exception:
+            return -1
+
+    x = rt.ones(4, device="host")
+    assert (catching(x, -1), catching(x, 15)) == (8 * 6 + 4 + 16, -1)
+    with nothing_leaks(x):
+        for failing in range(16):  # on each of the threads
+            with pytest.raises(IndexError, match="over the limit"):
+                run(x, failing, 8)
+        with pytest.raises(ZeroDivisionError):
+            run(x, -2, 8)
+        with pytest.raises((AssertionError, ValueError)):
+            run(x, -1, 3)
+
+
+def test_a_parallel_generator():
+    @numba.njit(parallel=True)
+    def filled(x):
+        y = rt.empty_like(x)
+        for value in range(3):
+            for i in numba.prange(len(y)):
+                y[i] = value
+            yield y
+
+    x = rt.ones(4, device="host")
+    assert [float(y[3]) for y in filled(x)] == [0, 1, 2]
+    with nothing_leaks(x):
+        next(filled(x))

@@ -170,7 +170,8 @@ static int launch(numba_rt_kernel *kernel, numba_rt_queue *queue, void **args, c
     /* A driver would reuse the previous launch's values for missing arguments. */
     if (count + !!table != kernel->parameter_count)
         return rt_fail(rt_python.launch_error, "%s takes %lld arguments, but got %lld",
-                       kernel->name, (long long)kernel->parameter_count - !!table, (long long)count);
+                       kernel->name, (long long)kernel->parameter_count - !!table,
+                       (long long)count);
     if (count + !!table > NUMBA_RT_MAX_ARGS)
         return rt_fail(rt_python.launch_error, "%s takes %lld arguments; the limit is %d",
                        kernel->name, (long long)count, NUMBA_RT_MAX_ARGS);

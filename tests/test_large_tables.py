@@ -44,9 +44,9 @@ def arrays(device):
         lambda places, out: rt.call_kernel_async(look_up, 4, [], places, out),
         numba.njit(lambda places, out: look_up[4](places, out), nogil=True),
         lambda *arrays: rt.kernel(look_up.py_func, cache=False).bind(4, *arrays).run(),
-        lambda *arrays: rt.compile_batch([(look_up, 0, *arrays), (look_up, 4, *arrays)])
-        .link()[1]
-        .run(),
+        lambda *arrays: (
+            rt.compile_batch([(look_up, 0, *arrays), (look_up, 4, *arrays)]).link()[1].run()
+        ),
     ],
     ids=["python", "async", "njit", "bind", "batch"],
 )
@@ -56,15 +56,17 @@ def test_every_way_to_launch(arrays, run):
 
 
 def test_the_code_holds_only_small_tables(arrays):
-    small = np.arange(1000.0) + 0.5
+    small = np.arange(8000.0) + 0.5
 
     @rt.kernel
     def mixed(item, places, out):
-        out[0] = small[places[1]] + len(SQUARES)
+        out[0] = small[places[3]] + len(SQUARES)
 
     assert len(look_up.compile_for(4, *arrays).binary) < 20_000
     neutral = mixed.compile_for(1, *arrays).stages["neutral_llvm"]
-    assert "constant [8000 x i8]" in neutral and "hidden.table" not in neutral
+    assert "constant [64000 x i8]" in neutral and "hidden.table" not in neutral
+    mixed[1](*arrays)
+    assert float(arrays[1][0]) == small[-1] + len(SQUARES)
     with pytest.raises(ValueError, match="too many"):
         look_up[101](*(rt.zeros(101, a.dtype, queue=a.queue) for a in arrays))
 

@@ -103,14 +103,16 @@ class NeutralModule:
             for function in llvm.parse(text).functions
             if not function.is_declaration
         ]
-        taken = [_llvm_type(p.type) for p in module.parameters] + [POINTER.type] * bool(module.table)
+        taken = [_llvm_type(p.type) for p in module.parameters] + [POINTER.type] * bool(
+            module.table
+        )
         if defined != [(module.entry, taken)]:
             raise ValueError(f"the bitcode is not that of {module.entry} with these parameters")
         return replace(module, unoptimised=text, optimised=llvm.simplified(text))
 
     @classmethod
     def from_texts(cls, description: object, classes: list[ExceptionClass], **texts: str) -> Self:
-        """`texts` are the source and the two modules. Exceptions are looked for among `classes` first."""
+        """`texts` are the fields of text. Exceptions are looked for among `classes` first."""
         try:
             name, entry, ndim, is_grouped, parameters = fields(
                 description, name=str, entry=str, ndim=int, is_grouped=bool, parameters=list

@@ -62,11 +62,11 @@ def resolve_tables(function: Function, known: Mapping[str, Table]) -> Table | No
     """Replaces the calls of `ADDRESS`, and gives the table that the function now takes, if any."""
     used = {operand for instruction in function.instructions() for operand in instruction.operands}
     calls = (i for i in function.instructions() if i.calls(ADDRESS) and i.result in used)
-    pieces, offsets, size = [], {}, 0
+    joined, offsets = bytearray(), {}
     for name in sorted({call.detail for call in calls}):
-        contents = known[name.removeprefix(ADDRESS)].contents
-        pieces += [bytes(gap := -size % _ALIGNMENT), contents.data]
-        offsets[name], size = size + gap, size + gap + contents.size
+        joined += bytes(-len(joined) % _ALIGNMENT)
+        offsets[name] = len(joined)
+        joined += known[name.removeprefix(ADDRESS)].contents.data
 
     def resolve(builder: Builder, call: Instruction) -> Value | bool | None:
         if not call.calls(ADDRESS):
@@ -79,7 +79,7 @@ def resolve_tables(function: Function, known: Mapping[str, Table]) -> Table | No
     rewrite(function, resolve)
     if not offsets:
         return None
-    table = Table.of(b"".join(pieces))
+    table = Table.of(joined)
     function.parameters.append(POINTER)
     function.name += table.suffix
     return table

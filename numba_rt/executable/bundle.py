@@ -27,7 +27,18 @@ from . import manifest
 from .comparison import Raised
 from .parameters import Reference, Value, Window
 from .snapshot import Buffer, Snapshot, nothing
-from .steps import Argument, Copy, Fill, Launch, Operand, Step, leading_parameters, resolved, scalar_bytes, suits
+from .steps import (
+    Argument,
+    Copy,
+    Fill,
+    Launch,
+    Operand,
+    Step,
+    leading_parameters,
+    resolved,
+    scalar_bytes,
+    suits,
+)
 
 # Of the builtins, the fault record and the fault codes that a stored module relies on.
 _KERNEL_ABI = 1

@@ -52,7 +52,8 @@ def _arguments(
     launch: Launch, program: Program, recorded: Values, present: Values
 ) -> tuple[dict[int, _Operand], dict[int, int]]:
     """The arrays, and the present integers with the arrays' extents, by their positions."""
-    operands, numbers = {}, {}
+    operands: dict[int, _Operand] = {}
+    numbers: dict[int, int] = {}
     leading = leading_parameters(program.module).items()
     for (position, parameter), (name, _, value) in zip(leading, launch.arguments, strict=True):
         type_, is_parameter = parameter.type, isinstance(value, Reference)
@@ -82,7 +83,9 @@ def _check_dimension(
         for sweep in sorted(usage.sweeps)
         if sweep.dimension == dimension
     ]
-    bounds = [number for position, number in numbers.items() if (dimension, position) in usage.bounds]
+    bounds = [
+        number for position, number in numbers.items() if (dimension, position) in usage.bounds
+    ]
     for span in spans:
         if span.present < min(span.recorded, span.ids, *bounds):
             raise _misfit(launch, span, "would go past its end", _AGAIN)
@@ -118,11 +121,13 @@ def _check_layouts(launch: Launch, operands: dict[int, _Operand]) -> None:
     for name, recorded, present in operands.values():
         # For a row with gaps, it has chosen the code that takes any stride.
         takes_any = recorded.ndim == 1 and recorded.strides[0] not in (0, recorded.itemsize)
-        if not (recorded.shape == present.shape if takes_any else has_same_layout(recorded, present)):
+        if not (
+            recorded.shape == present.shape if takes_any else has_same_layout(recorded, present)
+        ):
             raise ArgumentError(
-                f"{name} keeps its shape {recorded.shape} and strides {recorded.strides}, for which "
-                f"{launch.name} planned a kernel, but got {present.shape} and {present.strides}: "
-                f"{_AGAIN}"
+                f"{name} keeps its shape {recorded.shape} and strides {recorded.strides}, for "
+                f"which {launch.name} planned a kernel, but got {present.shape} and "
+                f"{present.strides}: {_AGAIN}"
             )
 
 

@@ -13,7 +13,7 @@ from ..lowering.program import Program
 from ..runtime.array import USMArray
 from ..runtime.layout import address_of
 from .parameters import Reference, has_same_layout, may_overlap
-from .steps import Launch, Values, leading_parameters, resolved
+from .steps import Launch, Values, leading_parameters, references, resolved
 from .usage import usage_of
 
 _AGAIN = "capture or bind it again for these arrays"
@@ -37,13 +37,14 @@ class _Span(NamedTuple):
 def check_launch(launch: Launch, recorded: Values, present: Values) -> None:
     """Both mappings hold the parameters' values."""
     program = launch.kernel
-    if not isinstance(program, Program):
+    is_resized = any(recorded[r.name].shape != present[r.name].shape for r in references(launch))
+    if not isinstance(program, Program) or not (is_resized or launch.is_generated):
         return
     operands, numbers = _arguments(launch, program, recorded, present)
     if launch.is_generated:
         _check_layouts(launch, operands)
         _check_overlap(launch, program, operands)
-    elif any(each.recorded.shape != each.present.shape for each in operands.values()):
+    else:
         for dimension in range(len(launch.extents)):
             _check_dimension(launch, program, dimension, operands, numbers)
 

@@ -15,7 +15,7 @@ static const struct {
     HOOK(scalar_types),   HOOK(event_class),          HOOK(event_handles), HOOK(range_class),
     HOOK(nd_range_class), HOOK(local_accessor_class), HOOK(array_class),   HOOK(layout_class),
     HOOK(param_class),    HOOK(collect_spans),        HOOK(array_type),    HOOK(class_number),
-    HOOK(array_of_class),
+    HOOK(array_of_class), HOOK(table_address),
 };
 
 static PyObject *set_hook(PyObject *Py_UNUSED(module), PyObject *args)

@@ -232,6 +232,7 @@ struct numba_rt_kernel {
     int64_t parameter_count; /* without those that the back end supplies */
     int64_t ndim;            /* zero for foreign code, which runs on any index space */
     bool grouped;
+    const void *table; /* of its large captured arrays, once a launch has needed it; or NULL */
     numba_rt_program *program; /* NULL for one that was built from its binary */
     numba_rt_kernel *next;
 };
@@ -250,7 +251,7 @@ struct numba_rt_program {
 typedef struct {
     PyObject *argument_error, *backend_error, *capture_error, *launch_error;
     PyObject *as_queue, *numpy_queue, *asarray, *view_like;
-    PyObject *find_program, *copy_program, *param_class, *collect_spans;
+    PyObject *find_program, *copy_program, *param_class, *collect_spans, *table_address;
     PyObject *ndarray, *dtype_class, *scalar_types;
     PyObject *class_number, *array_of_class;
     PyObject *event_class, *event_handles;

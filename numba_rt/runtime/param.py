@@ -9,10 +9,23 @@ from .. import _core
 from ..errors import ArgumentError
 from .array import USMArray
 from .creation import StandIn, dtype_problem, view_of
-from .layout import address_of
+from .layout import Layout, address_of
 
 # By each address at which a launch reads a part of a scalar.
 _by_address: weakref.WeakValueDictionary[int, "Param"] = weakref.WeakValueDictionary()
+
+
+class _ParamLayout(Layout):
+    """Tells `param[:8]` from `param[:]`, which are the same view while it has eight elements."""
+
+    param: Any = None
+
+    def __getitem__(self, key: Any) -> Any:
+        view: Any = super().__getitem__(key)
+        if self.param is not None and view.shape == self.shape:
+            view.param = self.param
+            self.param._has_bounded_view |= any(part not in (..., slice(None)) for part in key)
+        return view
 
 
 class Param(StandIn):
@@ -26,6 +39,7 @@ class Param(StandIn):
             raise ArgumentError(f"a Param's name is a string, not {name!r}")
         refuse_fleeting(name, value)
         self._name, self._given = name, value
+        self._has_bounded_view = False
         self._storage: Any = None  # csrc/marshal.c reads it
         if isinstance(value, int | float | complex | np.number | np.bool_):
             self._storage = np.array(value)
@@ -51,7 +65,9 @@ class Param(StandIn):
     def _as_array(self) -> USMArray:
         """A view whose memory names this as its owner, as do all views of that one."""
         array = self._array
-        return USMArray._borrowing(self, array._layout, array.queue, array.usm_type)
+        layout = array._layout.view(_ParamLayout)
+        layout.param = self
+        return USMArray._borrowing(self, layout, array.queue, array.usm_type)._view(layout)
 
     def __getitem__(self, key: Any) -> USMArray:
         """A view that follows the parameter."""

@@ -78,15 +78,18 @@ def done(length):
     return [3] * length + [0] * (32 - length)
 
 
-@pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)
-def test_another_length_is_refused_live_and_loaded(device, make, tmp_path):
-    live = make(rt.ones(8, device=device), rt.zeros(8, device=device))
+@pytest.mark.parametrize("name", MAKERS)
+def test_another_length_live_and_loaded(device, name, tmp_path):
+    """A range that the user gave stays as given, and so may cover the start of a longer array."""
+    is_compiled = name in ("expression", "loop", "njit")
+    live = MAKERS[name](rt.ones(8, device=device), rt.zeros(8, device=device))
     live.save(tmp_path)
     for step in (live, rt.Executable.load(tmp_path), rt.Executable.load(tmp_path, build=False)):
-        for length in (0, 1, 7, 9, 16):
+        for length in (0, 1, 7, 9, 16) if is_compiled else (0, 1, 7):
             with pytest.raises(rt.LaunchError, match=rf"parameter '[xy]' .*\(8,\).*\({length},\)"):
                 run_with(step, length)
         assert step.runs == 0 and run_with(step, 8) == done(8)
+        assert is_compiled or run_with(step, 16) == done(8)
 
 
 def test_a_guarded_kernel_takes_what_its_range_covers(device):
@@ -94,8 +97,6 @@ def test_a_guarded_kernel_takes_what_its_range_covers(device):
     step = guarded.bind(rt.NdRange(16, 4), x, x)
     for length in (3, 16, 0, 10):
         assert run_with(step, length) == done(length)
-    with pytest.raises(rt.LaunchError, match="would cover only part of it"):
-        run_with(step, 17)
     with pytest.raises(rt.LaunchError, match=r"parameter 'y' .* would go past its end"):
         step.run(y=x[:9])
     assert run_with(counted.bind(10, x, x, 10), 4, n=4) == done(4)
@@ -128,7 +129,7 @@ def test_only_the_axes_that_the_range_runs_along_are_held(make):
     for inner in (2, 9):
         step.run(a=make((4, inner)), b=make((inner, 4)))
         assert (c == inner).all()
-    for wrong in ({"a": (3, 9)}, {"b": (9, 3)}, {"c": (4, 3)}, {"a": (5, 9), "c": (5, 4)}):
+    for wrong in ({"a": (3, 9)}, {"b": (9, 3)}, {"c": (4, 3)}):
         with pytest.raises(rt.LaunchError, match=r"keeps its range \(4, 4\)"):
             step.run({name: make(shape) for name, shape in wrong.items()})
 
@@ -141,9 +142,8 @@ def test_an_array_that_is_indexed_as_if_flat():
     step = clear.bind(12, np.ones((3, 4)))
     step.run(x=(other := np.ones((6, 2))))
     assert not other.any()
-    for shape in ((2, 4), (4, 4)):
-        with pytest.raises(rt.LaunchError, match="keeps its range"):
-            step.run(x=np.ones(shape))
+    with pytest.raises(rt.LaunchError, match="keeps its range"):
+        step.run(x=np.ones((2, 4)))
 
 
 def test_a_table_may_have_any_length():

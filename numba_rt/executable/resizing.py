@@ -89,14 +89,12 @@ def _check_dimension(
     ]
     for span in spans:
         if span.present < min(span.recorded, span.ids, *bounds):
-            raise _misfit(launch, span, "would go past its end", _AGAIN)
-
-    # If one of the arrays that the range covered still fits it, the range may be that one's size.
-    covered = [span for span in spans if span.recorded <= span.ids]
-    is_outgrown = covered and all(span.present > span.ids for span in covered)
-    if is_outgrown and dimension not in usage.strided:
-        advice = f"pass a slice if that is meant, or else {_AGAIN}"
-        raise _misfit(launch, covered[0], "would cover only part of it", advice)
+            name, before, now = span.operand
+            raise ArgumentError(
+                f"{name} was recorded with the shape {before.shape}, but got {now.shape}, and "
+                f"{launch.name} keeps its range {launch.extents}, which would go past its end: "
+                f"{_AGAIN}"
+            )
 
 
 def _span(launch: Launch, dimension: int, operand: _Operand, axis: int) -> _Span:
@@ -105,14 +103,6 @@ def _span(launch: Launch, dimension: int, operand: _Operand, axis: int) -> _Span
     if recorded.shape[axis] != ids and recorded.size == items:  # it is indexed as if it were flat
         return _Span(operand, recorded.size, present.size, items)
     return _Span(operand, recorded.shape[axis], present.shape[axis], ids)
-
-
-def _misfit(launch: Launch, span: _Span, outcome: str, advice: str) -> ArgumentError:
-    name, recorded, present = span.operand
-    return ArgumentError(
-        f"{name} was recorded with the shape {recorded.shape}, but got {present.shape}, and "
-        f"{launch.name} keeps its range {launch.extents}, which {outcome}: {advice}"
-    )
 
 
 # Kernels that @dpjit made. Its host code chose their arguments by the arrays that it was given.

@@ -41,8 +41,6 @@ class Usage:
     sweeps: set[Sweep] = field(default_factory=set)
     bounds: set[tuple[int, int]] = field(default_factory=set)
     """Each is a dimension, and the position of a parameter that its id is compared with."""
-    strided: set[int] = field(default_factory=set)
-    """The dimensions in which a loop steps from the id by the range's size."""
     written: set[int] = field(default_factory=set)
     """The positions of arrays."""
 
@@ -68,9 +66,6 @@ def _read(program: Program) -> Usage:
             symbols = _symbols(frozenset().union(*operands))
             positions = [symbol for symbol in symbols if isinstance(symbol, int)]
             usage.bounds |= {(d, position) for d in _ids(symbols) for position in positions}
-        elif instruction.opcode == "phi":
-            terms = frozenset().union(*operands)
-            usage.strided |= {d for d in _ids(_symbols(terms)) if _steps_by_size(terms, d)}
         elif instruction.opcode in ("load", "store", "atomicrmw", "cmpxchg", "call"):
             for terms in operands:
                 for array in arrays.keys() & _symbols(terms):
@@ -85,10 +80,6 @@ def _symbols(terms: Terms) -> frozenset[Symbol]:
 
 def _ids(symbols: frozenset[Symbol]) -> list[int]:
     return [dimension for dimension in range(3) if ("id", dimension) in symbols]
-
-
-def _steps_by_size(terms: Terms, dimension: int) -> bool:
-    return any(("size", dimension) in term and not _ids(term) for term in terms)
 
 
 def _sweeps(address: Terms, array: int, type_: types.Array) -> Iterator[Sweep]:

@@ -34,6 +34,8 @@ numba_rt_event *rt_event_new(numba_rt_queue *queue, const rt_command *command, b
     for (size_t i = 0; i < command->dependency_count; i++)
         rt_event_retain(*held++ = command->dependencies[i]);
     rt_fault_retain(event->fault = command->fault);
+    if (command->kind == RT_LAUNCH && !awaited)
+        event->program = rt_program_retain(command->launch.kernel->program);
     return event;
 }
 
@@ -64,6 +66,8 @@ void rt_event_drop_held(numba_rt_event *event)
         rt_meminfo_release(*held++);
     for (; event->dependency_count; event->dependency_count--)
         numba_rt_event_release(*held++);
+    rt_program_release(event->program);
+    event->program = NULL;
 }
 
 void numba_rt_event_release(numba_rt_event *event)
@@ -76,8 +80,7 @@ void numba_rt_event_release(numba_rt_event *event)
         event->backend->close_event(event);
         rt_restore_gil(gil);
     }
-    if (event->span)
-        free(event->span);
+    rt_span_free(event->span);
     rt_fault_release(event->fault);
     numba_rt_queue_release(event->queue);
     free(event);

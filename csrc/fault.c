@@ -89,7 +89,7 @@ rt_fault *rt_fault_new(numba_rt_queue *queue, numba_rt_program *program,
     fault->reported = fault->flushed = false;
     fault->record->codes[0] = fault->record->codes[1] = 0;
     fault->record->printed_words = 0;
-    fault->program = program;
+    fault->program = rt_program_retain(program);
     fault->space = *space;
     strcpy(fault->label, queue->label);
     return fault;
@@ -109,6 +109,7 @@ void rt_fault_release(rt_fault *fault)
 {
     if (!fault || --fault->references)
         return;
+    rt_program_release(fault->program);
     pthread_mutex_lock(&spares_lock);
     fault->next_spare = spares;
     spares = fault;

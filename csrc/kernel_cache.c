@@ -1,14 +1,30 @@
 /* The process-wide cache of built kernels.
  *
- * Nothing is evicted: Intel's driver keeps a build's memory even after its
- * kernel is deleted. Entries never change once listed, so look-ups take no lock.
+ * Each look-up counts as a use. A program ends its uses when it is freed; other callers never do.
  */
 #include "runtime.h"
 
 enum { BUCKETS = 1024 };
 
-static numba_rt_kernel *_Atomic buckets[BUCKETS];
+typedef struct entry {
+    numba_rt_kernel kernel;
+    int64_t uses;
+    struct entry *sibling; /* whose module it shares, and of which it is a use; or NULL */
+} entry;
+
+static numba_rt_kernel *buckets[BUCKETS];
 static atomic_llong kernel_count;
+/* Of the buckets and of the uses. Its holder waits for nothing else. */
+static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock(void) { pthread_mutex_lock(&cache_lock); }
+
+static void unlock(void) { pthread_mutex_unlock(&cache_lock); }
+
+__attribute__((constructor)) static void hold_across_forks(void)
+{
+    pthread_atfork(lock, unlock, unlock);
+}
 
 static bool is_same_module(const numba_rt_kernel *a, const numba_rt_kernel *b)
 {
@@ -17,34 +33,67 @@ static bool is_same_module(const numba_rt_kernel *a, const numba_rt_kernel *b)
            !memcmp(a->code, b->code, a->size);
 }
 
-static numba_rt_kernel *find(numba_rt_kernel *entry, const numba_rt_kernel *key)
+/* The link to the entry for a key, or with `any_name` to one of its module. It may hold NULL. */
+static numba_rt_kernel **find(const numba_rt_kernel *key, bool any_name)
 {
-    while (entry && (strcmp(entry->name, key->name) || !is_same_module(entry, key)))
-        entry = entry->next;
-    return entry;
+    numba_rt_kernel **link = &buckets[(uint64_t)key->hash % BUCKETS];
+    while (*link &&
+           !((any_name || !strcmp((*link)->name, key->name)) && is_same_module(*link, key)))
+        link = &(*link)->next;
+    return link;
 }
 
-static const numba_rt_kernel *find_sibling(const numba_rt_kernel *entry, const numba_rt_kernel *key)
+static entry *use(const numba_rt_kernel *key, bool any_name)
 {
-    while (entry && !is_same_module(entry, key))
-        entry = entry->next;
-    return entry;
+    lock();
+    entry *found = (entry *)*find(key, any_name);
+    if (found)
+        found->uses++;
+    unlock();
+    return found;
 }
 
 /* One block that holds the entry and its own copy of the key. */
-static numba_rt_kernel *copy_key(const numba_rt_kernel *key, const numba_rt_kernel *sibling)
+static entry *new_entry(const numba_rt_kernel *key, entry *sibling)
 {
     size_t name_size = strlen(key->name) + 1, options_size = strlen(key->options) + 1;
     size_t code_size = sibling ? 0 : key->size;
-    numba_rt_kernel *kernel = malloc(sizeof *kernel + code_size + name_size + options_size);
-    if (!kernel)
+    entry *self = malloc(sizeof *self + code_size + name_size + options_size);
+    if (!self)
         return NULL;
-    char *tail = (char *)(kernel + 1);
-    *kernel = *key;
-    kernel->code = sibling ? sibling->code : memcpy(tail, key->code, code_size);
-    kernel->name = memcpy(tail + code_size, key->name, name_size);
-    kernel->options = memcpy(tail + code_size + name_size, key->options, options_size);
-    return kernel;
+    char *tail = (char *)(self + 1);
+    *self = (entry){*key, 1, sibling};
+    self->kernel.code = sibling ? sibling->kernel.code : memcpy(tail, key->code, code_size);
+    self->kernel.name = memcpy(tail + code_size, key->name, name_size);
+    self->kernel.options = memcpy(tail + code_size + name_size, key->options, options_size);
+    return self;
+}
+
+static void destroy(entry *self)
+{
+    const rt_backend *backend = self->kernel.device->backend;
+    if (backend->destroy)
+        backend->destroy(&self->kernel);
+    if (self->sibling)
+        rt_kernel_release(&self->sibling->kernel);
+    free(self);
+}
+
+void rt_kernel_release(const numba_rt_kernel *kernel)
+{
+    if (!kernel->device->backend->destroy)
+        return;
+    lock();
+    numba_rt_kernel **link = find(kernel, false);
+    entry *found = (entry *)*link;
+    bool is_last = --found->uses == 0;
+    if (is_last) {
+        *link = found->kernel.next;
+        kernel_count--;
+    }
+    unlock();
+    if (is_last)
+        destroy(found);
 }
 
 /* Our compiler starts an entry point's name with its index space: see
@@ -73,37 +122,54 @@ static int try_elsewhere(const numba_rt_kernel *kernel)
     return status;
 }
 
-static numba_rt_kernel *build_or_get(numba_rt_kernel key, bool is_tried)
+static entry *build(const numba_rt_kernel *key, entry *sibling)
 {
-    numba_rt_kernel *_Atomic *bucket = &buckets[(uint64_t)key.hash % BUCKETS];
-    numba_rt_kernel *found = find(*bucket, &key);
-    if (found)
-        return found;
-    const numba_rt_kernel *sibling = find_sibling(*bucket, &key);
-    if (!is_tried && !sibling && try_elsewhere(&key) < 0)
-        return NULL;
-
-    numba_rt_kernel *kernel = copy_key(&key, sibling);
-    if (!kernel) {
+    entry *built = new_entry(key, sibling);
+    if (!built) {
         rt_fail_no_memory();
         return NULL;
     }
-    read_index_space(kernel);
-    /* A build may call Python, so no lock is held across it. Two threads may
-     * both build; the slower one's result is dropped. */
+    read_index_space(&built->kernel);
     PyThreadState *gil = rt_release_gil();
-    int status = key.device->backend->build(kernel, sibling);
+    int status = key->device->backend->build(&built->kernel, sibling ? &sibling->kernel : NULL);
     rt_restore_gil(gil);
+    if (status == 0)
+        return built;
+    free(built);
+    return NULL;
+}
 
-    kernel->next = *bucket;
-    while (status == 0 && !(found = find(kernel->next, &key))) {
-        if (atomic_compare_exchange_weak(bucket, &kernel->next, kernel)) {
-            kernel_count++;
-            return kernel;
-        }
+/* A build may call Python, so no lock is held across it. Two threads may both build; the slower
+ * one's result is dropped. */
+static entry *insert(entry *built)
+{
+    lock();
+    numba_rt_kernel **link = find(&built->kernel, false);
+    entry *faster = (entry *)*link;
+    if (faster) {
+        faster->uses++;
+    } else {
+        *link = &built->kernel;
+        kernel_count++;
     }
-    free(kernel);
-    return found;
+    unlock();
+    if (faster)
+        destroy(built);
+    return faster ? faster : built;
+}
+
+static numba_rt_kernel *build_or_get(numba_rt_kernel key, bool is_tried)
+{
+    entry *found = use(&key, false);
+    if (found)
+        return &found->kernel;
+    entry *sibling = use(&key, true);
+    if (!is_tried && !sibling && try_elsewhere(&key) < 0)
+        return NULL;
+    entry *built = build(&key, sibling);
+    if (!built && sibling)
+        rt_kernel_release(&sibling->kernel);
+    return built ? &insert(built)->kernel : NULL;
 }
 
 static numba_rt_kernel key_of(numba_rt_context *context, numba_rt_device *device, int64_t hash,

@@ -1,5 +1,5 @@
 /* The extension module numba_rt._core. */
-#include "handles.h"
+#include "bindings.h"
 
 rt_hooks rt_python;
 
@@ -66,6 +66,10 @@ PyMODINIT_FUNC PyInit__core(void)
         PyModule_AddFunctions(module, rt_process_functions) < 0 ||
         PyModule_AddFunctions(module, rt_launch_functions) < 0 ||
         PyModule_AddType(module, &rt_array_class) < 0 ||
+        PyModule_AddType(module, &rt_watch_class) < 0 ||
+        PyModule_AddType(module, &rt_watched_callable_class) < 0 ||
+        PyModule_AddType(module, &rt_launch_site_class) < 0 ||
+        PyModule_AddType(module, &rt_program_keeper_class) < 0 ||
         PyModule_AddType(module, &rt_launcher_class) < 0) {
         Py_XDECREF(module);
         return NULL;

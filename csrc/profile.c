@@ -15,9 +15,20 @@ int rt_span_start(numba_rt_event *event, const rt_command *command)
     *span = (rt_span){event->queue, command->kind,
                       command->kind == RT_LAUNCH ? command->launch.kernel : NULL, command->tag,
                       .submitted = rt_nanoseconds()};
+    if (span->kernel)
+        rt_program_retain(span->kernel->program);
     event->timed = true;
     atomic_init(&event->span, span);
     return 0;
+}
+
+void rt_span_free(rt_span *span)
+{
+    if (!span)
+        return;
+    if (span->kernel)
+        rt_program_release(span->kernel->program);
+    free(span);
 }
 
 void rt_span_log(numba_rt_event *event)
@@ -61,7 +72,7 @@ PyObject *rt_spans_take(void)
         Py_XDECREF(item);
         next = span->next;
         numba_rt_queue_release(span->queue);
-        free(span);
+        rt_span_free(span);
     }
     return spans;
 }

@@ -3,13 +3,14 @@
  * Anything unfamiliar goes to the kernel's _prepare method, which raises a
  * helpful error or returns the same launch in the plain forms known here.
  */
-#include "handles.h"
+#include "bindings.h"
 
 #include <stddef.h>
 
 typedef struct specialisation {
     struct specialisation *next;
     numba_rt_program *program;
+    PyObject *owner, *watch; /* the program's, and that under which it is right; or both NULL */
     int64_t ndim;
     bool grouped;
     Py_ssize_t kind_count;
@@ -71,16 +72,16 @@ static bool is_same_kind(const rt_argument_kind *a, const rt_argument_kind *b)
     return equal == 1;
 }
 
-static numba_rt_program *find_program(const launcher *self, const rt_index_space *space,
-                                      const rt_arguments *arguments)
+static specialisation *find_known(const launcher *self, const rt_index_space *space,
+                                  const rt_arguments *arguments)
 {
-    for (const specialisation *known = self->known; known; known = known->next) {
+    for (specialisation *known = self->known; known; known = known->next) {
         bool same = known->ndim == space->ndim && known->grouped == !!space->local[0] &&
                     known->kind_count == arguments->kind_count;
         for (Py_ssize_t i = 0; same && i < known->kind_count; i++)
             same = is_same_kind(&known->kinds[i], &arguments->kinds[i]);
         if (same)
-            return known->program;
+            return known;
     }
     return NULL;
 }
@@ -98,28 +99,52 @@ static PyObject *kinds_as_tuple(const rt_arguments *arguments)
     return kinds;
 }
 
-/* NULL with no exception where _prepare should look at the arguments. */
+static specialisation *add_known(launcher *self, const rt_index_space *space,
+                                 const rt_arguments *arguments)
+{
+    size_t size = (size_t)arguments->kind_count * sizeof(rt_argument_kind);
+    specialisation *added = PyMem_Malloc(sizeof *added + size);
+    if (!added)
+        return NULL;
+    *added = (specialisation){.next = self->known,
+                              .ndim = space->ndim,
+                              .grouped = space->local[0],
+                              .kind_count = arguments->kind_count};
+    memcpy(added->kinds, arguments->kinds, size);
+    for (Py_ssize_t i = 0; i < added->kind_count; i++)
+        Py_XINCREF(added->kinds[i].detail);
+    return self->known = added;
+}
+
+static void set_program(specialisation *known, numba_rt_program *program, PyObject *watch)
+{
+    PyObject *earlier_owner = known->owner, *earlier_watch = known->watch;
+    known->program = program;
+    known->owner = program ? Py_NewRef(program->owner) : NULL;
+    known->watch = Py_XNewRef(watch);
+    Py_XDECREF(earlier_owner);
+    Py_XDECREF(earlier_watch);
+}
+
+/* The caller gets a reference to the program's owner. NULL with no exception where _prepare should
+ * look at the arguments. */
 static numba_rt_program *specialise(launcher *self, const rt_index_space *space,
                                     const rt_arguments *arguments)
 {
     numba_rt_program *program = NULL;
-    PyObject *address =
-        PyObject_CallMethod((PyObject *)self, "_program_address", "LiN", (long long)space->ndim,
+    PyObject *owner, *watch;
+    PyObject *found =
+        PyObject_CallMethod((PyObject *)self, "_program_of_kinds", "LiN", (long long)space->ndim,
                             !!space->local[0], kinds_as_tuple(arguments));
-    if (address)
-        rt_as_address(address, &program);
-    Py_XDECREF(address);
-
-    size_t size = (size_t)arguments->kind_count * sizeof(rt_argument_kind);
-    specialisation *added = program ? PyMem_Malloc(sizeof *added + size) : NULL;
-    if (added) {
-        *added = (specialisation){self->known, program, space->ndim, space->local[0],
-                                  arguments->kind_count};
-        memcpy(added->kinds, arguments->kinds, size);
-        for (Py_ssize_t i = 0; i < added->kind_count; i++)
-            Py_XINCREF(added->kinds[i].detail);
-        self->known = added;
+    if (found && found != Py_None &&
+        PyArg_ParseTuple(found, "OO!O&", &owner, &rt_watch_class, &watch, rt_as_address,
+                         &program)) {
+        Py_INCREF(owner);
+        specialisation *known = find_known(self, space, arguments);
+        if (known || (known = add_known(self, space, arguments)))
+            set_program(known, program, watch);
     }
+    Py_XDECREF(found);
     return program;
 }
 
@@ -204,11 +229,18 @@ static bool try_launch(PyObject *kernel, PyObject *index_space, const rt_event_l
         return false;
 
     *result = NULL;
-    numba_rt_program *program = find_program((launcher *)kernel, &space, &arguments);
-    if (program || (program = specialise((launcher *)kernel, &space, &arguments))) {
-        rt_marshal_hidden(&arguments, program);
+    const specialisation *known = find_known((launcher *)kernel, &space, &arguments);
+    numba_rt_program *program;
+    if (known && known->watch && rt_watch_holds((rt_watch *)known->watch))
+        Py_INCREF((program = known->program)->owner);
+    else
+        program = specialise((launcher *)kernel, &space, &arguments);
+    if (program) {
+        arguments.count =
+            numba_rt_program_hidden(program, arguments.args, arguments.types, arguments.count);
         *result = events ? submit_behind(events, program, &space, &arguments)
                          : submit_and_wait(program, &space, &arguments);
+        Py_DECREF(program->owner); /* another thread may have made the kernel forget it */
     }
     rt_marshal_clear(&arguments);
     return program || PyErr_Occurred();
@@ -314,8 +346,32 @@ static PyObject *launcher_subscript(PyObject *self, PyObject *key)
     return bound;
 }
 
+static int launcher_traverse(PyObject *self, visitproc visit, void *arg)
+{
+    for (specialisation *known = ((launcher *)self)->known; known; known = known->next) {
+        Py_VISIT(known->owner);
+        Py_VISIT(known->watch);
+    }
+    return 0;
+}
+
+static int launcher_clear(PyObject *self)
+{
+    for (specialisation *known = ((launcher *)self)->known; known; known = known->next)
+        set_program(known, NULL, NULL);
+    return 0;
+}
+
+static PyObject *launcher_forget(PyObject *self, PyObject *Py_UNUSED(nothing))
+{
+    launcher_clear(self);
+    Py_RETURN_NONE;
+}
+
 static void launcher_dealloc(PyObject *object)
 {
+    PyObject_GC_UnTrack(object);
+    launcher_clear(object);
     for (specialisation *known = ((launcher *)object)->known, *next; known; known = next) {
         next = known->next;
         for (Py_ssize_t i = 0; i < known->kind_count; i++)
@@ -325,13 +381,21 @@ static void launcher_dealloc(PyObject *object)
     Py_TYPE(object)->tp_free(object);
 }
 
+static PyMethodDef launcher_methods[] = {
+    {"_forget_programs", launcher_forget, METH_NOARGS, NULL},
+    {0},
+};
+
 static PyMappingMethods launcher_mapping = {.mp_subscript = launcher_subscript};
 
 PyTypeObject rt_launcher_class = {
     .ob_base = PyVarObject_HEAD_INIT(NULL, 0).tp_name = "numba_rt._core.Launcher",
     .tp_basicsize = sizeof(launcher),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
     .tp_new = PyType_GenericNew,
+    .tp_traverse = launcher_traverse,
+    .tp_clear = launcher_clear,
+    .tp_methods = launcher_methods,
     .tp_dealloc = launcher_dealloc,
     .tp_as_mapping = &launcher_mapping,
 };

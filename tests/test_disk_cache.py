@@ -218,8 +218,8 @@ def test_options_signatures_and_argument_types_are_part_of_the_key(run):
     assert run(source) == [[value, False] for value in values]
 
 
-def test_what_was_compiled_under_an_older_value_is_not_stored(run):
-    """numba keeps a compiled callee, and what an overload returned, when a global changes."""
+def test_what_is_stored_after_a_change_has_no_older_value_in_it(run):
+    """numba would keep a compiled callee, and what an overload returned."""
     source = """
         settings = types.ModuleType("settings")
         G = settings.G = V
@@ -246,8 +246,7 @@ def test_what_was_compiled_under_an_older_value_is_not_stored(run):
             G = settings.G = TABLE[0] = 2
         report(*map(rt.kernel, (a, b, c, d)))
     """
-    assert run(source, V=1) == everywhere("abcd", 1, "compiled")
-    assert run(source, V=2) == everywhere("abcd", 2, "compiled")
+    assert run(source, V=1) == everywhere("abcd", 2, "compiled")
     assert run(source, V=2) == everywhere("abcd", 2, "hit")
 
 
@@ -290,6 +289,36 @@ def test_what_cannot_be_known_is_compiled(run, tmp_path):
     for version in (1, 2):
         path.write_text(str(version))
         assert run(source, V=version) == everywhere(expressions, version, "compiled")
+
+
+def test_only_what_is_known_to_be_pure_may_run_while_an_overload_types(run):
+    source = """
+        from numba_rt.compiler.fingerprint import fingerprint
+
+        def is_cached(compute):
+            def function(): ...
+
+            @overload(function)
+            def _():
+                value = compute()
+                return lambda: value
+
+            return bool(fingerprint(lambda: function()))
+
+        np.set_printoptions(precision=V)
+        impure = [
+            lambda: hash("text"),
+            lambda: np.get_printoptions()["precision"],
+            lambda: np.lib.format.open_memmap("file.npy")[0],
+            lambda: len(np.geterr()),
+            lambda: np.random.rand(),
+            lambda: numba.get_thread_id(),
+            lambda: len(rt.devices()),
+        ]
+        pure = [lambda: max(len("text"), math.sqrt(V)), lambda: np.sqrt(np.float32(V))]
+        print(json.dumps([list(map(is_cached, impure)), list(map(is_cached, pure))]))
+    """
+    assert run(source) == [[False] * 7, [True] * 2]
 
 
 def test_fingerprints_of_recursive_generated_and_unusual_functions(run):

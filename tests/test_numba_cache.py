@@ -136,3 +136,86 @@ def test_a_caller_of_a_function_from_the_cache(project):
     assert project.run("(host.caller, ())") == ["4 hit"]
     project.edit("constants", "return 1", "return 2")
     assert project.run("(host.caller, ())") == ["6 miss"]
+
+
+CHOOSERS = """
+    import os, numba, numpy as np, numba_rt as rt, kernels
+    from numba.extending import intrinsic, overload
+    from constants import term
+
+    NEGATES = os.environ["NEGATES"] == "yes"
+    SIGN = -1 if NEGATES else 2
+
+    @numba.njit
+    def by_helper(x):
+        if NEGATES:
+            kernels.negate[4](x)
+        else:
+            kernels.add[4](x)
+
+    @intrinsic
+    def by_intrinsic(typing_context, x):
+        def lower(context, builder, signature, args):
+            kernel = kernels.negate if NEGATES else kernels.add
+            size = context.get_constant(numba.int64, 4)
+            runtime = rt.RTContext(context)
+            runtime.call_kernel(builder, kernel, [numba.int64, x], [size, *args], wait=True)
+            return context.get_dummy_value()
+        return numba.none(x), lower
+
+    def by_impure_overload(x): ...
+
+    @overload(by_impure_overload)
+    def _(x):
+        kernel = kernels.negate if os.environ["NEGATES"] == "yes" else kernels.add
+        return lambda x: kernel[4](x)
+
+    @numba.njit(cache=True)
+    def sign():
+        return SIGN
+"""
+CALLERS = """
+    import numba, numpy as np, numba_rt as rt, choosers
+
+    @numba.njit(cache=True)
+    def by_helper(x):
+        choosers.by_helper(x)
+        np.random.rand()
+
+    @numba.njit("void(f8[::1])", cache=True)
+    def by_intrinsic(x):
+        choosers.by_intrinsic(x)
+
+    @numba.njit(cache=True)
+    def by_declared_callee(x):
+        by_intrinsic(x)
+
+    @numba.njit(cache=True)
+    def by_impure_overload(x):
+        choosers.by_impure_overload(x)
+
+    @rt.dpjit(cache=True)
+    def in_a_loop(x):
+        for i in rt.prange(x.size):
+            x[i] = choosers.sign()
+
+    @rt.dpjit(cache=True)
+    def in_host_code(x):
+        x[3] = choosers.sign()
+"""
+
+
+def test_a_choice_that_another_file_makes_is_never_stale(project, python, tmp_path):
+    for name, source in (("choosers", CHOOSERS), ("callers", CALLERS)):
+        (tmp_path / f"{name}.py").write_text(textwrap.dedent(source))
+    source = """
+        import numpy as np
+        from callers import *
+
+        for f in (by_helper, by_intrinsic, by_declared_callee, in_a_loop, in_host_code,
+                  by_impure_overload):
+            f(x := np.ones(4))
+            print(int(x[3]), "hit" if f.stats.cache_hits else "miss")
+    """
+    outcomes = [python(source, NEGATES=n).stdout.splitlines() for n in ("no", "yes", "yes")]
+    assert outcomes == [["2 miss"] * 6, ["-1 miss"] * 6, ["-1 hit"] * 5 + ["-1 miss"]]

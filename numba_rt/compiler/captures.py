@@ -9,9 +9,10 @@ import inspect
 import linecache
 import struct
 import sys
-from collections.abc import Iterable, Mapping
-from types import CodeType, FunctionType, MappingProxyType, ModuleType
-from typing import Any
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -23,11 +24,24 @@ from numba.core.typing.templates import Signature
 from numba.core.typing.typeof import typeof_impl
 from numba.np.ufunc.dufunc import DUFunc
 
-from .extensions import closure_values, extensions
+from ..kernel_api import LocalAccessor, NdRange
+from ..types.kernels import KernelType
+from .dpnp_functions import equivalent_of
+from .extensions import UNBOUND, cell_value, closure_values, extensions
 from .provenance import is_library, is_library_module, is_pure, is_written_in_library, library_name
 
 _MAX_ARRAY_BYTES = 16 << 20
-_SIMPLE = (type(None), type(...), type(NotImplemented), bool, str, bytes, range)
+_SIMPLE = (
+    type(None),
+    type(...),
+    type(NotImplemented),
+    bool,
+    str,
+    bytes,
+    range,
+    NdRange,
+    LocalAccessor,
+)
 _CODE_FIELDS = (
     "co_code co_exceptiontable co_linetable co_firstlineno co_filename co_name co_qualname "
     "co_names co_varnames co_freevars co_cellvars co_argcount co_posonlyargcount "
@@ -45,6 +59,44 @@ class Fact:
     text: str = ""
     links: list = dataclasses.field(default_factory=list)
     """The functions, classes and modules that `text` shows as `@`, each with facts of its own."""
+    unknowns: list = dataclasses.field(default_factory=list)
+    """The objects that `text` shows as `?`."""
+
+
+class Binding(NamedTuple):
+    """A place that code reads, and what was there."""
+
+    holder: dict | CellType
+    name: str
+    value: object
+
+    @property
+    def place(self) -> tuple[int, str]:
+        return id(self.holder), self.name
+
+
+def value_now(binding: Binding) -> object:
+    if isinstance(binding.holder, dict):
+        return binding.holder.get(binding.name, UNBOUND)
+    return cell_value(binding.holder)
+
+
+class Same:
+    """Stands for an object's identity, and where it can, does not keep the object alive."""
+
+    def __init__(self, value: object) -> None:
+        self._id = id(value)
+        self._get: Callable[[], object]
+        try:
+            self._get = weakref.ref(value)
+        except TypeError:
+            self._get = lambda: value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Same) and self._id == other._id and self._get() is other._get()
+
+    def __hash__(self) -> int:
+        return self._id
 
 
 class Captures:
@@ -52,9 +104,18 @@ class Captures:
 
     A module can be renamed, put in a tuple or passed to a callee, so no attempt is made to
     follow it. Every attribute name in the code is looked up in every owner instead.
+    With `enters_kernels=False`, a kernel that host code launches is an unknown object.
     """
 
-    def __init__(self, *roots: object) -> None:
+    def __init__(self, *roots: object, enters_kernels: bool = True) -> None:
+        extensions.refresh()
+        self._enters_kernels = enters_kernels
+        self.is_pure = True
+        """False if a library's function was met that may read more than its arguments."""
+        self.bindings: dict[tuple[int, str], Binding] = {}
+        self.arrays: list[np.ndarray] = []
+        self.assigned: set[tuple[int, str]] = set()
+        """The places that the code itself binds, as an overload may while it types."""
         self.is_complete = True
         """False if something was met whose effect on a kernel cannot be told."""
         self.facts: list[Fact] = []
@@ -77,6 +138,9 @@ class Captures:
                 if number == len(looked_up):
                     looked_up.append(set())
                     self._record(owner, None, self._owner, owner)
+                    if signatures := _closed_signatures(owner):
+                        # Of no owner, since numba closes a function after it has compiled it.
+                        self._record(None, str(number), self._text, signatures)
                 names = self._names - looked_up[number]
                 looked_up[number] |= names
                 self._look_up(owner, names)
@@ -90,15 +154,19 @@ class Captures:
         ]
         return hashlib.sha256(ascii(rows).encode()).hexdigest()
 
+    def exception_classes(self) -> list[type[BaseException]]:
+        return [c for c in self.owners if isinstance(c, type) and issubclass(c, BaseException)]
+
     def _record(self, owner: object, attribute: str | None, describe: Any, value: object) -> None:
         self.facts.append(fact := Fact(owner, attribute))
         try:
             fact.text = describe(value)
         except Exception:  # looking at a proxy or a lazy object runs its code
-            fact.text = self._unknown()
+            fact.text = self._unknown(owner if attribute is None else value)
             self._enclosing.clear()
 
-    def _unknown(self) -> str:
+    def _unknown(self, value: object) -> str:
+        self.facts[-1].unknowns.append(value)
         self.is_complete = False
         return "?"
 
@@ -113,7 +181,21 @@ class Captures:
         attributes = _attributes(owner)
         is_users_module = isinstance(owner, ModuleType) and not is_library(owner)
         for name in sorted(names if is_users_module else names & attributes.keys()):
-            self._record(owner, name, self._text, attributes.get(name, NotImplemented))
+            value = attributes.get(name, UNBOUND)
+            if isinstance(owner, ModuleType):
+                self._read(vars(owner), name, value)
+            self._record(owner, name, self._text, value)
+
+    def _read(self, holder: dict | CellType, name: str, value: object) -> object:
+        binding = Binding(holder, name, value)
+        self.bindings.setdefault(binding.place, binding)
+        return value
+
+    def _global(self, function: Any, name: str) -> object:
+        for scope in (function.__globals__, function.__builtins__):
+            if (value := self._read(scope, name, scope.get(name, UNBOUND))) is not UNBOUND:
+                break
+        return value
 
     # Values
 
@@ -127,10 +209,12 @@ class Captures:
             return cls.__name__ + struct.pack("dd", value.real, value.imag).hex()
         if isinstance(value, ModuleType | Dispatcher | DUFunc):
             return self._link(value)
+        if _is_kernel(value):
+            return self._link(value) if self._enters_kernels else self._unknown(value)
         if id(value) in self._enclosing:
-            return self._unknown()
+            return self._unknown(value)
         self._enclosing.add(id(value))
-        text = self._callable(value) or self._data(value) or self._unknown()
+        text = self._callable(value) or self._data(value) or self._unknown(value)
         self._enclosing.remove(id(value))
         return text
 
@@ -142,10 +226,12 @@ class Captures:
             return self._all("intrinsic", [value._defn]) + self._implemented(value)
         if not callable(value) or isinstance(value, types.Type):
             return None
-        if name := library_name(value):
-            return name if is_pure(name) else self._unknown()
+        if name := library_name(equivalent_of(value)):
+            self.is_pure &= is_pure(name, value)
+            return name
         if isinstance(value, FunctionType) and is_written_in_library(value):
             place = (value.__globals__["__name__"], value.__code__.co_qualname)
+            self.is_pure &= is_pure(".".join(place), value)
             state = (value.__code__.co_firstlineno, value.__defaults__, *closure_values(value))
             return self._all("inner", place + state)
         if isinstance(value, FunctionType) or _is_plain_class(value):
@@ -171,9 +257,12 @@ class Captures:
         if cls is CodeType:
             fields = [getattr(value, field) for field in _CODE_FIELDS]
             return f"{fields}{self._all('constants', value.co_consts)}"
+        if isinstance(value, np.ndarray):
+            self.arrays.append(value)
+            return _array_text(value) if cls is np.ndarray else None
         if not is_library(cls):
             return None
-        if cls is np.ndarray or isinstance(value, np.generic):
+        if isinstance(value, np.generic):
             return _array_text(value)
         if isinstance(value, np.dtype):
             return repr(value)
@@ -199,22 +288,21 @@ class Captures:
     def _owner(self, owner: Any) -> str:
         if isinstance(owner, ModuleType):
             is_dynamic = type(owner) is not ModuleType or "__getattr__" in vars(owner)
-            is_settled = is_library(owner) and is_pure(owner.__name__)
-            return self._unknown() if is_dynamic and not is_settled else owner.__name__
+            return self._unknown(owner) if is_dynamic and not is_library(owner) else owner.__name__
+        if _is_kernel(owner):
+            return self._all("kernel", owner._definition())
         if isinstance(owner, DUFunc):
-            return self._dispatcher(owner._dispatcher, is_closed=owner._frozen)
+            return self._dispatcher(owner._dispatcher)
         if isinstance(owner, Dispatcher):
             defaults = [p.default for p in owner._compiler.pysig.parameters.values()]
             defaults = [default for default in defaults if default is not inspect.Parameter.empty]
-            text = self._dispatcher(owner, is_closed=not owner._can_compile)
-            return text + self._all("defaults", defaults)
+            return self._dispatcher(owner) + self._all("defaults", defaults)
         describe = self._class if isinstance(owner, type) else self._function
         names = (owner.__module__, owner.__qualname__, owner.__name__)
         return f"{names}{describe(owner)}{self._implemented(owner)}"
 
-    def _dispatcher(self, compiled: Any, *, is_closed: bool) -> str:
-        signatures = [r.signature for r in compiled.overloads.values()] if is_closed else None
-        settings = (dict(compiled.locals), dict(compiled.targetoptions), signatures)
+    def _dispatcher(self, compiled: Any) -> str:
+        settings = (dict(compiled.locals), dict(compiled.targetoptions))
         return self._all("dispatcher", (type(compiled), compiled.py_func, *settings))
 
     def _class(self, cls: Any) -> str:
@@ -235,9 +323,9 @@ class Captures:
     def _function(self, function: Any) -> str:
         code, usage = function.__code__, _usage(function.__code__)
         self._names |= usage.attributes
-        if usage.is_opaque:
-            self._unknown()
-        scopes = function.__globals__, function.__builtins__
+        cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
+        self.assigned |= {(id(cells.get(n, function.__globals__)), n) for n in usage.assigned}
+        self.is_complete &= not usage.is_opaque
         parts = (
             code,
             # Exceptions and inspect_types show the source, with its comments.
@@ -245,14 +333,29 @@ class Captures:
             function.__defaults__,
             function.__kwdefaults__,
             [vars(function).get(name) for name in ("__wrapped__", "__signature__")],
-            list(closure_values(function)),
-            [
-                next((s[name] for s in scopes if name in s), NotImplemented)
-                for name in usage.globals
-            ],
+            [self._read(cell, name, cell_value(cell)) for name, cell in cells.items()],
+            [self._global(function, name) for name in usage.globals],
             [sys.modules.get(name) for name in usage.imports],
         )
         return self._all("function", parts)
+
+
+def declared_signatures(compiled: Any) -> list:
+    """Those of a dispatcher that compiles no others. Ours remember them as they were given."""
+    return getattr(compiled, "_declared", None) or [
+        r.signature for r in compiled.overloads.values()
+    ]
+
+
+def _closed_signatures(owner: object) -> list:
+    if isinstance(owner, DUFunc) and owner._frozen:
+        return declared_signatures(owner._dispatcher)
+    is_closed = isinstance(owner, Dispatcher) and not owner._can_compile
+    return declared_signatures(owner) if is_closed else []
+
+
+def _is_kernel(value: object) -> bool:
+    return is_library(type(value)) and isinstance(getattr(value, "_numba_type_", None), KernelType)
 
 
 def has_run_compiled(captures: Captures) -> bool:
@@ -273,6 +376,8 @@ def _is_plain_class(value: object) -> bool:
 
 
 def _attributes(owner: Any) -> Mapping[str, object]:
+    if _is_kernel(owner):
+        return {}
     if not isinstance(owner, type):
         return vars(owner)
     described = getattr(owner, "_fields", None) or getattr(owner, "__members__", ())
@@ -299,6 +404,7 @@ class _Usage:
 
     globals: list[str]
     attributes: set[str]
+    assigned: set[str]
     imports: list[str]
     is_opaque: bool
     line_count: int
@@ -308,6 +414,7 @@ class _Usage:
 def _usage(outermost: CodeType) -> _Usage:
     global_names: set[str] = set()
     attributes: set[str] = set()
+    assigned: set[str] = set()
     imports: set[str] = set()
     is_opaque, last_line = False, outermost.co_firstlineno
     codes = [outermost]
@@ -324,8 +431,14 @@ def _usage(outermost: CodeType) -> _Usage:
             elif instruction.opcode in dis.hasname:
                 is_global = "GLOBAL" in instruction.opname or "NAME" in instruction.opname
                 (global_names if is_global else attributes).add(name)
+            if instruction.opname == "STORE_GLOBAL" or (
+                instruction.opname == "STORE_DEREF" and name in outermost.co_freevars
+            ):
+                assigned.add(name)
             if instruction.opname != "EXTENDED_ARG":
                 arguments.append(name)
     is_opaque |= any(name.startswith("__") for name in attributes - _HARMLESS_DUNDERS)
     line_count = last_line - outermost.co_firstlineno + 1
-    return _Usage(sorted(global_names), attributes, sorted(imports), is_opaque, line_count)
+    return _Usage(
+        sorted(global_names), attributes, assigned, sorted(imports), is_opaque, line_count
+    )

@@ -4,9 +4,9 @@ import functools
 import os
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import FunctionType
+from types import CellType, FunctionType
 from typing import Any
 
 from numba.core import entrypoints, imputils, types
@@ -14,8 +14,9 @@ from numba.core.extending import _Intrinsic
 from numba.core.rewrites import rewrite_registry
 from numba.core.typing import templates
 
-from .provenance import is_library
+from .provenance import is_library, is_library_module
 
+UNBOUND = NotImplemented
 _TEMPLATE_FUNCTIONS = ("_overload_func", "_definition_func", "generic")
 _TEMPLATE_SETTINGS = ("_attr", "_jit_options", "_strict", "prefer_literal", "metadata")
 
@@ -31,6 +32,7 @@ class Extensions:
         self._rivals: Counter[int] = Counter()
         self._of_callable: dict[int, list[tuple]] = defaultdict(list)
         self._of_libraries: list[tuple] = []
+        self._users_templates: list[Any] = []
 
     def of(self, function: object) -> list[tuple]:
         """Those that implement one of the user's own functions."""
@@ -40,6 +42,14 @@ class Extensions:
         """Those of operators and of libraries' functions and types. Any kernel may use them."""
         rewrites = (rewrite for kind in rewrite_registry.rewrites.values() for rewrite in kind)
         return self._of_libraries + [(rewrite,) for rewrite in rewrites if not is_library(rewrite)]
+
+    def forget_results(self, is_outdated: Callable[[tuple], bool]) -> list:
+        """Make the user's overloads and intrinsics run again, and give what they had returned.
+
+        `is_outdated` takes numba's key: the context, arguments, keywords and any flags.
+        """
+        caches = [getattr(template, "_impl_cache", {}) for template in self._users_templates]
+        return [cache.pop(key) for cache in caches for key in list(cache) if is_outdated(key)]
 
     def refresh(self) -> None:
         _load_plugins()
@@ -75,6 +85,7 @@ class Extensions:
         is_users = bool(classes) or any(map(_has_users_code, filter(None, functions)))
         settings = []
         if is_users:
+            self._users_templates.append(template)
             settings = [getattr(template, name, None) for name in _TEMPLATE_SETTINGS]
             settings.append(getattr(getattr(template, "_inline", None), "value", None))
         self._add(key, (*functions, *classes, *settings), is_users=is_users)
@@ -93,6 +104,13 @@ class Extensions:
             self._of_libraries.append((key, self._rivals[id(key)], *parts))
 
 
+def forget_users_subroutines(context: Any) -> list:
+    """Drop, and give, what a target context has kept of the user's calls of `compile_internal`."""
+    cache = context.cached_internal_func
+    users = [key for key, result in cache.items() if not is_library_module(result.fndesc.modname)]
+    return [cache.pop(key) for key in users]
+
+
 def _has_users_code(function: object) -> bool:
     """numba wraps some of the functions that it is given in closures of its own."""
     if isinstance(function, functools.partial):
@@ -104,11 +122,14 @@ def _has_users_code(function: object) -> bool:
 
 
 def closure_values(function: FunctionType) -> Iterator[object]:
-    for cell in function.__closure__ or ():
-        try:
-            yield cell.cell_contents
-        except ValueError:
-            yield NotImplemented
+    return map(cell_value, function.__closure__ or ())
+
+
+def cell_value(cell: CellType) -> object:
+    try:
+        return cell.cell_contents
+    except ValueError:
+        return UNBOUND
 
 
 def _has_foreign_type(signature: Any) -> bool:

@@ -28,12 +28,16 @@ _library_exceptions: list[Raised | None] = [
 ]
 _sites: list[tuple[Site, Raised | None] | None] = [None]
 _site_numbers: dict[Site, int] = {}
+_raise_numbers: dict[tuple, int] = {}
 
 
 def _code_of(site: Site | None, raised: Raised) -> int:
     if site is not None:
-        _sites.append((site, raised))
-        return len(_sites) - 1 << LIBRARY_CODE_BITS
+        key = site, raised.known_class, repr(raised.args)
+        if key not in _raise_numbers:
+            _raise_numbers[key] = len(_sites)
+            _sites.append((site, raised))
+        return _raise_numbers[key] << LIBRARY_CODE_BITS
     if raised not in _library_exceptions:
         if len(_library_exceptions) == 1 << LIBRARY_CODE_BITS:
             raise OverflowError("too many distinct exceptions in library code")

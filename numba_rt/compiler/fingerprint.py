@@ -4,9 +4,7 @@ import hashlib
 import os
 import platform
 import sys
-import weakref
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import llvmlite
 import llvmlite.binding
@@ -15,24 +13,18 @@ import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 
 from .. import __version__, _core
-from .captures import Captures, Fact, has_run_compiled
-from .extensions import extensions
+from .captures import Captures, has_run_compiled
+from .ledger import device_ledger
 
 _NUMBA_SETTINGS = ("BOUNDSCHECK", "DISABLE_JIT", "EXTEND_VARIABLE_LIFETIMES", "JIT_COVERAGE")
 
-# For each owner and attribute, its state when kernels were compiled; None if there were several.
-# numba keeps compiled callees and what overloads returned, so such a state lives on in new kernels.
-_compiled_with: weakref.WeakKeyDictionary[Any, dict[str | None, tuple | None]] = (
-    weakref.WeakKeyDictionary()
-)
 
-
-def fingerprint(function: Callable, *extras: object) -> str | None:
+def fingerprint(function: object, *extras: object) -> str | None:
     """A digest of the toolchain, `extras`, a function and all that it refers to, as they are now.
 
     `extras` are plain values, such as options and numba types. The result is None where it
-    would not be certain: the function reaches an object of an unknown kind, or something that
-    has changed since this process compiled with it.
+    would not be certain: the function reaches an object of an unknown kind, an extension that
+    may be impure, or something of which numba still holds an older state.
 
     Whoever stores a result under a fingerprint takes it before and after compiling, and stores
     only if the two are equal.
@@ -44,44 +36,23 @@ def fingerprint(function: Callable, *extras: object) -> str | None:
 def exception_classes(function: Callable) -> list[type[BaseException]]:
     """The user's exception classes that a function refers to, local ones included."""
     captures = _certain_captures(function)
-    return _exception_classes(captures) if captures else []
+    return captures.exception_classes() if captures else []
 
 
 @global_compiler_lock
 def _certain_captures(*roots: object) -> Captures | None:
-    extensions.refresh()
     settings = [getattr(numba.config, name) for name in _NUMBA_SETTINGS]
     captures = Captures(toolchain_stamp(), settings, *roots)
-    if not captures.is_complete or any(map(_has_changed, captures.facts)):
+    if not captures.is_complete or not device_ledger.vouches_for(captures):
         return None
-    if captures.implementations and has_run_compiled(Captures(captures.implementations)):
-        return None
-    classes = _exception_classes(captures)  # a stored module tells them apart by name
+    if captures.implementations:
+        run_as_python = Captures(captures.implementations, enters_kernels=False)
+        if not run_as_python.is_pure or has_run_compiled(run_as_python):
+            return None
+    classes = captures.exception_classes()  # a stored module tells them apart by name
     if len({(cls.__module__, cls.__qualname__) for cls in classes}) < len(classes):
         return None
     return captures
-
-
-def _exception_classes(captures: Captures) -> list[type[BaseException]]:
-    return [c for c in captures.owners if isinstance(c, type) and issubclass(c, BaseException)]
-
-
-def note_compilation(function: Callable) -> None:
-    """Called, under the compiler's lock, whenever a function is compiled for a device."""
-    extensions.refresh()
-    for fact in Captures(function).facts:
-        if fact.owner is not None:
-            state = None if _has_changed(fact) else _state(fact)
-            _compiled_with.setdefault(fact.owner, {})[fact.attribute] = state
-
-
-def _state(fact: Fact) -> tuple:
-    return fact.text, [weakref.ref(link) for link in fact.links]
-
-
-def _has_changed(fact: Fact) -> bool:
-    states = {} if fact.owner is None else _compiled_with.get(fact.owner, {})
-    return fact.attribute in states and states[fact.attribute] != _state(fact)
 
 
 def toolchain_stamp() -> str:

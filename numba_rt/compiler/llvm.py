@@ -1,9 +1,12 @@
 """Running LLVM's own passes."""
 
+import contextlib
 import functools
+from collections.abc import Iterator
 from typing import Any
 
 import llvmlite.binding as llvm
+from llvmlite.binding.newpassmanagers import NewPassManager
 from numba.core import codegen
 
 codegen.initialize_llvm()
@@ -49,22 +52,32 @@ def _pass_builder(machine: Any, level: int, *, unroll: bool, vectorise_loops: bo
     return llvm.create_pass_builder(machine, options)
 
 
+@contextlib.contextmanager
+def _freeing(manager: Any) -> Iterator[Any]:
+    """llvmlite's own `close` frees no pass manager: another base class hides this method."""
+    try:
+        yield manager
+    finally:
+        NewPassManager._dispose(manager)
+        manager.detach()
+
+
 def run_passes(module: Any, names: str, machine: Any = None) -> None:
     """Run the passes that llvmlite calls `add_NAME_pass`, given as words."""
-    manager = llvm.create_new_module_pass_manager()
-    for name in names.split():
-        getattr(manager, f"add_{name}_pass")()
-    manager.run(module, _pass_builder(machine or generic_machine(), 2, unroll=False))
+    with _freeing(llvm.create_new_module_pass_manager()) as manager:
+        for name in names.split():
+            getattr(manager, f"add_{name}_pass")()
+        manager.run(module, _pass_builder(machine or generic_machine(), 2, unroll=False))
 
 
 def simplified(text: str) -> str:
     """After the scalar part of O2, which unrolls only short loops, and vectorises nothing."""
     module = parse(text)
     builder = _pass_builder(generic_machine(), 2, unroll=True)
-    manager = builder.getFunctionPassManager()
-    for function in module.functions:
-        if not function.is_declaration:
-            manager.run(function, builder)
+    with _freeing(builder.getFunctionPassManager()) as manager:
+        for function in module.functions:
+            if not function.is_declaration:
+                manager.run(function, builder)
     run_passes(module, "global_dead_code_eliminate strip_dead_prototype")
     return str(module)
 
@@ -72,4 +85,5 @@ def simplified(text: str) -> str:
 def optimise(module: Any, machine: Any, level: int, *, vectorise_loops: bool) -> None:
     """LLVM's pipeline of that level, for code that is mostly vectorised already."""
     builder = _pass_builder(machine, level, unroll=False, vectorise_loops=vectorise_loops)
-    builder.getModulePassManager().run(module, builder)
+    with _freeing(builder.getModulePassManager()) as manager:
+        manager.run(module, builder)

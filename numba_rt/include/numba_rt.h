@@ -18,11 +18,13 @@ typedef struct MemInfo NRT_MemInfo;
 typedef struct numba_rt_queue numba_rt_queue;
 typedef struct numba_rt_event numba_rt_event;
 
-/* These live as long as the process. A program is one specialisation of a
- * Python kernel; a kernel is code that was built for one device. */
+/* A program is one specialisation of a Python kernel, and a site is a launch of one in compiled
+ * code. A kernel is code that was built for one device. A program and its kernels live as long as
+ * the functions that launch it, and all the others as long as the process. */
 typedef struct numba_rt_device numba_rt_device;
 typedef struct numba_rt_context numba_rt_context;
 typedef struct numba_rt_program numba_rt_program;
+typedef struct numba_rt_site numba_rt_site;
 typedef struct numba_rt_kernel numba_rt_kernel;
 
 enum numba_rt_usm_type {
@@ -163,8 +165,12 @@ NUMBA_RT_API numba_rt_kernel *numba_rt_build_or_get_kernel(numba_rt_context *con
                                                            const char *options, const char *name);
 NUMBA_RT_API int64_t numba_rt_kernel_cache_size(void);
 
-/* The program that Python knows by `token`. `found` starts as NULL, and remembers it. */
-NUMBA_RT_API numba_rt_program *numba_rt_program_find(const char *token, numba_rt_program **found);
+/* What the launch that Python knows by `token` runs, under its kernel's present bindings. `found`
+ * starts as NULL, and spares the search. */
+NUMBA_RT_API numba_rt_program *numba_rt_program_find(const char *token, numba_rt_site **found);
+/* Appends the arguments that the compiler has added, at most two, and returns the new count. */
+NUMBA_RT_API int64_t numba_rt_program_hidden(numba_rt_program *program, void **args, int32_t *types,
+                                             int64_t count);
 /* The queue on which these arguments' arrays live, borrowed from them. */
 NUMBA_RT_API numba_rt_queue *numba_rt_program_queue(numba_rt_program *program, void **args,
                                                     const int32_t *types, int64_t count);

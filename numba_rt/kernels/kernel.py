@@ -38,13 +38,15 @@ from .spaces import (
     refuse_local_memory_without_groups,
     subscript_space,
 )
+from .versions import Versions
 
 
 class Kernel(_core.Launcher):
     """A function that runs once for each work-item, made by `@kernel`.
 
     `kernel[index_space](*args)` is `call_kernel(kernel, index_space, *args)`. It is compiled
-    for each combination of its arguments' dtypes, ranks, contiguity and writability.
+    for each combination of its arguments' dtypes, ranks, contiguity and writability, and again
+    when a global, a closure variable or a helper that it reads has changed.
     """
 
     __name__: str
@@ -62,7 +64,8 @@ class Kernel(_core.Launcher):
         self._function = DeviceFunction(function)
         self._parameters = _launch_parameters(function)
         self._declared = DeclaredSignatures(self._function, signatures)
-        self._programs: dict[tuple, Program] = {}
+        self._versions = Versions(self)
+        self._used: dict[tuple, None] = {}
         self._numba_type_ = KernelType(self)
 
     def __call__(self, *args: object, **kwargs: object) -> NoReturn:
@@ -75,8 +78,17 @@ class Kernel(_core.Launcher):
     def __reduce__(self) -> str | tuple:
         return reduced(self)
 
+    def _definition(self) -> tuple:
+        return self.py_func, self._options, self._declared.as_read
+
     def _fingerprint(self) -> str | None:
-        return fingerprint(self.py_func, self._options, self._declared.as_read)
+        return fingerprint(*self._definition())
+
+    @property
+    @global_compiler_lock
+    def _programs(self) -> dict[tuple, Program]:
+        """Those of the present bindings."""
+        return self._versions.current().programs
 
     def bind(self, index_space: object, /, *args: object, **kwargs: object) -> Any:
         """An `Executable` of this one launch. Its parameters go by the kernel's names for them."""
@@ -93,7 +105,7 @@ class Kernel(_core.Launcher):
 
         Declared signatures that name the item stand for all launches that convert to them.
         """
-        return self._declared.complete or list(self._programs)
+        return self._declared.complete or list(self._used)
 
     @property
     @global_compiler_lock
@@ -113,12 +125,14 @@ class Kernel(_core.Launcher):
     @global_compiler_lock
     def inspect_types(self, file: TextIO | None = None, signature: tuple | None = None) -> None:
         """Print the source with the type of every variable, for one signature or for all."""
-        from ..compiler.front_end import annotated_source
+        from ..compiler.front_end import annotated_source, lower_kernel
 
-        programs = self._programs.values() if signature is None else [self._known(signature)]
+        programs = map(self._known, list(self._used) if signature is None else [signature])
         texts = [program.module.annotated_source for program in programs]
         if signature is None:  # a declared signature may be typed and not yet launched
-            texts += [annotated_source(self._function, typed) for typed in self._function.overloads]
+            for typed in (self._inner_types(s) for s in self._declared.complete):
+                lower_kernel(self._function, typed)
+                texts.append(annotated_source(self._function, typed))
         print(*dict.fromkeys(texts), sep="", end="", file=file)
 
     def inspect_llvm(self, signature: tuple | None = None, *, device: object = None) -> Any:
@@ -147,9 +161,9 @@ class Kernel(_core.Launcher):
         return find_slow_lines(self._function, signature, inner, self._options, lanes)
 
     def _known(self, signature: tuple) -> Program:
-        if signature in self._declared.complete:
-            return self._program(signature[0], signature[1:])
-        return self._programs[signature]
+        if signature not in self._used and signature not in self._declared.complete:
+            raise KeyError(signature)
+        return self._programs.get(signature) or self._program(signature[0], signature[1:])
 
     # Called by csrc/py_launch.c and by the lowering of launches
 
@@ -157,18 +171,21 @@ class Kernel(_core.Launcher):
     def _program(self, item: types.Type, argument_types: tuple[types.Type, ...]) -> Program:
         names = self._names_for(len(argument_types))
         signature = (item, *map(self._passed_type, names, argument_types))
-        if signature not in self._programs:
-            if self._leaves_out_item(len(names)):
-                inner = tuple(map(abi.inner_type, signature[1:]))
-                if not needs_no_item(self._function, item, inner):
-                    raise self._miscounted(f"got {len(names)}")
-                warn_of_missing_item(self.py_func)
-            refuse_local_memory_without_groups(self.__name__, item, names, signature[1:])
-            module = self._module(signature)
-            program = Program(self.__name__, signature, module, cache=self._cache)
-            program.kernel, program.options = self, dataclasses.asdict(self._options)
-            self._programs[signature] = program
-        return self._programs[signature]
+        program = self._versions.program(signature)
+        self._used[signature] = None
+        return program
+
+    def _new_program(self, signature: tuple) -> Program:
+        item, *arguments = signature
+        names = self._names_for(len(arguments))
+        if self._leaves_out_item(len(names)):
+            if not needs_no_item(self._function, item, tuple(map(abi.inner_type, arguments))):
+                raise self._miscounted(f"got {len(names)}")
+            warn_of_missing_item(self.py_func)
+        refuse_local_memory_without_groups(self.__name__, item, names, signature[1:])
+        program = Program(self.__name__, signature, self._module(signature), cache=self._cache)
+        program.options = dataclasses.asdict(self._options)
+        return program
 
     def _program_for(self, space: Range | NdRange, plain: list) -> Program:
         """For a launch as `_prepare` gives it."""
@@ -216,15 +233,17 @@ class Kernel(_core.Launcher):
             )
         return passed
 
-    def _program_address(self, ndim: int, is_grouped: int, kinds: tuple) -> int:
-        """0 sends the launch to `_prepare`, for defaults or an error."""
+    @global_compiler_lock
+    def _program_of_kinds(self, ndim: int, is_grouped: int, kinds: tuple) -> tuple | None:
+        """With its watch and its address. None sends the launch to `_prepare`."""
         if any(isinstance(detail, np.dtype) and dtype_problem(detail) for *_, detail in kinds):
-            return 0
+            return None
         argument_types = types_of_kinds(kinds)
         count = len(argument_types)
         if count != len(self._parameters.parameters) and not self._leaves_out_item(count):
-            return 0
-        return self._program(item_type(ndim, bool(is_grouped)), argument_types).address
+            return None
+        program = self._program(item_type(ndim, bool(is_grouped)), argument_types)
+        return program, self._versions.watch, program.address
 
     def _defaults_after(self, count: int) -> list:
         """The defaults of the parameters after the first `count`, if all of them have one."""

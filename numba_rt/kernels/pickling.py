@@ -6,6 +6,8 @@ from typing import Any
 
 from numba import cloudpickle
 
+from ..compiler.by_value import dumps
+
 
 def reduced(kernel: Any) -> str | tuple:
     """By name if another process can import it, and otherwise by value."""
@@ -14,10 +16,10 @@ def reduced(kernel: Any) -> str | tuple:
         return name
     signatures = [tuple(filter(None, (item, *rest))) for item, rest in kernel._declared.as_read]
     parts = kernel.py_func, kernel._options, signatures, kernel._cache, kernel.targetoptions
-    return _restored, (type(kernel), cloudpickle.dumps(parts))
+    return _restored, (type(kernel), dumps(parts))
 
 
-# A pool sends its kernel with every task, and compiled code is never freed.
+# A pool sends its kernel with every task.
 @functools.lru_cache(maxsize=256)
 def _restored(class_: type[Any], parts: bytes) -> Any:
     function, options, signatures, cache, targetoptions = cloudpickle.loads(parts)

@@ -1,56 +1,29 @@
 """What lets numba cache a function that uses the runtime.
 
 numba's key knows only the function's own file. So the cached data holds guards, which check, as
-they are unpickled, that this package and each launched kernel are what they were. numba takes
-the OSError of one that fails for a miss, and compiles again.
+they are unpickled, that this package and all that the function leads to are what they were. numba
+takes the OSError of one that fails for a miss, and compiles again.
 """
 
-import inspect
-import sys
-import uuid
-from types import CellType
+import weakref
 from typing import Any
 
-from numba.core import rewrites, types
+from numba.core import event, rewrites, types
+from numba.core.caching import NullCache
 from numba.core.cpu import CPUContext
-from numba.core.dispatcher import Dispatcher
+from numba.core.registry import CPUDispatcher, cpu_target
 
-from .. import _core
-from ..compiler.fingerprint import toolchain_stamp
+from ..compiler.captures import Captures
+from ..compiler.fingerprint import fingerprint, toolchain_stamp
+from ..compiler.ledger import Ledger
 from ..compiler.neutral import NeutralModule
-from ..errors import BackendError
 from ..types.kernels import description_of, kernel_described
+from .launch_sites import HostValues, KernelSite, ProgramSite, sites
 from .program import Program
-
-# Compiled code holds no address of a program, but a token.
-_programs: dict[str, Program] = {}
-_tokens: dict[Program, str] = {}
-
-_EMPTY_CELL = CellType()
-_MAX_DEPTH = 4  # a recursive closure holds itself
 
 
 class _Outdated(OSError):
     pass
-
-
-def token_of(program: Program) -> str:
-    if program not in _tokens:
-        _tokens[program] = f"{program.module.entry} {uuid.uuid4().hex}"
-        _programs[_tokens[program]] = program
-    return _tokens[program]
-
-
-def _find_program(token: str) -> int:
-    if token not in _programs:
-        raise BackendError(
-            f"a function from numba's cache launches {token.split()[0]}, which this process "
-            "cannot find: delete the function's files in __pycache__"
-        )
-    return _programs[token].address
-
-
-_core.set_hook("find_program", _find_program)
 
 
 class _Guard:
@@ -63,120 +36,134 @@ class _RuntimeGuard(_Guard):
         return _check_runtime, (toolchain_stamp(),)
 
 
-_RUNTIME_GUARD = _RuntimeGuard()
+RUNTIME_GUARD = _RuntimeGuard()
 
 
 def _check_runtime(stamp: str) -> _Guard:
     if stamp != toolchain_stamp():
         raise _Outdated
-    return _RUNTIME_GUARD
+    return RUNTIME_GUARD
 
 
-class _LaunchGuard(_Guard):
-    def __init__(self, kernel: Any, program: Program, token: str) -> None:
-        self._kernel, self._program, self._token = kernel, program, token
+# Launches in code that no dispatcher owns, such as a cfunc's, whose bare address may be called.
+_unowned: set[_Guard] = set()
+
+
+class _KernelGuard(KernelSite, _Guard):
+    def __reduce__(self) -> tuple:
+        description = None if self in _unowned else description_of(self.kernel)
+        return _restore_kernel_site, (description, self.signature, self.token)
+
+
+def _restore_kernel_site(description: tuple | None, signature: tuple, token: str) -> Any:
+    kernel = description and kernel_described(description)
+    if kernel is None:
+        raise _Outdated
+    site: Any = sites.get(token) or _KernelGuard(kernel, signature, token)
+    if site.kernel is not kernel:
+        raise _Outdated
+    return site
+
+
+class _ProgramGuard(ProgramSite, _Guard):
+    """Carries its program, which another process has no Python kernel to compile from."""
 
     def __reduce__(self) -> tuple:
-        kernel, program = self._kernel, self._program
-        found_by = description_of(kernel), _names_leading_to(kernel)
-        return _check_launch, (*found_by, program.signature, _hidden(program), self._token)
-
-
-def _check_launch(
-    description: tuple, names: list, signature: tuple, hidden: tuple, token: str
-) -> _Guard:
-    kernel = kernel_described(description)
-    if kernel is None or not all(_still_leads(kernel, *name) for name in names):
-        raise _Outdated
-    program = kernel._program(signature[0], signature[1:])
-    if _hidden(program) != hidden or _programs.setdefault(token, program) is not program:
-        raise _Outdated
-    return _LaunchGuard(kernel, program, token)
-
-
-class _ProgramGuard(_Guard):
-    """Carries a program that has no Python kernel from which another process could compile it."""
-
-    def __init__(self, program: Program, token: str) -> None:
-        self._program, self._token = program, token
-
-    def __reduce__(self) -> tuple:
-        module = self._program.module
+        module = self.program.module
         texts = {"unoptimised": module.unoptimised, "optimised": module.optimised}
         stamp = toolchain_stamp() if module.faults.is_exact else None
-        return _restore_program, (stamp, module.describe(), texts, self._token)
+        return _restore_program_site, (stamp, module.describe(), texts, self.token)
 
 
-def _restore_program(stamp: str | None, description: dict, texts: dict, token: str) -> _Guard:
+def _restore_program_site(stamp: str | None, description: dict, texts: dict, token: str) -> Any:
     if stamp != toolchain_stamp():
         raise _Outdated
-    if token not in _programs:
-        module = NeutralModule.from_texts(description, [], annotated_source="", **texts)
-        if not module.faults.is_exact:
-            raise _Outdated
-        _programs[token] = Program(module.name, (), module, cache=True)
-    return _ProgramGuard(_programs[token], token)
+    if site := sites.get(token):
+        return site
+    module = NeutralModule.from_texts(description, [], annotated_source="", **texts)
+    if not module.faults.is_exact:
+        raise _Outdated
+    return _ProgramGuard(Program(module.name, (), module, cache=True), token)
 
 
-def _hidden(program: Program) -> tuple:
-    return program.module.record_size, program.module.uses_scratch
+class _SourceGuard(_Guard):
+    """Of a function's own fingerprint, which covers its callees' too, and so is not inherited."""
+
+    def __init__(self, dispatcher: Any, digest: str | None, launches: list[KernelSite]) -> None:
+        self._name, self._digest, self._launches = dispatcher.__qualname__, digest, launches
+        if launches:
+            self._values = HostValues(dispatcher)
+            for site in launches:
+                site.callers.add(self._values)
+
+    def __reduce__(self) -> tuple:
+        return _check_source, (self._name, self._digest, self._launches)
 
 
-def _names_leading_to(kernel: object) -> list[tuple[str, str, tuple[int, ...], str | None]]:
-    """Every global that holds the kernel, or a module through which it is reached.
-
-    Each is a module's name, a name in it, positions within that, and the name of the module
-    that is there or None for the kernel. Which of them a function used is not known.
-    """
-    found = []
-    sought: dict[int, str | None] = {id(kernel): None}
-    seen: set[int] = set()
-    while sought:
-        seen.update(sought)
-        holders: dict[int, Any] = {}
-        for holder, module in list(sys.modules.items()):
-            for name, value in list(vars(module).items()) if inspect.ismodule(module) else ():
-                for positions, member in _members(value):
-                    if id(member) in sought:
-                        found.append((holder, name, positions, sought[id(member)]))
-                        holders[id(module)] = holder
-        sought = {key: name for key, name in holders.items() if key not in seen}
-    return found
+def _check_source(name: str, digest: str | None, launches: list[KernelSite]) -> _Guard:
+    """Which function is being loaded is not known, but numba's own key tells namesakes apart."""
+    for reference in list(cpu_target.typing_context._globals):
+        known = reference() if isinstance(reference, weakref.ref) else None
+        is_namesake = isinstance(known, CPUDispatcher) and known.__qualname__ == name
+        if digest and is_namesake and fingerprint(known) == digest:
+            return _SourceGuard(known, digest, launches)
+    raise _Outdated
 
 
-def _members(value: object, positions: tuple[int, ...] = ()) -> list[tuple[tuple, object]]:
-    """What is in tuples, and in the closures of compiled functions."""
-    members: Any = value
-    if issubclass(type(value), Dispatcher) and len(positions) < _MAX_DEPTH:
-        cells = getattr(members.py_func, "__closure__", None) or ()
-        members = [cell.cell_contents for cell in cells if cell != _EMPTY_CELL]
-    elif not issubclass(type(value), tuple):
-        return [(positions, value)]
-    return [leaf for i, member in enumerate(members) for leaf in _members(member, (*positions, i))]
+# An njit function keeps the callees that were compiled for an earlier one.
+_njit_ledger = Ledger()
 
 
-def _still_leads(kernel: object, holder: str, name: str, at: tuple, module: str | None) -> bool:
-    """A name that is not there belongs to some other program."""
-    namespace = getattr(sys.modules.get(holder), "__dict__", {})
-    wanted = kernel if module is None else sys.modules.get(module)
-    return name not in namespace or dict(_members(namespace[name])).get(at) is wanted
+class _GuardSources(event.Listener):
+    """numba tells of a finished compilation before it writes the result to its cache."""
+
+    def on_start(self, started: Any) -> None:
+        pass
+
+    def on_end(self, ended: Any) -> None:
+        dispatcher = ended.data["dispatcher"]
+        if not isinstance(dispatcher, CPUDispatcher):
+            return
+        result = dispatcher.overloads.get(tuple(ended.data["args"]))  # None after a failure
+        if not (guards := _guards_of(result)):
+            return
+        if not isinstance(result.signature.return_type, types.Generator):  # which may outlive it
+            _unowned.difference_update(guards)
+        launches = [guard for guard in guards if isinstance(guard, KernelSite)]
+        result.reload_init.append(_SourceGuard(dispatcher, _digest_of(dispatcher), launches))
+
+
+def _guards_of(result: Any) -> set:
+    """Those that a caller inherits."""
+    guards = (g for g in getattr(result, "reload_init", None) or () if isinstance(g, _Guard))
+    return {guard for guard in guards if not isinstance(guard, _SourceGuard)}
+
+
+def _digest_of(dispatcher: Any) -> str | None:
+    _njit_ledger.note(captures := Captures(dispatcher))
+    if isinstance(dispatcher._cache, NullCache) or not _njit_ledger.agrees_with(captures):
+        return None
+    return fingerprint(dispatcher)
+
+
+event.register("numba:compile", _GuardSources())
 
 
 def _add_guard(context: Any, guard: _Guard) -> None:
     if context._codelib_stack:  # IR that is emitted only to be read has no library
         context.active_code_library._reload_init.add(guard)
+        _unowned.add(guard)
 
 
 def note_runtime_use(context: Any) -> None:
-    _add_guard(context, _RUNTIME_GUARD)
+    _add_guard(context, RUNTIME_GUARD)
 
 
-def note_launch(context: Any, kernel: object, program: Program) -> None:
-    _add_guard(context, _LaunchGuard(kernel, program, token_of(program)))
-
-
-def note_program(context: Any, program: Program) -> None:
-    _add_guard(context, _ProgramGuard(program, token_of(program)))
+def token_of_launch(context: Any, kernel: object, program: Program) -> str:
+    """`kernel` is None for a program that has none."""
+    site = _ProgramGuard(program) if kernel is None else _KernelGuard(kernel, program.signature)
+    _add_guard(context, site)
+    return site.token
 
 
 @rewrites.register_rewrite("after-inference")
@@ -190,4 +177,4 @@ class _InheritGuards(rewrites.Rewrite):
             t.dispatcher for t in set(state.typemap.values()) if isinstance(t, types.Dispatcher)
         )
         for result in (result for callee in callees for result in callee.overloads.values()):
-            state.reload_init.extend(g for g in result.reload_init or () if isinstance(g, _Guard))
+            state.reload_init.extend(_guards_of(result))

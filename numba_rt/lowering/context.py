@@ -486,12 +486,14 @@ class RTContext:
         token = self._context.insert_const_string(builder.module, launch.token)
         program = self._checked(builder, "program_find", token=token, found=found)
 
-        slots = [*launch.slots, *[program] * (len(launch.codes) - len(launch.slots))]
+        room = launcher.MAX_HIDDEN
+        codes = [I32(int(code)) for code in launch.codes]
         values = {
-            "args": stack_array(builder, slots, POINTER),
-            "argtys": stack_array(builder, [I32(int(code)) for code in launch.codes], I32),
-            "nargs": I64(len(slots)),
+            "args": stack_array(builder, [*launch.slots, *[POINTER(None)] * room], POINTER),
+            "argtys": stack_array(builder, [*codes, *[I32(0)] * room], I32),
+            "nargs": I64(len(codes)),
         }
+        values["nargs"] = self._call(builder, "program_hidden", program=program, **values)
         queue = self._checked(builder, "program_queue", program=program, **values)
         kernel = self._checked(builder, "program_kernel", program=program, queue=queue)
         submit: Any = self.submit_ndrange if len(launch.sizes) == 2 else self.submit_range

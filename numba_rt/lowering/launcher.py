@@ -15,8 +15,11 @@ from ..types.index_spaces import ItemType, NdItemType, NdRangeType, RangeType, u
 from ..types.kernels import KernelType
 from ..types.params import ParamType
 from .c_interface import I32, I64, POINTER, ArgType
-from .caching import note_launch, token_of
+from .caching import token_of_launch
 from .program import Program
+
+MAX_HIDDEN = 2
+"""The arguments that numba_rt_program_hidden may append."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,6 @@ class Launch:
     """The global extents, and for work-groups the local ones too."""
     slots: list
     codes: list[ArgType]
-    """Those beyond the slots are of hidden parameters, which take the program."""
 
 
 def _item_type(space: types.Type) -> types.Type:
@@ -54,7 +56,6 @@ def prepare(context: Any, builder: Any, kernel: Any, types_: Sequence, values: S
     """Both sequences hold the index space and then the arguments."""
     space, *argument_types = types_
     program = program_for(kernel, space, tuple(argument_types))
-    note_launch(context, kernel, program)
     defaults = [
         context.get_constant_generic(builder, typeof(default), default)
         for default in kernel._defaults_after(len(argument_types))
@@ -68,7 +69,7 @@ def prepare(context: Any, builder: Any, kernel: Any, types_: Sequence, values: S
             arguments[position] = context.unpack_value(builder, type_.dtype, data)
             before = abi.parameters("", types.Tuple(program.signature[1 : 1 + position]))
             addresses |= dict(enumerate(_parts_at(builder, type_.dtype, data), len(before)))
-    launch = marshal(context, builder, program, sizes, arguments)
+    launch = marshal(context, builder, program, sizes, arguments, kernel)
     for slot, address in addresses.items():  # by which a recorder knows a Param
         launch.slots[slot] = builder.bitcast(address, POINTER)
     return launch
@@ -98,8 +99,14 @@ def _local_accessor(context: Any, builder: Any, type_: Any, shape: Any) -> Any:
 
 
 def marshal(
-    context: Any, builder: Any, program: Program, sizes: Sequence[Sequence], arguments: Sequence
+    context: Any,
+    builder: Any,
+    program: Program,
+    sizes: Sequence[Sequence],
+    arguments: Sequence,
+    kernel: Any = None,
 ) -> Launch:
+    """With `kernel`, the launch follows its bindings; else it always runs `program`."""
     slots, codes = [], []
     flat = [
         value
@@ -113,8 +120,4 @@ def marshal(
         elif codes[-1] is ArgType.LOCAL:
             value = _local_accessor(context, builder, parameter.type, value.shape)
         slots.append(builder.bitcast(cgutils.alloca_once_value(builder, value), POINTER))
-    hidden = {
-        ArgType.FAULT_RECORD: program.module.record_size,
-        ArgType.SCRATCH: program.module.uses_scratch,
-    }
-    return Launch(token_of(program), sizes, slots, [*codes, *filter(hidden.get, hidden)])
+    return Launch(token_of_launch(context, kernel, program), sizes, slots, codes)

@@ -15,13 +15,17 @@ class KernelType(types.Type):
     """Each kernel has a type of its own, so its value in compiled code carries nothing."""
 
     def __init__(self, kernel: Any) -> None:
-        self.kernel = kernel
+        self._kernel = weakref.ref(kernel)  # numba keeps every type that it has lowered
         _live.add(kernel)
         super().__init__(f"Kernel({kernel.__name__})")
 
     @property
+    def kernel(self) -> Any:
+        return self._kernel()
+
+    @property
     def key(self) -> Any:
-        return self.kernel
+        return self._kernel
 
     def __reduce__(self) -> tuple:
         """For the signatures in numba's cache."""

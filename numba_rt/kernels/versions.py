@@ -1,0 +1,95 @@
+"""A kernel's programs under one state of its globals, closure variables and helpers."""
+
+import dataclasses
+import weakref
+from typing import Any
+
+from numba.core import types
+from numba.core.compiler_lock import global_compiler_lock
+
+from .. import _core
+from ..compiler.bindings import Bindings
+from ..compiler.ledger import device_ledger
+from ..compiler.target import use_bindings
+from ..errors import CompileError
+from ..lowering.program import Program
+from ..runtime.driver import LaneLayout
+
+_KEPT_VERSIONS = 8
+
+
+@dataclasses.dataclass(eq=False)
+class Version:
+    """It is its programs' `kernel`, so that what holds one never gets code of other bindings."""
+
+    kernel: Any
+    programs: dict[tuple, Program] = dataclasses.field(default_factory=dict)
+
+    @global_compiler_lock
+    def _program(self, item: types.Type, argument_types: tuple) -> Program:
+        if program := self.programs.get((item, *argument_types)):
+            return program
+        self._require_current("for arrays of another layout")
+        return self.kernel._program(item, argument_types)
+
+    def _slow_lines(self, signature: tuple, lanes: LaneLayout) -> Any:
+        self._require_current("for a report")
+        return self.kernel._slow_lines(signature, lanes)
+
+    def _require_current(self, purpose: str) -> None:
+        if self.kernel._versions.current() is not self:
+            raise CompileError(
+                f"{self.kernel.__name__} would have to be compiled again {purpose}, but a global "
+                "or a helper that it reads has changed: bind, capture or inspect it anew"
+            )
+
+
+class Versions:
+    """The last few that were used, and any held elsewhere. It needs the compiler's lock."""
+
+    def __init__(self, kernel: Any) -> None:
+        self._kernel = kernel
+        self._by_key: weakref.WeakValueDictionary[tuple, Version] = weakref.WeakValueDictionary()
+        self._recent: list[Version] = []
+        self._current = Version(kernel)
+        self.watch = _core.Watch()
+        """While it holds, `current` gives the same."""
+        self.watch.expire()
+
+    def current(self) -> Version:
+        if not self.watch.holds():
+            self._follow(Bindings(self._kernel))
+        return self._current
+
+    def program(self, signature: tuple) -> Program:
+        if program := self.current().programs.get(signature):
+            return program
+        bindings = Bindings(self._kernel)  # a large array may have changed unseen
+        self._follow(bindings)
+        version, watch = self._current, self.watch
+        if signature in version.programs:
+            return version.programs[signature]
+        use_bindings(bindings)
+        try:
+            program = self._kernel._new_program(signature)
+        finally:
+            if not (is_certain := watch.holds()):  # another thread has been binding names
+                device_ledger.note(bindings, is_certain=False)
+                watch.expire()
+        program.kernel = version
+        if is_certain:
+            version.programs[signature] = program
+            if bindings.implementations:  # an extension may have noted something, say in a list
+                key = Bindings(self._kernel).key
+                if watch.holds():
+                    self._by_key.pop(bindings.key, None)
+                    self._by_key[key] = version
+        return program
+
+    def _follow(self, bindings: Bindings) -> None:
+        earlier, self.watch = self.watch, bindings.new_watch()
+        earlier.expire()
+        self._current = self._by_key.setdefault(bindings.key, Version(self._kernel))
+        others = [version for version in self._recent if version is not self._current]
+        self._recent = [self._current, *others][:_KEPT_VERSIONS]
+        self._kernel._forget_programs()

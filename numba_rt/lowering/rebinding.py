@@ -1,0 +1,276 @@
+"""numba dispatchers for the CPU that follow their globals, closure variables and helpers.
+
+A kernel compiles an `@njit` helper anew from its Python function. Host code must agree with that,
+and may not change the user's own dispatcher, so it calls a twin of the helper that follows too.
+"""
+
+import functools
+import operator
+import pickle
+import weakref
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import numba
+from numba.core import (
+    caching,
+    compiler,
+    ir,
+    ir_utils,
+    sigutils,
+    target_extension,
+    types,
+    untyped_passes,
+)
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.registry import CPUDispatcher
+from numba.core.targetconfig import Option
+from numba.np.ufunc.dufunc import DUFunc
+
+from .. import _core
+from ..compiler.bindings import Bindings
+from ..compiler.by_value import dumps
+from ..compiler.captures import UNBOUND, Captures, declared_signatures
+from ..compiler.diagnostics import is_users
+from ..compiler.extensions import extensions, forget_users_subroutines
+from ..compiler.ledger import Ledger, device_ledger
+from ..compiler.provenance import is_library
+from ..compiler.target import use_bindings
+from .caching import RUNTIME_GUARD
+from .statements import operation_of, value_of
+
+_ledger = Ledger()
+# Code that was compiled from these may be running, and numba never frees it.
+_replaced_results: list = []
+
+
+class FollowingDispatcher(_core.WatchedCallable, CPUDispatcher):
+    """Its pipeline must have flags of a class of ours, which keep its overloads from njit's."""
+
+    _can_compile: bool
+
+    def __init__(
+        self, py_func: Callable, locals: dict | None, targetoptions: dict | None, pipeline: type
+    ) -> None:
+        CPUDispatcher.__init__(self, py_func, locals, targetoptions, _calling_twins(pipeline))
+        self._watch: _core.Watch | None = None
+        self._key: tuple = ()
+        self._earlier: dict[tuple, list] = {}
+        """The compile results for other bindings."""
+        self._declared: list = []
+        self._passed: weakref.WeakKeyDictionary[Any, None] = weakref.WeakKeyDictionary()
+        """The compiled functions that it has had as arguments."""
+
+    def _bindings(self) -> Bindings:
+        return Bindings(self.py_func, *self._passed)
+
+    @global_compiler_lock
+    def _follow_bindings(self) -> Bindings:
+        bindings = self._bindings()
+        if self._compiling_counter:  # it calls itself
+            return bindings
+        self._watch, watch = None, bindings.new_watch()
+        if bindings.key != self._key:
+            if self.overloads:
+                self._earlier[self._key] = list(self.overloads.values())
+                # Code from numba's cache may have the same symbols as what is loaded already.
+                self._cache = caching.NullCache()
+            self._reset_overloads()
+            self._compiler._failed_cache.clear()
+            self._key = bindings.key
+            for result in self._earlier.pop(self._key, ()):
+                self.add_overload(result)
+        if not self._can_compile:
+            self._can_compile = True
+            try:
+                for signature in self._declared:
+                    self._compile_with(bindings, watch, signature)
+            finally:
+                self._can_compile = False
+        self._watch = watch
+        return bindings
+
+    @global_compiler_lock
+    def compile(self, sig: Any) -> Any:
+        if self._compiling_counter or (self._is_current() and sig in self.overloads):
+            return super().compile(sig)
+        bindings, (arguments, _) = self._follow_bindings(), sigutils.normalize_signature(sig)
+        if passed := [a.dispatcher for a in arguments if isinstance(a, types.Dispatcher)]:
+            self._passed.update(dict.fromkeys(passed))
+            bindings = self._bindings()
+            self._key, self._watch = bindings.key, bindings.new_watch()
+        entry_point = self._compile_with(bindings, self._watch, sig)
+        if sig not in self._declared:
+            self._declared.append(sig)
+        return entry_point
+
+    def _compile_with(self, bindings: Bindings, watch: Any, signature: Any) -> Any:
+        use_bindings(bindings)
+        _use_on_host(bindings, self.targetctx)
+        try:
+            return super().compile(signature)
+        finally:
+            if not watch.holds():  # another thread has been binding names
+                for ledger in (_ledger, device_ledger):
+                    ledger.note(bindings, is_certain=False)
+                watch.expire()
+                self._key = (object(),)
+            elif bindings.implementations:  # an extension may have noted something, say in a list
+                self._key = self._bindings().key
+
+    def __reduce__(self) -> tuple:
+        return _restored, (dumps(self),)
+
+    def _is_current(self) -> bool:
+        return self._watch is not None and self._watch.holds()
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        if not self._is_current():
+            self._follow_bindings()
+        return super().get_call_template(args, kws)
+
+
+@functools.lru_cache(maxsize=256)  # a pool sends its function with every task
+def _restored(data: bytes) -> Any:
+    return pickle.loads(data)
+
+
+def _use_on_host(bindings: Bindings, context: Any) -> None:
+    """Make the host code that is compiled next agree with these, in its extensions too."""
+    agrees = _ledger.agrees_with(bindings)
+
+    def is_outdated(key: tuple) -> bool:
+        its_context, _, _, *flags = key
+        if not flags:  # an intrinsic's, which may come from an njit function of any age
+            return its_context is context.typing_context
+        is_ours = type(flags[0]).__module__.startswith("numba_rt.")
+        return its_context is context.typing_context and is_ours and not agrees
+
+    _replaced_results.extend(extensions.forget_results(is_outdated))
+    if not agrees:
+        _replaced_results.extend(forget_users_subroutines(context))
+        _ledger.clear()
+    _ledger.note(bindings)
+
+
+@functools.cache
+def _calling_twins(pipeline: Any) -> type:
+    class Pipeline(pipeline):
+        def define_pipelines(self) -> list:
+            (manager,) = super().define_pipelines()
+            manager.add_pass_after(_CallTwins, untyped_passes.InlineInlinables)
+            manager.finalize()
+            return [manager]
+
+    return Pipeline
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _CallTwins(FunctionPass):
+    _name = "numba_rt_call_twins"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        state.reload_init.append(RUNTIME_GUARD)  # with which comes a guard of its own source
+        function = state.func_ir
+        function._definitions = ir_utils.build_definitions(function.blocks)
+        for block in function.blocks.values():
+            for statement in block.find_insts(ir.Assign):
+                callee = _known_value(state, statement.value)
+                if (twin := _following(callee)) is not callee:
+                    statement.value = ir.Global("twin", twin, statement.loc)
+        function._definitions = ir_utils.build_definitions(function.blocks)
+        return True
+
+
+def _known_value(state: Any, value: Any) -> object:
+    if isinstance(value, ir.Global | ir.FreeVar):
+        return value.value
+    if isinstance(value, ir.Arg):
+        return getattr(state.args[value.index], "dispatcher", None)
+    owner = value_of(state.func_ir, value.value) if operation_of(value) == "getattr" else None
+    return vars(owner).get(value.attr) if isinstance(owner, ModuleType) else None
+
+
+def _following(value: Any) -> Any:
+    """What host code takes in place of a helper whose code from numba may be outdated."""
+    if type(value) is tuple:
+        members = tuple(map(_following, value))
+        return value if all(map(operator.is_, members, value)) else members
+    if isinstance(value, DUFunc) and _may_be_outdated(value._dispatcher):
+        signatures = declared_signatures(value._dispatcher) if value._frozen else []
+        return numba.vectorize(signatures, identity=value.identity)(value._dispatcher.py_func)
+    is_plain_njit = (
+        type(value) is CPUDispatcher
+        and value.targetoptions.get("nopython", True)
+        and value._compiler.pipeline_class is compiler.Compiler
+    )
+    return _twin_of(value) if is_plain_njit and _may_be_outdated(value) else value
+
+
+def _may_be_outdated(helper: Any) -> bool:
+    function = helper.py_func
+    if not is_users(function):
+        return False
+    has_new_code = function.__code__ is not getattr(helper, "__code__", function.__code__)
+    read = (binding.value for binding in Captures(function).bindings.values())
+    return has_new_code or not all(map(_is_librarys_name, read))
+
+
+def _is_librarys_name(value: object) -> bool:
+    is_code = isinstance(value, ModuleType) or (callable(value) and not hasattr(value, "py_func"))
+    return value is UNBOUND or (is_code and is_library(value))
+
+
+class _TwinTarget(target_extension.CPU):
+    pass
+
+
+class _TwinFlags(compiler.Flags):
+    follows = Option(type=bool, default=True, doc="Compiled for the twin of an njit function")
+
+
+class _TwinPipeline(compiler.Compiler):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.state.targetctx = self.state.targetctx.subtarget(target=_TwinTarget)
+        self.state.flags = _TwinFlags(self.state.flags)
+
+
+class _TwinCache(caching.FunctionCache):
+    def _index_key(self, sig: Any, codegen: Any) -> tuple:
+        return *super()._index_key(sig, codegen), "twin"
+
+
+class _Twin(FollowingDispatcher):
+    def __init__(
+        self, py_func: Callable, locals: dict | None = None, targetoptions: dict | None = None
+    ) -> None:
+        super().__init__(py_func, locals, targetoptions, _TwinPipeline)
+
+    def enable_caching(self) -> None:
+        self._cache = _TwinCache(self.py_func)
+
+
+def _twin_of(helper: Any) -> _Twin:
+    twins = vars(helper).setdefault("_numba_rt_twins", {})
+    if _Twin not in twins:
+        twin = twins[_Twin] = _Twin(helper.py_func, helper.locals, dict(helper.targetoptions))
+        if not isinstance(helper._cache, caching.NullCache):
+            twin.enable_caching()
+        if not helper._can_compile:
+            twin._declared, twin._can_compile = declared_signatures(helper), False
+    return twins[_Twin]
+
+
+def _jit(**options: Any) -> Callable[[Callable], Any]:
+    """Compiles what an `@overload` returns."""
+    return lambda function: _following(numba.jit(**options)(function))
+
+
+target_extension.dispatcher_registry[_TwinTarget] = _Twin
+target_extension.jit_registry[_TwinTarget] = _jit

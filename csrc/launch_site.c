@@ -19,16 +19,14 @@ typedef struct {
 
 static bool is_current(numba_rt_site *site)
 {
-    if (!PyGILState_Check()) {
-        site->readers++;
-        const rt_watch *watch = site->watch;
-        bool holds = !watch || rt_watch_surely_holds(watch);
-        site->readers--;
-        if (holds)
-            return true;
-    }
+    site->readers++;
+    const rt_watch *watch = site->watch;
+    bool holds = !watch || rt_watch_surely_holds(watch);
+    site->readers--;
+    if (holds)
+        return true;
     PyGILState_STATE gil = PyGILState_Ensure();
-    bool holds = !site->watch || rt_watch_holds(site->watch);
+    holds = !site->watch || rt_watch_holds(site->watch);
     PyGILState_Release(gil);
     return holds;
 }

@@ -7,26 +7,28 @@
 /* As in numba_rt/compiler/extensions.py. */
 #define UNBOUND Py_NotImplemented
 
+/* A cell's contents, a function's code or defaults, or a dict's version. */
 typedef struct {
-    PyObject *holder;
-    PyObject *expected; /* for a dict, its (name, value) pairs; for an array, its bytes */
-    enum { SCOPE, CELL, CODE, DEFAULTS, ARRAY } kind;
-    _Atomic uint64_t version; /* of a dict, when it last held those values */
-} watched;
+    const volatile uintptr_t *place;
+    _Atomic uintptr_t expected;
+} word;
 
 struct rt_watch {
-    PyObject_VAR_HEAD PyObject *owned; /* keeps all of the items' objects alive */
+    PyObject_VAR_HEAD PyObject
+        *pairs;       /* for each word, its holder and what that is expected to hold */
+    PyObject *arrays; /* pairs of an array and its bytes */
     atomic_bool expired;
-    watched items[];
+    word words[];
 };
 
 /* CPython changes this with each change of a dict. Its successor, a dict's watcher, is not in 3.11,
  * and would slow the user's every assignment. */
-static uint64_t version_of(PyObject *dict)
+static const void *version_of(PyObject *dict)
 {
+    _Static_assert(sizeof(uintptr_t) == sizeof(uint64_t), "a version is read as a word");
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-    return ((PyDictObject *)dict)->ma_version_tag;
+    return &((PyDictObject *)dict)->ma_version_tag;
 #pragma GCC diagnostic pop
 }
 
@@ -57,87 +59,108 @@ static bool has_contents(const rt_ndarray *array, PyObject *bytes)
                                             : has_elements(array, 0, array->data, &expected);
 }
 
-static inline bool is_untouched(const watched *item)
+static bool are_arrays_unchanged(const rt_watch *watch)
 {
-    PyObject *value;
-    switch (item->kind) {
-    case SCOPE:
-        return version_of(item->holder) == item->version;
-    case CELL:
-        value = PyCell_GET(item->holder);
-        return (value ? value : UNBOUND) == item->expected;
-    case CODE:
-        return PyFunction_GET_CODE(item->holder) == item->expected;
-    case DEFAULTS:
-        value = PyFunction_GET_DEFAULTS(item->holder);
-        return (value ? value : Py_None) == item->expected;
-    default:
-        return has_contents((const rt_ndarray *)item->holder, item->expected);
-    }
-}
-
-static bool has_values(watched *scope)
-{
-    uint64_t version = version_of(scope->holder);
-    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(scope->expected); i++) {
-        PyObject *pair = PyTuple_GET_ITEM(scope->expected, i);
-        PyObject *value = PyDict_GetItemWithError(scope->holder, PyTuple_GET_ITEM(pair, 0));
-        if ((value ? value : UNBOUND) != PyTuple_GET_ITEM(pair, 1))
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(watch->arrays); i++) {
+        PyObject *pair = PyTuple_GET_ITEM(watch->arrays, i);
+        if (!has_contents((rt_ndarray *)PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1)))
             return false;
     }
-    atomic_store_explicit(&scope->version, version, memory_order_relaxed);
     return true;
 }
 
-bool rt_watch_holds(rt_watch *watch)
+static inline bool is_changed(const word *item)
 {
-    for (watched *item = watch->items; item < watch->items + Py_SIZE(watch); item++)
-        if (!is_untouched(item) && !(item->kind == SCOPE && has_values(item)))
-            return false;
-    return !watch->expired;
+    return *item->place != atomic_load_explicit(&item->expected, memory_order_relaxed);
 }
 
 bool rt_watch_surely_holds(const rt_watch *watch)
 {
-    for (const watched *item = watch->items; item < watch->items + Py_SIZE(watch); item++)
-        if (!is_untouched(item))
+    for (const word *item = watch->words, *end = item + Py_SIZE(watch); item < end; item++)
+        if (is_changed(item))
             return false;
-    return !watch->expired;
+    return !watch->expired && (!PyTuple_GET_SIZE(watch->arrays) || are_arrays_unchanged(watch));
 }
 
-/* Watch(*pairs), each of a holder and of what it is expected to hold. */
-static PyObject *watch_new(PyTypeObject *class, PyObject *pairs, PyObject *Py_UNUSED(keywords))
+static bool has_values(PyObject *dict, PyObject *items)
 {
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(items); i++) {
+        PyObject *item = PyTuple_GET_ITEM(items, i);
+        PyObject *value = PyDict_GetItemWithError(dict, PyTuple_GET_ITEM(item, 0));
+        if ((value ? value : UNBOUND) != PyTuple_GET_ITEM(item, 1))
+            return false;
+    }
+    return true;
+}
+
+/* Takes the new versions of dicts in which only other names have changed. */
+static bool catch_up(rt_watch *watch)
+{
+    for (Py_ssize_t i = 0; i < Py_SIZE(watch); i++) {
+        word *item = &watch->words[i];
+        if (!is_changed(item))
+            continue;
+        PyObject *pair = PyTuple_GET_ITEM(watch->pairs, i), *holder = PyTuple_GET_ITEM(pair, 0);
+        uintptr_t version = *item->place;
+        if (!PyDict_Check(holder) || !has_values(holder, PyTuple_GET_ITEM(pair, 1)))
+            return false;
+        atomic_store_explicit(&item->expected, version, memory_order_relaxed);
+    }
+    return !watch->expired && are_arrays_unchanged(watch);
+}
+
+bool rt_watch_holds(rt_watch *watch) { return rt_watch_surely_holds(watch) || catch_up(watch); }
+
+/* A dict is expected to hold some (name, value) pairs, and a function its code or its defaults. */
+static void set_word(word *item, PyObject *holder, PyObject *expected)
+{
+    const void *place;
+    if (PyDict_Check(holder)) {
+        place = version_of(holder);
+        expected = (PyObject *)UINTPTR_MAX; /* so that the first check looks at the names */
+    } else if (PyCell_Check(holder)) {
+        place = &((PyCellObject *)holder)->ob_ref;
+        expected = expected == UNBOUND && !PyCell_GET(holder) ? NULL : expected;
+    } else if (PyCode_Check(expected)) {
+        place = &((PyFunctionObject *)holder)->func_code;
+    } else {
+        place = &((PyFunctionObject *)holder)->func_defaults;
+        expected = expected == Py_None ? NULL : expected;
+    }
+    item->place = place;
+    item->expected = (uintptr_t)expected;
+}
+
+/* Watch(pairs, arrays) */
+static PyObject *watch_new(PyTypeObject *class, PyObject *args, PyObject *Py_UNUSED(keywords))
+{
+    PyObject *pairs, *arrays;
+    if (!PyArg_ParseTuple(args, "O!O!", &PyTuple_Type, &pairs, &PyTuple_Type, &arrays))
+        return NULL;
     rt_watch *self = (rt_watch *)class->tp_alloc(class, PyTuple_GET_SIZE(pairs));
     if (!self)
         return NULL;
-    self->owned = Py_NewRef(pairs);
+    self->pairs = Py_NewRef(pairs);
+    self->arrays = Py_NewRef(arrays);
     for (Py_ssize_t i = 0; i < Py_SIZE(self); i++) {
-        watched *item = &self->items[i];
-        if (!PyArg_ParseTuple(PyTuple_GET_ITEM(pairs, i), "OO", &item->holder, &item->expected)) {
-            Py_DECREF(self);
-            return NULL;
-        }
-        item->version = UINT64_MAX;
-        item->kind = PyDict_Check(item->holder)        ? SCOPE
-                     : PyCell_Check(item->holder)      ? CELL
-                     : !PyFunction_Check(item->holder) ? ARRAY
-                     : PyCode_Check(item->expected)    ? CODE
-                                                       : DEFAULTS;
+        PyObject *pair = PyTuple_GET_ITEM(pairs, i);
+        set_word(&self->words[i], PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1));
     }
     return (PyObject *)self;
 }
 
 static int watch_traverse(PyObject *self, visitproc visit, void *arg)
 {
-    Py_VISIT(((rt_watch *)self)->owned);
+    Py_VISIT(((rt_watch *)self)->pairs);
+    Py_VISIT(((rt_watch *)self)->arrays);
     return 0;
 }
 
 static void watch_dealloc(PyObject *self)
 {
     PyObject_GC_UnTrack(self);
-    Py_XDECREF(((rt_watch *)self)->owned);
+    Py_DECREF(((rt_watch *)self)->pairs);
+    Py_DECREF(((rt_watch *)self)->arrays);
     Py_TYPE(self)->tp_free(self);
 }
 
@@ -161,7 +184,7 @@ static PyMethodDef watch_methods[] = {
 PyTypeObject rt_watch_class = {
     .ob_base = PyVarObject_HEAD_INIT(NULL, 0).tp_name = "numba_rt._core.Watch",
     .tp_basicsize = sizeof(rt_watch),
-    .tp_itemsize = sizeof(watched),
+    .tp_itemsize = sizeof(word),
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
     .tp_new = watch_new,
     .tp_traverse = watch_traverse,

@@ -30,7 +30,7 @@ class Bindings(Captures):
 
     def new_watch(self) -> _core.Watch:
         """It holds until a name is bound to another object, or a small array's contents change."""
-        pairs: list[tuple[Any, Any]] = [(a, a.tobytes("A")) for a in self.watched_arrays()]
+        pairs: list[tuple[Any, Any]] = []
         scopes = defaultdict(list)
         for binding in self.watched_names():
             if isinstance(binding.holder, dict):
@@ -41,4 +41,5 @@ class Bindings(Captures):
         for function in self.owners:  # IPython's autoreload replaces these two
             if isinstance(function, FunctionType):
                 pairs += [(function, function.__code__), (function, function.__defaults__)]
-        return _core.Watch(*pairs)
+        arrays = tuple((array, array.tobytes("A")) for array in self.watched_arrays())
+        return _core.Watch(tuple(pairs), arrays)

@@ -52,7 +52,7 @@ class Versions:
         self._by_key: weakref.WeakValueDictionary[tuple, Version] = weakref.WeakValueDictionary()
         self._recent: list[Version] = []
         self._current = Version(kernel)
-        self.watch = _core.Watch()
+        self.watch = _core.Watch((), ())
         """While it holds, `current` gives the same."""
         self.watch.expire()
 

@@ -221,6 +221,32 @@ def test_an_overload_that_keeps_notes_does_not_compile_for_ever():
     assert not compiled.buffer
 
 
+def test_an_overload_that_keeps_notes_in_a_dpjit_function():
+    notebook = Notebook(
+        """
+        seen = []
+        def h(v): ...
+
+        @overload(h)
+        def _(v):
+            seen.append(v)
+            return lambda v: v
+
+        helper = numba.njit(lambda v: h(v))
+
+        @rt.dpjit
+        def f(x):
+            total = helper(1) + h(True) + helper(0.5)
+            for i in rt.prange(x.size):
+                x[i] = helper(i) + h(0.25)
+            for i in rt.prange(x.size):
+                total += helper(x[i])
+            return total
+        """
+    )
+    assert notebook["f"](rt.zeros(2, device="host")) == 4
+
+
 def test_a_new_kernel_gets_no_old_callee():
     notebook = Notebook("V = 1; h = rt.device_func(lambda: V)", kernel_of("h()"))
     assert written(notebook["k"]) == 1

@@ -96,7 +96,10 @@ class FollowingDispatcher(_core.WatchedCallable, CPUDispatcher):
     def compile(self, sig: Any) -> Any:
         if self._compiling_counter or (self._is_current() and sig in self.overloads):
             return super().compile(sig)
-        bindings, (arguments, _) = self._follow_bindings(), sigutils.normalize_signature(sig)
+        # A caller that is being compiled must find the results that it has been typed with.
+        keeps_results = self.typingctx.callstack and self._is_current()
+        bindings = self._bindings() if keeps_results else self._follow_bindings()
+        arguments, _ = sigutils.normalize_signature(sig)
         if passed := [a.dispatcher for a in arguments if isinstance(a, types.Dispatcher)]:
             self._passed.update(dict.fromkeys(passed))
             bindings = self._bindings()

@@ -130,8 +130,6 @@ typedef struct {
  * Otherwise the arguments must be cleared. */
 bool rt_marshal(rt_arguments *arguments, PyObject *const *objects, Py_ssize_t count);
 void rt_marshal_clear(rt_arguments *arguments);
-/* Adds what the compiler appended to the kernel's own parameters. */
-void rt_marshal_hidden(rt_arguments *arguments, numba_rt_program *program);
 
 /* py_launch.c */
 

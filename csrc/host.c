@@ -291,8 +291,8 @@ static int build(numba_rt_kernel *kernel, const numba_rt_kernel *sibling)
 {
     (void)sibling; /* the loader links each module once */
     PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *address = PyObject_CallMethod(kernel->device->driver, "load", "y#s", kernel->code,
-                                            (Py_ssize_t)kernel->size, kernel->name);
+    PyObject *address = PyObject_CallMethod(kernel->device->driver, "load", "y#sn", kernel->code,
+                                            (Py_ssize_t)kernel->size, kernel->name, kernel);
     kernel->native = address ? PyLong_AsVoidPtr(address) : NULL;
     if (kernel->native)
         kernel->parameter_count = ((const host_kernel *)kernel->native)->parameter_count;
@@ -303,6 +303,11 @@ static int build(numba_rt_kernel *kernel, const numba_rt_kernel *sibling)
     return kernel->native ? 0 : -1;
 }
 
+static void destroy(numba_rt_kernel *kernel)
+{
+    rt_notify(kernel->device->driver, "unload", "(n)", kernel);
+}
+
 const rt_backend rt_host_backend = {
     .open_queue = open_queue,
     .close_queue = close_queue,
@@ -311,6 +316,7 @@ const rt_backend rt_host_backend = {
     .deallocate = deallocate,
     .engines = rt_host_engines,
     .build = build,
+    .destroy = destroy,
     .enqueue = enqueue,
     .poll = poll,
     .wait = wait_for,

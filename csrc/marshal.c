@@ -177,13 +177,3 @@ bool rt_marshal(rt_arguments *arguments, PyObject *const *objects, Py_ssize_t co
 }
 
 void rt_marshal_clear(rt_arguments *arguments) { Py_CLEAR(arguments->views); }
-
-void rt_marshal_hidden(rt_arguments *arguments, numba_rt_program *program)
-{
-    if (program->record_size) {
-        arguments->types[arguments->count] = NUMBA_RT_ARG_FAULT_RECORD;
-        arguments->args[arguments->count++] = program;
-    }
-    if (program->uses_scratch)
-        add_slot(arguments, NUMBA_RT_ARG_SCRATCH);
-}

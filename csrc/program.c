@@ -88,22 +88,6 @@ numba_rt_queue *numba_rt_program_queue(numba_rt_program *program, void **args, c
     return home.queue ? home.queue : rt_numpy_queue();
 }
 
-numba_rt_program *numba_rt_program_find(const char *token, numba_rt_program **found)
-{
-    numba_rt_program *program = __atomic_load_n(found, __ATOMIC_ACQUIRE);
-    if (program)
-        return program;
-    PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *address = PyObject_CallFunction(rt_python.find_program, "s", token);
-    if (address && (program = PyLong_AsVoidPtr(address)))
-        __atomic_store_n(found, program, __ATOMIC_RELEASE);
-    else
-        rt_fail_from_python();
-    Py_XDECREF(address);
-    PyGILState_Release(gil);
-    return program;
-}
-
 static numba_rt_kernel *compile(numba_rt_program *program, numba_rt_queue *queue)
 {
     numba_rt_kernel *kernel = NULL;
@@ -133,6 +117,7 @@ numba_rt_kernel *numba_rt_program_kernel(numba_rt_program *program, numba_rt_que
         return NULL;
     struct rt_built *built = malloc(sizeof *built);
     if (!built) {
+        rt_kernel_release(kernel);
         rt_fail_no_memory();
         return NULL;
     }
@@ -141,4 +126,17 @@ numba_rt_kernel *numba_rt_program_kernel(numba_rt_program *program, numba_rt_que
     while (!atomic_compare_exchange_weak(&program->built, &built->next, built))
         continue;
     return &built->kernel;
+}
+
+void rt_program_free(numba_rt_program *program)
+{
+    for (struct rt_built *built = program->built, *next; built; built = next) {
+        next = built->next;
+        rt_kernel_release(&built->kernel);
+        free(built);
+    }
+    for (char **name = program->array_names; *name; name++)
+        free(*name);
+    free(program->name);
+    free(program);
 }

@@ -89,11 +89,11 @@ RT_FUNCTION(new_program)
                           &uses_scratch))
         return NULL;
     Py_ssize_t arrays = PyTuple_GET_SIZE(array_names);
-    numba_rt_program *program = calloc(1, sizeof *program + (size_t)arrays * sizeof(char *));
+    numba_rt_program *program = calloc(1, sizeof *program + (size_t)(arrays + 1) * sizeof(char *));
     if (!program)
         return PyErr_NoMemory();
-    *program = (numba_rt_program){owner,       copy_text(name), (char **)(program + 1),
-                                  record_size, uses_scratch,    NULL};
+    *program = (numba_rt_program){
+        owner, copy_text(name), (char **)(program + 1), record_size, uses_scratch, NULL, 0};
     bool ok = program->name;
     for (Py_ssize_t i = 0; ok && i < arrays; i++)
         ok = (program->array_names[i] = copy_text(PyTuple_GET_ITEM(array_names, i)));
@@ -102,10 +102,7 @@ RT_FUNCTION(new_program)
         Py_INCREF(owner);
         return address;
     }
-    for (Py_ssize_t i = 0; i < arrays; i++)
-        free(program->array_names[i]);
-    free(program->name);
-    free(program);
+    rt_program_free(program);
     return NULL;
 }
 

@@ -117,6 +117,9 @@ typedef struct {
     /* Sets kernel->native and kernel->parameter_count. `sibling` is NULL, or a kernel that
      * was built from the same module. */
     int (*build)(numba_rt_kernel *kernel, const numba_rt_kernel *sibling);
+    /* Undoes build. NULL where the driver would keep the memory anyway, so that kernels are better
+     * kept for reuse. */
+    void (*destroy)(numba_rt_kernel *kernel);
     /* May build what a fill needs, which enqueue must not. NULL where there is nothing. */
     int (*prepare_fill)(numba_rt_queue *queue, rt_fill *fill);
     /* Starts a command after its dependencies, of any back end, and after the
@@ -215,6 +218,7 @@ struct numba_rt_event {
     rt_span *_Atomic span; /* if a profile wants it, until it is logged */
     uint64_t times[RT_TIMES];
     rt_fault *fault;
+    numba_rt_program *program; /* whose code it runs, unless its submitter holds that */
     numba_rt_event *next;
     size_t memory_count, dependency_count;
     void *held[]; /* meminfos, then events; dropped when the command is retired */
@@ -240,11 +244,29 @@ struct numba_rt_kernel {
 struct numba_rt_program {
     PyObject *owner; /* its numba_rt.lowering.program.Program */
     char *name;
-    char **array_names;
+    char **array_names; /* up to a NULL */
     int64_t record_size; /* of its fault record; zero if it takes none */
     bool uses_scratch;
     struct rt_built *_Atomic built;
+    atomic_long uses; /* by commands, faults and spans, which may outlast Python's references */
 };
+
+/* Both take NULL. */
+static inline numba_rt_program *rt_program_retain(numba_rt_program *program)
+{
+    if (program)
+        program->uses++;
+    return program;
+}
+
+static inline void rt_program_release(numba_rt_program *program)
+{
+    if (program)
+        program->uses--;
+}
+
+/* All but its owner. See program_keeper.c. */
+void rt_program_free(numba_rt_program *program);
 
 /* The GIL, and the Python objects that the runtime calls. */
 
@@ -432,6 +454,8 @@ void rt_host_fill(const rt_fill *fill, int64_t threads);
 numba_rt_kernel *rt_build_tried(numba_rt_context *context, numba_rt_device *device, int64_t hash,
                                 const void *code, int64_t size, const char *options,
                                 const char *name);
+/* Undoes one rt_build_tried. It takes the result, or a copy of that. */
+void rt_kernel_release(const numba_rt_kernel *kernel);
 
 /* What is alive, for tests of leaks. */
 extern atomic_long rt_live_queues, rt_live_events, rt_live_allocations;
@@ -561,6 +585,8 @@ int rt_replay(numba_rt_queue *queue, rt_kept *const *lists, int64_t count, int64
 extern atomic_long rt_profiles; /* how many want every command */
 
 int rt_span_start(numba_rt_event *event, const rt_command *command);
+/* It takes NULL. */
+void rt_span_free(rt_span *span);
 /* Logs the span of a finished command, once. Call it with no lock held. */
 void rt_span_log(numba_rt_event *event);
 /* Empties the log into a list. Needs the GIL. */

@@ -15,7 +15,6 @@ from ..types.index_spaces import GroupType, SubGroupType
 from ..types.weak import weak_complex, weak_float
 from .diagnostics import ALLOCATES, Site, condensed, is_users, refusal
 from .faults import code_of_call
-from .fingerprint import note_compilation
 from .library import FLOAT64, WEAK_FLOAT64, Origin
 from .python_rules.integer_typing import IntegerTyping
 from .python_rules.mixed_integers import infer_exactly
@@ -171,7 +170,6 @@ class KernelPipeline(compiler.CompilerBase):
         return [manager]
 
     def compile_extra(self, func: Any) -> Any:
-        note_compilation(func)
         try:
             return super().compile_extra(func)
         except ForceLiteralArg:

@@ -18,7 +18,7 @@ _MAX_SLOTS = 247
 
 
 class Program:
-    """The owner of a numba_rt_program, which calls its methods. It is never freed.
+    """The owner of a numba_rt_program, which calls its methods.
 
     With `cache`, its code goes through the disk cache.
     """
@@ -42,6 +42,7 @@ class Program:
         self.address = _core.new_program(
             self, name, arrays, module.record_size, module.uses_scratch
         )
+        self._keeper = _core.ProgramKeeper(self.address)
 
     @global_compiler_lock
     def code_for(self, driver: Driver) -> Code:

@@ -7,10 +7,10 @@ from typing import Any
 import numba
 from numba.core import caching, target_extension
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import CPUDispatcher
 
 from .. import config
 from ..compiler.diagnostics import is_users
+from ..lowering.rebinding import FollowingDispatcher
 from . import dpnp_objects  # noqa: F401 (its attributes of arrays serve under njit too)
 from .report import report_in
 
@@ -33,7 +33,7 @@ class _Cache(caching.FunctionCache):
         return *super()._index_key(sig, codegen), TARGET_NAME, checks_bounds
 
 
-class DpjitFunction(CPUDispatcher):
+class DpjitFunction(FollowingDispatcher):
     """A numba dispatcher, made by `@dpjit`."""
 
     def __init__(

@@ -21,7 +21,6 @@ from ..compiler.options import Options
 from ..errors import ArgumentError
 from ..lowering import launcher
 from ..lowering.c_interface import I64
-from ..lowering.caching import note_program
 from ..lowering.context import RTContext
 from ..lowering.program import Program
 from ..runtime.array import USM_TYPES
@@ -211,7 +210,6 @@ def _compiled(
 def _submit(
     context: Any, builder: Any, program: Program, extents: Sequence, values: list, *, wait: bool
 ) -> None:
-    note_program(context, program)
     runtime = RTContext(context)
     launch = launcher.marshal(context, builder, program, [list(extents)], values)
     if (event := runtime._launch(builder, launch, None, None, wait)) is not None:

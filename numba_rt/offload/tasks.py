@@ -1,6 +1,7 @@
 """The calls that stand in a function's IR for what has been cut out of it."""
 
 import abc
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,12 +35,16 @@ class Task(abc.ABC):
 
 class TaskType(types.Callable):
     def __init__(self, task: Task) -> None:
-        self.task = task
+        self._task = weakref.ref(task)  # numba keeps every type that it has lowered
         super().__init__(type(task).__name__)
 
     @property
-    def key(self) -> Task:
-        return self.task
+    def task(self) -> Any:
+        return self._task()
+
+    @property
+    def key(self) -> Any:
+        return self._task
 
     def get_call_type(self, context: Any, args: tuple, kws: dict) -> Any:
         arguments = tuple(

@@ -1,6 +1,7 @@
 """The kernel with which a device copies along any strides. csrc/sycl_commands.c launches it."""
 
 import dataclasses
+import functools
 from typing import Any
 
 from numba.core import types
@@ -49,12 +50,13 @@ def strided_copy(
                 dst[written + row * to[4] + column * to[5]] = value
 
 
-def _program_address(unit: int) -> int:
+@functools.cache  # csrc/transfer.c keeps its address
+def _program(unit: int) -> Any:
     units = types.Array(types.Integer.from_bitwidth(8 * unit, signed=False), 1, "C")
     axes = types.UniTuple(types.int64, _RANK)
     copier = kernel(strided_copy, wraparound=False)
     copier._options = dataclasses.replace(copier._options, boundscheck=False)  # it has no extents
-    return copier._program(ItemType(3), (units, units, axes, axes, axes, types.int64)).address
+    return copier._program(ItemType(3), (units, units, axes, axes, axes, types.int64))
 
 
-_core.set_hook("copy_program", _program_address)
+_core.set_hook("copy_program", lambda unit: _program(unit).address)

@@ -4,8 +4,8 @@ import functools
 import hashlib
 import itertools
 import os
+import weakref
 from collections.abc import Mapping
-from typing import Any
 
 import llvmlite.binding as llvm
 from numba.core.compiler_lock import global_compiler_lock
@@ -22,26 +22,32 @@ from .machine import code_of, host_cpu
 from .vector_math import library_symbols
 
 
-class _Loader:
-    """Loaded code stays for the life of the process, as the kernel cache's entries do."""
+class _Trackers(list):
+    """llvmlite's trackers of one library. To drop any of them unloads all of its code."""
 
+
+class _Loader:
     def __init__(self) -> None:
         self._jit = llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
         self._numbers = itertools.count()
-        self._libraries: dict[bytes, Any] = {}
-        self._found: list[Any] = []
+        self._libraries: weakref.WeakValueDictionary[bytes, _Trackers] = (
+            weakref.WeakValueDictionary()
+        )
+        self.in_use: dict[int, _Trackers] = {}
+        """For each entry of the kernel cache."""
 
     @global_compiler_lock
-    def load(self, code: bytes, name: str) -> int:
-        if code not in self._libraries:
+    def load(self, code: bytes, name: str, entry: int) -> int:
+        if (trackers := self._libraries.get(code)) is None:
             library = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
             for symbol, address in library_symbols().items():
                 if symbol.encode() in code:
                     library.import_symbol(symbol, address)
             number = next(self._numbers)
-            self._found.append(library.export_symbol(name).link(self._jit, f"kernel{number}"))
-            self._libraries[code] = self._found[-1]
-        self._found.append(found := self._jit.lookup(self._libraries[code].name, name))
+            linked = library.export_symbol(name).link(self._jit, f"kernel{number}")
+            trackers = self._libraries[code] = _Trackers([linked])
+        trackers.append(found := self._jit.lookup(trackers[0].name, name))
+        self.in_use[entry] = trackers
         return found[name]
 
 
@@ -118,12 +124,16 @@ class HostDriver:
     def dlpack_device(self, native: Native) -> tuple[int, int]:
         return dlpack.CPU
 
-    def load(self, code: bytes, name: str) -> int:
+    def load(self, code: bytes, name: str, entry: int) -> int:
         """The address of a kernel's descriptor. Called by csrc/host.c."""
         try:
-            return self._loader.load(code, name)
+            return self._loader.load(code, name, entry)
         except RuntimeError as error:
             raise BackendError(f"the host cannot load {name}: {error}") from None
+
+    def unload(self, entry: int) -> None:
+        """Called by csrc/host.c, within the garbage collector, so it must not wait for a lock."""
+        del self._loader.in_use[entry]
 
 
 class HostBackend:

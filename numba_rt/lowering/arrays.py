@@ -21,6 +21,7 @@ from numba.extending import (
     register_jitable,
 )
 
+from ..compiler.integer_bounds import require_python_fit
 from ..runtime.array import USM_TYPES
 from ..types.arrays import USMArrayType, is_array, usm_type_of
 from .context import RTContext
@@ -130,11 +131,18 @@ def copy_and_wait(typing_context: Any, dst: Any, src: Any) -> Any:
 @intrinsic
 def fill(typing_context: Any, array: USMArrayType, value: types.Type) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
-        RTContext(context).array_fill(builder, array, *args)
+        item = _as_element(context, builder, args[1], value, array)
+        RTContext(context).array_fill(builder, array, args[0], item)
         return context.get_dummy_value()
 
     _check_value(typing_context, array, value)
-    return types.none(array, array.dtype), lower
+    value = types.unliteral(held_type(value))
+    return types.none(array, value), lower
+
+
+def _as_element(context: Any, builder: Any, value: Any, type_: types.Type, array: Any) -> Any:
+    require_python_fit(context, builder, value, type_, array.dtype)
+    return context.cast(builder, value, type_, array.dtype)
 
 
 def _check_value(typing_context: Any, array: USMArrayType, value: types.Type) -> None:
@@ -193,11 +201,13 @@ def _get(typing_context: Any, array: USMArrayType, index: types.Type) -> Any:
 def _set(typing_context: Any, array: USMArrayType, index: types.Type, value: types.Type) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
         pointer = _locate(context, builder, signature, args)[1]
-        RTContext(context).array_store(builder, array, args[0], pointer, args[2])
+        item = _as_element(context, builder, args[2], value, array)
+        RTContext(context).array_store(builder, array, args[0], pointer, item)
         return context.get_dummy_value()
 
     _check_value(typing_context, array, value)
-    return types.none(array, _indexing(array, index).index, array.dtype), lower
+    value = types.unliteral(held_type(value))
+    return types.none(array, _indexing(array, index).index, value), lower
 
 
 @overload(operator.getitem, strict=False)

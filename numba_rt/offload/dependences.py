@@ -123,7 +123,8 @@ class Body:
             case "getattr":
                 return [] if value.attr in _MEASURES else [value.value.name]
             case "binop" if value.fn in _COMPARISONS:
-                return []
+                sources = (s for name in names_read(value) for s in self._sources(name, set()))
+                return [np.dtype(bool)] if "getitem" in map(operation_of, sources) else []
             case "call":
                 callee = value_of(self._function, value.func)
                 if isinstance(callee, type) and issubclass(callee, np.number):
@@ -230,12 +231,13 @@ class Body:
 
     def _sources(self, name: str, seen: set[str]) -> Iterator[Any]:
         """All the values in the iteration that a variable is computed from."""
-        if name not in seen:
-            seen.add(name)
-            for value in self.definitions.get(name, ()):
-                yield value
-                for used in _names_in(value):
-                    yield from self._sources(used, seen)
+        pending = [name]
+        while pending:
+            if (name := pending.pop()) not in seen:
+                seen.add(name)
+                for value in self.definitions.get(name, ()):
+                    yield value
+                    pending += _names_in(value)
 
     def _may_vary(self, name: str) -> bool:
         """Whether it may differ between iterations, or is memory of the iteration's own."""

@@ -51,6 +51,26 @@ def prange_calls(function: Any) -> Iterator[tuple[int, ir.Assign]]:
                 yield label, statement
 
 
+def bypass_empty_blocks(function: Any) -> None:
+    """Make each way into a `for` loop's header lead straight there.
+
+    numba puts a block that only jumps where a long jump has an EXTENDED_ARG prefix.
+    """
+    blocks = function.blocks
+    for label, block in list(blocks.items()):
+        jump = block.body[0]
+        if not isinstance(jump, ir.Jump) or not any(blocks[jump.target].find_exprs("iternext")):
+            continue
+        del blocks[label]
+        for other in blocks.values():
+            end = other.terminator
+            targets = [jump.target if target == label else target for target in end.get_targets()]
+            if isinstance(end, ir.Jump):
+                other.body[-1] = ir.Jump(*targets, end.loc)
+            elif isinstance(end, ir.Branch):
+                other.body[-1] = ir.Branch(end.cond, *targets, end.loc)
+
+
 def find_levels(function: Any) -> list[Level]:
     """Each comes before those inside it."""
     calls = {id(statement.value) for _, statement in prange_calls(function)}

@@ -18,6 +18,7 @@ from ..lowering.c_interface import I64
 from ..types.weak import strengthened
 from .dependences import Reduction, source_name
 from .device_code import LoopFunction
+from .host_code import measure_range
 from .launching import (
     Accumulator,
     GeneratedKernel,
@@ -189,7 +190,7 @@ class LoopTask(Task):
         ranges, inputs, totals = self._split(list(zip(arguments, values, strict=True)))
         extents, passed = [], []
         for type_, value in ranges:
-            extent, *bounds = _measure(context, builder, type_, value)
+            extent, *bounds = measure_range(context, builder, type_, value)
             extents.append(extent)
             passed += bounds
         passed += [value for type_, value in inputs if _constant_of(type_) is _NOT_CONSTANT]
@@ -239,21 +240,6 @@ class LoopTask(Task):
                     for result, slot in zip(results, slots, strict=True):
                         builder.store(result, slot)
         return list(map(builder.load, slots))
-
-
-def _measure(context: Any, builder: Any, type_: types.RangeType, value: Any) -> list:
-    """The length, the start and the step of a range, as int64s."""
-    members = context.make_helper(builder, type_, value)
-    start, stop, step = (
-        context.cast(builder, getattr(members, name), type_.dtype, types.int64)
-        for name in ("start", "stop", "step")
-    )
-    compare = builder.icmp_signed if type_.dtype.signed else builder.icmp_unsigned
-    is_falling = compare("<", step, I64(0))
-    low, high = builder.select(is_falling, stop, start), builder.select(is_falling, start, stop)
-    stride = builder.select(is_falling, builder.neg(step), step)
-    length = builder.add(builder.udiv(builder.sub(builder.sub(high, low), I64(1)), stride), I64(1))
-    return [builder.select(compare("<", low, high), length, I64(0)), start, step]
 
 
 def _constant_of(type_: types.Type) -> object:

@@ -4,32 +4,36 @@ Loops are cut out before SSA and type inference, so their bodies are typed only 
 Expressions are found by their types, so inference runs again once they have been replaced.
 """
 
+import re
+import traceback
 import warnings
 from typing import Any
 
 from numba.core import (
     analysis,
     compiler,
+    ir,
     ir_utils,
     typed_passes,
     types,
     untyped_passes,
 )
 from numba.core.compiler_machinery import FunctionPass, register_pass
-from numba.core.errors import NumbaPerformanceWarning, TypingError
+from numba.core.errors import ForceLiteralArg, NumbaPerformanceWarning, TypingError, UnsupportedBytecodeError
 from numba.core.targetconfig import Option
 
 from .. import config
-from ..compiler.diagnostics import Site, refusal
+from ..compiler.diagnostics import Site, condensed, refusal
 from ..compiler.options import Options
-from ..errors import CompileError
+from ..errors import CompileError, Error
 from ..lowering.statements import names_read
 from ..types import USMArrayType
 from .dispatcher import DpjitTarget
 from .dpnp_names import ReplaceDpnpNames
 from .fusion import fuse_expressions
+from .host_code import HostContext
 from .inference import infer_with_expressions
-from .loop_finding import find_levels, prange_calls
+from .loop_finding import bypass_empty_blocks, find_levels, prange_calls
 from .loop_task import LoopTask
 from .outlining import NotParallel, outline
 from .report import Report, owner_of
@@ -53,6 +57,8 @@ class _Refused(Exception):
 # For each function that is being compiled, why some of its loops stay in place. They go by number,
 # since the labels of inlined blocks differ from one attempt to the next.
 _left_in_place: dict[tuple, dict[int, str]] = {}
+# What numba's passes and ours call the statement at hand. Few of their errors have its line.
+_STEP_NAMES = ("constraint", "inst", "stmt", "statement")
 
 
 def _reasons(state: Any) -> dict[int, str]:
@@ -85,6 +91,7 @@ class _OutlineLoops(FunctionPass):
         function, reasons = state.func_ir, _reasons(state)
         state.report = Report(owner_of(state.func_id.func, state.args))
         state.loop_tasks, state.serial_loops = {}, []
+        bypass_empty_blocks(function)
         levels = find_levels(function)
         for number, level in enumerate(levels):
             if level.header not in function.blocks:
@@ -106,7 +113,7 @@ class _OutlineLoops(FunctionPass):
                 header = next(iter(function.blocks[label].terminator.get_targets()), None)
                 reason = "only `for i in prange(...)` itself can be"
                 state.serial_loops.append((header, statement.loc, reason))
-        return bool(state.loop_tasks)
+        return True
 
     def _report(self, state: Any, call: Any, task: LoopTask, before: list) -> None:
         text = "prange loop: a kernel"
@@ -184,11 +191,23 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
                 raise _Refused(refusal(cause, [Site.of(state.func_id.func, location)]))
 
 
+def _location_of(error: Exception, function: Any) -> ir.Loc | None:
+    """The place in a function that the compiler was working on when it failed."""
+    filename = function.__code__.co_filename
+    if isinstance(error, UnsupportedBytecodeError):  # which keeps its line only as text
+        line = re.search(r"\((\d+)\)$", str(error))
+        return line and ir.Loc(filename, int(line[1]))
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    steps = [frame.f_locals.get(name) for frame in frames for name in _STEP_NAMES]
+    places = (getattr(step, "loc", None) for step in (*steps, error))
+    return next((p for p in places if isinstance(p, ir.Loc) and p.filename == filename), None)
+
+
 class DpjitPipeline(compiler.CompilerBase):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self._arguments = args
-        self.state.targetctx = self.state.targetctx.subtarget(target=DpjitTarget)
+        self.state.targetctx = HostContext.like(self.state.targetctx).subtarget(target=DpjitTarget)
         self.state.flags = _DpjitFlags(self.state.flags)
 
     def define_pipelines(self) -> list:
@@ -214,5 +233,11 @@ class DpjitPipeline(compiler.CompilerBase):
                     continue
         except _Refused as refused:
             raise refused.args[0] from None
+        except (TypingError, ForceLiteralArg, Error, Warning):
+            raise
+        except Exception as error:
+            site = Site.of(func, _location_of(error, func))
+            cause = str(condensed(error, None)).partition("\n")[0]
+            raise refusal(f"@dpjit cannot compile this line: {cause}", [site]) from error
         finally:
             _left_in_place.pop(key, None)

@@ -1,0 +1,145 @@
+"""How the part of a dpjit function that stays on the host is lowered.
+
+Its integers have the kernel language's arithmetic. numba's traps on the least integer modulo -1,
+and lets LLVM assume that nothing overflows.
+"""
+
+import copy
+import functools
+import operator as op
+import uuid
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import base, callconv, cgutils, compiler, cpu, types
+
+from ..compiler import language, overrides  # noqa: F401 (the first fills the second)
+from ..compiler.casts import float_to_integer
+from ..compiler.diagnostics import Site
+from ..compiler.options import Options
+from ..lowering.c_interface import I64
+from .device_code import function_of_source
+
+NEGATIVE_POWER = "integers to negative integer powers are not allowed"
+_DIVISIONS = (op.floordiv, op.ifloordiv, op.mod, op.imod, divmod)
+_POWERS = (op.pow, op.ipow, pow)
+
+
+class HostContext(cpu.CPUContext):
+    _helpers: dict = {}  # noqa: RUF012 (what numba compiles for us must not serve njit)
+
+    @classmethod
+    def like(cls, context: cpu.CPUContext) -> cpu.CPUContext:
+        """It shares the registries and the code generator of `context`."""
+        ours = copy.copy(context)
+        ours.__class__, ours.cached_internal_func = cls, cls._helpers
+        return ours
+
+    def get_function(self, fn: Any, sig: Any, _firstcall: bool = True) -> Any:
+        key, sig = getattr(fn, "typing_key", fn), sig.as_function()
+        lowering = None
+        if len(sig.args) == 1 and isinstance(sig.args[0], types.RangeType):
+            lowering = {len: _range_length, "getiter": _range_iterator}.get(key)
+        elif len(sig.args) == 2 and all(isinstance(t, types.Integer) for t in sig.args):
+            lowering = overrides.find_override(fn, sig.args)
+            lowering = lowering and functools.partial(_checked, key, lowering)
+        if lowering is None:
+            return super().get_function(fn, sig, _firstcall)
+        return base._wrap_impl(lowering, self, sig)
+
+    def get_ufunc_info(self, ufunc_key: Any) -> dict:
+        ours = overrides.UFUNC_LOOPS.get(ufunc_key, {})
+        return {
+            codes: functools.partial(_as_numpy, ours.get(np.dtype(codes[-1]).kind, loop))
+            if codes[0] not in "mM"
+            else loop
+            for codes, loop in super().get_ufunc_info(ufunc_key).items()
+        }
+
+    def cast(self, builder: Any, val: Any, fromty: Any, toty: Any) -> Any:
+        if isinstance(fromty, types.Float) and isinstance(toty, types.Integer):
+            return float_to_integer(builder, val, types.unliteral(toty))
+        return super().cast(builder, val, fromty, toty)
+
+
+def _checked(
+    function: object, lowering: Callable, context: Any, builder: Any, signature: Any, args: Any
+) -> Any:
+    """Unlike a kernel, host code raises where an operation on two integers has no result."""
+    if function in _DIVISIONS:
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, args[1])):
+            context.error_model.fp_zero_division(builder, ("integer division or modulo by zero",))
+    elif function in _POWERS and signature.args[1].signed:
+        with cgutils.if_unlikely(builder, cgutils.is_neg_int(builder, args[1])):
+            context.call_conv.return_user_exc(builder, ValueError, (NEGATIVE_POWER,))
+    return lowering(context, builder, signature, args)
+
+
+def _as_numpy(loop: Callable, context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """A ufunc does not raise on division by zero."""
+    error_model = callconv.create_error_model("numpy", context)
+    return loop(context.subtarget(error_model=error_model), builder, signature, args)
+
+
+def measure_range(context: Any, builder: Any, type_: types.RangeType, value: Any) -> list:
+    """The length, which is unsigned, the start and the step of a range, in 64 bits each."""
+    members = context.make_helper(builder, type_, value)
+    start, stop, step = (
+        context.cast(builder, getattr(members, name), type_.dtype, types.int64)
+        for name in ("start", "stop", "step")
+    )
+    with cgutils.if_unlikely(builder, cgutils.is_null(builder, step)):
+        context.call_conv.return_user_exc(builder, ValueError, ("range() arg 3 must not be zero",))
+    compare = builder.icmp_signed if type_.dtype.signed else builder.icmp_unsigned
+    is_falling = compare("<", step, I64(0))
+    low, high = builder.select(is_falling, stop, start), builder.select(is_falling, start, stop)
+    stride = builder.select(is_falling, builder.neg(step), step)
+    length = builder.add(builder.udiv(builder.sub(builder.sub(high, low), I64(1)), stride), I64(1))
+    return [builder.select(compare("<", low, high), length, I64(0)), start, step]
+
+
+def _range_length(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    (type_,) = signature.args
+    length = measure_range(context, builder, type_, args[0])[0]
+    with cgutils.if_unlikely(builder, cgutils.is_neg_int(builder, length)):
+        message = "the length of a range is too large for int64"
+        context.call_conv.return_user_exc(builder, OverflowError, (message,))
+    return context.cast(builder, length, types.int64, signature.return_type)
+
+
+def _range_iterator(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    (type_,) = signature.args
+    length = measure_range(context, builder, type_, args[0])[0]
+    largest = I64(2 ** (type_.dtype.bitwidth - 1) - 1)  # numba counts down with a sign
+    length = builder.select(builder.icmp_unsigned(">", length, largest), largest, length)
+    members = context.make_helper(builder, type_, args[0])
+    iterator = context.make_helper(builder, signature.return_type)
+    iterator.iter = cgutils.alloca_once_value(builder, members.start)
+    iterator.stop, iterator.step = members.stop, members.step
+    count = context.cast(builder, length, types.int64, type_.dtype)
+    iterator.count = cgutils.alloca_once_value(builder, count)
+    return iterator._getvalue()
+
+
+class _Pipeline(compiler.Compiler):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.state.targetctx = HostContext.like(self.state.targetctx)
+
+
+def host_function(
+    site: Site, parameters: Sequence[str], lines: Sequence[str], names: dict, options: Options
+) -> Any:
+    """`function_of_source`, for the host."""
+    function = function_of_source(site, parameters, lines, names).py_func
+    # Functions from numba's cache meet in one process, where equal names would be one symbol.
+    function.__qualname__ += f"_{uuid.uuid4().hex}"
+    return numba.njit(
+        pipeline_class=_Pipeline,
+        error_model="numpy",
+        fastmath=set(options.fastmath),
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+    )(function)

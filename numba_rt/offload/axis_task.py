@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from numba.core import cgutils, types
+from numba.core import types
 from numba.np.numpy_support import from_dtype
 
 from ..compiler.options import Options
 from ..lowering.c_interface import I64
-from .expression_task import ExpressionTask, fold_extents, folded_index, require
-from .launching import GeneratedKernel, indented, queue_of
+from .expression_task import ExpressionTask, fold_extents, folded_index
+from .host_loop import HostLoop
+from .launching import GeneratedKernel
+from .summation import loop
 from .views import View, equal
-
-_BLOCK = 256  # summing in blocks keeps a long float32 axis accurate
 
 
 class AxisTask(ExpressionTask):
@@ -22,7 +22,7 @@ class AxisTask(ExpressionTask):
     The host moves the axis to the front. Each work-item walks along it for one of the results.
     """
 
-    def _generate(self, read: dict[str, Any], options: Options) -> GeneratedKernel:
+    def _generate(self, read: dict[str, Any], options: Options) -> GeneratedKernel | HostLoop:
         element, rank = from_dtype(self._root.dtype), self._rank - 1
         parameters = self._parameters(read) | {"_result": types.Array(element, rank, "A")}
         parameters |= {"_identity": element, "_length": types.int64}
@@ -33,18 +33,12 @@ class AxisTask(ExpressionTask):
         def statements(is_dense: bool) -> list[str]:
             loads = [f"_load({name}, (_along, {place}), {is_dense})" for name in read]
             value = f"_element({', '.join([*loads, *self._scalars.values()])})[0]"
-            block = [
-                "_part = _identity",
-                f"for _along in range(_first, min(_first + {_BLOCK}, _length)):",
-                *indented([f"_part = {self._combined('_part', value)}"]),
-                f"_total = {self._combined('_total', '_part')}",
-            ]
+            step = [f"_total0 = {self._combined('_total0', value)}"]
             return [
                 *lines,
-                "_total = _identity",
-                f"for _first in range(0, _length, {_BLOCK}):",
-                *indented(block),
-                f"_store(_result, ({place},), True, _total{divisor})",
+                "_total0 = _identity",
+                *loop("_along", "0", "_length", step, self._summed),
+                f"_store(_result, ({place},), True, _total0{divisor})",
             ]
 
         return self._generated(rank, parameters, statements, [], options)
@@ -60,7 +54,7 @@ class AxisTask(ExpressionTask):
         kept = [builder.select(_is(builder, axis, n), I64(1), e) for n, e in enumerate(shape)]
 
         with (
-            queue_of(context, builder, arguments, values) as queue,
+            self._queue(context, builder, arguments, values) as queue,
             self._new_array(
                 context, builder, -1, kept if self._root.keepdims else extents, values, queue
             ) as result,
@@ -74,13 +68,6 @@ class AxisTask(ExpressionTask):
             passed += [target.value(context, builder), self._identity(context, builder), length]
             self._kernel.launch(context, builder, range_, [*passed, is_dense, *folded])
             return [result]
-
-    def _axis(self, context: Any, builder: Any, type_: types.Type, value: Any) -> Any:
-        axis, rank = context.cast(builder, value, type_, types.int64), I64(self._rank)
-        axis = builder.select(cgutils.is_neg_int(builder, axis), builder.add(axis, rank), axis)
-        error = ValueError(f"the axis is out of bounds for an array of {self._rank} dimensions")
-        require(context, builder, builder.icmp_unsigned("<", axis, rank), error, self._site)
-        return axis
 
 
 def _is(builder: Any, axis: Any, position: int) -> Any:

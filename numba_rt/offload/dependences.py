@@ -44,7 +44,7 @@ _LEFT_SIDE: dict[Any, Reduction] = {
 
 _PURE = (abs, bool, complex, float, int, len, max, min, pow, range, round, slice)
 _GIVE_PYTHON_NUMBERS = (bool, complex, float, int, len, range, round)
-_MEASURES = ("itemsize", "ndim", "shape", "size", "strides")
+MEASURES = ("itemsize", "ndim", "shape", "size", "strides")
 _COMPARISONS = (op.eq, op.ge, op.gt, op.le, op.lt, op.ne)
 _STORES = (ir.SetItem, ir.StaticSetItem)
 _LOADS = ("getitem", "static_getitem")
@@ -121,7 +121,7 @@ class Body:
             case "getitem" | "static_getitem":
                 return [value.value.name]
             case "getattr":
-                return [] if value.attr in _MEASURES else [value.value.name]
+                return [] if value.attr in MEASURES else [value.value.name]
             case "binop" if value.fn in _COMPARISONS:
                 sources = (s for name in names_read(value) for s in self._sources(name, set()))
                 return [np.dtype(bool)] if "getitem" in map(operation_of, sources) else []
@@ -129,7 +129,7 @@ class Body:
                 callee = value_of(self._function, value.func)
                 if isinstance(callee, type) and issubclass(callee, np.number):
                     return [np.dtype(callee)]
-                if _is_math(callee) or any(callee is known for known in _GIVE_PYTHON_NUMBERS):
+                if gives_python_number(callee):
                     return []
         return _names_in(value)
 
@@ -251,6 +251,10 @@ class Body:
 
 def _is_math(function: object) -> bool:
     return getattr(function, "__module__", None) == math.__name__
+
+
+def gives_python_number(function: object) -> bool:
+    return _is_math(function) or any(function is known for known in _GIVE_PYTHON_NUMBERS)
 
 
 def _names_in(value: Any) -> list[str]:

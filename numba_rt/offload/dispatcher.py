@@ -1,10 +1,12 @@
 """The decorator, and the functions that it makes."""
 
+import functools
 import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import caching, target_extension
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
@@ -12,9 +14,12 @@ from numba.core.registry import CPUDispatcher
 from .. import config
 from ..compiler.diagnostics import is_users
 from . import dpnp_objects  # noqa: F401 (its attributes of arrays serve under njit too)
+from .declared_calls import DeclaredCalls
+from .numpy_scalars import marked
 from .report import report_in
 
 TARGET_NAME = "dpex"
+_MAY_NEED_MARKS = (np.generic, tuple)
 
 
 class DpjitTarget(target_extension.CPU):
@@ -43,6 +48,29 @@ class DpjitFunction(CPUDispatcher):
             from .pipeline import DpjitPipeline
 
         super().__init__(py_func, locals, targetoptions, DpjitPipeline)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        call, values = super().__call__, (*args, *kwargs.values()) if kwargs else args
+        if not self._can_compile:
+            declared = self._declared_calls
+            if any(map(declared.needs_care, values)):
+                return declared.call(call, args, kwargs)
+        else:
+            for value in values:
+                if isinstance(value, _MAY_NEED_MARKS):
+                    return call(*map(marked, args), **{k: marked(v) for k, v in kwargs.items()})
+        return call(*args, **kwargs)
+
+    @functools.cached_property
+    def _declared_calls(self) -> DeclaredCalls:
+        return DeclaredCalls(self, self._with_signature)
+
+    def _with_signature(self, signature: Any) -> "DpjitFunction":
+        variant = DpjitFunction(self.py_func, self.locals, self.targetoptions)
+        variant._cache = self._cache
+        variant.compile(signature)
+        variant.disable_compile()
+        return variant
 
     def enable_caching(self) -> None:
         self._cache = _Cache(self.py_func, self.targetoptions)

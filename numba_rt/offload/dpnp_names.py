@@ -14,12 +14,12 @@ from numba.core.compiler_machinery import FunctionPass, register_pass
 from ..compiler.dpnp_functions import is_former_erf
 from ..lowering.statements import operation_of, value_of
 from . import dpnp_objects
-from .operations import FUNCTION_NAMES, UFUNC_NAMES
+from .operations import DPNP_RECIPROCAL, FUNCTION_NAMES, UFUNC_NAMES
 
 
 def _stand_ins() -> dict[int, Any]:
     """By the id of what they stand for."""
-    names = (*UFUNC_NAMES, *FUNCTION_NAMES, "amin", "amax", "where")
+    names = (*UFUNC_NAMES, *FUNCTION_NAMES, "amin", "amax", "where", "divmod")
     modules: dict[str, dict] = {
         "dpnp": {name: getattr(np, name) for name in names} | dpnp_objects.CONSTRUCTORS,
         "dpnp.scipy.special": {"erf": math.erf},
@@ -54,6 +54,7 @@ class ReplaceDpnpNames(FunctionPass):
                     if is_former_erf(owner, value.attr):
                         found = math.erf
                 if found is not None:
-                    statement.value = ir.Global(found.__name__, found, statement.loc)
+                    name = DPNP_RECIPROCAL if found is np.reciprocal else found.__name__
+                    statement.value = ir.Global(name, found, statement.loc)
         function._definitions = ir_utils.build_definitions(function.blocks)
         return True

@@ -1,13 +1,23 @@
-"""Reading and writing one element in an expression's kernel, with no check and no wraparound.
+"""What an expression's kernel does with one element.
 
-With `is_dense`, a constant, the last stride is known to be the item's size, and the back ends make
+It is read and written with no check and no wraparound. With `is_dense`, a constant, the last stride is known to be the item's size, and the back ends make
 plain vector accesses.
 """
 
 from typing import Any
 
 from numba.core import cgutils, types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
+
+from .host_code import NEGATIVE_POWER
+
+
+@register_jitable
+def exponent(value: int) -> int:
+    """That of an integer's power."""
+    if value < 0:
+        raise ValueError(NEGATIVE_POWER)
+    return value
 
 
 def _pointer(context: Any, builder: Any, signature: Any, args: list) -> Any:

@@ -1,4 +1,4 @@
-"""The kernel of some fused operations, and its launch."""
+"""The kernel of some fused operations, and its launch. For NumPy arrays it is a plain loop."""
 
 import contextlib
 import functools
@@ -12,13 +12,17 @@ from numba.core import cgutils, types
 from numba.np.numpy_support import from_dtype
 
 from ..compiler.diagnostics import Site
+from ..compiler.integer_bounds import require_fit
 from ..compiler.options import Options
+from ..lowering.arrays import held_type
 from ..lowering.c_interface import I64
 from ..lowering.context import RTContext
 from ..types.arrays import USMArrayType, is_array
 from . import elements
 from .dependences import source_name
 from .device_code import function_of_source
+from .host_code import host_function
+from .host_loop import HostLoop
 from .launching import (
     MAX_RANK,
     Accumulator,
@@ -29,8 +33,11 @@ from .launching import (
     queue_of,
 )
 from .operations import REDUCTIONS, Operation
+from .summation import in_written_order
 from .tasks import Task
 from .views import View, broadcast, equal, every, padded, size_of
+
+_SUMS = ("sum", "mean", "dot")
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,7 @@ class Step:
 
 
 class ExpressionTask(Task):
-    """It takes the leaves, and then the destination if the last step has one.
+    """It takes the leaves, and then the last step's destination or axis if it has one.
 
     It gives a new array for each step in `outputs`, and then the result of a reduction. The kernel
     has a fast variant for when the last stride is zero in the leaves numbered in `columns`, and
@@ -71,13 +78,24 @@ class ExpressionTask(Task):
             for operand, dtype in zip(step.operands, step.operation.dtypes, strict=True)
             if operand < len(leaves) and operand not in self._arrays
         }
+        self._python_integers = {
+            operand
+            for step in steps
+            for operand, kind in zip(step.operands, step.operation.kinds, strict=False)
+            if kind is int
+        }
         # An earlier step's result may have elements even if the last one's has none.
         self._runs_if_empty = any(output < len(steps) - 1 for output in outputs)
         read: dict[str, Any] = {}
         for name, type_ in leaves.items():
             if is_array(type_):
                 read[parameter_name(source_name(name), read)] = type_
-        self._kernel = self._generate(read, options)
+        is_float_sum = self._root.reduction in _SUMS and self._root.dtype.kind in "fc"
+        self._summed = from_dtype(self._root.dtype) if is_float_sum else None
+        self._kernel = self._generate(read, in_written_order(options) if is_float_sum else options)
+
+    def parameter_type(self, given: types.Type) -> types.Type:
+        return types.unliteral(held_type(given))
 
     def result_types(self, arguments: tuple) -> list[types.Type]:
         results = [self._steps[output].operation.result for output in self._outputs]
@@ -85,7 +103,7 @@ class ExpressionTask(Task):
 
     # The kernel
 
-    def _element_function(self) -> Any:
+    def _element_function(self, options: Options) -> Any:
         """From the leaves' elements to those of the outputs and of the last step."""
         lines = []
         for number, step in enumerate(self._steps, len(self._leaves)):
@@ -98,16 +116,20 @@ class ExpressionTask(Task):
         results = [len(self._leaves) + step for step in (*self._outputs, len(self._steps) - 1)]
         lines.append(f"return {', '.join(f'_value{number}' for number in results)},")
         parameters = [*(f"_value{n}" for n in self._arrays), *self._scalars.values()]
-        return function_of_source(self._site, parameters, lines, {"_np": np, "_math": math})
+        names = {"_np": np, "_math": math, "_exponent": elements.exponent}
+        if self._root.is_numpy:
+            return host_function(self._site, parameters, lines, names, options)
+        return function_of_source(self._site, parameters, lines, names)
 
-    def _generate(self, read: dict[str, Any], options: Options) -> GeneratedKernel:
+    def _generate(self, read: dict[str, Any], options: Options) -> GeneratedKernel | HostLoop:
         """`read` has the types of the leaves that are arrays, by their parameters' names."""
         written = {f"_output{n}": self._steps[n].operation.result for n in self._outputs}
         if self._destination:
             written["_destination"] = self._destination
         accumulators, last = [], []
         if self._root.reduction:
-            accumulators = [Accumulator(self._root.result, self._combined("_total0", "_other0"))]
+            combination, is_float_sum = self._combined("_total0", "_other0"), bool(self._summed)
+            accumulators = [Accumulator(self._root.result, combination, is_float_sum=is_float_sum)]
             last = [f"_total0 = {self._combined('_total0', f'_results[{len(self._outputs)}]')}"]
         return self._generated(
             self._rank,
@@ -135,18 +157,18 @@ class ExpressionTask(Task):
         statements: Callable[[bool], list[str]],
         accumulators: list[Accumulator],
         options: Options,
-    ) -> GeneratedKernel:
+    ) -> GeneratedKernel | HostLoop:
         """Its last parameters are whether the fast variant suits, and the folded extents."""
         parameters = parameters | {"_is_dense": types.boolean}
         parameters |= {f"_extent{axis}": types.int64 for axis in range(1, rank - MAX_RANK + 1)}
         variants = {"_is_dense": statements(True), "True": statements(False)}
         names = {
-            "_element": self._element_function(),
+            "_element": self._element_function(options),
             "_load": elements.load,
             "_store": elements.store,
         }
-        rank = min(rank, MAX_RANK)
-        return GeneratedKernel(self._site, rank, parameters, variants, names, accumulators, options)
+        rank, class_ = min(rank, MAX_RANK), HostLoop if self._root.is_numpy else GeneratedKernel
+        return class_(self._site, rank, parameters, variants, names, accumulators, options)
 
     def _statements(self, read: dict, written: dict, is_dense: bool) -> list[str]:
         lines, index = folded_index(self._rank)
@@ -170,13 +192,15 @@ class ExpressionTask(Task):
 
     def emit(self, context: Any, builder: Any, arguments: tuple, values: Sequence) -> list:
         views, shapes, scalars = self._operands(context, builder, arguments, values)
+        if self._root.axis is not None:  # that of a 1-D array
+            self._axis(context, builder, arguments[-1], values[-1])
         self._require_elements(context, builder, size_of(builder, shapes[-1]))
         shape = padded(views[-1].shape if self._destination else shapes[-1], self._rank)
         views = [view.stretched(builder, shape) for view in views]
         sources = views[: len(self._arrays)]
 
         with contextlib.ExitStack() as stack:
-            queue = stack.enter_context(queue_of(context, builder, arguments, values))
+            queue = stack.enter_context(self._queue(context, builder, arguments, values))
             results, written = [], []
             for output in self._outputs:
                 type_ = self._steps[output].operation.result
@@ -193,16 +217,32 @@ class ExpressionTask(Task):
 
             # NumPy reads all of the right side before it writes, so overlap needs a detour.
             spoils = functools.reduce(builder.or_, (views[-1].spoils(builder, s) for s in sources))
-            type_ = USMArrayType(self._destination.dtype, self._rank, "C")
+            type_ = self._root.array_class(self._destination.dtype, self._rank, "C")
             needed = [builder.select(spoils, extent, I64(0)) for extent in shape]
             detour = stack.enter_context(allocated(context, builder, type_, needed, queue))
-            target = views[-1].unless(builder, spoils, View.of(context, builder, type_, detour))
+            detour_view = View.of(context, builder, type_, detour)
+            target = views[-1].unless(builder, spoils, detour_view)
             self._launch(context, builder, shape, [*sources, *written, target], scalars, queue)
             with builder.if_then(spoils):
-                RTContext(context).transfer(
-                    builder, arguments[-1], values[-1], type_, detour, wait=True
-                )
+                if self._root.is_numpy:
+                    views[-1].copy_from(builder, detour_view)
+                else:
+                    RTContext(context).transfer(
+                        builder, arguments[-1], values[-1], type_, detour, wait=True
+                    )
             return results
+
+    def _queue(self, context: Any, builder: Any, arguments: tuple, values: Sequence) -> Any:
+        if self._root.is_numpy:
+            return contextlib.nullcontext()
+        return queue_of(context, builder, arguments, values)
+
+    def _axis(self, context: Any, builder: Any, type_: types.Type, value: Any) -> Any:
+        axis, rank = context.cast(builder, value, type_, types.int64), I64(self._rank)
+        axis = builder.select(cgutils.is_neg_int(builder, axis), builder.add(axis, rank), axis)
+        error = ValueError(f"the axis is out of bounds for an array of {self._rank} dimensions")
+        require(context, builder, builder.icmp_unsigned("<", axis, rank), error, self._site)
+        return axis
 
     def _operands(
         self, context: Any, builder: Any, arguments: tuple, values: Sequence
@@ -222,6 +262,10 @@ class ExpressionTask(Task):
     ) -> Iterator[Any]:
         """For a step's result. A failure in the block releases it."""
         runtime, type_ = RTContext(context), self._steps[step].operation.result
+        if self._root.is_numpy:
+            with allocated(context, builder, type_, shape, queue, keep=True) as array:
+                yield array
+            return
         usm_type, class_ = self._inherited(runtime, builder, step % len(self._steps), values)
         with allocated(context, builder, type_, shape, queue, usm_type, keep=True) as array:
             runtime._set_array_class(builder, type_, array, class_)
@@ -259,14 +303,9 @@ class ExpressionTask(Task):
 
     def _converted(self, context: Any, builder: Any, value: Any, leaf: int, dtype: np.dtype) -> Any:
         given, wanted = self._leaves[leaf], from_dtype(dtype)
-        converted = context.cast(builder, value, given, wanted)
-        if given == types.int64 and isinstance(wanted, types.Integer):
-            fits = equal(builder, [context.cast(builder, converted, wanted, given)], [value])
-            if not wanted.signed:
-                fits = builder.and_(fits, builder.not_(cgutils.is_neg_int(builder, value)))
-            error = OverflowError(f"an integer is out of bounds for {dtype}")
-            require(context, builder, fits, error, self._site)
-        return converted
+        if given == types.int64 or leaf in self._python_integers:
+            require_fit(context, builder, value, given, wanted, f"\n{self._site}")
+        return context.cast(builder, value, given, wanted)
 
     def _inherited(self, runtime: RTContext, builder: Any, step: int, values: Sequence) -> tuple:
         """A result's kind of memory and its class, from its operands' as dpnp chooses them."""
@@ -292,6 +331,8 @@ class ExpressionTask(Task):
     def _launch(
         self, context: Any, builder: Any, shape: list, views: list[View], scalars: list, queue: Any
     ) -> list:
+        if self._root.is_numpy and (self._destination or self._root).layout == "F":
+            shape, views = shape[::-1], [view.transposed() for view in views]
         is_one_row = every(builder, (view.is_one_row(builder, shape) for view in views))
         has_elements = cgutils.is_not_null(builder, size := size_of(builder, shape))
         is_one_row = builder.and_(is_one_row, has_elements)

@@ -1,4 +1,4 @@
-"""Gathering the operations on USM arrays into kernels.
+"""Gathering the operations on USM arrays into kernels, and those on NumPy arrays into loops.
 
 An operation waits until something needs its result, or might change its operands. Then it becomes
 a kernel together with all the waiting operations that it is computed from. Those whose results are
@@ -19,12 +19,13 @@ from ..lowering.statements import names_read, operation_of
 from ..types.arrays import USMArrayType, is_array, usm_type_of
 from .axis_task import AxisTask
 from .expression_task import ExpressionTask, Step
-from .operations import Operation, Operations
+from .operations import Operation, Operations, present_type
 from .report import Report
 from .tasks import Statements
 
 # Of a kernel's parameter slots, those that one operand's waiting operations may take.
 _MAX_SLOTS = 60
+_MAX_STEPS = 200
 _INERT = (types.Number, types.Boolean, types.NoneType, types.SliceType, types.DTypeSpec)
 
 
@@ -38,7 +39,7 @@ class _Node:
 
 def fuse_expressions(function: Any, typemap: dict, options: Options, report: Report) -> None:
     """Replace the operations of a function in SSA form by calls of tasks."""
-    typemap = dict(typemap)
+    typemap = {name: present_type(type_) for name, type_ in typemap.items()}
     operations = Operations(function, lambda variable: typemap.get(variable.name))
     uses: Counter[str] = Counter()
     for statement in (statement for block in function.blocks.values() for statement in block.body):
@@ -48,7 +49,7 @@ def fuse_expressions(function: Any, typemap: dict, options: Options, report: Rep
             uses.update(
                 [v.name for v in operation.variables] if operation else names_read(statement)
             )
-    left_to_numba, passed = set(), set()
+    on_host, passed = set(), set()
     for block in function.blocks.values():
         fusion = _BlockFusion(function, block, typemap, operations, uses, options, report)
         for statement in block.body:
@@ -57,12 +58,12 @@ def fuse_expressions(function: Any, typemap: dict, options: Options, report: Rep
                 applied, operands = operations.parse(statement.value)
                 arrays = [type_ for v in operands if is_array(type_ := typemap[v.name])]
                 if applied and arrays and all(isinstance(a, types.Array) for a in arrays):
-                    left_to_numba.add(statement.loc.line)
+                    on_host.add(statement.loc.line)
         block.body = fusion.body
         passed |= fusion.passed
     for block in function.blocks.values():
         _copy_phis(block, passed)
-    for line in left_to_numba:
+    for line in on_host:
         report.add(
             line, "array expression: not a kernel, since numba computes those of NumPy arrays"
         )
@@ -135,7 +136,7 @@ class _BlockFusion:
         operation = node.operation
         for operand in operation.operands:
             source = self._waiting.get(operand.name)
-            if source and self._slots(source) > _MAX_SLOTS:
+            if source and not self._can_join(source, node):
                 self._emit(source)
         if operation.destination is not None:
             if operation.destination.name in self._waiting:
@@ -143,24 +144,33 @@ class _BlockFusion:
             self._emit_all(sparing=self._sources(node))
             self._emit(node)
         elif operation.reduction:
-            if operation.axis is not None and self._outputs(self._sources(node)):
+            if operation.is_along_axis and self._outputs(self._sources(node)):
                 self._emit(self._waiting[operation.operands[0].name])  # it stores nothing else
             self._emit(node)
         else:
             self._waiting[node.targets[0].name] = node
 
+    def _can_join(self, source: _Node, node: _Node) -> bool:
+        is_alike = source.operation.is_numpy == node.operation.is_numpy
+        is_short = len(self._sources(source)) < _MAX_STEPS
+        return is_alike and is_short and self._slots(source) <= _MAX_SLOTS
+
     def _add_store(self, store: Any) -> bool:
-        """False for what is left to the runtime, which copies between any two places."""
+        """False for what is left to numba or to the runtime, which copies between any two places."""
         if masked := self._operations.masked_store(store):
             self._add_operation(_Node(masked, store.loc))
             return True
         array, value = self._typemap[store.target.name], self._typemap[store.value.name]
-        if not isinstance(array, USMArrayType) or not isinstance(value, USMArrayType):
+        is_numpy = type(array) is types.Array and array.dtype in types.number_domain
+        if type(array) is not type(value) or not (is_numpy or isinstance(array, USMArrayType)):
             return False
-        if store.value.name not in self._waiting and array.dtype == value.dtype:
+        is_copy = is_numpy or array.dtype == value.dtype
+        if is_copy and store.value.name not in self._waiting:
             return False
         index = store.index if isinstance(store, ir.SetItem) else store.index_var
-        indexing = get_array_index_type(array.as_array, self._typemap[index.name])
+        indexing = get_array_index_type(
+            array if is_numpy else array.as_array, self._typemap[index.name]
+        )
         view = indexing and not indexing.advanced and indexing.result
         is_number = all(isinstance(t.dtype, types.Number | types.Boolean) for t in (array, value))
         loses_part = isinstance(value.dtype, types.Complex) > isinstance(array.dtype, types.Complex)
@@ -171,18 +181,24 @@ class _BlockFusion:
             or not is_number
             or loses_part
         ):
-            if array.dtype == value.dtype:
+            if is_copy:
                 return False
             cause = f"a {value} cannot be assigned to this part of a {array}"
             raise refusal(cause, [self._site(store.loc)])
 
         new = Statements(self._scope, store.loc)
         destination = new.assign(ir.Expr.getitem(store.target, index, store.loc))
-        self._typemap[destination.name] = usm_type_of(view)
+        self._typemap[destination.name] = view if is_numpy else usm_type_of(view)
         self.add(new[0])
         dtype = as_dtype(value.dtype)
         copying = Operation(
-            (store.value,), (dtype,), "{0}", dtype, value.ndim, destination=destination
+            (store.value,),
+            (dtype,),
+            "{0}",
+            dtype,
+            value.ndim,
+            destination=destination,
+            is_numpy=is_numpy,
         )
         self._add_operation(_Node(copying, store.loc))
         return True
@@ -264,7 +280,7 @@ class _BlockFusion:
             steps.append(Step(node.operation, operands, self._site(node.location)))
             positions |= dict.fromkeys((t.name for t in node.targets), len(leaves) + len(steps) - 1)
         arguments = [*leaves, *filter(None, [destination, root.operation.axis])]
-        task = (ExpressionTask if root.operation.axis is None else AxisTask)(
+        task = (AxisTask if root.operation.is_along_axis else ExpressionTask)(
             {self._name_of(v): types.unliteral(self._typemap[v.name]) for v in leaves},
             {n for n, leaf in enumerate(leaves) if self._is_column(leaf)},
             steps,
@@ -283,7 +299,8 @@ class _BlockFusion:
             new.assign(destination, root.targets[0])
         self.body += new
         self._waiting = {name: n for name, n in self._waiting.items() if n not in nodes}
-        self._describe(nodes)
+        if not root.operation.is_numpy:
+            self._describe(nodes)
 
     def _name_of(self, variable: ir.Var) -> str:
         """Unique, and up to its first dot what the user calls it."""

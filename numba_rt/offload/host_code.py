@@ -50,11 +50,10 @@ class HostContext(cpu.CPUContext):
         return base._wrap_impl(lowering, self, sig)
 
     def get_ufunc_info(self, ufunc_key: Any) -> dict:
-        ours = overrides.UFUNC_LOOPS.get(ufunc_key, {})
+        kernels = overrides.UFUNC_LOOPS.get(ufunc_key, {})
+        ours = {kind: functools.partial(_as_numpy, loop) for kind, loop in kernels.items()}
         return {
-            codes: functools.partial(_as_numpy, ours.get(np.dtype(codes[-1]).kind, loop))
-            if codes[0] not in "mM"
-            else loop
+            codes: loop if "m" in codes else ours.get(np.dtype(codes[-1]).kind, loop)
             for codes, loop in super().get_ufunc_info(ufunc_key).items()
         }
 
@@ -133,7 +132,7 @@ def host_function(
     site: Site, parameters: Sequence[str], lines: Sequence[str], names: dict, options: Options
 ) -> Any:
     """`function_of_source`, for the host."""
-    function = function_of_source(site, parameters, lines, names).py_func
+    function = function_of_source(site, parameters, lines, {"_np": np, **names}).py_func
     # Functions from numba's cache meet in one process, where equal names would be one symbol.
     function.__qualname__ += f"_{uuid.uuid4().hex}"
     return numba.njit(

@@ -1,4 +1,4 @@
-"""numba's type inference, taught the operations on USM arrays for one function only."""
+"""numba's type inference, taught the operations on arrays for one function only."""
 
 from typing import Any
 
@@ -8,10 +8,11 @@ from ..compiler.diagnostics import Site, refusal
 from ..types.arrays import USMArrayType
 from .complaints import complaint_about, refuse_misled_call
 from .operations import Operations
+from .redirects import Redirects
 
 
 class _ArraysFirst:
-    """A constraint that leaves a statement to numba's own unless it works on USM arrays."""
+    """A constraint that leaves a statement to numba's own unless it is one of our operations."""
 
     def __init__(self, statement: Any, numbas: Any) -> None:
         self._statement, self._numbas, self.loc = statement, numbas, numbas.loc
@@ -42,6 +43,8 @@ class _ArraysFirst:
         if operation := inferer.operations.find(statement.value):
             destination = operation.destination
             result = inferer.type_of(destination) if destination else operation.result
+        elif redirect := inferer.redirects.find(statement.value):
+            result = inferer.redirects.result_type(inferer.context, redirect)
         if result is not None:
             inferer.has_changed_dtype |= inferer.type_of(statement.target) not in (None, result)
             inferer.add_type(statement.target.name, result, loc=self.loc)
@@ -49,9 +52,11 @@ class _ArraysFirst:
 
 
 class _Inferer(typeinfer.TypeInferer):
-    def __init__(self, context: Any, function: Any, warnings: Any) -> None:
-        super().__init__(context, function, warnings)
+    def __init__(self, state: Any) -> None:
+        function = state.func_ir
+        super().__init__(state.typingctx, function, errors.WarningsFixer(errors.NumbaWarning))
         self.operations = Operations(function, self.type_of)
+        self.redirects = Redirects(function, self.operations, state.return_type)
         self.wrapped: list[_ArraysFirst] = []
         self.has_changed_dtype = False
 
@@ -89,9 +94,7 @@ def infer_with_expressions(state: Any) -> dict[str, types.Type]:
     """The type of each variable."""
     numbers: dict[str, types.Type] = {}
     while True:
-        inferer = _Inferer(
-            state.typingctx, state.func_ir, errors.WarningsFixer(errors.NumbaWarning)
-        )
+        inferer = _Inferer(state)
         try:
             return _infer(state, inferer, numbers)
         except errors.TypingError:

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 from numba.core import cgutils, types
+from numba.np import arrayobj
 
 from ..compiler.diagnostics import Site, refusal
 from ..compiler.front_end import compile_kernel
@@ -29,6 +30,7 @@ from ..runtime.device import numpy_device
 from ..types import ItemType, USMArrayType
 from ..types.arrays import is_array
 from .device_code import function_of_source
+from .summation import indented, loop
 
 MAX_RANK = 3
 _LANES = 16  # neighbouring work-items take neighbouring iterations
@@ -45,6 +47,13 @@ class Accumulator:
     """An expression that joins `_total{n}` and `_other{n}`."""
     identity: object = None
     """None if combining the initial value more than once does no harm."""
+    is_float_sum: bool = False
+    """Whether it must be as accurate as NumPy's `sum`. It is then the only accumulator."""
+
+
+def summed_type(accumulators: Sequence[Accumulator]) -> types.Type | None:
+    """For `summation.loop`."""
+    return next((a.type for a in accumulators if a.is_float_sum), None)
 
 
 class GeneratedKernel:
@@ -66,15 +75,13 @@ class GeneratedKernel:
     ) -> None:
         self._accumulators = tuple(accumulators)
         parameters = {**parameters, **{f"_n{axis}": types.int64 for axis in range(rank)}}
-        lines = []
-        for number, (condition, statements) in enumerate(variants.items()):
-            head = (
-                "else"
-                if 0 < number == len(variants) - 1
-                else f"{'el' * bool(number)}if {condition}"
-            )
-            framed = _over_share(rank, statements) if accumulators else _once(rank, statements)
-            lines += [f"{head}:", *indented(framed)] if len(variants) > 1 else framed
+        summed = summed_type(accumulators)
+        lines = first_that_holds(
+            {
+                condition: _over_share(rank, body, summed) if accumulators else _once(rank, body)
+                for condition, body in variants.items()
+            }
+        )
         if accumulators:
             parameters |= dict.fromkeys(("_row_units", "_units", "_share"), types.int64)
             lines = ["_slot = _item.get_linear_id()", *lines]
@@ -150,15 +157,21 @@ def parameter_name(wanted: str, taken: Collection[str]) -> str:
     return wanted if is_usable else f"_operand{len(taken)}"
 
 
-def indented(lines: Sequence[str]) -> list[str]:
-    return [f"    {line}" for line in lines]
+def first_that_holds(variants: Mapping[str, Sequence[str]]) -> list[str]:
+    """The statements of the first condition that holds. The last must always hold."""
+    *conditions, _ = variants
+    heads = [f"{'el' * bool(n)}if {condition}:" for n, condition in enumerate(conditions)]
+    if not heads:
+        return [line for statements in variants.values() for line in statements]
+    branches = zip([*heads, "else:"], variants.values(), strict=True)
+    return [line for head, statements in branches for line in (head, *indented(statements))]
 
 
 def _once(rank: int, statements: Sequence[str]) -> list[str]:
     return [*(f"_k{axis} = _item.get_id({axis})" for axis in range(rank)), *statements]
 
 
-def _over_share(rank: int, statements: Sequence[str]) -> list[str]:
+def _over_share(rank: int, statements: Sequence[str], summed: types.Type | None) -> list[str]:
     """A unit is a piece of a row with one iteration for each lane."""
     last = rank - 1
     # The masks change nothing, but spare negative indices' wraparound.
@@ -170,10 +183,11 @@ def _over_share(rank: int, statements: Sequence[str]) -> list[str]:
     }[rank]
     place += [f"_k{axis} &= {mask}" for axis in range(last)]
     place.append(f"_k{last} = (_piece & {mask}) * {_LANES} + _item.get_id(1)")
+    unit = [*place, f"if _k{last} < _n{last}:", *indented(statements)]
     return [
         "_first = _item.get_id(0) * _share",
-        "for _unit in range(_first, min(_first + _share, _units)):",
-        *indented([*place, f"if _k{last} < _n{last}:", *indented(statements)]),
+        "_end = min(_first + _share, _units)",
+        *loop("_unit", "_first", "_end", unit, summed),
     ]
 
 
@@ -183,11 +197,12 @@ def _fold_program(accumulators: tuple[Accumulator, ...]) -> Program:
     numbers = range(len(accumulators))
     step = [f"_other{n} = _partials{n}[_start + _slot]" for n in numbers]
     step += [f"_total{n} = {accumulators[n].combination}" for n in numbers]
+    round_ = ["_start = _round * _width", "if _start + _slot < _count:", *indented(step)]
     lines = [
         "_slot, _width = _item.get_id(0), _item.get_range(0)",
         *(f"_total{n} = _partials{n}[_slot]" for n in numbers),
-        "for _start in range(_width, _count, _width):",
-        *indented(["if _start + _slot < _count:", *indented(step)]),
+        "_rounds = (_count + _width - 1) // _width",
+        *loop("_round", "1", "_rounds", round_, summed_type(accumulators)),
         *(f"_partials{n}[_slot] = _total{n}" for n in numbers),
     ]
     parameters = {"_count": types.int64}
@@ -230,7 +245,7 @@ def at_least_one(builder: Any, count: Any) -> Any:
 def allocated(
     context: Any,
     builder: Any,
-    type_: USMArrayType,
+    type_: USMArrayType | types.Array,
     shape: Sequence,
     queue: Any,
     usm_type: Any = None,
@@ -239,7 +254,11 @@ def allocated(
 ) -> Iterator[Any]:
     """A new array, which a failure in the block releases, and unless `keep` so does its end."""
     runtime = RTContext(context)
-    array = runtime.array_alloc(builder, type_, shape, usm_type or I64(USM_TYPES["device"]), queue)
+    if isinstance(type_, USMArrayType):
+        usm_type = usm_type or I64(USM_TYPES["device"])
+        array = runtime.array_alloc(builder, type_, shape, usm_type, queue)
+    else:
+        array = arrayobj._empty_nd_impl(context, builder, type_, shape)._getvalue()
     meminfo = context.make_helper(builder, type_, array).meminfo
     with runtime.cleanup(builder, runtime.meminfo_release, meminfo, only_on_failure=keep):
         yield array

@@ -23,11 +23,11 @@ from .launching import (
     Accumulator,
     GeneratedKernel,
     arrays_in,
-    indented,
     parameter_name,
     queue_of,
     value_at,
 )
+from .summation import indented
 from .tasks import Task
 from .views import View
 

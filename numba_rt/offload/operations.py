@@ -1,11 +1,11 @@
-"""The operations on whole USM arrays, and the dtypes of their results.
+"""The operations on whole arrays, and the dtypes of their results.
 
 Those are NumPy 2's and dpnp's. `promotion` says what part a scalar has in them.
 """
 
 import math
 import operator as op
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,6 +31,11 @@ UFUNC_NAMES = """
     logical_and logical_or logical_xor logical_not maximum minimum fmax fmin
     isfinite isinf isnan copysign floor ceil trunc
 """.split()
+# Kernels lack these.
+_NUMPY_ONLY = (
+    np.float_power, np.gcd, np.lcm, np.ldexp, np.logaddexp, np.logaddexp2, np.nextafter, np.rint,
+    np.signbit, np.spacing,
+)  # fmt: skip
 # Each with what joins two partial results.
 REDUCTIONS = {
     "sum": np.add, "mean": np.add, "dot": np.add, "prod": np.multiply, "min": np.minimum,
@@ -48,11 +53,19 @@ _UFUNCS: dict[Any, Any] = {getattr(np, name): getattr(np, name) for name in UFUN
     op.lt: np.less, op.le: np.less_equal, op.gt: np.greater, op.ge: np.greater_equal,
     op.eq: np.equal, op.ne: np.not_equal,
 }  # fmt: skip
+_UFUNCS |= {ufunc: ufunc for ufunc in _NUMPY_ONLY}
 _NAMED: dict[Any, str] = {getattr(np, name): name for name in FUNCTION_NAMES}
 _NAMED |= {np.amin: "min", np.amax: "max", op.matmul: "dot", np.where: "where", math.erf: "erf"}
 _COMPARISONS = (np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal)
 _WHERE = "({1} if {0} else {2})"
 _FLOAT_OPERATORS = {np.add: "+", np.subtract: "-", np.multiply: "*", np.divide: "/"}
+_DIVISIONS = {np.floor_divide: "//", np.remainder: "%"}
+DPNP_RECIPROCAL = "dpnp.reciprocal"
+"""The name of a global that stands for dpnp's function, which makes floats of integers."""
+
+
+class _Unsupported(TypingError):
+    """NumPy may allow it, but it is not among our operations."""
 
 
 @dataclass(frozen=True)
@@ -73,55 +86,92 @@ class Operation:
     keepdims: bool = False
     is_masked: bool = False
     """Whether the first operand is a mask, which must have the shape of the last."""
+    kinds: tuple = ()
+    """Those of the operands."""
+    is_numpy: bool = False
+    """Whether all its arrays are NumPy's, and so its result too."""
+    layout: str = "C"
 
     @property
     def variables(self) -> list[ir.Var]:
         return [*self.operands, *filter(None, [self.destination, self.axis])]
 
     @property
+    def is_along_axis(self) -> bool:
+        return self.axis is not None and self.ndim > 1
+
+    @property
+    def array_class(self) -> type:
+        return types.Array if self.is_numpy else USMArrayType
+
+    @property
     def result(self) -> types.Type:
         element = from_dtype(self.dtype)
-        if self.axis is not None:
-            return USMArrayType(element, self.ndim - (not self.keepdims), "C")
-        return element if self.reduction else USMArrayType(element, self.ndim, "C")
+        if self.is_along_axis:
+            return self.array_class(element, self.ndim - (not self.keepdims), "C")
+        return element if self.reduction else self.array_class(element, self.ndim, self.layout)
 
 
 class MethodType(types.Dummy):
     """An array's method, between its look-up and its call."""
 
 
-def _options_of(call: Any, function: Any, name: str, operands: list, count: int) -> dict:
-    """The arguments after the first `count`, by name. Only the first option can go by position."""
+def _options_of(call: Any, function: Any, name: str, rest: list, is_numpy: bool) -> dict:
+    """By name, the arguments after the operands. `rest` has those that go by position."""
     known: tuple[str, ...] = ("out",) if isinstance(function, np.ufunc) else ()
     if function == "astype":
         known = ("dtype",)
     elif function in REDUCTIONS and function != "dot":
-        known = ("axis", "keepdims")
-    given = [*zip(known[:1], operands[count:], strict=False), *dict(call.kws).items()]
-    options = dict(given)
-    is_complete = len(operands) + len(call.kws) == count + len(options) and len(operands) >= count
-    if call.vararg or not is_complete or not options.keys() <= set(known):
-        takes = f"{count} operand{'s' * (count > 1)}, and {' and '.join(known) or 'no options'}"
-        raise TypingError(f"in compiled code, '{name}' of USM arrays takes only {takes}")
+        known = ("axis", *["dtype"] * (is_numpy and function == "sum"), "keepdims")
+    by_position = (option for option in known if option != "keepdims")
+    options = dict([*zip(by_position, rest, strict=False), *dict(call.kws).items()])
+    if call.vararg or len(rest) + len(call.kws) != len(options) or options.keys() - set(known):
+        raise _miscalled(function, name, known)
     return options
+
+
+def _operand_count(function: Any) -> int:
+    return getattr(function, "nin", None) or {"where": 3, "dot": 2}.get(function, 1)
+
+
+def _miscalled(function: Any, name: str, known: Sequence[str] = ()) -> TypingError:
+    count = _operand_count(function)
+    takes = f"{count} operand{'s' * (count > 1)}, and {' and '.join(known) or 'no options'}"
+    return _Unsupported(f"in compiled code, '{name}' of USM arrays takes only {takes}")
+
+
+def present_type(type_: Any) -> Any:
+    """That of a NumPy array or a number that may also be None, which is checked when it is used."""
+    is_held = isinstance(type_, types.Optional) and not isinstance(type_.type, USMArrayType)
+    return type_.type if is_held else type_
+
+
+def _is_number(type_: types.Type) -> bool:
+    return isinstance(type_, types.Number | types.Boolean)
+
+
+def _is_plain_array(type_: types.Type) -> bool:
+    """A subclass, such as a record's field or an extension's array, has rules of its own."""
+    return type(type_) in (types.Array, USMArrayType)
 
 
 class Operations:
     """Recognises them in a function in SSA form. `type_of` gives None for a type not yet known."""
 
     def __init__(self, function: Any, type_of: Callable[[ir.Var], Any]) -> None:
-        self._function, self._type_of = function, type_of
-        self._kinds = Kinds(function, type_of, self.parse)
+        self._function = function
+        self.type_of = lambda variable: present_type(type_of(variable))
+        self.kinds = Kinds(function, self.type_of, self.parse)
 
     def method_in(self, value: Any) -> MethodType | None:
         is_method = operation_of(value) == "getattr" and value.attr in _METHOD_NAMES
-        if is_method and isinstance(self._type_of(value.value), USMArrayType):
+        if is_method and isinstance(self.type_of(value.value), USMArrayType):
             return MethodType(value.attr)
         return None
 
     def parse(self, value: Any) -> tuple[Any, list[ir.Var]]:
         """The ufunc or the name of what an expression applies, or None, and its operands."""
-        callee: Any = self._type_of(value.func) if operation_of(value) == "call" else None
+        callee: Any = self.type_of(value.func) if operation_of(value) == "call" else None
         match operation_of(value):
             case "binop":
                 function, operands = value.fn, [value.lhs, value.rhs]
@@ -129,10 +179,11 @@ class Operations:
                 function, operands = value.immutable_fn, [value.lhs, value.rhs]
             case "unary":
                 function, operands = value.fn, [value.value]
-            case "call" if isinstance(callee, MethodType):
+            case "call" if isinstance(callee, MethodType | types.BoundFunction):
                 lookup = self._definition(value.func)
-                if operation_of(lookup) == "getattr":
-                    return callee.name, [lookup.value, *value.args]
+                is_ours = operation_of(lookup) == "getattr" and lookup.attr in _METHOD_NAMES
+                if is_ours and is_array(self.type_of(lookup.value)):
+                    return lookup.attr, [lookup.value, *value.args]
                 function, operands = None, []
             case "call" if isinstance(callee, types.Function):
                 function, operands = callee.typing_key, list(value.args)
@@ -141,74 +192,107 @@ class Operations:
         return _UFUNCS.get(function) or _NAMED.get(function), operands
 
     def find(self, value: Any) -> Operation | None:
-        """Raises TypingError for an operation on USM arrays that cannot be a kernel."""
+        """None for what is left to numba.
+
+        Raises TypingError for what NumPy refuses, and for USM arrays also for what we lack.
+        """
         function, operands = self.parse(value)
-        given = list(map(self._type_of, operands))
-        if not function or None in given or not any(isinstance(t, USMArrayType) for t in given):
+        if not function:
             return None
+        keywords = dict(value.kws).values() if value.op == "call" else ()
+        given = list(map(self.type_of, [*operands, *keywords]))
+        if None in given:
+            return None
+        if any(isinstance(type_, USMArrayType) for type_ in given):
+            is_known = function not in _NUMPY_ONLY
+            return self._operation(value, function, operands, is_numpy=False) if is_known else None
+        arrays = list(filter(is_array, given))
+        if not arrays or not all(map(_is_plain_array, arrays)) or function in ("copy", "astype"):
+            return None
+        try:
+            operation = self._operation(value, function, operands, is_numpy=True)
+        except _Unsupported:
+            return None
+        # NumPy makes scalars of 0-d results.
+        return operation if operation.ndim or operation.destination else None
+
+    def _operation(self, value: Any, function: Any, operands: list, *, is_numpy: bool) -> Operation:
         name = (
             getattr(function, "__name__", function)
             if value.op == "call"
             else OPERATORS_TO_BUILTINS.get(value.fn, "@")
         )
-        described = (
-            f"'{name}' cannot be used on ({', '.join(str(types.unliteral(t)) for t in given)})"
-        )
-        count = getattr(function, "nin", None) or {"where": 3, "dot": 2}.get(function, 1)
-        destination = value.lhs if value.op == "inplace_binop" else None
+        given = [types.unliteral(self.type_of(operand)) for operand in operands]
+        described = f"'{name}' cannot be used on ({', '.join(map(str, given))})"
+        count = _operand_count(function)
+        is_in_place = value.op == "inplace_binop" and is_array(given[0])
+        destination = value.lhs if is_in_place else None
         options: dict[str, ir.Var] = {}
         if value.op == "call":
-            options = _options_of(value, function, name, operands, count)
-            if None in map(self._type_of, options.values()):
-                return None
-            options = {k: v for k, v in options.items() if self._type_of(v) != types.none}
+            options = _options_of(value, function, name, operands[count:], is_numpy)
+            if len(operands) < count:
+                raise _miscalled(function, name)
+            options = {k: v for k, v in options.items() if self.type_of(v) != types.none}
             operands, given, destination = operands[:count], given[:count], options.get("out")
         if not any(map(is_array, given)):
-            raise TypingError(f"{described}: only its destination is an array")
-        if not all(
-            isinstance(t.dtype if is_array(t) else t, types.Number | types.Boolean) for t in given
-        ):
-            raise TypingError(described)
+            raise _Unsupported(f"{described}: only its destination is an array")
+        if not all(_is_number(type_.dtype if is_array(type_) else type_) for type_ in given):
+            raise _Unsupported(described)
         try:
-            operation = self._typed(function, operands, options.get("dtype"))
+            operation = self._typed(value, function, operands, options.get("dtype"))
         except TypeError:
-            raise TypingError(described) from None
+            raise (TypingError if isinstance(function, np.ufunc) else _Unsupported)(
+                described
+            ) from None
+        layouts = {type_.layout for type_ in given if is_array(type_)}
+        is_fortran = is_numpy and "F" in layouts and "C" not in layouts
+        operation = replace(operation, is_numpy=is_numpy, layout="F" if is_fortran else "C")
         if operation.reduction:
             operation = self._along(operation, options.get("axis"), options.get("keepdims"))
-        if value.op == "inplace_binop" and not is_array(given[0]):
-            return operation
         return operation if destination is None else self._into(destination, operation, name)
 
     def masked_store(self, store: Any) -> Operation | None:
-        """`array[mask] = number`. Raises TypingError for any other value."""
+        """`array[mask] = number`. Raises TypingError for any other value in a USM array."""
         index = store.index if isinstance(store, ir.SetItem) else store.index_var
         variables = index, store.value, store.target
-        mask, value, array = (variable and self._type_of(variable) for variable in variables)
+        mask, value, array = (variable and self.type_of(variable) for variable in variables)
         is_mask = is_array(mask) and mask.dtype == types.boolean
-        if not is_mask or not isinstance(array, USMArrayType) or value is None:
+        if not is_mask or not _is_plain_array(array) or value is None:
             return None
-        if mask.ndim != array.ndim or not isinstance(value, types.Number | types.Boolean):
+        is_numpy = not any(isinstance(type_, USMArrayType) for type_ in (mask, array))
+        if mask.ndim != array.ndim or not _is_number(value) or not _is_number(array.dtype):
+            if is_numpy:
+                return None
             raise TypingError(MASKS)
         dtype = as_dtype(array.dtype)
         if not array.mutable or (isinstance(value, types.Complex) and dtype.kind != "c"):
             raise TypingError(f"a {types.unliteral(value)} cannot be stored in a {array}")
-        dtypes = np.dtype(bool), dtype, dtype
         return Operation(
-            variables, dtypes, _WHERE, dtype, array.ndim, destination=store.target, is_masked=True
+            variables,
+            (np.dtype(bool), dtype, dtype),
+            _WHERE,
+            dtype,
+            array.ndim,
+            destination=store.target,
+            is_masked=True,
+            kinds=tuple(map(self.kinds.of, variables)),
+            is_numpy=is_numpy,
         )
 
     def _along(self, operation: Operation, axis: Any, keepdims: Any) -> Operation:
-        keeps = keepdims is not None and getattr(self._type_of(keepdims), "literal_value", None)
+        keeps = keepdims is not None and getattr(self.type_of(keepdims), "literal_value", None)
         if keeps not in (False, True) or (keeps and (axis is None or operation.ndim < 2)):
-            raise TypingError("keepdims must be a constant, and needs an axis and 2 dimensions")
-        if axis is None or (operation.ndim == 1 and constant_of(self._function, axis) in (0, -1)):
+            raise _Unsupported("keepdims must be a constant, and needs an axis and 2 dimensions")
+        if axis is None:
             return operation
-        if not isinstance(self._type_of(axis), types.Integer) or operation.ndim < 2:
-            raise TypingError("axis must be one integer, and for a 1-D array the constant 0 or -1")
+        if not isinstance(self.type_of(axis), types.Integer) or not operation.ndim:
+            raise _Unsupported("axis must be one integer, and the array needs a dimension")
         return replace(operation, axis=axis, keepdims=bool(keeps))
 
     def _into(self, destination: ir.Var, operation: Operation, name: str) -> Operation:
-        type_ = self._type_of(destination)
+        type_ = self.type_of(destination)
+        if is_array(type_) and not _is_number(type_.dtype):
+            raise _Unsupported(f"the result of '{name}' cannot be stored in a {type_}")
         fits = is_array(type_) and type_.mutable and type_.ndim >= operation.ndim
         if (
             not fits
@@ -220,21 +304,27 @@ class Operations:
             )
         return replace(operation, destination=destination)
 
-    def _typed(self, function: Any, operands: list[ir.Var], wanted: ir.Var | None) -> Operation:
-        given = list(map(self._type_of, operands))
+    def _typed(self, value: Any, function: Any, operands: list, wanted: ir.Var | None) -> Operation:
+        given = list(map(self.type_of, operands))
         ndim = max(type_.ndim for type_ in given if is_array(type_))
-        kinds = list(map(self._kinds.of, operands))
+        kinds = list(map(self.kinds.of, operands))
 
         def operation(dtypes: Any, formula: str, dtype: Any, **more: Any) -> Operation:
             # There is no float16, which is what NumPy makes of the smallest integers.
             *dtypes, dtype = (np.dtype("f4" if d == np.float16 else d) for d in (*dtypes, dtype))
-            return Operation(tuple(operands), tuple(dtypes), formula, dtype, ndim, **more)
+            return Operation(
+                tuple(operands), tuple(dtypes), formula, dtype, ndim, kinds=tuple(kinds), **more
+            )
 
         if function in _COMPARISONS and all(
             k is int or getattr(k, "kind", "f") in "biu" for k in kinds
         ):
-            kinds = [np.dtype(kind) for kind in kinds]  # so that `bytes < 300` is simply true
-        if function is np.reciprocal and kinds[0].kind in "biu":  # NumPy alone keeps integers
+            # So that `bytes < 300` is simply true.
+            pairs = zip(kinds, given, strict=True)
+            kinds = [as_dtype(types.unliteral(t)) if kind is int else kind for kind, t in pairs]
+        callee = self._definition(value.func) if value.op == "call" else None
+        is_dpnps = isinstance(callee, ir.Global) and callee.name == DPNP_RECIPROCAL
+        if is_dpnps and kinds[0].kind in "biu":
             kinds = [np.fabs.resolve_dtypes((kinds[0], None))[0]]
         if isinstance(function, np.ufunc):
             *dtypes, dtype = function.resolve_dtypes((*kinds, None))
@@ -245,7 +335,7 @@ class Operations:
             return operation([bool, dtype, dtype], _WHERE, dtype)
         if function == "dot":
             if not all(is_array(type_) and type_.ndim == 1 for type_ in given):
-                raise TypingError("in compiled code, 'dot' of USM arrays takes two 1-D arrays")
+                raise _Unsupported("in compiled code, 'dot' of USM arrays takes two 1-D arrays")
             dtype = np.result_type(*kinds)
             return operation(
                 [dtype] * 2, self._formula(np.multiply, operands, dtype), dtype, reduction="dot"
@@ -256,20 +346,26 @@ class Operations:
         if function == "astype":
             if wanted is None:
                 raise TypeError
-            dtype = as_dtype(element_type(self._type_of(wanted), types.float64))
+            dtype = as_dtype(element_type(self.type_of(wanted), types.float64))
             if dtype.kind not in ("bc" if kinds[0].kind == "c" else "biufc"):
                 raise TypeError
             return operation([dtype], "{0}", dtype)
         if function in ("min", "max") and kinds[0].kind == "c":
             raise TypeError
         dtype = getattr(np.ones(1, kinds[0]), function)().dtype
+        if wanted is not None:
+            dtype = as_dtype(element_type(self.type_of(wanted), types.float64))
         return operation([dtype], "{0}", dtype, reduction=None if function == "copy" else function)
 
     def _formula(self, ufunc: np.ufunc, operands: list[ir.Var], dtype: np.dtype) -> str:
         if dtype.kind in "fc" and ufunc in _FLOAT_OPERATORS:
             return f"{{0}} {_FLOAT_OPERATORS[ufunc]} {{1}}"
+        if ufunc in _DIVISIONS:
+            return f"{{0}} {_DIVISIONS[ufunc]} {{1}}"
+        exponent = constant_of(self._function, operands[-1])
+        if dtype.kind == "i" and ufunc is np.power and (exponent is None or exponent < 0):
+            return "_np.power({0}, _exponent({1}))"
         if dtype.kind == "f" and ufunc is np.power:
-            exponent = constant_of(self._function, operands[1])
             if shortcut := {2: "{0} * {0}", 3: "{0} * {0} * {0}", 0.5: "_np.sqrt({0})"}.get(
                 exponent
             ):

@@ -19,7 +19,12 @@ from numba.core import (
     untyped_passes,
 )
 from numba.core.compiler_machinery import FunctionPass, register_pass
-from numba.core.errors import ForceLiteralArg, NumbaPerformanceWarning, TypingError, UnsupportedBytecodeError
+from numba.core.errors import (
+    ForceLiteralArg,
+    NumbaPerformanceWarning,
+    TypingError,
+    UnsupportedBytecodeError,
+)
 from numba.core.targetconfig import Option
 
 from .. import config
@@ -31,13 +36,18 @@ from ..types import USMArrayType
 from .dispatcher import DpjitTarget
 from .dpnp_names import ReplaceDpnpNames
 from .fusion import fuse_expressions
+from .guards import Guards
 from .host_code import HostContext
 from .inference import infer_with_expressions
 from .loop_finding import bypass_empty_blocks, find_levels, prange_calls
 from .loop_task import LoopTask
+from .numpy_scalars import unmarked, unmarked_type
+from .operations import Operations
 from .outlining import NotParallel, outline
+from .redirects import Redirects
 from .report import Report, owner_of
 from .target_overloads import LowerOnTarget, install_target_attributes
+from .tasks import Statements
 
 
 class _DpjitFlags(compiler.Flags):
@@ -78,6 +88,27 @@ def _has_usm(type_: types.Type) -> bool:
         return any(map(_has_usm, type_))
     inner = getattr(type_, "dtype", None) or getattr(type_, "type", None)
     return isinstance(type_, USMArrayType) or (isinstance(inner, types.Type) and _has_usm(inner))
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _TakeOffMarks(FunctionPass):
+    _name = "numba_rt_take_off_marks"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        function = state.func_ir
+        entry = function.blocks[min(function.blocks)]
+        new = Statements(entry.scope, entry.loc)
+        for statement in entry.body:
+            value = getattr(statement, "value", None)
+            if isinstance(value, ir.Arg) and (t := state.args[value.index]) != unmarked_type(t):
+                statement.value = new.call(unmarked, [new.assign(value)])
+            new.append(statement)
+        entry.body = list(new)
+        function._definitions = ir_utils.build_definitions(function.blocks)
+        return True
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
@@ -135,6 +166,8 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
         install_target_attributes(state)
         try:
             typemap = infer_with_expressions(state)
+            if _follow_numpy(state, typemap):
+                typemap = infer_with_expressions(state)
         except TypingError as error:
             for number, task in state.loop_tasks.items():
                 if task.failure:
@@ -191,6 +224,29 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
                 raise _Refused(refusal(cause, [Site.of(state.func_id.func, location)]))
 
 
+def _follow_numpy(state: Any, typemap: dict) -> bool:
+    """Redirect calls and guard the stores that no task will make. Says if that changed anything."""
+    function = state.func_ir
+    operations = Operations(function, lambda variable: typemap.get(variable.name))
+    redirects = Redirects(function, operations, state.return_type)
+    guards = Guards(function, operations)
+    has_changed = False
+    for block in function.blocks.values():
+        new = Statements(block.scope, block.loc)
+        for statement in block.body:
+            new.location = statement.loc
+            value = statement.value if isinstance(statement, ir.Assign) else None
+            if redirect := redirects.find(value):
+                statement = ir.Assign(redirects.call(new, redirect), statement.target, new.location)
+            elif not operations.find(value):
+                guards.add(new, statement)
+            new.append(statement)
+        has_changed |= len(new) != len(block.body)
+        block.body = list(new)
+    function._definitions = ir_utils.build_definitions(function.blocks)
+    return has_changed
+
+
 def _location_of(error: Exception, function: Any) -> ir.Loc | None:
     """The place in a function that the compiler was working on when it failed."""
     filename = function.__code__.co_filename
@@ -199,7 +255,7 @@ def _location_of(error: Exception, function: Any) -> ir.Loc | None:
         return line and ir.Loc(filename, int(line[1]))
     frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
     steps = [frame.f_locals.get(name) for frame in frames for name in _STEP_NAMES]
-    places = (getattr(step, "loc", None) for step in (*steps, error))
+    places = (getattr(step, "loc", None) for step in (error, *steps))
     return next((p for p in places if isinstance(p, ir.Loc) and p.filename == filename), None)
 
 
@@ -217,6 +273,7 @@ class DpjitPipeline(compiler.CompilerBase):
             typed_passes.NativeLowering: LowerOnTarget,
         }
         manager.passes = [(ours.get(step, step), text) for step, text in manager.passes]
+        manager.add_pass_after(_TakeOffMarks, untyped_passes.FixupArgs)
         manager.add_pass_after(ReplaceDpnpNames, untyped_passes.InlineInlinables)
         manager.add_pass_after(_OutlineLoops, untyped_passes.LiteralUnroll)
         manager.finalize()
@@ -237,7 +294,7 @@ class DpjitPipeline(compiler.CompilerBase):
             raise
         except Exception as error:
             site = Site.of(func, _location_of(error, func))
-            cause = str(condensed(error, None)).partition("\n")[0]
+            cause = f"{type(error).__name__}: {condensed(error, None)}".partition("\n")[0]
             raise refusal(f"@dpjit cannot compile this line: {cause}", [site]) from error
         finally:
             _left_in_place.pop(key, None)

@@ -23,6 +23,10 @@ class Task(abc.ABC):
     def emit(self, context: Any, builder: Any, arguments: tuple, values: Sequence) -> Sequence:
         """Launch and wait. The results are new references."""
 
+    def parameter_type(self, given: types.Type) -> types.Type:
+        """What an argument is converted to."""
+        return given if isinstance(given, types.StringLiteral) else types.unliteral(given)
+
     def sources_of(self, result: int) -> list[int | np.dtype]:
         """The dtypes that decide that of a number among the results, or arguments' positions."""
         return []
@@ -42,9 +46,7 @@ class TaskType(types.Callable):
         return self.task
 
     def get_call_type(self, context: Any, args: tuple, kws: dict) -> Any:
-        arguments = tuple(
-            t if isinstance(t, types.StringLiteral) else types.unliteral(t) for t in args
-        )
+        arguments = tuple(map(self.task.parameter_type, args))
         results = types.Tuple(self.task.result_types(arguments))
         return templates.signature(results, *arguments, recvr=self)
 
@@ -104,6 +106,8 @@ class Statements(list):
     def member(self, tuple_: ir.Var, position: int, target: ir.Var | None = None) -> ir.Var:
         return self.assign(ir.Expr.static_getitem(tuple_, position, None, self.location), target)
 
+    def named(self, value: object) -> ir.Var:
+        return self.assign(ir.Global("task", value, self.location))
+
     def call(self, function: object, arguments: Sequence[ir.Var]) -> ir.Var:
-        callee = self.assign(ir.Global("task", function, self.location))
-        return self.assign(ir.Expr.call(callee, list(arguments), (), self.location))
+        return self.assign(ir.Expr.call(self.named(function), list(arguments), (), self.location))

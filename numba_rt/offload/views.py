@@ -86,6 +86,18 @@ class View:
             strides=list(map(choose, other.strides, self.strides)),
         )
 
+    def transposed(self) -> Self:
+        return replace(self, shape=self.shape[::-1], strides=self.strides[::-1])
+
+    def copy_from(self, builder: Any, source: "View") -> None:
+        """Both are in the host's memory, and have one shape and dtype."""
+        with cgutils.loop_nest(builder, self.shape, I64) as index:
+            to, from_ = (
+                cgutils.get_item_pointer2(None, builder, v.data, v.shape, v.strides, "A", index)
+                for v in (self, source)
+            )
+            builder.store(builder.load(from_, align=1), to, align=1)
+
     def is_one_row(self, builder: Any, extents: Sequence) -> Any:
         """Whether its last stride, kept up, leads through all of `extents` in C order."""
         result, reach = cgutils.true_bit, self.strides[-1]

@@ -329,3 +329,27 @@ def test_parallel_loops_stay_apart_and_their_writes_alive(device):
     x, y, values = rt.zeros(64, device=device), rt.zeros(64, device=device), np.zeros(1)
     run(x, y, values)
     assert y.to_numpy().tolist() == list(range(64, 0, -1)) and (values[0], float(x[0])) == (7, -1)
+
+
+def test_a_python_integer_that_does_not_fit_is_an_error(device):
+    @numba.njit
+    def store(a, number, how):
+        if how == 0:
+            return rt.full(2, number, a.dtype, queue=a.queue)
+        if how == 1:
+            return rt.full_like(a, number)
+        if how == 2:
+            a[:] = number
+        else:
+            a[0] = number
+        return a
+
+    for how in range(4):
+        a = rt.zeros(2, np.int8, device=device)
+        for number in (128, -129):
+            with pytest.raises(OverflowError, match="out of bounds for int8"):
+                store(a, number, how)
+        assert not a.to_numpy().any()
+        assert store(a, -128, how).to_numpy()[0] == -128
+    with pytest.raises(OverflowError, match="out of bounds for int64"):
+        numba.njit(lambda: rt.full(1, 2**63, np.int64, device="host"))()

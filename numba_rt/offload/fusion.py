@@ -161,18 +161,17 @@ class _BlockFusion:
             self._add_operation(_Node(masked, store.loc))
             return True
         array, value = self._typemap[store.target.name], self._typemap[store.value.name]
-        is_numpy = type(array) is types.Array and array.dtype in types.number_domain
-        if type(array) is not type(value) or not (is_numpy or isinstance(array, USMArrayType)):
+        if type(array) is not type(value) or type(array) not in (types.Array, USMArrayType):
             return False
-        is_copy = is_numpy or array.dtype == value.dtype
-        if is_copy and store.value.name not in self._waiting:
+        is_numpy, is_alike = isinstance(array, types.Array), array.dtype == value.dtype
+        is_number = all(isinstance(t.dtype, types.Number | types.Boolean) for t in (array, value))
+        if (not is_number) if is_numpy else (is_alike and store.value.name not in self._waiting):
             return False
         index = store.index if isinstance(store, ir.SetItem) else store.index_var
         indexing = get_array_index_type(
             array if is_numpy else array.as_array, self._typemap[index.name]
         )
         view = indexing and not indexing.advanced and indexing.result
-        is_number = all(isinstance(t.dtype, types.Number | types.Boolean) for t in (array, value))
         loses_part = isinstance(value.dtype, types.Complex) > isinstance(array.dtype, types.Complex)
         if (
             not isinstance(view, types.Array)
@@ -181,7 +180,7 @@ class _BlockFusion:
             or not is_number
             or loses_part
         ):
-            if is_copy:
+            if is_numpy or is_alike:
                 return False
             cause = f"a {value} cannot be assigned to this part of a {array}"
             raise refusal(cause, [self._site(store.loc)])

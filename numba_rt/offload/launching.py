@@ -202,7 +202,7 @@ def _fold_program(accumulators: tuple[Accumulator, ...]) -> Program:
         "_slot, _width = _item.get_id(0), _item.get_range(0)",
         *(f"_total{n} = _partials{n}[_slot]" for n in numbers),
         "_rounds = (_count + _width - 1) // _width",
-        *loop("_round", "1", "_rounds", round_, summed_type(accumulators)),
+        *loop("_round", "1", "_rounds", round_, summed_type(accumulators), block_size=2),
         *(f"_partials{n}[_slot] = _total{n}" for n in numbers),
     ]
     parameters = {"_count": types.int64}

@@ -7,7 +7,7 @@ from numba.core import types
 
 from ..compiler.options import Options
 
-_BLOCK = 16  # so many terms in a row lose next to nothing
+_BLOCK_SIZE = 16  # so many terms in a row lose next to nothing
 _FAST = ("afn", "arcp", "contract", "ninf", "nnan", "nsz")
 
 
@@ -16,7 +16,12 @@ def indented(lines: Sequence[str]) -> list[str]:
 
 
 def loop(
-    index: str, start: str, stop: str, statements: Sequence[str], summed: types.Type | None
+    index: str,
+    start: str,
+    stop: str,
+    statements: Sequence[str],
+    summed: types.Type | None,
+    block_size: int = _BLOCK_SIZE,
 ) -> list[str]:
     """A `for` over a range. If the statements add floats to `_total0`, `summed` is their type.
 
@@ -29,7 +34,7 @@ def loop(
     zero = f"_np.{summed}(0)"
     block = [
         f"_total0 = {zero}",
-        *loop(index, first, f"min({first} + {_BLOCK}, {stop})", statements, None),
+        *loop(index, first, f"min({first} + {block_size}, {stop})", statements, None),
         f"_term = _total0 + {lost}",
         f"_next = {total} + _term",
         f"{lost} = _term - (_next - {total})",
@@ -38,7 +43,7 @@ def loop(
     ]
     return [
         f"{total}, {lost} = _total0, {zero}",
-        f"for {first} in range({start}, {stop}, {_BLOCK}):",
+        f"for {first} in range({start}, {stop}, {block_size}):",
         *indented(block),
         f"_total0 = {total}",
     ]

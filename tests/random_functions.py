@@ -69,7 +69,7 @@ class Generator:
         self.names = copy.deepcopy(self.arguments) | {"np": np, "rt": rt, "exact": exact}
         self.made = {0: [], 1: [], 2: []}
         """The variables so far, by their ranks."""
-        self.lines, self.refusal, self.count = [], None, 0
+        self.lines, self.refusal, self.count = [], (), 0
 
     def filled(self, rng, shape):
         dtype = np.dtype(self.choice(DTYPES))
@@ -313,7 +313,7 @@ class Trial:
             try:
                 with warnings.catch_warnings(action="error"):  # a loop must not run serially
                     results = compiled(*arguments)
-            except self.refusal or ():
+            except self.refusal:
                 continue
             assert not self.refusal, f"{where}: no {self.refusal.__name__}"
             self.compare([*results, *arguments], rt.USMArray if device else np.ndarray, where)

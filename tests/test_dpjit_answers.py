@@ -212,6 +212,29 @@ def test_what_only_numpy_arrays_can_do_still_works():
     check(function, None, np.arange(12.0).reshape(3, 4), np.array([2, 0]), True)
 
 
+def test_stores_through_views_survive_a_comprehension():
+    @rt.dpjit
+    def function(m):
+        for row in m:
+            row += 1
+        for row in m:
+            row[len(row) - 1] = 7
+        return (np.array([n for n in range(3)]),)  # noqa: C416
+
+    check(function, None, np.zeros((2, 3)))
+
+
+def test_a_block_in_object_mode():
+    @rt.dpjit
+    def function(a, k):
+        doubled = a * 2
+        with numba.objmode(total="float64"):
+            total = math.fsum(doubled)
+        return (doubled * k + total,)
+
+    check(function, None, np.float32([1, 2]), np.float64(3))
+
+
 def test_numpy_arrays_are_computed_at_once_in_a_capture():
     function = rt.dpjit(lambda a: (a * 2).sum())
     with rt.capture(rt.Queue("host")):
@@ -354,6 +377,37 @@ def test_scalars_that_come_from_arrays_keep_their_dtypes():
     check(spread, None, np.float32([1]), np.arange(4.0), rtol=1e-7)
 
 
+def test_a_scalar_may_come_from_later_in_a_loop():
+    @rt.dpjit
+    def function(single, double):
+        scale, result = 0.0, double[0]
+        for i in range(len(double)):
+            result = single * scale
+            row = double[i]
+            scale = row[0]
+        return (result,)
+
+    check(function, None, np.float32([1, 2]), np.full((3, 2), 0.1))
+
+
+CACHED = """
+    import os, numpy as np, numba_rt as rt
+    os.utime(__file__, (0, 0))  # the fixture rewrites it
+
+    @rt.dpjit(cache=True)
+    def scaled(a, k):
+        return a * k
+
+    a = np.int32([100_000])
+    print(scaled(a, 100_000), scaled(a, np.int64(100_000)), len(scaled.stats.cache_hits))
+"""
+
+
+def test_the_cache_tells_numpy_scalars_from_pythons(python):
+    for hits in (0, 2):
+        assert python(CACHED).stdout == f"[1410065408] [10000000000] {hits}\n"
+
+
 def test_a_signature_keeps_a_numpy_scalars_dtype_and_converts_the_result():
     scale = rt.dpjit("i8[:](i4[:], i8)")(lambda a, k: a * k)
     a = np.int32([100_000])
@@ -368,6 +422,10 @@ def test_an_integer_must_fit_a_signature():
     for args in ((128, (0, 0)), (-129, (0, 0)), (0, (0, 65536))):
         with pytest.raises(OverflowError, match="out of bounds"):
             function(*args)
+    caller = rt.dpjit(lambda a, b: function(a, b=b))
+    assert caller(127, (np.uint16(1),) * 2) == 128
+    with pytest.raises(OverflowError, match="out of bounds for int8"):
+        caller(128, (np.uint16(1),) * 2)
 
 
 @rt.dpjit

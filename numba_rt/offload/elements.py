@@ -1,7 +1,7 @@
 """What an expression's kernel does with one element.
 
-It is read and written with no check and no wraparound. With `is_dense`, a constant, the last stride is known to be the item's size, and the back ends make
-plain vector accesses.
+It is read and written with no check and no wraparound. With `is_dense`, a constant, the last stride
+is known to be the item's size, and the back ends make plain vector accesses.
 """
 
 from typing import Any

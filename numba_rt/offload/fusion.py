@@ -156,7 +156,7 @@ class _BlockFusion:
         return is_alike and is_short and self._slots(source) <= _MAX_SLOTS
 
     def _add_store(self, store: Any) -> bool:
-        """False for what is left to numba or to the runtime, which copies between any two places."""
+        """False for what is left to numba, or to the runtime, which copies between devices."""
         if masked := self._operations.masked_store(store):
             self._add_operation(_Node(masked, store.loc))
             return True

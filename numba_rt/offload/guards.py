@@ -1,4 +1,4 @@
-"""NumPy's checks around the stores that numba or the runtime makes for a dpjit function."""
+"""NumPy's checks around the stores and calls that a dpjit function leaves to numba."""
 
 from typing import Any
 
@@ -46,12 +46,13 @@ def _apart(source: Any, destination: Any) -> Any:
 class Guards:
     """For the statements of a function in SSA form that no task takes the place of."""
 
-    def __init__(self, function: Any, operations: Operations) -> None:
+    def __init__(self, context: Any, function: Any, operations: Operations) -> None:
+        self._context = context
         self._function, self._type_of, self._kinds = function, operations.type_of, operations.kinds
 
     def add(self, new: Statements, statement: Any) -> None:
         """Adds to `new` what must come first, and makes the statement use it."""
-        value = statement.value if isinstance(statement, ir.Assign) else None
+        value: Any = statement.value if isinstance(statement, ir.Assign) else None
         if isinstance(statement, ir.SetItem | ir.StaticSetItem):
             statement.value = self._element(new, statement.value, statement.target)
         elif operation_of(value) == "inplace_binop":
@@ -60,16 +61,38 @@ class Guards:
             self._add_to_call(new, value, statement.target)
 
     def _add_to_call(self, new: Statements, call: ir.Expr, result: ir.Var) -> None:
-        key = getattr(self._type_of(call.func), "typing_key", None)
+        callee = self._type_of(call.func)
+        key = getattr(callee, "typing_key", None)
         lookup = ir_utils.guard(ir_utils.get_definition, self._function, call.func)
         args = call.args = list(call.args)
         if isinstance(key, np.ufunc | DUFunc) and key.signature is None:
             outputs = [*args[key.nin :], *(v for name, v in call.kws if name == "out")]
             args[: key.nin] = [self._operand(new, v, outputs) for v in args[: key.nin]]
+        elif isinstance(callee, types.Dispatcher) and not callee.dispatcher._can_compile:
+            self._add_to_declared_call(new, call, callee)
         elif key in (np.full, np.full_like) and len(args) > 1:
             args[1] = self._element(new, args[1], result, is_assigned=False)
         elif operation_of(lookup) == "getattr" and lookup.attr == "fill" and args:
             args[0] = self._element(new, args[0], lookup.value)
+
+    def _add_to_declared_call(self, new: Statements, call: ir.Expr, callee: Any) -> None:
+        """A Python integer must fit the callee's signature."""
+
+        def passed(value: ir.Var, wanted: types.Type) -> ir.Var:
+            is_checked = may_overflow(self._type_of(value), wanted) and self._kinds.of(value) is int
+            return self._checked(new, value, wanted) if is_checked else value
+
+        keywords = {name: self._type_of(value) for name, value in call.kws}
+        given = tuple(map(self._type_of, call.args))
+        signature = self._context.resolve_function_type(callee, given, keywords)
+        declared = dict(zip(signature.pysig.parameters, signature.args, strict=True))
+        if len(given) <= len(declared):
+            call.args = list(map(passed, call.args, signature.args))
+        call.kws = [(name, passed(value, declared[name])) for name, value in call.kws]
+
+    def _checked(self, new: Statements, value: ir.Var, wanted: types.Type) -> ir.Var:
+        where = new.constant(f"\n{Site.of(self._function.func_id.func, new.location)}")
+        return new.call(_fitted, [value, new.named(wanted), where])
 
     def _element(
         self, new: Statements, value: ir.Var, array: ir.Var, *, is_assigned: bool = True
@@ -78,12 +101,11 @@ class Guards:
         type_ = self._type_of(array)
         if not is_array(type_) or not may_overflow(self._type_of(value), type_.dtype):
             return value
-        kind, class_ = self._kinds.of(value), new.named(type_.dtype)
+        kind = self._kinds.of(value)
         is_narrowed = type_.dtype.signed and not np.can_cast(kind, as_dtype(type_.dtype))
-        if kind is not int and not (is_assigned and is_narrowed):
-            return new.assign(ir.Expr.call(class_, [value], (), new.location))
-        where = new.constant(f"\n{Site.of(self._function.func_id.func, new.location)}")
-        return new.call(_fitted, [value, class_, where])
+        if kind is int or (is_assigned and is_narrowed):
+            return self._checked(new, value, type_.dtype)
+        return new.call(type_.dtype, [value])
 
     def _operand(self, new: Statements, source: ir.Var, outputs: list[ir.Var]) -> ir.Var:
         """numba's ufuncs check neither an output's shape nor whether it overlaps an operand."""

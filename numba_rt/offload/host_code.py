@@ -27,19 +27,32 @@ _DIVISIONS = (op.floordiv, op.ifloordiv, op.mod, op.imod, divmod)
 _POWERS = (op.pow, op.ipow, pow)
 
 
-class HostContext(cpu.CPUContext):
-    _helpers: dict = {}  # noqa: RUF012 (what numba compiles for us must not serve njit)
+def with_class(context: cpu.CPUContext, class_: type) -> cpu.CPUContext:
+    """A copy that shares the registries and the code generator."""
+    twin = copy.copy(context)
+    twin.__class__ = class_
+    return twin
 
-    @classmethod
-    def like(cls, context: cpu.CPUContext) -> cpu.CPUContext:
-        """It shares the registries and the code generator of `context`."""
-        ours = copy.copy(context)
-        ours.__class__, ours.cached_internal_func = cls, cls._helpers
-        return ours
+
+class HostContext(cpu.CPUContext):
+    def compile_subroutine(
+        self,
+        builder: Any,
+        impl: Callable,
+        sig: Any,
+        locals: dict | None = None,
+        flags: Any = None,
+        caching: bool = True,
+    ) -> Any:
+        """What numba keeps serves njit too, so it must not have our rules."""
+        context = with_class(self, cpu.CPUContext) if caching else self
+        return cpu.CPUContext.compile_subroutine(
+            context, builder, impl, sig, locals, flags, caching
+        )
 
     def get_function(self, fn: Any, sig: Any, _firstcall: bool = True) -> Any:
         key, sig = getattr(fn, "typing_key", fn), sig.as_function()
-        lowering = None
+        lowering: Any = None
         if len(sig.args) == 1 and isinstance(sig.args[0], types.RangeType):
             lowering = {len: _range_length, "getiter": _range_iterator}.get(key)
         elif len(sig.args) == 2 and all(isinstance(t, types.Integer) for t in sig.args):
@@ -125,7 +138,7 @@ def _range_iterator(context: Any, builder: Any, signature: Any, args: Any) -> An
 class _Pipeline(compiler.Compiler):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self.state.targetctx = HostContext.like(self.state.targetctx)
+        self.state.targetctx = with_class(self.state.targetctx, HostContext)
 
 
 def host_function(

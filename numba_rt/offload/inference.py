@@ -5,7 +5,7 @@ from typing import Any
 from numba.core import errors, ir, typeinfer, types
 
 from ..compiler.diagnostics import Site, refusal
-from ..types.arrays import USMArrayType
+from ..types.arrays import USMArrayType, is_array
 from .complaints import complaint_about, refuse_misled_call
 from .operations import Operations
 from .redirects import Redirects
@@ -52,10 +52,12 @@ class _ArraysFirst:
 
 
 class _Inferer(typeinfer.TypeInferer):
-    def __init__(self, state: Any) -> None:
+    def __init__(self, state: Any, earlier: dict[str, types.Type]) -> None:
+        """`earlier` has the types from a failed attempt, by which scalars are traced at once."""
         function = state.func_ir
         super().__init__(state.typingctx, function, errors.WarningsFixer(errors.NumbaWarning))
-        self.operations = Operations(function, self.type_of)
+        foreseen = Operations(function, lambda v: self.type_of(v) or earlier.get(v.name))
+        self.operations = Operations(function, self.type_of, foreseen.kinds)
         self.redirects = Redirects(function, self.operations, state.return_type)
         self.wrapped: list[_ArraysFirst] = []
         self.has_changed_dtype = False
@@ -93,15 +95,21 @@ class _Inferer(typeinfer.TypeInferer):
 def infer_with_expressions(state: Any) -> dict[str, types.Type]:
     """The type of each variable."""
     numbers: dict[str, types.Type] = {}
+    earlier: dict[str, types.Type] = {}
+    attempts = []
     while True:
-        inferer = _Inferer(state)
+        inferer = _Inferer(state, earlier)
         try:
             return _infer(state, inferer, numbers)
         except errors.TypingError:
             # A number may widen as inference goes round a loop, but an array's dtype cannot follow.
             # Starting from the wider numbers, it is right at once.
-            if not inferer.has_changed_dtype or numbers == (numbers := numbers | inferer.numbers()):
+            earlier = {name: variable.type for name, variable in inferer.typevars.items()}
+            found = inferer.numbers() | {name: t for name, t in earlier.items() if is_array(t)}
+            if not inferer.has_changed_dtype or found in attempts:
                 raise
+            attempts.append(found)
+            numbers |= inferer.numbers()
 
 
 def _infer(state: Any, inferer: _Inferer, numbers: dict[str, types.Type]) -> dict[str, types.Type]:

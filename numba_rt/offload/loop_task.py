@@ -100,7 +100,9 @@ class LoopTask(Task):
             totals = list(map(self._number, self.reductions, totals))
             signature = (*given, *totals)
             self._body.compile(signature)
-            returned = list(self._body.overloads[signature].signature.return_type)
+            returned = self._body.overloads[signature].signature.return_type
+            if returned == types.none:
+                raise refusal("each of its iterations raises an exception", [self.site])
             unify = self._body.typingctx.unify_pairs
             wider = [unify(old, new) or new for old, new in zip(totals, returned, strict=False)]
             if wider == totals:

@@ -59,6 +59,7 @@ _NAMED |= {np.amin: "min", np.amax: "max", op.matmul: "dot", np.where: "where", 
 _COMPARISONS = (np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal)
 _WHERE = "({1} if {0} else {2})"
 _FLOAT_OPERATORS = {np.add: "+", np.subtract: "-", np.multiply: "*", np.divide: "/"}
+_POWERS = {2: "{0} * {0}", 3: "{0} * {0} * {0}", 0.5: "_np.sqrt({0})"}
 _DIVISIONS = {np.floor_divide: "//", np.remainder: "%"}
 DPNP_RECIPROCAL = "dpnp.reciprocal"
 """The name of a global that stands for dpnp's function, which makes floats of integers."""
@@ -146,6 +147,10 @@ def present_type(type_: Any) -> Any:
     return type_.type if is_held else type_
 
 
+def _with_article(type_: types.Type) -> str:
+    return f"{'an' if str(type_).startswith(('a', 'i')) else 'a'} {type_}"
+
+
 def _is_number(type_: types.Type) -> bool:
     return isinstance(type_, types.Number | types.Boolean)
 
@@ -158,10 +163,12 @@ def _is_plain_array(type_: types.Type) -> bool:
 class Operations:
     """Recognises them in a function in SSA form. `type_of` gives None for a type not yet known."""
 
-    def __init__(self, function: Any, type_of: Callable[[ir.Var], Any]) -> None:
+    def __init__(
+        self, function: Any, type_of: Callable[[ir.Var], Any], kinds: Kinds | None = None
+    ) -> None:
         self._function = function
         self.type_of = lambda variable: present_type(type_of(variable))
-        self.kinds = Kinds(function, self.type_of, self.parse)
+        self.kinds = kinds or Kinds(function, self.type_of, self.parse)
 
     def method_in(self, value: Any) -> MethodType | None:
         is_method = operation_of(value) == "getattr" and value.attr in _METHOD_NAMES
@@ -292,7 +299,7 @@ class Operations:
     def _into(self, destination: ir.Var, operation: Operation, name: str) -> Operation:
         type_ = self.type_of(destination)
         if is_array(type_) and not _is_number(type_.dtype):
-            raise _Unsupported(f"the result of '{name}' cannot be stored in a {type_}")
+            raise _Unsupported(f"the result of '{name}' cannot be stored in {_with_article(type_)}")
         fits = is_array(type_) and type_.mutable and type_.ndim >= operation.ndim
         if (
             not fits
@@ -300,7 +307,8 @@ class Operations:
             or not np.can_cast(operation.dtype, as_dtype(type_.dtype), "same_kind")
         ):
             raise TypingError(
-                f"the result of '{name}', a {operation.result}, cannot be stored in a {type_}"
+                f"the {operation.ndim}-D {operation.dtype} result of '{name}' "
+                f"cannot be stored in {_with_article(type_)}"
             )
         return replace(operation, destination=destination)
 
@@ -365,11 +373,8 @@ class Operations:
         exponent = constant_of(self._function, operands[-1])
         if dtype.kind == "i" and ufunc is np.power and (exponent is None or exponent < 0):
             return "_np.power({0}, _exponent({1}))"
-        if dtype.kind == "f" and ufunc is np.power:
-            if shortcut := {2: "{0} * {0}", 3: "{0} * {0} * {0}", 0.5: "_np.sqrt({0})"}.get(
-                exponent
-            ):
-                return shortcut
+        if dtype.kind == "f" and ufunc is np.power and exponent in _POWERS:
+            return _POWERS[exponent]
         return f"_np.{ufunc.__name__}({', '.join(f'{{{n}}}' for n in range(ufunc.nin))})"
 
     def _definition(self, variable: ir.Var) -> Any:

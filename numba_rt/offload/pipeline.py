@@ -33,11 +33,12 @@ from ..compiler.options import Options
 from ..errors import CompileError, Error
 from ..lowering.statements import names_read
 from ..types import USMArrayType
+from . import kept_stores
 from .dispatcher import DpjitTarget
 from .dpnp_names import ReplaceDpnpNames
 from .fusion import fuse_expressions
 from .guards import Guards
-from .host_code import HostContext
+from .host_code import HostContext, with_class
 from .inference import infer_with_expressions
 from .loop_finding import bypass_empty_blocks, find_levels, prange_calls
 from .loop_task import LoopTask
@@ -229,7 +230,7 @@ def _follow_numpy(state: Any, typemap: dict) -> bool:
     function = state.func_ir
     operations = Operations(function, lambda variable: typemap.get(variable.name))
     redirects = Redirects(function, operations, state.return_type)
-    guards = Guards(function, operations)
+    guards = Guards(state.typingctx, function, operations)
     has_changed = False
     for block in function.blocks.values():
         new = Statements(block.scope, block.loc)
@@ -263,17 +264,20 @@ class DpjitPipeline(compiler.CompilerBase):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self._arguments = args
-        self.state.targetctx = HostContext.like(self.state.targetctx).subtarget(target=DpjitTarget)
+        context = with_class(self.state.targetctx, HostContext)
+        self.state.targetctx = context.subtarget(target=DpjitTarget)
         self.state.flags = _DpjitFlags(self.state.flags)
 
     def define_pipelines(self) -> list:
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         ours = {
+            untyped_passes.InlineClosureLikes: kept_stores.InlineClosures,
+            typed_passes.InlineOverloads: kept_stores.InlineOverloads,
             typed_passes.NopythonTypeInference: _InferAndOffload,
             typed_passes.NativeLowering: LowerOnTarget,
         }
         manager.passes = [(ours.get(step, step), text) for step, text in manager.passes]
-        manager.add_pass_after(_TakeOffMarks, untyped_passes.FixupArgs)
+        manager.add_pass_after(_TakeOffMarks, untyped_passes.WithLifting)
         manager.add_pass_after(ReplaceDpnpNames, untyped_passes.InlineInlinables)
         manager.add_pass_after(_OutlineLoops, untyped_passes.LiteralUnroll)
         manager.finalize()

@@ -93,6 +93,8 @@ class Kinds:
 
     def _makings(self, variable: ir.Var) -> _Makings:
         type_ = self._plain_type(variable)
+        if type_ is None:
+            return _Makings()
         if type_ not in _AMBIGUOUS and (is_array(type_) or isinstance(type_, types.Number)):
             return _Makings(_dtypes_in(type_))
         value = self._origin(variable)

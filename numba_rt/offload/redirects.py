@@ -44,7 +44,7 @@ class Redirect:
 class Redirects:
     """Finds them in a function in SSA form. `declared` is the result's type in its signature."""
 
-    def __init__(self, function: Any, operations: Operations, declared: types.Type | None) -> None:
+    def __init__(self, function: Any, operations: Operations, declared: Any) -> None:
         self._function, self._declared = function, declared
         self._type_of, self._marked = operations.type_of, operations.kinds.marked_type
 

@@ -296,6 +296,10 @@ def test_division_of_arrays(place, dtype):
     check(divisions, place, values.repeat(7), np.tile(values, 7))
 
 
+def test_division_of_complex_arrays_by_zero():
+    check(rt.dpjit(lambda a, b: (a / b,)), None, np.array([1 + 1j, 2j]), np.array([0, 1j]))
+
+
 def test_division_of_integers_in_host_code():
     @rt.dpjit
     def divide(a, b):

@@ -15,7 +15,7 @@ import numba
 import numpy as np
 from numba.core import base, callconv, cgutils, compiler, cpu, types
 
-from ..compiler import language, overrides  # noqa: F401 (the first fills the second)
+from ..compiler import language, overrides
 from ..compiler.casts import float_to_integer
 from ..compiler.diagnostics import Site
 from ..compiler.options import Options
@@ -45,6 +45,9 @@ class HostContext(cpu.CPUContext):
         caching: bool = True,
     ) -> Any:
         """What numba keeps serves njit too, so it must not have our rules."""
+        if (impl.__module__ or "").startswith(language.__name__):  # written for a kernel's rules
+            flags, caching = compiler.Flags(), False
+            flags.error_model = "numpy"
         context = with_class(self, cpu.CPUContext) if caching else self
         return cpu.CPUContext.compile_subroutine(
             context, builder, impl, sig, locals, flags, caching
@@ -58,6 +61,8 @@ class HostContext(cpu.CPUContext):
         elif len(sig.args) == 2 and all(isinstance(t, types.Integer) for t in sig.args):
             lowering = overrides.find_override(fn, sig.args)
             lowering = lowering and functools.partial(_checked, key, lowering)
+        elif not self.error_model.raise_on_fp_zero_division and _are_complex(sig.args):
+            lowering = overrides.find_override(fn, sig.args)  # numba's division always raises
         if lowering is None:
             return super().get_function(fn, sig, _firstcall)
         return base._wrap_impl(lowering, self, sig)
@@ -74,6 +79,10 @@ class HostContext(cpu.CPUContext):
         if isinstance(fromty, types.Float) and isinstance(toty, types.Integer):
             return float_to_integer(builder, val, types.unliteral(toty))
         return super().cast(builder, val, fromty, toty)
+
+
+def _are_complex(operands: Sequence[types.Type]) -> bool:
+    return len(operands) == 2 and all(isinstance(type_, types.Complex) for type_ in operands)
 
 
 def _checked(

@@ -35,14 +35,27 @@ class Inexact(Exception):
 
 
 def exact(value):
-    """The generated source has `«` and `»` around each value that must pass through here."""
+    """The generated source has `«` and `»` around each value that passes through here in Python.
+
+    It is copied, since NumPy's `a[::2] = a[3:9]` may read what it has just written.
+    """
     array = np.asarray(value)
     if array.dtype.kind == "f":
         sixteenths = array.astype(float) * 16
         is_small = np.abs(sixteenths).sum() < 2**23
         if array.dtype == np.float16 or not is_small or (sixteenths % 1).any():
             raise Inexact
-    return value
+    return copy.copy(value)
+
+
+def for_python(source):
+    return source.replace("«", "exact(").replace("»", ")")
+
+
+def defined(source):
+    names = {"np": np, "rt": rt, "exact": exact, "__name__": __name__}
+    exec(source, names)
+    return names["function"]
 
 
 def indented(lines):
@@ -53,7 +66,7 @@ class Generator:
     def __init__(self, seed):
         self.random, rng = random.Random(seed), np.random.default_rng(seed)
         self.choice, self.n = self.random.choice, self.random.choice([3, 8, 19, 33])
-        n = self.n
+        self.randint, n = self.random.randint, self.n
         self.arguments = {name: self.filled(rng, 2 * n) for name in VECTORS}
         self.arguments |= {name: self.filled(rng, (n, n)) for name in MATRICES}
         self.arguments |= {
@@ -89,7 +102,7 @@ class Generator:
 
     def source(self):
         blocks = [self.store] * 4 + [self.definition] * 3 + [self.loop] * 2 + [self.repetition]
-        for block in self.random.choices(blocks, k=self.random.randint(3, 7)):
+        for block in self.random.choices(blocks, k=self.randint(3, 7)):
             while not self.add(block):
                 pass
         if self.chance(0.2):
@@ -97,8 +110,7 @@ class Generator:
         results = [name for names in self.made.values() for name in names]
         results += [f"{self.view(1)}.mean()", f"{self.view(2)} / 3"] * self.chance(0.3)
         lines = [*self.lines, f"return ({''.join(f'{result}, ' for result in results)})"]
-        text = "\n".join([f"def function({', '.join(self.arguments)}):", *indented(lines)])
-        return text.replace("«", "(").replace("»", ")")
+        return "\n".join([f"def function({', '.join(self.arguments)}):", *indented(lines)])
 
     def add(self, block, must_fail=False):
         names = self.names | copy.deepcopy({n: v for n, v in self.names.items() if n in self.state})
@@ -107,7 +119,7 @@ class Generator:
         except (Inexact, *REFUSALS):
             return False
         try:
-            exec("\n".join(lines).replace("«", "exact(").replace("»", ")"), names)
+            exec(for_python("\n".join(lines)), names)
             for name in self.state:
                 exact(names[name])
         except Inexact:
@@ -128,7 +140,7 @@ class Generator:
         return [*self.arguments, *self.made[1], *self.made[2]]
 
     def dtype(self, expression):
-        value = eval(expression.replace("«", "exact(").replace("»", ")"), self.names)
+        value = eval(for_python(expression), self.names)
         return np.asarray(value).dtype
 
     # Array expressions
@@ -194,7 +206,7 @@ class Generator:
             case 0 | 1:
                 if self.dtype(value).kind == "f" != self.dtype(base).kind:
                     value = f"«abs({value}) % 100»"  # C leaves other casts undefined
-                return [f"{target}[:] = {value}"], {}
+                return [f"{target}[:] = «{value}»"], {}
             case 2:
                 operands = f"{self.expression(rank, 0, base)}, {value}"
                 return [f"np.{self.choice(UFUNCS)}({operands}, out={target})"], {}
@@ -215,9 +227,6 @@ class Generator:
                 [f"«{value}.{method}()»", f"«np.{method}({value})»", f"«{product}»"]
             )
         return [f"{name} = {value}"], {name: rank}
-
-    def randint(self, low, high):
-        return self.random.randint(low, high)
 
     def repetition(self):
         """Blocks inside an outer loop."""
@@ -295,15 +304,14 @@ class Trial:
     def __init__(self, seed):
         with np.errstate(all="ignore"):
             generator = Generator(seed)
-            self.seed, self.source = seed, generator.source()
+            marked = generator.source()
         self.arguments, self.refusal = list(generator.arguments.values()), generator.refusal
-        names = {"np": np, "rt": rt, "__name__": __name__}
-        exec(self.source, names)
-        self.function = names["function"]
+        self.seed, self.source = seed, marked.replace("«", "(").replace("»", ")")
+        self.oracle = defined(for_python(marked))
 
     def check(self, devices):
         """None among `devices` stands for NumPy arrays, which a run from the shell adds."""
-        compiled = rt.dpjit(self.function)
+        compiled = rt.dpjit(defined(self.source))
         for device in devices:
             arguments = [
                 rt.to_device(a, device=device) if device and isinstance(a, np.ndarray) else a
@@ -321,7 +329,7 @@ class Trial:
     def compare(self, values, array_class, where):
         arguments = copy.deepcopy(self.arguments)
         with np.errstate(all="ignore"):
-            expected = [*self.function(*arguments), *arguments]
+            expected = [*self.oracle(*arguments), *arguments]
         for position, (got, wanted) in enumerate(zip(values, expected, strict=True)):
             message = f"{where}, value {position}"
             if isinstance(wanted, np.ndarray):

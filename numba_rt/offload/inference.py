@@ -1,17 +1,18 @@
-"""numba's type inference, taught the operations on USM arrays for one function only."""
+"""numba's type inference, taught the operations on arrays for one function only."""
 
 from typing import Any
 
 from numba.core import errors, ir, typeinfer, types
 
 from ..compiler.diagnostics import Site, refusal
-from ..types.arrays import USMArrayType
+from ..types.arrays import USMArrayType, is_array
 from .complaints import complaint_about, refuse_misled_call
 from .operations import Operations
+from .redirects import Redirects
 
 
 class _ArraysFirst:
-    """A constraint that leaves a statement to numba's own unless it works on USM arrays."""
+    """A constraint that leaves a statement to numba's own unless it is one of our operations."""
 
     def __init__(self, statement: Any, numbas: Any) -> None:
         self._statement, self._numbas, self.loc = statement, numbas, numbas.loc
@@ -42,6 +43,8 @@ class _ArraysFirst:
         if operation := inferer.operations.find(statement.value):
             destination = operation.destination
             result = inferer.type_of(destination) if destination else operation.result
+        elif redirect := inferer.redirects.find(statement.value):
+            result = inferer.redirects.result_type(inferer.context, redirect)
         if result is not None:
             inferer.has_changed_dtype |= inferer.type_of(statement.target) not in (None, result)
             inferer.add_type(statement.target.name, result, loc=self.loc)
@@ -49,9 +52,13 @@ class _ArraysFirst:
 
 
 class _Inferer(typeinfer.TypeInferer):
-    def __init__(self, context: Any, function: Any, warnings: Any) -> None:
-        super().__init__(context, function, warnings)
-        self.operations = Operations(function, self.type_of)
+    def __init__(self, state: Any, earlier: dict[str, types.Type]) -> None:
+        """`earlier` has the types from a failed attempt, by which scalars are traced at once."""
+        function = state.func_ir
+        super().__init__(state.typingctx, function, errors.WarningsFixer(errors.NumbaWarning))
+        foreseen = Operations(function, lambda v: self.type_of(v) or earlier.get(v.name))
+        self.operations = Operations(function, self.type_of, foreseen.kinds)
+        self.redirects = Redirects(function, self.operations, state.return_type)
         self.wrapped: list[_ArraysFirst] = []
         self.has_changed_dtype = False
 
@@ -88,17 +95,21 @@ class _Inferer(typeinfer.TypeInferer):
 def infer_with_expressions(state: Any) -> dict[str, types.Type]:
     """The type of each variable."""
     numbers: dict[str, types.Type] = {}
+    earlier: dict[str, types.Type] = {}
+    attempts = []
     while True:
-        inferer = _Inferer(
-            state.typingctx, state.func_ir, errors.WarningsFixer(errors.NumbaWarning)
-        )
+        inferer = _Inferer(state, earlier)
         try:
             return _infer(state, inferer, numbers)
         except errors.TypingError:
             # A number may widen as inference goes round a loop, but an array's dtype cannot follow.
             # Starting from the wider numbers, it is right at once.
-            if not inferer.has_changed_dtype or numbers == (numbers := numbers | inferer.numbers()):
+            earlier = {name: variable.type for name, variable in inferer.typevars.items()}
+            found = inferer.numbers() | {name: t for name, t in earlier.items() if is_array(t)}
+            if not inferer.has_changed_dtype or found in attempts:
                 raise
+            attempts.append(found)
+            numbers |= inferer.numbers()
 
 
 def _infer(state: Any, inferer: _Inferer, numbers: dict[str, types.Type]) -> dict[str, types.Type]:

@@ -4,36 +4,51 @@ Loops are cut out before SSA and type inference, so their bodies are typed only 
 Expressions are found by their types, so inference runs again once they have been replaced.
 """
 
+import re
+import traceback
 import warnings
 from typing import Any
 
 from numba.core import (
     analysis,
     compiler,
+    ir,
     ir_utils,
     typed_passes,
     types,
     untyped_passes,
 )
 from numba.core.compiler_machinery import FunctionPass, register_pass
-from numba.core.errors import NumbaPerformanceWarning, TypingError
+from numba.core.errors import (
+    ForceLiteralArg,
+    NumbaPerformanceWarning,
+    TypingError,
+    UnsupportedBytecodeError,
+)
 from numba.core.targetconfig import Option
 
 from .. import config
-from ..compiler.diagnostics import Site, refusal
+from ..compiler.diagnostics import Site, condensed, refusal
 from ..compiler.options import Options
-from ..errors import CompileError
+from ..errors import CompileError, Error
 from ..lowering.statements import names_read
 from ..types import USMArrayType
+from . import kept_stores
 from .dispatcher import DpjitTarget
 from .dpnp_names import ReplaceDpnpNames
 from .fusion import fuse_expressions
+from .guards import Guards
+from .host_code import HostContext, with_class
 from .inference import infer_with_expressions
-from .loop_finding import find_levels, prange_calls
+from .loop_finding import bypass_empty_blocks, find_levels, prange_calls
 from .loop_task import LoopTask
+from .numpy_scalars import unmarked, unmarked_type
+from .operations import Operations
 from .outlining import NotParallel, outline
+from .redirects import Redirects
 from .report import Report, owner_of
 from .target_overloads import LowerOnTarget, install_target_attributes
+from .tasks import Statements
 
 
 class _DpjitFlags(compiler.Flags):
@@ -53,6 +68,8 @@ class _Refused(Exception):
 # For each function that is being compiled, why some of its loops stay in place. They go by number,
 # since the labels of inlined blocks differ from one attempt to the next.
 _left_in_place: dict[tuple, dict[int, str]] = {}
+# What numba's passes and ours call the statement at hand. Few of their errors have its line.
+_STEP_NAMES = ("constraint", "inst", "stmt", "statement")
 
 
 def _reasons(state: Any) -> dict[int, str]:
@@ -74,6 +91,27 @@ def _has_usm(type_: types.Type) -> bool:
     return isinstance(type_, USMArrayType) or (isinstance(inner, types.Type) and _has_usm(inner))
 
 
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _TakeOffMarks(FunctionPass):
+    _name = "numba_rt_take_off_marks"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        function = state.func_ir
+        entry = function.blocks[min(function.blocks)]
+        new = Statements(entry.scope, entry.loc)
+        for statement in entry.body:
+            value = getattr(statement, "value", None)
+            if isinstance(value, ir.Arg) and (t := state.args[value.index]) != unmarked_type(t):
+                statement.value = new.call(unmarked, [new.assign(value)])
+            new.append(statement)
+        entry.body = list(new)
+        function._definitions = ir_utils.build_definitions(function.blocks)
+        return True
+
+
 @register_pass(mutates_CFG=True, analysis_only=False)
 class _OutlineLoops(FunctionPass):
     _name = "numba_rt_outline_loops"
@@ -85,6 +123,7 @@ class _OutlineLoops(FunctionPass):
         function, reasons = state.func_ir, _reasons(state)
         state.report = Report(owner_of(state.func_id.func, state.args))
         state.loop_tasks, state.serial_loops = {}, []
+        bypass_empty_blocks(function)
         levels = find_levels(function)
         for number, level in enumerate(levels):
             if level.header not in function.blocks:
@@ -106,7 +145,7 @@ class _OutlineLoops(FunctionPass):
                 header = next(iter(function.blocks[label].terminator.get_targets()), None)
                 reason = "only `for i in prange(...)` itself can be"
                 state.serial_loops.append((header, statement.loc, reason))
-        return bool(state.loop_tasks)
+        return True
 
     def _report(self, state: Any, call: Any, task: LoopTask, before: list) -> None:
         text = "prange loop: a kernel"
@@ -128,6 +167,8 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
         install_target_attributes(state)
         try:
             typemap = infer_with_expressions(state)
+            if _follow_numpy(state, typemap):
+                typemap = infer_with_expressions(state)
         except TypingError as error:
             for number, task in state.loop_tasks.items():
                 if task.failure:
@@ -184,20 +225,59 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
                 raise _Refused(refusal(cause, [Site.of(state.func_id.func, location)]))
 
 
+def _follow_numpy(state: Any, typemap: dict) -> bool:
+    """Redirect calls and guard the stores that no task will make. Says if that changed anything."""
+    function = state.func_ir
+    operations = Operations(function, lambda variable: typemap.get(variable.name))
+    redirects = Redirects(function, operations, state.return_type)
+    guards = Guards(state.typingctx, function, operations)
+    has_changed = False
+    for block in function.blocks.values():
+        new = Statements(block.scope, block.loc)
+        for statement in block.body:
+            new.location = statement.loc
+            value = statement.value if isinstance(statement, ir.Assign) else None
+            if redirect := redirects.find(value):
+                statement = ir.Assign(redirects.call(new, redirect), statement.target, new.location)
+            elif not operations.find(value):
+                guards.add(new, statement)
+            new.append(statement)
+        has_changed |= len(new) != len(block.body)
+        block.body = list(new)
+    function._definitions = ir_utils.build_definitions(function.blocks)
+    return has_changed
+
+
+def _location_of(error: Exception, function: Any) -> ir.Loc | None:
+    """The place in a function that the compiler was working on when it failed."""
+    filename = function.__code__.co_filename
+    if isinstance(error, UnsupportedBytecodeError):  # which keeps its line only as text
+        line = re.search(r"\((\d+)\)$", str(error))
+        return line and ir.Loc(filename, int(line[1]))
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    steps = [frame.f_locals.get(name) for frame in frames for name in _STEP_NAMES]
+    places = (getattr(step, "loc", None) for step in (error, *steps))
+    return next((p for p in places if isinstance(p, ir.Loc) and p.filename == filename), None)
+
+
 class DpjitPipeline(compiler.CompilerBase):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self._arguments = args
-        self.state.targetctx = self.state.targetctx.subtarget(target=DpjitTarget)
+        context = with_class(self.state.targetctx, HostContext)
+        self.state.targetctx = context.subtarget(target=DpjitTarget)
         self.state.flags = _DpjitFlags(self.state.flags)
 
     def define_pipelines(self) -> list:
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         ours = {
+            untyped_passes.InlineClosureLikes: kept_stores.InlineClosures,
+            typed_passes.InlineOverloads: kept_stores.InlineOverloads,
             typed_passes.NopythonTypeInference: _InferAndOffload,
             typed_passes.NativeLowering: LowerOnTarget,
         }
         manager.passes = [(ours.get(step, step), text) for step, text in manager.passes]
+        manager.add_pass_after(_TakeOffMarks, untyped_passes.WithLifting)
         manager.add_pass_after(ReplaceDpnpNames, untyped_passes.InlineInlinables)
         manager.add_pass_after(_OutlineLoops, untyped_passes.LiteralUnroll)
         manager.finalize()
@@ -214,5 +294,11 @@ class DpjitPipeline(compiler.CompilerBase):
                     continue
         except _Refused as refused:
             raise refused.args[0] from None
+        except (TypingError, ForceLiteralArg, Error, Warning):
+            raise
+        except Exception as error:
+            site = Site.of(func, _location_of(error, func))
+            cause = f"{type(error).__name__}: {condensed(error, None)}".partition("\n")[0]
+            raise refusal(f"@dpjit cannot compile this line: {cause}", [site]) from error
         finally:
             _left_in_place.pop(key, None)

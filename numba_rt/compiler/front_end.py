@@ -18,6 +18,7 @@ from ..types.index_spaces import NdItemType
 from . import abi, llvm
 from .address_space_checks import check_address_spaces
 from .constant_arrays import tables_of
+from .conversions import call_converted
 from .copy_checks import check_copies
 from .diagnostics import ALLOCATES, Site, refusal
 from .fault_table import FaultTable
@@ -199,15 +200,11 @@ def _entry_module(
     builder = ir.IRBuilder(function.append_basic_block("entry"))
 
     item_type, takes_item = passed[0], len(result.signature.args) == len(passed)
-    inner_types = result.signature.args[takes_item:]
-    values = iter(function.args)
-    arguments = [context.get_constant_null(item_type)] if takes_item else []
-    for given, wanted in zip(map(abi.inner_type, passed[1:]), inner_types, strict=True):
-        argument = abi.assemble(context, builder, given, values)
-        arguments.append(context.cast(builder, argument, given, wanted))
-    status, _ = context.call_internal_no_propagate(
-        builder, result.fndesc, result.signature, arguments
-    )
+    given, values = list(map(abi.inner_type, passed[1:])), iter(function.args)
+    arguments = [abi.assemble(context, builder, type_, values) for type_ in given]
+    if takes_item:
+        given, arguments = [item_type, *given], [context.get_constant_null(item_type), *arguments]
+    status = call_converted(context, builder, result, given, arguments)
     with builder.if_then(status.is_error):
         report = [status.code, items.linear_id(builder, "global_id", "global_size", item_type.ndim)]
         type_ = ir.FunctionType(ir.VoidType(), [value.type for value in report])

@@ -141,7 +141,7 @@ def test_negative_powers(launch):
     x, n = np.array([2, -1, 1]), np.array([3, -3, -2])
     got = each(launch, lambda a, b: (a**-2, a**b), "f8", x, n)
     assert got.tolist() == [[0.25, 8], [1, -1], [1, 1]]
-    with pytest.raises(ValueError, match="negative power"):
+    with pytest.raises(ValueError, match="negative integer powers"):
         each(launch, lambda a, b: operator.pow(a, b), "f8", x, -n)
 
 

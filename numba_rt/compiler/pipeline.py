@@ -16,9 +16,9 @@ from ..types.weak import weak_complex, weak_float
 from .diagnostics import ALLOCATES, Site, condensed, is_users, refusal
 from .faults import code_of_call
 from .library import FLOAT64, WEAK_FLOAT64, Origin
-from .python_rules.integer_typing import IntegerTyping
+from .python_rules.integer_typing import IntegerTyping, standing_in
 from .python_rules.mixed_integers import infer_exactly
-from .python_rules.passes import add_untyped_rules
+from .python_rules.passes import add_python_rules
 from .redirects import apply_redirects
 from .statements import all_statements
 from .typing_rules import UserTyping
@@ -32,11 +32,8 @@ class UserTypeInference(typed_passes.NopythonTypeInference):
     def run_pass(self, state: Any) -> bool:
         _refuse_unsupported_statements(state.func_ir)
         _index_by_values_of_flags(state.func_ir)
-        context, state.typingctx = state.typingctx, self.rules(IntegerTyping(state.typingctx))
-        try:
+        with standing_in(state, self.rules(IntegerTyping(state.typingctx))):
             infer_exactly(state, functools.partial(super().run_pass, state))
-        finally:
-            state.typingctx = context
         apply_redirects(state.func_ir, state.typemap, state.calltypes)
         state.calltypes = {
             call: getattr(signature, "plain", signature)
@@ -162,10 +159,7 @@ class KernelPipeline(compiler.CompilerBase):
     def define_pipelines(self) -> list:
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         if is_users(self.state.func_id.func):
-            manager.passes = [
-                (_REPLACEMENTS.get(step, step), text) for step, text in manager.passes
-            ]
-            add_untyped_rules(manager)
+            add_python_rules(manager, _REPLACEMENTS)
             manager.finalize()
         return [manager]
 

@@ -74,8 +74,11 @@ class Statements(list):
     def member(self, tuple_: ir.Var, position: int, target: ir.Var | None = None) -> ir.Var:
         return self.assign(ir.Expr.static_getitem(tuple_, position, None, self.location), target)
 
+    def named(self, value: object) -> ir.Var:
+        return self.assign(ir.Global("added", value, self.location))
+
     def call(
         self, function: object, arguments: Sequence[ir.Var], target: ir.Var | None = None
     ) -> ir.Var:
-        callee = self.assign(ir.Global("added", function, self.location))
+        callee = self.named(function)
         return self.assign(ir.Expr.call(callee, list(arguments), (), self.location), target)

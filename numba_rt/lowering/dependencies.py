@@ -9,11 +9,11 @@ from numba.core import cgutils, ir, ir_utils, rewrites, types
 from numba.core.errors import TypingError
 from numba.extending import intrinsic
 
+from ..compiler.statements import operation_of, value_of
 from ..types.handles import event_type
 from .c_interface import I64, POINTER
 from .calls import stack_array
 from .context import RTContext
-from .statements import operation_of, value_of
 
 # function -> the position and the name of its parameter for events
 _parameters: dict[Callable, tuple[int, str]] = {}

@@ -15,7 +15,7 @@ from numba.core.bytecode import _FIXED_OFFSET
 from numba.core.cpu import CPUContext
 
 from ..compiler.diagnostics import Site, refusal
-from .statements import operation_of
+from ..compiler.statements import operation_of
 from .unwinding import has_ours, is_ours
 
 _PACKAGE = __name__.partition(".")[0]

@@ -37,9 +37,9 @@ from ..compiler.diagnostics import is_users
 from ..compiler.extensions import extensions, forget_users_subroutines
 from ..compiler.ledger import Ledger, device_ledger
 from ..compiler.provenance import is_library
+from ..compiler.statements import operation_of, value_of
 from ..compiler.target import use_bindings
 from .caching import RUNTIME_GUARD
-from .statements import operation_of, value_of
 
 _ledger = Ledger()
 # Code that was compiled from these may be running, and numba never frees it.

@@ -14,11 +14,11 @@ from numba.core import analysis, ir, types
 from numba.core.datamodel import default_manager
 from numba.parfors.parfor import Parfor, parfor_defs
 
+from ..compiler.statements import names_read
 from ..types.arrays import USMArrayType
 from ..types.handles import HandleType
 from ..types.kernels import KernelType
 from .markers import call_of, marker
-from .statements import names_read
 
 _INFALLIBLE = {"null", "pair_first", "pair_second", "build_tuple", "make_function"}
 _FALLIBLE_STATEMENTS = (ir.SetItem, ir.StaticSetItem, ir.DelItem, ir.SetAttr, Parfor)

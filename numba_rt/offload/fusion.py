@@ -15,13 +15,12 @@ from numba.np.numpy_support import as_dtype
 
 from ..compiler.diagnostics import Site, refusal
 from ..compiler.options import Options
-from ..lowering.statements import names_read, operation_of
+from ..compiler.statements import Statements, names_read, operation_of
 from ..types.arrays import USMArrayType, is_array, usm_type_of
 from .axis_task import AxisTask
 from .expression_task import ExpressionTask, Step
 from .operations import Operation, Operations, present_type
 from .report import Report
-from .tasks import Statements
 
 # Of a kernel's parameter slots, those that one operand's waiting operations may take.
 _MAX_SLOTS = 60

@@ -10,10 +10,9 @@ from numba.np.ufunc.dufunc import DUFunc
 
 from ..compiler.diagnostics import Site
 from ..compiler.integer_bounds import may_overflow, require_fit
-from ..lowering.statements import operation_of
+from ..compiler.statements import Statements, operation_of
 from ..types.arrays import is_array
 from .operations import Operations
-from .tasks import Statements
 from .views import View
 
 

@@ -19,12 +19,9 @@ from ..compiler import language, overrides
 from ..compiler.casts import float_to_integer
 from ..compiler.diagnostics import Site
 from ..compiler.options import Options
-from ..lowering.c_interface import I64
 from .device_code import function_of_source
 
-NEGATIVE_POWER = "integers to negative integer powers are not allowed"
 _DIVISIONS = (op.floordiv, op.ifloordiv, op.mod, op.imod, divmod)
-_POWERS = (op.pow, op.ipow, pow)
 
 
 def with_class(context: cpu.CPUContext, class_: type) -> cpu.CPUContext:
@@ -57,7 +54,7 @@ class HostContext(cpu.CPUContext):
         key, sig = getattr(fn, "typing_key", fn), sig.as_function()
         lowering: Any = None
         if len(sig.args) == 1 and isinstance(sig.args[0], types.RangeType):
-            lowering = {len: _range_length, "getiter": _range_iterator}.get(key)
+            lowering = overrides.find_override(fn, sig.args)
         elif len(sig.args) == 2 and all(isinstance(t, types.Integer) for t in sig.args):
             lowering = overrides.find_override(fn, sig.args)
             lowering = lowering and functools.partial(_checked, key, lowering)
@@ -88,13 +85,10 @@ def _are_complex(operands: Sequence[types.Type]) -> bool:
 def _checked(
     function: object, lowering: Callable, context: Any, builder: Any, signature: Any, args: Any
 ) -> Any:
-    """Unlike a kernel, host code raises where an operation on two integers has no result."""
+    """Unlike a kernel, host code raises when it divides by zero."""
     if function in _DIVISIONS:
         with cgutils.if_unlikely(builder, cgutils.is_null(builder, args[1])):
             context.error_model.fp_zero_division(builder, ("integer division or modulo by zero",))
-    elif function in _POWERS and signature.args[1].signed:
-        with cgutils.if_unlikely(builder, cgutils.is_neg_int(builder, args[1])):
-            context.call_conv.return_user_exc(builder, ValueError, (NEGATIVE_POWER,))
     return lowering(context, builder, signature, args)
 
 
@@ -102,46 +96,6 @@ def _as_numpy(loop: Callable, context: Any, builder: Any, signature: Any, args: 
     """A ufunc does not raise on division by zero."""
     error_model = callconv.create_error_model("numpy", context)
     return loop(context.subtarget(error_model=error_model), builder, signature, args)
-
-
-def measure_range(context: Any, builder: Any, type_: types.RangeType, value: Any) -> list:
-    """The length, which is unsigned, the start and the step of a range, in 64 bits each."""
-    members = context.make_helper(builder, type_, value)
-    start, stop, step = (
-        context.cast(builder, getattr(members, name), type_.dtype, types.int64)
-        for name in ("start", "stop", "step")
-    )
-    with cgutils.if_unlikely(builder, cgutils.is_null(builder, step)):
-        context.call_conv.return_user_exc(builder, ValueError, ("range() arg 3 must not be zero",))
-    compare = builder.icmp_signed if type_.dtype.signed else builder.icmp_unsigned
-    is_falling = compare("<", step, I64(0))
-    low, high = builder.select(is_falling, stop, start), builder.select(is_falling, start, stop)
-    stride = builder.select(is_falling, builder.neg(step), step)
-    length = builder.add(builder.udiv(builder.sub(builder.sub(high, low), I64(1)), stride), I64(1))
-    return [builder.select(compare("<", low, high), length, I64(0)), start, step]
-
-
-def _range_length(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    (type_,) = signature.args
-    length = measure_range(context, builder, type_, args[0])[0]
-    with cgutils.if_unlikely(builder, cgutils.is_neg_int(builder, length)):
-        message = "the length of a range is too large for int64"
-        context.call_conv.return_user_exc(builder, OverflowError, (message,))
-    return context.cast(builder, length, types.int64, signature.return_type)
-
-
-def _range_iterator(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    (type_,) = signature.args
-    length = measure_range(context, builder, type_, args[0])[0]
-    largest = I64(2 ** (type_.dtype.bitwidth - 1) - 1)  # numba counts down with a sign
-    length = builder.select(builder.icmp_unsigned(">", length, largest), largest, length)
-    members = context.make_helper(builder, type_, args[0])
-    iterator = context.make_helper(builder, signature.return_type)
-    iterator.iter = cgutils.alloca_once_value(builder, members.start)
-    iterator.stop, iterator.step = members.stop, members.step
-    count = context.cast(builder, length, types.int64, type_.dtype)
-    iterator.count = cgutils.alloca_once_value(builder, count)
-    return iterator._getvalue()
 
 
 class _Pipeline(compiler.Compiler):

@@ -89,18 +89,20 @@ class _Inferer(typeinfer.TypeInferer):
             self.wrapped.append(constraints[-1])
 
     def get_function_types(self, typemap: Any) -> dict:
-        return {}  # the calls are typed again once expressions have become kernels
+        """Of the calls that are left to numba."""
+        return {call: s for call, rule in self.calls if (s := rule.get_call_signature())}
 
 
-def infer_with_expressions(state: Any) -> dict[str, types.Type]:
-    """The type of each variable."""
+def infer_with_expressions(state: Any) -> None:
+    """Sets `state.typemap` and `state.calltypes`."""
     numbers: dict[str, types.Type] = {}
     earlier: dict[str, types.Type] = {}
     attempts = []
     while True:
         inferer = _Inferer(state, earlier)
         try:
-            return _infer(state, inferer, numbers)
+            state.typemap, _, state.calltypes = _infer(state, inferer, numbers)
+            return
         except errors.TypingError:
             # A number may widen as inference goes round a loop, but an array's dtype cannot follow.
             # Starting from the wider numbers, it is right at once.
@@ -112,7 +114,7 @@ def infer_with_expressions(state: Any) -> dict[str, types.Type]:
             numbers |= inferer.numbers()
 
 
-def _infer(state: Any, inferer: _Inferer, numbers: dict[str, types.Type]) -> dict[str, types.Type]:
+def _infer(state: Any, inferer: _Inferer, numbers: dict[str, types.Type]) -> tuple:
     function, context = state.func_ir, state.typingctx
     with context.callstack.register(state.targetctx.target, inferer, function.func_id, state.args):
         for position, (name, type_) in enumerate(zip(function.arg_names, state.args, strict=True)):
@@ -132,4 +134,4 @@ def _infer(state: Any, inferer: _Inferer, numbers: dict[str, types.Type]) -> dic
                     site = Site.of(function.func_id.func, constraint.loc)
                     raise refusal(constraint.failure, [site]) from None
             raise
-        return inferer.unify()[0]
+        return inferer.unify()

@@ -12,13 +12,13 @@ from numba.np.numpy_support import as_dtype
 
 from ..compiler import abi
 from ..compiler.diagnostics import Site, refusal
+from ..compiler.language.ranges import measure_range
 from ..compiler.options import Options
 from ..errors import CompileError
 from ..lowering.c_interface import I64
 from ..types.weak import strengthened
 from .dependences import Reduction, source_name
 from .device_code import LoopFunction
-from .host_code import measure_range
 from .launching import (
     Accumulator,
     GeneratedKernel,

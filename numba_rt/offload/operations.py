@@ -15,8 +15,8 @@ from numba.core.errors import TypingError
 from numba.core.utils import OPERATORS_TO_BUILTINS
 from numba.np.numpy_support import as_dtype, from_dtype
 
+from ..compiler.statements import operation_of
 from ..lowering.creation import element_type
-from ..lowering.statements import operation_of
 from ..types.arrays import USMArrayType, is_array
 from .complaints import MASKS
 from .dependences import constant_of
@@ -60,7 +60,6 @@ _COMPARISONS = (np.less, np.less_equal, np.greater, np.greater_equal, np.equal, 
 _WHERE = "({1} if {0} else {2})"
 _FLOAT_OPERATORS = {np.add: "+", np.subtract: "-", np.multiply: "*", np.divide: "/"}
 _POWERS = {2: "{0} * {0}", 3: "{0} * {0} * {0}", 0.5: "_np.sqrt({0})"}
-_DIVISIONS = {np.floor_divide: "//", np.remainder: "%"}
 DPNP_RECIPROCAL = "dpnp.reciprocal"
 """The name of a global that stands for dpnp's function, which makes floats of integers."""
 
@@ -368,8 +367,6 @@ class Operations:
     def _formula(self, ufunc: np.ufunc, operands: list[ir.Var], dtype: np.dtype) -> str:
         if dtype.kind in "fc" and ufunc in _FLOAT_OPERATORS:
             return f"{{0}} {_FLOAT_OPERATORS[ufunc]} {{1}}"
-        if ufunc in _DIVISIONS:
-            return f"{{0}} {_DIVISIONS[ufunc]} {{1}}"
         exponent = constant_of(self._function, operands[-1])
         if dtype.kind == "i" and ufunc is np.power and (exponent is None or exponent < 0):
             return "_np.power({0}, _exponent({1}))"

@@ -12,12 +12,11 @@ from numba.core import analysis, ir, ir_utils
 
 from ..compiler.diagnostics import Site
 from ..compiler.options import Options
-from ..lowering.statements import names_read
+from ..compiler.statements import Statements, names_read
 from .dependences import Body, Reduction, constant_of, source_name
 from .device_code import function_of_blocks, function_of_source
 from .loop_finding import Level, Nest, body_labels, leaves_early, widest_nest
 from .loop_task import LoopTask, Variables
-from .tasks import Statements
 
 
 class NotParallel(Exception):

@@ -30,10 +30,12 @@ from numba.core.targetconfig import Option
 from .. import config
 from ..compiler.diagnostics import Site, condensed, refusal
 from ..compiler.options import Options
+from ..compiler.python_rules.integer_typing import IntegerTyping, standing_in
+from ..compiler.python_rules.mixed_integers import infer_exactly
+from ..compiler.python_rules.passes import add_python_rules
+from ..compiler.statements import Statements, names_read
 from ..errors import CompileError, Error
-from ..lowering.statements import names_read
 from ..types import USMArrayType
-from . import kept_stores
 from .dispatcher import DpjitTarget
 from .dpnp_names import ReplaceDpnpNames
 from .fusion import fuse_expressions
@@ -48,7 +50,6 @@ from .outlining import NotParallel, outline
 from .redirects import Redirects
 from .report import Report, owner_of
 from .target_overloads import LowerOnTarget, install_target_attributes
-from .tasks import Statements
 
 
 class _DpjitFlags(compiler.Flags):
@@ -165,10 +166,14 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
 
     def run_pass(self, state: Any) -> bool:
         install_target_attributes(state)
+        with standing_in(state, IntegerTyping(state.typingctx)):
+            return self._infer_and_offload(state)
+
+    def _infer_and_offload(self, state: Any) -> bool:
         try:
-            typemap = infer_with_expressions(state)
-            if _follow_numpy(state, typemap):
-                typemap = infer_with_expressions(state)
+            infer_exactly(state, lambda: infer_with_expressions(state))
+            if _follow_numpy(state, state.typemap):
+                infer_with_expressions(state)
         except TypingError as error:
             for number, task in state.loop_tasks.items():
                 if task.failure:
@@ -180,6 +185,7 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
             if isinstance(error, CompileError):
                 raise _Refused(error) from None
             raise
+        typemap = state.typemap
         self._check_serial_loops(state, typemap)
         try:
             fuse_expressions(state.func_ir, typemap, _options(state.flags), state.report)
@@ -271,12 +277,10 @@ class DpjitPipeline(compiler.CompilerBase):
     def define_pipelines(self) -> list:
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         ours = {
-            untyped_passes.InlineClosureLikes: kept_stores.InlineClosures,
-            typed_passes.InlineOverloads: kept_stores.InlineOverloads,
             typed_passes.NopythonTypeInference: _InferAndOffload,
             typed_passes.NativeLowering: LowerOnTarget,
         }
-        manager.passes = [(ours.get(step, step), text) for step, text in manager.passes]
+        add_python_rules(manager, ours)
         manager.add_pass_after(_TakeOffMarks, untyped_passes.WithLifting)
         manager.add_pass_after(ReplaceDpnpNames, untyped_passes.InlineInlinables)
         manager.add_pass_after(_OutlineLoops, untyped_passes.LiteralUnroll)

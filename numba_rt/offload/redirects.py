@@ -11,13 +11,12 @@ from numba.core import ir, ir_utils, types
 from numba.core.errors import TypingError
 
 from ..compiler.diagnostics import is_users
-from ..lowering.statements import operation_of
+from ..compiler.statements import Statements, operation_of
 from ..types.arrays import is_array
 from .dispatcher import DpjitFunction, dpjit
 from .numpy_scalars import with_marks
 from .operations import Operations
 from .statistics import STATISTICS
-from .tasks import Statements
 
 _compiled = functools.cache(dpjit)
 

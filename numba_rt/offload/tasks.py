@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir as llvm_ir
-from numba.core import cgutils, ir, types
+from numba.core import cgutils, types
 from numba.core.imputils import lower_constant
 from numba.core.typing import templates
 from numba.extending import lower_builtin, models, register_model
@@ -89,30 +89,3 @@ def _lower_call(context: Any, builder: Any, signature: Any, args: list) -> Any:
     with cgutils.if_unlikely(builder, status.is_error):
         convention.return_status_propagate(builder, status)
     return results
-
-
-class Statements(list):
-    """New statements of numba's IR, all at one location."""
-
-    def __init__(self, scope: ir.Scope, location: ir.Loc) -> None:
-        self.scope, self.location = scope, location
-
-    def variable(self, name: str) -> ir.Var:
-        return ir.Var(self.scope, name, self.location)
-
-    def assign(self, value: Any, target: ir.Var | None = None) -> ir.Var:
-        target = target or self.scope.redefine("$offload", self.location)
-        self.append(ir.Assign(value, target, self.location))
-        return target
-
-    def constant(self, value: object, target: ir.Var | None = None) -> ir.Var:
-        return self.assign(ir.Const(value, self.location), target)
-
-    def member(self, tuple_: ir.Var, position: int, target: ir.Var | None = None) -> ir.Var:
-        return self.assign(ir.Expr.static_getitem(tuple_, position, None, self.location), target)
-
-    def named(self, value: object) -> ir.Var:
-        return self.assign(ir.Global("task", value, self.location))
-
-    def call(self, function: object, arguments: Sequence[ir.Var]) -> ir.Var:
-        return self.assign(ir.Expr.call(self.named(function), list(arguments), (), self.location))

@@ -12,7 +12,7 @@ from ..overrides import override
 
 _INTEGERS = (types.Integer, types.Integer)
 _COMPLEXES = (types.Complex, types.Complex)
-NEGATIVE_POWER = "an integer to a negative power is no integer; make the base a float"
+NEGATIVE_POWER = "integers to negative integer powers are not allowed; make the base a float"
 # Up to here a float's integer power is a product, whose error stays within OpenCL's 16 ULP.
 _MAX_MULTIPLIED_EXPONENT = 16
 

@@ -6,11 +6,9 @@ from numba.core import cgutils, types
 
 from ..overrides import override
 
-_LONGEST = 2**63 - 1
 
-
-def _length(context: Any, builder: Any, type_: Any, value: Any) -> Any:
-    """As a uint64."""
+def measure_range(context: Any, builder: Any, type_: types.RangeType, value: Any) -> list:
+    """The length, which is unsigned, the start and the step, in 64 bits each."""
     bounds = context.make_helper(builder, type_, value)
     start, stop, step = (
         context.cast(builder, bound, type_.dtype, types.int64)
@@ -25,23 +23,24 @@ def _length(context: Any, builder: Any, type_: Any, value: Any) -> Any:
     stride = builder.select(falls, builder.neg(step), step)
     after_first = builder.udiv(builder.sub(builder.sub(high, low), one), stride)
     has_any = (builder.icmp_signed if is_signed else builder.icmp_unsigned)("<", low, high)
-    return builder.select(has_any, builder.add(after_first, one), zero)
+    return [builder.select(has_any, builder.add(after_first, one), zero), start, step]
 
 
 @override(len, on=(types.RangeType,))
-def range_length(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    length = _length(context, builder, signature.args[0], args[0])
+def _length(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    length = measure_range(context, builder, signature.args[0], args[0])[0]
     with cgutils.if_unlikely(builder, cgutils.is_neg_int(builder, length)):
         context.call_conv.return_user_exc(builder, OverflowError, ("the range is too long",))
     return context.cast(builder, length, types.int64, signature.return_type)
 
 
 @override("getiter", on=(types.RangeType,))
-def range_iterator(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _iterator(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     (type_,) = signature.args
-    length = _length(context, builder, type_, args[0])
+    length = measure_range(context, builder, type_, args[0])[0]
     # numba's iterator counts down a signed integer. No loop lives to see the difference.
-    length = builder.select(cgutils.is_neg_int(builder, length), length.type(_LONGEST), length)
+    longest = length.type(2 ** (type_.dtype.bitwidth - 1) - 1)
+    length = builder.select(builder.icmp_unsigned(">", length, longest), longest, length)
     bounds = context.make_helper(builder, type_, args[0])
     iterator = context.make_helper(builder, signature.return_type)
     iterator.iter = cgutils.alloca_once_value(builder, bounds.start)

@@ -4,8 +4,10 @@ numba sends uint64 with a signed integer, a literal too, through float64 or int6
 result is a uint64 at first; `mixed_integers` then makes it an int64 where it may be negative.
 """
 
+import contextlib
 import math
 import operator as op
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -100,6 +102,16 @@ def is_mixed_search(key: Any, arguments: Any) -> bool:
         return False
     scalars = [types.unliteral(scalar) for type_ in arguments for scalar in scalars_in(type_)]
     return all(map(is_whole, [*scalars, arguments[1]])) and is_mixed(scalars)
+
+
+@contextlib.contextmanager
+def standing_in(state: Any, context: Any) -> Iterator[None]:
+    """Have numba infer with another typing context."""
+    real, state.typingctx = state.typingctx, context
+    try:
+        yield
+    finally:
+        state.typingctx = real
 
 
 class IntegerTyping:

@@ -39,15 +39,15 @@ Path = tuple[int, ...]
 
 
 def infer_exactly(state: Any, infer: Callable[[], object]) -> None:
-    """`infer` runs numba's inference on `state`, with `IntegerTyping`, as often as is needed."""
+    """`infer` sets the `typemap` and `calltypes` of `state`, by `IntegerTyping`.
+
+    It runs as often as is needed. Then `state.locals` also has the types that were decided here.
+    """
     declared, return_type = state.locals, state.return_type
 
     def again(settled: dict) -> _Typed:
         state.locals, state.return_type = {**settled, **declared}, return_type
-        try:
-            infer()
-        finally:
-            state.locals = declared
+        infer()
         return _Typed(state)
 
     typed = again({})

@@ -9,7 +9,7 @@ from typing import Any
 from numba.core import ir, typed_passes, untyped_passes
 from numba.core.compiler_machinery import register_pass
 
-from ..lowering.statements import operation_of
+from ..statements import operation_of
 
 _USE = "$kept"
 

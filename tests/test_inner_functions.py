@@ -99,6 +99,21 @@ def test_as_in_python(launch, function):
     assert launch(calling(function), 4, np.zeros(4)).tolist() == list(map(function, range(4)))
 
 
+@pytest.mark.parametrize("function", FUNCTIONS[:5], ids=lambda function: function.__name__)
+def test_as_in_python_in_the_host_code_of_dpjit(function):
+    assert list(map(rt.dpjit(function), range(4))) == list(map(function, range(4)))
+
+
+def test_comprehensions_that_call_an_inner_function():
+    def table(n):
+        def scaled(v, by=1):
+            return v * by
+
+        return np.array([[scaled(i, by=j) for j in range(3)] for i in range(n)])
+
+    assert rt.dpjit(table)(4).tolist() == table(4).tolist()
+
+
 def test_an_update_through_an_unused_view_is_kept(launch):
     row_of = rt.device_func(lambda a, i: a[i])
 
@@ -167,3 +182,5 @@ def after_an_empty_loop(i):
 def test_reading_an_unset_variable_raises(launch, function):
     with pytest.raises(UnboundLocalError, match=r"(?s)'x' is read before.*work-item 0.*return x"):
         launch(calling(function), 4, np.zeros(4))
+    with pytest.raises(UnboundLocalError, match="'x' is read before"):
+        rt.dpjit(function)(0)

@@ -4,6 +4,7 @@ import random_gathers
 import random_guards
 import random_indices
 import random_phases
+import random_python
 from random_kernels import Trial
 
 
@@ -41,6 +42,11 @@ def test_gathers_against_plain_python(device, seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_phases_against_the_simulator(device, seed):
     random_phases.Trial(seed).check([device])
+
+
+@pytest.mark.parametrize("seed", [0, 3, 5, 20, *slow(range(30, 42))])
+def test_uncast_python_against_python(device, seed):
+    random_python.Trial(seed).check([device])
 
 
 @pytest.mark.parametrize("seed", range(100, 104))

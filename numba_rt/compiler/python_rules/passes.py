@@ -16,7 +16,7 @@ _REPLACEMENTS = {
 }
 
 
-def add_python_rules(manager: Any, others: dict[type, type]) -> None:
+def add_python_rules(manager: Any, others: dict) -> None:
     """`others` has further passes of numba's, with what is to replace each."""
     replacements = _REPLACEMENTS | others
     manager.passes = [(replacements.get(step, step), text) for step, text in manager.passes]

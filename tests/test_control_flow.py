@@ -179,7 +179,7 @@ def test_a_helper_takes_the_item_keywords_and_defaults(launch):
     assert_array_equal(launch(k, 20, np.zeros(20, "i8")), np.arange(1, 41, 2))
 
 
-def test_captured_values_are_frozen_when_compiled(launch):
+def test_a_launch_sees_the_present_closure_variable(launch):
     factor = 2
 
     @rt.kernel
@@ -188,7 +188,7 @@ def test_captured_values_are_frozen_when_compiled(launch):
 
     launch(k, 1, np.zeros(1))
     factor = 3
-    assert launch(k, 1, np.zeros(1))[0] == 2
+    assert launch(k, 1, np.zeros(1))[0] == 3
 
 
 def test_names_that_are_not_identifiers(launch):

@@ -90,7 +90,7 @@ class _Inferer(typeinfer.TypeInferer):
 
     def get_function_types(self, typemap: Any) -> dict:
         """Of the calls that are left to numba."""
-        return {call: s for call, rule in self.calls if (s := rule.get_call_signature())}
+        return {call: s for call, rule in self.calls if (s := getattr(rule, "signature", None))}
 
 
 def infer_with_expressions(state: Any) -> None:

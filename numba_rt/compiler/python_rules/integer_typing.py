@@ -96,6 +96,13 @@ def holds_uint64(type_: types.Type) -> bool:
     return set(scalars_in(type_)) == {types.uint64}
 
 
+def is_mixed_sequence(key: Any, argument: types.Type) -> bool:
+    """Whether a tuple of int64 and uint64 is looped over or indexed, as if all were int64."""
+    is_reading = key in ("getiter", op.getitem, enumerate, zip, iter)
+    members = set(map(types.unliteral, argument)) if type(argument) is types.Tuple else set()
+    return is_reading and members == {types.int64, types.uint64}
+
+
 def is_mixed_search(key: Any, arguments: Any) -> bool:
     """Whether a call is an `in` that compares a uint64 with a signed integer."""
     if key is not op.contains or getattr(arguments[0], "ndim", 1) != 1:
@@ -135,6 +142,10 @@ class IntegerTyping:
         key = key_of(function)
         if args and not kws and all(map(is_whole, args)):
             return self._of_integers(function, key, tuple(args))
+        args = tuple(
+            types.UniTuple(types.int64, len(arg)) if is_mixed_sequence(key, arg) else arg
+            for arg in args
+        )
         if is_mixed_search(key, args):
             return types.boolean(*args)
         if key is sum and args and holds_uint64(args[0]):

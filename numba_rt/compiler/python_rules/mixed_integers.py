@@ -24,6 +24,7 @@ from .integer_typing import (
     holds_uint64,
     is_mixed,
     is_mixed_search,
+    is_mixed_sequence,
     is_uint64,
     is_whole,
     key_of,
@@ -124,6 +125,10 @@ class _Typed:
         match operation_of(value):
             case "binop" | "inplace_binop":
                 return value.fn, [value.lhs, value.rhs]
+            case "getitem":
+                return op.getitem, [value.value]
+            case "getiter":
+                return "getiter", [value.value]
             case "unary":
                 return value.fn, [value.value]
             case "call" if not value.vararg:
@@ -203,6 +208,9 @@ class _Typed:
         function, operands = self._call(statement.value)
         target, given = statement.target, [self._type(operand) for operand in operands]
         operation, _ = self._integer_operation(statement.value)
+        for operand in operands:
+            if is_mixed_sequence(function, self._type(operand)):
+                self._check_members(operand, new)
         if function is sum and self._type(target) == types.uint64 and holds_uint64(given[0]):
             new.call(exact.total, operands, target)
         elif changes_nothing(function, given):
@@ -219,6 +227,12 @@ class _Typed:
                 self._fold(operation, operands, target, new)
         else:
             new.append(statement)
+
+    def _check_members(self, members: ir.Var, new: Statements) -> None:
+        if Origin.UINT64 in self._origins.of([members]):  # a widened integer just wraps
+            for position, type_ in enumerate(self._type(members)):
+                if is_uint64(type_):
+                    new.call(exact.require_int64, [new.member(members, position)])
 
     def _search(self, values: ir.Var, wanted: ir.Var, target: ir.Var, new: Statements) -> None:
         if not isinstance(type_ := self._type(values), types.BaseTuple):

@@ -178,7 +178,19 @@ def after_an_empty_loop(i):
     return x
 
 
-@pytest.mark.parametrize("function", [after_a_branch, after_an_empty_loop])
+def in_a_second_call(i):
+    def positive(v):
+        if v > 0:
+            x = v
+        return x
+
+    total = 0
+    for step in range(2):
+        total += positive(i + 1 - step)
+    return total
+
+
+@pytest.mark.parametrize("function", [after_a_branch, after_an_empty_loop, in_a_second_call])
 def test_reading_an_unset_variable_raises(launch, function):
     with pytest.raises(UnboundLocalError, match=r"(?s)'x' is read before.*work-item 0.*return x"):
         launch(calling(function), 4, np.zeros(4))

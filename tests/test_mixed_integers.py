@@ -176,3 +176,54 @@ def test_ranges_between_far_ends(launch):
     assert launch(k, len(bounds), np.array(bounds), out).tolist() == expected
     with pytest.raises(OverflowError, match="too long"):
         launch(k, 1, np.array([[0, -(2**63), -1]]), out)
+
+
+@rt.device_func
+def centred(v):
+    return v - 128
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u4"])
+def test_narrow_integers_stay_widened_through_int_and_helpers(launch, dtype):
+    def compute(a, b):
+        shift = int(b) % 3
+        passed = centred(a >> shift), centred(a + b), centred(a ^ b), centred(int(a))
+        return (*passed, -int(a), ~int(a), round(a + b) - 128, (a % 251) * (b % 251) % 7)
+
+    x, y = pairs([0, 3, 200], [1, 5, 255], [dtype, dtype])
+    expected = [list(compute(a, b)) for a, b in zip(x.tolist(), y.tolist(), strict=True)]
+    assert each(launch, compute, "f8", x, y).tolist() == expected
+
+
+def test_a_shifted_one_beside_a_uint64(launch):
+    def compute(a, k):
+        return a % (1 << k), a >= (1 << k)
+
+    x, y = pairs(LARGE, [3, 63], ["u8", "i8"])
+    expected = [list(compute(a, k)) for a, k in zip(x.tolist(), y.tolist(), strict=True)]
+    assert each(launch, compute, "u8", x, y).tolist() == expected
+
+
+def test_reductions_over_uint64(device):
+    @rt.dpjit
+    def summary(u):
+        total, least, greatest = 0, 2**63 - 1, -1
+        for i in rt.prange(u.size):
+            total += u[i]
+            least = min(least, u[i])
+            greatest = max(greatest, u[i])
+        return total, total & 255, least, greatest
+
+    u = np.array([2**60 + 1, 2**62 + 3, 2**62 + 5, 2**62 + 7], "u8")
+    assert summary(rt.to_device(u, device=device)) == summary.py_func(u)
+    assert summary(rt.to_device(u[:0], device=device)) == (0, 0, 2**63 - 1, -1)
+    with pytest.raises(OverflowError):
+        summary(rt.to_device(u * 2, device=device))
+
+
+def test_a_uint64_as_a_count():
+    def shapes(c):
+        return np.arange(c.sum() + 1).size, np.ones(12).reshape((c.sum() // 2, -1)).shape
+
+    c = np.array([1, 5], "u4")
+    assert rt.dpjit(shapes)(c) == shapes(c)

@@ -8,12 +8,14 @@ import numba_rt as rt
 
 AT_ANY_SIZE = [
     "m -= m[0]",
-    "m -= m[2]",
+    "m -= m[len(m) // 2]",
     "m /= m[:, 1:2]",
     "m[1, 1:] += m[1, :-1]",
     "m[:-1] *= m[1:]",
     "m.T[1:, 1:] -= m.T[:-1, :-1]",
     "m[:, 1] += m[:, 0]",
+    "m[:, :-1:2] += m[::-1, 1::2]",
+    "np.clip(m, 1.2, 1.7, out=m)",
     "np.subtract(m[:-1], m[1:-1].T[0, 0], out=m[1:])",
     "np.sqrt(m[:-1], m[1:])",
     "np.negative(m[0, 0], out=m[1, 1:2].reshape(()))",
@@ -96,6 +98,8 @@ def test_dtypes_are_numpys(launch):
     [
         ("m /= 2", "Cannot cast ufunc 'divide'"),
         ("m[0] += 0.5", "Cannot cast ufunc 'add'"),
+        ("m += 2**63", "out of bounds for int64"),
+        ("m[0] += (1, 2)", "a tuple cannot be an operand"),
         ("m[0] += m", "more dimensions"),
         ("np.add(m, 1, out=m, where=False)", "does not take where="),
         ("np.divmod(m, 2, m, m)", "one result"),
@@ -115,3 +119,12 @@ def test_interleaved_and_transposed_assignments_of_large_views(launch):
     expected = a.copy()
     shift(None, expected)
     assert_array_equal(launch(rt.kernel(shift), 1, a), expected)
+
+
+def test_clip_into_an_overlapping_view():
+    update, kernel = updating("np.clip(m[:-1], 0, 100, m[1:])")
+    with pytest.raises(ValueError, match="overlaps"):
+        kernel[1](np.ones((1, 5)))
+    got, expected = np.arange(5.0), np.arange(5.0)
+    rt.dpjit(update)(got), update(expected)
+    assert_array_equal(got, expected)

@@ -15,6 +15,9 @@ from ..types.arrays import is_array
 from .operations import Operations
 from .views import View
 
+# The functions with an `out` that are no ufuncs.
+_INPUT_COUNTS: dict[object, int] = {np.clip: 3, np.round: 2, np.around: 2}
+
 
 @intrinsic(prefer_literal=True)
 def _fitted(typing_context: Any, value: Any, class_: types.NumberClass, where: Any) -> Any:
@@ -61,12 +64,13 @@ class Guards:
 
     def _add_to_call(self, new: Statements, call: ir.Expr, result: ir.Var) -> None:
         callee = self._type_of(call.func)
-        key = getattr(callee, "typing_key", None)
+        key: Any = getattr(callee, "typing_key", None)
         lookup = ir_utils.guard(ir_utils.get_definition, self._function, call.func)
         args = call.args = list(call.args)
-        if isinstance(key, np.ufunc | DUFunc) and key.signature is None:
-            outputs = [*args[key.nin :], *(v for name, v in call.kws if name == "out")]
-            args[: key.nin] = [self._operand(new, v, outputs) for v in args[: key.nin]]
+        is_elementwise = isinstance(key, np.ufunc | DUFunc) and key.signature is None
+        if count := key.nin if is_elementwise else _INPUT_COUNTS.get(key):
+            outputs = [*args[count:], *(v for name, v in call.kws if name == "out")]
+            args[:count] = [self._operand(new, v, outputs) for v in args[:count]]
         elif isinstance(callee, types.Dispatcher) and not callee.dispatcher._can_compile:
             self._add_to_declared_call(new, call, callee)
         elif key in (np.full, np.full_like) and len(args) > 1:

@@ -12,8 +12,11 @@ from numba.np.numpy_support import as_dtype
 
 from ..compiler import abi
 from ..compiler.diagnostics import Site, refusal
+from ..compiler.integer_bounds import require_fit
 from ..compiler.language.ranges import measure_range
 from ..compiler.options import Options
+from ..compiler.python_rules.exact_integers import as_int64
+from ..compiler.python_rules.integer_typing import IntegerTyping, is_negative_literal, is_uint64
 from ..errors import CompileError
 from ..lowering.c_interface import I64
 from ..types.weak import strengthened
@@ -79,6 +82,9 @@ class LoopTask(Task):
 
     # Typing
 
+    def parameter_type(self, given: types.Type) -> types.Type:
+        return given if is_negative_literal(given) else super().parameter_type(given)
+
     def sources_of(self, result: int) -> list[int | np.dtype]:
         known = self._variables
         name = [*known.reductions, *(name for name in known.kept for _ in range(2))][result]
@@ -96,6 +102,7 @@ class LoopTask(Task):
 
     def _result_types(self, ranges: Sequence, inputs: Sequence, totals: Sequence) -> list:
         given = (*(type_.dtype for type_ in ranges), *map(self._type_inside, self._inputs, inputs))
+        starts = totals
         while True:  # as under njit, `total = 0` widens to hold what is added to it
             totals = list(map(self._number, self.reductions, totals))
             signature = (*given, *totals)
@@ -103,18 +110,22 @@ class LoopTask(Task):
             returned = self._body.overloads[signature].signature.return_type
             if returned == types.none:
                 raise refusal("each of its iterations raises an exception", [self.site])
-            unify = self._body.typingctx.unify_pairs
-            wider = [unify(old, new) or new for old, new in zip(totals, returned, strict=False)]
+            wider = list(map(self._wider, starts, totals, returned))
             if wider == totals:
                 break
             totals = wider
         values = map(self._number, self._kept, returned[len(totals) :: 2])
         return [*totals, *(part for value in values for part in (value, types.boolean))]
 
+    def _wider(self, start: types.Type, old: types.Type, new: types.Type) -> types.Type:
+        if is_uint64(new) and is_negative_literal(start):
+            return types.int64
+        return IntegerTyping(self._body.typingctx).unify_pairs(old, new) or new
+
     def _type_inside(self, name: str, type_: types.Type) -> types.Type:
         if (constant := _constant_of(type_)) is not _NOT_CONSTANT:
             return self._body.typingctx.resolve_value_type_prefer_literal(constant)
-        if (passed := abi.passed_type(type_)) is None:
+        if (passed := abi.passed_type(types.unliteral(type_))) is None:
             cause = f"'{name}' is a {type_}, but a kernel takes arrays, numbers and tuples"
             raise refusal(cause, [self.site])
         return strengthened(passed)
@@ -150,8 +161,11 @@ class LoopTask(Task):
         count = len(reductions := self._variables.reductions.values())
         passed += [f"_total{n}" for n in range(count)]
         statements = [f"_results = _body({', '.join(passed)})"]
-        statements += [f"_total{n} = _results[{n}]" for n in range(count)]
-        results = self.result_types(self.arguments)
+        results, names["_signed"] = self.result_types(self.arguments), as_int64
+        statements += [
+            f"_total{n} = {'_signed' * (results[n] == types.int64)}(_results[{n}])"
+            for n in range(count)
+        ]
         accumulators = [
             Accumulator(type_, how.combination.format(f"_total{n}", f"_other{n}"), how.identity)
             for n, (type_, how) in enumerate(zip(results, reductions, strict=False))
@@ -196,10 +210,10 @@ class LoopTask(Task):
             extents.append(extent)
             passed += bounds
         passed += [value for type_, value in inputs if _constant_of(type_) is _NOT_CONSTANT]
-        initial = [
-            context.cast(builder, value, type_, result)
-            for (type_, value), result in zip(totals, self._results, strict=False)
-        ]
+        initial = []
+        for (type_, value), result in zip(totals, self._results, strict=False):
+            require_fit(context, builder, value, type_, result, f"\n{self.site}")
+            initial.append(context.cast(builder, value, type_, result))
         for type_ in self._results[len(totals) :: 2]:
             initial += [context.get_constant_null(type_), I64(-1)]
         with contextlib.ExitStack() as stack:

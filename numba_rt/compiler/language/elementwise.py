@@ -112,14 +112,18 @@ def _applying(ufunc: np.ufunc, loop: tuple[types.Type, ...], may_overlap: bool) 
     @DeviceFunction
     def apply_with_care(x: Any, y: Any, xs: Any, ys: Any, out: Any) -> None:
         x_meets, y_meets = may_interfere(out, xs), may_interfere(out, ys)
-        orders = safe_orders(out, xs) if x_meets else FORWARDS | BACKWARDS
-        orders &= safe_orders(out, ys) if y_meets else orders
-        is_buffered = orders == 0 and out.size <= MAX_COPIED
-        is_split = orders == 0 and not is_buffered
-        if is_split and (
-            x_meets == y_meets
-            or not (is_spread_over_itself(out, xs) if x_meets else is_spread_over_itself(out, ys))
-        ):
+        orders, is_buffered, is_split = 0, False, False
+        for attempt in range(2):
+            orders = safe_orders(out, xs, attempt > 0) if x_meets else FORWARDS | BACKWARDS
+            orders &= safe_orders(out, ys, attempt > 0) if y_meets else orders
+            is_buffered = orders == 0 and out.size <= MAX_COPIED
+            is_split = orders == 0 and not is_buffered and x_meets != y_meets
+            is_split = is_split and (
+                is_spread_over_itself(out, xs) if x_meets else is_spread_over_itself(out, ys)
+            )
+            if orders or is_buffered or is_split:
+                break
+        else:
             raise ValueError(_OVERLAPPING)
 
         buffer = _buffer_for(out)
@@ -170,6 +174,12 @@ def _loop(ufunc: np.ufunc, inputs: list[types.Type], out: types.Array) -> tuple[
         *loop, result = ufunc.resolve_dtypes((*kinds, as_dtype(out.dtype)))
     except TypeError as error:
         raise TypingError(f"NumPy refuses this too: {error}") from None
+    for type_, dtype in zip(inputs, loop, strict=True):
+        is_literal = isinstance(type_, types.IntegerLiteral) and dtype.kind in "iu"
+        if is_literal and result != np.bool_:
+            limits = np.iinfo(dtype)
+            if not limits.min <= type_.literal_value <= limits.max:
+                raise TypingError(f"Python integer {type_.literal_value} out of bounds for {dtype}")
     if int in kinds and not has_floats and (np.uint64 not in loop or result == np.bool_):
         widened = [np.dtype(np.int64) if kind is int else kind for kind in kinds]
         *loop, _ = ufunc.resolve_dtypes((*widened, None))
@@ -178,9 +188,12 @@ def _loop(ufunc: np.ufunc, inputs: list[types.Type], out: types.Array) -> tuple[
 
 def _choose(ufunc: np.ufunc, inputs: list[Operand], out: Operand) -> Choice:
     given = [operand.type for operand in inputs]
-    if not all(isinstance(getattr(t, "dtype", t), types.Number | types.Boolean) for t in given):
-        return None
-    if not all(isinstance(t, types.Array | types.Number | types.Boolean) for t in given):
+    if any(isinstance(type_, types.BaseTuple) for type_ in given):
+        raise TypingError(
+            "a tuple cannot be an operand beside an array; write a loop"
+        )
+    elements = [type_.dtype if isinstance(type_, types.Array) else type_ for type_ in given]
+    if not all(isinstance(element, types.Number | types.Boolean) for element in elements):
         return None
     if not out.type.mutable:
         raise TypingError("this line writes to a read-only array")
@@ -208,3 +221,32 @@ def _with_out(ufunc: Any, operands: list[Operand], keywords: dict[str, Operand])
     if len(outs) > 1 or ufunc.nout > 1 or not isinstance(outs[0].type, types.Array):
         raise TypingError("in a kernel, out= is one array, for a ufunc with one result")
     return _choose(ufunc, operands[: ufunc.nin], outs[0])
+
+
+@DeviceFunction
+def _require_apart(operand: Any, out: Any) -> None:
+    if may_interfere(out, _spread(operand, out)):
+        raise ValueError("an operand overlaps the array that takes the result; copy it first")
+
+
+@DeviceFunction
+def _clip(a: Any, low: Any, high: Any, out: Any) -> Any:
+    _require_apart(a, out), _require_apart(low, out), _require_apart(high, out)
+    return np.clip(a, low, high, out)
+
+
+@DeviceFunction
+def _round(a: Any, decimals: Any, out: Any) -> Any:
+    _require_apart(a, out)
+    return np.round(a, decimals, out)
+
+
+@redirect(np.clip, np.round, np.around)
+def _with_checked_out(key: Any, operands: list[Operand], keywords: dict[str, Operand]) -> Choice:
+    """These are no ufuncs, and stay numba's."""
+    callee, count = (_clip, 4) if key is np.clip else (_round, 3)
+    given = [*operands, *keywords.values()]
+    has_out = (len(operands) == count or "out" in keywords) and given[-1].type != types.none
+    if has_out and (len(given) != count or keywords.keys() - {"out"}):
+        raise TypingError(f"with out=, give np.{key.__name__} its other arguments by position")
+    return (callee, given) if has_out else None

@@ -91,10 +91,23 @@ def is_same_view(target: Any, source: Any) -> bool:
 
 
 @DeviceFunction
+def _are_interleaved(target: Any, source: Any) -> bool:
+    """Whether all strides are multiples of the least, and each view has its own part of that."""
+    period, strides = 2**62, target.strides + source.strides
+    for stride in strides:
+        period = min(period, abs(stride)) if stride else period
+    offset, misfits = (_address(source) - _address(target)) % period, 0
+    for stride in strides:
+        misfits |= stride % period
+    return misfits == 0 and target.itemsize <= offset <= period - source.itemsize
+
+
+@DeviceFunction
 def may_interfere(target: Any, source: Any) -> bool:
-    """False if they lie apart, or if each element is its own source."""
+    """False if they plainly share no memory, or if each element is its own source."""
     (low, high), (source_low, source_high) = _byte_bounds(target), _byte_bounds(source)
-    return (low < source_high) & (source_low < high) & (not is_same_view(target, source))
+    meet = (low < source_high) & (source_low < high) & (not is_same_view(target, source))
+    return meet and not _are_interleaved(target, source)
 
 
 @DeviceFunction
@@ -128,13 +141,13 @@ def _spares_source(target: Any, source: Any, order: int) -> bool:
 
 
 @DeviceFunction
-def safe_orders(target: Any, source: Any) -> int:
-    """Some or all of FORWARDS and BACKWARDS, as bits; 0 only if neither is safe."""
+def safe_orders(target: Any, source: Any, is_thorough: bool) -> int:
+    """FORWARDS and BACKWARDS as bits. Only a thorough search, which is slow, finds every one."""
     orders = 0
     for order in range(FORWARDS, BACKWARDS + 1):
         orders |= order * _stays_ahead(target, source, order)
     for order in range(FORWARDS, BACKWARDS + 1):
-        if orders == 0:
+        if is_thorough and orders == 0:
             orders = order * _spares_source(target, source, order)
     return orders
 

@@ -18,7 +18,7 @@ from .overlap import (
 
 @DeviceFunction
 def _copy_with_care(target: Any, source: Any) -> None:
-    orders = safe_orders(target, source)
+    orders = safe_orders(target, source, True)
     if orders == 0:
         raise ValueError("the two sides of this assignment overlap, and would need a copy")
     for step in range(target.size):

@@ -125,6 +125,7 @@ def require_natural_sum(unsigned: Any, signed: Any) -> None:
 
 
 @register_jitable
-def require_int64(value: Any) -> None:
-    if np.int64(value) < 0:
+def as_int64(value: Any) -> Any:
+    if _is_negative(np.int64(value)) != _is_negative(value):
         raise OverflowError(_TOO_LARGE)
+    return np.int64(value)

@@ -24,6 +24,7 @@ from ..statements import (
     reanalyse,
 )
 from .translation import nonlocals_set_by, translate
+from .unset_variables import check_unset_variables
 
 _WITHOUT_EFFECT = ("make_function", "build_tuple", "build_map", "getattr")
 
@@ -130,6 +131,7 @@ class _Inliner:
         binding = Statements(block.scope, call.loc)
         arguments = _bound(python, dict(inner.kept), call.value, binding)
         callee = translate(python)
+        check_unset_variables(callee, code.co_cellvars)  # now, so that each call starts afresh
         _keep_defaults(callee)
         cells = _cells(function, inner)
         _rename_variables(callee, block.scope, cells, call.loc)

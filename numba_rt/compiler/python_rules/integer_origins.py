@@ -9,7 +9,7 @@ import numpy as np
 from numba.core import ir, types
 
 from ..statements import names_read, operation_of
-from .integer_typing import OPERATIONS, key_of, scalars_in
+from .integer_typing import OPERATIONS, ROUNDINGS, key_of, scalars_in
 
 _PASSING_ON = frozenset(
     "phi cast unary getiter iternext pair_first exhaust_iter build_tuple".split()
@@ -94,7 +94,7 @@ class Origins:
             key = key_of(callee)
             if key in (int, range):
                 return _NONE, arguments, Origin.NEGATIVE | Origin.PRODUCT
-            if key in OPERATIONS or key in (abs, enumerate, zip, tuple):
+            if key in OPERATIONS or key in (abs, enumerate, zip, tuple, *ROUNDINGS):
                 return self._of_operation(OPERATIONS.get(key), arguments)
             if isinstance(callee, types.NumberClass) or _is_array(getattr(callee, "this", None)):
                 return _of_dtype(type_), [], _NONE

@@ -139,6 +139,12 @@ class IntegerTyping:
         return typing.BaseContext.unify_pairs(self, first, second)
 
     def resolve_function_type(self, function: Any, args: tuple, kws: Any) -> Any:
+        counts = tuple(map(_with_int64, args))
+        if counts == tuple(args) or not _takes_counts(function):
+            return self._resolve(function, args, kws)
+        return self._resolve(function, counts, kws)
+
+    def _resolve(self, function: Any, args: tuple, kws: Any) -> Any:
         key = key_of(function)
         if args and not kws and all(map(is_whole, args)):
             return self._of_integers(function, key, tuple(args))
@@ -164,17 +170,22 @@ class IntegerTyping:
             return self._context.resolve_function_type(function, arguments, {})
 
         operation, is_ufunc = OPERATIONS.get(key), isinstance(key, np.ufunc)
+        if key is int and len(args) == 1 and not is_uint64(args[0]):
+            return resolve(types.int64)
         if key is range:
             return resolve(*[_type_of_counter(args)] * len(args))
         if changes_nothing(key, args):  # `mixed_integers` drops the call
             return resolve(*args).replace(return_type=types.unliteral(args[0]))
-        if operation is op.pow and not is_ufunc and _is_negative_literal(args[-1]):
+        if operation is op.pow and not is_ufunc and is_negative_literal(args[-1]):
             return resolve(types.float64, args[1])
         if operation in SHIFTS and not is_ufunc:
-            is_small = _is_short_unsigned(args[0]) and getattr(args[1], "literal_value", 64) < 48
+            stays_small = operation is op.rshift or getattr(args[1], "literal_value", 64) < 48
+            is_small = stays_small and _is_short_unsigned(args[0])
             return resolve(types.int64, args[1]) if is_small else resolve(*args)
         if operation in _NEVER_LARGE and not is_ufunc and all(map(_is_short_unsigned, args)):
             return resolve(*[types.int64] * len(args))
+        if operation in (op.add, op.sub) and not is_ufunc and all(map(is_narrow_unsigned, args)):
+            return resolve(types.int64, types.int64)
         if not any(map(is_uint64, args)) or not (operation or is_ufunc) or len(args) == 1:
             return resolve(*args)
         if operation is None and is_mixed(args):
@@ -184,8 +195,24 @@ class IntegerTyping:
         return resolve(*[types.uint64] * len(args))
 
 
-def _is_negative_literal(type_: types.Type) -> bool:
+def is_negative_literal(type_: types.Type) -> bool:
     return isinstance(type_, types.IntegerLiteral) and type_.literal_value < 0
+
+
+def is_narrow_unsigned(type_: types.Type) -> bool:
+    return type_ in (types.uint8, types.uint16, types.uint32)
+
+
+def _takes_counts(function: Any) -> bool:
+    """Whether its integers are extents, of which numba takes no mixture of types."""
+    key = getattr(function, "typing_key", None)
+    return key in (np.arange, np.empty, np.zeros, np.ones, np.reshape, np.ndindex, "array.reshape")
+
+
+def _with_int64(type_: types.Type) -> types.Type:
+    if isinstance(type_, types.BaseAnonymousTuple):
+        return types.BaseTuple.from_types(list(map(_with_int64, type_)))
+    return types.int64 if type_ == types.uint64 else type_
 
 
 def _is_short_unsigned(type_: types.Type) -> bool:

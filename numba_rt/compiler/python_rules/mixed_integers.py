@@ -25,6 +25,7 @@ from .integer_typing import (
     is_mixed,
     is_mixed_search,
     is_mixed_sequence,
+    is_narrow_unsigned,
     is_uint64,
     is_whole,
     key_of,
@@ -34,6 +35,7 @@ from .integer_typing import (
 
 _BITWISE = (op.or_, op.xor)
 _NEVER_NEGATIVE = (op.and_, max, math.gcd, *SHIFTS)
+_NEVER_WIDER = (op.and_, op.floordiv, op.mod, op.rshift, *_BITWISE)
 _BELOW_ZERO = Origin.SIGNED | Origin.NEGATIVE
 
 Path = tuple[int, ...]
@@ -57,7 +59,7 @@ def infer_exactly(state: Any, infer: Callable[[], object]) -> None:
     if return_type is None and _join_returns(state.func_ir, state.typemap):
         typed = again({})
     signed: dict[str, types.Type] = {}
-    while found := {n: t for n, t in typed.signed_results() if n not in {**signed, **declared}}:
+    while found := {n: t for n, t in typed.misread_results() if n not in {**signed, **declared}}:
         typed = again(signed := signed | found)
     if kept := typed.make_exact(declared):
         reanalyse(state.func_ir)
@@ -141,15 +143,29 @@ class _Typed:
         return OPERATIONS.get(function) if is_integer else None, operands
 
     def _signed(self, operands: list[ir.Var]) -> list[ir.Var]:
-        return [operand for operand in operands if may_be_negative(self._type(operand))]
+        signed = (operand for operand in operands if may_be_negative(self._type(operand)))
+        return [operand for operand in signed if not self._is_shifted_literal(operand)]
 
-    def signed_results(self) -> Iterator[tuple[str, types.Type]]:
-        """The variables that are typed uint64 and may be negative, with their right types."""
+    def _is_shifted_literal(self, variable: ir.Var) -> bool:
+        """`1 << 63` is negative as an int64, and right when its bits are read as a uint64."""
+        operation, operands = self._integer_operation(definition_of(self._function, variable))
+        return operation is op.lshift and getattr(self._type(operands[0]), "literal_value", -1) >= 0
+
+    def misread_results(self) -> Iterator[tuple[str, types.Type]]:
+        """The variables that are typed uint64 and should not be, with their right types."""
         for statement in assignments(self._function):
             type_ = self._type(statement.target)
             unsigned = {path for path, member in _members(type_) if member == types.uint64}
             if unsigned and (paths := self._negative_members(statement.value, type_) & unsigned):
                 yield statement.target.name, _signed_at(type_, paths)
+            elif type_ == types.uint64 and self._stays_narrow(statement.value):
+                yield statement.target.name, types.uint32
+
+    def _stays_narrow(self, value: Any) -> bool:
+        """So that a helper does not take it for a uint64, and a product of two still fits."""
+        operation, operands = self._integer_operation(value)
+        counted = operands[:1] if operation is op.rshift else operands
+        return operation in _NEVER_WIDER and all(is_narrow_unsigned(self._type(v)) for v in counted)
 
     def _negative_members(self, value: Any, type_: types.Type) -> set[Path]:
         if operation_of(value) == "phi":
@@ -217,7 +233,7 @@ class _Typed:
             new.assign(operands[0], target)
         elif is_mixed_search(function, given):
             self._search(operands[0], operands[1], target, new)
-        elif operation and is_mixed(given):
+        elif operation and is_mixed(given) and self._signed(operands):
             self._check_operands(operation, operands, target, new)
             if operation not in exact.EXACT:
                 new.append(statement)
@@ -232,7 +248,7 @@ class _Typed:
         if Origin.UINT64 in self._origins.of([members]):  # a widened integer just wraps
             for position, type_ in enumerate(self._type(members)):
                 if is_uint64(type_):
-                    new.call(exact.require_int64, [new.member(members, position)])
+                    new.call(exact.as_int64, [new.member(members, position)])
 
     def _search(self, values: ir.Var, wanted: ir.Var, target: ir.Var, new: Statements) -> None:
         if not isinstance(type_ := self._type(values), types.BaseTuple):
@@ -283,7 +299,7 @@ class _Typed:
                 member = variable
                 for index in path:
                     member = new.member(member, index)
-                new.call(exact.require_int64 if is_large else exact.require_natural, [member])
+                new.call(exact.as_int64 if is_large else exact.require_natural, [member])
                 self._add_to_edge(phi.incoming_blocks[position], label, new)
                 is_changed = True
         return is_changed

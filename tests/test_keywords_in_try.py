@@ -64,26 +64,85 @@ def test_our_own_functions_and_inlined_callees():
     assert make(7) == ("shared", 127)
 
 
+made = numba.njit(lambda: rt.zeros(4, device="host"))
+
+
+def test_with_an_array_that_only_a_callee_names():
+    size = numba.njit(lambda: made().size)
+
+    def through_callees():
+        x = made()
+        try:
+            return digits(c=size()), np.zeros(len(x), dtype=np.float32).itemsize
+        except Exception:
+            return 0, 0
+
+    assert numba.njit(through_callees)() == through_callees() == (124, 4)
+
+
+def test_keywords_that_are_in_the_order_of_their_parameters():
+    def in_order(make):
+        x = make()
+        try:
+            return digits(7, b=x.size), np.zeros(8, dtype=np.float32).itemsize
+        except Exception:
+            return 0, 0
+
+    assert numba.njit(in_order)(made) == in_order(made) == (743, 4)
+
+
+def to_an_inner_function(x):
+    def difference(a, b):
+        return a - b
+
+    try:
+        return difference(b=x.size, a=1)
+    except Exception:
+        return 0
+
+
+def in_an_inner_function(x):
+    def inner(n):
+        try:
+            n = digits(c=n)
+        except Exception:
+            n = 0
+        return n
+
+    return inner(x.size)
+
+
+apply = numba.njit(lambda function, n: function(n))
+
+
+def in_a_function_that_is_passed_on(x):
+    def inner(n):
+        try:
+            n = digits(c=n)
+        except Exception:
+            n = 0
+        return n
+
+    return apply(inner, x.size)
+
+
+@pytest.mark.parametrize(
+    "function", [to_an_inner_function, in_an_inner_function, in_a_function_that_is_passed_on]
+)
+def test_inner_functions_in_dpjit(function):
+    x = np.zeros(4)
+    assert rt.dpjit(function)(x) == (-3 if function is to_an_inner_function else 124)
+
+
 @pytest.mark.skipif(sys.version_info >= (3, 13), reason="its calls carry their keywords")
 def test_what_cannot_be_restored_is_refused():
-    made = numba.njit(lambda: rt.zeros(4, device="host"))
-
-    def through_a_callee():
+    def through_an_argument(make):
         try:
-            return digits(c=made().size)
+            return digits(c=make().size)
         except Exception:
             return 0
 
-    def to_an_inner_function(x):
-        def difference(a, b):
-            return a - b
-
-        try:
-            return difference(b=x.size, a=1)
-        except Exception:
-            return 0
-
-    with pytest.raises(rt.CompileError, match=r"(?s)by position.*return digits\(c=made"):
-        numba.njit(through_a_callee)()
+    with pytest.raises(rt.CompileError, match=r"(?s)by position.*return digits\(c=make"):
+        numba.njit(through_an_argument)(made)
     with pytest.raises(rt.CompileError, match=r"(?s)by position.*return difference\(b="):
         numba.njit(to_an_inner_function)(made())

@@ -5,22 +5,29 @@ an instruction of their own, so numba forgets them, and passes their values by p
 """
 
 import dis
+import inspect
 import re
-from collections.abc import Iterator
+import weakref
+from collections.abc import Iterable, Iterator
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 from numba.core import ir, rewrites, target_extension, types
 from numba.core.bytecode import _FIXED_OFFSET
 from numba.core.cpu import CPUContext
+from numba.core.dispatcher import Dispatcher
 
 from ..compiler.diagnostics import Site, refusal
+from ..compiler.python_rules.translation import KEEPS_KEYWORDS
 from ..compiler.statements import operation_of
 from .unwinding import has_ours, is_ours
 
 _PACKAGE = __name__.partition(".")[0]
 _LOST = "numba_rt_lost_keywords"
 _CALLS_RESULT = re.compile(r"\$(\d+)call\.\d+")  # with the instruction's offset
+
+# numba compiles an inner function apart if it is passed on, and it may then name nothing of ours.
+_inside_ours: weakref.WeakSet[CodeType] = weakref.WeakSet()
 
 
 class _Call(NamedTuple):
@@ -51,43 +58,70 @@ def _assignments(state: Any) -> Iterator[ir.Assign]:
     return (s for block in state.func_ir.blocks.values() for s in block.find_insts(ir.Assign))
 
 
+def _lead_to_ours(values: Iterable[object]) -> bool:
+    """Whether one is of this package, or is a compiled function that names such a value."""
+    pending, seen = list(values), set()
+    while pending:
+        value = pending.pop()
+        home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
+        if str(home).partition(".")[0] == _PACKAGE:
+            return True
+        if isinstance(value, Dispatcher) and value not in seen:
+            seen.add(value)
+            named = inspect.getclosurevars(value.py_func)
+            pending += [*named.globals.values(), *named.nonlocals.values()]
+    return False
+
+
 def _names_ours(state: Any) -> bool:
     """What can be told before the types are inferred."""
     values = (
         s.value.value for s in _assignments(state) if isinstance(s.value, ir.Global | ir.FreeVar)
     )
-    homes = (
-        v.__name__ if isinstance(v, ModuleType) else getattr(v, "__module__", None) for v in values
-    )
     return (
         state.targetctx.target is target_extension.target_registry.get("dpex")
+        or KEEPS_KEYWORDS in state.metadata
+        or state.func_ir.func_id.code in _inside_ours
         # Of a function that is being inlined, numba knows neither the types nor the caller.
         or any(is_ours(type_) or type_ == types.pyobject for type_ in state.args)
-        or any(str(home).partition(".")[0] == _PACKAGE for home in homes)
+        or _lead_to_ours(values)
     )
 
 
 @rewrites.register_rewrite("before-inference")
 class _RestoreKeywords(rewrites.Rewrite):
-    """It leaves the lines that are still wrong in `state.metadata`."""
+    """It leaves the calls that still lack them in `state.metadata`."""
 
     def __init__(self, state: Any) -> None:
         code = state.func_ir.func_id.code
         if not isinstance(state.targetctx, CPUContext) or not (calls := list(_guarded_calls(code))):
             return
         if _names_ours(state):
-            _restore(state, {call.offset: call for call in calls if call.code is code})
-        state.metadata[_LOST] = [place for call in calls if (place := _where_lost(state, call))]
+            _inside_ours.update(call.code for call in calls if call.code is not code)
+            if KEEPS_KEYWORDS in state.metadata:
+                return
+            for call, made in _made_by_position(state, calls):
+                count = len(made.args) - len(call.keywords)
+                made.kws = list(zip(call.keywords, made.args[count:], strict=True))
+                made.args = made.args[:count]
+        state.metadata[_LOST] = {call: at for call in calls if (at := _where_lost(state, call))}
 
 
-def _restore(state: Any, calls: dict[int, _Call]) -> None:
+def _made_by_position(state: Any, calls: Iterable[_Call]) -> Iterator[tuple[_Call, ir.Expr]]:
+    """Those of the function's own code that have lost their keywords, with their expressions."""
+    own = {call.offset: call for call in calls if call.code is state.func_ir.func_id.code}
     for statement in _assignments(state):
         name, made = _CALLS_RESULT.fullmatch(statement.target.name), statement.value
-        call = calls.get(int(name[1]) - _FIXED_OFFSET) if name else None
+        call = own.get(int(name[1]) - _FIXED_OFFSET) if name else None
         if call and operation_of(made) == "call" and not made.kws:
-            count = len(made.args) - len(call.keywords)
-            made.kws = list(zip(call.keywords, made.args[count:], strict=True))
-            made.args = made.args[:count]
+            yield call, made
+
+
+def _binds_alike(state: Any, call: _Call, made: ir.Expr) -> bool:
+    """Whether each value reaches the parameter that its keyword named."""
+    signature = getattr(state.calltypes.get(made), "pysig", None)
+    reached = tuple(signature.parameters)[: len(made.args)] if signature else ()
+    return reached[len(made.args) - len(call.keywords) :] == call.keywords
 
 
 def _where_lost(state: Any, call: _Call) -> ir.Loc | None:
@@ -99,12 +133,15 @@ def _where_lost(state: Any, call: _Call) -> ir.Loc | None:
 
 @rewrites.register_rewrite("after-inference")
 class _RefuseLostKeywords(rewrites.Rewrite):
-    """For inner functions, which numba has inlined, and our values that only a callee names."""
+    """For inner functions, which numba has inlined, and our values that only the types show."""
 
     def __init__(self, state: Any) -> None:
-        if (lost := state.metadata.get(_LOST)) and (has_ours(state) or _names_ours(state)):
+        if not (lost := state.metadata.get(_LOST)) or not (has_ours(state) or _names_ours(state)):
+            return
+        right = {c for c, made in _made_by_position(state, lost) if _binds_alike(state, c, made)}
+        if wrong := [place for call, place in lost.items() if call not in right]:
             raise refusal(
                 "numba would pass this call's keyword arguments by position, as it is in a `try` "
                 "statement: write them by position, or make the call in a function of its own",
-                [Site.of(state.func_id.func, lost[0])],
+                [Site.of(state.func_id.func, wrong[0])],
             )

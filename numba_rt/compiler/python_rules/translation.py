@@ -1,11 +1,14 @@
 """From bytecode to numba's IR, with all that `inner_functions` needs kept in it."""
 
 import dis
+from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
 from numba.core import bytecode, interpreter, ir
 from numba.core.compiler_machinery import FunctionPass, register_pass
+
+KEEPS_KEYWORDS = "numba_rt_keeps_keywords"  # in the metadata of a function that `Translate` read
 
 
 def nonlocals_set_by(code: CodeType) -> set[str]:
@@ -19,10 +22,29 @@ def _set_by_inner_functions(code: CodeType) -> set[str]:
     return set().union(*map(nonlocals_set_by, inner))
 
 
+def _keywords_of_calls(code: Any) -> Iterator[tuple[int, int]]:
+    """Before Python 3.13: a call's offset, and where its keywords are among the constants."""
+    keywords = None
+    for step in code:
+        if step.opname == "KW_NAMES":
+            keywords = step.arg
+        elif step.opname == "CALL" and keywords is not None:
+            yield step.offset, keywords
+            keywords = None
+
+
 class _Interpreter(interpreter.Interpreter):
     def __init__(self, identity: Any) -> None:
         super().__init__(identity)
         self._set_by_calls = _set_by_inner_functions(identity.code)
+
+    def interpret(self, code: Any) -> Any:
+        self._keywords = dict(_keywords_of_calls(code))
+        return super().interpret(code)
+
+    def op_CALL(self, inst: Any, kw_names: int | None, **parts: Any) -> None:
+        # In a `try` statement numba has forgotten them.
+        super().op_CALL(inst, kw_names=self._keywords.get(inst.offset, kw_names), **parts)
 
     def get(self, name: str) -> ir.Var:
         if name in self.code_cellvars:  # an inner function may be defined before it is set
@@ -56,4 +78,5 @@ class Translate(FunctionPass):
 
     def run_pass(self, state: Any) -> bool:
         state.func_ir = _Interpreter(state.func_id).interpret(state.bc)
+        state.metadata[KEEPS_KEYWORDS] = True
         return True

@@ -102,6 +102,87 @@ def test_a_guarded_kernel_takes_what_its_range_covers(device):
     assert run_with(counted.bind(10, x, x, 10), 4, n=4) == done(4)
 
 
+def kernel_of(body):
+    source = "def kernel(item, x, y, n):\n i = item.get_id(0)\n " + body.replace("\n", "\n ")
+    exec(source, names := {"np": np})
+    return rt.kernel(names["kernel"])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if 0 < i < len(x) - 1: y[i] = x[i - 1] + x[i + 1]\nelse: y[i] = x[i]",
+        "y[i] = 1 if i < n else 2",
+        "y[i] = 0 if i == len(y) - 1 else 1",
+        "y[i] = x[len(x) - 1 - i]",
+        "y[i] = x[min(i, len(x) - 1)]",
+        "if i < len(x): y[i] = x[i]\nelse: y[i] = -1",
+        "if i < len(x): x[i] = 1\ny[i] = 1",
+        "if i != n: y[i] = 1",
+        "if i >= n: y[i] = 1",
+        "if i <= n: y[i] = 1",
+        "if i < 2 * n: y[i] = 1",
+        "if i < n or x[0] > 0: y[i] = 1",
+        "if 12 - i < n: y[i] = 1",
+        "for j in range(i, 0, -n): y[j] = 1",
+        "if 10 <= i < 13: y[i] = 1",
+    ],
+)
+def test_a_comparison_that_does_not_guard_the_access(body):
+    step = kernel_of(body).bind(16, np.ones(16), np.zeros(16), 8)
+    with pytest.raises(rt.LaunchError, match="would go past its end"):
+        step.run(x=np.ones(16)[:8], y=np.zeros(16)[:8])
+    step.run(x=np.ones(20), y=np.zeros(20))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if i >= n: return\ny[i] = x[i]",
+        "if i > n - 1 or x[0] < 0: return\ny[i] = x[i]",
+        "if not i < min(len(x), len(y)): return\ny[i] = x[i]",
+        "if 0 < i < len(x) - 1: y[i] = x[i - 1] + x[i + 1]",
+        "if i < n:\n if i % 3: y[i] = x[i]\n else: x[i] = 5",
+        "if i < n - 1: y[i] = x[i + 1]\nelif i == n - 1: y[i] = 5",
+        "if i == 0: y[i] = 3\nelif i == n - 1: y[i] = 4\nelif i < n: y[i] = x[i]",
+        "c = (n + 15) // 16\nfor j in range(i * c, min(i * c + c, n)): y[j] = x[j]",
+        "j = np.uint32(i)\nif j < len(x): y[j] = x[j]",
+        "if i < 8: y[i] = x[i]",
+        "if 2 * i + 1 < 2 * n: y[i] = x[i]",
+        "if 0 <= i - 2 < len(x): y[i - 2] = x[i - 2]",
+        "y[min(i, n - 1)] = x[i if i < n else 0]",
+        "for k in range(3):\n if i + k < len(x): y[i + k] = x[i]",
+        "for k in range(n):\n if i < len(x) - k: y[i] += x[i + k]",
+        "for j in range(i + 1, n): y[i] += x[j]",
+        "for j in range(2 * i, min(2 * i + 2, n)): y[j] = x[j]",
+        "for j in range(i, len(x), 16): y[j] = x[j]",
+        "for j in range(i, len(x), 2 * n): y[j] = x[j]",
+        "while i < n:\n y[i] = x[i]\n i += item.get_range(0)",
+    ],
+)
+def test_a_guard_in_another_form(body):
+    kernel, (y, launched) = kernel_of(body), np.zeros((2, 16))
+    kernel.bind(16, np.ones(16), np.zeros(16), 16).run(x=np.ones(8), y=y[:8], n=8)
+    kernel[16](np.ones(8), launched[:8], 8)
+    assert_array_equal(y, launched)
+    assert y[:8].any() and not y[8:].any()
+
+
+def test_a_linear_id_reaches_the_whole_range():
+    @rt.kernel
+    def mark(item, x, y):
+        i = item.get_global_linear_id()
+        y[i] = 1
+        if i < len(x):
+            x[i] = 1
+
+    step = mark.bind(rt.NdRange((4, 4), (2, 2)), np.zeros(20), np.zeros(20))
+    with pytest.raises(rt.LaunchError, match=r"parameter 'y' .* would go past its end"):
+        step.run(y=np.zeros(20)[:15])
+    step.run(x=(x := np.zeros(8)), y=(y := np.zeros(16)))
+    assert x.all() and y.all()
+
+
 def test_a_range_that_is_no_size_leaves_the_length_free(device):
     x = rt.ones(8, device=device)
     partial, whole = plain.bind(4, x, x), striding.bind(8, x, x)
@@ -199,6 +280,9 @@ def test_copies_and_fills_of_a_whole_parameter_follow_its_shape(device):
         lambda x, y: rt.copy(y[:8], x),
         lambda x, y: rt.copy(rt.asarray(y)[:][-8:], x),
         lambda x, y: rt.copy(y, rt.to_device(x, device="host")[0]),
+        lambda x, y: (striding[8](x, rt.zeros_like(x)), rt.copy(y, 0)),
+        lambda x, y: (striding[8](y, rt.empty_like(y[:])), rt.copy(x, 0)),
+        lambda x, y: rt.all_reduce([x, y]),
     ],
 )
 def test_a_view_or_copy_that_only_happened_to_be_whole(function):

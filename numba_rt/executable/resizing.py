@@ -14,7 +14,7 @@ from ..runtime.array import USMArray
 from ..runtime.layout import address_of
 from .parameters import Reference, has_same_layout, may_overlap
 from .steps import Launch, Values, leading_parameters, references, resolved
-from .usage import usage_of
+from .usage import Sweep, usage_of
 
 _AGAIN = "capture or bind it again for these arrays"
 
@@ -45,8 +45,7 @@ def check_launch(launch: Launch, recorded: Values, present: Values) -> None:
         _check_layouts(launch, operands)
         _check_overlap(launch, program, operands)
     else:
-        for dimension in range(len(launch.extents)):
-            _check_dimension(launch, program, dimension, operands, numbers)
+        _check_range(launch, program, operands, numbers)
 
 
 def _arguments(
@@ -71,24 +70,14 @@ def _arguments(
 # Kernels of the user's. Their ranges were given as numbers, which may have been sizes.
 
 
-def _check_dimension(
-    launch: Launch,
-    program: Program,
-    dimension: int,
-    operands: dict[int, _Operand],
-    numbers: dict[int, int],
+def _check_range(
+    launch: Launch, program: Program, operands: dict[int, _Operand], numbers: dict[int, int]
 ) -> None:
     usage = usage_of(program)
-    spans = [
-        _span(launch, dimension, operands[sweep.array], sweep.axis)
-        for sweep in sorted(usage.sweeps)
-        if sweep.dimension == dimension
-    ]
-    bounds = [
-        number for position, number in numbers.items() if (dimension, position) in usage.bounds
-    ]
-    for span in spans:
-        if span.present < min(span.recorded, span.ids, *bounds):
+    for sweep, blocks in sorted(usage.sweeps.items()):
+        span = _span(launch, sweep, operands[sweep.array])
+        is_short = span.present < min(span.recorded, span.ids)
+        if is_short and blocks & usage.guards.reached(sweep.dimension, span.present, numbers):
             name, before, now = span.operand
             raise ArgumentError(
                 f"{name} was recorded with the shape {before.shape}, but got {now.shape}, and "
@@ -97,9 +86,10 @@ def _check_dimension(
             )
 
 
-def _span(launch: Launch, dimension: int, operand: _Operand, axis: int) -> _Span:
-    _, recorded, present = operand
-    ids, items = launch.extents[dimension], math.prod(launch.extents)
+def _span(launch: Launch, sweep: Sweep, operand: _Operand) -> _Span:
+    (_, recorded, present), axis = operand, sweep.axis
+    ids = math.prod(launch.extents[d] for d in (sweep.dimension, *sweep.inner))
+    items = math.prod(launch.extents)
     if recorded.shape[axis] != ids and recorded.size == items:  # it is indexed as if it were flat
         return _Span(operand, recorded.size, present.size, items)
     return _Span(operand, recorded.shape[axis], present.shape[axis], ids)

@@ -17,14 +17,14 @@ from ..compiler.ir import builtins
 from ..compiler.ir.model import Function, Instruction, Value
 from ..compiler.reading import as_model
 from ..lowering.program import Program
+from .guards import ID_QUERIES, Guards
 
 # A symbol is a parameter's position, or the "id" or the "size" of one dimension of the range.
 Symbol = int | tuple[str, int]
 Terms = frozenset[frozenset[Symbol]]
 
 _CONSTANT: Terms = frozenset()
-_QUERIES = {"global_id": "id", "group_id": "id", "global_size": "size", "group_count": "size"}
-_CLAMPS = ("llvm.smin", "llvm.umin")
+_QUERIES = dict.fromkeys(ID_QUERIES, "id") | {"global_size": "size", "group_count": "size"}
 _MAX_TERMS = 64  # beyond it a product counts as a sum, so that no hash function blows up
 
 
@@ -34,13 +34,15 @@ class Sweep(NamedTuple):
     dimension: int
     array: int
     axis: int
+    inner: tuple[int, ...]
+    """The dimensions by whose sizes the id is multiplied, as it is in a linear id."""
 
 
 @dataclass
 class Usage:
-    sweeps: set[Sweep] = field(default_factory=set)
-    bounds: set[tuple[int, int]] = field(default_factory=set)
-    """Each is a dimension, and the position of a parameter that its id is compared with."""
+    guards: Guards
+    sweeps: dict[Sweep, set[str]] = field(default_factory=dict)
+    """With the blocks in which each has an access."""
     written: set[int] = field(default_factory=set)
     """The positions of arrays."""
 
@@ -56,20 +58,19 @@ def usage_of(program: Program) -> Usage:
 
 
 def _read(program: Program) -> Usage:
-    function, usage = as_model(program.module.optimised, "").kernel, Usage()
+    function = as_model(program.module.optimised, "").kernel
+    usage = Usage(Guards(function))
     parameters = enumerate(program.module.parameters)
     arrays = {i: p.type for i, p in parameters if isinstance(p.type, types.Array)}
     known = _terms(function)
-    for instruction in function.instructions():
-        operands = [known.get(operand, _CONSTANT) for operand in instruction.operands]
-        if instruction.opcode == "icmp" or instruction.detail.startswith(_CLAMPS):
-            symbols = _symbols(frozenset().union(*operands))
-            positions = [symbol for symbol in symbols if isinstance(symbol, int)]
-            usage.bounds |= {(d, position) for d in _ids(symbols) for position in positions}
-        elif instruction.opcode in ("load", "store", "atomicrmw", "cmpxchg", "call"):
-            for terms in operands:
+    for label, block in function.blocks.items():
+        for instruction in block.instructions:
+            if instruction.opcode not in ("load", "store", "atomicrmw", "cmpxchg", "call"):
+                continue
+            for terms in (known.get(operand, _CONSTANT) for operand in instruction.operands):
                 for array in arrays.keys() & _symbols(terms):
-                    usage.sweeps.update(_sweeps(terms, array, arrays[array]))
+                    for sweep in _sweeps(terms, array, arrays[array]):
+                        usage.sweeps.setdefault(sweep, set()).add(label)
                     usage.written.update([array] * (instruction.opcode != "load"))
     return usage
 
@@ -93,7 +94,9 @@ def _sweeps(address: Terms, array: int, type_: types.Array) -> Iterator[Sweep]:
             axes = [len(factors) if type_.layout == "F" else type_.ndim - 1 - len(factors)]
         else:
             axes = []
-        yield from (Sweep(dimension, array, axis) for dimension in _ids(term) for axis in axes)
+        for dimension in _ids(term):
+            inner = tuple(d for d in range(3) if d != dimension and ("size", d) in term)
+            yield from (Sweep(dimension, array, axis, inner) for axis in axes)
 
 
 def _terms(function: Function) -> dict[Value, Terms]:
@@ -121,6 +124,10 @@ def _computed(instruction: Instruction, known: dict[Value, Terms]) -> Terms:
     if query or opcode in ("load", "atomicrmw", "icmp", "fcmp", "urem", "srem"):
         return _CONSTANT
     operands = [known.get(value, _CONSTANT) for value in instruction.operands]
+    is_choice = opcode == "select" or instruction.detail.startswith(("llvm.smin", "llvm.umin"))
+    is_clamp = is_choice and not all(_ids(_symbols(terms)) for terms in operands[-2:])
+    if is_clamp and instruction.type.startswith("i"):
+        return frozenset(term for terms in operands for term in terms if not _ids(term))
     if opcode == "mul" and 0 < len(operands[0]) * len(operands[1]) <= _MAX_TERMS:
         return frozenset(left | right for left in operands[0] for right in operands[1])
     return frozenset().union(*operands)

@@ -16,7 +16,7 @@ typedef struct {
 struct rt_watch {
     PyObject_VAR_HEAD PyObject
         *pairs;       /* for each word, its holder and what that is expected to hold */
-    PyObject *arrays; /* pairs of an array and its bytes */
+    PyObject *arrays; /* triples of an array, its dtype and its bytes */
     atomic_bool expired;
     word words[];
 };
@@ -45,16 +45,18 @@ static bool has_elements(const rt_ndarray *array, int axis, const char *data, co
     return true;
 }
 
-/* `bytes` are those of array.tobytes("A"). */
-static bool has_contents(const rt_ndarray *array, PyObject *bytes)
+/* `bytes` hold ndim, the shape and then array.tobytes("A"). */
+static bool has_state(const rt_ndarray *array, const PyObject *dtype, PyObject *bytes)
 {
     enum { C_OR_F_CONTIGUOUS = 3 };
-    const char *expected = PyBytes_AS_STRING(bytes);
-    Py_ssize_t size = array->dtype->itemsize;
-    for (int axis = 0; axis < array->ndim; axis++)
-        size *= array->shape[axis];
-    if (size != PyBytes_GET_SIZE(bytes))
+    const Py_ssize_t *header = (const void *)PyBytes_AS_STRING(bytes);
+    if ((const PyObject *)array->dtype != dtype || array->ndim != *header++)
         return false;
+    for (int axis = 0; axis < array->ndim; axis++)
+        if (array->shape[axis] != *header++)
+            return false;
+    const char *expected = (const char *)header;
+    Py_ssize_t size = PyBytes_AS_STRING(bytes) + PyBytes_GET_SIZE(bytes) - expected;
     return array->flags & C_OR_F_CONTIGUOUS ? !memcmp(array->data, expected, (size_t)size)
                                             : has_elements(array, 0, array->data, &expected);
 }
@@ -62,8 +64,8 @@ static bool has_contents(const rt_ndarray *array, PyObject *bytes)
 static bool are_arrays_unchanged(const rt_watch *watch)
 {
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(watch->arrays); i++) {
-        PyObject *pair = PyTuple_GET_ITEM(watch->arrays, i);
-        if (!has_contents((rt_ndarray *)PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1)))
+        PyObject **entry = ((PyTupleObject *)PyTuple_GET_ITEM(watch->arrays, i))->ob_item;
+        if (!has_state((rt_ndarray *)entry[0], entry[1], entry[2]))
             return false;
     }
     return true;

@@ -1,6 +1,7 @@
 """A launch uses the globals, closure variables and helpers that are bound when it is made."""
 
 import pickle
+import subprocess
 import sys
 import textwrap
 import threading
@@ -122,6 +123,17 @@ CHANGES = {
     ),
     "vectorised": ("V = 1; h = numba.vectorize(lambda v: v + V); h(0)", "h(0)", "V = {}"),
     "declared ufunc": ("V = 1; h = numba.vectorize(['i8(i8)'])(lambda v: V)", "h(0)", "V = {}"),
+    "ufunc of an njit": (
+        "V = 1; g = numba.njit(lambda v: v + V); h = numba.vectorize(lambda v: g(v)); h(0)",
+        "h(0)",
+        "V = {}",
+    ),
+    "njit as an argument": (
+        "V = 1; g = numba.njit(lambda: V); h = numba.njit(lambda f: f()); h(g)",
+        "h(g)",
+        "V = {}",
+    ),
+    "array's shape": ("A = np.array([[0, 0, 2], [1, 0, 0]])", "A[1, 0]", "A.shape = ({0} + 1, -1)"),
     "overload": (f"V = 1{OVERLOADED}", "h()", "V = {}"),
     "intrinsic": (f"V = 1{INTRINSIC}", "h()", "V = {}"),
     "subroutine": (f"V = 1{SUBROUTINE}", "h()", "V = {}"),
@@ -256,12 +268,34 @@ def test_a_new_kernel_gets_no_old_callee():
 
 def test_a_name_that_comes_and_goes():
     notebook = Notebook("h = rt.device_func(lambda: V)", kernel_of("h()"))
-    for value in (1, 2):
+    for value, dtype in ((1, "f8"), (2, "f4")):
         with pytest.raises(rt.CompileError, match="'V'"):
-            written(notebook["k"])
+            written(notebook["k"], dtype)
+        assert value == 1 or written(notebook["k"]) == 1
         notebook.run(f"V = {value}")
         assert written(notebook["k"]) == value
         notebook.run("del V")
+        assert written(notebook["k"]) == value
+
+
+def test_functions_go_on_after_a_name_is_deleted():
+    notebook = Notebook(
+        "A = np.ones(2); f = rt.dpjit(lambda: A[0]); g = numba.njit(lambda: f())",
+        kernel_of("A[0]"),
+        "h = numba.njit(lambda x: (k[1](x), A[0] + x[0])[1])",
+    )
+    for cell in ("", "del A", "other = 1"):
+        notebook.run(cell)
+        assert (notebook["f"](), notebook["g"](), notebook["h"](np.zeros(1))) == (1, 1, 2)
+    notebook.run("A = np.full(2, 3.0)")
+    assert notebook["f"]() == 3
+
+
+def test_a_deleted_name_uncovers_a_builtin():
+    notebook = Notebook("abs = rt.device_func(lambda v: 5)", kernel_of("abs(-1)"))
+    assert written(notebook["k"]) == 5
+    notebook.run("del abs")
+    assert written(notebook["k"]) == 1
 
 
 def test_an_exception_class_that_is_defined_again():
@@ -272,11 +306,186 @@ def test_an_exception_class_that_is_defined_again():
             written(notebook["k"])
 
 
-def test_all_dtypes_agree_on_a_large_array_that_has_changed_in_place():
-    notebook = Notebook("A = np.ones(9000)", kernel_of("A[2]"))
-    assert written(notebook["k"]) == 1
+@pytest.mark.parametrize("size", [9000, 2_200_000])
+def test_a_large_array_keeps_the_contents_that_a_kernel_first_read(size):
+    notebook = Notebook(
+        f"A = np.ones({size}); V = 0; h = rt.device_func(lambda: A[2])", kernel_of("h() + V")
+    )
+    first = notebook["k"]
+    assert written(first) == 1
+    notebook.run(f"A[2] = 2\n{kernel_of('h()')}")
+    assert written(notebook["k"]) == 2
+    assert [written(first, dtype) for dtype in ("f4", "f8")] == [1, 1]
+    notebook.run("V = 10")
+    assert written(first) == 11
+    notebook.run("A = A.copy()")
+    assert written(first) == 12
+
+
+@pytest.mark.parametrize("size", [9000, 2_200_000])
+def test_a_large_array_keeps_the_contents_that_a_dpjit_function_first_read(size):
+    function = """
+        @rt.dpjit
+        def f(x):
+            for i in rt.prange(x.size):
+                x[i] = A[2] + h()
+            return A[2] + h()
+        """
+    notebook = Notebook(f"A = np.ones({size}); h = numba.njit(lambda: A[2])", function)
+
+    def results(f, dtype):
+        return f(x := rt.zeros(1, dtype, device="host")), x.to_numpy()[0]
+
+    first = notebook["f"]
+    assert results(first, "f8") == (2, 2)
     notebook.run("A[2] = 2")
-    assert [written(notebook["k"], dtype) for dtype in ("f4", "f8")] == [2, 2]
+    notebook.run(function)
+    assert results(notebook["f"], "f8") == (4, 4)
+    assert results(first, "f4") == results(first, "f8") == (2, 2)
+
+
+@pytest.mark.filterwarnings("ignore:First-class function")
+def test_first_class_functions_compile_and_follow():
+    notebook = Notebook(
+        """
+        V = 2
+        times = numba.njit("f8(f8)")(lambda v: v * V)
+        plus = numba.njit("f8(f8)")(lambda v: v + V)
+        function = numba.types.FunctionType(numba.f8(numba.f8))
+        apply = numba.njit(numba.f8(function, numba.f8))(lambda g, v: g(v))
+
+        @numba.njit
+        def table(v):
+            total = 0.0
+            for g in (times, plus):
+                total += g(v)
+            return total
+
+        f = rt.dpjit(lambda: (table(5.0), apply(times, 5.0)))
+        """
+    )
+    assert notebook["f"]() == (17, 10)
+    notebook.run("V = 3")
+    assert notebook["f"]() == (23, 15)
+
+
+def test_what_objmode_changes_compiles_nothing():
+    notebook = Notebook(
+        """
+        history, direct, count = np.zeros(3), np.zeros(3), 0
+
+        def make():
+            def report(step):
+                global count
+                count += 1
+                history[step] = count
+
+            @rt.dpjit
+            def f(step):
+                with numba.objmode():
+                    report(step)
+                    direct[step] = count
+
+            return f
+
+        f = make()
+        f(0)
+        """
+    )
+    with compilations() as compiled:
+        notebook.run("f(1); f(2)")
+    assert not compiled.buffer
+    assert list(notebook["history"]) == list(notebook["direct"]) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("argument", ["", "C()"])
+def test_a_jitclass_that_has_frozen_the_old_value_is_refused(argument):
+    class_ = """
+        @numba.experimental.jitclass([])
+        class C:
+            def __init__(self):
+                pass
+
+            def value(self):
+                return V
+        """
+    body = "lambda c: c.value()" if argument else "lambda: C().value()"
+    notebook, call = Notebook("V = 1", class_, f"f = rt.dpjit({body})"), f"result = f({argument})"
+    notebook.run(call)
+    assert notebook["result"] == 1
+    with pytest.raises(rt.CompileError, match=r"C\.value reads 'V'"):
+        notebook.run(f"V = 2; {call}")
+    notebook.run(class_)
+    notebook.run(call)
+    assert notebook["result"] == 2
+
+
+def test_njit_code_that_has_linked_an_old_dpjit_function_is_refused():
+    caller = "g = numba.njit(lambda: f())"
+    notebook = Notebook("V = 1; f = rt.dpjit(lambda: V)", caller)
+    assert notebook["g"]() == 1
+    notebook.run("V = 2")
+    with pytest.raises(rt.LaunchError, match="reads 'V'"):
+        notebook["g"]()
+    notebook.run("V = 1")
+    assert notebook["g"]() == 1
+    notebook.run(f"V = 2; {caller}")
+    assert notebook["g"]() == 2
+
+
+def test_an_njit_function_that_is_defined_again_gets_no_old_helper():
+    function = "f = numba.njit(lambda x: (k[1](x), h() + 10 * x[0])[1])"
+    notebook = Notebook("V = 1; h = numba.njit(lambda: V); h()", kernel_of("V"), function)
+    assert notebook["f"](np.zeros(1)) == 11
+    notebook.run("V = 2")
+    with pytest.raises(rt.LaunchError, match="both read 'V'"):
+        notebook["f"](np.zeros(1))
+    notebook.run(function)
+    assert notebook["f"](np.zeros(1)) == 22
+
+
+CACHED = """
+import sys
+import numba, numpy as np, numba_rt as rt
+
+V = int(sys.argv[1])
+
+@numba.njit(cache=True)
+def helper():
+    return V
+
+@rt.kernel
+def k(item, x):
+    x[0] = V
+
+@numba.njit(cache=True)
+def launch(x):
+    k[1](x)
+    return helper() + 10 * int(x[0])
+
+@rt.dpjit(cache=True)
+def inner():
+    return V
+
+@numba.njit(cache=True)
+def outer():
+    return inner()
+
+helper()
+print(launch(np.zeros(1)), outer(), len(launch.stats.cache_hits), len(outer.stats.cache_hits))
+V = 9
+try:
+    outer()
+except rt.LaunchError:
+    print("refused")
+"""
+
+
+def test_cached_njit_functions_agree_with_their_callees(tmp_path):
+    (script := tmp_path / "script.py").write_text(CACHED)
+    for value, expected in (("1", "11 1 0 0"), ("2", "22 2 0 0"), ("2", "22 2 1 1")):
+        output = subprocess.check_output([sys.executable, script, value], text=True, timeout=120)
+        assert output.splitlines() == [expected, "refused"]
 
 
 def test_declared_and_nested_dpjit_functions_follow():

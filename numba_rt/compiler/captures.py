@@ -10,7 +10,7 @@ import linecache
 import struct
 import sys
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ from numba.core.extending import _Intrinsic
 from numba.core.registry import CPUDispatcher
 from numba.core.typing.templates import Signature
 from numba.core.typing.typeof import typeof_impl
+from numba.experimental.jitclass.base import JitClassType
 from numba.np.ufunc.dufunc import DUFunc
 
 from ..kernel_api import LocalAccessor, NdRange
@@ -29,6 +30,7 @@ from ..types.kernels import KernelType
 from .dpnp_functions import equivalent_of
 from .extensions import UNBOUND, cell_value, closure_values, extensions
 from .provenance import is_library, is_library_module, is_pure, is_written_in_library, library_name
+from .snapshots import as_captured, snapshot_of
 
 _MAX_ARRAY_BYTES = 16 << 20
 _SIMPLE = (
@@ -105,9 +107,10 @@ class Captures:
     A module can be renamed, put in a tuple or passed to a callee, so no attempt is made to
     follow it. Every attribute name in the code is looked up in every owner instead.
     With `enters_kernels=False`, a kernel that host code launches is an unknown object.
+    Nothing is recorded of the functions in `skipped`.
     """
 
-    def __init__(self, *roots: object, enters_kernels: bool = True) -> None:
+    def __init__(self, *roots: object, enters_kernels: bool = True, skipped: Iterable = ()) -> None:
         extensions.refresh()
         self._enters_kernels = enters_kernels
         self.is_pure = True
@@ -120,6 +123,8 @@ class Captures:
         """False if something was met whose effect on a kernel cannot be told."""
         self.facts: list[Fact] = []
         self.owners: list[Any] = []
+        self.compiled: list[Any] = []
+        """The Python functions of the dispatchers and kernels."""
         self.implementations: list[tuple] = []
         """The extensions that were met. numba runs these as Python while it compiles."""
         self._numbers: dict[int, int] = {}
@@ -129,6 +134,7 @@ class Captures:
         self._record(extensions, None, self._implementations, extensions.of_libraries())
         self._record(None, None, self._text, roots)
         looked_up: list[set[str]] = []
+        left_out = set(map(id, skipped))
         while pending := [
             (number, owner)
             for number, owner in enumerate(self.owners)
@@ -137,13 +143,15 @@ class Captures:
             for number, owner in pending:
                 if number == len(looked_up):
                     looked_up.append(set())
-                    self._record(owner, None, self._owner, owner)
+                    if id(owner) not in left_out:
+                        self._record(owner, None, self._owner, owner)
                     if signatures := _closed_signatures(owner):
                         # Of no owner, since numba closes a function after it has compiled it.
                         self._record(None, str(number), self._text, signatures)
                 names = self._names - looked_up[number]
                 looked_up[number] |= names
-                self._look_up(owner, names)
+                if id(owner) not in left_out:
+                    self._look_up(owner, names)
 
     def digest(self) -> str:
         """Equal in all processes in which the facts are the same."""
@@ -209,8 +217,10 @@ class Captures:
             return cls.__name__ + struct.pack("dd", value.real, value.imag).hex()
         if isinstance(value, ModuleType | Dispatcher | DUFunc):
             return self._link(value)
-        if _is_kernel(value):
+        if is_kernel(value):
             return self._link(value) if self._enters_kernels else self._unknown(value)
+        if methods := methods_of(value):
+            return self._unknown(value) + self._all("methods", methods)
         if id(value) in self._enclosing:
             return self._unknown(value)
         self._enclosing.add(id(value))
@@ -259,7 +269,8 @@ class Captures:
             return f"{fields}{self._all('constants', value.co_consts)}"
         if isinstance(value, np.ndarray):
             self.arrays.append(value)
-            return _array_text(value) if cls is np.ndarray else None
+            text = _array_text(value) if cls is np.ndarray else None
+            return text or self._unknown(snapshot_of(value) or value)
         if not is_library(cls):
             return None
         if isinstance(value, np.generic):
@@ -289,7 +300,8 @@ class Captures:
         if isinstance(owner, ModuleType):
             is_dynamic = type(owner) is not ModuleType or "__getattr__" in vars(owner)
             return self._unknown(owner) if is_dynamic and not is_library(owner) else owner.__name__
-        if _is_kernel(owner):
+        if is_kernel(owner):
+            self.compiled.append(owner.py_func)
             return self._all("kernel", owner._definition())
         if isinstance(owner, DUFunc):
             return self._dispatcher(owner._dispatcher)
@@ -302,6 +314,7 @@ class Captures:
         return f"{names}{describe(owner)}{self._implemented(owner)}"
 
     def _dispatcher(self, compiled: Any) -> str:
+        self.compiled.append(compiled.py_func)
         settings = (dict(compiled.locals), dict(compiled.targetoptions))
         return self._all("dispatcher", (type(compiled), compiled.py_func, *settings))
 
@@ -354,8 +367,17 @@ def _closed_signatures(owner: object) -> list:
     return declared_signatures(owner) if is_closed else []
 
 
-def _is_kernel(value: object) -> bool:
+def is_kernel(value: object) -> bool:
     return is_library(type(value)) and isinstance(getattr(value, "_numba_type_", None), KernelType)
+
+
+def methods_of(value: Any) -> list:
+    """The dispatchers of a jitclass, or of the numba type of its instances."""
+    if not isinstance(value, JitClassType | types.ClassInstanceType):
+        return []
+    made = value.class_type
+    accessors = [each for pair in made.jit_props.values() for each in pair.values()]
+    return [*made.jit_methods.values(), *made.jit_static_methods.values(), *accessors]
 
 
 def has_run_compiled(captures: Captures) -> bool:
@@ -376,7 +398,7 @@ def _is_plain_class(value: object) -> bool:
 
 
 def _attributes(owner: Any) -> Mapping[str, object]:
-    if _is_kernel(owner):
+    if is_kernel(owner):
         return {}
     if not isinstance(owner, type):
         return vars(owner)
@@ -389,7 +411,7 @@ def _array_text(value: np.ndarray | np.generic) -> str | None:
     if value.dtype.hasobject or value.nbytes > _MAX_ARRAY_BYTES:
         return None
     flags = (value.flags.c_contiguous, value.flags.f_contiguous, value.flags.aligned)
-    contents = hashlib.sha256(value.tobytes()).hexdigest()
+    contents = hashlib.sha256(as_captured(value).tobytes()).hexdigest()
     return f"{type(value).__name__}{value.dtype, value.shape, value.strides, flags, contents}"
 
 
@@ -410,6 +432,22 @@ class _Usage:
     line_count: int
 
 
+def _compiled_instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    """Without an `objmode` block's reads of globals, which it makes anew each time that it runs."""
+    bytecode: Any = dis.Bytecode(code)
+    ends = {entry.start: entry.end for entry in bytecode.exception_entries}
+    names_objmode, block_end = False, 0
+    for instruction in bytecode:
+        if instruction.opname == "BEFORE_WITH":
+            if names_objmode:
+                block_end = ends.get(instruction.offset + 2, 0)
+            names_objmode = False
+        elif instruction.opcode in dis.hasname and instruction.argval == "objmode":
+            names_objmode = True
+        if instruction.opname != "LOAD_GLOBAL" or instruction.offset >= block_end:
+            yield instruction
+
+
 @functools.lru_cache(maxsize=1024)
 def _usage(outermost: CodeType) -> _Usage:
     global_names: set[str] = set()
@@ -422,7 +460,7 @@ def _usage(outermost: CodeType) -> _Usage:
         codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
         last_line = max(last_line, *(line or 0 for _, line, _, _ in code.co_positions()))
         arguments: list = []
-        for instruction in dis.get_instructions(code):
+        for instruction in _compiled_instructions(code):
             name = instruction.argval
             if instruction.opname == "IMPORT_NAME":
                 level = arguments[-2]

@@ -8,8 +8,9 @@ from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
-from ..compiler.bindings import Bindings
+from ..compiler.bindings import Bindings, Watcher
 from ..compiler.ledger import device_ledger
+from ..compiler.snapshots import Snapshots
 from ..compiler.target import use_bindings
 from ..errors import CompileError
 from ..lowering.program import Program
@@ -52,21 +53,31 @@ class Versions:
         self._by_key: weakref.WeakValueDictionary[tuple, Version] = weakref.WeakValueDictionary()
         self._recent: list[Version] = []
         self._current = Version(kernel)
-        self.watch = _core.Watch((), ())
-        """While it holds, `current` gives the same."""
-        self.watch.expire()
+        self._snapshots = Snapshots()
+        self._watcher: Any = None
+
+    @property
+    def watch(self) -> _core.Watch:
+        """While it holds, `current` gives what it last gave."""
+        return self._watcher.watch
 
     def current(self) -> Version:
-        if not self.watch.holds():
-            self._follow(Bindings(self._kernel))
+        if not self._watcher or not (self.watch.holds() or self._watcher.outlives_deletions()):
+            with self._snapshots.used():
+                self._follow(Bindings(self._kernel))
         return self._current
 
     def program(self, signature: tuple) -> Program:
         if program := self.current().programs.get(signature):
             return program
-        bindings = Bindings(self._kernel)  # a large array may have changed unseen
-        self._follow(bindings)
-        version, watch = self._current, self.watch
+        with self._snapshots.used():
+            return self._compile(signature)
+
+    def _compile(self, signature: tuple) -> Program:
+        bindings = Bindings(self._kernel)  # what no watch covers, such as a list, may have changed
+        if not self._watcher.outlives_deletions():
+            self._follow(bindings)
+        version, watcher, watch = self._current, self._watcher, self.watch
         if signature in version.programs:
             return version.programs[signature]
         use_bindings(bindings)
@@ -75,7 +86,7 @@ class Versions:
         finally:
             if not (is_certain := watch.holds()):  # another thread has been binding names
                 device_ledger.note(bindings, is_certain=False)
-                watch.expire()
+                watcher.expire()
         program.kernel = version
         if is_certain:
             version.programs[signature] = program
@@ -87,8 +98,10 @@ class Versions:
         return program
 
     def _follow(self, bindings: Bindings) -> None:
-        earlier, self.watch = self.watch, bindings.new_watch()
-        earlier.expire()
+        earlier, self._watcher = self._watcher, Watcher(bindings)
+        if earlier:
+            earlier.expire()
+        self._snapshots.keep_only(bindings.arrays)
         self._current = self._by_key.setdefault(bindings.key, Version(self._kernel))
         others = [version for version in self._recent if version is not self._current]
         self._recent = [self._current, *others][:_KEPT_VERSIONS]

@@ -6,6 +6,7 @@ from . import (  # noqa: F401 (they register)
     keywords,
     launch,
     local_memory,
+    njit_callers,
     parallel,
     ranges,
     releasing,

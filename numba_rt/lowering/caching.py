@@ -13,12 +13,12 @@ from numba.core.caching import NullCache
 from numba.core.cpu import CPUContext
 from numba.core.registry import CPUDispatcher, cpu_target
 
-from ..compiler.captures import Captures
+from ..compiler.captures import Captures, methods_of
 from ..compiler.fingerprint import fingerprint, toolchain_stamp
 from ..compiler.ledger import Ledger
 from ..compiler.neutral import NeutralModule
 from ..types.kernels import description_of, kernel_described
-from .launch_sites import HostValues, KernelSite, ProgramSite, sites
+from .launch_sites import CallSite, HostValues, KernelSite, ProgramSite, sites
 from .program import Program
 
 
@@ -86,6 +86,17 @@ def _restore_program_site(stamp: str | None, description: dict, texts: dict, tok
     return _ProgramGuard(Program(module.name, (), module, cache=True), token)
 
 
+class _CallGuard(CallSite, _Guard):
+    def __reduce__(self) -> tuple:
+        name, digest = self.function.__qualname__, fingerprint(self.function)
+        return _restore_call_site, (name, digest, self.token)
+
+
+def _restore_call_site(name: str, digest: str | None, token: str) -> Any:
+    function = _function_with(name, digest)
+    return sites.get(token) or _CallGuard(function, token)
+
+
 class _SourceGuard(_Guard):
     """Of a function's own fingerprint, which covers its callees' too, and so is not inherited."""
 
@@ -101,17 +112,25 @@ class _SourceGuard(_Guard):
 
 
 def _check_source(name: str, digest: str | None, launches: list[KernelSite]) -> _Guard:
+    return _SourceGuard(_function_with(name, digest), digest, launches)
+
+
+def _function_with(name: str, digest: str | None) -> Any:
     """Which function is being loaded is not known, but numba's own key tells namesakes apart."""
     for reference in list(cpu_target.typing_context._globals):
         known = reference() if isinstance(reference, weakref.ref) else None
         is_namesake = isinstance(known, CPUDispatcher) and known.__qualname__ == name
         if digest and is_namesake and fingerprint(known) == digest:
-            return _SourceGuard(known, digest, launches)
+            return known
     raise _Outdated
 
 
 # An njit function keeps the callees that were compiled for an earlier one.
 _njit_ledger = Ledger()
+
+
+METHODS_VALUES = "_numba_rt_values"
+"""The attribute for what a method of a jitclass was first compiled with."""
 
 
 class _GuardSources(event.Listener):
@@ -124,7 +143,10 @@ class _GuardSources(event.Listener):
         dispatcher = ended.data["dispatcher"]
         if not isinstance(dispatcher, CPUDispatcher):
             return
-        result = dispatcher.overloads.get(tuple(ended.data["args"]))  # None after a failure
+        arguments = tuple(ended.data["args"])
+        result = dispatcher.overloads.get(arguments)  # None after a failure
+        if result and arguments and dispatcher in methods_of(arguments[0]):
+            vars(dispatcher).setdefault(METHODS_VALUES, HostValues(dispatcher))
         if not (guards := _guards_of(result)):
             return
         if not isinstance(result.signature.return_type, types.Generator):  # which may outlive it
@@ -163,6 +185,11 @@ def token_of_launch(context: Any, kernel: object, program: Program) -> str:
     """`kernel` is None for a program that has none."""
     site = _ProgramGuard(program) if kernel is None else _KernelGuard(kernel, program.signature)
     _add_guard(context, site)
+    return site.token
+
+
+def token_of_call(context: Any, function: Any) -> str:
+    _add_guard(context, site := _CallGuard(function))
     return site.token
 
 

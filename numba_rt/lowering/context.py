@@ -476,16 +476,18 @@ class RTContext:
         launch = launcher.prepare(self._context, builder, kernel, argument_types, arguments)
         return self._launch(builder, launch, depevents, ndepevents, wait)
 
-    def _launch(
-        self, builder: Builder, launch: launcher.Launch, events: Value, count: Value, wait: bool
-    ) -> Value | None:
+    def _find_program(self, builder: Builder, token: str) -> Value:
         found = cgutils.add_global_variable(
             builder.module, POINTER, builder.module.get_unique_name(".program")
         )
         found.linkage, found.initializer = "internal", POINTER(None)
-        token = self._context.insert_const_string(builder.module, launch.token)
-        program = self._checked(builder, "program_find", token=token, found=found)
+        text = self._context.insert_const_string(builder.module, token)
+        return self._checked(builder, "program_find", token=text, found=found)
 
+    def _launch(
+        self, builder: Builder, launch: launcher.Launch, events: Value, count: Value, wait: bool
+    ) -> Value | None:
+        program = self._find_program(builder, launch.token)
         room = launcher.MAX_HIDDEN
         codes = [I32(int(code)) for code in launch.codes]
         values = {

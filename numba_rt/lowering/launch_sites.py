@@ -11,8 +11,8 @@ from typing import Any
 from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
-from ..compiler.bindings import Bindings
-from ..compiler.captures import value_now
+from ..compiler.bindings import Bindings, Watcher, is_deleted, state_of
+from ..compiler.captures import Binding, value_now
 from ..errors import BackendError, LaunchError
 from .program import Program
 
@@ -46,22 +46,20 @@ class HostValues:
     def __init__(self, dispatcher: Any) -> None:
         frozen = Bindings(dispatcher, enters_kernels=False)
         self._function, self._names = dispatcher.__name__, frozen.watched_names()
-        self._arrays = [(array, array.tobytes()) for array in frozen.watched_arrays()]
+        self._arrays = [(array, state_of(array)) for array in frozen.watched_arrays()]
+
+    def changes(self, read: Bindings) -> list[str]:
+        """Those of the names and arrays in `read` that have other values now."""
+        names = [f"'{b.name}'" for b in self._names if b.place in read.bindings and _has_changed(b)]
+        return names + [
+            "an array"
+            for array, state in self._arrays
+            if any(array is other for other in read.arrays) and state_of(array) != state
+        ]
 
     def require_agreement(self, kernel: Any) -> None:
         """Else the function might size an array by one value, and the kernel loop by another."""
-        read = Bindings(kernel)
-        changed = [
-            f"'{binding.name}'"
-            for binding in self._names
-            if binding.place in read.bindings and _differ(binding.value, value_now(binding))
-        ]
-        changed += [
-            "an array"
-            for array, contents in self._arrays
-            if any(array is other for other in read.arrays) and array.tobytes() != contents
-        ]
-        if changed:
+        if changed := self.changes(Bindings(kernel)):
             raise LaunchError(
                 f"{self._function} and its kernel {kernel.__name__} both read {changed[0]}, which "
                 f"has changed, and numba keeps the old value in {self._function}: define that "
@@ -69,8 +67,30 @@ class HostValues:
             )
 
 
-def _differ(old: object, new: object) -> bool:
-    return old is not new and Bindings(old).key != Bindings(new).key
+def _has_changed(binding: Binding) -> bool:
+    old, new = binding.value, value_now(binding)
+    return old is not new and not is_deleted(binding) and Bindings(old).key != Bindings(new).key
+
+
+class CallSite(LaunchSite):
+    """Where an njit function calls a dpjit function, whose code of one moment it has linked in."""
+
+    _NO_PROGRAM = 1  # the caller only tells it from NULL
+
+    def __init__(self, function: Any, token: str | None = None) -> None:
+        super().__init__(function.__name__, token)
+        self.function, self._values = function, HostValues(function)
+
+    def update(self) -> None:
+        read = Bindings(self.function, enters_kernels=False)
+        watch = Watcher(read).watch
+        if changed := self._values.changes(read):
+            raise LaunchError(
+                f"{self.function.__name__} reads {changed[0]}, which has changed, and numba keeps "
+                "the old value in the njit function that calls it: define that function again, "
+                "or make it a @dpjit function"
+            )
+        self._point_to(self._NO_PROGRAM, watch)
 
 
 class KernelSite(LaunchSite):

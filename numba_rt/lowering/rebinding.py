@@ -4,6 +4,7 @@ A kernel compiles an `@njit` helper anew from its Python function. Host code mus
 and may not change the user's own dispatcher, so it calls a twin of the helper that follows too.
 """
 
+import contextlib
 import functools
 import operator
 import pickle
@@ -30,16 +31,18 @@ from numba.core.targetconfig import Option
 from numba.np.ufunc.dufunc import DUFunc
 
 from .. import _core
-from ..compiler.bindings import Bindings
+from ..compiler import snapshots
+from ..compiler.bindings import Bindings, Watcher
 from ..compiler.by_value import dumps
-from ..compiler.captures import UNBOUND, Captures, declared_signatures
+from ..compiler.captures import UNBOUND, Captures, declared_signatures, methods_of
 from ..compiler.diagnostics import is_users
 from ..compiler.extensions import extensions, forget_users_subroutines
 from ..compiler.ledger import Ledger, device_ledger
 from ..compiler.provenance import is_library
-from ..compiler.statements import operation_of, value_of
+from ..compiler.statements import all_statements, assignments, names_read, operation_of, value_of
 from ..compiler.target import use_bindings
-from .caching import RUNTIME_GUARD
+from ..errors import CompileError
+from .caching import METHODS_VALUES, RUNTIME_GUARD
 
 _ledger = Ledger()
 # Code that was compiled from these may be running, and numba never frees it.
@@ -56,6 +59,8 @@ class FollowingDispatcher(_core.WatchedCallable, CPUDispatcher):
     ) -> None:
         CPUDispatcher.__init__(self, py_func, locals, targetoptions, _calling_twins(pipeline))
         self._watch: _core.Watch | None = None
+        self._watcher: Any = None
+        self._snapshots = snapshots.Snapshots()
         self._key: tuple = ()
         self._earlier: dict[tuple, list] = {}
         """The compile results for other bindings."""
@@ -66,12 +71,24 @@ class FollowingDispatcher(_core.WatchedCallable, CPUDispatcher):
     def _bindings(self) -> Bindings:
         return Bindings(self.py_func, *self._passed)
 
+    def _using_snapshots(self) -> contextlib.AbstractContextManager:
+        return self._snapshots.used()
+
     @global_compiler_lock
     def _follow_bindings(self) -> Bindings:
-        bindings = self._bindings()
-        if self._compiling_counter:  # it calls itself
+        with self._using_snapshots():
+            bindings = self._bindings()
+            if self._compiling_counter:  # it calls itself
+                return bindings
+            if self._watch and self._watcher.outlives_deletions():
+                self._watch = self._watcher.watch
+            else:
+                self._switch_to(bindings)
             return bindings
-        self._watch, watch = None, bindings.new_watch()
+
+    def _switch_to(self, bindings: Bindings) -> None:
+        self._watch, self._watcher = None, Watcher(bindings)
+        self._snapshots.keep_only(bindings.arrays)
         if bindings.key != self._key:
             if self.overloads:
                 self._earlier[self._key] = list(self.overloads.values())
@@ -86,39 +103,45 @@ class FollowingDispatcher(_core.WatchedCallable, CPUDispatcher):
             self._can_compile = True
             try:
                 for signature in self._declared:
-                    self._compile_with(bindings, watch, signature)
+                    self._compile_with(bindings, signature)
             finally:
                 self._can_compile = False
-        self._watch = watch
-        return bindings
+        self._watch = self._watcher.watch
 
     @global_compiler_lock
     def compile(self, sig: Any) -> Any:
         if self._compiling_counter or (self._is_current() and sig in self.overloads):
             return super().compile(sig)
+        with self._using_snapshots():
+            return self._compile_new(sig)
+
+    def _compile_new(self, sig: Any) -> Any:
         # A caller that is being compiled must find the results that it has been typed with.
         keeps_results = self.typingctx.callstack and self._is_current()
         bindings = self._bindings() if keeps_results else self._follow_bindings()
         arguments, _ = sigutils.normalize_signature(sig)
-        if passed := [a.dispatcher for a in arguments if isinstance(a, types.Dispatcher)]:
+        if passed := _functions_in(arguments):
             self._passed.update(dict.fromkeys(passed))
             bindings = self._bindings()
-            self._key, self._watch = bindings.key, bindings.new_watch()
-        entry_point = self._compile_with(bindings, self._watch, sig)
+            self._key, self._watcher = bindings.key, Watcher(bindings)
+            self._watch = self._watcher.watch
+        entry_point = self._compile_with(bindings, sig)
         if sig not in self._declared:
             self._declared.append(sig)
         return entry_point
 
-    def _compile_with(self, bindings: Bindings, watch: Any, signature: Any) -> Any:
+    def _compile_with(self, bindings: Bindings, signature: Any) -> Any:
+        _refuse_outdated_methods(self, bindings)
+        watcher = self._watcher
         use_bindings(bindings)
         _use_on_host(bindings, self.targetctx)
         try:
             return super().compile(signature)
         finally:
-            if not watch.holds():  # another thread has been binding names
+            if not watcher.watch.holds():  # another thread has been binding names
                 for ledger in (_ledger, device_ledger):
                     ledger.note(bindings, is_certain=False)
-                watch.expire()
+                watcher.expire()
                 self._key = (object(),)
             elif bindings.implementations:  # an extension may have noted something, say in a list
                 self._key = self._bindings().key
@@ -129,10 +152,34 @@ class FollowingDispatcher(_core.WatchedCallable, CPUDispatcher):
     def _is_current(self) -> bool:
         return self._watch is not None and self._watch.holds()
 
-    def get_call_template(self, args: Any, kws: Any) -> Any:
+    def _refresh(self) -> None:
         if not self._is_current():
             self._follow_bindings()
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        self._refresh()
         return super().get_call_template(args, kws)
+
+
+def _functions_in(argument_types: Any) -> list:
+    found = []
+    for type_ in argument_types:
+        if isinstance(type_, types.Dispatcher):
+            found.append(type_.dispatcher)
+        found += _functions_in(type_) if isinstance(type_, types.BaseTuple) else methods_of(type_)
+    return found
+
+
+def _refuse_outdated_methods(function: Any, bindings: Bindings) -> None:
+    """A jitclass's methods belong to its type, so no twin can stand in for one."""
+    for owner in bindings.owners:
+        frozen = vars(owner).get(METHODS_VALUES) if isinstance(owner, CPUDispatcher) else None
+        if frozen and (changed := frozen.changes(bindings)):
+            raise CompileError(
+                f"{function.__name__} uses a jitclass whose method {owner.__qualname__} reads "
+                f"{changed[0]}, which has changed, and numba keeps the old value in the method: "
+                "define the class again, or pass the value as an argument"
+            )
 
 
 @functools.lru_cache(maxsize=256)  # a pool sends its function with every task
@@ -181,38 +228,72 @@ class _CallTwins(FunctionPass):
         state.reload_init.append(RUNTIME_GUARD)  # with which comes a guard of its own source
         function = state.func_ir
         function._definitions = ir_utils.build_definitions(function.blocks)
-        for block in function.blocks.values():
-            for statement in block.find_insts(ir.Assign):
-                callee = _known_value(state, statement.value)
-                if (twin := _following(callee)) is not callee:
-                    statement.value = ir.Global("twin", twin, statement.loc)
+        loads = [(s, known_value(state, s.value)) for s in assignments(function)]
+        # A helper that reads nothing may still be handed one that does.
+        handed_on = _names_not_just_called(function)
+        takes_all = any(s.target.name in handed_on and _has_function(v) for s, v in loads)
+        for statement, value in loads:
+            if (taken := following(value, always=takes_all)) is not value:
+                statement.value = ir.Global("twin", taken, statement.loc)
         function._definitions = ir_utils.build_definitions(function.blocks)
         return True
 
 
-def _known_value(state: Any, value: Any) -> object:
+def _names_not_just_called(function: Any) -> set[str]:
+    names: set[str] = set()
+    for statement in all_statements(function):
+        read, value = names_read(statement), getattr(statement, "value", None)
+        if value is not None and operation_of(value) == "call":
+            read.remove(value.func.name)
+        names.update(read)
+    return names
+
+
+def _has_function(value: Any) -> bool:
+    is_tuple = type(value) is tuple
+    return any(map(_has_function, value)) if is_tuple else isinstance(value, CPUDispatcher)
+
+
+def known_value(state: Any, value: Any) -> object:
     if isinstance(value, ir.Global | ir.FreeVar):
         return value.value
     if isinstance(value, ir.Arg):
-        return getattr(state.args[value.index], "dispatcher", None)
+        type_ = state.args[value.index]
+        if isinstance(type_, types.Omitted):
+            return type_.value if _has_function(type_.value) else None
+        return getattr(type_, "dispatcher", None)
     owner = value_of(state.func_ir, value.value) if operation_of(value) == "getattr" else None
     return vars(owner).get(value.attr) if isinstance(owner, ModuleType) else None
 
 
-def _following(value: Any) -> Any:
-    """What host code takes in place of a helper whose code from numba may be outdated."""
+def following(value: Any, *, always: bool = False) -> Any:
+    """What host code takes in place of a large array, or of a helper that may be outdated."""
     if type(value) is tuple:
-        members = tuple(map(_following, value))
+        members = tuple(following(member, always=always) for member in value)
         return value if all(map(operator.is_, members, value)) else members
     if isinstance(value, DUFunc) and _may_be_outdated(value._dispatcher):
-        signatures = declared_signatures(value._dispatcher) if value._frozen else []
-        return numba.vectorize(signatures, identity=value.identity)(value._dispatcher.py_func)
+        return _twin_ufunc(value)
     is_plain_njit = (
         type(value) is CPUDispatcher
         and value.targetoptions.get("nopython", True)
         and value._compiler.pipeline_class is compiler.Compiler
     )
-    return _twin_of(value) if is_plain_njit and _may_be_outdated(value) else value
+    if is_plain_njit and (is_users(value.py_func) if always else _may_be_outdated(value)):
+        value = _twin_of(value)
+    if isinstance(value, FollowingDispatcher):
+        value._refresh()  # numba reads the overloads of a first-class function unasked
+    return snapshots.as_captured(value)
+
+
+def _twin_ufunc(ufunc: Any) -> Any:
+    """Its function only calls a twin, since numba gives a ufunc no pipeline of ours."""
+    compiled = ufunc._dispatcher
+    twin = Twin(compiled.py_func, compiled.locals, {"nopython": True, "error_model": "numpy"})
+    names = ", ".join(f"x{number}" for number in range(ufunc.nin))
+    function = eval(f"lambda {names}: twin({names})", {"twin": twin, "__name__": __name__})
+    function.__name__ = ufunc.__name__
+    signatures = declared_signatures(compiled) if ufunc._frozen else []
+    return numba.vectorize(signatures, identity=ufunc.identity)(function)
 
 
 def _may_be_outdated(helper: Any) -> bool:
@@ -221,12 +302,12 @@ def _may_be_outdated(helper: Any) -> bool:
         return False
     has_new_code = function.__code__ is not getattr(helper, "__code__", function.__code__)
     read = (binding.value for binding in Captures(function).bindings.values())
-    return has_new_code or not all(map(_is_librarys_name, read))
+    return has_new_code or any(map(is_users_value, read))
 
 
-def _is_librarys_name(value: object) -> bool:
+def is_users_value(value: object) -> bool:
     is_code = isinstance(value, ModuleType) or (callable(value) and not hasattr(value, "py_func"))
-    return value is UNBOUND or (is_code and is_library(value))
+    return value is not UNBOUND and not (is_code and is_library(value))
 
 
 class _TwinTarget(target_extension.CPU):
@@ -249,31 +330,47 @@ class _TwinCache(caching.FunctionCache):
         return *super()._index_key(sig, codegen), "twin"
 
 
-class _Twin(FollowingDispatcher):
+class Twin(FollowingDispatcher):
+    """It sees large arrays as the function does for which it is compiled."""
+
     def __init__(
         self, py_func: Callable, locals: dict | None = None, targetoptions: dict | None = None
     ) -> None:
         super().__init__(py_func, locals, targetoptions, _TwinPipeline)
+        self._has_tables = False
+        self._followed_for: object = None
+
+    def _using_snapshots(self) -> contextlib.AbstractContextManager:
+        return contextlib.nullcontext()
+
+    def _switch_to(self, bindings: Bindings) -> None:
+        self._has_tables = any(a.nbytes > snapshots.MAX_WATCHED_BYTES for a in bindings.arrays)
+        self._followed_for = snapshots.in_use.get() if self._has_tables else None
+        super()._switch_to(bindings)
+
+    def _is_current(self) -> bool:
+        agrees = not self._has_tables or self._followed_for is snapshots.in_use.get()
+        return agrees and super()._is_current()
 
     def enable_caching(self) -> None:
         self._cache = _TwinCache(self.py_func)
 
 
-def _twin_of(helper: Any) -> _Twin:
+def _twin_of(helper: Any) -> Twin:
     twins = vars(helper).setdefault("_numba_rt_twins", {})
-    if _Twin not in twins:
-        twin = twins[_Twin] = _Twin(helper.py_func, helper.locals, dict(helper.targetoptions))
+    if Twin not in twins:
+        twin = twins[Twin] = Twin(helper.py_func, helper.locals, dict(helper.targetoptions))
         if not isinstance(helper._cache, caching.NullCache):
             twin.enable_caching()
         if not helper._can_compile:
             twin._declared, twin._can_compile = declared_signatures(helper), False
-    return twins[_Twin]
+    return twins[Twin]
 
 
 def _jit(**options: Any) -> Callable[[Callable], Any]:
     """Compiles what an `@overload` returns."""
-    return lambda function: _following(numba.jit(**options)(function))
+    return lambda function: following(numba.jit(**options)(function))
 
 
-target_extension.dispatcher_registry[_TwinTarget] = _Twin
+target_extension.dispatcher_registry[_TwinTarget] = Twin
 target_extension.jit_registry[_TwinTarget] = _jit

@@ -372,6 +372,7 @@ def test_first_class_functions_compile_and_follow():
 def test_what_objmode_changes_compiles_nothing():
     notebook = Notebook(
         """
+        __name__ = None  # else numba looks for these names in the real __main__
         history, direct, count = np.zeros(3), np.zeros(3), 0
 
         def make():

@@ -131,7 +131,11 @@ class FollowingDispatcher(_core.WatchedCallable, CPUDispatcher):
         return entry_point
 
     def _compile_with(self, bindings: Bindings, signature: Any) -> Any:
-        _refuse_outdated_methods(self, bindings)
+        # Not for the classes of other signatures' arguments.
+        passed = _functions_in(sigutils.normalize_signature(signature)[0])
+        _refuse_outdated_methods(
+            self, Bindings(self.py_func, *passed) if self._passed else bindings
+        )
         watcher = self._watcher
         use_bindings(bindings)
         _use_on_host(bindings, self.targetctx)

@@ -434,6 +434,25 @@ def test_njit_code_that_has_linked_an_old_dpjit_function_is_refused():
     assert notebook["g"]() == 2
 
 
+def test_a_parallel_loop_does_not_hide_an_old_dpjit_function():
+    notebook = Notebook(
+        """
+        V = 1
+        f = rt.dpjit(lambda: V)
+
+        @numba.njit(parallel=True)
+        def g(x):
+            for i in numba.prange(x.size):
+                x[i] = f()
+            return x.sum()
+        """
+    )
+    assert notebook["g"](np.zeros(8)) == 8
+    notebook.run("V = 2")
+    with pytest.raises(rt.LaunchError, match="reads 'V'"):
+        notebook["g"](np.zeros(8))
+
+
 def test_an_njit_function_that_is_defined_again_gets_no_old_helper():
     function = "f = numba.njit(lambda x: (k[1](x), h() + 10 * x[0])[1])"
     notebook = Notebook("V = 1; h = numba.njit(lambda: V); h()", kernel_of("V"), function)

@@ -29,7 +29,7 @@ class _AgreeWithCallees(rewrites.Rewrite):
         helpers = []
         for statement, value in loads:
             if isinstance(value, FollowingDispatcher) and not isinstance(value, Twin):
-                _check_before(function, statement, value)
+                _check_at_entry(function, value, statement.loc)
             elif any(isinstance(v, CPUDispatcher | DUFunc) for v in _members(value)):
                 helpers.append((statement, value))
         if helpers and (shared := _read_by_kernels(state)):
@@ -52,13 +52,12 @@ def _read_by_kernels(state: Any) -> set:
     return {place for place, binding in read.items() if is_users_value(binding.value)}
 
 
-def _check_before(function: Any, load: ir.Assign, callee: FollowingDispatcher) -> None:
-    block = next(b for b in function.blocks.values() if any(s is load for s in b.body))
-    added = Statements(block.scope, load.loc)
+def _check_at_entry(function: Any, callee: FollowingDispatcher, location: ir.Loc) -> None:
+    """A loop would pay for it in each turn, and a parallel one would drop the exception."""
+    block = function.blocks[min(function.blocks)]
+    added = Statements(block.scope, location)
     added.call(_require_unchanged, [added.named(callee)])
-    position = next(i for i, statement in enumerate(block.body) if statement is load)
-    while isinstance(getattr(block.body[position], "value", None), ir.Arg):
-        position += 1
+    position = sum(isinstance(s.value, ir.Arg) for s in block.find_insts(ir.Assign))
     block.body[position:position] = added
 
 

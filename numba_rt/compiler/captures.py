@@ -25,6 +25,7 @@ from numba.core.typing.typeof import typeof_impl
 from numba.experimental.jitclass.base import JitClassType
 from numba.np.ufunc.dufunc import DUFunc
 
+from .. import config
 from ..kernel_api import LocalAccessor, NdRange
 from ..types.kernels import KernelType
 from .dpnp_functions import equivalent_of
@@ -299,7 +300,8 @@ class Captures:
     def _owner(self, owner: Any) -> str:
         if isinstance(owner, ModuleType):
             is_dynamic = type(owner) is not ModuleType or "__getattr__" in vars(owner)
-            return self._unknown(owner) if is_dynamic and not is_library(owner) else owner.__name__
+            is_settled = is_library(owner) and owner is not config  # which reads the environment
+            return self._unknown(owner) if is_dynamic and not is_settled else owner.__name__
         if is_kernel(owner):
             self.compiled.append(owner.py_func)
             return self._all("kernel", owner._definition())

@@ -189,9 +189,7 @@ def _loop(ufunc: np.ufunc, inputs: list[types.Type], out: types.Array) -> tuple[
 def _choose(ufunc: np.ufunc, inputs: list[Operand], out: Operand) -> Choice:
     given = [operand.type for operand in inputs]
     if any(isinstance(type_, types.BaseTuple) for type_ in given):
-        raise TypingError(
-            "a tuple cannot be an operand beside an array; write a loop"
-        )
+        raise TypingError("a tuple cannot be an operand beside an array; write a loop")
     elements = [type_.dtype if isinstance(type_, types.Array) else type_ for type_ in given]
     if not all(isinstance(element, types.Number | types.Boolean) for element in elements):
         return None

@@ -10,7 +10,7 @@ from kernels import ours
 from timing import alternate
 
 import numba_rt as rt
-from numba_rt.config import host_threads
+from numba_rt.base.settings import host_threads
 
 BEYOND_CACHES = 64  # times the triad's usual size, which makes arrays of 256 MB
 

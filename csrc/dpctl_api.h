@@ -1,5 +1,5 @@
 /* The part of dpctl's C interface that is bound at run time.
- * tests/test_c_interface.py holds it against dpctl's own headers. */
+ * tests/unit/test_c_interface.py holds it against dpctl's own headers. */
 #ifndef RT_DPCTL_API_H
 #define RT_DPCTL_API_H
 

@@ -8,7 +8,7 @@
 /* Of one queue's records. That of a kernel which prints takes a mebibyte. */
 enum { MAX_PENDING_BYTES = 64 << 20 };
 
-typedef struct { /* written by the code of numba_rt/compiler/ir/hidden.py */
+typedef struct { /* written by the code of numba_rt/ir/passes/implicit_arguments.py */
     /* The first exception, and the first missed barrier, which an exception may explain. */
     int32_t codes[2]; /* zero until then */
     int64_t items[2]; /* linear ids */

@@ -135,7 +135,7 @@ static int read_arguments(rt_command *command, launch_storage *storage, numba_rt
     return check_local_memory(&command->launch);
 }
 
-/* Sets *table and kernel->table, if the kernel has one: see numba_rt/compiler/tables.py. */
+/* Sets *table and kernel->table, if the kernel has one: see numba_rt/ir/tables.py. */
 static int find_table(numba_rt_kernel *kernel, numba_rt_queue *queue, const void **table)
 {
     /* The upload is no part of a capture. */

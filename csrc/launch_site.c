@@ -1,6 +1,6 @@
 /* How a launch in compiled host code finds the program that it should run now.
  *
- * The other half is numba_rt/lowering/launch_sites.py.
+ * The other half is numba_rt/njit/launch_sites.py.
  */
 #include "bindings.h"
 

@@ -1,4 +1,4 @@
-/* Python arguments as a kernel's parameters, laid out as numba_rt/compiler/abi.py says. */
+/* Python arguments as a kernel's parameters, laid out as numba_rt/frontend/abi.py says. */
 #include "handles.h"
 
 enum { BOOL = 0, INT64 = 9, UINT64 = 10, FLOAT64 = 12, COMPLEX128 = 15, DTYPES }; /* NumPy's */

@@ -27,7 +27,7 @@ typedef struct {
     const uint64_t *values; /* a narrower value lies in the first bytes of its slot */
 } rt_launch;
 
-/* For a Python kernel's arguments, as in numba_rt/lowering/program.py. */
+/* For a Python kernel's arguments, as in numba_rt/program/program.py. */
 enum { RT_MAX_SLOTS = 247 };
 
 /* NumPy's greatest rank, an item's own bytes, and room for a planner's padding. */
@@ -146,7 +146,7 @@ const rt_backend *rt_sycl_backend(void);
 struct numba_rt_device {
     const rt_backend *backend;
     void *native;
-    PyObject *driver; /* its numba_rt.runtime.driver.Driver */
+    PyObject *driver; /* its numba_rt.backend_api.driver.Driver */
     PyObject *event_class;
     char *name;
     struct rt_memory_pool *pool;
@@ -242,7 +242,7 @@ struct numba_rt_kernel {
 };
 
 struct numba_rt_program {
-    PyObject *owner; /* its numba_rt.lowering.program.Program */
+    PyObject *owner; /* its numba_rt.program.program.Program */
     char *name;
     char **array_names; /* up to a NULL */
     int64_t record_size; /* of its fault record; zero if it takes none */

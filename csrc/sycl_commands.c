@@ -220,7 +220,7 @@ int rt_sycl_prepare_fill(numba_rt_queue *queue, rt_fill *fill)
     return status;
 }
 
-/* The kernel is that of numba_rt/backends/spirv/fill.py. The driver fills the ragged ends. */
+/* The kernel is that of numba_rt/backends/sycl/intel_cpu/fill.py. The driver fills the ragged ends. */
 static bool fill_with_kernel(chain *self, const rt_fill *fill)
 {
     rt_fill head = *fill, tail = *fill;
@@ -254,7 +254,7 @@ enum {
     BLOCK_COLUMNS = 4096,
 };
 
-/* The arguments are those of numba_rt/transfer/strided.py. */
+/* The arguments are those of numba_rt/algorithms/strided_copy.py. */
 static bool copy_with_kernel(void *parts, const rt_plan *plan, char *to, const char *from)
 {
     const rt_axis *axes = plan->copy.axes + plan->loops;

@@ -1,10 +1,10 @@
 /* Tells, in a few comparisons, that the names which compiled code has read are bound as they were.
  *
- * numba_rt/compiler/bindings.py says what to watch, and decides what a change means.
+ * numba_rt/frontend/fingerprint/bindings.py says what to watch, and decides what a change means.
  */
 #include "bindings.h"
 
-/* As in numba_rt/compiler/extensions.py. */
+/* As in numba_rt/frontend/fingerprint/extensions.py. */
 #define UNBOUND Py_NotImplemented
 
 /* A cell's contents, a function's code or defaults, or a dict's version. */

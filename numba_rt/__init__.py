@@ -12,6 +12,9 @@ from numba import prange
 
 from . import _late_names, backends, errors, kernel_api, types  # noqa: F401 (they register)
 from ._core import call_kernel, call_kernel_async
+from .algorithms.streaming import stream_tiles
+from .distributed.all_reduce import all_reduce
+from .distributed.mpi import mpi_buffer
 from .errors import (
     ArgumentError,
     BackendError,
@@ -69,9 +72,11 @@ from .kernels.decorators import device_func, kernel
 from .kernels.inspection import CompiledKernel
 from .kernels.kernel import Kernel
 from .kernels.speed import SourceLine, SpeedReport
-from .lowering.context import RTContext
+from .njit.context import RTContext
 from .offload.dispatcher import dpjit
 from .runtime.array import USMArray
+from .runtime.copy_plan import CopyPlan, plan_copy
+from .runtime.copying import copy, to_device
 from .runtime.creation import (
     asarray,
     empty,
@@ -86,15 +91,10 @@ from .runtime.creation import (
 from .runtime.device import Device, devices
 from .runtime.event import Event
 from .runtime.memory_pool import MemoryPool
+from .runtime.merge_buffer import MergeBuffer
 from .runtime.param import Param
 from .runtime.queue import Queue
 from .runtime.virtual import VirtualDevice
-from .transfer.copy import copy, to_device
-from .transfer.merge import MergeBuffer
-from .transfer.mpi import mpi_buffer
-from .transfer.plan import CopyPlan, plan_copy
-from .transfer.reduce import all_reduce
-from .transfer.streaming import stream_tiles
 
 if _typing.TYPE_CHECKING:
     from .executable.binding import Batch, capture, compile_batch

@@ -5,10 +5,10 @@ import platform
 import sys
 from importlib import metadata
 
-from . import Device, Error, Executable, __version__, config, devices
+from . import Device, Error, Executable, __version__, devices
 from ._demo import demo
-from .compiler import disk_cache
-from .runtime.driver import backends
+from .backend_api.driver import backends
+from .base import disk_cache, settings
 
 
 def _info() -> int:
@@ -31,9 +31,9 @@ def _info() -> int:
 def _cache(clear: bool) -> int:
     if clear:
         print(f"Removed {disk_cache.clear()} entries.")
-    entries, limit = disk_cache.entries(), config.cache_size()
+    entries, limit = disk_cache.entries(), settings.cache_size()
     size = sum(entry.size for entry in entries)
-    print(f"Folder   {config.cache_dir()}")
+    print(f"Folder   {settings.cache_dir()}")
     print(f"Entries  {len(entries)}, {size / 2**20:.2f} MiB")
     print(f"Limit    {limit / 2**20:g} MiB" + " (the cache is off)" * (not limit))
     if clear and entries:

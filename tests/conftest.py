@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import numba_rt as rt
-from numba_rt.backends.spirv.workers import emitter
+from numba_rt.backends.sycl.workers import emitter
 
 SYCL = "opencl:cpu"
 

@@ -1,7 +1,7 @@
-"""The back ends. Each implements the protocols of `runtime.driver`."""
+"""The back ends. Each implements the protocols of `backend_api.driver`."""
 
-from ..runtime.driver import Backend
+from ..backend_api.driver import Backend
 from .host.driver import HostBackend
-from .spirv.driver import SyclBackend
+from .sycl.driver import SyclBackend
 
 BACKENDS: tuple[Backend, ...] = (HostBackend(), SyclBackend())

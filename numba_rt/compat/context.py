@@ -6,8 +6,8 @@ from typing import Any
 
 from numba.core import cgutils
 
-from ..lowering.c_interface import I32, I64S
-from ..lowering.context import BUILD_ARGUMENTS, RELEASE_ARGUMENTS, Builder, RTContext, Value, named
+from ..njit.context import BUILD_ARGUMENTS, RELEASE_ARGUMENTS, Builder, RTContext, Value, named
+from ..program.c_interface import I32, I64S
 
 with contextlib.suppress(ImportError):  # without dpctl, a call fails when it runs
     from .handles import declare_dpctls_functions

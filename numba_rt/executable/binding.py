@@ -11,14 +11,14 @@ from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
-from ..compiler import abi
+from ..backend_api.driver import Driver
 from ..errors import ArgumentError, CaptureError
+from ..frontend import abi
 from ..kernel_api import LocalAccessor, NdRange
 from ..kernels.arguments import queue_of
 from ..kernels.kernel import Kernel
-from ..lowering.c_interface import ArgType
-from ..lowering.program import Program
-from ..runtime.driver import Driver
+from ..program.c_interface import ArgType
+from ..program.program import Program
 from ..runtime.param import Param, refuse_fleeting
 from ..runtime.queue import Queue, choose_queue
 from ..types.arrays import types_of_kinds

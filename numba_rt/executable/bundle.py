@@ -15,12 +15,12 @@ from numba.np.numpy_support import as_dtype, from_dtype
 from numpy.lib import format as npy
 
 from .. import __version__
-from ..compiler.descriptions import checked, fields, one_of
-from ..compiler.fingerprint import toolchain_stamp
-from ..compiler.neutral import NeutralModule
-from ..compiler.parameter_descriptions import describe_dtype, restore_dtype
-from ..lowering.c_interface import ArgType
-from ..lowering.program import Program
+from ..base.json_data import checked, fields, one_of
+from ..frontend.fingerprint.digests import toolchain_stamp
+from ..ir.neutral import NeutralModule
+from ..ir.parameters import describe_dtype, restore_dtype
+from ..program.c_interface import ArgType
+from ..program.program import Program
 from ..runtime.array import USMArray
 from ..runtime.queue import Queue
 from . import manifest

@@ -13,9 +13,10 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from .. import _core, _ranks
+from .. import _core
+from ..base import ranks
 from ..errors import ArgumentError, CaptureError, DeviceError, LaunchError
-from ..lowering.program import Program
+from ..program.program import Program
 from ..runtime.array import USMArray
 from ..runtime.device import Device, numpy_device
 from ..runtime.queue import Queue, as_queue, choose_queue
@@ -349,7 +350,7 @@ class Executable:
         """
         _core.refuse_if_recording("saving an Executable")
         _check_tolerances(rtol, atol)
-        if not any_rank and _ranks.world_rank() != 0:
+        if not any_rank and ranks.world_rank() != 0:
             return False
         with self._lock:
             self._update({})

@@ -5,8 +5,8 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ..compiler.ir import builtins
-from ..compiler.ir.model import Function, Instruction, Value
+from ..ir import builtins
+from ..ir.model import Function, Instruction, Value
 
 ID_QUERIES = ("global_id", "group_id")
 

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..compiler.descriptions import fields
+from ..base.json_data import fields
 from ..errors import BundleError
 
 FORMAT, VERSION = "numba_rt bundle", 1

@@ -10,10 +10,10 @@ from numba.core import types
 from numba.np.numpy_support import as_dtype
 
 from .. import _core
-from ..compiler import abi
 from ..errors import CaptureError
-from ..lowering.c_interface import ArgType
-from ..lowering.program import Program
+from ..frontend import abi
+from ..program.c_interface import ArgType
+from ..program.program import Program
 from ..runtime.array import USMArray
 from ..runtime.layout import address_of
 from ..runtime.param import Param, param_at

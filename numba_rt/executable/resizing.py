@@ -9,7 +9,7 @@ import numpy as np
 from numba.core import types
 
 from ..errors import ArgumentError
-from ..lowering.program import Program
+from ..program.program import Program
 from ..runtime.array import USMArray
 from ..runtime.layout import address_of
 from .parameters import Reference, has_same_layout, may_overlap

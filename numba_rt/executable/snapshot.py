@@ -10,12 +10,12 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from ..errors import BundleError
-from ..lowering.program import Program
+from ..program.program import Program
 from ..runtime.array import USMArray
+from ..runtime.copying import assign, to_device
 from ..runtime.creation import asarray, empty
 from ..runtime.layout import address_of
 from ..runtime.queue import Queue
-from ..transfer.copy import assign, to_device
 from .comparison import Mismatch, Raised, mismatches
 from .parameters import Value, Window, is_typed
 from .regions import Regions

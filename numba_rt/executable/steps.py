@@ -9,16 +9,16 @@ import numpy as np
 from numba.core import types
 
 from .. import _core
-from ..compiler import abi
-from ..compiler.neutral import NeutralModule
+from ..backend_api.driver import Handle
 from ..errors import ArgumentError, CompileError, LaunchError
-from ..lowering.c_interface import ArgType
-from ..lowering.program import Program
+from ..frontend import abi
+from ..ir.neutral import NeutralModule
+from ..program.c_interface import ArgType
+from ..program.program import Program
 from ..runtime.array import USMArray
+from ..runtime.copying import checked_sides
 from ..runtime.creation import asarray
-from ..runtime.driver import Handle
 from ..runtime.queue import Queue
-from ..transfer.copy import checked_sides
 from ..types.tuples import map_members
 from .parameters import Reference, Value
 
@@ -198,6 +198,6 @@ def _with_arrays(type_: types.Type, arrays: Iterator[types.Array]) -> types.Type
 
 
 def _array_slots(array: USMArray, layout: str) -> list[tuple]:
-    """As numba_rt/compiler/abi.py says. A foreign kernel, with no layout, takes the pointer."""
+    """As numba_rt/frontend/abi.py says. A foreign kernel, with no layout, takes the pointer."""
     extents = {"": (), "A": array.shape + array.strides}.get(layout, array.shape)
     return [(ArgType.BUFFER, array), *((ArgType.INT64, np.int64(e).tobytes()) for e in extents)]

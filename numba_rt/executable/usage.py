@@ -12,11 +12,11 @@ from typing import NamedTuple
 from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
-from ..compiler import abi
-from ..compiler.ir import builtins
-from ..compiler.ir.model import Function, Instruction, Value
-from ..compiler.reading import as_model
-from ..lowering.program import Program
+from ..frontend import abi
+from ..ir import builtins
+from ..ir.model import Function, Instruction, Value
+from ..ir.reading import as_model
+from ..program.program import Program
 from .guards import ID_QUERIES, Guards
 
 # A symbol is a parameter's position, or the "id" or the "size" of one dimension of the range.

@@ -22,7 +22,7 @@ from .collectives import (
     shift_group_left,
     shift_group_right,
 )
-from .copies import group_copy
+from .group_copies import group_copy
 from .index_spaces import NdRange, Range
 from .items import Group, Item, NdItem, SubGroup
 from .memory import AddressSpace, LocalAccessor, MemoryOrder, MemoryScope, PrivateArray

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import ArgumentError, BarrierError
-from .copies import check_all_awaited
+from .group_copies import check_all_awaited
 from .index_spaces import NdRange, Range
 from .items import Group, Item, NdItem
 from .memory import LocalAccessor, unset_array

@@ -1,6 +1,6 @@
 """`@kernel`, `@device_func`, launching and inspection."""
 
-from .. import _core, lowering  # noqa: F401 (lowering makes launches callable under njit)
+from .. import _core, njit  # noqa: F401 (njit makes launches callable in compiled code)
 from ..kernel_api import LocalAccessor, NdRange, Range
 
 _core.set_hook("range_class", Range)

@@ -9,10 +9,10 @@ from numba.core import sigutils
 from numba.core.cpu_options import FastMathOptions
 from numba.core.typing.templates import Signature
 
-from .. import config
-from ..compiler import abi
-from ..compiler.options import Options
-from ..compiler.target import DeviceFunction
+from ..base import settings
+from ..frontend import abi
+from ..frontend.options import Options
+from ..frontend.target import DeviceFunction
 from ..runtime.process import make_cpu_context
 from .kernel import Kernel
 
@@ -60,7 +60,7 @@ def kernel(function_or_signature: Any = None, **options: Any) -> Any:
     options = _checked("kernel", options, ("boundscheck", "cache", "fastmath", "wraparound"))
     compiled_with = Options(
         wraparound=bool(options.get("wraparound", True)),
-        boundscheck=bool(options.get("boundscheck")) or config.boundscheck(),
+        boundscheck=bool(options.get("boundscheck")) or settings.boundscheck(),
         fastmath=tuple(sorted(FastMathOptions(options.get("fastmath", False)).flags)),
     )
 

@@ -4,8 +4,8 @@ import functools
 
 from numba.core.compiler_lock import global_compiler_lock
 
-from ..lowering.launch import launcher_ir
-from ..lowering.program import Program
+from ..njit.launch import launcher_ir
+from ..program.program import Program
 from ..runtime.device import Device
 from .speed import SourceLine, SpeedReport
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 from numba.core import types
 
-from ..compiler.target import DeviceFunction
 from ..errors import CompileError
+from ..frontend.target import DeviceFunction
 
 
 def needs_no_item(function: DeviceFunction, item: types.Type, arguments: tuple) -> bool:

@@ -11,18 +11,18 @@ from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
-from ..compiler import abi
-from ..compiler.caching import cached_module
-from ..compiler.fingerprint import fingerprint
-from ..compiler.neutral import NeutralModule
-from ..compiler.options import Options
-from ..compiler.target import DeviceFunction
+from ..backend_api.driver import Code, LaneLayout, backends
 from ..errors import ArgumentError, CompileError
+from ..frontend import abi
+from ..frontend.fingerprint.digests import fingerprint
+from ..frontend.options import Options
+from ..frontend.target import DeviceFunction
+from ..ir.neutral import NeutralModule
 from ..kernel_api import NdRange, Range
-from ..lowering.program import Program
+from ..program.caching import cached_module
+from ..program.program import Program
 from ..runtime.creation import dtype_problem
 from ..runtime.device import Device
-from ..runtime.driver import Code, LaneLayout, backends
 from ..runtime.process import make_cpu_context
 from ..types.arrays import types_of_kinds
 from ..types.kernels import KernelType
@@ -111,7 +111,7 @@ class Kernel(_core.Launcher):
     @global_compiler_lock
     def overloads(self) -> dict[tuple, Any]:
         """numba's compile result for each of `signatures`."""
-        from ..compiler.front_end import lower_kernel
+        from ..frontend.compiling import lower_kernel
 
         return {s: lower_kernel(self._function, self._inner_types(s)) for s in self.signatures}
 
@@ -125,7 +125,7 @@ class Kernel(_core.Launcher):
     @global_compiler_lock
     def inspect_types(self, file: TextIO | None = None, signature: tuple | None = None) -> None:
         """Print the source with the type of every variable, for one signature or for all."""
-        from ..compiler.front_end import annotated_source, lower_kernel
+        from ..frontend.compiling import annotated_source, lower_kernel
 
         programs = map(self._known, list(self._used) if signature is None else [signature])
         texts = [program.module.annotated_source for program in programs]
@@ -155,7 +155,7 @@ class Kernel(_core.Launcher):
         return text(program.code_for(Device(device)._driver))
 
     def _slow_lines(self, signature: tuple, lanes: LaneLayout) -> Any:
-        from ..compiler.slow_lines import find_slow_lines
+        from ..frontend.slow_lines import find_slow_lines
 
         inner = self._inner_types(signature)
         return find_slow_lines(self._function, signature, inner, self._options, lanes)
@@ -217,7 +217,7 @@ class Kernel(_core.Launcher):
     def _compile(self, signature: tuple) -> NeutralModule:
         for backend in backends():
             backend.expect_module()
-        from ..compiler.front_end import compile_kernel
+        from ..frontend.compiling import compile_kernel
 
         inner = self._inner_types(signature)
         try:

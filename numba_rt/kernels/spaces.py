@@ -5,8 +5,8 @@ from typing import Any
 
 from numba.core import types
 
-from ..compiler import abi
 from ..errors import ArgumentError, LaunchError
+from ..frontend import abi
 from ..kernel_api import Item, NdItem, NdRange, Range
 from ..types import ItemType, LocalAccessorType, NdItemType
 

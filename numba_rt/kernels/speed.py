@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..compiler.diagnostics import Site
+from ..frontend.diagnostics import Site
 
 
 @dataclass(frozen=True)

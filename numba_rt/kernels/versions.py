@@ -8,13 +8,13 @@ from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
-from ..compiler.bindings import Bindings, Watcher
-from ..compiler.ledger import device_ledger
-from ..compiler.snapshots import Snapshots
-from ..compiler.target import use_bindings
+from ..backend_api.driver import LaneLayout
 from ..errors import CompileError
-from ..lowering.program import Program
-from ..runtime.driver import LaneLayout
+from ..frontend.fingerprint.bindings import Bindings, Watcher
+from ..frontend.fingerprint.ledger import device_ledger
+from ..frontend.fingerprint.snapshots import Snapshots
+from ..frontend.target import use_bindings
+from ..program.program import Program
 
 _KEPT_VERSIONS = 8
 

@@ -7,8 +7,8 @@ from typing import Any
 from numba.core import types
 from numba.np.numpy_support import from_dtype
 
-from ..compiler.options import Options
-from ..lowering.c_interface import I64
+from ..frontend.options import Options
+from ..program.c_interface import I64
 from .expression_task import ExpressionTask, fold_extents, folded_index
 from .host_loop import HostLoop
 from .launching import GeneratedKernel

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numba.core import errors, types
 
-from ..compiler.statements import names_read, operation_of
-from ..compiler.typing_rules import reason_in
+from ..frontend.statements import names_read, operation_of
+from ..frontend.typing_rules import reason_in
 from ..types.arrays import USMArrayType, is_array
 from .dpnp_objects import CONSTRUCTORS
 

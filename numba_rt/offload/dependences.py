@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba.core import ir, ir_utils
 
-from ..compiler.statements import names_read, operation_of, value_of
+from ..frontend.statements import names_read, operation_of, value_of
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,12 @@ from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.targetconfig import Option
 from numba.core.typing.templates import Signature
 
-from ..compiler.diagnostics import Site, is_users
-from ..compiler.pipeline import KernelPipeline, UserTypeInference
-from ..compiler.python_rules.translation import Translate
-from ..compiler.python_rules.unset_variables import CheckUnsetVariables
-from ..compiler.target import DeviceFunction, KernelTarget, twin_of
-from ..compiler.typing_rules import UserTyping
+from ..frontend.diagnostics import Site, is_users
+from ..frontend.pipeline import KernelPipeline, UserTypeInference
+from ..frontend.python_rules.translation import Translate
+from ..frontend.python_rules.unset_variables import CheckUnsetVariables
+from ..frontend.target import DeviceFunction, KernelTarget, twin_of
+from ..frontend.typing_rules import UserTyping
 from ..types.weak import strengthened
 from .dpnp_names import ReplaceDpnpNames
 

@@ -10,9 +10,9 @@ import numpy as np
 from numba.core import caching, target_extension
 from numba.core.compiler_lock import global_compiler_lock
 
-from .. import config
-from ..compiler.diagnostics import is_users
-from ..lowering.rebinding import FollowingDispatcher
+from ..base import settings
+from ..frontend.diagnostics import is_users
+from ..njit.rebinding import FollowingDispatcher
 from . import dpnp_objects  # noqa: F401 (its attributes of arrays serve under njit too)
 from .declared_calls import DeclaredCalls
 from .numpy_scalars import marked
@@ -34,7 +34,7 @@ class _Cache(caching.FunctionCache):
         self._options = options
 
     def _index_key(self, sig: Any, codegen: Any) -> tuple:
-        checks_bounds = bool(self._options.get("boundscheck")) or config.boundscheck()
+        checks_bounds = bool(self._options.get("boundscheck")) or settings.boundscheck()
         return *super()._index_key(sig, codegen), TARGET_NAME, checks_bounds
 
 

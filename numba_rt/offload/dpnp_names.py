@@ -11,8 +11,8 @@ import numpy as np
 from numba.core import ir, ir_utils
 from numba.core.compiler_machinery import FunctionPass, register_pass
 
-from ..compiler.dpnp_functions import is_former_erf
-from ..compiler.statements import operation_of, value_of
+from ..frontend.dpnp_functions import is_former_erf
+from ..frontend.statements import operation_of, value_of
 from . import dpnp_objects
 from .operations import DPNP_RECIPROCAL, FUNCTION_NAMES, UFUNC_NAMES
 

@@ -10,11 +10,11 @@ from numba.core import cgutils, types
 from numba.core.errors import TypingError
 from numba.extending import intrinsic, overload, overload_attribute
 
-from ..lowering.arrays import fill
-from ..lowering.c_interface import I64
-from ..lowering.context import RTContext
-from ..lowering.creation import element_type
-from ..lowering.handles import queue_of
+from ..njit.arrays import fill
+from ..njit.context import RTContext
+from ..njit.creation import element_type
+from ..njit.handles import queue_of
+from ..program.c_interface import I64
 from ..runtime.array import ArrayClass
 from ..runtime.creation import empty
 from ..runtime.queue import Queue, as_queue

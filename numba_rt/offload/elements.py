@@ -9,7 +9,7 @@ from typing import Any
 from numba.core import cgutils, types
 from numba.extending import intrinsic, register_jitable
 
-from ..compiler.language.arithmetic import NEGATIVE_POWER
+from ..frontend.builtins.arithmetic import NEGATIVE_POWER
 
 
 @register_jitable

@@ -11,12 +11,12 @@ import numpy as np
 from numba.core import cgutils, types
 from numba.np.numpy_support import from_dtype
 
-from ..compiler.diagnostics import Site
-from ..compiler.integer_bounds import require_fit
-from ..compiler.options import Options
-from ..lowering.arrays import held_type
-from ..lowering.c_interface import I64
-from ..lowering.context import RTContext
+from ..frontend.diagnostics import Site
+from ..frontend.integer_bounds import require_fit
+from ..frontend.options import Options
+from ..njit.arrays import held_type
+from ..njit.context import RTContext
+from ..program.c_interface import I64
 from ..types.arrays import USMArrayType, is_array
 from . import elements
 from .dependences import source_name

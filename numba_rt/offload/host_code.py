@@ -15,10 +15,10 @@ import numba
 import numpy as np
 from numba.core import base, callconv, cgutils, compiler, cpu, types
 
-from ..compiler import language, overrides
-from ..compiler.casts import float_to_integer
-from ..compiler.diagnostics import Site
-from ..compiler.options import Options
+from ..frontend import builtins, overrides
+from ..frontend.casts import float_to_integer
+from ..frontend.diagnostics import Site
+from ..frontend.options import Options
 from .device_code import function_of_source
 
 _DIVISIONS = (op.floordiv, op.ifloordiv, op.mod, op.imod, divmod)
@@ -42,7 +42,7 @@ class HostContext(cpu.CPUContext):
         caching: bool = True,
     ) -> Any:
         """What numba keeps serves njit too, so it must not have our rules."""
-        if (impl.__module__ or "").startswith(language.__name__):  # written for a kernel's rules
+        if (impl.__module__ or "").startswith(builtins.__name__):  # written for a kernel's rules
             flags, caching = compiler.Flags(), False
             flags.error_model = "numpy"
         context = with_class(self, cpu.CPUContext) if caching else self

@@ -16,14 +16,14 @@ import numpy as np
 from numba.core import cgutils, types
 from numba.np import arrayobj
 
-from ..compiler.diagnostics import Site, refusal
-from ..compiler.front_end import compile_kernel
-from ..compiler.options import Options
 from ..errors import ArgumentError
-from ..lowering import launcher
-from ..lowering.c_interface import I64
-from ..lowering.context import RTContext
-from ..lowering.program import Program
+from ..frontend.compiling import compile_kernel
+from ..frontend.diagnostics import Site, refusal
+from ..frontend.options import Options
+from ..njit import launcher
+from ..njit.context import RTContext
+from ..program.c_interface import I64
+from ..program.program import Program
 from ..runtime.array import USM_TYPES
 from ..runtime.device import numpy_device
 from ..types import ItemType, USMArrayType

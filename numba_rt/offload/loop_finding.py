@@ -8,7 +8,7 @@ from typing import Any
 from numba import prange
 from numba.core import analysis, ir, ir_utils
 
-from ..compiler.statements import names_read, operation_of, value_of
+from ..frontend.statements import names_read, operation_of, value_of
 from .dependences import Body
 from .launching import MAX_RANK
 

@@ -10,15 +10,15 @@ import numpy as np
 from numba.core import cgutils, types
 from numba.np.numpy_support import as_dtype
 
-from ..compiler import abi
-from ..compiler.diagnostics import Site, refusal
-from ..compiler.integer_bounds import require_fit
-from ..compiler.language.ranges import measure_range
-from ..compiler.options import Options
-from ..compiler.python_rules.exact_integers import as_int64
-from ..compiler.python_rules.integer_typing import IntegerTyping, is_negative_literal, is_uint64
 from ..errors import CompileError
-from ..lowering.c_interface import I64
+from ..frontend import abi
+from ..frontend.builtins.ranges import measure_range
+from ..frontend.diagnostics import Site, refusal
+from ..frontend.integer_bounds import require_fit
+from ..frontend.options import Options
+from ..frontend.python_rules.exact_integers import as_int64
+from ..frontend.python_rules.integer_typing import IntegerTyping, is_negative_literal, is_uint64
+from ..program.c_interface import I64
 from ..types.weak import strengthened
 from .dependences import Reduction, source_name
 from .device_code import LoopFunction

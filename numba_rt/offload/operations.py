@@ -15,8 +15,8 @@ from numba.core.errors import TypingError
 from numba.core.utils import OPERATORS_TO_BUILTINS
 from numba.np.numpy_support import as_dtype, from_dtype
 
-from ..compiler.statements import operation_of
-from ..lowering.creation import element_type
+from ..frontend.statements import operation_of
+from ..njit.creation import element_type
 from ..types.arrays import USMArrayType, is_array
 from .complaints import MASKS
 from .dependences import constant_of

@@ -27,14 +27,14 @@ from numba.core.errors import (
 )
 from numba.core.targetconfig import Option
 
-from .. import config
-from ..compiler.diagnostics import Site, condensed, refusal
-from ..compiler.options import Options
-from ..compiler.python_rules.integer_typing import IntegerTyping, standing_in
-from ..compiler.python_rules.mixed_integers import infer_exactly
-from ..compiler.python_rules.passes import add_python_rules
-from ..compiler.statements import Statements, names_read
+from ..base import settings
 from ..errors import CompileError, Error
+from ..frontend.diagnostics import Site, condensed, refusal
+from ..frontend.options import Options
+from ..frontend.python_rules.integer_typing import IntegerTyping, standing_in
+from ..frontend.python_rules.mixed_integers import infer_exactly
+from ..frontend.python_rules.passes import add_python_rules
+from ..frontend.statements import Statements, names_read
 from ..types import USMArrayType
 from .dispatcher import DpjitTarget
 from .dpnp_names import ReplaceDpnpNames
@@ -80,7 +80,7 @@ def _reasons(state: Any) -> dict[int, str]:
 def _options(flags: Any) -> Options:
     return Options(
         wraparound=True,
-        boundscheck=bool(flags.boundscheck) or config.boundscheck(),
+        boundscheck=bool(flags.boundscheck) or settings.boundscheck(),
         fastmath=tuple(sorted(flags.fastmath.flags)) if flags.fastmath else (),
     )
 

@@ -14,7 +14,7 @@ from numba import typeof
 from numba.core import ir, ir_utils, types
 from numba.np.numpy_support import as_dtype
 
-from ..compiler.statements import operation_of, value_of
+from ..frontend.statements import operation_of, value_of
 from ..types.arrays import is_array
 from .dependences import MEASURES, gives_python_number
 from .numpy_scalars import PYTHON_NUMBERS, MarkedType, marked, unmarked

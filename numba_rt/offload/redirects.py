@@ -10,8 +10,8 @@ import numpy as np
 from numba.core import ir, ir_utils, types
 from numba.core.errors import TypingError
 
-from ..compiler.diagnostics import is_users
-from ..compiler.statements import Statements, operation_of
+from ..frontend.diagnostics import is_users
+from ..frontend.statements import Statements, operation_of
 from ..types.arrays import is_array
 from .dispatcher import DpjitFunction, dpjit
 from .numpy_scalars import with_marks

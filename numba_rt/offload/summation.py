@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from numba.core import types
 
-from ..compiler.options import Options
+from ..frontend.options import Options
 
 _BLOCK_SIZE = 16  # so many terms in a row lose next to nothing
 _FAST = ("afn", "arcp", "contract", "ninf", "nnan", "nsz")

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from numba.core import cgutils, types
 
-from ..lowering.c_interface import I64
+from ..program.c_interface import I64
 
 
 def every(builder: Any, conditions: Iterable) -> Any:

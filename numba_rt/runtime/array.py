@@ -12,11 +12,11 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from .. import _core
+from ..backend_api.driver import Consumer
 from ..errors import BackendError
 from . import dlpack
 from .computing import NUMPY_ATTRIBUTES, no_computing, refusing_operators
 from .device import Device
-from .driver import Consumer
 from .layout import Layout, address_of, basic_index, numpy_view, order_of
 from .queue import Queue, as_queue, numpy_queue
 
@@ -107,7 +107,7 @@ class USMArray(_core.Array):
 
     def __setitem__(self, key: Any, value: Any) -> None:
         """Copy an array, a nested list or a number into a view, and wait."""
-        from ..transfer.copy import assign  # it sits above the runtime
+        from .copying import assign  # it sits above the runtime
 
         assign(self[key], value)
 

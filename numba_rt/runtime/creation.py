@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import _core
+from ..backend_api.driver import first_answer
 from ..errors import ArgumentError
 from . import dlpack
 from .array import USMArray, allocate, lender_of
-from .driver import first_answer
 from .layout import address_of, numpy_view, order_of
 from .queue import choose_queue, shared_queue
 

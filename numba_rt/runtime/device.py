@@ -7,9 +7,9 @@ import string
 from collections.abc import Callable
 from typing import Any, Self
 
-from .. import _ranks, config
+from ..backend_api.driver import Driver, backends
+from ..base import ranks, settings
 from ..errors import DeviceError
-from .driver import Driver, backends
 from .memory_pool import MemoryPool
 
 
@@ -32,7 +32,7 @@ class Device:
             return selector
         if selector is not None:
             return cls._of(_select(selector, "no device matches"))
-        setting = config.default_device()
+        setting = settings.default_device()
         if setting is not None:
             return cls._of(_select(setting, "no device matches NUMBA_RT_DEVICE ="))
         return cls._of(_preferred())
@@ -112,7 +112,7 @@ def _for_this_rank(first: Driver, drivers: Callable[[], list[Driver]]) -> Driver
 @functools.cache
 def _local_rank() -> int:
     """Kept, since any allocation may select a device."""
-    return _ranks.placement().local_rank
+    return ranks.placement().local_rank
 
 
 def _select(selector: object, complaint: str) -> Driver:

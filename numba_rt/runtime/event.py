@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any, NoReturn
 
 from .. import _core
+from ..backend_api.driver import Handle, first_answer
 from ..errors import ArgumentError, LaunchError
-from .driver import Handle, first_answer
 
 
 class Event:

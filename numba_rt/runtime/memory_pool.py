@@ -4,8 +4,9 @@ import operator
 import sys
 from typing import NamedTuple
 
-from .. import _cgroups, _core
-from .driver import Handle
+from .. import _core
+from ..backend_api.driver import Handle
+from ..base import cgroups
 
 # By default idle blocks hold at most a device's memory divided by this.
 POOL_SHARE = 8
@@ -13,7 +14,7 @@ POOL_SHARE = 8
 
 def default_limit(memory: int, *, is_hosts: bool) -> int:
     """For a device with so many bytes. Of the host's memory, the process may be allowed less."""
-    return int(min(memory, _cgroups.memory_limit()) if is_hosts else memory) // POOL_SHARE
+    return int(min(memory, cgroups.memory_limit()) if is_hosts else memory) // POOL_SHARE
 
 
 class PoolStatistics(NamedTuple):

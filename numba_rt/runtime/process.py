@@ -10,7 +10,8 @@ from llvmlite.binding import ffi
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
-from .. import _core, _interrupts, _late_imports
+from .. import _core
+from ..base import interrupts, late_imports
 
 
 def process_lock() -> Any:
@@ -22,7 +23,7 @@ def process_lock() -> Any:
 
 def make_cpu_context() -> None:
     """Call this ahead of the compiler's lock, which numba takes inside another to make it."""
-    with _interrupts.held():
+    with interrupts.held():
         cpu_target.target_context  # noqa: B018 (a cached property)
 
 
@@ -49,7 +50,7 @@ def _add_finaliser(_: object = None) -> None:
 # would lack the pending commands' results, and its first compilation would wait for ever. For that
 # reason too, our late imports are made under the compiler's lock. The last of these runs first.
 _hold_across_forks(ffi.lib._lock._lock)
-_hold_across_forks(_late_imports.lock)
+_hold_across_forks(late_imports.lock)
 os.register_at_fork(before=_core.prepare_fork)
 _hold_across_forks(global_compiler_lock)
 os.register_at_fork(before=make_cpu_context)

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from .. import _core
+from ..backend_api.driver import Consumer, Handle, Native, first_answer
 from ..errors import DeviceError
 from .device import Device, numpy_device
-from .driver import Consumer, Handle, Native, first_answer
 from .process import process_lock
 
 _default_queues: dict[Device, Queue] = {}

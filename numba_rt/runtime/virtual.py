@@ -31,7 +31,7 @@ class VirtualDevice(Queue):
     @property
     def merge_buffer(self) -> Any:
         """Its `MergeBuffer`, into which other devices' arrays are sent."""
-        from ..transfer.merge import merge_buffer_of  # it sits above the runtime
+        from .merge_buffer import merge_buffer_of  # it sits above the runtime
 
         return merge_buffer_of(self)
 

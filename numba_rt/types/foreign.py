@@ -6,8 +6,8 @@ from typing import Any
 from numba.core import types
 from numba.extending import typeof_impl
 
+from ..backend_api.driver import first_answer
 from ..runtime.creation import asarray
-from ..runtime.driver import first_answer
 from .handles import device_type, event_type, queue_type
 
 _HANDLE_TYPES = {"queue": queue_type, "device": device_type, "event": event_type}

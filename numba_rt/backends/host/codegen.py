@@ -5,26 +5,25 @@ from typing import Any
 
 from numba.core.compiler_lock import global_compiler_lock
 
-from ...compiler import llvm
-from ...compiler.ir import builtins
-from ...compiler.ir.builder import rewrite
-from ...compiler.ir.cfg import ControlFlow, unify_returns
-from ...compiler.ir.model import Function, Instruction, Module, Value, declaration, i64
-from ...compiler.ir.tokens import size_of
-from ...compiler.neutral import NeutralModule
-from ...compiler.reading import LOOP_FORMS, for_back_end
-from ...runtime.driver import Code
-from .bypass import Bypass
-from .copies import choose_copiers
+from ...backend_api.driver import Code
+from ...ir import builtins, llvm
+from ...ir.analysis.cfg import ControlFlow, unify_returns
+from ...ir.builder import rewrite
+from ...ir.model import Function, Instruction, Module, Value, declaration, i64
+from ...ir.neutral import NeutralModule
+from ...ir.reading import LOOP_FORMS, for_back_end
+from ...ir.tokens import size_of
 from .entry import descriptor, type_code
 from .extents import Extents
-from .groups import GroupEntry
 from .machine import code_of, host_cpu
-from .own_memory import Copies, find_accumulators, unlock_local_atomics
-from .phases import Phases
-from .planning import Plan, plan_phases, plan_range
-from .ranges import RangeEntry
-from .rows import Rows
+from .nontemporal_stores import Bypass
+from .privatise_atomics import Copies, find_accumulators, unlock_local_atomics
+from .range_entry import RangeEntry
+from .vectorise.gangs import Rows
+from .vectorise.planning import Plan, plan_phases, plan_range
+from .vectorise.tile_copies import choose_copiers
+from .workgroup.group_entry import GroupEntry
+from .workgroup.phases import Phases
 
 _CALL_COST = 20
 _KINDS_OF_ROW = 3  # wide, narrow and partial ones are inlined side by side

@@ -10,16 +10,17 @@ from collections.abc import Mapping
 import llvmlite.binding as llvm
 from numba.core.compiler_lock import global_compiler_lock
 
-from ... import _core, config
-from ...compiler.neutral import NeutralModule
+from ... import _core
+from ...backend_api.driver import Code, Driver, LaneLayout, Native, OpenQueue
+from ...base import settings
 from ...errors import BackendError
+from ...ir.neutral import NeutralModule
 from ...runtime import dlpack
-from ...runtime.driver import Code, Driver, LaneLayout, Native, OpenQueue
 from ...runtime.event import Event
 from ...runtime.memory_pool import default_limit
 from ...runtime.process import process_lock
 from .machine import code_of, host_cpu
-from .vector_math import library_symbols
+from .vectorise.vector_math import library_symbols
 
 
 class _Trackers(list):
@@ -59,7 +60,7 @@ class HostDriver:
     host_readable = frozenset(("device", "shared", "host"))
 
     def __init__(self) -> None:
-        threads, cpu = config.host_threads(), host_cpu()
+        threads, cpu = settings.host_threads(), host_cpu()
         self.compute_units = threads
         self.description = f"{cpu.name}, {threads} threads, {cpu.vector_bits}-bit vectors"
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

@@ -2,9 +2,9 @@
 
 import functools
 
-from ...compiler.ir.builder import Builder
-from ...compiler.ir.builtins import ID_LIMIT
-from ...compiler.ir.model import Function, Instruction, Value, i64
+from ...ir.builder import Builder
+from ...ir.builtins import ID_LIMIT
+from ...ir.model import Function, Instruction, Value, i64
 
 _VALUES, _SPACE, FRAME = (Value("ptr", f"%{name}") for name in ("values", "space", "frame"))
 BEGIN, END = Value("i64", "%begin"), Value("i64", "%end")

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from numba.core import types
 from numba.np.numpy_support import as_dtype
 
-from ...compiler.abi import Parameter
-from ...compiler.ir.builder import Builder
-from ...compiler.ir.model import Value, i64
+from ...frontend.abi import Parameter
+from ...ir.builder import Builder
+from ...ir.model import Value, i64
 
 
 def itemsize(array: types.Array) -> int:

@@ -8,8 +8,8 @@ from typing import Any
 import llvmlite.binding as llvm
 from numba.core.compiler_lock import global_compiler_lock
 
-from ... import config
-from ...runtime.driver import Code
+from ...backend_api.driver import Code
+from ...base import settings
 
 _LEVEL_BITS = {"x86-64": 128, "x86-64-v2": 128, "x86-64-v3": 256, "x86-64-v4": 512}
 
@@ -37,7 +37,7 @@ class Cpu:
 def host_cpu() -> Cpu:
     features = llvm.get_host_cpu_features()
     bits = 512 if features.get("avx512vl") else 256 if features.get("avx2") else 128
-    level = config.host_cpu()
+    level = settings.host_cpu()
     if level is None:
         return Cpu(llvm.get_host_cpu_name(), features.flatten(), bits)
     usable = [

@@ -1,0 +1,1 @@
+"""What a back end provides, and how one is found."""

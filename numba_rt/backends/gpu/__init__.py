@@ -1,0 +1,1 @@
+"""What any GPU needs: address spaces, missing features and group copies."""

@@ -1,0 +1,174 @@
+"""Atomics that need no lock, because one thread has the memory to itself.
+
+Local memory is like that. So is a thread's own copy of an array that a kernel only accumulates
+into, such as a histogram; the copy is merged into the array after the thread's span of work.
+"""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from numba.core import types
+
+from ...frontend.abi import Parameter
+from ...frontend.copy_checks import memories_of
+from ...ir import builtins
+from ...ir.builder import Builder, rewrite
+from ...ir.model import Function, Instruction, Value, i64
+from ...ir.tokens import size_of
+from .extents import Extents, itemsize
+from .vectorise.atomic_updates import MERGERS
+from .vectorise.sub_groups import identity
+
+_MAX_COPY_BYTES = 4 << 20
+_NULL = Value("ptr", "null")
+_RELAXED = " monotonic"
+
+
+@dataclass(frozen=True)
+class Accumulator:
+    position: int
+    """Of the array's pointer, among the parameters."""
+    operation: str
+    """Of the atomicrmw that merges."""
+    type: str
+
+
+def _own_update(builder: Builder, update: Instruction) -> Value:
+    name = f"{builtins.OWN_UPDATE}{update.detail}.{update.type}"
+    return builder.call(name, update.type, *update.operands)
+
+
+def unlock_local_atomics(function: Function) -> None:
+    definitions = function.definitions()
+
+    def unlock(builder: Builder, update: Instruction) -> Value | None:
+        if update.opcode != "atomicrmw":
+            return None
+        is_local = memories_of(update.operands[0], definitions) == {"local"}
+        return _own_update(builder, update) if is_local else None
+
+    rewrite(function, unlock)
+
+
+def _may_synchronise(instruction: Instruction) -> bool:
+    """Whether another thread could tell by it that an earlier update has not arrived."""
+    if instruction.opcode == "fence" or "atomic" in instruction.flags:
+        return True
+    is_atomic = instruction.opcode in ("atomicrmw", "cmpxchg")
+    return is_atomic and any(order in instruction.suffix for order in ("acq", "release", "seq_cst"))
+
+
+def _only_updates(pointer: Value, users: dict[Value, list[Instruction]]) -> list[Instruction]:
+    """The updates through a pointer, if it has no other use and nothing reads their results."""
+    updates, derived, merges, pending = [], {pointer}, [], [pointer]
+    while pending:
+        for user in users.get(pending.pop(), ()):
+            if user.opcode == "atomicrmw" and user.result not in users:
+                updates.append(user)
+            elif user.opcode not in ("getelementptr", "phi", "select"):
+                return []
+            elif user.result and user.result not in derived:
+                derived.add(user.result)
+                pending.append(user.result)
+                merges.append(user)
+    sources = {v for user in merges for v in user.operands if v.type == "ptr"}
+    return updates if sources <= derived else []
+
+
+def find_accumulators(function: Function, parameters: Sequence[Parameter]) -> list[Accumulator]:
+    """The function gets a last parameter for each, which says whether its array is a copy."""
+    if any(map(_may_synchronise, function.instructions())):
+        return []
+    users: dict[Value, list[Instruction]] = {}
+    for instruction in function.instructions():
+        for operand in instruction.operands:
+            users.setdefault(operand, []).append(instruction)
+
+    found = []
+    flags: dict[Instruction, Value] = {}
+    for position, parameter in enumerate(parameters):
+        if not isinstance(parameter.type, types.Array) or parameter.type.layout == "A":
+            continue
+        updates = _only_updates(function.parameters[position], users)
+        kinds = {(update.detail.replace("sub", "add"), update.type) for update in updates}
+        if len(kinds) != 1:
+            continue
+        operation, type_ = kinds.pop()
+        # Not a field of a record, nor a view as another type.
+        if operation in MERGERS and size_of(type_) == itemsize(parameter.type):
+            found.append(Accumulator(position, operation, type_))
+            function.parameters.append(Value("i1", f"%is_copy.{position}"))
+            flags |= dict.fromkeys(updates, function.parameters[-1])
+
+    def unlock_if_copy(builder: Builder, update: Instruction) -> bool | None:
+        if update not in flags:
+            return None
+
+        def locked() -> None:
+            builder.block.instructions.append(update)
+
+        def unlocked() -> None:
+            _own_update(builder, update)
+
+        builder.choose(flags[update], unlocked, locked)
+        return True
+
+    rewrite(function, unlock_if_copy)
+    return found
+
+
+class Copies:
+    """The entry point's part. `arguments` are those that the launch passed."""
+
+    def __init__(self, builder: Builder, extents: Extents, arguments: list[Value]) -> None:
+        self._builder, self._extents, self._arguments = builder, extents, arguments
+
+    @contextlib.contextmanager
+    def in_place_of(self, accumulators: list[Accumulator], work: Value) -> Iterator[list[Value]]:
+        """Gives the kernel's arguments. A copy pays only if it has fewer than `work` elements."""
+        builder, arguments, copies = self._builder, list(self._arguments), []
+        for accumulator in accumulators:
+            copies.append(copy := self._allocate(accumulator, work))
+            arguments.append(is_copy := builder.compare("ne", copy, _NULL))
+            at = accumulator.position
+            arguments[at] = builder.select(is_copy, copy, arguments[at])
+            with builder.if_then(is_copy), self._each_offset(accumulator) as offset:
+                builder.store(_nothing(accumulator), builder.offset(copy, offset))
+        yield arguments
+        for accumulator, copy in zip(accumulators, copies, strict=True):
+            with builder.if_then(builder.compare("ne", copy, _NULL)):
+                self._merge(accumulator, copy)
+                builder.call("free", "void", copy)
+
+    def _allocate(self, accumulator: Accumulator, work: Value) -> Value:
+        """Null if the array is too large, or another argument overlaps it."""
+        builder, size = self._builder, self._extents.size(accumulator.position)
+        elements = builder.binary("udiv", size, i64(size_of(accumulator.type)))
+        pays = builder.binary(
+            "and",
+            builder.compare("ule", elements, work),
+            builder.compare("ule", size, i64(_MAX_COPY_BYTES)),
+        )
+        pays = builder.binary("and", pays, self._extents.is_alone(accumulator.position))
+        return builder.either(pays, lambda: builder.call("malloc", "ptr", size), lambda: _NULL)
+
+    def _each_offset(self, accumulator: Accumulator) -> contextlib.AbstractContextManager[Value]:
+        size = self._extents.size(accumulator.position)
+        return self._builder.for_range(i64(0), size, size_of(accumulator.type))
+
+    def _merge(self, accumulator: Accumulator, copy: Value) -> None:
+        builder, type_ = self._builder, accumulator.type
+        bits = f"i{8 * size_of(type_)}"
+        with self._each_offset(accumulator) as offset:
+            value = builder.load(type_, builder.offset(copy, offset))
+            both = (builder.emit("bitcast", bits, v) for v in (value, _nothing(accumulator)))
+            with builder.if_then(builder.compare("ne", *both)):
+                target = builder.offset(self._arguments[accumulator.position], offset)
+                builder.emit(
+                    "atomicrmw", type_, target, value, detail=accumulator.operation, suffix=_RELAXED
+                )
+
+
+def _nothing(accumulator: Accumulator) -> Value:
+    return identity(MERGERS[accumulator.operation], accumulator.type)

@@ -1,0 +1,174 @@
+"""Rough costs of one work-item, as a lane of a row and as scalar code. The unit is one simple
+instruction. Only the comparison matters, and only where one side wins clearly."""
+
+from collections.abc import Iterator
+
+from ....ir import builtins
+from ....ir.analysis.cfg import ControlFlow, Loop
+from ....ir.analysis.divergence import (
+    UNIFORM,
+    Divergence,
+    Shape,
+    Spread,
+    acts_for_each_lane,
+    is_dense,
+    is_linear,
+    query_seeds,
+)
+from ....ir.analysis.stride_speculation import Outlook
+from ....ir.model import DIVISIONS, Function, Instruction, Value
+from ....ir.tokens import size_of
+from .memory import MAX_SKIP
+from .vector_math import has_vector_math
+from .widen import is_vector_intrinsic
+
+_TRIPS = 16  # of a loop
+_FREE = frozenset(("phi", "getelementptr", "freeze", "trunc", "sext", "zext", "bitcast", "ret"))
+_CALL, _SLOW_ARITHMETIC = 50, 12
+# For each lane: a scalar load and an insertion, a gather's share, and a turn on its own.
+_STRIDED, _GATHERED, _ALONE = 3, 8, 3
+_SLICE = 0.5
+# A loop that adds floats in order waits this long in each round.
+_SUM_LATENCY = 10
+_IDLE_LANES = 2  # the factor in a loop that lanes leave at different times
+_STREAMING = 8  # the gain in a loop that LLVM vectorises
+
+
+def accessed(instruction: Instruction) -> tuple[Value, int] | None:
+    """The pointer and the size of a plain load or store."""
+    if instruction.opcode not in ("load", "store") or acts_for_each_lane(instruction):
+        return None
+    element = instruction.result or instruction.operands[0]
+    return instruction.operands[-1], size_of(element.type)
+
+
+class Lanes:
+    """A work-item's function, seen with lanes along one dimension."""
+
+    def __init__(self, function: Function, flow: ControlFlow, dimension: int, width: int) -> None:
+        self.function, self.flow, self.dimension, self.width = function, flow, dimension, width
+        self._definitions = function.definitions()
+        rising = builtins.rising_queries(dimension)
+        self.divergence = Divergence(function, flow, query_seeds(function, rising))
+        self.shape = Outlook(function, self.divergence, width).shape
+        """A value's shape in most rows."""
+
+    def accesses(self) -> Iterator[tuple[str, Instruction, Shape, int]]:
+        """The block, the instruction, the shape of its pointer and its size."""
+        for label, block in self.function.blocks.items():
+            for instruction in block.instructions:
+                if access := accessed(instruction):
+                    yield label, instruction, self.shape(access[0]), access[1]
+
+    def cost(self) -> float:
+        total = 0.0
+        for label, block in self.function.blocks.items():
+            loops = enclosing_loops(self.flow, label)
+            is_masked = any(loop.header in self.divergence.loops for loop in loops)
+            own = sum(self._cost(instruction, is_masked) for instruction in block.instructions)
+            total += own * _TRIPS ** len(loops) * (_IDLE_LANES if is_masked else 1)
+        return total
+
+    def _cost(self, instruction: Instruction, is_masked: bool) -> float:
+        shared = _scalar_cost(instruction) / self.width
+        if builtins.query_of(instruction):
+            return 0
+        if acts_for_each_lane(instruction):
+            is_merged = self.shape(next(iter(instruction.operands), _NOTHING)) == UNIFORM
+            return 1 if is_merged else _scalar_cost(instruction) + _ALONE
+        if access := accessed(instruction):
+            return self._access_cost(instruction, *access, is_masked)
+        if instruction.result is None or is_linear(self.shape(instruction.result)):
+            return shared
+        name = builtins.math_function(instruction)
+        has_vector_form = is_vector_intrinsic(instruction) or has_vector_math(
+            name, instruction.type
+        )
+        if instruction.opcode in DIVISIONS or (name and not has_vector_form):
+            return _scalar_cost(instruction) + _ALONE
+        return 2 * shared * (2 if instruction.type in ("i64", "double") else 1)
+
+    def _access_cost(
+        self, instruction: Instruction, pointer: Value, size: int, is_masked: bool
+    ) -> float:
+        shape = self.shape(pointer)
+        if is_dense(shape, size) or (shape is Spread.IRREGULAR and not is_masked):
+            return 3 / self.width if is_linear(shape) else _GATHERED / 2
+        if is_masked or not is_linear(shape):
+            return _GATHERED
+        if shape is Spread.LINEAR and self._follows_array_stride(pointer):
+            return _SLICE
+        is_load = instruction.opcode == "load"
+        if is_load and shape in range(size, MAX_SKIP * size + 1, size):
+            return 3 * MAX_SKIP / self.width
+        return _STRIDED if is_load else 2 * _STRIDED
+
+    def _follows_array_stride(self, pointer: Value) -> bool:
+        """Whether the lanes move by a stride that the launch passes, which is mostly an element."""
+        pending, seen = [pointer], set()
+        while pending:
+            if (value := pending.pop()) in self._definitions and value not in seen:
+                seen.add(value)
+                pending += self._definitions[value].operands if self.shape(value) else []
+            elif ".strides." in value.ref:
+                return True
+        return False
+
+
+_NOTHING = Value("i1", "false")
+
+
+def enclosing_loops(flow: ControlFlow, label: str) -> list[Loop]:
+    return [loop for loop in flow.loops.values() if label in loop.body]
+
+
+def _scalar_cost(instruction: Instruction) -> float:
+    name = builtins.math_function(instruction)
+    if instruction.opcode in _FREE or builtins.query_of(instruction):
+        return 0
+    if instruction.opcode in DIVISIONS | {"fdiv"} or name == "sqrt":
+        return _SLOW_ARITHMETIC
+    if name and name.endswith(".sat"):
+        return 5
+    return _CALL if name and not is_vector_intrinsic(instruction) else 1
+
+
+def _sums_floats_in_order(function: Function, loop: Loop) -> bool:
+    carried = {p.result for p in function.blocks[loop.header].phis if p.type in ("float", "double")}
+    users = (i for label in loop.body for i in function.blocks[label].instructions)
+    return any(
+        carried.intersection(user.operands) and not {"reassoc", "fast"}.intersection(user.flags)
+        for user in users
+    )
+
+
+def streams(function: Function, flow: ControlFlow, loop: Loop) -> bool:
+    """Whether it is a simple loop along memory, which LLVM's vectoriser will take."""
+    instructions = function.blocks[loop.header].instructions
+    if len(loop.body) > 1 or _sums_floats_in_order(function, loop):
+        return False
+    if any(acts_for_each_lane(i) or _scalar_cost(i) >= _CALL for i in instructions):
+        return False
+    increments = {i.result: i.operands for i in instructions if i.opcode == "add"}
+    seeds = query_seeds(function, [])
+    for phi in function.blocks[loop.header].phis:
+        assert phi.result
+        following = phi.operands[phi.labels.index(loop.header)]
+        is_counter = increments.get(following) == [phi.result, Value(phi.type, "1")]
+        seeds[phi.result] = 1 if is_counter else Spread.SCATTERED
+    shape = Divergence(function, flow, seeds).shape
+    accesses = [access for i in instructions if (access := accessed(i))]
+    return bool(accesses) and all(is_dense(shape(pointer), size) for pointer, size in accesses)
+
+
+def scalar_cost(function: Function, flow: ControlFlow) -> float:
+    total = 0.0
+    for label, block in function.blocks.items():
+        own = sum(map(_scalar_cost, block.instructions))
+        if loop := flow.loops.get(label):
+            if streams(function, flow, loop):
+                own /= _STREAMING
+            elif len(loop.body) == 1 and _sums_floats_in_order(function, loop):
+                own = max(own, _SUM_LATENCY)
+        total += own * _TRIPS ** len(enclosing_loops(flow, label))
+    return total

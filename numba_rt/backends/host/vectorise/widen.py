@@ -1,0 +1,237 @@
+"""One scalar instruction, for a row of lanes."""
+
+from collections.abc import Collection
+
+from ....ir import builtins
+from ....ir.analysis.divergence import UNIFORM, Spread, acts_for_each_lane, is_linear, offset_terms
+from ....ir.model import DIVISIONS, Instruction, Value, i64, mirrored
+from ....ir.tokens import is_aggregate, member_types
+from .atomic_updates import RowUpdates, is_update, update_own
+from .lanes import LaneValues, Mask, Parts, VectorBuilder
+from .memory import VECTOR_ELEMENTS, VectorMemory
+from .stride_guards import Trends
+from .sub_groups import collective
+from .thresholds import compare_ids
+from .tile_copies import copy_row
+from .vector_math import call_vector_math, has_vector_math, refined_cube_root, scalar_name
+
+# Intrinsics that take vectors, and how many of their leading operands are vectors.
+_VECTOR_INTRINSICS = (
+    dict.fromkeys(
+        "sqrt fabs floor ceil trunc rint nearbyint round roundeven abs ctpop ctlz cttz bswap "
+        "bitreverse is.fpclass fptosi.sat fptoui.sat".split(),
+        1,
+    )
+    | dict.fromkeys(
+        "copysign minnum maxnum minimum maximum smin smax umin umax scmp ucmp sadd.sat ssub.sat "
+        "uadd.sat usub.sat".split(),
+        2,
+    )
+    | dict.fromkeys(("fma", "fmuladd", "fshl", "fshr"), 3)
+)
+
+
+def is_vector_intrinsic(instruction: Instruction) -> bool:
+    return builtins.math_function(instruction) in _VECTOR_INTRINSICS
+
+
+class Widener:
+    def __init__(
+        self,
+        builder: VectorBuilder,
+        values: LaneValues,
+        ids: Collection[Value],
+        bypassing: Collection[Instruction],
+    ) -> None:
+        """`ids` rise by one from lane to lane. The stores in `bypassing` may skip the caches."""
+        self._bypassing = bypassing
+        self._builder, self._values, self._ids = builder, values, ids
+        self._memory = VectorMemory(builder, values, self._recomputed)
+        self._updates = RowUpdates(builder, values, self._memory)
+
+    def emit(self, instruction: Instruction, mask: Mask) -> None:
+        parts = self._parts(instruction, mask)
+        if instruction.result:
+            self._values.define(instruction.result, parts)
+
+    def _copy(self, instruction: Instruction, type_: str, operands: list[Value]) -> Value:
+        if instruction.calls(builtins.OWN_UPDATE):
+            return update_own(self._builder, instruction, *operands)
+        detail = instruction.detail
+        if instruction.calls(builtins.MATH):
+            detail = scalar_name(builtins.math_function(instruction) or "", instruction.type)
+        flags, suffix = instruction.flags, instruction.suffix
+        result = self._builder.emit(
+            instruction.opcode, type_, *operands, flags=flags, detail=detail, suffix=suffix
+        )
+        return refined_cube_root(self._builder, operands[0], result) if detail == "cbrt" else result
+
+    def _parts(self, instruction: Instruction, mask: Mask) -> Parts:
+        builder, values = self._builder, self._values
+        if words := builtins.sub_group_function(instruction):
+            return self._collective(instruction, words, mask)
+        if instruction.calls(builtins.COPY_ROW):
+            copy_row(builder, values, instruction)
+            return ()
+        if instruction.opcode == "alloca":
+            return (builder.variable(f"[{builder.width} x {instruction.detail}]"),)
+        is_uniform = all(values.shape(operand) == 0 for operand in instruction.operands)
+        if (
+            builder.width == 1
+            or instruction.opcode == "fence"
+            or (is_uniform and not acts_for_each_lane(instruction))
+        ):
+            scalars = [values.first(operand) for operand in instruction.operands]
+            return (self._copy(instruction, instruction.type, scalars),)
+        if instruction.result and is_linear(values.shape(instruction.result)):
+            return self._linear(instruction, instruction.result)
+        if (result := instruction.result) and instruction.opcode in DIVISIONS:
+            return (self._division(instruction, result, mask),)
+        if is_update(instruction) and (old := self._updates.together(instruction, mask)):
+            return (old,)
+        return (self._varying(instruction, mask),)
+
+    def _collective(self, call: Instruction, words: list[str], mask: Mask) -> Parts:
+        if words == ["barrier"]:  # lanes are in step already
+            return ()
+        if self._builder.width == 1:
+            return (self._values.first(call.operands[0]),)
+        operands = [
+            self._values.vector(call.operands[0]),
+            *map(self._values.natural, call.operands[1:]),
+        ]
+        return (collective(self._builder, words, operands, mask),)
+
+    def _linear(self, instruction: Instruction, result: Value) -> Parts:
+        """The first lane may be idle, so no promise such as `nsw` holds for it."""
+        builder, values, operands = self._builder, self._values, instruction.operands
+        if instruction.opcode == "select":
+            arms = zip(*(values.shaped_like(arm, result) for arm in operands[1:]), strict=True)
+            return tuple(builder.select(values.first(operands[0]), *pair) for pair in arms)
+        opcode = "add" if instruction.opcode == "or" else instruction.opcode
+        first = builder.emit(
+            opcode, result.type, *map(values.first, operands), detail=instruction.detail
+        )
+        if values.shape(result) is not Spread.LINEAR:
+            return (first,)
+
+        moving = [values.shape(operand) != 0 for operand in operands]
+        parts = {v: (values.first(v), values.stride(v)) for v in operands}
+        return (first, builder.stride_of(instruction, moving, parts))
+
+    def _division(self, instruction: Instruction, result: Value, mask: Mask) -> Value:
+        """CPUs divide integers one lane at a time, but for most rows once is enough."""
+        if not self._values.outlook.rule(result):
+            return self._varying(instruction, mask)
+        builder, trend = self._builder, Trends(self._builder, self._values).of(result)
+        return builder.either(
+            trend.holds,
+            lambda: builder.progression(trend.first, trend.stride),
+            lambda: self._varying(instruction, mask),
+        )
+
+    def _recomputed(self, value: Value, mask: Mask) -> Value:
+        """An irregular value's vector, computed here so that rows with a trend never need it."""
+        outlook, chain, pending = self._values.outlook, {}, [value]
+        while pending:
+            if outlook.depth(link := pending.pop()) and link not in chain:
+                chain[link] = outlook.definitions[link]
+                pending += chain[link].operands
+        with self._values.side_path() as vectors:
+            for link in sorted(chain, key=outlook.depth):
+                vectors[link] = (self._varying(chain[link], mask),)
+            return self._values.vector(value)
+
+    def _varying(self, instruction: Instruction, mask: Mask) -> Value:
+        builder, values, operands = self._builder, self._values, instruction.operands
+        type_ = builder.wide(instruction.type)
+        if acts_for_each_lane(instruction):
+            return self._lane_by_lane(instruction, mask)
+        match instruction.opcode:
+            case "load" if instruction.type in VECTOR_ELEMENTS:
+                return self._memory.load(instruction.type, operands[0], mask)
+            case "store" if operands[0].type in VECTOR_ELEMENTS:
+                value, pointer = operands
+                may_bypass = instruction in self._bypassing
+                self._memory.store(
+                    value.type, values.vector(value), pointer, mask, may_bypass=may_bypass
+                )
+                return value
+            case "load" | "store":
+                return self._lane_by_lane(instruction, mask)
+            case "call":
+                return self._call(instruction, mask)
+            case "icmp" if operands[0] in self._ids and values.shape(operands[1]) == UNIFORM:
+                return compare_ids(builder, instruction.detail, *map(values.first, operands))
+            case "icmp" if operands[1] in self._ids and values.shape(operands[0]) == UNIFORM:
+                bound, first = map(values.first, operands)
+                return compare_ids(builder, mirrored(instruction.detail), first, bound)
+            case "getelementptr":
+                return self._addresses(instruction)
+            case "ptrtoint" | "inttoptr":
+                vector = values.vector(operands[0])
+                resize = "trunc" if instruction.opcode == "ptrtoint" else "zext"
+                return vector if vector.type == type_ else builder.emit(resize, type_, vector)
+            case "select":
+                arms = map(values.vector, operands[1:])
+                return self._copy(instruction, type_, [values.natural(operands[0]), *arms])
+        vectors = [values.vector(operand) for operand in operands]
+        if instruction.opcode in DIVISIONS and mask and operands[1].is_local:
+            vectors[1] = builder.select(
+                mask, vectors[1], builder.splat(Value(instruction.type, "1"))
+            )
+        return self._copy(instruction, type_, vectors)
+
+    def _addresses(self, gep: Instruction) -> Value:
+        builder = self._builder
+        total = self._values.vector(gep.operands[0])
+        for index, scale in offset_terms(gep):
+            indices = self._values.vector(index)
+            indices = indices if index.type == "i64" else builder.emit("sext", total.type, indices)
+            total = builder.binary(
+                "add", total, builder.binary("mul", indices, builder.splat(i64(scale)))
+            )
+        return total
+
+    def _call(self, call: Instruction, mask: Mask) -> Value:
+        builder, values, name = self._builder, self._values, builtins.math_function(call) or ""
+        if name in _VECTOR_INTRINSICS:
+            count = _VECTOR_INTRINSICS[name]
+            operands = [*map(values.vector, call.operands[:count]), *call.operands[count:]]
+            return builder.call(f"llvm.{name}", builder.wide(call.type), *operands)
+        if has_vector_math(name, call.type):
+            return call_vector_math(builder, name, [values.vector(v) for v in call.operands], mask)
+        return self._lane_by_lane(call, mask)
+
+    def _lane_by_lane(self, instruction: Instruction, mask: Mask) -> Value:
+        builder = self._builder
+        readers = [builder.reader(self._values.natural(v)) for v in instruction.operands]
+        is_struct = is_aggregate(instruction.type)
+        members = member_types(instruction.type) if is_struct else (instruction.type,)
+        results = [
+            (builder.wide(t), builder.variable(builder.wide(t))) for t in members if t != "void"
+        ]
+
+        with builder.each_lane(mask) as lane:
+            scalars = [read(lane) for read in readers]
+            pairs = zip(scalars, instruction.operands, strict=True)
+            scalars = [
+                v if v.type == original.type else builder.pointers(v) for v, original in pairs
+            ]
+            outcome = self._copy(instruction, instruction.type, scalars)
+            for i, (type_, slot) in enumerate(results):
+                member = outcome
+                if is_struct:
+                    member = builder.emit("extractvalue", members[i], outcome, suffix=f", {i}")
+                vector = builder.emit(
+                    "insertelement", type_, builder.load(type_, slot), member, lane
+                )
+                builder.store(vector, slot)
+
+        whole = Value(builder.wide(instruction.type), "poison")
+        for i, (type_, slot) in enumerate(results):
+            vector = builder.load(type_, slot)
+            if not is_struct:
+                return vector
+            whole = builder.emit("insertvalue", whole.type, whole, vector, suffix=f", {i}")
+        return whole

@@ -1,0 +1,1 @@
+"""Runs a work-group on one thread, in phases that end at its barriers."""

@@ -1,0 +1,191 @@
+"""Splits a kernel at its barriers into phases, each of which a whole group runs in turn.
+
+A value that outlives a barrier is computed again if it is index arithmetic, kept once if it is
+the same in the whole group, and otherwise kept for each work-item in the group's frame.
+"""
+
+import dataclasses
+import functools
+
+from ....ir import builtins, llvm
+from ....ir.analysis.cfg import ControlFlow, unify_returns
+from ....ir.analysis.divergence import UNIFORM
+from ....ir.builder import Builder, rewrite
+from ....ir.model import (
+    DIVISIONS,
+    INTEGER_OPERATIONS,
+    Function,
+    Instruction,
+    Module,
+    Value,
+    i32,
+    i64,
+)
+from ....ir.passes.barriers import divergence_within
+from ....ir.passes.regions import Demoted, isolate_barriers, live_values
+from ....ir.reading import LOOP_FORMS, as_model
+from ....ir.tokens import size_of
+
+# What a phase takes after the kernel's parameters. The frame has an array for each value, of
+# `frame.items` elements. The shared values are read from one place and written to another, since
+# later rows still need the old ones; before them stands the number of the next phase.
+_FRAME, _BEFORE, _AFTER = (Value("ptr", f"%frame{part}") for part in ("", ".before", ".after"))
+_ITEMS = Value("i64", "%frame.items")
+SHARED_SLOT = 8
+# Calls, because LLVM would merge stores into one whose value seems to differ between lanes.
+_NEXT_PHASE = f"{builtins.PREFIX}next_phase."
+
+_CHEAP = (
+    INTEGER_OPERATIONS | {"getelementptr", "icmp", "select", "trunc", "zext", "sext", "freeze"}
+) - DIVISIONS
+_MAX_RECOMPUTED_DEPTH = 16
+
+
+def _store_next_phase(builder: Builder, instruction: Instruction) -> bool | None:
+    if not instruction.calls(_NEXT_PHASE):
+        return None
+    builder.store(i32(int(instruction.detail.removeprefix(_NEXT_PHASE))), _AFTER)
+    return True
+
+
+class Phases:
+    """`functions[0]` starts the kernel; as a next phase, 0 stands for the end."""
+
+    def __init__(self, module: Module, ndim: int) -> None:
+        function, self._ndim = module.kernel, ndim
+        self.frame_size = 0
+        """In bytes for each work-item."""
+        self.shared: dict[Value, int] = {}
+        """The slot of each value that is kept once."""
+        self.followers: list[set[int]] = []
+        """For each phase, those that may come next."""
+        self._columns: dict[Value, int] = {}
+        function.parameters += [_FRAME, _ITEMS, _BEFORE, _AFTER]
+        if not function.calls(builtins.BARRIER):
+            self.functions, self.followers = [function], [{0}]
+            return
+
+        rewrite(function, self._move_to_frame)
+        starts = [function.entry.label, *isolate_barriers(function)]
+        flow = ControlFlow(function)
+        self._divergence = divergence_within(function, flow) if flow.is_reducible else None
+        self._definitions = function.definitions()
+        self._depth = functools.cache(self._recomputing_depth)
+        live = live_values(function)
+        self._live = {label: [v for v in self._definitions if v in live[label]] for label in starts}
+        self._kept = {label: self._ingredients(self._live[label]) for label in starts}
+        self._demoted = Demoted(function, {v for kept in self._kept.values() for v in kept})
+        self.functions = [self._simplified(self._phase(start, starts), module) for start in starts]
+
+    def _new_column(self, size: int) -> int:
+        self.frame_size += size
+        return self.frame_size - size
+
+    def _in_frame(self, builder: Builder, column: int, size: int) -> Value:
+        array = builder.offset(_FRAME, builder.binary("mul", _ITEMS, i64(column)))
+        item = builtins.linear_id(builder, "local", self._ndim)
+        return builder.offset(array, builder.binary("mul", item, i64(size)))
+
+    def _move_to_frame(self, builder: Builder, instruction: Instruction) -> Value | None:
+        if instruction.opcode != "alloca":
+            return None
+        size = size_of(instruction.detail)
+        return self._in_frame(builder, self._new_column(size), size)
+
+    def _is_shared(self, value: Value) -> bool:
+        return self._divergence is not None and self._divergence.shape(value) == UNIFORM
+
+    def _recomputing_depth(self, value: Value) -> int:
+        """The longest chain of instructions that gives `value` again; 0 if it must be kept."""
+        definition = self._definitions[value]
+        if builtins.query_of(definition):
+            return 1
+        operands = [operand for operand in definition.operands if operand in self._definitions]
+        if definition.opcode not in _CHEAP or not all(
+            self._depth(v) or self._is_shared(v) for v in operands
+        ):
+            return 0
+        depth = 1 + max(map(self._depth, operands), default=0)
+        return depth if depth <= _MAX_RECOMPUTED_DEPTH else 0
+
+    def _ingredients(self, values: list[Value]) -> list[Value]:
+        """The values to keep, so as to have these again."""
+        found: dict[Value, None] = {}
+        pending = list(values)
+        while pending:
+            if (value := pending.pop()) in self._definitions and value not in found:
+                found[value] = None
+                pending += self._definitions[value].operands if self._depth(value) else []
+        return [value for value in found if not self._depth(value)]
+
+    def _place(self, builder: Builder, value: Value, shared: Value) -> tuple[Value, str]:
+        """Where a value is kept, and as which type."""
+        type_ = value.type
+        if type_[0] == "i":
+            type_ = f"i{8 * size_of(type_)}"
+        if self._is_shared(value) and size_of(type_) <= SHARED_SLOT:
+            slot = self.shared.setdefault(value, 1 + len(self.shared))
+            return builder.offset(shared, i64(slot * SHARED_SLOT)), type_
+        if value not in self._columns:
+            self._columns[value] = self._new_column(size_of(type_))
+        return self._in_frame(builder, self._columns[value], size_of(type_)), type_
+
+    def _phase(self, start: str, starts: list[str]) -> Function:
+        builder, slots = self._demoted.new_function(), self._demoted.slots
+        restored: dict[Value, Value] = {}
+
+        def restore(value: Value) -> Value:
+            if value not in self._definitions or value in restored:
+                return restored.get(value, value)
+            if self._depth(value):
+                again = dataclasses.replace(self._definitions[value])
+                again.operands = [restore(operand) for operand in again.operands]
+                again.result = result = builder.function.new_value(value.type)
+                builder.block.instructions.append(again)
+            else:
+                pointer, type_ = self._place(builder, value, _BEFORE)
+                result = builder.load(type_, pointer)
+                result = (
+                    result if type_ == value.type else builder.emit("trunc", value.type, result)
+                )
+            restored[value] = result
+            if value in slots:
+                builder.store(result, slots[value])
+            return result
+
+        for value in self._live[start]:
+            restore(value)
+        changed = self._results_of_phase(start)
+        self.followers.append(set())
+
+        def stop(at: Builder, barrier: str | None, code: Value | None) -> None:
+            for value in self._kept[barrier] if barrier else ():
+                if value in changed:
+                    pointer, type_ = self._place(at, value, _AFTER)
+                    current = at.load(value.type, slots[value])
+                    at.store(
+                        current if type_ == value.type else at.emit("zext", type_, current), pointer
+                    )
+            self.followers[-1].add(number := starts.index(barrier) if barrier else 0)
+            at.call(f"{_NEXT_PHASE}{number}", "void")
+            at.block.instructions.append(Instruction("ret", None, []))
+
+        self._demoted.copy_region(builder, start, stop)
+        return builder.function
+
+    def _results_of_phase(self, start: str) -> set[Value | None]:
+        blocks, pending, seen = self._demoted.function.blocks, [start], {start}
+        while pending:
+            for label in blocks[pending.pop()].successors:
+                if label not in seen and label not in self._kept:
+                    seen.add(label)
+                    pending.append(label)
+        return {instruction.result for label in seen for instruction in blocks[label].instructions}
+
+    def _simplified(self, phase: Function, module: Module) -> Function:
+        phase.attributes = llvm.KERNEL_ATTRIBUTES
+        text = Module([phase], module.constants).text(builtins.declare)
+        result = as_model(llvm.simplified(text), LOOP_FORMS).kernel
+        rewrite(result, _store_next_phase)
+        unify_returns(result)
+        return result

@@ -1,0 +1,1 @@
+"""Workarounds for Intel's OpenCL driver for CPUs."""

@@ -1,0 +1,1 @@
+"""Arrays, queues and events that are shared with dpctl and dpnp."""

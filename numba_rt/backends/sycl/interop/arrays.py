@@ -1,0 +1,141 @@
+"""Other libraries' arrays in SYCL memory."""
+
+import ctypes
+import functools
+import importlib
+import sys
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from .... import _core
+from ....backend_api.driver import ForeignArray, Native
+from ....runtime.array import USM_TYPES, ArrayClass, USMArray
+from ....runtime.layout import address_of
+from ....runtime.queue import shared_queue
+
+
+def dpnp_classes() -> Any:
+    """Its ndarray and the usm_ndarray inside that, if it has been imported."""
+    dpnp = sys.modules.get("dpnp")
+    return (dpnp.ndarray, dpnp.tensor.usm_ndarray) if hasattr(dpnp, "ndarray") and dpnp else ()
+
+
+def memory_at(address: int, owner: object) -> Any:
+    """dpctl resolves every form of "syclobj", and checks the pointer against it."""
+    from dpctl.memory import as_usm_memory
+
+    first_byte = {"version": 1, "typestr": "|u1", "shape": (1,), "strides": None}
+    first_byte |= {"data": (address, True), "syclobj": owner}
+    return as_usm_memory(SimpleNamespace(__sycl_usm_array_interface__=first_byte))
+
+
+def _names_a_queue(owner: Any) -> bool:
+    """The other forms of "syclobj" name a context or a device."""
+    capsule = owner._get_capsule() if hasattr(owner, "_get_capsule") else owner
+    return bool(ctypes.pythonapi.PyCapsule_IsValid(ctypes.py_object(capsule), b"SyclQueueRef"))
+
+
+def read_interface(array: object, interface: dict) -> ForeignArray:
+    from dpctl import SyclQueue, get_device_cached_queue
+    from dpctl.memory import MemoryUSMDevice, MemoryUSMHost, MemoryUSMShared
+
+    dtype = np.dtype(interface["typestr"])
+    address, flag = interface["data"]
+    queue: Native = interface["syclobj"]
+    names_a_queue = _names_a_queue(queue)
+    if all(interface["shape"]) or not isinstance(queue, SyclQueue):
+        memory = memory_at(address, queue)
+        queue = queue if isinstance(queue, SyclQueue) else memory.sycl_queue
+        if not names_a_queue:  # dpctl has made a new one, on which nothing else would be in order
+            queue = get_device_cached_queue((memory.sycl_context, memory.sycl_device))
+        usm_type = memory.get_usm_type()
+    else:
+        usm_type = getattr(array, "usm_type", "device")
+    strides = interface.get("strides")
+    found = ForeignArray(
+        queue=queue,
+        usm_type=usm_type,
+        address=address + interface.get("offset", 0) * dtype.itemsize,
+        shape=tuple(interface["shape"]),
+        dtype=dtype,
+        strides=None if strides is None else tuple(s * dtype.itemsize for s in strides),
+        # dpctl.memory's flag means "writable", against the specification.
+        readonly=bool(flag)
+        and not isinstance(array, (MemoryUSMDevice, MemoryUSMHost, MemoryUSMShared)),
+    )
+    if type(array) in dpnp_classes():
+        _trust_struct_if_it_agrees(_usm_ndarray(array), found)
+    return found
+
+
+def _usm_ndarray(array: Any) -> Any:
+    return array.get_array() if isinstance(array, dpnp_classes()[0]) else array
+
+
+def _trust_struct_if_it_agrees(array: Any, found: ForeignArray) -> None:
+    """From then on csrc/py_dpnp.c reads dpnp's arrays, with no wait and no Python."""
+    known_size = object.__basicsize__ + 72  # of the struct that it was written for
+    if type(array).__basicsize__ != known_size or not array.size:
+        return
+    layout = _core.dpnp_layout(array)
+    if (address_of(layout), layout.shape, layout.dtype, layout.flags.writeable) == (
+        found.address,
+        found.shape,
+        found.dtype,
+        not found.readonly,
+    ) and found.strides in (None, layout.strides):
+        _core.trust_dpnp(*dpnp_classes(), shared_queue, USM_TYPES.__getitem__)
+
+
+def dpnp_view(owner: object, view: USMArray) -> object:
+    """None unless `owner` is one of dpnp's arrays."""
+    if not isinstance(owner, dpnp_classes()):
+        return None
+    whole = _usm_ndarray(owner)
+    class_ = ArrayClass.USM_NDARRAY if whole is owner else ArrayClass.DPNP
+    return _array_over(whole.usm_data, view, class_, whole.flags.writable)
+
+
+def _array_over(memory: Any, view: USMArray, class_: int, writable: bool) -> object:
+    ndarray, usm_ndarray = dpnp_classes()
+    start = address_of(view._layout) - memory._pointer
+    result = usm_ndarray(
+        view.shape,
+        dtype=view.dtype,
+        strides=tuple(stride // view.itemsize for stride in view.strides),
+        buffer=memory,
+        offset=start // view.itemsize if view.size else 0,
+    )
+    result.flags.writable = writable
+    return ndarray._create_from_usm_ndarray(result) if class_ == ArrayClass.DPNP else result
+
+
+@functools.lru_cache(maxsize=64)
+def _class_number(class_: type) -> int:
+    numbered = zip(dpnp_classes(), (ArrayClass.DPNP, ArrayClass.USM_NDARRAY), strict=False)
+    return next((n for known, n in numbered if issubclass(class_, known)), ArrayClass.OURS)
+
+
+def _array_of_class(class_: int, view: USMArray, address: int, size: int) -> object:
+    """For `view`, which lies in `size` bytes of ours. Off a SYCL device it stays as it is."""
+    queue = view.queue.sycl_queue
+    if queue is None:
+        return view
+    import dpctl.memory
+
+    importlib.import_module("dpnp")  # a function from numba's cache may be the first to need it
+    if size:
+        whole = {"version": 1, "typestr": "|u1", "shape": (size,), "strides": None}
+        whole |= {"data": (address, True), "syclobj": queue}
+        holder = SimpleNamespace(__sycl_usm_array_interface__=whole, view=view)
+        memory = dpctl.memory.as_usm_memory(holder)
+    else:
+        memory = getattr(dpctl.memory, f"MemoryUSM{view.usm_type.title()}")(16, queue=queue)
+    shared_queue(queue)
+    return _array_over(memory, view, class_, view._layout.flags.writeable)
+
+
+_core.set_hook("class_number", _class_number)
+_core.set_hook("array_of_class", _array_of_class)

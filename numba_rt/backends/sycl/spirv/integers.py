@@ -1,0 +1,90 @@
+"""Rewrites the integers that SPIR-V lacks, which LLVM's back end compiles wrongly in silence.
+
+A SPIR-V boolean has no arithmetic, and the only widths are 8, 16, 32 and 64.
+"""
+
+from ....ir.builder import Builder, rewrite
+from ....ir.model import Function, Instruction, Value, i64
+
+LEGAL_INTEGERS = frozenset(("i1", "i8", "i16", "i32", "i64"))
+
+_SIGNED = frozenset("sdiv srem ashr sext sitofp slt sle sgt sge".split())
+_OVERFLOWING = frozenset("add sub mul shl sdiv srem ashr trunc sext fptosi".split())
+_PLAIN = frozenset("and or xor lshr udiv urem select phi freeze icmp zext uitofp fptoui".split())
+
+
+def legalise_integers(function: Function) -> None:
+    rewrite(function, _avoid_boolean_arithmetic)
+    # Narrow odd widths live zero-extended in an i64. What else uses them is refused later.
+    users = [i for i in function.instructions() if any(map(_odd_width, _values(i)))]
+    if users and all(user.opcode in _SIGNED | _OVERFLOWING | _PLAIN for user in users):
+        rewrite(function, _emulate_odd_width)
+        function.map_values(_promoted)
+
+
+def _values(instruction: Instruction) -> list[Value]:
+    return [*instruction.operands, *filter(None, [instruction.result])]
+
+
+def _odd_width(value: Value) -> int | None:
+    is_odd = value.type[0] == "i" and value.type not in LEGAL_INTEGERS
+    return width if is_odd and (width := int(value.type[1:])) < 64 else None
+
+
+def _promoted(value: Value) -> Value:
+    if (width := _odd_width(value)) is None:
+        return value
+    return Value("i64", value.ref) if value.integer is None else i64(value.integer % 2**width)
+
+
+def _emulate_odd_width(builder: Builder, instruction: Instruction) -> Value | bool | None:
+    opcode = instruction.opcode
+    if opcode in ("phi", "select", "freeze") or not any(map(_odd_width, _values(instruction))):
+        return None
+    assert instruction.result
+
+    def extended(value: Value) -> Value:
+        width = _odd_width(value)
+        if width is None or (instruction.detail or opcode) not in _SIGNED:
+            return _promoted(value)
+        spare = i64(64 - width)
+        return builder.binary("ashr", builder.binary("shl", _promoted(value), spare), spare)
+
+    operands = [extended(value) for value in instruction.operands]
+    type_ = _promoted(instruction.result).type
+    if opcode in ("trunc", "zext", "sext"):
+        widening = "sext" if opcode == "sext" else "zext"
+        result = operands[0]
+        result = result if result.type == "i64" else builder.emit(widening, "i64", result)
+        result = result if type_ == "i64" else builder.emit("trunc", type_, result)
+    else:
+        result = builder.emit(opcode, type_, *operands, detail=instruction.detail)
+    width = _odd_width(instruction.result)
+    if width is None:
+        return result
+    masked = Instruction("and", _promoted(instruction.result), [result, i64(2**width - 1)])
+    builder.block.instructions.append(masked)
+    return True
+
+
+def _avoid_boolean_arithmetic(builder: Builder, instruction: Instruction) -> Value | None:
+    opcode, operands, type_ = instruction.opcode, instruction.operands, instruction.type
+    if opcode == "trunc" and type_ == "i1":
+        bit = builder.binary("and", operands[0], Value(operands[0].type, "1"))
+        return builder.compare("ne", bit, Value(bit.type, "0"))
+    if opcode == "load" and type_ == "i1":
+        return builder.compare("ne", builder.load("i8", operands[0]), Value("i8", "0"))
+    if not operands or operands[0].type != "i1":
+        return None
+    match opcode:
+        case "sitofp" | "uitofp":
+            one = "-1.0" if opcode == "sitofp" else "1.0"
+            return builder.select(operands[0], Value(type_, one), Value(type_, "0.0"))
+        case "store":
+            operands[0] = builder.emit("zext", "i8", operands[0])
+        case "icmp":
+            extension = "sext" if instruction.detail in _SIGNED else "zext"
+            operands[:] = [builder.emit(extension, "i32", value) for value in operands]
+        case "add" | "sub" | "mul":
+            return builder.binary("and" if opcode == "mul" else "xor", *operands[:2])
+    return None

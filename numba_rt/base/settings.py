@@ -1,0 +1,73 @@
+"""Every environment setting. Each is read when it is needed."""
+
+import math
+import os
+from pathlib import Path
+
+from . import cgroups, ranks
+
+_ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
+
+
+def default_device() -> str | None:
+    """NUMBA_RT_DEVICE: the selector used where none is given."""
+    return os.environ.get("NUMBA_RT_DEVICE") or None
+
+
+def host_threads() -> int:
+    """NUMBA_RT_NUM_THREADS: threads of the host device.
+
+    By default it is this rank's share of the cores, and of any quota on their time.
+    """
+    setting = os.environ.get("NUMBA_RT_NUM_THREADS", "").strip()
+    if not setting:
+        quota = cgroups.cpu_quota() / max(ranks.placement().local_size, 1)
+        return math.ceil(min(len(ranks.share_of_cores()), quota))
+    if not setting.isdecimal() or not 1 <= int(setting) <= 4096:
+        raise ValueError(f"NUMBA_RT_NUM_THREADS must be a number from 1 to 4096, not {setting!r}")
+    return int(setting)
+
+
+def host_cpu() -> str | None:
+    """NUMBA_RT_HOST_CPU: an x86-64 level, such as x86-64-v3, in place of this machine's CPU."""
+    return os.environ.get("NUMBA_RT_HOST_CPU") or None
+
+
+def use_libmvec() -> bool:
+    """NUMBA_RT_LIBMVEC: 0 keeps host kernels from calling glibc's vector math."""
+    return _switch("NUMBA_RT_LIBMVEC", default=True)
+
+
+def boundscheck() -> bool:
+    """NUMBA_RT_BOUNDSCHECK: 1 turns bounds checks on in every kernel that is defined from now."""
+    return _switch("NUMBA_RT_BOUNDSCHECK", default=False)
+
+
+def cache_dir() -> Path:
+    """NUMBA_RT_CACHE_DIR: the disk cache's folder; by default numba_rt in the user's cache."""
+    if setting := os.environ.get("NUMBA_RT_CACHE_DIR"):
+        return Path(os.path.expanduser(setting))
+    caches = os.environ.get("XDG_CACHE_HOME", "")
+    return Path(caches if os.path.isabs(caches) else os.path.expanduser("~/.cache"), "numba_rt")
+
+
+def cache_size() -> int:
+    """NUMBA_RT_CACHE_SIZE: the disk cache's limit, set in MiB and returned in bytes; 0 is off."""
+    setting = os.environ.get("NUMBA_RT_CACHE_SIZE", "").strip()
+    if not setting:
+        is_homeless = cache_dir().parts[:1] == ("~",)
+        return 0 if is_homeless else 256 << 20
+    try:
+        size = float(setting) * 2**20
+    except ValueError:
+        size = math.nan
+    if not 0 <= size < math.inf:
+        raise ValueError(f"NUMBA_RT_CACHE_SIZE must be a number of MiB, or 0, not {setting!r}")
+    return int(size)
+
+
+def _switch(name: str, *, default: bool) -> bool:
+    setting = os.environ.get(name, "").strip().lower()
+    if setting and setting not in _ON + _OFF:
+        raise ValueError(f"{name} must be 1 or 0, not {os.environ[name]!r}")
+    return setting in _ON if setting else default

@@ -1,0 +1,1 @@
+"""Programs over several devices and MPI ranks."""

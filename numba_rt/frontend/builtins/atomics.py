@@ -1,0 +1,191 @@
+"""`AtomicRef` and `atomic_fence` inside kernels."""
+
+import functools
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.datamodel import models
+from numba.core.errors import TypingError
+from numba.core.typing import templates
+from numba.extending import intrinsic, register_model
+
+from ...ir import builtins
+from ...kernel_api import AddressSpace, AtomicRef, MemoryOrder, MemoryScope, atomic_fence
+from ..overrides import lowering_registry, stands_for, typing_registry
+from .indexing import element_pointer
+from .support import I32, I64, POINTER, VOID, call_builtin, line_code, method_type, type_name
+
+_DTYPES = (types.int32, types.uint32, types.int64, types.uint64, types.float32, types.float64)
+# LLVM's operation for signed integers, unsigned integers and floats.
+_UPDATES = {
+    "fetch_add": ("add", "add", "fadd"),
+    "fetch_sub": ("sub", "sub", "fsub"),
+    "fetch_min": ("min", "umin", "fmin"),
+    "fetch_max": ("max", "umax", "fmax"),
+    "fetch_and": ("and", "and", None),
+    "fetch_or": ("or", "or", None),
+    "fetch_xor": ("xor", "xor", None),
+}
+
+
+class AtomicRefType(types.Type):
+    def __init__(self, dtype: types.Type) -> None:
+        self.dtype = dtype
+        super().__init__(f"AtomicRef({dtype})")
+
+    def operation(self, method: str) -> str | None:
+        return _UPDATES[method][2 if isinstance(self.dtype, types.Float) else not self.dtype.signed]
+
+
+@register_model(AtomicRefType)
+class _AtomicRefModel(models.StructModel):
+    def __init__(self, manager: object, type_: AtomicRefType) -> None:
+        members = [("order", types.int64), ("scope", types.int64), ("pointer", types.voidptr)]
+        super().__init__(manager, type_, members)
+
+
+def atomic(builder: Any, operation: str, result: ir.Type, ref: list, *values: Any) -> Any:
+    """`ref` holds the order, the scope and, except for a fence, the pointer."""
+    name = f"{builtins.ATOMIC}{operation}.{type_name(values[0].type if values else result)}"
+    return call_builtin(builder, name, result, *ref, *values)
+
+
+def relaxed(builder: Any, pointer: Any) -> list:
+    order, scope = I64(int(MemoryOrder.RELAXED)), I64(int(MemoryScope.DEVICE))
+    return [order, scope, builder.bitcast(pointer, POINTER)]
+
+
+def check_enum(given: Any, wanted: type) -> None:
+    is_given = isinstance(given, types.Type)
+    if (
+        is_given
+        and not isinstance(given, types.Integer)
+        and getattr(given, "instance_class", None) is not wanted
+    ):
+        raise TypingError(f"expected a {wanted.__name__}, but got {given}")
+
+
+def _check_index(array: types.Array, index: types.Type) -> None:
+    indices = index if isinstance(index, types.BaseTuple) else [index]
+    if len(indices) != array.ndim or not all(isinstance(i, types.Integer) for i in indices):
+        raise TypingError(f"the index must be {array.ndim} integer(s), one for each axis")
+
+
+@stands_for(AtomicRef)
+@intrinsic
+def _atomic_ref(
+    typing_context: Any,
+    ref: Any,
+    index: Any,
+    memory_order: Any = int(MemoryOrder.RELAXED),
+    memory_scope: Any = int(MemoryScope.DEVICE),
+    address_space: Any = None,
+) -> Any:
+    if not isinstance(ref, types.Array) or ref.dtype not in _DTYPES or not ref.aligned:
+        raise TypingError(
+            "it needs an aligned array of 32- or 64-bit integers or floats "
+            "(for a record's field, make its dtype with align=True)"
+        )
+    if not ref.mutable:
+        raise TypingError("the array is read-only")
+    _check_index(ref, index)
+    check_enum(memory_order, MemoryOrder)
+    check_enum(memory_scope, MemoryScope)
+    names_space = not cgutils.is_nonelike(address_space)
+    if names_space:
+        check_enum(address_space, AddressSpace)
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = builder.bitcast(element_pointer(context, builder, ref, index, *args[:2]), POINTER)
+        line = I32(line_code(builder))
+        named = args[4] if names_space else I64(int(AddressSpace.GENERIC))
+        call_builtin(builder, builtins.IN_SPACE, VOID, line, named, pointer)
+        return cgutils.make_anonymous_struct(builder, [*args[2:4], pointer])
+
+    space = types.int64 if names_space else types.none
+    return AtomicRefType(ref.dtype)(ref, index, types.int64, types.int64, space), lower
+
+
+@stands_for(atomic_fence)
+@intrinsic
+def _atomic_fence(typing_context: Any, memory_order: Any, memory_scope: Any) -> Any:
+    check_enum(memory_order, MemoryOrder)
+    check_enum(memory_scope, MemoryScope)
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        atomic(builder, "fence", VOID, list(args))
+        return context.get_dummy_value()
+
+    return types.none(types.int64, types.int64), lower
+
+
+def _check_value(value: types.Type) -> None:
+    if not isinstance(value, types.Integer | types.Float | types.Boolean):
+        raise TypingError("the value must be a real number")
+
+
+def _type_method(name: str, this: AtomicRefType, *args: Any) -> Any:
+    if name == "load":
+        return this.dtype()
+    if name != "compare_exchange":
+        _check_value(args[0])
+        if name in _UPDATES and not this.operation(name):
+            raise TypingError("it needs an array of integers")
+        return (types.none if name == "store" else this.dtype)(this.dtype)
+    expected, desired, index = (*args, types.int64)[:3]
+    if (
+        not isinstance(expected, types.Array)
+        or expected.dtype != this.dtype
+        or not expected.mutable
+    ):
+        raise TypingError(f"'expected' must be a writable array of {this.dtype}")
+    _check_value(desired)
+    _check_index(expected, index)
+    return types.boolean(expected, this.dtype, types.unliteral(index))
+
+
+def _lower_method(name: str, context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """All but arithmetic works on a float's bits."""
+    this, ref = signature.args[0], cgutils.unpack_tuple(builder, args[0], 3)
+    element, bits = context.get_value_type(this.dtype), ir.IntType(this.dtype.bitwidth)
+    if name in _UPDATES:
+        return atomic(builder, this.operation(name), element, ref, args[1])
+    if name == "load":
+        return builder.bitcast(atomic(builder, "load", bits, ref), element)
+    if name == "exchange":
+        return builder.bitcast(
+            atomic(builder, "xchg", bits, ref, builder.bitcast(args[1], bits)), element
+        )
+    if name == "store":
+        atomic(builder, "store", VOID, ref, builder.bitcast(args[1], bits))
+        return context.get_dummy_value()
+
+    place = element_pointer(
+        context, builder, signature.args[1], signature.args[3], args[1], args[3]
+    )
+    expected = builder.bitcast(builder.load(place), bits)
+    found = atomic(builder, "cmpxchg", bits, ref, expected, builder.bitcast(args[2], bits))
+    failed = builder.icmp_unsigned("!=", found, expected)
+    with builder.if_then(failed):
+        builder.store(builder.bitcast(found, element), place)
+    return builder.not_(failed)
+
+
+_METHODS = (*_UPDATES, "load", "store", "exchange", "compare_exchange")
+
+
+@typing_registry.register_attr
+class _Methods(templates.AttributeTemplate):
+    key = AtomicRefType
+
+    def generic_resolve(self, this: AtomicRefType, name: str) -> Any:
+        typer = functools.partial(_type_method, name)
+        aliases = {"expected": "expected_ref"}
+        return method_type(this, AtomicRef, name, typer, aliases) if name in _METHODS else None
+
+
+for _name in _METHODS:
+    lowering_registry.lower((AtomicRefType, _name), AtomicRefType, types.VarArg(types.Any))(
+        functools.partial(_lower_method, _name)
+    )

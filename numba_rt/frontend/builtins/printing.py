@@ -1,0 +1,77 @@
+"""`print` inside kernels.
+
+A work-item appends the number of its call and the bits of its values to the launch's record,
+and Python formats them when the launch has finished. So the text is Python's own, on every
+device, and it goes to `sys.stdout`.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.errors import TypingError
+
+from ...ir import builtins
+from ...ir.passes.implicit_arguments import PRINTED_OFFSET, PRINTED_WORDS_OFFSET
+from ...ir.print_formats import CAPACITY, MAX_LINE
+from ...types.weak import strengthened
+from ..library import KernelLibrary, mark
+from ..overrides import override
+from .atomics import atomic, relaxed
+from .support import I32, I64, POINTER, call_builtin
+
+_PRINTS = "prints"
+
+# Calls are numbered for the whole process, since kernels share compiled callees.
+_formats: list[list] = []
+
+
+def formats_of(library: KernelLibrary) -> dict[int, list]:
+    """The format of each call in a library and in all that it needs."""
+    return {number: _formats[number] for number in sorted(library.marks(_PRINTS))}
+
+
+def _encode(builder: Any, type_: types.Type, value: Any, words: list) -> object:
+    """Appends a value's words, and gives its part of the format."""
+    if isinstance(type_, types.StringLiteral):
+        return {"text": type_.literal_value}
+    if isinstance(type_, types.NoneType):
+        return None
+    if isinstance(type_, types.BaseTuple):
+        members = zip(type_, cgutils.unpack_tuple(builder, value, len(type_)), strict=True)
+        return [_encode(builder, *member, words) for member in members]
+    if not isinstance(type_, types.Number | types.Boolean):
+        raise TypingError(f"print takes constant strings, numbers and tuples, not {type_}")
+    type_ = strengthened(types.unliteral(type_))
+    if isinstance(type_, types.Complex):
+        for part in cgutils.unpack_tuple(builder, value, 2):
+            _encode(builder, type_.underlying_float, part, words)
+    else:
+        is_float = isinstance(type_, types.Float)
+        bits = builder.bitcast(value, ir.IntType(type_.bitwidth)) if is_float else value
+        words.append(builder.zext(bits, I64))
+    return str(type_)
+
+
+@override(print, on=(types.VarArg(types.Any),))
+def _print(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    mark(builder.module, _PRINTS, len(_formats))
+    words = [I64(len(_formats))]
+    arguments = zip(signature.args, args, strict=True)
+    _formats.append([_encode(builder, *argument, words) for argument in arguments])
+    if len(words) >= MAX_LINE:
+        raise TypingError(f"print takes fewer than {MAX_LINE - 1} numbers")
+
+    record = call_builtin(builder, builtins.RECORD, POINTER, attribute="readnone")
+    used = relaxed(builder, builder.gep(record, [I64(PRINTED_WORDS_OFFSET)]))
+    # Looking first keeps the count from wrapping around.
+    with builder.if_then(
+        builder.icmp_unsigned("<", atomic(builder, "load", I32, used), I32(CAPACITY))
+    ):
+        start = atomic(builder, "add", I32, used, I32(len(words)))
+        with builder.if_then(builder.icmp_unsigned("<", start, I32(CAPACITY))):
+            printed = builder.bitcast(builder.gep(record, [I64(PRINTED_OFFSET)]), I64.as_pointer())
+            line = builder.gep(printed, [builder.zext(start, I64)])
+            for position, word in enumerate(words):
+                builder.store(word, builder.gep(line, [I64(position)]))
+    return context.get_dummy_value()

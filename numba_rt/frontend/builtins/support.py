@@ -1,0 +1,66 @@
+"""What the files of this package share: calls of builtins, and methods."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types, utils
+from numba.core.errors import TypingError
+from numba.core.typing import templates
+
+from ...ir import builtins
+from ..faults import code_of_call
+
+I32, I64, VOID = ir.IntType(32), ir.IntType(64), ir.VoidType()
+POINTER = ir.IntType(8).as_pointer()
+
+
+def call_builtin(builder: Any, name: str, result: ir.Type, *args: Any, attribute: str = "") -> Any:
+    signature = ir.FunctionType(result, [arg.type for arg in args])
+    callee = cgutils.get_or_insert_function(builder.module, signature, name)
+    if attribute:
+        callee.attributes.add(attribute)
+    return builder.call(callee, args)
+
+
+def line_code(builder: Any) -> int:
+    """The fault code of the user's line that is being lowered; 0 in a library's function."""
+    site = getattr(builder, "user_site", None)
+    return code_of_call(site) if site else 0
+
+
+def query(builder: Any, name: str, dimension: int = 0) -> Any:
+    return call_builtin(builder, builtins.query_name(name, dimension), I64, attribute="readnone")
+
+
+def type_name(type_: ir.Type) -> str:
+    return (
+        type_.intrinsic_name if isinstance(type_, ir.IntType | ir.types._BaseFloatType) else "void"
+    )
+
+
+def method_type(
+    this: Any, python_class: type, name: str, typer: Callable, aliases: dict[str, str] | None = None
+) -> types.BoundFunction:
+    """The type of a method whose parameters are those of its Python twin.
+
+    `typer` takes `this` and the argument types, and gives a signature or None. The lowering
+    is found under the key `(type(this), name)`. `aliases` gives parameters a second keyword.
+    """
+    twin = utils.pysignature(getattr(python_class, name))
+
+    class Method(templates.AbstractTemplate):
+        key = (type(this), name)
+
+        def generic(self, args: tuple, kws: dict) -> Any:
+            used = {known: alias for known, alias in (aliases or {}).items() if alias in kws}
+            renamed = [p.replace(name=used.get(p.name, p.name)) for p in twin.parameters.values()]
+            parameters = twin.replace(parameters=renamed[1:])
+            try:
+                bound = parameters.bind(*args, **kws)
+            except TypeError as error:
+                raise TypingError(f"{name}(): {error}") from None
+            signature = typer(this, *bound.args)
+            return signature and signature.replace(recvr=this, pysig=parameters)
+
+    return types.BoundFunction(Method, this)

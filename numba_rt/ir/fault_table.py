@@ -1,0 +1,139 @@
+"""What the fault codes of one module mean. `faults` explains the codes."""
+
+import builtins
+import contextlib
+import dataclasses
+import math
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from ..base.json_data import fields, numbered
+from ..frontend.diagnostics import Site
+from .builtins import LIBRARY_CODE_BITS
+
+ExceptionClass = type[BaseException]
+
+# The builtin classes that can be made from a message alone.
+_BASES = {
+    cls.__name__: cls
+    for cls in vars(builtins).values()
+    if isinstance(cls, type) and issubclass(cls, BaseException)
+    if cls.__module__ == "builtins"
+    if UnicodeError not in cls.__mro__[1:] and not issubclass(cls, BaseExceptionGroup)
+}
+
+
+@dataclass(frozen=True)
+class Raised:
+    """An exception's class and arguments. Another process may know the class only by name."""
+
+    module: str
+    name: str
+    base: str
+    args: tuple
+    known_class: ExceptionClass | None = None
+
+    @classmethod
+    def of(cls, exception_class: ExceptionClass, args: tuple) -> Self:
+        base = next(base for base in exception_class.__mro__ if base in _BASES.values())
+        names = exception_class.__module__, exception_class.__qualname__, base.__name__
+        return cls(*names, args, exception_class)
+
+    def describe(self) -> dict:
+        names = {"module": self.module, "name": self.name, "base": self.base}
+        return {**names, "args": _describe_argument(self.args)}
+
+    @classmethod
+    def restore(cls, description: object, classes: Iterable[ExceptionClass]) -> Self:
+        module, name, base, args = fields(description, module=str, name=str, base=str, args=list)
+        namesakes = (c for c in classes if (c.__module__, c.__qualname__) == (module, name))
+        return cls(module, name, base, _restore_argument(args), next(namesakes, None))
+
+    def find_class(self) -> ExceptionClass | None:
+        """Imports nothing, and so runs no code that a description names."""
+        if self.known_class:
+            return self.known_class
+        found: Any = sys.modules.get(self.module)
+        for part in self.name.split("."):
+            found = getattr(found, "__dict__", {}).get(part)
+        return found if isinstance(found, type) and issubclass(found, self._base_class) else None
+
+    @property
+    def _base_class(self) -> ExceptionClass:
+        return _BASES.get(self.base, Exception)  # a later Python has more
+
+    def exception(self, where: str) -> BaseException:
+        if found := self.find_class():
+            with contextlib.suppress(TypeError):  # it may not take these arguments
+                return _with_place(found, self.args, where)
+        shown = ", ".join(map(str, self.args))
+        return _with_place(self._base_class, (f"{self.name}: {shown}".removesuffix(": "),), where)
+
+
+def _with_place(exception_class: ExceptionClass, args: tuple, where: str) -> BaseException:
+    takes_any_text = not hasattr(exception_class.__init__, "__code__")
+    takes_any_text &= not issubclass(exception_class, KeyError)  # which shows its text's repr
+    if takes_any_text and len(args) <= 1 and all(isinstance(arg, str) for arg in args):
+        return exception_class(" ".join([*args, where]))
+    exception = exception_class(*args)
+    exception.add_note(where)
+    return exception
+
+
+def _is_plain(value: Any) -> bool:
+    if type(value) is tuple:
+        return all(map(_is_plain, value))
+    if type(value) is float:
+        return math.isfinite(value)
+    return type(value) in (type(None), bool, int, str)
+
+
+def _describe_argument(value: Any) -> Any:
+    if type(value) is tuple:
+        return list(map(_describe_argument, value))
+    return value if _is_plain(value) else str(value)
+
+
+def _restore_argument(value: Any) -> Any:
+    return tuple(map(_restore_argument, value)) if isinstance(value, list) else value
+
+
+@dataclass(frozen=True)
+class FaultTable:
+    """A code's high field is a key of `sites`, and its low field a key of `exceptions`.
+
+    A line that raises an exception itself has it in `exceptions` under its whole code.
+    """
+
+    sites: Mapping[int, Site] = dataclasses.field(default_factory=dict)
+    exceptions: Mapping[int, Raised] = dataclasses.field(default_factory=dict)
+
+    def exception_for(self, code: int, kernel: str, item: tuple[int, ...]) -> BaseException:
+        """The exception that a work-item reported."""
+        code = max(code, 0)
+        number, library_code = divmod(code, 1 << LIBRARY_CODE_BITS)
+        raised = self.exceptions.get(code - library_code) or self.exceptions.get(library_code)
+        where = f"in kernel {kernel}, work-item {item[0] if len(item) == 1 else item}"
+        where += f"\n{self.sites[number]}" if number in self.sites else ""
+        return (raised or Raised.of(StopIteration, ())).exception(where)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether every class is at hand, and no argument needs to be described by its `str`."""
+        return all(r.find_class() and _is_plain(r.args) for r in self.exceptions.values())
+
+    def describe(self) -> dict:
+        return {
+            "sites": {str(number): site.describe() for number, site in self.sites.items()},
+            "exceptions": {str(code): r.describe() for code, r in self.exceptions.items()},
+        }
+
+    @classmethod
+    def restore(cls, description: object, classes: list[ExceptionClass]) -> Self:
+        sites, exceptions = map(numbered, fields(description, sites=dict, exceptions=dict))
+        return cls(
+            {number: Site.restore(site) for number, site in sites.items()},
+            {code: Raised.restore(raised, classes) for code, raised in exceptions.items()},
+        )

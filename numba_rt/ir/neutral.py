@@ -1,0 +1,161 @@
+"""The neutral module that every back end starts from."""
+
+import base64
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from numba.core import types
+from numba.core.compiler_lock import global_compiler_lock
+
+from ..base.json_data import checked, fields, numbered, one_of
+from ..frontend import abi
+from ..frontend.diagnostics import Site
+from ..types.arrays import LocalAccessorType
+from . import llvm
+from .fault_table import ExceptionClass, FaultTable
+from .parameters import describe_parameter, restore_parameter
+from .passes.implicit_arguments import PRINTED_OFFSET
+from .print_formats import RECORD_SIZE, checked_format
+from .tables import POINTER, Table
+
+
+@dataclass(frozen=True)
+class NeutralModule:
+    """One function that runs one work-item, and calls only `ir.builtins` and LLVM's intrinsics.
+
+    All the work-items of a group reach each of its barriers, or none does. It refers to nothing
+    else in the process, so `describe` and `bitcode` give all that is needed to run it elsewhere.
+    """
+
+    name: str
+    entry: str
+    ndim: int
+    is_grouped: bool
+    parameters: tuple[abi.Parameter, ...]
+    record_size: int
+    """Unless it is zero, a fault record follows `parameters`."""
+    uses_scratch: bool
+    """If so, the scratch comes last."""
+    needs: Mapping[str, list[Site]]
+    """The lines to blame if a device lacks "float64" or "64-bit atomics"."""
+    faults: FaultTable
+    print_formats: Mapping[int, list]
+    annotated_source: str
+    unoptimised: str
+    optimised: str
+    table: Table | None = None
+    """Its large captured arrays. If it has one, the function takes its address after `parameters`,
+    and a back end moves that behind the hidden parameters."""
+
+    def describe(self) -> dict:
+        """All but the IR texts, as JSON data. Bundles hold it, so keys may only be added.
+
+        | key | value |
+        |---|---|
+        | name, entry | the kernel's name, and its function's in the bitcode |
+        | ndim, is_grouped | the index space's rank, and whether it is an NdRange |
+        | parameters | a list of {name, kind, dtype}, as `abi` flattens the arguments |
+        | record_size, uses_scratch | the hidden parameters that follow those |
+        | needs | for a feature that a device may lack, a list of the sites to blame |
+        | sites | for a fault code's high field, a site: {function, filename, line, source} |
+        | exceptions | for a code's low field, or a whole code, {module, name, base, args} |
+        | prints | for the number of a `print` call, its format (see `print_formats`) |
+        | table | only if it has one: its contents, in base64 |
+
+        A parameter's kind is "scalar", "local" (with ndim), or "array" (with ndim, layout "C",
+        "F" or "A", writable and aligned). A dtype is NumPy's name, or for a record
+        {fields, itemsize, aligned}, where a field is {name, dtype, offset} and the dtype of one
+        that is an array {dtype, shape}. An exception's base is its nearest builtin class. In its
+        args a tuple is a list, and what JSON lacks is replaced by its `str`.
+        """
+        table = {"table": base64.b64encode(self.table.contents.data).decode()} if self.table else {}
+        return {
+            "name": self.name,
+            "entry": self.entry,
+            "ndim": self.ndim,
+            "is_grouped": self.is_grouped,
+            "parameters": [describe_parameter(parameter) for parameter in self.parameters],
+            "record_size": self.record_size,
+            "uses_scratch": self.uses_scratch,
+            "needs": {key: [site.describe() for site in self.needs[key]] for key in self.needs},
+            **self.faults.describe(),
+            "prints": {str(n): copy.deepcopy(parts) for n, parts in self.print_formats.items()},
+            **table,
+        }
+
+    @global_compiler_lock
+    def bitcode(self) -> bytes:
+        """The unoptimised form."""
+        return llvm.parse(self.unoptimised).as_bitcode()
+
+    @classmethod
+    @global_compiler_lock
+    def restore(cls, description: object, bitcode: bytes) -> Self:
+        """The inverse of `describe` and `bitcode`, with no `annotated_source`.
+
+        Raises ValueError if either is malformed, or if they do not belong together.
+        """
+        module = cls.from_texts(description, [], annotated_source="", unoptimised="", optimised="")
+        text = llvm.text_of_bitcode(bitcode)
+        defined = [
+            (function.name, [str(argument.type) for argument in function.arguments])
+            for function in llvm.parse(text).functions
+            if not function.is_declaration
+        ]
+        taken = [_llvm_type(p.type) for p in module.parameters] + [POINTER.type] * bool(
+            module.table
+        )
+        if defined != [(module.entry, taken)]:
+            raise ValueError(f"the bitcode is not that of {module.entry} with these parameters")
+        return replace(module, unoptimised=text, optimised=llvm.simplified(text))
+
+    @classmethod
+    def from_texts(cls, description: object, classes: list[ExceptionClass], **texts: str) -> Self:
+        """`texts` are the fields of text. Exceptions are looked for among `classes` first."""
+        try:
+            name, entry, ndim, is_grouped, parameters = fields(
+                description, name=str, entry=str, ndim=int, is_grouped=bool, parameters=list
+            )
+            record_size, uses_scratch, needs, prints = fields(
+                description, record_size=int, uses_scratch=bool, needs=dict, prints=dict
+            )
+            return cls(
+                name=name,
+                entry=entry,
+                ndim=one_of(ndim, (1, 2, 3), "'ndim'"),
+                is_grouped=is_grouped,
+                parameters=tuple(map(restore_parameter, parameters)),
+                record_size=one_of(record_size, (0, PRINTED_OFFSET, RECORD_SIZE), "'record_size'"),
+                uses_scratch=uses_scratch,
+                needs={
+                    feature: [Site.restore(site) for site in checked(sites, list, "a need")]
+                    for feature, sites in needs.items()
+                },
+                faults=FaultTable.restore(description, classes),
+                print_formats={n: checked_format(f) for n, f in numbered(prints).items()},
+                table=_restored_table(description, entry),
+                **texts,
+            )
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"a kernel's description is malformed: {error}") from None
+
+
+def _restored_table(description: Any, entry: str) -> Table | None:
+    if "table" not in description:
+        return None
+    table = Table.of(base64.b64decode(*fields(description, table=str)))
+    if not entry.endswith(table.suffix):
+        raise ValueError(f"the table is not that of {entry}")
+    return table
+
+
+def _llvm_type(type_: types.Type) -> str | None:
+    """`abi.llvm_type` as text, without the cost of a target context."""
+    if isinstance(type_, types.Array | LocalAccessorType):
+        space = abi.GLOBAL_SPACE if isinstance(type_, types.Array) else abi.LOCAL_SPACE
+        return f"ptr addrspace({space})"
+    if isinstance(type_, types.Integer):
+        return f"i{type_.bitwidth}"
+    return {types.float32: "float", types.float64: "double"}.get(type_)

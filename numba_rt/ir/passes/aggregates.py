@@ -1,0 +1,111 @@
+"""Splits structs and arrays held in registers into their scalars.
+
+LLVM's SPIR-V back end aborts on a phi or select of a struct, and the host's vectoriser
+widens scalars only.
+"""
+
+from collections.abc import Iterator
+
+from ..analysis.cfg import sort_blocks
+from ..builder import Builder, rewrite
+from ..model import Function, Instruction, Value, i32
+from ..parser import member_path
+from ..tokens import constant_members, is_aggregate, member_types
+
+Path = tuple[int, ...]
+
+
+def _leaves(type_: str, path: Path = ()) -> Iterator[tuple[Path, str]]:
+    if not is_aggregate(type_):
+        yield path, type_
+        return
+    for index, member in enumerate(member_types(type_)):
+        yield from _leaves(member, (*path, index))
+
+
+def split_aggregates(function: Function) -> None:
+    """Afterwards only a call or a cmpxchg gives an aggregate, and only extractvalue takes one."""
+    sort_blocks(function)
+    splitter = _Splitter()
+    rewrite(function, splitter.split)
+    for phi, original, path in splitter.phis:
+        phi.operands = [splitter.scalars(operand)[path] for operand in original.operands]
+    function.replace_uses(splitter.extracted)
+
+
+class _Splitter:
+    def __init__(self) -> None:
+        self._scalars: dict[Value, dict[Path, Value]] = {}
+        self.phis: list[tuple[Instruction, Instruction, Path]] = []
+        self.extracted: dict[Value, Value] = {}
+
+    def scalars(self, value: Value) -> dict[Path, Value]:
+        if not is_aggregate(value.type):
+            return {(): value}
+        if value.is_local:
+            return self._scalars[value]
+        return {
+            (index, *path): scalar
+            for index, member in enumerate(constant_members(value))
+            for path, scalar in self.scalars(member).items()
+        }
+
+    def split(self, builder: Builder, instruction: Instruction) -> bool | None:
+        result, operands = instruction.result, instruction.operands
+        if instruction.opcode == "store" and is_aggregate(operands[0].type):
+            for path, scalar in self.scalars(operands[0]).items():
+                pointer = _member_pointer(builder, operands[0].type, operands[1], path)
+                builder.store(scalar, pointer, _member_alignment(instruction))
+            return True
+        if result is None or not (
+            is_aggregate(result.type) or instruction.opcode == "extractvalue"
+        ):
+            return None
+        if instruction.opcode in ("call", "cmpxchg"):
+            builder.block.instructions.append(instruction)
+        scalars = {
+            path: self._scalar(builder, instruction, path, type_)
+            for path, type_ in _leaves(result.type)
+        }
+        if is_aggregate(result.type):
+            self._scalars[result] = scalars
+        else:
+            self.extracted[result] = scalars[()]
+        return True
+
+    def _scalar(self, builder: Builder, instruction: Instruction, path: Path, type_: str) -> Value:
+        """The scalar at `path` in an instruction's result."""
+        assert instruction.result
+        operands = instruction.operands
+        match instruction.opcode:
+            case "extractvalue":
+                return self.scalars(operands[0])[(*member_path(instruction), *path)]
+            case "insertvalue":
+                prefix = member_path(instruction)
+                if path[: len(prefix)] == prefix:
+                    return self.scalars(operands[1])[path[len(prefix) :]]
+                return self.scalars(operands[0])[path]
+            case "select":
+                return builder.select(operands[0], *(self.scalars(v)[path] for v in operands[1:]))
+            case "freeze":
+                return builder.emit("freeze", type_, self.scalars(operands[0])[path])
+            case "load":
+                pointer = _member_pointer(builder, instruction.type, operands[0], path)
+                return builder.load(type_, pointer, _member_alignment(instruction))
+            case "phi":
+                result = builder.emit("phi", type_)
+                builder.block.instructions[-1].labels = list(instruction.labels)
+                self.phis.append((builder.block.instructions[-1], instruction, path))
+                return result
+        indices = "".join(f", {index}" for index in path)
+        return builder.emit("extractvalue", type_, instruction.result, suffix=indices)
+
+
+def _member_pointer(builder: Builder, aggregate: str, pointer: Value, path: Path) -> Value:
+    indices = map(i32, (0, *path))
+    return builder.emit("getelementptr", pointer.type, pointer, *indices, detail=aggregate)
+
+
+def _member_alignment(access: Instruction) -> str:
+    """Members are naturally aligned unless the whole is not aligned at all."""
+    return access.suffix if access.suffix == ", align 1" else ""

@@ -1,0 +1,55 @@
+"""Neutral modules and device code, from the disk cache where it has them.
+
+A module is kept under its function's fingerprint, and code under the module and the device.
+So a kernel that moves to another device still skips the front end.
+"""
+
+import base64
+import json
+from collections.abc import Callable
+
+from ..backend_api.driver import Code, Driver
+from ..base import disk_cache
+from ..frontend.fingerprint.digests import exception_classes, fingerprint, toolchain_stamp
+from ..ir.neutral import NeutralModule
+
+_TEXTS = ("annotated_source", "unoptimised", "optimised")
+
+
+def cached_module(
+    function: Callable, extras: tuple, compile_module: Callable[[], NeutralModule]
+) -> NeutralModule:
+    """`extras` is all that `compile_module` depends on, besides `function`."""
+    key = fingerprint(function, *extras) if disk_cache.is_enabled() else None
+    if key is None:
+        return compile_module()
+    if module := _load_module(key, function):
+        return module
+    module = compile_module()
+    if module.faults.is_exact and fingerprint(function, *extras) == key:
+        texts = {name: getattr(module, name) for name in _TEXTS}
+        disk_cache.store(key, {"description": module.describe(), "texts": texts})
+    return module
+
+
+def _load_module(key: str, function: Callable) -> NeutralModule | None:
+    if (entry := disk_cache.load(key)) is None:
+        return None
+    description = entry["description"]
+    classes = exception_classes(function) if description["record_size"] else []
+    module = NeutralModule.from_texts(description, classes, **entry["texts"])
+    return module if module.faults.is_exact else None
+
+
+def cached_code(module: NeutralModule, driver: Driver) -> Code:
+    if not disk_cache.is_enabled():
+        return driver.compile(module)
+    contents = [module.describe(), module.unoptimised, module.optimised]
+    key = json.dumps([toolchain_stamp(), driver.fingerprint, *contents])
+    if entry := disk_cache.load(key):
+        binary = base64.b64decode(entry["binary"])
+        return driver.restore_code(binary, entry["llvm"], entry["options"])
+    code = driver.compile(module)
+    binary_text = base64.b64encode(code.binary).decode()
+    disk_cache.store(key, {"binary": binary_text, "llvm": code.llvm, "options": code.options})
+    return code

@@ -1,0 +1,68 @@
+"""One specialisation of a kernel, and its code for each device."""
+
+from typing import Any
+
+import numpy as np
+from numba.core import types
+from numba.core.compiler_lock import global_compiler_lock
+
+from .. import _core
+from ..backend_api.driver import Code, Driver
+from ..errors import ArgumentError
+from ..ir.neutral import NeutralModule
+from ..ir.print_formats import printed_text
+from .caching import cached_code
+
+# SPIR-V allows 255 parameters. Two are hidden ones, and six give a launch's offsets and extents.
+_MAX_SLOTS = 247
+
+
+class Program:
+    """The owner of a numba_rt_program, which calls its methods.
+
+    With `cache`, its code goes through the disk cache.
+    """
+
+    def __init__(
+        self, name: str, signature: tuple, module: NeutralModule, *, cache: bool = False
+    ) -> None:
+        if len(module.parameters) + bool(module.table) > _MAX_SLOTS:
+            raise ArgumentError(
+                f"{name}: the arguments need more than {_MAX_SLOTS} parameter slots "
+                "(an array takes one, and up to two more for each dimension)"
+            )
+        self.name, self.signature, self.module = name, signature, module
+        self._cache = cache
+        self.kernel: Any = None
+        """What it is a specialisation of, unless it came from a bundle."""
+        self.options: dict[str, Any] = {}
+        """Those that it was compiled with, as JSON data."""
+        self.codes: dict[Driver, Code] = {}
+        arrays = tuple(p.name for p in module.parameters if isinstance(p.type, types.Array))
+        self.address = _core.new_program(
+            self, name, arrays, module.record_size, module.uses_scratch
+        )
+        self._keeper = _core.ProgramKeeper(self.address)
+
+    @global_compiler_lock
+    def code_for(self, driver: Driver) -> Code:
+        if driver not in self.codes:
+            self.codes[driver] = (
+                cached_code(self.module, driver) if self._cache else driver.compile(self.module)
+            )
+        return self.codes[driver]
+
+    def what_to_build(self, driver: Driver) -> tuple[bytes, str, str]:
+        code = self.code_for(driver)
+        return code.binary, code.entry or self.module.entry, code.options
+
+    def write_prints(self, data: bytes) -> None:
+        print(printed_text(data, self.module.print_formats), end="", flush=True)
+
+    def exception_of_fault(
+        self, code: int, linear_id: int, extents: tuple[int, ...], label: str
+    ) -> BaseException:
+        """`label` is that of a virtual device, or empty."""
+        position = np.unravel_index(linear_id, extents[: self.module.ndim])
+        where = f"{self.name} on {label}" if label else self.name
+        return self.module.faults.exception_for(code, where, tuple(map(int, position)))

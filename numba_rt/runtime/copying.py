@@ -1,0 +1,58 @@
+"""`copy`, `to_device` and slice assignment. csrc/transfer.c routes them."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from ..errors import ArgumentError, LaunchError
+from .array import USMArray
+from .creation import asarray, filled, view_of
+from .event import Event
+from .queue import choose_queue
+
+
+def copy(dst: Any, src: Any, *, depends_on: Any = ()) -> Event:
+    """Start copying `src` to `dst`, after `depends_on` and both arrays' pending work.
+
+    They have one dtype, and may have any strides, lie on any devices and overlap. `src` is
+    broadcast to the shape of `dst`; it may be a number too.
+    """
+    return _core.copy(*checked_sides(dst, src), depends_on, False)
+
+
+def assign(dst: USMArray, value: Any) -> None:
+    if isinstance(value, numbers.Number | np.generic) and dst._layout.flags.writeable:
+        filled(dst, value)
+    else:
+        _core.copy(*checked_sides(dst, value), (), True)
+
+
+def to_device(
+    array: Any, *, device: object = None, queue: object = None, usm_type: str = "device"
+) -> USMArray:
+    """A copy of an array or a nested list, with the same dtype, shape and C or F order."""
+    home = choose_queue(device, queue)
+    source = view_of(array)
+    if source is not None and (recorder := _core.recorder()):
+        recorder.measure(source)
+    return (asarray(np.array(array)) if source is None else source)._copied(home, usm_type)
+
+
+def checked_sides(dst: Any, src: Any) -> tuple[USMArray, USMArray]:
+    destination, source = asarray(dst), view_of(src)
+    if source is None:
+        if not isinstance(src, numbers.Number | np.generic | list | tuple | range):
+            raise ArgumentError(
+                f"copy: src is a {type(src).__name__}, not an array, list or number"
+            )
+        source = asarray(np.array(src, destination.dtype))
+    is_writable = destination._layout.flags.writeable
+    if destination.dtype != source.dtype or not is_writable:
+        raise LaunchError(
+            f"copy: {'the dtypes differ' if is_writable else 'dst is read-only'}: "
+            f"dst is {destination.dtype} of shape {destination.shape}, "
+            f"and src is {source.dtype} of shape {source.shape}"
+        )
+    return destination, source

@@ -10,7 +10,7 @@ __path__ = _pkgutil.extend_path(__path__, __name__)
 
 from numba import prange
 
-from . import _late_names, backends, errors, kernel_api, types  # noqa: F401 (they register)
+from . import _late_names, backends, config, errors, kernel_api, types  # noqa: F401 (they register)
 from ._core import call_kernel, call_kernel_async
 from .algorithms.streaming import stream_tiles
 from .distributed.all_reduce import all_reduce

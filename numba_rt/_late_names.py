@@ -13,7 +13,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.target_extension import target_registry
 
 _PACKAGE = __name__.partition(".")[0]
-_MODULES_WITH_OLD_NAMES = ("", ".config", ".kernel_api", ".types")
+_MODULES_WITH_OLD_NAMES = ("", ".kernel_api", ".types")
 _MODULES_OF_NAMES = {
     **dict.fromkeys(("Batch", "capture", "compile_batch"), ".executable.binding"),
     **dict.fromkeys(("Profile", "profile"), ".executable.profile"),

@@ -1,33 +1,28 @@
-"""A progress bar for long work, where there is a terminal to show it on."""
+"""When long work shows a progress bar. tqdm draws it."""
 
+import contextlib
+import functools
 import sys
-import time
-from collections.abc import Iterator
+from collections.abc import Iterable
+
+from ..base.late_imports import late_import
 
 _QUIET_SECONDS = 1.0
-_REDRAW_SECONDS = 0.1
-_WIDTH = 30
 
 
-def counting(title: str, total: int, *, shown: bool | None) -> Iterator[int]:
+def counting_tiles(
+    title: str, total: int, *, shown: bool | None
+) -> contextlib.AbstractContextManager[Iterable[int]]:
     """`range(total)`. With `shown` None the bar comes on a terminal, once the work has lasted."""
-    start = time.monotonic()
-    wanted = bool(sys.stderr and sys.stderr.isatty()) if shown is None else shown
-    due, is_drawn = start + (0 if shown else _QUIET_SECONDS), False
-    try:
-        for done in range(total):
-            if wanted and time.monotonic() >= due:
-                _draw(title, done, total, time.monotonic() - start)
-                due, is_drawn = time.monotonic() + _REDRAW_SECONDS, True
-            yield done
-        if is_drawn:
-            _draw(title, total, total, time.monotonic() - start)
-    finally:
-        if is_drawn:
-            print(file=sys.stderr)
+    if not sys.stderr or not (sys.stderr.isatty() if shown is None else shown):
+        return contextlib.nullcontext(range(total))
+    delay = 0 if shown else _QUIET_SECONDS
+    return _bar_class()(range(total), desc=title, unit="tile", delay=delay, miniters=1)
 
 
-def _draw(title: str, done: int, total: int, seconds: float) -> None:
-    bar = "#" * (_WIDTH * done // total)
-    line = f"\r{title} [{bar:<{_WIDTH}}] {done}/{total} tiles, {seconds:.0f} s"
-    print(line, end="", file=sys.stderr, flush=True)
+@functools.cache
+def _bar_class() -> type:
+    """A plain tqdm would leave a thread running, and fix multiprocessing's start method."""
+    tqdm = late_import("tqdm.std")
+    members = {"monitor_interval": 0, "_lock": tqdm.TqdmDefaultWriteLock.th_lock}
+    return type("Bar", (tqdm.tqdm,), members)

@@ -17,7 +17,7 @@ from ..runtime.copying import copy
 from ..runtime.creation import empty, view_of
 from ..runtime.merge_buffer import read_only
 from ..runtime.queue import Queue, choose_queue, numpy_queue
-from .progress import counting
+from .progress import counting_tiles
 
 _SETS = 2  # of device buffers: one is computed on while the other is copied
 _SMALLEST_BLOCK = 256  # of a memory pool, which rounds the others up by at most an eighth
@@ -70,17 +70,18 @@ def stream_tiles(
     home.wait()
     lanes = [_Lane(home._beside(), arrays, outputs, height) for _ in tiles[:_SETS]]
     try:
-        for number in counting(kernel.__name__, len(tiles), shown=progress):
-            lane, tile = lanes[number % _SETS], tiles[number]
-            if number == 0:
-                lane.upload(tile)
-            named = {} if offset is None else {offset: tile.rows.start}
-            lane.launch(kernel, tile, args, named, ndim)
-            if number + 1 < len(tiles):
-                following = lanes[(number + 1) % _SETS]
-                following.queue.wait()  # which keeps the bar honest, and few commands pending
-                following.upload(tiles[number + 1])
-            lane.download(tile)
+        with counting_tiles(kernel.__name__, len(tiles), shown=progress) as numbers:
+            for number in numbers:
+                lane, tile = lanes[number % _SETS], tiles[number]
+                if number == 0:
+                    lane.upload(tile)
+                named = {} if offset is None else {offset: tile.rows.start}
+                lane.launch(kernel, tile, args, named, ndim)
+                if number + 1 < len(tiles):
+                    following = lanes[(number + 1) % _SETS]
+                    following.queue.wait()  # which keeps the bar honest, and few commands pending
+                    following.upload(tiles[number + 1])
+                lane.download(tile)
         for lane in lanes:
             lane.queue.wait()
     except BaseException:  # the first stands, and nothing may still write to the arrays

@@ -98,7 +98,7 @@ class Driver(Protocol):
     def queue_beside(self, native: Native) -> Native:
         """A new in-order queue of the library, in the context of `native`; None if it has none."""
 
-    def compile(self, module: Any) -> Code:
+    def compile(self, module: Any, level: int) -> Code:
         """Give the builtins of a `ir.neutral.NeutralModule` a meaning, and emit code."""
 
     def compile_batch(self, modules: Mapping[str, Any], level: int) -> Code:

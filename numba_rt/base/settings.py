@@ -1,9 +1,11 @@
-"""Every environment setting. Each is read when it is needed."""
+"""Our environment settings; numba-dpex's are in `config`. Each is read when it is needed."""
 
 import math
+import numbers
 import os
 from pathlib import Path
 
+from .. import config
 from . import cgroups, ranks
 
 _ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
@@ -41,6 +43,14 @@ def use_libmvec() -> bool:
 def boundscheck() -> bool:
     """NUMBA_RT_BOUNDSCHECK: 1 turns bounds checks on in every kernel that is defined from now."""
     return _switch("NUMBA_RT_BOUNDSCHECK", default=False)
+
+
+def optimisation_level() -> int:
+    """`config.DPEX_OPT` as one of LLVM's levels, from 0 to 3."""
+    level = config.DPEX_OPT
+    if not isinstance(level, numbers.Integral):
+        raise TypeError(f"numba_rt.config.DPEX_OPT must be an integer, not {level!r}")
+    return min(max(int(level), 0), 3)
 
 
 def cache_dir() -> Path:

@@ -5,7 +5,7 @@ import sys
 from types import ModuleType
 
 from .._late_names import is_old_path
-from . import exceptions, settings
+from . import exceptions
 
 _ROOT = "numba_rt"
 
@@ -45,8 +45,6 @@ def _defined_in(module: str, name: str) -> object:
 def old_attribute(module: str, name: str) -> object:
     """An attribute that a module lacks: one of the old names, or an old module below it."""
     path = module.removeprefix(_ROOT)
-    if path == ".config":
-        return settings.read(name)
     if source := _ADDED_TO_OUR_MODULES.get(path, {}).get(name):
         return _defined_in(source, name)
     old_path = next((old for old, ours in _SAME_AS.items() if ours == path), path)

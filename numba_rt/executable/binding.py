@@ -18,6 +18,7 @@ from ..kernel_api import LocalAccessor, NdRange
 from ..kernels.arguments import queue_of
 from ..kernels.kernel import Kernel
 from ..program.c_interface import ArgType
+from ..program.dumps import dump_code
 from ..program.program import Program
 from ..runtime.param import Param, refuse_fleeting
 from ..runtime.queue import Queue, choose_queue
@@ -139,6 +140,7 @@ class Batch:
             code = driver.compile_batch({name: p.module for name, p in twins.items()}, self._level)
             for name, program in twins.items():
                 program.codes[driver] = dataclasses.replace(code, entry=name)
+                dump_code(program.module, code)
             self._drivers.add(driver)
 
     def link(self, queue: object = None, *, device: object = None) -> list[Executable | None]:

@@ -10,7 +10,7 @@ import numpy as np
 from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
-from .. import _core
+from .. import _core, config
 from ..backend_api.driver import Code, LaneLayout, backends
 from ..errors import ArgumentError, CompileError
 from ..frontend import abi
@@ -19,7 +19,9 @@ from ..frontend.options import Options
 from ..frontend.target import DeviceFunction
 from ..ir.neutral import NeutralModule
 from ..kernel_api import NdRange, Range
+from ..njit.launch import launcher_ir
 from ..program.caching import cached_module
+from ..program.dumps import dump
 from ..program.program import Program
 from ..runtime.creation import dtype_problem
 from ..runtime.device import Device
@@ -185,6 +187,8 @@ class Kernel(_core.Launcher):
         refuse_local_memory_without_groups(self.__name__, item, names, signature[1:])
         program = Program(self.__name__, signature, self._module(signature), cache=self._cache)
         program.options = dataclasses.asdict(self._options)
+        if config.DUMP_KERNEL_LAUNCHER:
+            dump(program.name, {"launcher.ll": launcher_ir(program)})
         return program
 
     def _program_for(self, space: Range | NdRange, plain: list) -> Program:

@@ -10,6 +10,7 @@ import numpy as np
 from numba.core import caching, target_extension
 from numba.core.compiler_lock import global_compiler_lock
 
+from .. import config
 from ..base import settings
 from ..frontend.diagnostics import is_users
 from ..njit.rebinding import FollowingDispatcher
@@ -74,6 +75,15 @@ class DpjitFunction(FollowingDispatcher):
 
     def enable_caching(self) -> None:
         self._cache = _Cache(self.py_func, self.targetoptions)
+
+    def _compile_with(self, bindings: Any, signature: Any) -> Any:
+        """A hit in numba's cache comes this way too."""
+        known = set(self.overloads)
+        entry_point = super()._compile_with(bindings, signature)
+        if config.OFFLOAD_DIAGNOSTICS:
+            for new in (each for each in self.overloads if each not in known):
+                print(self.offload_report(new))
+        return entry_point
 
     def offload_report(self, signature: tuple | None = None) -> str:
         """What became of each prange loop and array expression, for one signature or for all."""

@@ -41,15 +41,15 @@ def _load_module(key: str, function: Callable) -> NeutralModule | None:
     return module if module.faults.is_exact else None
 
 
-def cached_code(module: NeutralModule, driver: Driver) -> Code:
+def cached_code(module: NeutralModule, driver: Driver, level: int) -> Code:
     if not disk_cache.is_enabled():
-        return driver.compile(module)
+        return driver.compile(module, level)
     contents = [module.describe(), module.unoptimised, module.optimised]
-    key = json.dumps([toolchain_stamp(), driver.fingerprint, *contents])
+    key = json.dumps([toolchain_stamp(), driver.fingerprint, level, *contents])
     if entry := disk_cache.load(key):
         binary = base64.b64decode(entry["binary"])
         return driver.restore_code(binary, entry["llvm"], entry["options"])
-    code = driver.compile(module)
+    code = driver.compile(module, level)
     binary_text = base64.b64encode(code.binary).decode()
     disk_cache.store(key, {"binary": binary_text, "llvm": code.llvm, "options": code.options})
     return code

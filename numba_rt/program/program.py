@@ -8,10 +8,12 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
 from ..backend_api.driver import Code, Driver
+from ..base import settings
 from ..errors import ArgumentError
 from ..ir.neutral import NeutralModule
 from ..ir.print_formats import printed_text
 from .caching import cached_code
+from .dumps import dump_code
 
 # SPIR-V allows 255 parameters. Two are hidden ones, and six give a launch's offsets and extents.
 _MAX_SLOTS = 247
@@ -47,9 +49,11 @@ class Program:
     @global_compiler_lock
     def code_for(self, driver: Driver) -> Code:
         if driver not in self.codes:
+            module, level = self.module, settings.optimisation_level()
             self.codes[driver] = (
-                cached_code(self.module, driver) if self._cache else driver.compile(self.module)
+                cached_code(module, driver, level) if self._cache else driver.compile(module, level)
             )
+            dump_code(module, self.codes[driver])
         return self.codes[driver]
 
     def what_to_build(self, driver: Driver) -> tuple[bytes, str, str]:

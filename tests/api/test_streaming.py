@@ -1,5 +1,6 @@
 import gc
 import io
+import re
 import sys
 
 import numpy as np
@@ -115,8 +116,26 @@ def test_the_progress_bar(monkeypatch, is_terminal, is_long, asked, shown):
     text.isatty = lambda: is_terminal
     x = np.zeros(1000)
     rt.stream_tiles(number, x, 1, 0, writes=x, budget=4500, device="host", progress=asked)
-    assert (f"\rnumber [{'#' * 30}] 4/4 tiles" in text.getvalue()) is shown
+    assert bool(re.search(r"\rnumber: 100%.* 4/4 .*tile.*\n$", text.getvalue())) is shown
     assert bool(text.getvalue()) is shown
+
+
+def test_tqdm_comes_only_for_a_bar_and_leaves_the_process_as_it_was(python):
+    script = """
+        import multiprocessing, sys, threading, numpy as np, numba_rt as rt
+
+        @rt.kernel
+        def k(item, x):
+            x[item.get_id(0)] = 1
+
+        x = np.zeros(1000)
+        for asked in (None, False, True):
+            rt.stream_tiles(k, x, writes=x, budget=4500, device="host", progress=asked)
+            assert ("tqdm" in sys.modules) is bool(asked)
+        assert threading.active_count() == 1
+        multiprocessing.set_start_method("spawn")
+    """
+    assert "4/4" in python(script).stderr
 
 
 def test_a_sum_of_all_tiles_unless_a_halo_would_count_twice(device):

@@ -1,4 +1,4 @@
-"""numba-dpex's names, import paths, types, exceptions and settings."""
+"""numba-dpex's names, import paths, types and exceptions."""
 
 import importlib
 import pickle
@@ -293,45 +293,3 @@ def test_every_exception_class_is_one_of_ours():
         class_ = getattr(exceptions, f"{name}Error")
         assert issubclass(class_, rt.Error)
         assert str(pickle.loads(pickle.dumps(class_("why")))) == "why"
-
-
-@pytest.mark.parametrize(
-    ("name", "default", "suffix"),
-    [
-        ("SAVE_IR_FILES", 0, None),
-        ("OFFLOAD_DIAGNOSTICS", 0, None),
-        ("DEBUG", 0, None),
-        ("DUMP_KERNEL_LLVM", 0, None),
-        ("DUMP_KERNEL_LAUNCHER", 0, None),
-        ("DEBUG_KERNEL_LAUNCHER", 0, None),
-        ("BUILD_KERNEL_OPTIONS", "", None),
-        ("INLINE_THRESHOLD", 2, None),
-        ("TESTING_SKIP_NO_DEBUGGING", 1, None),
-        ("TESTING_LOG_DEBUGGING", 0, None),
-        ("DEBUGINFO_DEFAULT", 0, "DEBUGINFO"),
-        ("DPEX_OPT", 2, "OPT"),
-    ],
-)
-def test_settings(monkeypatch, name, default, suffix):
-    monkeypatch.delenv(f"NUMBA_DPEX_{suffix or name}", raising=False)
-    assert getattr(config, name) == default
-    monkeypatch.setenv(f"NUMBA_DPEX_{suffix or name}", "7")
-    assert getattr(config, name) == type(default)("7")
-
-
-def test_other_settings(monkeypatch):
-    assert config.NUMBA_NUM_THREADS == numba.config.NUMBA_NUM_THREADS
-    assert not hasattr(config, "NO_SUCH_SETTING")
-    monkeypatch.setenv("NUMBA_DPEX_DEBUG", "yes")
-    with pytest.warns(RuntimeWarning, match="NUMBA_DPEX_DEBUG must be an integer"):
-        assert config.DEBUG == 0
-
-
-def test_a_setting_that_a_kernel_reads_is_not_taken_from_the_disk_cache(monkeypatch):
-    def body(item, x):
-        x[0] = config.INLINE_THRESHOLD
-
-    for value in (1, 3):
-        monkeypatch.setenv("NUMBA_DPEX_INLINE_THRESHOLD", str(value))
-        rt.kernel(body)[1](x := np.zeros(1))
-        assert x[0] == value

@@ -56,6 +56,5 @@ def test_uncast_python_against_python(device, seed):
 @pytest.mark.slow
 def test_with_no_optimiser(device, trial, seed, monkeypatch):
     """As in a batch at level 0, and where a driver's optimiser fails."""
-    driver = device._driver
-    monkeypatch.setattr(driver, "compile", lambda m: driver.compile_batch({m.entry: m}, 0))
+    monkeypatch.setenv("NUMBA_DPEX_OPT", "0")
     trial(seed).check([device])

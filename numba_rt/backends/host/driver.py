@@ -93,8 +93,8 @@ class HostDriver:
     def queue_beside(self, native: Native) -> None:
         return None
 
-    def compile(self, module: NeutralModule) -> Code:
-        return self.compile_batch({module.entry: module}, 2)
+    def compile(self, module: NeutralModule, level: int) -> Code:
+        return self.compile_batch({module.entry: module}, level)
 
     def compile_batch(self, modules: Mapping[str, NeutralModule], level: int) -> Code:
         from .codegen import compile_modules

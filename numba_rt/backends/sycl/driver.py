@@ -136,8 +136,8 @@ class SyclDriver:
     def queue_beside(self, native: Native) -> Native:
         return _dpctl().SyclQueue(native.sycl_context, self._device, property="in_order")
 
-    def compile(self, module: NeutralModule) -> Code:
-        return self.compile_batch({module.entry: module}, 2)
+    def compile(self, module: NeutralModule, level: int) -> Code:
+        return self.compile_batch({module.entry: module}, level)
 
     def compile_batch(self, modules: Mapping[str, NeutralModule], level: int) -> Code:
         """The driver has no levels: its optimiser is off for 0, and otherwise on."""

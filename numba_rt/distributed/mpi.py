@@ -12,8 +12,7 @@ import numpy as np
 from .. import _core
 from ..base import ranks
 from ..errors import ArgumentError, LaunchError
-from ..runtime.array import USMArray
-from ..runtime.copying import assign
+from ..runtime.array import USMArray, assign
 from ..runtime.creation import asarray
 
 # The most that a rank sends or receives at once. It keeps counts within MPI's `int`, too.

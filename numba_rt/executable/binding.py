@@ -99,9 +99,7 @@ def _arguments(recorder: Recorder, name: str, value: Any) -> Iterator[Argument]:
         return
     param = value if isinstance(value, Param) else Param(name, value)
     for part, parameter in enumerate(abi.parameters(name, type_)):
-        yield Argument(
-            parameter.name, ArgType.of(parameter.type), recorder.reference(param, part=part)
-        )
+        yield Argument(parameter.name, ArgType.of(parameter), recorder.reference(param, part=part))
 
 
 def bind(kernel: Kernel, index_space: object, args: tuple, kwargs: dict) -> Executable:

@@ -10,15 +10,14 @@ from typing import Any
 import llvmlite
 import numba
 import numpy as np
-from numba.core import types
-from numba.np.numpy_support import as_dtype, from_dtype
 from numpy.lib import format as npy
 
 from .. import __version__
 from ..base.json_data import checked, fields, one_of
-from ..frontend.fingerprint.digests import toolchain_stamp
+from ..base.toolchain import toolchain_stamp
+from ..frontend import abi
 from ..ir.neutral import NeutralModule
-from ..ir.parameters import describe_dtype, restore_dtype
+from ..ir.parameters import Parameter, describe_dtype, restore_dtype
 from ..program.c_interface import ArgType
 from ..program.program import Program
 from ..runtime.array import USMArray
@@ -150,13 +149,13 @@ def _described(window: Window) -> dict:
 
 def _described_dtype(dtype: np.dtype) -> Any:
     is_raw = dtype.kind == "V" and not dtype.names
-    return {"itemsize": dtype.itemsize} if is_raw else describe_dtype(from_dtype(dtype))
+    return {"itemsize": dtype.itemsize} if is_raw else describe_dtype(dtype)
 
 
 def _restored_dtype(described: Any) -> np.dtype:
     if isinstance(described, dict) and list(described) == ["itemsize"]:
         return np.dtype("V{}".format(*fields(described, itemsize=int)))
-    return as_dtype(restore_dtype(described))
+    return restore_dtype(described)
 
 
 def _integers(values: list, what: str) -> tuple[int, ...]:
@@ -311,15 +310,15 @@ class _Restorer:
         is_generated = checked(described.get("generated", False), bool, "'generated'")
         return Launch(program.name, program, *space, restored, is_generated)
 
-    def _argument(self, parameter: Any, described: dict) -> Argument:
-        type_, code = parameter.type, ArgType.of(parameter.type)
+    def _argument(self, parameter: Parameter, described: dict) -> Argument:
+        code, itemsize = ArgType.of(parameter), parameter.dtype.itemsize
         if code is ArgType.LOCAL:
             return Argument(parameter.name, code, *fields(described, local_bytes=int))
-        if isinstance(type_, types.Array):
+        if parameter.is_array:
             value: Any = self._operand(described)
             array = resolved(value, self._values)
-            fits = (array.ndim, array.itemsize) == (type_.ndim, as_dtype(type_.dtype).itemsize)
-            fits = fits and suits(array, type_)
+            fits = (array.ndim, array.itemsize) == (parameter.ndim, itemsize)
+            fits = fits and suits(array, parameter)
         else:
             is_given = "parameter" not in described
             value = (
@@ -329,7 +328,7 @@ class _Restorer:
             )
             number = None if is_given else self._values[value.name]
             data = scalar_bytes(value, number) if isinstance(number, np.generic) else value
-            fits = isinstance(data, bytes) and len(data) * 8 == type_.bitwidth
+            fits = isinstance(data, bytes) and len(data) == itemsize
         if not fits:
-            raise ValueError(f"the argument '{parameter.name}' is no {type_}")
+            raise ValueError(f"the argument '{parameter.name}' is no {abi.numba_type(parameter)}")
         return Argument(parameter.name, code, value)

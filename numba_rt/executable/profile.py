@@ -10,7 +10,7 @@ from dataclasses import astuple, dataclass
 from typing import Any
 
 from .. import _core
-from ..runtime.process import process_lock
+from ..base.locks import process_lock
 
 _MAX_SPANS = 1_000_000
 

@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numba.core import types
-from numba.np.numpy_support import as_dtype
 
 from .. import _core
 from ..errors import CaptureError
-from ..frontend import abi
+from ..ir.parameters import Parameter
 from ..program.c_interface import ArgType
 from ..program.program import Program
 from ..runtime.array import USMArray
@@ -114,12 +112,12 @@ class Recorder:
     def _arguments(self, program: Program, slots: tuple[tuple, ...]) -> Iterator[Argument]:
         remaining = zip(program.module.parameters, slots, strict=False)  # the rest are hidden
         for parameter, (code, value, address) in remaining:
-            if isinstance(type_ := parameter.type, types.Array):
-                count = abi.extent_count(type_)
+            if parameter.is_array:
+                count = parameter.extent_count
                 extents = [
                     np.frombuffer(next(remaining)[1][1], np.int64).item() for _ in range(count)
                 ]
-                value = _window_of(type_, extents).over(value)
+                value = _window_of(parameter, extents).over(value)
             yield self._argument(parameter.name, code, value, address)
 
     def _foreign(self, slots: tuple[tuple, ...]) -> Iterator[Argument]:
@@ -156,10 +154,10 @@ class Recorder:
         return Reference(param.name, **where)
 
 
-def _window_of(type_: types.Array, extents: list[int]) -> Window:
-    dtype, shape, strides = as_dtype(type_.dtype), extents[: type_.ndim], extents[type_.ndim :]
-    if type_.layout != "A":
-        step = 1 if type_.layout == "F" else -1
+def _window_of(array: Parameter, extents: list[int]) -> Window:
+    dtype, shape, strides = array.dtype, extents[: array.ndim], extents[array.ndim :]
+    if array.layout != "A":
+        step = 1 if array.layout == "F" else -1
         strides = np.cumprod([dtype.itemsize, *shape[::step]])[:-1][::step].tolist()
     return Window(0, tuple(shape), tuple(strides), dtype)
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.core import types
 
 from ..errors import ArgumentError
 from ..program.program import Program
@@ -56,13 +55,13 @@ def _arguments(
     numbers: dict[int, int] = {}
     leading = leading_parameters(program.module).items()
     for (position, parameter), (name, _, value) in zip(leading, launch.arguments, strict=True):
-        type_, is_parameter = parameter.type, isinstance(value, Reference)
-        if isinstance(type_, types.Array):
+        dtype, is_parameter = parameter.dtype, isinstance(value, Reference)
+        if parameter.is_array:
             name = f"parameter '{value.name}'" if is_parameter else f"'{name}'"
             operands[position] = _Operand(name, resolved(value, recorded), resolved(value, present))
             numbers |= dict(enumerate(operands[position].present.shape, position + 1))
-        elif isinstance(type_, types.Integer):
-            number: Any = present[value.name] if is_parameter else np.frombuffer(value, str(type_))
+        elif parameter.kind == "scalar" and dtype.kind in "iu":
+            number: Any = present[value.name] if is_parameter else np.frombuffer(value, dtype)
             numbers[position] = number.item()
     return operands, numbers
 

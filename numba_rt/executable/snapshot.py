@@ -11,8 +11,8 @@ from numpy.lib.array_utils import byte_bounds
 
 from ..errors import BundleError
 from ..program.program import Program
-from ..runtime.array import USMArray
-from ..runtime.copying import assign, to_device
+from ..runtime.array import USMArray, assign
+from ..runtime.copying import to_device
 from ..runtime.creation import asarray, empty
 from ..runtime.layout import address_of
 from ..runtime.queue import Queue

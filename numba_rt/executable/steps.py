@@ -13,6 +13,7 @@ from ..backend_api.driver import Handle
 from ..errors import ArgumentError, CompileError, LaunchError
 from ..frontend import abi
 from ..ir.neutral import NeutralModule
+from ..ir.parameters import Parameter
 from ..program.c_interface import ArgType
 from ..program.program import Program
 from ..runtime.array import USMArray
@@ -121,7 +122,7 @@ class Launch:
             kernel = _core.program_kernel(program.address, queue)
             hidden += [(ArgType.FAULT_RECORD, program.address)] * bool(program.module.record_size)
             hidden += [(ArgType.SCRATCH, 0)] * program.module.uses_scratch
-            layouts = (type_.layout for type_ in array_types(program))  # type: ignore[assignment]
+            layouts = (array.layout for array in array_parameters(program))  # type: ignore[assignment]
 
         slots: list[tuple] = []
         scalars = []
@@ -151,13 +152,13 @@ class Launch:
         """The recorded one, unless an array has lost the contiguity or the like that it needs."""
         program: Any = self.kernel
         arrays = [resolved(operand, values) for _, operand in self.operands()]
-        pairs = list(zip(arrays, array_types(program), strict=True))
-        if all(suits(array, type_) for array, type_ in pairs):
+        pairs = list(zip(arrays, array_parameters(program), strict=True))
+        if all(suits(*pair) for pair in pairs):
             return program
         if program.kernel is None:
-            needs = next(type_ for array, type_ in pairs if not suits(array, type_))
+            needs = next(abi.numba_type(p) for array, p in pairs if not suits(array, p))
             raise ArgumentError(f"the stored code of {self.name} takes only a {needs}")
-        wanted = (type_ if suits(a, type_) else a._numba_type_.as_array for a, type_ in pairs)
+        wanted = (abi.numba_type(p) if suits(a, p) else a._numba_type_.as_array for a, p in pairs)
         item, *arguments = (_with_arrays(type_, wanted) for type_ in program.signature)
         try:
             return program.kernel._program(item, tuple(arguments))
@@ -173,24 +174,25 @@ def references(step: Step) -> Iterator[Reference]:
     return (value for *_, value in named if isinstance(value, Reference))
 
 
-def leading_parameters(module: NeutralModule) -> dict[int, abi.Parameter]:
+def leading_parameters(module: NeutralModule) -> dict[int, Parameter]:
     """By their positions, and without the extents that follow each array."""
     leading, position = {}, 0
     while position < len(module.parameters):
         leading[position] = parameter = module.parameters[position]
-        is_array = isinstance(parameter.type, types.Array)
-        position += 1 + (abi.extent_count(parameter.type) if is_array else 0)
+        position += 1 + (parameter.extent_count if parameter.is_array else 0)
     return leading
 
 
-def array_types(program: Program) -> list[types.Array]:
-    return [p.type for p in program.module.parameters if isinstance(p.type, types.Array)]
+def array_parameters(program: Program) -> list[Parameter]:
+    return [parameter for parameter in program.module.parameters if parameter.is_array]
 
 
-def suits(array: USMArray, type_: types.Array) -> bool:
+def suits(array: USMArray, parameter: Parameter) -> bool:
     flags = array._layout.flags
-    has_layout = {"C": flags.c_contiguous, "F": flags.f_contiguous, "A": True}[type_.layout]
-    return has_layout and flags.writeable >= type_.mutable and flags.aligned >= type_.aligned
+    has_layout = {"C": flags.c_contiguous, "F": flags.f_contiguous, "A": True}[parameter.layout]
+    return (
+        has_layout and flags.writeable >= parameter.writable and flags.aligned >= parameter.aligned
+    )
 
 
 def _with_arrays(type_: types.Type, arrays: Iterator[types.Array]) -> types.Type:

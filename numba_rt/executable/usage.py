@@ -9,12 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
-from ..frontend import abi
 from ..ir import builtins
 from ..ir.model import Function, Instruction, Value
+from ..ir.parameters import Parameter
 from ..ir.reading import as_model
 from ..program.program import Program
 from .guards import ID_QUERIES, Guards
@@ -61,7 +60,7 @@ def _read(program: Program) -> Usage:
     function = as_model(program.module.optimised, "").kernel
     usage = Usage(Guards(function))
     parameters = enumerate(program.module.parameters)
-    arrays = {i: p.type for i, p in parameters if isinstance(p.type, types.Array)}
+    arrays = {i: p for i, p in parameters if p.is_array}
     known = _terms(function)
     for label, block in function.blocks.items():
         for instruction in block.instructions:
@@ -83,15 +82,15 @@ def _ids(symbols: frozenset[Symbol]) -> list[int]:
     return [dimension for dimension in range(3) if ("id", dimension) in symbols]
 
 
-def _sweeps(address: Terms, array: int, type_: types.Array) -> Iterator[Sweep]:
+def _sweeps(address: Terms, array: int, parameter: Parameter) -> Iterator[Sweep]:
     """An index is multiplied by its axis's stride, or by the extents of the faster axes."""
-    extents = range(array + 1, array + 1 + abi.extent_count(type_))
+    extents = range(array + 1, array + 1 + parameter.extent_count)
     for term in address:
         factors = [n for n, position in enumerate(extents) if position in term]
-        if type_.layout == "A":
-            axes = [n - type_.ndim for n in factors if n >= type_.ndim]
-        elif len(factors) < type_.ndim:
-            axes = [len(factors) if type_.layout == "F" else type_.ndim - 1 - len(factors)]
+        if parameter.layout == "A":
+            axes = [n - parameter.ndim for n in factors if n >= parameter.ndim]
+        elif len(factors) < parameter.ndim:
+            axes = [len(factors) if parameter.layout == "F" else parameter.ndim - 1 - len(factors)]
         else:
             axes = []
         for dimension in _ids(term):

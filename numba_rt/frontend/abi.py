@@ -13,24 +13,16 @@ csrc/marshal.c does the same for launches from Python.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.np.numpy_support import as_dtype, from_dtype
 
+from ..ir.parameters import GLOBAL_SPACE, LOCAL_SPACE, Parameter
 from ..types.arrays import LocalAccessorType, USMArrayType
 from ..types.tuples import map_members
 from ..types.weak import strengthened, weakened
-
-GLOBAL_SPACE, LOCAL_SPACE = 1, 3
-
-
-@dataclass(frozen=True)
-class Parameter:
-    name: str
-    type: types.Type
-    """A plain scalar type, or for a pointer the type of its array or local accessor."""
 
 
 def passed_type(type_: types.Type) -> types.Type | None:
@@ -65,11 +57,6 @@ def _extent_members(array: types.Array) -> tuple[str, ...]:
     return ("shape", "strides") if array.layout == "A" else ("shape",)
 
 
-def extent_count(array: types.Array) -> int:
-    """How many parameters follow an array's pointer."""
-    return array.ndim * len(_extent_members(array))
-
-
 def parameters(name: str, type_: types.Type) -> list[Parameter]:
     if isinstance(type_, types.BaseTuple):
         suffixes = [f".{field}" for field in getattr(type_, "fields", ())]
@@ -80,19 +67,35 @@ def parameters(name: str, type_: types.Type) -> list[Parameter]:
         extents = [
             f"{name}.{m}.{axis}" for m in _extent_members(array) for axis in range(array.ndim)
         ]
-        return [Parameter(name, type_), *(Parameter(extent, types.int64) for extent in extents)]
+        flags = array.layout, bool(array.mutable), bool(array.aligned)
+        is_local = isinstance(type_, LocalAccessorType)
+        pointer = Parameter(
+            name, "local" if is_local else "array", as_dtype(array.dtype), array.ndim, *flags
+        )
+        return [pointer, *(_scalar(extent, types.int64) for extent in extents)]
     type_ = strengthened(type_)
     if isinstance(type_, types.Complex):
-        return [Parameter(f"{name}.{part}", type_.underlying_float) for part in ("real", "imag")]
-    return [Parameter(name, types.uint8 if type_ == types.boolean else type_)]
+        return [_scalar(f"{name}.{part}", type_.underlying_float) for part in ("real", "imag")]
+    return [_scalar(name, types.uint8 if type_ == types.boolean else type_)]
+
+
+def _scalar(name: str, type_: types.Type) -> Parameter:
+    return Parameter(name, "scalar", as_dtype(type_))
+
+
+def numba_type(parameter: Parameter) -> types.Type:
+    """That of the scalar, array or local accessor which a parameter stands for."""
+    element, ndim = from_dtype(parameter.dtype), parameter.ndim
+    if parameter.is_array:
+        readonly, aligned = not parameter.writable, parameter.aligned
+        return types.Array(element, ndim, parameter.layout, readonly=readonly, aligned=aligned)
+    return LocalAccessorType(ndim, element) if parameter.kind == "local" else element
 
 
 def llvm_type(context: Any, parameter: Parameter) -> ir.Type:
-    if isinstance(parameter.type, types.Array):
-        return ir.IntType(8).as_pointer(GLOBAL_SPACE)
-    if isinstance(parameter.type, LocalAccessorType):
-        return ir.IntType(8).as_pointer(LOCAL_SPACE)
-    return context.get_value_type(parameter.type)
+    if parameter.kind == "scalar":
+        return context.get_value_type(from_dtype(parameter.dtype))
+    return ir.IntType(8).as_pointer(GLOBAL_SPACE if parameter.is_array else LOCAL_SPACE)
 
 
 def flatten(context: Any, builder: Any, type_: types.Type, value: Any) -> list:

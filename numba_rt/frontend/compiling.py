@@ -18,6 +18,7 @@ from ..ir import builtins, llvm
 from ..ir.fault_table import FaultTable
 from ..ir.model import FLOAT_OPERATIONS, Function, Module
 from ..ir.neutral import NeutralModule
+from ..ir.parameters import Parameter
 from ..ir.parser import read_module
 from ..ir.passes import barriers, implicit_arguments
 from ..ir.passes.aggregates import split_aggregates
@@ -25,6 +26,7 @@ from ..ir.passes.atomics import resolve_atomics
 from ..ir.passes.wraparound import resolve_wraparound
 from ..ir.print_formats import RECORD_SIZE
 from ..ir.reading import LOOP_FORMS, as_model
+from ..ir.source_lines import Site, refusal
 from ..ir.tables import Table, resolve_tables
 from ..types.index_spaces import NdItemType
 from . import abi
@@ -34,7 +36,7 @@ from .builtins.private import resolve_private_arrays
 from .constant_arrays import tables_of
 from .conversions import call_converted
 from .copy_checks import check_copies
-from .diagnostics import ALLOCATES, Site, refusal
+from .diagnostics import ALLOCATES
 from .faults import fault_table
 from .library import FLOAT64, WEAK_FLOAT64, KernelLibrary
 from .options import Options
@@ -51,7 +53,7 @@ def entry_name(kernel_name: str, item_type: Any) -> str:
 class InlinedKernel:
     module: Module
     """One function, whose builtins are not resolved yet."""
-    parameters: tuple[abi.Parameter, ...]
+    parameters: tuple[Parameter, ...]
     library: KernelLibrary
     """That of the entry point."""
     table: Table | None
@@ -187,7 +189,7 @@ def _returning_line(result: Any) -> Any:
 
 
 def _entry_module(
-    result: Any, entry: str, passed: tuple, parameters: tuple[abi.Parameter, ...], options: Options
+    result: Any, entry: str, passed: tuple, parameters: tuple[Parameter, ...], options: Options
 ) -> ir.Module:
     context = result.target_context
     module = context.create_module(entry)

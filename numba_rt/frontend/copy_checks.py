@@ -7,20 +7,16 @@ the same view of it.
 from ..ir import builtins, llvm
 from ..ir.analysis.cfg import ControlFlow, unify_returns
 from ..ir.analysis.divergence import UNIFORM
+from ..ir.analysis.pointer_origins import memories_of
 from ..ir.builder import Builder, rewrite
 from ..ir.model import Function, Instruction, Module, Value, i32, i64
 from ..ir.passes.barriers import divergence_within
 from ..ir.passes.implicit_arguments import SCRATCH_SLOTS_OFFSET
 from ..ir.reading import LOOP_FORMS, as_model
+from ..ir.source_lines import refusal
 from ..kernel_api.group_copies import NEEDS_BOTH_MEMORIES
-from . import abi
-from .diagnostics import refusal
 from .faults import site_of
 
-_SPACES = {
-    f"ptr addrspace({abi.GLOBAL_SPACE})": "global",
-    f"ptr addrspace({abi.LOCAL_SPACE})": "local",
-}
 # Odd and unrelated, so that changes of the two addresses do not cancel in a digest.
 _ADDRESS_FACTORS = 0x2545F4914F6CDD1D, 0x369DEA0F31A53F85
 
@@ -55,25 +51,6 @@ def _check_memories(function: Function) -> None:
                 f"group_copy from {src} to {dst} memory: {NEEDS_BOTH_MEMORIES}",
                 filter(None, [site_of(line.integer or 0)]),
             )
-
-
-def memories_of(pointer: Value, definitions: dict[Value, Instruction]) -> set[str]:
-    """The kinds of memory that it may point into."""
-    found, seen, pending = set(), set(), [pointer]
-    while pending:
-        if (value := pending.pop()) in seen:
-            continue
-        seen.add(value)
-        definition = definitions.get(value)
-        if value.type in _SPACES or "@" in value.ref:  # a parameter, or a captured array
-            found.add(_SPACES.get(value.type, "global"))
-        elif definition and definition.opcode in ("alloca", "load", "inttoptr", "call"):
-            found.add("private" if definition.opcode == "alloca" else "unknown")
-        elif definition:
-            pending += [
-                operand for operand in definition.operands if operand.type.startswith("ptr")
-            ]
-    return found
 
 
 def _views_may_differ(function: Function) -> bool:

@@ -1,13 +1,10 @@
 """Short compile errors that point at the user's line."""
 
-import linecache
 import re
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Any
 
-from ..base.json_data import fields
 from ..errors import CompileError
+from ..ir.source_lines import MAX_FRAMES, Site
 
 ALLOCATES = (
     "this line allocates memory (an array, list or string), which a kernel cannot do; "
@@ -17,37 +14,6 @@ ALLOCATES = (
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _MAX_CAUSE_LINES = 3
 _MAX_LINE_LENGTH = 300
-_MAX_FRAMES = 3
-
-
-@dataclass(frozen=True)
-class Site:
-    """A line of the user's code."""
-
-    function: str
-    filename: str
-    line: int
-    source: str
-
-    @classmethod
-    def of(cls, function: Any, location: Any = None) -> Self:
-        """A numba IR location in a Python function, or else that function's first line."""
-        code = function.__code__
-        filename, line = code.co_filename, code.co_firstlineno
-        if location is not None and location.line and not location.filename.startswith("unknown"):
-            filename, line = location.filename, location.line
-        return cls(function.__name__, filename, line, linecache.getline(filename, line).strip())
-
-    def describe(self) -> dict:
-        return asdict(self)
-
-    @classmethod
-    def restore(cls, description: object) -> Self:
-        return cls(*fields(description, function=str, filename=str, line=int, source=str))
-
-    def __str__(self) -> str:
-        heading = f'  File "{self.filename}", line {self.line}, in {self.function}'
-        return f"{heading}\n    {self.source}" if self.source else heading
 
 
 _site_numbers: dict[Site | None, int] = {None: 0}
@@ -71,13 +37,6 @@ def is_users(function: Any) -> bool:
     return module == "numba_rt._demo" or module.partition(".")[0] not in ("numba", "numba_rt")
 
 
-def refusal(
-    cause: str, sites: Iterable[Site], kind: type[CompileError] = CompileError
-) -> CompileError:
-    """`sites` go from the innermost call outwards."""
-    return kind("\n".join([cause, *map(str, list(sites)[:_MAX_FRAMES])]))
-
-
 def condensed(error: BaseException, site: Site | None) -> CompileError:
     """One of numba's errors, or of ours from a callee, cut to its cause and then `site`."""
     lines: list[str] = []
@@ -90,5 +49,5 @@ def condensed(error: BaseException, site: Site | None) -> CompileError:
     cause = lines[: min([*starts, _MAX_CAUSE_LINES])] or [type(error).__name__]
     frames = ["\n".join(lines[a:b]) for a, b in zip(starts, [*starts[1:], None], strict=False)]
     if site is not None and str(site) not in frames:
-        frames = [*frames[: _MAX_FRAMES - 1], str(site)]
+        frames = [*frames[: MAX_FRAMES - 1], str(site)]
     return CompileError("\n".join(cause + frames))

@@ -18,9 +18,10 @@ from ..ir.analysis.stride_speculation import Outlook
 from ..ir.builder import Builder, rewrite
 from ..ir.model import Function, Instruction, Module, Value, i64
 from ..ir.reading import LOOP_FORMS, as_model
+from ..ir.source_lines import Site
 from ..ir.tokens import size_of
 from .compiling import inlined_kernel, resolve_builtins
-from .diagnostics import Site, numbered_site
+from .diagnostics import numbered_site
 from .library import FLOAT64, WEAK_FLOAT64
 from .options import Options
 from .target import DeviceFunction

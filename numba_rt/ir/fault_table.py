@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from ..base.json_data import fields, numbered
-from ..frontend.diagnostics import Site
 from .builtins import LIBRARY_CODE_BITS
+from .source_lines import Site
 
 ExceptionClass = type[BaseException]
 

@@ -6,18 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
 from ..base.json_data import checked, fields, numbered, one_of
-from ..frontend import abi
-from ..frontend.diagnostics import Site
-from ..types.arrays import LocalAccessorType
 from . import llvm
 from .fault_table import ExceptionClass, FaultTable
-from .parameters import describe_parameter, restore_parameter
+from .parameters import Parameter
 from .passes.implicit_arguments import PRINTED_OFFSET
 from .print_formats import RECORD_SIZE, checked_format
+from .source_lines import Site
 from .tables import POINTER, Table
 
 
@@ -33,7 +30,7 @@ class NeutralModule:
     entry: str
     ndim: int
     is_grouped: bool
-    parameters: tuple[abi.Parameter, ...]
+    parameters: tuple[Parameter, ...]
     record_size: int
     """Unless it is zero, a fault record follows `parameters`."""
     uses_scratch: bool
@@ -56,7 +53,7 @@ class NeutralModule:
         |---|---|
         | name, entry | the kernel's name, and its function's in the bitcode |
         | ndim, is_grouped | the index space's rank, and whether it is an NdRange |
-        | parameters | a list of {name, kind, dtype}, as `abi` flattens the arguments |
+        | parameters | a list of {name, kind, dtype}, into which the arguments are flattened |
         | record_size, uses_scratch | the hidden parameters that follow those |
         | needs | for a feature that a device may lack, a list of the sites to blame |
         | sites | for a fault code's high field, a site: {function, filename, line, source} |
@@ -76,7 +73,7 @@ class NeutralModule:
             "entry": self.entry,
             "ndim": self.ndim,
             "is_grouped": self.is_grouped,
-            "parameters": [describe_parameter(parameter) for parameter in self.parameters],
+            "parameters": [parameter.describe() for parameter in self.parameters],
             "record_size": self.record_size,
             "uses_scratch": self.uses_scratch,
             "needs": {key: [site.describe() for site in self.needs[key]] for key in self.needs},
@@ -104,9 +101,7 @@ class NeutralModule:
             for function in llvm.parse(text).functions
             if not function.is_declaration
         ]
-        taken = [_llvm_type(p.type) for p in module.parameters] + [POINTER.type] * bool(
-            module.table
-        )
+        taken = [p.llvm_type for p in module.parameters] + [POINTER.type] * bool(module.table)
         if defined != [(module.entry, taken)]:
             raise ValueError(f"the bitcode is not that of {module.entry} with these parameters")
         return replace(module, unoptimised=text, optimised=llvm.simplified(text))
@@ -126,7 +121,7 @@ class NeutralModule:
                 entry=entry,
                 ndim=one_of(ndim, (1, 2, 3), "'ndim'"),
                 is_grouped=is_grouped,
-                parameters=tuple(map(restore_parameter, parameters)),
+                parameters=tuple(map(Parameter.restore, parameters)),
                 record_size=one_of(record_size, (0, PRINTED_OFFSET, RECORD_SIZE), "'record_size'"),
                 uses_scratch=uses_scratch,
                 needs={
@@ -149,13 +144,3 @@ def _restored_table(description: Any, entry: str) -> Table | None:
     if not entry.endswith(table.suffix):
         raise ValueError(f"the table is not that of {entry}")
     return table
-
-
-def _llvm_type(type_: types.Type) -> str | None:
-    """`abi.llvm_type` as text, without the cost of a target context."""
-    if isinstance(type_, types.Array | LocalAccessorType):
-        space = abi.GLOBAL_SPACE if isinstance(type_, types.Array) else abi.LOCAL_SPACE
-        return f"ptr addrspace({space})"
-    if isinstance(type_, types.Integer):
-        return f"i{type_.bitwidth}"
-    return {types.float32: "float", types.float64: "double"}.get(type_)

@@ -1,65 +1,114 @@
-"""An entry point's parameters as JSON data. `NeutralModule.describe` documents the form."""
+"""An entry point's parameters, as plain records and as JSON data.
 
-from typing import Any
+`NeutralModule.describe` documents the JSON.
+"""
 
-from numba.core import types
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
 
 from ..base.json_data import checked, fields, one_of
-from ..frontend.abi import Parameter
-from ..types.arrays import MAX_RANK, LocalAccessorType
 
-_SCALARS = {str(type_): type_ for type_ in (*types.number_domain, types.boolean)}
+GLOBAL_SPACE, LOCAL_SPACE = 1, 3
+MAX_RANK = 64
 
-
-def describe_parameter(parameter: Parameter) -> dict:
-    name, type_ = parameter.name, parameter.type
-    if not isinstance(type_, types.Array | LocalAccessorType):
-        return {"name": name, "kind": "scalar", "dtype": str(type_)}
-    common = {"name": name, "dtype": describe_dtype(type_.dtype), "ndim": type_.ndim}
-    if isinstance(type_, LocalAccessorType):
-        return {"kind": "local", **common}
-    flags = {
-        "layout": type_.layout,
-        "writable": bool(type_.mutable),
-        "aligned": bool(type_.aligned),
-    }
-    return {"kind": "array", **common, **flags}
+_SCALARS = """
+    bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64 complex64 complex128
+""".split()
 
 
-def restore_parameter(description: object) -> Parameter:
-    name, kind, dtype = fields(description, name=str, kind=str, dtype=object)
-    if one_of(kind, ("scalar", "array", "local"), "a parameter's kind") == "scalar":
-        return Parameter(name, restore_dtype(checked(dtype, str, "a scalar's dtype")))
-    (ndim,) = fields(description, ndim=int)
-    one_of(ndim, range(MAX_RANK + 1), "an array's rank")
-    if kind == "local":
-        return Parameter(name, LocalAccessorType(ndim, restore_dtype(dtype)))
-    layout, writable, aligned = fields(description, layout=str, writable=bool, aligned=bool)
-    one_of(layout, ("C", "F", "A"), "a layout")
-    array = types.Array(restore_dtype(dtype), ndim, layout, readonly=not writable, aligned=aligned)
-    return Parameter(name, array)
+@dataclass(frozen=True)
+class Parameter:
+    """A scalar, or the pointer to an array in global or local memory.
+
+    An int64 parameter for each of an array's extents follows its pointer. Unless the array is
+    contiguous, one for each of its strides, in bytes, follows those.
+    """
+
+    name: str
+    kind: Literal["scalar", "array", "local"]
+    dtype: np.dtype
+    """Of the scalar, or of the array's elements."""
+    ndim: int = 0
+    layout: str = "C"
+    """"C" or "F" if the array is contiguous in that order, else "A"."""
+    writable: bool = True
+    aligned: bool = True
+
+    @property
+    def is_array(self) -> bool:
+        """Whether it points to global memory."""
+        return self.kind == "array"
+
+    @property
+    def extent_count(self) -> int:
+        """How many extents and strides follow it."""
+        return self.ndim * (2 if self.layout == "A" else 1)
+
+    @property
+    def llvm_type(self) -> str:
+        if self.kind != "scalar":
+            return f"ptr addrspace({GLOBAL_SPACE if self.is_array else LOCAL_SPACE})"
+        floats = {"float32": "float", "float64": "double"}
+        return floats.get(self.dtype.name, f"i{8 * self.dtype.itemsize}")
+
+    def describe(self) -> dict:
+        dtype = describe_dtype(self.dtype)
+        if self.kind == "scalar":
+            return {"name": self.name, "kind": self.kind, "dtype": dtype}
+        described = {"kind": self.kind, "name": self.name, "dtype": dtype, "ndim": self.ndim}
+        if self.is_array:
+            described |= {"layout": self.layout, "writable": self.writable, "aligned": self.aligned}
+        return described
+
+    @classmethod
+    def restore(cls, description: object) -> Self:
+        name, kind, dtype = fields(description, name=str, kind=str, dtype=object)
+        if one_of(kind, ("scalar", "array", "local"), "a parameter's kind") == "scalar":
+            scalar = restore_dtype(checked(dtype, str, "a scalar's dtype"))
+            if scalar.kind not in "iuf":
+                raise ValueError(f"a scalar parameter cannot be a {scalar}")
+            return cls(name, kind, scalar)
+        (ndim,) = fields(description, ndim=int)
+        one_of(ndim, range(MAX_RANK + 1), "an array's rank")
+        if kind == "local":
+            return cls(name, kind, restore_dtype(dtype), ndim)
+        layout, writable, aligned = fields(description, layout=str, writable=bool, aligned=bool)
+        one_of(layout, ("C", "F", "A"), "a layout")
+        return cls(name, kind, restore_dtype(dtype), ndim, layout, writable, aligned)
 
 
-def describe_dtype(type_: types.Type) -> Any:
-    if isinstance(type_, types.NestedArray):
-        return {"dtype": describe_dtype(type_.dtype), "shape": list(type_.shape)}
-    if not isinstance(type_, types.Record):
-        return str(type_)
+def describe_dtype(dtype: np.dtype) -> Any:
+    if dtype.subdtype:
+        return {"dtype": describe_dtype(dtype.base), "shape": list(dtype.shape)}
+    if dtype.fields is None:
+        return dtype.name
     members = [
-        {"name": name, "dtype": describe_dtype(member), "offset": type_.offset(name)}
-        for name, member in type_.members
+        {"name": name, "dtype": describe_dtype(dtype[name]), "offset": dtype.fields[name][1]}
+        for name in dtype.names or ()
     ]
-    return {"fields": members, "itemsize": type_.size, "aligned": bool(type_.aligned)}
+    members.sort(key=lambda member: member["offset"])
+    return {"fields": members, "itemsize": dtype.itemsize, "aligned": dtype.isalignedstruct}
 
 
-def restore_dtype(description: Any) -> types.Type:
+def restore_dtype(description: Any) -> np.dtype:
+    """Raises ValueError if the description is malformed."""
     if isinstance(description, str):
-        return _SCALARS[one_of(description, _SCALARS, "a dtype")]
+        return np.dtype(one_of(description, _SCALARS, "a dtype"))
     if "shape" in checked(description, dict, "a record's dtype"):
         dtype, shape = fields(description, dtype=object, shape=list)
         extents = tuple(checked(extent, int, "an extent") for extent in shape)
-        return types.NestedArray(restore_dtype(dtype), extents)
+        return np.dtype((restore_dtype(dtype), extents))
     members, size, aligned = fields(description, fields=list, itemsize=int, aligned=bool)
-    parts = (fields(member, name=str, dtype=object, offset=int) for member in members)
-    layout = [(name, {"type": restore_dtype(dtype), "offset": at}) for name, dtype, at in parts]
-    return types.Record(layout, size, aligned)
+    parts = [fields(member, name=str, dtype=object, offset=int) for member in members]
+    layout: Any = {
+        "names": [name for name, _, _ in parts],
+        "formats": [restore_dtype(dtype) for _, dtype, _ in parts],
+        "offsets": [offset for _, _, offset in parts],
+        "itemsize": size,
+    }
+    try:
+        return np.dtype(layout, align=aligned)
+    except (OverflowError, TypeError) as error:
+        raise ValueError(f"a record's dtype is malformed: {error}") from None

@@ -15,14 +15,14 @@ from typing import Any
 
 import numpy as np
 
-from ..frontend import abi
 from . import builtins
 from .builder import Builder, rewrite
 from .model import Function, Instruction, Value, i64
+from .parameters import GLOBAL_SPACE
 
 ADDRESS = f"{builtins.PREFIX}table."
 """`ptr numba_rt.table.DIGEST()` gives the elements of one array. No back end sees it."""
-POINTER = Value(f"ptr addrspace({abi.GLOBAL_SPACE})", "%hidden.table")
+POINTER = Value(f"ptr addrspace({GLOBAL_SPACE})", "%hidden.table")
 
 _ALIGNMENT = 64
 _IN_NAME = re.compile(r"_table_([0-9a-f]{32})(_\d+)?$")  # a batch numbers its entry points

@@ -8,7 +8,7 @@ from numba.core import types
 from ..errors import ArgumentError, LaunchError
 from ..frontend import abi
 from ..kernel_api import Item, NdItem, NdRange, Range
-from ..types import ItemType, LocalAccessorType, NdItemType
+from ..types import ItemType, NdItemType
 
 
 def item_type(ndim: int, is_grouped: bool) -> types.Type:
@@ -65,7 +65,7 @@ def refuse_local_memory_without_groups(
 ) -> None:
     for argument in zip(names, passed, strict=True):
         for parameter in abi.parameters(*argument):
-            if isinstance(parameter.type, LocalAccessorType) and isinstance(item, ItemType):
+            if parameter.kind == "local" and isinstance(item, ItemType):
                 raise ArgumentError(
                     f"{kernel}: argument '{parameter.name}' is a LocalAccessor, which "
                     "needs work-groups: launch with an NdRange"

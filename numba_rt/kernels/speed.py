@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..frontend.diagnostics import Site
+from ..ir.source_lines import Site
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ from numba.core.caching import NullCache
 from numba.core.cpu import CPUContext
 from numba.core.registry import CPUDispatcher, cpu_target
 
+from ..base.toolchain import toolchain_stamp
 from ..frontend.fingerprint.captures import Captures, methods_of
-from ..frontend.fingerprint.digests import fingerprint, toolchain_stamp
+from ..frontend.fingerprint.digests import fingerprint
 from ..frontend.fingerprint.ledger import Ledger
 from ..ir.neutral import NeutralModule
 from ..program.program import Program

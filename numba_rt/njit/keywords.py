@@ -17,9 +17,9 @@ from numba.core.bytecode import _FIXED_OFFSET
 from numba.core.cpu import CPUContext
 from numba.core.dispatcher import Dispatcher
 
-from ..frontend.diagnostics import Site, refusal
 from ..frontend.python_rules.translation import KEEPS_KEYWORDS
 from ..frontend.statements import operation_of
+from ..ir.source_lines import Site, refusal
 from .unwinding import has_ours, is_ours
 
 _PACKAGE = __name__.partition(".")[0]

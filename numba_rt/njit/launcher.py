@@ -114,10 +114,10 @@ def marshal(
         for value in abi.flatten(context, builder, type_, argument)
     ]
     for parameter, value in zip(program.module.parameters, flat, strict=True):
-        codes.append(ArgType.of(parameter.type))
+        codes.append(ArgType.of(parameter))
         if codes[-1] is ArgType.BUFFER:
             value = cgutils.make_anonymous_struct(builder, [value.meminfo, value.data])
         elif codes[-1] is ArgType.LOCAL:
-            value = _local_accessor(context, builder, parameter.type, value.shape)
+            value = _local_accessor(context, builder, abi.numba_type(parameter), value.shape)
         slots.append(builder.bitcast(cgutils.alloca_once_value(builder, value), POINTER))
     return Launch(token_of_launch(context, kernel, program), sizes, slots, codes)

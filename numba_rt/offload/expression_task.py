@@ -11,9 +11,9 @@ import numpy as np
 from numba.core import cgutils, types
 from numba.np.numpy_support import from_dtype
 
-from ..frontend.diagnostics import Site
 from ..frontend.integer_bounds import require_fit
 from ..frontend.options import Options
+from ..ir.source_lines import Site
 from ..njit.arrays import held_type
 from ..njit.context import RTContext
 from ..program.c_interface import I64

@@ -13,9 +13,9 @@ from numba.core import ir, ir_utils, types
 from numba.core.typing.arraydecl import get_array_index_type
 from numba.np.numpy_support import as_dtype
 
-from ..frontend.diagnostics import Site, refusal
 from ..frontend.options import Options
 from ..frontend.statements import Statements, names_read, operation_of
+from ..ir.source_lines import Site, refusal
 from ..types.arrays import USMArrayType, is_array, usm_type_of
 from .axis_task import AxisTask
 from .expression_task import ExpressionTask, Step

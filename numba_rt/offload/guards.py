@@ -8,9 +8,9 @@ from numba.extending import intrinsic, register_jitable
 from numba.np.numpy_support import as_dtype
 from numba.np.ufunc.dufunc import DUFunc
 
-from ..frontend.diagnostics import Site
 from ..frontend.integer_bounds import may_overflow, require_fit
 from ..frontend.statements import Statements, operation_of
+from ..ir.source_lines import Site
 from ..types.arrays import is_array
 from .operations import Operations
 from .views import View

@@ -17,8 +17,8 @@ from numba.core import base, callconv, cgutils, compiler, cpu, types
 
 from ..frontend import builtins, overrides
 from ..frontend.casts import float_to_integer
-from ..frontend.diagnostics import Site
 from ..frontend.options import Options
+from ..ir.source_lines import Site
 from .device_code import function_of_source
 
 _DIVISIONS = (op.floordiv, op.ifloordiv, op.mod, op.imod, divmod)

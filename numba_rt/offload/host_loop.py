@@ -8,8 +8,8 @@ from typing import Any
 
 from numba.core import cgutils, types
 
-from ..frontend.diagnostics import Site
 from ..frontend.options import Options
+from ..ir.source_lines import Site
 from .host_code import host_function
 from .launching import Accumulator, first_that_holds, summed_type
 from .summation import loop

@@ -4,7 +4,7 @@ from typing import Any
 
 from numba.core import errors, ir, typeinfer, types
 
-from ..frontend.diagnostics import Site, refusal
+from ..ir.source_lines import Site, refusal
 from ..types.arrays import USMArrayType, is_array
 from .complaints import complaint_about, refuse_misled_call
 from .operations import Operations

@@ -18,8 +18,8 @@ from numba.np import arrayobj
 
 from ..errors import ArgumentError
 from ..frontend.compiling import compile_kernel
-from ..frontend.diagnostics import Site, refusal
 from ..frontend.options import Options
+from ..ir.source_lines import Site, refusal
 from ..njit import launcher
 from ..njit.context import RTContext
 from ..program.c_interface import I64

@@ -13,11 +13,11 @@ from numba.np.numpy_support import as_dtype
 from ..errors import CompileError
 from ..frontend import abi
 from ..frontend.builtins.ranges import measure_range
-from ..frontend.diagnostics import Site, refusal
 from ..frontend.integer_bounds import require_fit
 from ..frontend.options import Options
 from ..frontend.python_rules.exact_integers import as_int64
 from ..frontend.python_rules.integer_typing import IntegerTyping, is_negative_literal, is_uint64
+from ..ir.source_lines import Site, refusal
 from ..program.c_interface import I64
 from ..types.weak import strengthened
 from .dependences import Reduction, source_name

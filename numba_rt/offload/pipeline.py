@@ -29,12 +29,13 @@ from numba.core.targetconfig import Option
 
 from ..base import settings
 from ..errors import CompileError, Error
-from ..frontend.diagnostics import Site, condensed, refusal
+from ..frontend.diagnostics import condensed
 from ..frontend.options import Options
 from ..frontend.python_rules.integer_typing import IntegerTyping, standing_in
 from ..frontend.python_rules.mixed_integers import infer_exactly
 from ..frontend.python_rules.passes import add_python_rules
 from ..frontend.statements import Statements, names_read
+from ..ir.source_lines import Site, refusal
 from ..types import USMArrayType
 from .dispatcher import DpjitTarget
 from .dpnp_names import ReplaceDpnpNames

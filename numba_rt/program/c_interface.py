@@ -3,9 +3,8 @@
 import enum
 
 from llvmlite import ir
-from numba.core import types
 
-from ..types.arrays import LocalAccessorType
+from ..ir.parameters import Parameter
 
 I32, I64, VOID = ir.IntType(32), ir.IntType(64), ir.VoidType()
 POINTER = ir.IntType(8).as_pointer()
@@ -112,7 +111,7 @@ class ArgType(enum.IntEnum):
     SCRATCH = 34
 
     @classmethod
-    def of(cls, type_: types.Type) -> "ArgType":
-        if isinstance(type_, LocalAccessorType):
-            return cls.LOCAL
-        return cls.BUFFER if isinstance(type_, types.Array) else cls[type_.name.upper()]
+    def of(cls, parameter: Parameter) -> "ArgType":
+        if parameter.kind == "scalar":
+            return cls[parameter.dtype.name.upper()]
+        return cls.BUFFER if parameter.is_array else cls.LOCAL

@@ -10,7 +10,8 @@ from collections.abc import Callable
 
 from ..backend_api.driver import Code, Driver
 from ..base import disk_cache
-from ..frontend.fingerprint.digests import exception_classes, fingerprint, toolchain_stamp
+from ..base.toolchain import toolchain_stamp
+from ..frontend.fingerprint.digests import exception_classes, fingerprint
 from ..ir.neutral import NeutralModule
 
 _TEXTS = ("annotated_source", "unoptimised", "optimised")

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
@@ -38,7 +37,7 @@ class Program:
         self.options: dict[str, Any] = {}
         """Those that it was compiled with, as JSON data."""
         self.codes: dict[Driver, Code] = {}
-        arrays = tuple(p.name for p in module.parameters if isinstance(p.type, types.Array))
+        arrays = tuple(p.name for p in module.parameters if p.is_array)
         self.address = _core.new_program(
             self, name, arrays, module.record_size, module.uses_scratch
         )

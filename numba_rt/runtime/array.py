@@ -13,6 +13,7 @@ from numpy.lib.array_utils import byte_bounds
 
 from .. import _core
 from ..backend_api.driver import Consumer
+from ..base.hooks import Hook
 from ..errors import BackendError
 from . import dlpack
 from .computing import NUMPY_ATTRIBUTES, no_computing, refusing_operators
@@ -31,6 +32,12 @@ class ArrayClass(enum.IntEnum):
     OURS = 0
     USM_NDARRAY = 1
     DPNP = 2
+
+
+@Hook
+def assign(dst: USMArray, value: Any) -> None:
+    """`copying` implements it, since `value` may be any library's array."""
+    raise NotImplementedError
 
 
 @refusing_operators
@@ -107,8 +114,6 @@ class USMArray(_core.Array):
 
     def __setitem__(self, key: Any, value: Any) -> None:
         """Copy an array, a nested list or a number into a view, and wait."""
-        from .copying import assign  # it sits above the runtime
-
         assign(self[key], value)
 
     def __len__(self) -> int:

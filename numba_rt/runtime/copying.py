@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core
 from ..errors import ArgumentError, LaunchError
-from .array import USMArray
+from .array import USMArray, assign
 from .creation import asarray, filled, view_of
 from .event import Event
 from .queue import choose_queue
@@ -22,7 +22,8 @@ def copy(dst: Any, src: Any, *, depends_on: Any = ()) -> Event:
     return _core.copy(*checked_sides(dst, src), depends_on, False)
 
 
-def assign(dst: USMArray, value: Any) -> None:
+@assign.implement
+def _assign(dst: USMArray, value: Any) -> None:
     if isinstance(value, numbers.Number | np.generic) and dst._layout.flags.writeable:
         filled(dst, value)
     else:

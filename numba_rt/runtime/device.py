@@ -9,8 +9,15 @@ from typing import Any, Self
 
 from ..backend_api.driver import Driver, backends
 from ..base import ranks, settings
+from ..base.hooks import Hook
 from ..errors import DeviceError
 from .memory_pool import MemoryPool
+
+
+@Hook
+def make_virtual_devices(device: Device, n: int | None, synchronous: bool) -> list[Any]:
+    """`virtual` implements it, since queues are made of devices."""
+    raise NotImplementedError
 
 
 class Device:
@@ -71,9 +78,7 @@ class Device:
     def virtual_devices(self, n: int | None = None, *, synchronous: bool = False) -> list[Any]:
         """New, independent `VirtualDevice`s on this one; by default one for each compute unit, up
         to eight. `synchronous` is as for a `Queue`."""
-        from .virtual import virtual_devices  # queues are made of devices
-
-        return virtual_devices(self, n, synchronous)
+        return make_virtual_devices(self, n, synchronous)
 
     def __reduce__(self) -> tuple[type[Device], tuple[str]]:
         return Device, (self.name,)

@@ -3,7 +3,6 @@
 import atexit
 import os
 import sys
-import threading
 from typing import Any
 
 from llvmlite.binding import ffi
@@ -12,13 +11,6 @@ from numba.core.registry import cpu_target
 
 from .. import _core
 from ..base import interrupts, late_imports
-
-
-def process_lock() -> Any:
-    """A reentrant lock that lives as long as the process, and is free in a forked child."""
-    lock: Any = threading.RLock()
-    os.register_at_fork(after_in_child=lock._at_fork_reinit)
-    return lock
 
 
 def make_cpu_context() -> None:

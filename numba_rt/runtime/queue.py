@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 
 from .. import _core
 from ..backend_api.driver import Consumer, Handle, Native, first_answer
+from ..base.locks import process_lock
 from ..errors import DeviceError
 from .device import Device, numpy_device
-from .process import process_lock
 
 _default_queues: dict[Device, Queue] = {}
 # So that another library's queue always maps to the same one of ours.

@@ -1,10 +1,11 @@
 """Virtual devices: queues that stand for the devices of a multi-device program."""
 
 import operator
-from typing import Any, Self
+from typing import Self
 
 from .. import _core
-from .device import Device
+from .device import Device, make_virtual_devices
+from .merge_buffer import MergeBuffer, merge_buffer_of
 from .queue import Queue
 
 _MOST_BY_DEFAULT = 8
@@ -29,10 +30,8 @@ class VirtualDevice(Queue):
         self._details.label = label
 
     @property
-    def merge_buffer(self) -> Any:
+    def merge_buffer(self) -> MergeBuffer:
         """Its `MergeBuffer`, into which other devices' arrays are sent."""
-        from .merge_buffer import merge_buffer_of  # it sits above the runtime
-
         return merge_buffer_of(self)
 
     def close(self) -> None:
@@ -58,7 +57,8 @@ class VirtualDevice(Queue):
         return f"<VirtualDevice {self.label}>"
 
 
-def virtual_devices(device: Device, n: int | None, synchronous: bool) -> list[VirtualDevice]:
+@make_virtual_devices.implement
+def _virtual_devices(device: Device, n: int | None, synchronous: bool) -> list[VirtualDevice]:
     count = min(device._driver.compute_units, _MOST_BY_DEFAULT) if n is None else operator.index(n)
     if count < 1:
         raise ValueError(f"the number of virtual devices must be at least 1, not {count}")

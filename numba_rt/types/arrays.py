@@ -11,11 +11,11 @@ from numba.extending import make_attribute_wrapper, register_model, typeof_impl
 from numba.np.numpy_support import from_dtype
 
 from .. import _core
+from ..ir.parameters import MAX_RANK
 from ..kernel_api import LocalAccessor
 
 # Indexed by NumPy's type number.
 SCALAR_TYPES = tuple(np.dtype(code).type for code in "?bBhHiIlLqQfdgFD")
-MAX_RANK = 64
 
 
 class USMArrayType(types.Type):

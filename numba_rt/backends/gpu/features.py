@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
-from ...frontend.diagnostics import refusal
 from ...ir.builder import rewrite
 from ...ir.model import Function, Instruction, Value
 from ...ir.neutral import NeutralModule
+from ...ir.source_lines import refusal
 
 
 def narrow_float64_parameters(function: Function) -> None:

@@ -13,12 +13,12 @@ from numba.core.compiler_lock import global_compiler_lock
 from ... import _core
 from ...backend_api.driver import Code, Driver, LaneLayout, Native, OpenQueue
 from ...base import settings
+from ...base.locks import process_lock
 from ...errors import BackendError
 from ...ir.neutral import NeutralModule
 from ...runtime import dlpack
 from ...runtime.event import Event
 from ...runtime.memory_pool import default_limit
-from ...runtime.process import process_lock
 from .machine import code_of, host_cpu
 from .vectorise.vector_math import library_symbols
 

@@ -3,16 +3,9 @@
 import functools
 from collections.abc import Sequence
 
-from numba.core import types
-from numba.np.numpy_support import as_dtype
-
-from ...frontend.abi import Parameter
 from ...ir.builder import Builder
 from ...ir.model import Value, i64
-
-
-def itemsize(array: types.Array) -> int:
-    return as_dtype(array.dtype).itemsize
+from ...ir.parameters import Parameter
 
 
 class Extents:
@@ -22,15 +15,13 @@ class Extents:
         self, builder: Builder, parameters: Sequence[Parameter], arguments: list[Value]
     ) -> None:
         self._builder, self._arguments = builder, arguments
-        self._arrays = {
-            i: p.type for i, p in enumerate(parameters) if isinstance(p.type, types.Array)
-        }
+        self._arrays = {i: p for i, p in enumerate(parameters) if p.is_array}
 
     def size(self, position: int) -> Value:
         """In bytes."""
         multiply = functools.partial(self._builder.binary, "mul")
         return functools.reduce(
-            multiply, self._shape(position), i64(itemsize(self._arrays[position]))
+            multiply, self._shape(position), i64(self._arrays[position].dtype.itemsize)
         )
 
     def is_alone(self, position: int) -> Value:
@@ -52,7 +43,7 @@ class Extents:
         builder, array, data = self._builder, self._arrays[position], self._arguments[position]
         if array.layout != "A":
             return data, builder.offset(data, self.size(position))
-        low, high = data, builder.offset(data, i64(itemsize(array)))
+        low, high = data, builder.offset(data, i64(array.dtype.itemsize))
         strides = self._arguments[position + 1 + array.ndim :]
         for extent, stride in zip(self._shape(position), strides, strict=False):
             reach = builder.binary("mul", builder.binary("sub", extent, i64(1)), stride)

@@ -10,14 +10,12 @@ import functools
 import platform
 from collections.abc import Iterator, Sequence
 
-from numba.core import types
-
-from ...frontend.abi import Parameter
 from ...ir import builtins
 from ...ir.analysis.cfg import ControlFlow
 from ...ir.analysis.divergence import acts_for_each_lane
 from ...ir.model import Function, Instruction, Value, i64
 from ...ir.neutral import NeutralModule
+from ...ir.parameters import Parameter
 from ...ir.tokens import size_of
 from .entry import Entry
 from .extents import Extents
@@ -97,7 +95,7 @@ def _stores_to_unread_arrays(
     unread = {
         item.parameters[position]: position
         for position, parameter in enumerate(parameters)
-        if isinstance(parameter.type, types.Array) and item.parameters[position] not in read
+        if parameter.is_array and item.parameters[position] not in read
     }
     stores = (store for store in item.instructions() if store.opcode == "store")
     return {store: unread[array_of(store)] for store in stores if array_of(store) in unread}

@@ -8,15 +8,13 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from numba.core import types
-
-from ...frontend.abi import Parameter
-from ...frontend.copy_checks import memories_of
 from ...ir import builtins
+from ...ir.analysis.pointer_origins import memories_of
 from ...ir.builder import Builder, rewrite
 from ...ir.model import Function, Instruction, Value, i64
+from ...ir.parameters import Parameter
 from ...ir.tokens import size_of
-from .extents import Extents, itemsize
+from .extents import Extents
 from .vectorise.atomic_updates import MERGERS
 from .vectorise.sub_groups import identity
 
@@ -88,7 +86,7 @@ def find_accumulators(function: Function, parameters: Sequence[Parameter]) -> li
     found = []
     flags: dict[Instruction, Value] = {}
     for position, parameter in enumerate(parameters):
-        if not isinstance(parameter.type, types.Array) or parameter.type.layout == "A":
+        if not parameter.is_array or parameter.layout == "A":
             continue
         updates = _only_updates(function.parameters[position], users)
         kinds = {(update.detail.replace("sub", "add"), update.type) for update in updates}
@@ -96,7 +94,7 @@ def find_accumulators(function: Function, parameters: Sequence[Parameter]) -> li
             continue
         operation, type_ = kinds.pop()
         # Not a field of a record, nor a view as another type.
-        if operation in MERGERS and size_of(type_) == itemsize(parameter.type):
+        if operation in MERGERS and size_of(type_) == parameter.dtype.itemsize:
             found.append(Accumulator(position, operation, type_))
             function.parameters.append(Value("i1", f"%is_copy.{position}"))
             flags |= dict.fromkeys(updates, function.parameters[-1])

@@ -22,12 +22,12 @@ from ...backend_api.driver import (
     OpenQueue,
 )
 from ...base.late_imports import late_import
+from ...base.locks import process_lock
 from ...errors import ArgumentError, BackendError
 from ...ir.neutral import NeutralModule
 from ...runtime.dlpack import Manager
 from ...runtime.event import Event
 from ...runtime.memory_pool import default_limit
-from ...runtime.process import process_lock
 from . import process_safety
 from .intel_cpu import cost, faulty_pass, fill, icd
 from .intel_cpu.cores import start_on_own_share

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ... import _core
+from ...base.locks import process_lock
 from ...errors import BackendError
-from ...runtime.process import process_lock
 from .intel_cpu.icd import is_loaded
 
 # SYCL loads these when it first looks for devices, and the drivers with them.

@@ -11,9 +11,9 @@ from numba.extending import intrinsic
 from ...ir import builtins
 from ...ir.builder import Builder, rewrite
 from ...ir.model import Function, Instruction
+from ...ir.source_lines import refusal
 from ...kernel_api import PrivateArray
 from .. import abi
-from ..diagnostics import refusal
 from ..faults import site_of
 from ..overrides import stands_for
 from .support import I32, I64, POINTER, call_builtin, line_code

@@ -1,19 +1,11 @@
 """Digests that are equal in two processes only if a function compiles to the same kernel."""
 
-import hashlib
-import os
-import platform
-import sys
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable
 
-import llvmlite
-import llvmlite.binding
 import numba
-import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 
-from ... import __version__, _core
+from ...base.toolchain import toolchain_stamp
 from .captures import Captures, has_run_compiled
 from .ledger import device_ledger
 
@@ -54,29 +46,3 @@ def _certain_captures(*roots: object) -> Captures | None:
     if len({(cls.__module__, cls.__qualname__) for cls in classes}) < len(classes):
         return None
     return captures
-
-
-def toolchain_stamp() -> str:
-    """A digest of the versions in use, and of the sizes and times of this package's files."""
-    return _STAMP
-
-
-def _source_files(folder: str) -> Iterator[str]:
-    for entry in os.scandir(folder):
-        if entry.name.endswith(".py"):
-            yield entry.path
-        elif entry.name != "__pycache__" and entry.is_dir():
-            yield from _source_files(entry.path)
-
-
-def _stamp() -> str:
-    versions = [__version__, numba.__version__, llvmlite.__version__, np.__version__, sys.version]
-    system = [llvmlite.binding.llvm_version_info, platform.machine(), sys.flags.optimize]
-    package = str(Path(__file__).parents[2])
-    statuses = map(os.stat, [_core.__file__, *sorted(_source_files(package))])
-    files = [(status.st_size, status.st_mtime_ns) for status in statuses]
-    return hashlib.sha256(repr([versions, system, files]).encode()).hexdigest()
-
-
-# Taken at import, so that it describes the code that runs even if the files change later.
-_STAMP = _stamp()

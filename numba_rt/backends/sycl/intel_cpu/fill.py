@@ -7,7 +7,7 @@ import base64
 import functools
 
 from ....base import disk_cache
-from ....frontend.fingerprint.digests import toolchain_stamp
+from ....base.toolchain import toolchain_stamp
 from ..workers import emitter
 
 # Each work-item writes FILL_PAGE bytes (csrc/sycl_commands.c) past the caches.

@@ -1,0 +1,48 @@
+"""The lines of the user's code that a module's errors and faults point at."""
+
+import linecache
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from ..base.json_data import fields
+from ..errors import CompileError
+
+MAX_FRAMES = 3
+
+
+@dataclass(frozen=True)
+class Site:
+    """A line of the user's code."""
+
+    function: str
+    filename: str
+    line: int
+    source: str
+
+    @classmethod
+    def of(cls, function: Any, location: Any = None) -> Self:
+        """A numba IR location in a Python function, or else that function's first line."""
+        code = function.__code__
+        filename, line = code.co_filename, code.co_firstlineno
+        if location is not None and location.line and not location.filename.startswith("unknown"):
+            filename, line = location.filename, location.line
+        return cls(function.__name__, filename, line, linecache.getline(filename, line).strip())
+
+    def describe(self) -> dict:
+        return asdict(self)
+
+    @classmethod
+    def restore(cls, description: object) -> Self:
+        return cls(*fields(description, function=str, filename=str, line=int, source=str))
+
+    def __str__(self) -> str:
+        heading = f'  File "{self.filename}", line {self.line}, in {self.function}'
+        return f"{heading}\n    {self.source}" if self.source else heading
+
+
+def refusal(
+    cause: str, sites: Iterable[Site], kind: type[CompileError] = CompileError
+) -> CompileError:
+    """`sites` go from the innermost call outwards."""
+    return kind("\n".join([cause, *map(str, list(sites)[:MAX_FRAMES])]))

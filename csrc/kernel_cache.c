@@ -97,7 +97,7 @@ void rt_kernel_release(const numba_rt_kernel *kernel)
 }
 
 /* Our compiler starts an entry point's name with its index space: see
- * entry_name in numba_rt/frontend/compiling.py. */
+ * entry_name in numba_rt/frontend/whole_kernel/compiling.py. */
 static void read_index_space(numba_rt_kernel *kernel)
 {
     char ndim[2];

@@ -12,7 +12,7 @@ typedef struct {
     bool is_numpy;
 } placement;
 
-/* False for what numba_rt/offload/launching.py had to make a name up for. */
+/* False for what numba_rt/offload/generated_kernels.py had to make a name up for. */
 static bool has_users_name(placement array)
 {
     return strncmp(array.name, "_operand", strlen("_operand")) != 0;

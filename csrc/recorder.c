@@ -1,4 +1,4 @@
-/* Capture: a thread's operations go to numba_rt/executable/recorder.py, and do not run. */
+/* Capture: a thread's operations go to numba_rt/executable/active_capture.py, and do not run. */
 #include "handles.h"
 
 _Thread_local PyObject *rt_recorder;

@@ -71,7 +71,7 @@ from .kernel_api import (
 from .kernels.decorators import device_func, kernel
 from .kernels.inspection import CompiledKernel
 from .kernels.kernel import Kernel
-from .kernels.speed import SourceLine, SpeedReport
+from .kernels.speed_report import SourceLine, SpeedReport
 from .njit.context import RTContext
 from .offload.dispatcher import dpjit
 from .runtime.array import USMArray

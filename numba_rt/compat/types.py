@@ -16,7 +16,7 @@ from numba.extending import lower_cast, register_model
 from numba.np.numpy_support import from_dtype
 
 from ..errors import ArgumentError
-from ..frontend.target import TARGET_NAME
+from ..frontend.target.device_function import TARGET_NAME
 from ..kernel_api.memory import FlagEnum
 from ..runtime.array import check_usm_type
 from ..runtime.queue import Queue, as_queue

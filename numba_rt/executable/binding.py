@@ -22,9 +22,9 @@ from ..program.program import Program
 from ..runtime.param import Param, refuse_fleeting
 from ..runtime.queue import Queue, choose_queue
 from ..types.arrays import types_of_kinds
+from .active_capture import Recorder
 from .executable import Executable
 from .parameters import Value, leaves
-from .recorder import Recorder
 from .steps import Argument, Launch
 
 

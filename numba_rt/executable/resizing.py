@@ -12,9 +12,9 @@ from ..errors import ArgumentError
 from ..program.program import Program
 from ..runtime.array import USMArray
 from ..runtime.layout import address_of
+from .array_usage import Sweep, usage_of
 from .parameters import Reference, has_same_layout, may_overlap
 from .steps import Launch, Values, leading_parameters, references, resolved
-from .usage import Sweep, usage_of
 
 _AGAIN = "capture or bind it again for these arrays"
 

@@ -17,8 +17,8 @@ from ..runtime.creation import asarray, empty
 from ..runtime.layout import address_of
 from ..runtime.queue import Queue
 from .comparison import Mismatch, Raised, mismatches
+from .memory_regions import Regions
 from .parameters import Value, Window, is_typed
-from .regions import Regions
 from .steps import Launch, Step, references
 
 _ALIGNMENT = 16

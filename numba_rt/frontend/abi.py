@@ -21,7 +21,7 @@ from numba.core import cgutils, types
 
 from ..types.arrays import LocalAccessorType, USMArrayType
 from ..types.tuples import map_members
-from ..types.weak import strengthened, weakened
+from ..types.weak_scalars import strengthened, weakened
 
 GLOBAL_SPACE, LOCAL_SPACE = 1, 3
 

@@ -12,7 +12,7 @@ from numba.core.typing.templates import Signature
 from ..base import settings
 from ..frontend import abi
 from ..frontend.options import Options
-from ..frontend.target import DeviceFunction
+from ..frontend.target.device_function import DeviceFunction
 from ..runtime.process import make_cpu_context
 from .kernel import Kernel
 

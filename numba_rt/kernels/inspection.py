@@ -4,10 +4,10 @@ import functools
 
 from numba.core.compiler_lock import global_compiler_lock
 
-from ..njit.launch import launcher_ir
+from ..njit.call_kernel import launcher_ir
 from ..program.program import Program
 from ..runtime.device import Device
-from .speed import SourceLine, SpeedReport
+from .speed_report import SourceLine, SpeedReport
 
 
 class CompiledKernel:

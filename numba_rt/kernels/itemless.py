@@ -9,7 +9,7 @@ from collections.abc import Callable
 from numba.core import types
 
 from ..errors import CompileError
-from ..frontend.target import DeviceFunction
+from ..frontend.target.device_function import DeviceFunction
 
 
 def needs_no_item(function: DeviceFunction, item: types.Type, arguments: tuple) -> bool:

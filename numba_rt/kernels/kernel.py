@@ -16,7 +16,7 @@ from ..errors import ArgumentError, CompileError
 from ..frontend import abi
 from ..frontend.fingerprint.digests import fingerprint
 from ..frontend.options import Options
-from ..frontend.target import DeviceFunction
+from ..frontend.target.device_function import DeviceFunction
 from ..ir.neutral import NeutralModule
 from ..kernel_api import NdRange, Range
 from ..program.caching import cached_module
@@ -27,17 +27,17 @@ from ..runtime.process import make_cpu_context
 from ..types.arrays import types_of_kinds
 from ..types.kernels import KernelType
 from .arguments import plain_argument, queue_of
-from .inspection import CompiledKernel
-from .itemless import needs_no_item, warn_of_missing_item
-from .pickling import reduced
-from .signatures import DeclaredSignatures
-from .spaces import (
+from .index_spaces import (
     item_type,
     launch_hint,
     plain_space,
     refuse_local_memory_without_groups,
     subscript_space,
 )
+from .inspection import CompiledKernel
+from .itemless import needs_no_item, warn_of_missing_item
+from .pickling import reduced
+from .signatures import DeclaredSignatures
 from .versions import Versions
 
 
@@ -111,7 +111,7 @@ class Kernel(_core.Launcher):
     @global_compiler_lock
     def overloads(self) -> dict[tuple, Any]:
         """numba's compile result for each of `signatures`."""
-        from ..frontend.compiling import lower_kernel
+        from ..frontend.whole_kernel.compiling import lower_kernel
 
         return {s: lower_kernel(self._function, self._inner_types(s)) for s in self.signatures}
 
@@ -125,7 +125,7 @@ class Kernel(_core.Launcher):
     @global_compiler_lock
     def inspect_types(self, file: TextIO | None = None, signature: tuple | None = None) -> None:
         """Print the source with the type of every variable, for one signature or for all."""
-        from ..frontend.compiling import annotated_source, lower_kernel
+        from ..frontend.whole_kernel.compiling import annotated_source, lower_kernel
 
         programs = map(self._known, list(self._used) if signature is None else [signature])
         texts = [program.module.annotated_source for program in programs]
@@ -155,7 +155,7 @@ class Kernel(_core.Launcher):
         return text(program.code_for(Device(device)._driver))
 
     def _slow_lines(self, signature: tuple, lanes: LaneLayout) -> Any:
-        from ..frontend.slow_lines import find_slow_lines
+        from ..frontend.whole_kernel.slow_lines import find_slow_lines
 
         inner = self._inner_types(signature)
         return find_slow_lines(self._function, signature, inner, self._options, lanes)
@@ -217,7 +217,7 @@ class Kernel(_core.Launcher):
     def _compile(self, signature: tuple) -> NeutralModule:
         for backend in backends():
             backend.expect_module()
-        from ..frontend.compiling import compile_kernel
+        from ..frontend.whole_kernel.compiling import compile_kernel
 
         inner = self._inner_types(signature)
         try:

@@ -6,7 +6,7 @@ from typing import Any
 
 from numba import cloudpickle
 
-from ..frontend.fingerprint.by_value import dumps
+from ..frontend.fingerprint.pickling_by_value import dumps
 
 
 def reduced(kernel: Any) -> str | tuple:

@@ -5,7 +5,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from ..errors import ArgumentError, KernelHasReturnValueError
 from ..frontend import abi
-from ..frontend.target import DeviceFunction
+from ..frontend.target.device_function import DeviceFunction
 from ..types.arrays import LocalAccessorType
 from ..types.index_spaces import ItemType, NdItemType
 from .itemless import needs_no_item
@@ -23,7 +23,7 @@ class DeclaredSignatures:
         self._signatures = [self._read(signature) for signature in signatures]
         for item, arguments in self._signatures:
             if item is not None:
-                from ..frontend.compiling import lower_kernel
+                from ..frontend.whole_kernel.compiling import lower_kernel
 
                 lower_kernel(function, (item, *map(abi.inner_type, arguments)))
 

@@ -10,10 +10,10 @@ from numba.core.compiler_lock import global_compiler_lock
 from .. import _core
 from ..backend_api.driver import LaneLayout
 from ..errors import CompileError
+from ..frontend.fingerprint.array_snapshots import Snapshots
 from ..frontend.fingerprint.bindings import Bindings, Watcher
-from ..frontend.fingerprint.ledger import device_ledger
-from ..frontend.fingerprint.snapshots import Snapshots
-from ..frontend.target import use_bindings
+from ..frontend.fingerprint.compiled_state import device_ledger
+from ..frontend.target.device_function import use_bindings
 from ..program.program import Program
 
 _KEPT_VERSIONS = 8

@@ -2,13 +2,13 @@
 
 from . import (  # noqa: F401 (they register)
     boxing,
+    call_kernel,
     copying,
     creation,
-    keywords,
-    launch,
+    keywords_in_try,
     local_memory,
     njit_callers,
-    parallel,
+    parallel_analyses,
     ranges,
-    releasing,
+    release_pass,
 )

@@ -12,9 +12,9 @@ from ..frontend import abi
 from ..program.c_interface import I32, I64, POINTER
 from ..types.arrays import is_array
 from ..types.handles import event_type, queue_type
-from . import launcher
-from .caching import note_runtime_use
-from .calls import converted, emit_call, stack_array
+from . import launch_arguments
+from .c_calls import converted, emit_call, stack_array
+from .cache_guards import note_runtime_use
 from .unwinding import mend_exits
 
 Builder = Any
@@ -473,7 +473,7 @@ class RTContext:
         for position, (type_, value) in enumerate(zip(argument_types, arguments, strict=True)):
             if getattr(value, "type", None) != self._context.get_value_type(type_):
                 raise TypeError(f"call_kernel: 'arguments[{position}]' is no value of {type_}")
-        launch = launcher.prepare(self._context, builder, kernel, argument_types, arguments)
+        launch = launch_arguments.prepare(self._context, builder, kernel, argument_types, arguments)
         return self._launch(builder, launch, depevents, ndepevents, wait)
 
     def _find_program(self, builder: Builder, token: str) -> Value:
@@ -485,10 +485,15 @@ class RTContext:
         return self._checked(builder, "program_find", token=text, found=found)
 
     def _launch(
-        self, builder: Builder, launch: launcher.Launch, events: Value, count: Value, wait: bool
+        self,
+        builder: Builder,
+        launch: launch_arguments.Launch,
+        events: Value,
+        count: Value,
+        wait: bool,
     ) -> Value | None:
         program = self._find_program(builder, launch.token)
-        room = launcher.MAX_HIDDEN
+        room = launch_arguments.MAX_HIDDEN
         codes = [I32(int(code)) for code in launch.codes]
         values = {
             "args": stack_array(builder, [*launch.slots, *[POINTER(None)] * room], POINTER),

@@ -12,7 +12,7 @@ from ..types.arrays import is_array
 from ..types.handles import event_type
 from .arrays import check_sides, copy_and_wait, held_type
 from .context import RTContext
-from .dependencies import check_events, event_handles, takes_events
+from .event_lists import check_events, event_handles, takes_events
 
 takes_events(copy, 2, "depends_on")
 

@@ -13,7 +13,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from .. import _core
 from ..errors import BackendError, LaunchError
 from ..frontend.fingerprint.bindings import Bindings, Watcher, is_deleted, state_of
-from ..frontend.fingerprint.captures import Binding, value_now
+from ..frontend.fingerprint.dependencies import Binding, value_now
 from ..program.program import Program
 
 sites: weakref.WeakValueDictionary[str, "LaunchSite"] = weakref.WeakValueDictionary()

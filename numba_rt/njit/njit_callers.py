@@ -9,12 +9,12 @@ from numba.core.registry import CPUDispatcher
 from numba.np.ufunc.dufunc import DUFunc
 
 from ..frontend.diagnostics import is_users
-from ..frontend.fingerprint.captures import Captures, is_kernel
+from ..frontend.fingerprint.dependencies import Captures, is_kernel
 from ..frontend.statements import Statements, assignments
 from ..types.kernels import KernelType
-from .caching import token_of_call
+from .cache_guards import token_of_call
 from .context import RTContext
-from .rebinding import FollowingDispatcher, Twin, following, is_users_value, known_value
+from .following_dispatcher import FollowingDispatcher, Twin, following, is_users_value, known_value
 
 
 @rewrites.register_rewrite("before-inference")

@@ -16,12 +16,12 @@ from numba.core.targetconfig import Option
 from numba.core.typing.templates import Signature
 
 from ..frontend.diagnostics import Site, is_users
-from ..frontend.pipeline import KernelPipeline, UserTypeInference
 from ..frontend.python_rules.translation import Translate
 from ..frontend.python_rules.unset_variables import CheckUnsetVariables
-from ..frontend.target import DeviceFunction, KernelTarget, twin_of
-from ..frontend.typing_rules import UserTyping
-from ..types.weak import strengthened
+from ..frontend.target.device_function import DeviceFunction, KernelTarget, twin_of
+from ..frontend.target.pipeline import KernelPipeline, UserTypeInference
+from ..frontend.target.typing_rules import UserTyping
+from ..types.weak_scalars import strengthened
 from .dpnp_names import ReplaceDpnpNames
 
 

@@ -12,7 +12,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from ..base import settings
 from ..frontend.diagnostics import is_users
-from ..njit.rebinding import FollowingDispatcher
+from ..njit.following_dispatcher import FollowingDispatcher
 from . import dpnp_objects  # noqa: F401 (its attributes of arrays serve under njit too)
 from .declared_calls import DeclaredCalls
 from .numpy_scalars import marked

@@ -18,12 +18,11 @@ from ..njit.arrays import held_type
 from ..njit.context import RTContext
 from ..program.c_interface import I64
 from ..types.arrays import USMArrayType, is_array
-from . import elements
-from .dependences import source_name
+from . import expression_elements
+from .array_layouts import View, broadcast, equal, every, padded, size_of
 from .device_code import function_of_source
-from .host_code import host_function
-from .host_loop import HostLoop
-from .launching import (
+from .expression_host_loop import HostLoop
+from .generated_kernels import (
     MAX_RANK,
     Accumulator,
     GeneratedKernel,
@@ -32,10 +31,11 @@ from .launching import (
     parameter_name,
     queue_of,
 )
+from .host_code import host_function
+from .loop_dependences import source_name
 from .operations import REDUCTIONS, Operation
-from .summation import in_written_order
+from .summation_loops import in_written_order
 from .tasks import Task
-from .views import View, broadcast, equal, every, padded, size_of
 
 _SUMS = ("sum", "mean", "dot")
 
@@ -116,7 +116,7 @@ class ExpressionTask(Task):
         results = [len(self._leaves) + step for step in (*self._outputs, len(self._steps) - 1)]
         lines.append(f"return {', '.join(f'_value{number}' for number in results)},")
         parameters = [*(f"_value{n}" for n in self._arrays), *self._scalars.values()]
-        names = {"_np": np, "_math": math, "_exponent": elements.exponent}
+        names = {"_np": np, "_math": math, "_exponent": expression_elements.exponent}
         if self._root.is_numpy:
             return host_function(self._site, parameters, lines, names, options)
         return function_of_source(self._site, parameters, lines, names)
@@ -164,8 +164,8 @@ class ExpressionTask(Task):
         variants = {"_is_dense": statements(True), "True": statements(False)}
         names = {
             "_element": self._element_function(options),
-            "_load": elements.load,
-            "_store": elements.store,
+            "_load": expression_elements.load,
+            "_store": expression_elements.store,
         }
         rank, class_ = min(rank, MAX_RANK), HostLoop if self._root.is_numpy else GeneratedKernel
         return class_(self._site, rank, parameters, variants, names, accumulators, options)

@@ -15,10 +15,11 @@ import numba
 import numpy as np
 from numba.core import base, callconv, cgutils, compiler, cpu, types
 
-from ..frontend import builtins, overrides
-from ..frontend.casts import float_to_integer
+from ..frontend import builtins
 from ..frontend.diagnostics import Site
 from ..frontend.options import Options
+from ..frontend.target import overrides
+from ..frontend.target.casts import float_to_integer
 from .device_code import function_of_source
 
 _DIVISIONS = (op.floordiv, op.ifloordiv, op.mod, op.imod, divmod)

@@ -9,8 +9,8 @@ from numba import prange
 from numba.core import analysis, ir, ir_utils
 
 from ..frontend.statements import names_read, operation_of, value_of
-from .dependences import Body
-from .launching import MAX_RANK
+from .generated_kernels import MAX_RANK
+from .loop_dependences import Body
 
 
 @dataclass(frozen=True)

@@ -19,10 +19,10 @@ from ..frontend.options import Options
 from ..frontend.python_rules.exact_integers import as_int64
 from ..frontend.python_rules.integer_typing import IntegerTyping, is_negative_literal, is_uint64
 from ..program.c_interface import I64
-from ..types.weak import strengthened
-from .dependences import Reduction, source_name
+from ..types.weak_scalars import strengthened
+from .array_layouts import View
 from .device_code import LoopFunction
-from .launching import (
+from .generated_kernels import (
     Accumulator,
     GeneratedKernel,
     arrays_in,
@@ -30,9 +30,9 @@ from .launching import (
     queue_of,
     value_at,
 )
-from .summation import indented
+from .loop_dependences import Reduction, source_name
+from .summation_loops import indented
 from .tasks import Task
-from .views import View
 
 _NOT_CONSTANT = object()
 

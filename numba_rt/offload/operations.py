@@ -18,8 +18,8 @@ from numba.np.numpy_support import as_dtype, from_dtype
 from ..frontend.statements import operation_of
 from ..njit.creation import element_type
 from ..types.arrays import USMArrayType, is_array
-from .complaints import MASKS
-from .dependences import constant_of
+from .error_messages import MASKS
+from .loop_dependences import constant_of
 from .promotion import Kinds, common_dtype
 
 UFUNC_NAMES = """

@@ -38,16 +38,16 @@ from ..frontend.statements import Statements, names_read
 from ..types import USMArrayType
 from .dispatcher import DpjitTarget
 from .dpnp_names import ReplaceDpnpNames
-from .fusion import fuse_expressions
-from .guards import Guards
+from .expression_fusion import fuse_expressions
+from .expression_typing import infer_with_expressions
 from .host_code import HostContext, with_class
-from .inference import infer_with_expressions
 from .loop_finding import bypass_empty_blocks, find_levels, prange_calls
+from .loop_outlining import NotParallel, outline
 from .loop_task import LoopTask
+from .numpy_checks import Guards
 from .numpy_scalars import unmarked, unmarked_type
 from .operations import Operations
-from .outlining import NotParallel, outline
-from .redirects import Redirects
+from .replaced_calls import Redirects
 from .report import Report, owner_of
 from .target_overloads import LowerOnTarget, install_target_attributes
 

@@ -16,7 +16,7 @@ from numba.np.numpy_support import as_dtype
 
 from ..frontend.statements import operation_of, value_of
 from ..types.arrays import is_array
-from .dependences import MEASURES, gives_python_number
+from .loop_dependences import MEASURES, gives_python_number
 from .numpy_scalars import PYTHON_NUMBERS, MarkedType, marked, unmarked
 from .tasks import TaskType
 

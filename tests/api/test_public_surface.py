@@ -8,7 +8,7 @@ from pathlib import Path
 import numba_rt as rt
 from numba_rt.executable.comparison import Mismatch
 from numba_rt.executable.profile import Timing
-from numba_rt.frontend.target import DeviceFunction
+from numba_rt.frontend.target.device_function import DeviceFunction
 from numba_rt.kernel_api.group_copies import CopyHandle
 from numba_rt.offload.dispatcher import DpjitFunction
 from numba_rt.runtime.memory_pool import PoolStatistics

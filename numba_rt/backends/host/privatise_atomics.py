@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from numba.core import types
 
 from ...frontend.abi import Parameter
-from ...frontend.copy_checks import memories_of
+from ...frontend.whole_kernel.group_copy_checks import memories_of
 from ...ir import builtins
 from ...ir.builder import Builder, rewrite
 from ...ir.model import Function, Instruction, Value, i64

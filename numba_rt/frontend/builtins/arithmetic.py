@@ -8,7 +8,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from ..overrides import override
+from ..target.overrides import override
 
 _INTEGERS = (types.Integer, types.Integer)
 _COMPLEXES = (types.Complex, types.Complex)

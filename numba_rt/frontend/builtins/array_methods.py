@@ -6,7 +6,7 @@ from typing import Any
 from numba.core import cgutils, types
 
 from .. import abi
-from ..overrides import override
+from ..target.overrides import override
 from .support import I64
 
 

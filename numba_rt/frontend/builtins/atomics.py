@@ -12,7 +12,7 @@ from numba.extending import intrinsic, register_model
 
 from ...ir import builtins
 from ...kernel_api import AddressSpace, AtomicRef, MemoryOrder, MemoryScope, atomic_fence
-from ..overrides import lowering_registry, stands_for, typing_registry
+from ..target.overrides import lowering_registry, stands_for, typing_registry
 from .indexing import element_pointer
 from .support import I32, I64, POINTER, VOID, call_builtin, line_code, method_type, type_name
 

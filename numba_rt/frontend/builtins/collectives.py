@@ -9,8 +9,8 @@ from typing import Any
 
 from ... import kernel_api as api
 from ...kernel_api import bit_and, bit_or, plus
-from ..overrides import stands_for
-from ..target import DeviceFunction
+from ..target.device_function import DeviceFunction
+from ..target.overrides import stands_for
 from .sub_groups import (
     as_integer,
     barrier,

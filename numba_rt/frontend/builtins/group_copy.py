@@ -15,7 +15,7 @@ from numba.extending import intrinsic, register_model
 from ...ir import builtins
 from ...kernel_api import group_copies
 from ...types.index_spaces import GroupType
-from ..overrides import lowering_registry, stands_for, typing_registry
+from ..target.overrides import lowering_registry, stands_for, typing_registry
 from .support import I32, I64, POINTER, VOID, call_builtin, line_code, method_type
 
 # Odd, so that a change in any one of the numbers changes their digest.

@@ -8,8 +8,14 @@ from numba.core.errors import TypingError
 
 from ...ir import builtins
 from ..diagnostics import site_number
-from ..overrides import override
-from .slices import assign_array, assign_at, assign_only_element, assign_tuple, assign_where
+from ..target.overrides import override
+from .slice_assignment import (
+    assign_array,
+    assign_at,
+    assign_only_element,
+    assign_tuple,
+    assign_where,
+)
 from .support import I64, call_builtin
 
 

@@ -9,7 +9,7 @@ from numba.core.typing import templates
 
 from ...kernel_api import Group, Item, NdItem, SubGroup
 from ...types.index_spaces import GroupType, ItemType, NdItemType, SubGroupType
-from ..overrides import Lowering, lowering_registry, typing_registry
+from ..target.overrides import Lowering, lowering_registry, typing_registry
 from .support import I32, method_type, query
 
 

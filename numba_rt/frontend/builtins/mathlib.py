@@ -8,8 +8,8 @@ from numba.core import cgutils, types
 from numba.core.typing import templates
 from numba.cpython.mathimpl import is_finite
 
-from ..math_calls import math_callee
-from ..overrides import override, typing_registry
+from ..target.math_calls import math_callee
+from ..target.overrides import override, typing_registry
 
 
 @typing_registry.register_global(math.fmod)

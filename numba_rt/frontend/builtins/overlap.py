@@ -9,7 +9,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from .. import abi
-from ..target import DeviceFunction
+from ..target.device_function import DeviceFunction
 from .support import I64
 
 FORWARDS, BACKWARDS = 1, 2

@@ -14,9 +14,9 @@ from numba.core.errors import TypingError
 from ...ir import builtins
 from ...ir.passes.implicit_arguments import PRINTED_OFFSET, PRINTED_WORDS_OFFSET
 from ...ir.print_formats import CAPACITY, MAX_LINE
-from ...types.weak import strengthened
-from ..library import KernelLibrary, mark
-from ..overrides import override
+from ...types.weak_scalars import strengthened
+from ..target.code_library import KernelLibrary, mark
+from ..target.overrides import override
 from .atomics import atomic, relaxed
 from .support import I32, I64, POINTER, call_builtin
 

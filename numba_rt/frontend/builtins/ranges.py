@@ -4,7 +4,7 @@ from typing import Any
 
 from numba.core import cgutils, types
 
-from ..overrides import override
+from ..target.overrides import override
 
 
 def measure_range(context: Any, builder: Any, type_: types.RangeType, value: Any) -> list:

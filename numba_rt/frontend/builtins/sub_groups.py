@@ -13,7 +13,7 @@ from ...ir.passes.implicit_arguments import SCRATCH_SLOTS_OFFSET
 from ...kernel_api import MemoryOrder, MemoryScope, collectives, group_barrier
 from ...types.index_spaces import GroupType, SubGroupType
 from .. import abi
-from ..overrides import stands_for
+from ..target.overrides import stands_for
 from . import items
 from .atomics import atomic, check_enum
 from .support import I32, I64, POINTER, VOID, call_builtin, query, type_name

@@ -11,9 +11,9 @@ from numba.core.errors import TypingError
 from numba.core.typing.npydecl import parse_dtype
 from numba.extending import intrinsic
 
-from ..redirects import Choice, Operand, redirect
-from ..target import DeviceFunction
-from .summation import add_up
+from ..target.device_function import DeviceFunction
+from ..target.redirects import Choice, Operand, redirect
+from .pairwise_sums import add_up
 
 _STATISTICS = {
     **{(types.Array, name): name for name in ("sum", "mean", "var", "std")},

@@ -9,7 +9,7 @@ from numba.core.errors import TypingError
 from numba.core.typing import templates
 
 from ...ir import builtins
-from ..faults import code_of_call
+from ..target.fault_codes import code_of_call
 
 I32, I64, VOID = ir.IntType(32), ir.IntType(64), ir.VoidType()
 POINTER = ir.IntType(8).as_pointer()

@@ -9,8 +9,8 @@ from numba.core import cgutils
 from numba.np import ufunc_db
 from numba.np.numpy_support import as_dtype
 
-from ..overrides import UFUNC_LOOPS, Lowering
 from ..python_rules.exact_integers import magnitude
+from ..target.overrides import UFUNC_LOOPS, Lowering
 
 
 def _as_operator(function: Any) -> Lowering:

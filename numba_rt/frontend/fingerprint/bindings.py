@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ... import _core
-from .captures import Binding, Captures, Same, value_now
+from .array_snapshots import MAX_WATCHED_BYTES
+from .dependencies import Binding, Captures, Same, value_now
 from .extensions import UNBOUND, extensions
-from .snapshots import MAX_WATCHED_BYTES
 
 
 class Bindings(Captures):

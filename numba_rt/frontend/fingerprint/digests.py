@@ -14,8 +14,8 @@ import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 
 from ... import __version__, _core
-from .captures import Captures, has_run_compiled
-from .ledger import device_ledger
+from .compiled_state import device_ledger
+from .dependencies import Captures, has_run_compiled
 
 _NUMBA_SETTINGS = ("BOUNDSCHECK", "DISABLE_JIT", "EXTEND_VARIABLE_LIFETIMES", "JIT_COVERAGE")
 

@@ -1,0 +1,87 @@
+"""`PrivateArray` inside kernels. Its size is looked at once everything is inlined."""
+
+import functools
+from typing import Any
+
+from numba.core import cgutils, types
+from numba.core.errors import TypingError
+from numba.core.typing.npydecl import parse_dtype, parse_shape
+from numba.extending import intrinsic
+
+from ...ir import builtins
+from ...ir.builder import Builder, rewrite
+from ...ir.model import Function, Instruction
+from ...kernel_api import PrivateArray
+from .. import abi
+from ..diagnostics import refusal
+from ..target.fault_codes import site_of
+from ..target.overrides import stands_for
+from .support import I32, I64, POINTER, call_builtin, line_code
+
+# Each lane of each thread has that much on its stack.
+MAX_PRIVATE_BYTES = 32 << 10
+_PYTHON_TYPES: dict[object, types.Type] = {
+    bool: types.boolean,
+    int: types.int64,
+    float: types.float64,
+    complex: types.complex128,
+}
+
+
+@stands_for(PrivateArray)
+@intrinsic
+def _private_array(typing_context: Any, shape: Any, dtype: Any, fill_zeros: Any = False) -> Any:
+    ndim = parse_shape(shape)
+    element = _PYTHON_TYPES.get(getattr(dtype, "typing_key", None)) or parse_dtype(dtype)
+    if ndim is None or element is None:
+        raise TypingError("its shape is integers, and its dtype one such as np.float32 or a.dtype")
+    array = types.Array(element, ndim, "C")
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        extents = [args[0]] if args[0].type == I64 else cgutils.unpack_tuple(builder, args[0], ndim)
+        size = I64(context.get_abi_sizeof(context.get_data_type(element)))
+        for extent in extents:  # a size that would overflow becomes negative
+            is_sane = builder.icmp_unsigned("<", builder.or_(size, extent), I64(2**31))
+            size = builder.select(is_sane, builder.mul(size, extent), I64(-1))
+        data = call_builtin(builder, builtins.PRIVATE, POINTER, size, I32(line_code(builder)))
+        with builder.if_then(args[2]):
+            element_type = context.get_data_type(element)
+            elements = builder.bitcast(data, element_type.as_pointer())
+            with cgutils.for_range(builder, functools.reduce(builder.mul, extents, I64(1))) as loop:
+                builder.store(element_type(None), builder.gep(elements, [loop.index]))
+        return abi.make_array(context, builder, array, data, extents)
+
+    shape_type = (
+        types.int64 if isinstance(shape, types.Integer) else types.UniTuple(types.int64, ndim)
+    )
+    return array(shape_type, dtype, types.boolean), lower
+
+
+def resolve_private_arrays(function: Function) -> None:
+    total, allocas = 0, []
+
+    def resolve(builder: Builder, call: Instruction) -> bool | None:
+        nonlocal total
+        if not call.calls(builtins.PRIVATE):
+            return None
+        size, code = (operand.integer for operand in call.operands)
+        sites = filter(None, [site_of(code or 0)])
+        if size is None:
+            raise refusal("a PrivateArray's shape must be a constant", sites)
+        total += size
+        if size < 0 or total > MAX_PRIVATE_BYTES:
+            needed = "a negative or huge amount" if size < 0 else f"{total} bytes"
+            limit = f"a work-item has {MAX_PRIVATE_BYTES} bytes"
+            raise refusal(f"private arrays need {needed}, but {limit}", sites)
+        allocas.append(
+            Instruction(
+                "alloca",
+                call.result,
+                [],
+                detail=f"[{size // 8 + bool(size % 8 or not size)} x i64]",
+            )
+        )
+        return True
+
+    rewrite(function, resolve)
+    function.entry.instructions[:0] = allocas

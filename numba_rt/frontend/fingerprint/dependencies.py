@@ -1,0 +1,486 @@
+"""All that numba can reach from a function, and so may freeze into its code."""
+
+import dataclasses
+import dis
+import enum
+import functools
+import hashlib
+import inspect
+import linecache
+import struct
+import sys
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba.core import types
+from numba.core.dispatcher import Dispatcher
+from numba.core.extending import _Intrinsic
+from numba.core.registry import CPUDispatcher
+from numba.core.typing.templates import Signature
+from numba.core.typing.typeof import typeof_impl
+from numba.experimental.jitclass.base import JitClassType
+from numba.np.ufunc.dufunc import DUFunc
+
+from ... import config
+from ...base import settings
+from ...kernel_api import LocalAccessor, NdRange
+from ...types.kernels import KernelType
+from ..dpnp_functions import equivalent_of
+from .array_snapshots import as_captured, snapshot_of
+from .extensions import UNBOUND, cell_value, closure_values, extensions
+from .provenance import is_library, is_library_module, is_pure, is_written_in_library, library_name
+
+_MAX_ARRAY_BYTES = 16 << 20
+_SIMPLE = (
+    type(None),
+    type(...),
+    type(NotImplemented),
+    bool,
+    str,
+    bytes,
+    range,
+    NdRange,
+    LocalAccessor,
+)
+_CODE_FIELDS = (
+    "co_code co_exceptiontable co_linetable co_firstlineno co_filename co_name co_qualname "
+    "co_names co_varnames co_freevars co_cellvars co_argcount co_posonlyargcount "
+    "co_kwonlyargcount co_flags"
+).split()
+_HARMLESS_DUNDERS = {"__name__", "__qualname__", "__module__", "__class__"}
+
+
+@dataclasses.dataclass
+class Fact:
+    """The present state of a function, class or module, or of one of its attributes."""
+
+    owner: Any
+    attribute: str | None
+    text: str = ""
+    links: list = dataclasses.field(default_factory=list)
+    """The functions, classes and modules that `text` shows as `@`, each with facts of its own."""
+    unknowns: list = dataclasses.field(default_factory=list)
+    """The objects that `text` shows as `?`."""
+
+
+class Binding(NamedTuple):
+    """A place that code reads, and what was there."""
+
+    holder: dict | CellType
+    name: str
+    value: object
+
+    @property
+    def place(self) -> tuple[int, str]:
+        return id(self.holder), self.name
+
+
+def value_now(binding: Binding) -> object:
+    if isinstance(binding.holder, dict):
+        return binding.holder.get(binding.name, UNBOUND)
+    return cell_value(binding.holder)
+
+
+class Same:
+    """Stands for an object's identity, and where it can, does not keep the object alive."""
+
+    def __init__(self, value: object) -> None:
+        self._id = id(value)
+        self._get: Callable[[], object]
+        try:
+            self._get = weakref.ref(value)
+        except TypeError:
+            self._get = lambda: value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Same) and self._id == other._id and self._get() is other._get()
+
+    def __hash__(self) -> int:
+        return self._id
+
+
+class Captures:
+    """The facts about everything that some values lead to.
+
+    A module can be renamed, put in a tuple or passed to a callee, so no attempt is made to
+    follow it. Every attribute name in the code is looked up in every owner instead.
+    With `enters_kernels=False`, a kernel that host code launches is an unknown object.
+    Nothing is recorded of the functions in `skipped`.
+    """
+
+    def __init__(self, *roots: object, enters_kernels: bool = True, skipped: Iterable = ()) -> None:
+        extensions.refresh()
+        self._enters_kernels = enters_kernels
+        self.is_pure = True
+        """False if a library's function was met that may read more than its arguments."""
+        self.bindings: dict[tuple[int, str], Binding] = {}
+        self.arrays: list[np.ndarray] = []
+        self.assigned: set[tuple[int, str]] = set()
+        """The places that the code itself binds, as an overload may while it types."""
+        self.is_complete = True
+        """False if something was met whose effect on a kernel cannot be told."""
+        self.facts: list[Fact] = []
+        self.owners: list[Any] = []
+        self.compiled: list[Any] = []
+        """The Python functions of the dispatchers and kernels."""
+        self.implementations: list[tuple] = []
+        """The extensions that were met. numba runs these as Python while it compiles."""
+        self._numbers: dict[int, int] = {}
+        self._names: set[str] = set()
+        self._enclosing: set[int] = set()
+
+        self._record(extensions, None, self._implementations, extensions.of_libraries())
+        self._record(None, None, self._text, roots)
+        looked_up: list[set[str]] = []
+        left_out = set(map(id, skipped))
+        while pending := [
+            (number, owner)
+            for number, owner in enumerate(self.owners)
+            if number >= len(looked_up) or looked_up[number] != self._names
+        ]:
+            for number, owner in pending:
+                if number == len(looked_up):
+                    looked_up.append(set())
+                    if id(owner) not in left_out:
+                        self._record(owner, None, self._owner, owner)
+                    if signatures := _closed_signatures(owner):
+                        # Of no owner, since numba closes a function after it has compiled it.
+                        self._record(None, str(number), self._text, signatures)
+                names = self._names - looked_up[number]
+                looked_up[number] |= names
+                if id(owner) not in left_out:
+                    self._look_up(owner, names)
+
+    def digest(self) -> str:
+        """Equal in all processes in which the facts are the same."""
+        number = self._numbers.get
+        rows = [
+            (number(id(fact.owner)), fact.attribute, fact.text, [number(id(x)) for x in fact.links])
+            for fact in self.facts
+        ]
+        return hashlib.sha256(ascii(rows).encode()).hexdigest()
+
+    def exception_classes(self) -> list[type[BaseException]]:
+        return [c for c in self.owners if isinstance(c, type) and issubclass(c, BaseException)]
+
+    def _record(self, owner: object, attribute: str | None, describe: Any, value: object) -> None:
+        self.facts.append(fact := Fact(owner, attribute))
+        try:
+            fact.text = describe(value)
+        except Exception:  # looking at a proxy or a lazy object runs its code
+            fact.text = self._unknown(owner if attribute is None else value)
+            self._enclosing.clear()
+
+    def _unknown(self, value: object) -> str:
+        self.facts[-1].unknowns.append(value)
+        self.is_complete = False
+        return "?"
+
+    def _link(self, owner: object) -> str:
+        if id(owner) not in self._numbers:
+            self._numbers[id(owner)] = len(self.owners)
+            self.owners.append(owner)
+        self.facts[-1].links.append(owner)
+        return "@"
+
+    def _look_up(self, owner: Any, names: set[str]) -> None:
+        attributes = _attributes(owner)
+        is_users_module = isinstance(owner, ModuleType) and not is_library(owner)
+        for name in sorted(names if is_users_module else names & attributes.keys()):
+            value = attributes.get(name, UNBOUND)
+            if isinstance(owner, ModuleType):
+                self._read(vars(owner), name, value)
+            self._record(owner, name, self._text, value)
+
+    def _read(self, holder: dict | CellType, name: str, value: object) -> object:
+        binding = Binding(holder, name, value)
+        self.bindings.setdefault(binding.place, binding)
+        return value
+
+    def _global(self, function: Any, name: str) -> object:
+        for scope in (function.__globals__, function.__builtins__):
+            if (value := self._read(scope, name, scope.get(name, UNBOUND))) is not UNBOUND:
+                break
+        return value
+
+    # Values
+
+    def _text(self, value: Any) -> str:
+        cls = type(value)
+        if cls in _SIMPLE:
+            return repr(value)
+        if cls is int:
+            return hex(value)
+        if cls in (float, complex):  # NaNs differ in their bits
+            return cls.__name__ + struct.pack("dd", value.real, value.imag).hex()
+        if isinstance(value, ModuleType | Dispatcher | DUFunc):
+            return self._link(value)
+        if is_kernel(value):
+            return self._link(value) if self._enters_kernels else self._unknown(value)
+        if methods := methods_of(value):
+            return self._unknown(value) + self._all("methods", methods)
+        if id(value) in self._enclosing:
+            return self._unknown(value)
+        self._enclosing.add(id(value))
+        text = self._callable(value) or self._data(value) or self._unknown(value)
+        self._enclosing.remove(id(value))
+        return text
+
+    def _all(self, label: str, values: Iterable) -> str:
+        return f"{label}({','.join(map(self._text, values))})"
+
+    def _callable(self, value: Any) -> str | None:
+        if isinstance(value, _Intrinsic):
+            return self._all("intrinsic", [value._defn]) + self._implemented(value)
+        if not callable(value) or isinstance(value, types.Type):
+            return None
+        if name := library_name(equivalent_of(value)):
+            self.is_pure &= is_pure(name, value)
+            return name
+        if isinstance(value, FunctionType) and is_written_in_library(value):
+            place = (value.__globals__["__name__"], value.__code__.co_qualname)
+            self.is_pure &= is_pure(".".join(place), value)
+            state = (value.__code__.co_firstlineno, value.__defaults__, *closure_values(value))
+            return self._all("inner", place + state)
+        if isinstance(value, FunctionType) or _is_plain_class(value):
+            return self._link(value)
+        return None
+
+    def _data(self, value: Any) -> str | None:
+        cls = type(value)
+        if isinstance(value, enum.Enum):
+            public = {name: part for name, part in vars(value).items() if name[0] != "_"}
+            return self._all("member", (cls, value.name, value.value, public))
+        if cls in (tuple, list):
+            return self._all(cls.__name__, value)
+        if isinstance(value, tuple):
+            return self._all("named", (cls, getattr(value, "__dict__", None), *value))
+        if cls in (dict, MappingProxyType):
+            return self._all("dict", value.items())
+        if cls in (set, frozenset):
+            members = sorted(map(self._text, value))
+            return None if any("@" in member for member in members) else f"set{members}"
+        if cls is slice:
+            return self._all("slice", (value.start, value.stop, value.step))
+        if cls is CodeType:
+            fields = [getattr(value, field) for field in _CODE_FIELDS]
+            return f"{fields}{self._all('constants', value.co_consts)}"
+        if isinstance(value, np.ndarray):
+            self.arrays.append(value)
+            text = _array_text(value) if cls is np.ndarray else None
+            return text or self._unknown(snapshot_of(value) or value)
+        if not is_library(cls):
+            return None
+        if isinstance(value, np.generic):
+            return _array_text(value)
+        if isinstance(value, np.dtype):
+            return repr(value)
+        if isinstance(value, types.Type):
+            return self._all(cls.__qualname__, (value.name, value.key))
+        if isinstance(value, Signature):
+            return self._all("signature", (value.return_type, value.args, value.recvr))
+        if isinstance(value, ir.Type) and not isinstance(value, ir.IdentifiedStructType):
+            return f"llvm({value})"
+        if dataclasses.is_dataclass(value):
+            return self._all("fields", (cls, vars(value)))
+        return None
+
+    def _implemented(self, function: object) -> str:
+        return self._implementations(extensions.of(function))
+
+    def _implementations(self, found: list[tuple]) -> str:
+        self.implementations += found
+        return self._all("extensions", found)
+
+    # Owners
+
+    def _owner(self, owner: Any) -> str:
+        if isinstance(owner, ModuleType):
+            is_dynamic = type(owner) is not ModuleType or "__getattr__" in vars(owner)
+            reads_environment = owner is config or owner is settings
+            is_settled = is_library(owner) and not reads_environment
+            return self._unknown(owner) if is_dynamic and not is_settled else owner.__name__
+        if is_kernel(owner):
+            self.compiled.append(owner.py_func)
+            return self._all("kernel", owner._definition())
+        if isinstance(owner, DUFunc):
+            return self._dispatcher(owner._dispatcher)
+        if isinstance(owner, Dispatcher):
+            defaults = [p.default for p in owner._compiler.pysig.parameters.values()]
+            defaults = [default for default in defaults if default is not inspect.Parameter.empty]
+            return self._dispatcher(owner) + self._all("defaults", defaults)
+        describe = self._class if isinstance(owner, type) else self._function
+        names = (owner.__module__, owner.__qualname__, owner.__name__)
+        return f"{names}{describe(owner)}{self._implemented(owner)}"
+
+    def _dispatcher(self, compiled: Any) -> str:
+        self.compiled.append(compiled.py_func)
+        settings = (dict(compiled.locals), dict(compiled.targetoptions))
+        return self._all("dispatcher", (type(compiled), compiled.py_func, *settings))
+
+    def _class(self, cls: Any) -> str:
+        parts = [cls.__bases__]
+        if not issubclass(cls, BaseException):  # which is made only once a kernel has raised it
+            operators = {
+                name: method
+                for name, method in vars(cls).items()
+                if isinstance(method, FunctionType) and name[:2] == "__" and not is_library(method)
+            }
+            parts += [operators, typeof_impl.dispatch(cls)]
+        if issubclass(cls, enum.Enum):
+            parts.append(cls.__members__)
+        elif issubclass(cls, tuple):
+            parts += [cls._fields, getattr(cls.__new__, "__defaults__", None)]
+        return self._all("class", parts)
+
+    def _function(self, function: Any) -> str:
+        code, usage = function.__code__, _usage(function.__code__)
+        self._names |= usage.attributes
+        cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
+        self.assigned |= {(id(cells.get(n, function.__globals__)), n) for n in usage.assigned}
+        self.is_complete &= not usage.is_opaque
+        parts = (
+            code,
+            # Exceptions and inspect_types show the source, with its comments.
+            _source(code, usage.line_count, function.__globals__),
+            function.__defaults__,
+            function.__kwdefaults__,
+            [vars(function).get(name) for name in ("__wrapped__", "__signature__")],
+            [self._read(cell, name, cell_value(cell)) for name, cell in cells.items()],
+            [self._global(function, name) for name in usage.globals],
+            [sys.modules.get(name) for name in usage.imports],
+        )
+        return self._all("function", parts)
+
+
+def declared_signatures(compiled: Any) -> list:
+    """Those of a dispatcher that compiles no others. Ours remember them as they were given."""
+    return getattr(compiled, "_declared", None) or [
+        r.signature for r in compiled.overloads.values()
+    ]
+
+
+def _closed_signatures(owner: object) -> list:
+    if isinstance(owner, DUFunc) and owner._frozen:
+        return declared_signatures(owner._dispatcher)
+    is_closed = isinstance(owner, Dispatcher) and not owner._can_compile
+    return declared_signatures(owner) if is_closed else []
+
+
+def is_kernel(value: object) -> bool:
+    return is_library(type(value)) and isinstance(getattr(value, "_numba_type_", None), KernelType)
+
+
+def methods_of(value: Any) -> list:
+    """The dispatchers of a jitclass, or of the numba type of its instances."""
+    if not isinstance(value, JitClassType | types.ClassInstanceType):
+        return []
+    made = value.class_type
+    accessors = [each for pair in made.jit_props.values() for each in pair.values()]
+    return [*made.jit_methods.values(), *made.jit_static_methods.values(), *accessors]
+
+
+def has_run_compiled(captures: Captures) -> bool:
+    """Whether numba has CPU code, of an unknown age, for any of the functions."""
+    return any(
+        getattr(owner, "_dispatcher", owner).overloads
+        for owner in captures.owners
+        if isinstance(owner, CPUDispatcher | DUFunc)
+    )
+
+
+def _is_plain_class(value: object) -> bool:
+    """numba knows no other classes, unless an extension teaches it."""
+    if not isinstance(value, type):
+        return False
+    is_named_tuple = issubclass(value, tuple) and hasattr(value, "_fields")
+    return is_named_tuple or issubclass(value, BaseException | enum.Enum)
+
+
+def _attributes(owner: Any) -> Mapping[str, object]:
+    if is_kernel(owner):
+        return {}
+    if not isinstance(owner, type):
+        return vars(owner)
+    described = getattr(owner, "_fields", None) or getattr(owner, "__members__", ())
+    bases = [base for base in reversed(owner.__mro__) if not library_name(base)]
+    return {k: v for base in bases for k, v in vars(base).items() if k not in described}
+
+
+def _array_text(value: np.ndarray | np.generic) -> str | None:
+    if value.dtype.hasobject or value.nbytes > _MAX_ARRAY_BYTES:
+        return None
+    flags = (value.flags.c_contiguous, value.flags.f_contiguous, value.flags.aligned)
+    contents = hashlib.sha256(as_captured(value).tobytes()).hexdigest()
+    return f"{type(value).__name__}{value.dtype, value.shape, value.strides, flags, contents}"
+
+
+def _source(code: CodeType, line_count: int, module_globals: dict) -> str:
+    start = code.co_firstlineno - 1
+    return "".join(linecache.getlines(code.co_filename, module_globals)[start : start + line_count])
+
+
+@dataclasses.dataclass(frozen=True)
+class _Usage:
+    """The names that a function and its inner functions use."""
+
+    globals: list[str]
+    attributes: set[str]
+    assigned: set[str]
+    imports: list[str]
+    is_opaque: bool
+    line_count: int
+
+
+def _compiled_instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    """Without an `objmode` block's reads of globals, which it makes anew each time that it runs."""
+    bytecode: Any = dis.Bytecode(code)
+    ends = {entry.start: entry.end for entry in bytecode.exception_entries}
+    names_objmode, block_end = False, 0
+    for instruction in bytecode:
+        if instruction.opname == "BEFORE_WITH":
+            if names_objmode:
+                block_end = ends.get(instruction.offset + 2, 0)
+            names_objmode = False
+        elif instruction.opcode in dis.hasname and instruction.argval == "objmode":
+            names_objmode = True
+        if instruction.opname != "LOAD_GLOBAL" or instruction.offset >= block_end:
+            yield instruction
+
+
+@functools.lru_cache(maxsize=1024)
+def _usage(outermost: CodeType) -> _Usage:
+    global_names: set[str] = set()
+    attributes: set[str] = set()
+    assigned: set[str] = set()
+    imports: set[str] = set()
+    is_opaque, last_line = False, outermost.co_firstlineno
+    codes = [outermost]
+    for code in codes:
+        codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+        last_line = max(last_line, *(line or 0 for _, line, _, _ in code.co_positions()))
+        arguments: list = []
+        for instruction in _compiled_instructions(code):
+            name = instruction.argval
+            if instruction.opname == "IMPORT_NAME":
+                level = arguments[-2]
+                is_opaque |= bool(level) or not is_library_module(name)
+                imports |= {name, name.partition(".")[0]}
+            elif instruction.opcode in dis.hasname:
+                is_global = "GLOBAL" in instruction.opname or "NAME" in instruction.opname
+                (global_names if is_global else attributes).add(name)
+            if instruction.opname == "STORE_GLOBAL" or (
+                instruction.opname == "STORE_DEREF" and name in outermost.co_freevars
+            ):
+                assigned.add(name)
+            if instruction.opname != "EXTENDED_ARG":
+                arguments.append(name)
+    is_opaque |= any(name.startswith("__") for name in attributes - _HARMLESS_DUNDERS)
+    line_count = last_line - outermost.co_firstlineno + 1
+    return _Usage(
+        sorted(global_names), attributes, assigned, sorted(imports), is_opaque, line_count
+    )

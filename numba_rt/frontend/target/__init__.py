@@ -1,0 +1,1 @@
+"""The numba target that types and lowers one function of device code."""

@@ -1,0 +1,176 @@
+"""numba's compiler pipeline, with our typing and lowering for the user's functions."""
+
+import enum
+import functools
+import itertools
+import re
+from typing import Any
+
+from numba.core import cgutils, compiler, ir, lowering, typed_passes, types
+from numba.core.compiler_machinery import register_pass
+from numba.core.errors import ForceLiteralArg, TypingError, UnsupportedBytecodeError
+
+from ...errors import CompileError
+from ...types.index_spaces import GroupType, SubGroupType
+from ...types.weak_scalars import weak_complex, weak_float
+from ..diagnostics import ALLOCATES, Site, condensed, is_users, refusal
+from ..python_rules.integer_typing import IntegerTyping, standing_in
+from ..python_rules.mixed_integers import infer_exactly
+from ..python_rules.passes import add_python_rules
+from ..statements import all_statements
+from .code_library import FLOAT64, WEAK_FLOAT64, Origin
+from .fault_codes import code_of_call
+from .redirects import apply_redirects
+from .typing_rules import UserTyping
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class UserTypeInference(typed_passes.NopythonTypeInference):
+    _name = "numba_rt_type_inference"
+    rules = UserTyping
+
+    def run_pass(self, state: Any) -> bool:
+        _refuse_unsupported_statements(state.func_ir)
+        _index_by_values_of_flags(state.func_ir)
+        with standing_in(state, self.rules(IntegerTyping(state.typingctx))):
+            infer_exactly(state, functools.partial(super().run_pass, state))
+        apply_redirects(state.func_ir, state.typemap, state.calltypes)
+        state.calltypes = {
+            call: getattr(signature, "plain", signature)
+            for call, signature in state.calltypes.items()
+        }
+        _refuse_recursion(state.func_ir, state.typemap)
+        return True
+
+
+def _refuse_unsupported_statements(function: Any) -> None:
+    for statement in all_statements(function):
+        value = getattr(statement, "value", None)
+        if getattr(value, "op", None) in ("build_list", "build_map", "build_set"):
+            raise TypingError(ALLOCATES, statement.loc)
+        if isinstance(value, ir.Global) and value.name == "mark_try_block":
+            raise TypingError("try and with are not supported in a kernel", statement.loc)
+        if isinstance(value, ir.Yield):
+            raise TypingError("generators are not supported in a kernel", statement.loc)
+
+
+def _index_by_values_of_flags(function: Any) -> None:
+    """numba types `a_tuple[flag]`, and then cannot lower it."""
+    for block in function.blocks.values():
+        for expression in block.find_exprs("static_getitem"):
+            if isinstance(expression.index, enum.IntEnum):
+                expression.index = int(expression.index)
+
+
+def _refuse_recursion(function: Any, typemap: dict) -> None:
+    for statement in all_statements(function):
+        if isinstance(statement, ir.Assign) and isinstance(
+            typemap.get(statement.target.name), types.RecursiveCall
+        ):
+            raise TypingError("recursion is not supported in a kernel", statement.loc)
+
+
+class _UserLower(lowering.Lower):
+    """Notes which line is being lowered, for exceptions and for later refusals."""
+
+    def init(self) -> None:
+        super().init()
+        self._constants: set[str] = set()
+
+    def lower_inst(self, inst: Any) -> None:
+        site = self.builder.user_site = Site.of(self.func_ir.func_id.func, inst.loc)
+        self.builder.statement = inst
+        symbols, libraries = len(self.module.globals), len(self.library.linked)
+        try:
+            self._check_stored_literal(inst)
+            super().lower_inst(inst)
+        except ForceLiteralArg:
+            raise
+        except Exception as error:
+            reason = str(condensed(error, site)).partition("\n")[0]
+            raise refusal(f"this line cannot be compiled for a device: {reason}", [site]) from error
+        new_symbols = list(itertools.islice(self.module.globals, symbols, None))
+        new_symbols += self._precision_needed(inst)
+        self.library.origins.append(Origin(site, new_symbols, self.library.linked[libraries:]))
+
+    def _check_stored_literal(self, inst: Any) -> None:
+        if not isinstance(inst, ir.SetItem | ir.StaticSetItem):
+            return
+        dtype: Any = getattr(self.typeof(inst.target.name), "dtype", None)
+        value = self.typeof(inst.value.name)
+        is_integer = isinstance(dtype, types.Integer) and isinstance(value, types.IntegerLiteral)
+        if is_integer and not dtype.minval <= value.literal_value <= dtype.maxval:
+            message = f"Python integer {value.literal_value} out of bounds for {dtype}"
+            with self.builder.if_then(cgutils.true_bit):  # the store still needs a block
+                self.call_conv.return_user_exc(self.builder, OverflowError, (message,))
+
+    def loadvar(self, name: str) -> Any:
+        value = super().loadvar(name)
+        if isinstance(self.typeof(name), GroupType | SubGroupType):
+            return value.type(code_of_call(self.builder.user_site))
+        return value
+
+    def _precision_needed(self, inst: Any) -> list[str]:
+        """For the message of a device that has no float64."""
+        if not isinstance(inst, ir.Assign) or isinstance(inst.value, ir.Arg):
+            return []
+        used = {variable.name for variable in inst.list_vars()} - {inst.target.name}
+        if used <= self._constants:
+            self._constants.add(inst.target.name)
+            return []
+        type_ = self.typeof(inst.target.name)
+        if type_ in (types.float64, types.complex128):
+            return [FLOAT64]
+        return (
+            [WEAK_FLOAT64]
+            if type_ in (weak_float, weak_complex) and not isinstance(inst.value, ir.Var)
+            else []
+        )
+
+    def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
+        # numba would resolve a constant exponent's operator anew, without our rules.
+        expr.static_lhs = expr.static_rhs = ir.UNDEFINED
+        return super().lower_binop(resty, expr, op)
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _UserLowering(typed_passes.NativeLowering):
+    _name = "numba_rt_lowering"
+
+    @property
+    def lowering_class(self) -> type:
+        return _UserLower
+
+
+_REPLACEMENTS = {
+    typed_passes.NopythonTypeInference: UserTypeInference,
+    typed_passes.NativeLowering: _UserLowering,
+}
+
+
+def _location(error: Exception, function: Any) -> Any:
+    if isinstance(error, UnsupportedBytecodeError):  # which keeps its line only as text
+        line = re.search(r"\((\d+)\)$", str(error))
+        return line and ir.Loc(function.__code__.co_filename, int(line[1]))
+    return getattr(error, "loc", None)
+
+
+class KernelPipeline(compiler.CompilerBase):
+    def define_pipelines(self) -> list:
+        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        if is_users(self.state.func_id.func):
+            add_python_rules(manager, _REPLACEMENTS)
+            manager.finalize()
+        return [manager]
+
+    def compile_extra(self, func: Any) -> Any:
+        try:
+            return super().compile_extra(func)
+        except ForceLiteralArg:
+            raise
+        except Exception as error:
+            if not is_users(func):
+                raise
+            location = _location(error, func)
+            is_located = location is None and isinstance(error, CompileError)
+            raise condensed(error, None if is_located else Site.of(func, location)) from None

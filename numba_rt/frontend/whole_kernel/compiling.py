@@ -1,0 +1,261 @@
+"""From a Python kernel to its neutral module."""
+
+import contextlib
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core import ir as numba_ir
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.target_extension import target_override
+
+from ...errors import CompileError, KernelHasReturnValueError
+from ...ir import builtins, llvm
+from ...ir.fault_table import FaultTable
+from ...ir.model import FLOAT_OPERATIONS, Function, Module
+from ...ir.neutral import NeutralModule
+from ...ir.parser import read_module
+from ...ir.passes import barriers, implicit_arguments
+from ...ir.passes.aggregates import split_aggregates
+from ...ir.passes.atomics import resolve_atomics
+from ...ir.passes.wraparound import resolve_wraparound
+from ...ir.print_formats import RECORD_SIZE
+from ...ir.reading import LOOP_FORMS, as_model
+from ...ir.tables import Table, resolve_tables
+from ...types.index_spaces import NdItemType
+from .. import abi
+from ..builtins import items, printing
+from ..builtins.private_arrays import resolve_private_arrays
+from ..diagnostics import ALLOCATES, Site, refusal
+from ..options import Options
+from ..target.code_library import FLOAT64, WEAK_FLOAT64, KernelLibrary
+from ..target.constant_arrays import tables_of
+from ..target.device_function import TARGET_NAME, DeviceFunction
+from ..target.fault_codes import fault_table
+from .address_space_checks import check_address_spaces
+from .argument_conversions import call_converted
+from .group_copy_checks import check_copies
+
+
+def entry_name(kernel_name: str, item_type: Any) -> str:
+    """csrc/kernel_cache.c reads the index space back from this name."""
+    space = "ndrange" if isinstance(item_type, NdItemType) else "range"
+    return f"numba_rt_{space}{item_type.ndim}_{re.sub(r'[^A-Za-z0-9_]', '_', kernel_name)}"
+
+
+@dataclass(frozen=True)
+class InlinedKernel:
+    module: Module
+    """One function, whose builtins are not resolved yet."""
+    parameters: tuple[abi.Parameter, ...]
+    library: KernelLibrary
+    """That of the entry point."""
+    table: Table | None
+
+
+def inlined_kernel(
+    function: DeviceFunction, passed: tuple, inner: tuple, options: Options
+) -> InlinedKernel:
+    item_type, *argument_types = passed
+    names = list(function._compiler.pysig.parameters)[len(inner) - len(argument_types) :]
+    pairs = zip(names, argument_types, strict=True)
+    parameters = tuple(parameter for pair in pairs for parameter in abi.parameters(*pair))
+    entry = entry_name(function.__name__, item_type)
+
+    with target_override(TARGET_NAME):
+        result = lower_kernel(function, inner)
+        library = result.target_context.codegen().create_library(entry)
+        library.add_ir_module(_entry_module(result, entry, passed, parameters, options))
+    library.add_linking_library(result.library)
+    with _blaming(function):
+        module = _inline(library, entry, function, result.library)
+    table = resolve_tables(module.kernel, tables_of(library))
+    return InlinedKernel(module, parameters, library, table)
+
+
+@contextlib.contextmanager
+def _blaming(function: DeviceFunction) -> Iterator[None]:
+    try:
+        yield
+    except CompileError as error:
+        raise CompileError(f"{function.__name__}: {error}") from None
+
+
+@global_compiler_lock
+def compile_kernel(
+    function: DeviceFunction, passed: tuple, inner: tuple, options: Options
+) -> NeutralModule:
+    """Both signatures start with the item's type. Arguments arrive as `passed` has them, and
+    are converted to the types in `inner`, which lacks the item if the function does."""
+    inlined, item_type = inlined_kernel(function, passed, inner, options), passed[0]
+    module, library, table = inlined.module, inlined.library, inlined.table
+    with _blaming(function):
+        resolve_builtins(module.kernel, options)
+        check_copies(module, item_type.ndim)
+
+    unoptimised = module.text(builtins.declare)
+    optimised = llvm.simplified(unoptimised)
+
+    def uses(builtin: str) -> bool:
+        return f"@{builtin}(" in optimised
+
+    for builtin, guard in (
+        (builtins.ARRIVE, barriers.with_head_counts),
+        (builtins.BARRIER, barriers.with_votes),
+    ):
+        if uses(builtin) and barriers.may_be_missed(
+            as_model(optimised, LOOP_FORMS).kernel, builtin
+        ):
+            module.functions = [guard(module.kernel, item_type.ndim)]
+            unoptimised = module.text(builtins.declare)
+            optimised = llvm.simplified(unoptimised)
+
+    return NeutralModule(
+        name=function.__name__,
+        entry=entry_name(function.__name__, item_type) + (table.suffix if table else ""),
+        ndim=item_type.ndim,
+        is_grouped=isinstance(item_type, NdItemType),
+        parameters=inlined.parameters,
+        record_size=RECORD_SIZE
+        if uses(builtins.RECORD)
+        else implicit_arguments.PRINTED_OFFSET * uses(builtins.RAISE),
+        uses_scratch=uses(builtins.SCRATCH),
+        needs=_needs(function, function.overloads[inner].library),
+        faults=fault_table(library) if uses(builtins.RAISE) else FaultTable(),
+        print_formats=printing.formats_of(library),
+        annotated_source=annotated_source(function, inner),
+        unoptimised=unoptimised,
+        optimised=optimised,
+        table=table,
+    )
+
+
+def annotated_source(function: DeviceFunction, signature: tuple) -> str:
+    text = io.StringIO()
+    function.inspect_types(text, signature)
+    return text.getvalue()
+
+
+def _needs(function: DeviceFunction, library: KernelLibrary) -> dict[str, list[Site]]:
+    origins = (origin for part in library.closure() for origin in part.origins)
+    atomics = [s for o in origins for s in o.symbols if re.fullmatch(rf"{builtins.ATOMIC}.*64", s)]
+    symbols = {"float64": [FLOAT64, WEAK_FLOAT64], "64-bit atomics": atomics}
+    return {
+        feature: next(filter(None, map(library.sites_needing, names)), [Site.of(function.py_func)])
+        for feature, names in symbols.items()
+    }
+
+
+def lower_kernel(function: DeviceFunction, signature: tuple) -> Any:
+    try:
+        function.compile(signature)
+    except CompileError as error:
+        names = function._compiler.pysig.parameters
+        frozen = [
+            repr(name)
+            for name, type_ in zip(names, signature, strict=True)
+            if isinstance(type_, types.Array) and not type_.mutable
+        ]
+        cause, newline, frames = str(error).partition("\n")
+        if frozen and "read-only" in cause:
+            cause += f" (read-only arguments: {', '.join(frozen)})"
+        raise CompileError(f"{function.__name__}: {cause}{newline}{frames}") from None
+    result = function.overloads[signature]
+    if result.signature.return_type != types.none:
+        raise refusal(
+            f"{function.__name__}: a kernel cannot return a value; write it to an array "
+            f"({KernelHasReturnValueError.__name__})",
+            [Site.of(function.py_func, _returning_line(result))],
+            KernelHasReturnValueError,
+        )
+    return result
+
+
+def _returning_line(result: Any) -> Any:
+    annotation = result.type_annotation
+    for block in annotation.blocks.values():
+        for cast in block.find_exprs("cast"):
+            if isinstance(block.terminator, numba_ir.Return) and (
+                annotation.typemap[cast.value.name] != types.none
+            ):
+                return cast.loc
+    return None
+
+
+def _entry_module(
+    result: Any, entry: str, passed: tuple, parameters: tuple[abi.Parameter, ...], options: Options
+) -> ir.Module:
+    context = result.target_context
+    module = context.create_module(entry)
+    checks_bounds = ir.Function(module, ir.FunctionType(cgutils.bool_t, []), builtins.CHECKS_BOUNDS)
+    ir.IRBuilder(checks_bounds.append_basic_block()).ret(cgutils.bool_t(int(options.boundscheck)))
+
+    parameter_types = [abi.llvm_type(context, parameter) for parameter in parameters]
+    function = ir.Function(module, ir.FunctionType(ir.VoidType(), parameter_types), entry)
+    for value, parameter in zip(function.args, parameters, strict=True):
+        value.name = "arg." + re.sub(r"[^A-Za-z0-9_.]", "_", parameter.name)
+    builder = ir.IRBuilder(function.append_basic_block("entry"))
+
+    item_type, takes_item = passed[0], len(result.signature.args) == len(passed)
+    given, values = list(map(abi.inner_type, passed[1:])), iter(function.args)
+    arguments = [abi.assemble(context, builder, type_, values) for type_ in given]
+    if takes_item:
+        given, arguments = [item_type, *given], [context.get_constant_null(item_type), *arguments]
+    status = call_converted(context, builder, result, given, arguments)
+    with builder.if_then(status.is_error):
+        report = [status.code, items.linear_id(builder, "global_id", "global_size", item_type.ndim)]
+        type_ = ir.FunctionType(ir.VoidType(), [value.type for value in report])
+        builder.call(ir.Function(module, type_, builtins.RAISE), report)
+    builder.ret_void()
+    return module
+
+
+def _inline(
+    library: KernelLibrary, entry: str, kernel: DeviceFunction, users: KernelLibrary
+) -> Module:
+    """The entry point as one function. Refuses what only the host can do."""
+    module = library.link()
+    for symbol in (*module.functions, *module.global_variables):
+        if not symbol.is_declaration and symbol.name != entry:
+            symbol.linkage = "internal"
+    llvm.run_passes(
+        module,
+        "always_inliner global_dead_code_eliminate "
+        # Twice, since an iterator holds pointers to further variables.
+        + "sroa sccp simplify_cfg instruction_combine " * 2
+        + "simplify_cfg aggressive_dce global_dead_code_eliminate strip_dead_prototype",
+    )
+    foreign = [
+        function.name
+        for function in module.functions
+        if function.name != entry and not function.name.startswith(("llvm.", builtins.PREFIX))
+    ]
+    foreign += [v.name for v in module.global_variables if " constant " not in str(v)]
+    if foreign:
+        allocates = [symbol for symbol in foreign if symbol.startswith("NRT_")]
+        symbol = (allocates or foreign)[0]
+        cause = (
+            ALLOCATES
+            if allocates
+            else f"this line needs the host function {symbol}, which a kernel cannot call"
+        )
+        sites = users.sites_needing(symbol) or [Site.of(kernel.py_func)]
+        raise refusal(cause, sites)
+    return read_module(module)
+
+
+def resolve_builtins(function: Function, options: Options) -> None:
+    split_aggregates(function)
+    resolve_private_arrays(function)
+    check_address_spaces(function)
+    resolve_atomics(function)
+    resolve_wraparound(function, enabled=options.wraparound)
+    for instruction in function.instructions():
+        is_math = builtins.math_function(instruction) and instruction.type in ("float", "double")
+        if is_math or instruction.opcode in FLOAT_OPERATIONS | {"fcmp"}:
+            instruction.flags = tuple(dict.fromkeys(instruction.flags + options.fastmath))
+    function.attributes = llvm.KERNEL_ATTRIBUTES

@@ -1,0 +1,166 @@
+"""Finds the source lines that slow a kernel down.
+
+LLVM keeps no lines for us. So the kernel is optimised once more with a note beside each index and
+each access, and the notes' operands show what became of them.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from numba.core import types
+from numba.core.compiler_lock import global_compiler_lock
+
+from ...backend_api.driver import LaneLayout
+from ...ir import builtins, llvm
+from ...ir.analysis.cfg import ControlFlow, unify_returns
+from ...ir.analysis.divergence import UNIFORM, Divergence, is_dense, query_seeds
+from ...ir.analysis.stride_speculation import Outlook
+from ...ir.builder import Builder, rewrite
+from ...ir.model import Function, Instruction, Module, Value, i64
+from ...ir.reading import LOOP_FORMS, as_model
+from ...ir.tokens import size_of
+from ..diagnostics import Site, numbered_site
+from ..options import Options
+from ..target.code_library import FLOAT64, WEAK_FLOAT64
+from ..target.device_function import DeviceFunction
+from .compiling import inlined_kernel, resolve_builtins
+
+_WRAP_NOTE = f"{builtins.PREFIX}note.wrap"  # void (i64 site, i1 wraps, i1 is_negative)
+_ACCESS_NOTE = f"{builtins.PREFIX}note.access"  # void (i64 site, ptr, i64 size)
+_ADDRESSING = frozenset("getelementptr addrspacecast add sub mul shl or".split())
+
+
+@dataclass(frozen=True)
+class SlowLines:
+    gathers: list[Site]
+    wraparound_checks: list[Site]
+    float64: list[Site]
+
+
+@global_compiler_lock
+def find_slow_lines(
+    function: DeviceFunction, passed: tuple, inner: tuple, options: Options, lanes: LaneLayout
+) -> SlowLines:
+    def optimised(options: Options) -> Function:
+        module = inlined_kernel(function, passed, inner, options).module
+        _add_notes(module.kernel)
+        resolve_builtins(module.kernel, options)
+        return _simplified(module)
+
+    noted = optimised(options)
+    wraps = list(filter(_is_checked, _notes(noted, _WRAP_NOTE)))
+    # Without wraparound, so that a line is blamed for it only once.
+    plain = optimised(Options(False, options.boundscheck, options.fastmath)) if wraps else noted
+    is_float32 = types.float32 in (dtypes := set(_dtypes(passed))) and types.float64 not in dtypes
+    doubles = []
+    if is_float32 and _computes_doubles(plain):
+        library = function.overloads[inner].library
+        doubles = library.sites_needing(FLOAT64) + library.sites_needing(WEAK_FLOAT64)
+    return SlowLines(_sites(_gathers(plain, lanes)), _sites(wraps), _in_order(doubles))
+
+
+def _simplified(module: Module) -> Function:
+    function = as_model(llvm.simplified(module.text(builtins.declare)), LOOP_FORMS).kernel
+    unify_returns(function)
+    return function
+
+
+def _add_notes(function: Function) -> None:
+    definitions = function.definitions()
+
+    def site_behind(pointer: Value) -> Value | None:
+        """That of the index which was applied last."""
+        pending, seen = [pointer], set()
+        while pending:
+            definition = definitions.get(pending.pop())
+            if definition and definition.calls(builtins.WRAP_INDEX):
+                return definition.operands[2]
+            if definition and definition.opcode in _ADDRESSING and definition not in seen:
+                seen.add(definition)
+                pending += definition.operands
+        return None
+
+    def note(builder: Builder, instruction: Instruction) -> bool | None:
+        if instruction.calls(builtins.WRAP_INDEX):
+            assert instruction.result
+            builder.block.instructions.append(instruction)
+            index, _, site = instruction.operands
+            wraps = builder.compare("ne", instruction.result, index)
+            builder.call(_WRAP_NOTE, "void", site, wraps, builder.compare("slt", index, i64(0)))
+            return True
+        if instruction.opcode in ("load", "store"):
+            pointer = instruction.operands[-1]
+            element = instruction.result or instruction.operands[0]
+            if pointer.type == "ptr" and (line := site_behind(pointer)):
+                builder.call(_ACCESS_NOTE, "void", line, pointer, i64(size_of(element.type)))
+        return None
+
+    rewrite(function, note)
+
+
+def _notes(function: Function, name: str) -> list[Instruction]:
+    return [instruction for instruction in function.instructions() if instruction.calls(name)]
+
+
+def _is_checked(note: Instruction) -> bool:
+    """An index such as -1 needs no check either."""
+    _, wraps, is_negative = note.operands
+    return wraps.ref != "false" and is_negative.ref != "true"
+
+
+def _is_register(pointer: Value, definitions: dict[Value, Instruction]) -> bool:
+    """A fixed element of a private array, which only its note keeps in memory."""
+    definition = definitions.get(pointer)
+    if definition and definition.opcode == "getelementptr":
+        base, *indices = definition.operands
+        return not any(index.is_local for index in indices) and _is_register(base, definitions)
+    return definition is not None and definition.opcode == "alloca"
+
+
+def _gathers(function: Function, lanes: LaneLayout) -> list[Instruction]:
+    flow = ControlFlow(function)
+    if not flow.is_reducible:
+        return []
+    seeds = query_seeds(function, builtins.rising_queries(lanes.dimension))
+    divergence = Divergence(function, flow, seeds)
+    shape = divergence.shape
+    if lanes.follows_trends:
+        shape = Outlook(function, divergence, max(lanes.width, 2)).shape
+    definitions = function.definitions()
+
+    def is_gather(note: Instruction) -> bool:
+        _, pointer, size = note.operands
+        is_spread = not is_dense(shape(pointer), size.integer or 0)
+        return is_spread and not _is_register(pointer, definitions)
+
+    return list(filter(is_gather, _notes(function, _ACCESS_NOTE)))
+
+
+def _computes_doubles(function: Function) -> bool:
+    """For each work-item; what all of them share is computed once."""
+    flow = ControlFlow(function)
+    doubles = [i.result for i in function.instructions() if i.result and i.type == "double"]
+    if not flow.is_reducible:
+        return bool(doubles)
+    rising = [query for i in range(3) for query in builtins.rising_queries(i)]
+    shape = Divergence(function, flow, query_seeds(function, rising)).shape
+    return any(shape(value) != UNIFORM for value in doubles)
+
+
+def _dtypes(members: tuple | types.BaseTuple) -> Iterator[types.Type]:
+    """The real types of the arrays among them."""
+    for member in members:
+        if isinstance(member, types.BaseTuple):
+            yield from _dtypes(member)
+        elif isinstance(member, types.Array):
+            yield getattr(member.dtype, "underlying_float", member.dtype)
+
+
+def _sites(notes: list[Instruction]) -> list[Site]:
+    """LLVM may have merged two notes, and then neither line is known."""
+    found = (numbered_site(note.operands[0].integer or 0) for note in notes)
+    return _in_order([site for site in found if site])
+
+
+def _in_order(sites: list[Site]) -> list[Site]:
+    return sorted(set(sites), key=lambda site: (site.filename, site.line))

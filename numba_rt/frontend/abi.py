@@ -22,7 +22,7 @@ from numba.np.numpy_support import as_dtype, from_dtype
 from ..ir.parameters import GLOBAL_SPACE, LOCAL_SPACE, Parameter
 from ..types.arrays import LocalAccessorType, USMArrayType
 from ..types.tuples import map_members
-from ..types.weak import strengthened, weakened
+from ..types.weak_scalars import strengthened, weakened
 
 
 def passed_type(type_: types.Type) -> types.Type | None:

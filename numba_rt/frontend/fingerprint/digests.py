@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numba
 from numba.core.compiler_lock import global_compiler_lock
 
-from ...base.toolchain import toolchain_stamp
-from .captures import Captures, has_run_compiled
-from .ledger import device_ledger
+from ... import __version__, _core
+from .compiled_state import device_ledger
+from .dependencies import Captures, has_run_compiled
 
 _NUMBA_SETTINGS = ("BOUNDSCHECK", "DISABLE_JIT", "EXTEND_VARIABLE_LIFETIMES", "JIT_COVERAGE")
 

@@ -13,9 +13,10 @@ from numba.core.caching import NullCache
 from numba.core.cpu import CPUContext
 from numba.core.registry import CPUDispatcher, cpu_target
 
+from ..base.toolchain import toolchain_stamp
 from ..frontend.fingerprint.compiled_state import Ledger
 from ..frontend.fingerprint.dependencies import Captures, methods_of
-from ..frontend.fingerprint.digests import fingerprint, toolchain_stamp
+from ..frontend.fingerprint.digests import fingerprint
 from ..ir.neutral import NeutralModule
 from ..program.program import Program
 from ..types.kernels import description_of, kernel_described

@@ -15,12 +15,13 @@ from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.targetconfig import Option
 from numba.core.typing.templates import Signature
 
-from ..frontend.diagnostics import Site, is_users
+from ..frontend.diagnostics import is_users
 from ..frontend.python_rules.translation import Translate
 from ..frontend.python_rules.unset_variables import CheckUnsetVariables
 from ..frontend.target.device_function import DeviceFunction, KernelTarget, twin_of
 from ..frontend.target.pipeline import KernelPipeline, UserTypeInference
 from ..frontend.target.typing_rules import UserTyping
+from ..ir.source_lines import Site
 from ..types.weak_scalars import strengthened
 from .dpnp_names import ReplaceDpnpNames
 

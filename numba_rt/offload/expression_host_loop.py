@@ -9,6 +9,7 @@ from typing import Any
 from numba.core import cgutils, types
 
 from ..frontend.options import Options
+from ..ir.source_lines import Site
 from .generated_kernels import Accumulator, first_that_holds, summed_type
 from .host_code import host_function
 from .summation_loops import loop

@@ -17,9 +17,9 @@ from numba.core import cgutils, types
 from numba.np import arrayobj
 
 from ..errors import ArgumentError
-from ..frontend.diagnostics import Site, refusal
 from ..frontend.options import Options
 from ..frontend.whole_kernel.compiling import compile_kernel
+from ..ir.source_lines import Site, refusal
 from ..njit import launch_arguments
 from ..njit.context import RTContext
 from ..program.c_interface import I64

@@ -16,10 +16,10 @@ import numpy as np
 from numba.core import base, callconv, cgutils, compiler, cpu, types
 
 from ..frontend import builtins
-from ..frontend.diagnostics import Site
 from ..frontend.options import Options
 from ..frontend.target import overrides
 from ..frontend.target.casts import float_to_integer
+from ..ir.source_lines import Site
 from .device_code import function_of_source
 
 _DIVISIONS = (op.floordiv, op.ifloordiv, op.mod, op.imod, divmod)

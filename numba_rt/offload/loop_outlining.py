@@ -12,6 +12,7 @@ from numba.core import analysis, ir, ir_utils
 
 from ..frontend.options import Options
 from ..frontend.statements import Statements, names_read
+from ..ir.source_lines import Site
 from .device_code import function_of_blocks, function_of_source
 from .loop_dependences import Body, Reduction, constant_of, source_name
 from .loop_finding import Level, Nest, body_labels, leaves_early, widest_nest

@@ -8,10 +8,6 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from numba.core import types
-
-from ...frontend.abi import Parameter
-from ...frontend.whole_kernel.group_copy_checks import memories_of
 from ...ir import builtins
 from ...ir.analysis.pointer_origins import memories_of
 from ...ir.builder import Builder, rewrite

@@ -14,7 +14,6 @@ from ...ir.model import Function, Instruction
 from ...ir.source_lines import refusal
 from ...kernel_api import PrivateArray
 from .. import abi
-from ..diagnostics import refusal
 from ..target.fault_codes import site_of
 from ..target.overrides import stands_for
 from .support import I32, I64, POINTER, call_builtin, line_code

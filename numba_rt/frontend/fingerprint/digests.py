@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numba
 from numba.core.compiler_lock import global_compiler_lock
 
-from ... import __version__, _core
+from ...base.toolchain import toolchain_stamp
 from .compiled_state import device_ledger
 from .dependencies import Captures, has_run_compiled
 

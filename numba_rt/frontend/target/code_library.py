@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba.core import cgutils, codegen
 
 from ...ir import llvm
-from ..diagnostics import Site
+from ...ir.source_lines import Site
 
 # These stand among the symbols of a line that computes such a value.
 FLOAT64, WEAK_FLOAT64 = "a float64", "a weak float64"

@@ -17,7 +17,7 @@ from numba.core.ir import Assign
 from ...errors import BarrierError
 from ...ir.builtins import LIBRARY_CODE_BITS, MISSED_BARRIER
 from ...ir.fault_table import FaultTable, Raised
-from ..diagnostics import Site
+from ...ir.source_lines import Site
 from .code_library import KernelLibrary, mark
 
 _RAISES = "raises"

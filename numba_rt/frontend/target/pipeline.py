@@ -11,9 +11,10 @@ from numba.core.compiler_machinery import register_pass
 from numba.core.errors import ForceLiteralArg, TypingError, UnsupportedBytecodeError
 
 from ...errors import CompileError
+from ...ir.source_lines import Site, refusal
 from ...types.index_spaces import GroupType, SubGroupType
 from ...types.weak_scalars import weak_complex, weak_float
-from ..diagnostics import ALLOCATES, Site, condensed, is_users, refusal
+from ..diagnostics import ALLOCATES, condensed, is_users
 from ..python_rules.integer_typing import IntegerTyping, standing_in
 from ..python_rules.mixed_integers import infer_exactly
 from ..python_rules.passes import add_python_rules

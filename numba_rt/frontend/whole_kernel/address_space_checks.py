@@ -1,12 +1,12 @@
 """The checks of an `AtomicRef`'s memory, which array types are too coarse for."""
 
 from ...ir import builtins
+from ...ir.analysis.pointer_origins import memories_of
 from ...ir.builder import Builder, rewrite
 from ...ir.model import Function, Instruction
+from ...ir.source_lines import refusal
 from ...kernel_api import AddressSpace
-from ..diagnostics import refusal
 from ..target.fault_codes import site_of
-from .group_copy_checks import memories_of
 
 _SPACES = {"global": AddressSpace.GLOBAL, "local": AddressSpace.LOCAL}
 

@@ -18,6 +18,7 @@ from ...ir import builtins, llvm
 from ...ir.fault_table import FaultTable
 from ...ir.model import FLOAT_OPERATIONS, Function, Module
 from ...ir.neutral import NeutralModule
+from ...ir.parameters import Parameter
 from ...ir.parser import read_module
 from ...ir.passes import barriers, implicit_arguments
 from ...ir.passes.aggregates import split_aggregates
@@ -25,12 +26,13 @@ from ...ir.passes.atomics import resolve_atomics
 from ...ir.passes.wraparound import resolve_wraparound
 from ...ir.print_formats import RECORD_SIZE
 from ...ir.reading import LOOP_FORMS, as_model
+from ...ir.source_lines import Site, refusal
 from ...ir.tables import Table, resolve_tables
 from ...types.index_spaces import NdItemType
 from .. import abi
 from ..builtins import items, printing
 from ..builtins.private_arrays import resolve_private_arrays
-from ..diagnostics import ALLOCATES, Site, refusal
+from ..diagnostics import ALLOCATES
 from ..options import Options
 from ..target.code_library import FLOAT64, WEAK_FLOAT64, KernelLibrary
 from ..target.constant_arrays import tables_of

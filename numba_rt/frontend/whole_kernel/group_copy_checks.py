@@ -7,14 +7,14 @@ the same view of it.
 from ...ir import builtins, llvm
 from ...ir.analysis.cfg import ControlFlow, unify_returns
 from ...ir.analysis.divergence import UNIFORM
+from ...ir.analysis.pointer_origins import memories_of
 from ...ir.builder import Builder, rewrite
 from ...ir.model import Function, Instruction, Module, Value, i32, i64
 from ...ir.passes.barriers import divergence_within
 from ...ir.passes.implicit_arguments import SCRATCH_SLOTS_OFFSET
 from ...ir.reading import LOOP_FORMS, as_model
+from ...ir.source_lines import refusal
 from ...kernel_api.group_copies import NEEDS_BOTH_MEMORIES
-from .. import abi
-from ..diagnostics import refusal
 from ..target.fault_codes import site_of
 
 # Odd and unrelated, so that changes of the two addresses do not cancel in a digest.

@@ -18,8 +18,9 @@ from ...ir.analysis.stride_speculation import Outlook
 from ...ir.builder import Builder, rewrite
 from ...ir.model import Function, Instruction, Module, Value, i64
 from ...ir.reading import LOOP_FORMS, as_model
+from ...ir.source_lines import Site
 from ...ir.tokens import size_of
-from ..diagnostics import Site, numbered_site
+from ..diagnostics import numbered_site
 from ..options import Options
 from ..target.code_library import FLOAT64, WEAK_FLOAT64
 from ..target.device_function import DeviceFunction

@@ -23,9 +23,9 @@ from ..program.program import Program
 from ..runtime.param import Param, refuse_fleeting
 from ..runtime.queue import Queue, choose_queue
 from ..types.arrays import types_of_kinds
+from .active_capture import Recorder
 from .executable import Executable
 from .parameters import Value, leaves
-from .recorder import Recorder
 from .steps import Argument, Launch
 
 
@@ -100,9 +100,7 @@ def _arguments(recorder: Recorder, name: str, value: Any) -> Iterator[Argument]:
         return
     param = value if isinstance(value, Param) else Param(name, value)
     for part, parameter in enumerate(abi.parameters(name, type_)):
-        yield Argument(
-            parameter.name, ArgType.of(parameter.type), recorder.reference(param, part=part)
-        )
+        yield Argument(parameter.name, ArgType.of(parameter), recorder.reference(param, part=part))
 
 
 def bind(kernel: Kernel, index_space: object, args: tuple, kwargs: dict) -> Executable:

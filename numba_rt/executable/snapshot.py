@@ -11,14 +11,14 @@ from numpy.lib.array_utils import byte_bounds
 
 from ..errors import BundleError
 from ..program.program import Program
-from ..runtime.array import USMArray
-from ..runtime.copying import assign, to_device
+from ..runtime.array import USMArray, assign
+from ..runtime.copying import to_device
 from ..runtime.creation import asarray, empty
 from ..runtime.layout import address_of
 from ..runtime.queue import Queue
 from .comparison import Mismatch, Raised, mismatches
+from .memory_regions import Regions
 from .parameters import Value, Window, is_typed
-from .regions import Regions
 from .steps import Launch, Step, references
 
 _ALIGNMENT = 16

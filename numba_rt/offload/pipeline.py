@@ -29,25 +29,26 @@ from numba.core.targetconfig import Option
 
 from ..base import settings
 from ..errors import CompileError, Error
-from ..frontend.diagnostics import Site, condensed, refusal
+from ..frontend.diagnostics import condensed
 from ..frontend.options import Options
 from ..frontend.python_rules.integer_typing import IntegerTyping, standing_in
 from ..frontend.python_rules.mixed_integers import infer_exactly
 from ..frontend.python_rules.passes import add_python_rules
 from ..frontend.statements import Statements, names_read
+from ..ir.source_lines import Site, refusal
 from ..types import USMArrayType
 from .dispatcher import DpjitTarget
 from .dpnp_names import ReplaceDpnpNames
-from .fusion import fuse_expressions
-from .guards import Guards
+from .expression_fusion import fuse_expressions
+from .expression_typing import infer_with_expressions
 from .host_code import HostContext, with_class
-from .inference import infer_with_expressions
 from .loop_finding import bypass_empty_blocks, find_levels, prange_calls
+from .loop_outlining import NotParallel, outline
 from .loop_task import LoopTask
+from .numpy_checks import Guards
 from .numpy_scalars import unmarked, unmarked_type
 from .operations import Operations
-from .outlining import NotParallel, outline
-from .redirects import Redirects
+from .replaced_calls import Redirects
 from .report import Report, owner_of
 from .target_overloads import LowerOnTarget, install_target_attributes
 

@@ -19,7 +19,7 @@ from ..frontend.options import Options
 from ..frontend.target.device_function import DeviceFunction
 from ..ir.neutral import NeutralModule
 from ..kernel_api import NdRange, Range
-from ..njit.launch import launcher_ir
+from ..njit.call_kernel import launcher_ir
 from ..program.caching import cached_module
 from ..program.dumps import dump
 from ..program.program import Program

@@ -97,7 +97,8 @@ from .runtime.queue import Queue
 from .runtime.virtual import VirtualDevice
 
 if _typing.TYPE_CHECKING:
-    from .executable.binding import Batch, capture, compile_batch
+    from .executable.batch import Batch, compile_batch
+    from .executable.capture import capture
     from .executable.comparison import ReplayReport
     from .executable.executable import Executable
     from .executable.profile import Profile, profile

@@ -15,7 +15,8 @@ from numba.core.target_extension import target_registry
 _PACKAGE = __name__.partition(".")[0]
 _MODULES_WITH_OLD_NAMES = ("", ".kernel_api", ".types")
 _MODULES_OF_NAMES = {
-    **dict.fromkeys(("Batch", "capture", "compile_batch"), ".executable.binding"),
+    **dict.fromkeys(("Batch", "compile_batch"), ".executable.batch"),
+    "capture": ".executable.capture",
     **dict.fromkeys(("Profile", "profile"), ".executable.profile"),
     "Executable": ".executable.executable",
     "ReplayReport": ".executable.comparison",

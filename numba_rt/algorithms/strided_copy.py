@@ -1,13 +1,14 @@
 """The kernel with which a device copies along any strides. csrc/sycl_commands.c launches it."""
 
-import dataclasses
 import functools
 from typing import Any
 
 from numba.core import types
 
 from .. import _core
-from ..kernels.decorators import kernel
+from ..frontend.options import Options
+from ..kernels.kernel import Kernel
+from ..program.launch import launchable_of
 from ..types import ItemType
 
 _RANK = 6
@@ -54,9 +55,9 @@ def strided_copy(
 def _program(unit: int) -> Any:
     units = types.Array(types.Integer.from_bitwidth(8 * unit, signed=False), 1, "C")
     axes = types.UniTuple(types.int64, _RANK)
-    copier = kernel(strided_copy, wraparound=False)
-    copier._options = dataclasses.replace(copier._options, boundscheck=False)  # it has no extents
-    return copier._program(ItemType(3), (units, units, axes, axes, axes, types.int64))
+    options = Options(wraparound=False, boundscheck=False, fastmath=())  # it has no extents
+    copier: Any = launchable_of(Kernel(strided_copy, options, []))
+    return copier.program(ItemType(3), (units, units, axes, axes, axes, types.int64))
 
 
 _core.set_hook("copy_program", lambda unit: _program(unit).address)

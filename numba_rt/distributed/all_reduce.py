@@ -54,9 +54,9 @@ def all_reduce(arrays: Iterable[Any], op: str = "sum", *, comm: Any = None) -> N
 
 
 def _reduce_here(views: list[USMArray], op: str) -> None:
-    if recorder := _core.recorder():
+    if capture := _core.recorder():
         for view in views:
-            recorder.measure(view)
+            capture.measure(view)
     first, *others = views
     total = first
     if not first._layout.flags.c_contiguous:

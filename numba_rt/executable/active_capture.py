@@ -22,7 +22,7 @@ from .parameters import Reference, Value, Window, has_same_layout, is_typed, par
 from .steps import Argument, Copy, Fill, Launch, Operand, Step
 
 
-class Recorder:
+class ActiveCapture:
     """`queue` is where the launches must be able to run; None takes that of the first."""
 
     def __init__(self, queue: Queue | None) -> None:
@@ -35,7 +35,7 @@ class Recorder:
         self._typed_memory: defaultdict[int, Regions] = defaultdict(Regions)  # by item size
 
     @contextlib.contextmanager
-    def recording(self) -> Iterator[None]:
+    def capturing(self) -> Iterator[None]:
         outer = _core.swap_recorder(self)
         try:
             yield
@@ -76,7 +76,7 @@ class Recorder:
             )
         space = extents[:ndim], group[:ndim] if group[0] else ()
         arguments = self._arguments(program, slots) if program else self._foreign(slots)
-        is_generated = program is not None and program.kernel is None
+        is_generated = program is not None and program.origin is None
         self._add(Launch(name, program or kernel, *space, tuple(arguments), is_generated))
 
     def copy(self, dst: USMArray, src: USMArray) -> None:

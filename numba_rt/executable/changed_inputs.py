@@ -50,9 +50,9 @@ def _check(use: _Use) -> None:
 
 def _digest(array: USMArray) -> bytes:
     raw = array._view(array._layout.view(f"V{array.itemsize}"))  # with a record's padding
-    recorder = _core.swap_recorder(None)
+    active = _core.swap_recorder(None)
     try:
         values = raw._host_view() if raw._is_host_readable() else raw.to_numpy()
     finally:
-        _core.swap_recorder(recorder)
+        _core.swap_recorder(active)
     return hashlib.sha256(values.ravel("K").view("u1").data).digest()

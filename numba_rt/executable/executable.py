@@ -8,7 +8,7 @@ import os
 import threading
 import time
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -16,17 +16,14 @@ import numpy as np
 from .. import _core
 from ..base import ranks
 from ..errors import ArgumentError, CaptureError, DeviceError, LaunchError
-from ..program.program import Program
 from ..runtime.array import USMArray
 from ..runtime.device import Device, numpy_device
 from ..runtime.queue import Queue, as_queue, choose_queue
 from . import bundle, manifest
+from .command_list import CommandList
 from .comparison import Raised, ReplayReport
-from .parameters import Reference, Value, converted, has_same_layout, leaves, outline_of
 from .profile import Profile, collect_spans
-from .resizing import check_launch
 from .snapshot import Snapshot, named_arrays
-from .steps import Launch, Marshalled, Step, references, scalar_bytes
 
 
 class Executable:
@@ -44,6 +41,11 @@ class Executable:
     _timings: Profile
     _runs: int
     _seconds: float
+    _queue: Queue
+    _commands: CommandList | None
+    _refusal: Exception
+    """Why it cannot be used while it has no commands."""
+    _snapshot: Snapshot | None
 
     def __init__(self) -> None:
         raise TypeError("executables come from capture, Kernel.bind, Batch.link and load")
@@ -54,72 +56,17 @@ class Executable:
             "write it with its save(path), and read it with numba_rt.Executable.load(path)"
         )
 
-    @classmethod
-    def _unfinished(cls) -> Self:
-        self = object.__new__(cls)
-        self.name, self.check_arrays, self.profiling = "a capture", True, False
-        self._lock, self._timings = threading.RLock(), Profile()
-        self._runs, self._seconds = 0, 0.0
-        self._drop(CaptureError("this capture has not reached the end of its `with` block"))
-        return self
-
-    @classmethod
-    def _of(
-        cls,
-        name: str,
-        queue: Queue,
-        steps: list[Step],
-        values: Mapping[str, Value],
-        fixed_shapes: Iterable[str] = (),
-    ) -> Self:
-        self = cls._unfinished()
-        self._finish(name, queue, steps, values, fixed_shapes)
-        return self
-
-    def _drop(self, refusal: Exception | None) -> None:
-        self._refusal = refusal
-        self._steps: list[Step] = []
-        self._values: dict[str, Value] = {}
-        self._recorded: dict[str, Value] = {}
-        self._given: dict[str, object] = {}
-        self._marshalled: list[Marshalled] | None = None
-        self._commands: list = []
-        self._held: list[USMArray] = []
-        self._snapshot: Snapshot | None = None
-
-    def _finish(
-        self,
-        name: str,
-        queue: Queue,
-        steps: list[Step],
-        values: Mapping[str, Value],
-        fixed_shapes: Iterable[str],
-        held: Iterable[USMArray] = (),
-    ) -> None:
-        self._drop(None)
-        self.name, self._queue = name, queue
-        self._steps, self._values, self._held = steps, dict(values), list(held)
-        self._fixed_shapes = set(fixed_shapes)
-        self._recorded = {
-            key: outline_of(value) if isinstance(value, USMArray) else value
-            for key, value in values.items()
-        }
-        self._users: dict[str, set[int]] = {name: set() for name in values}
-        for position, step in enumerate(steps):
-            for reference in references(step):
-                self._users[reference.name].add(position)
-        self._sliced = {r.name for step in steps for r in references(step) if r.window}
-
-    def _check_open(self) -> None:
-        if self._refusal:
+    def _open_commands(self) -> CommandList:
+        if (commands := self._commands) is None:
             raise type(self._refusal)(*self._refusal.args)
+        return commands
 
     # What it is
 
     @property
     def queue(self) -> Queue:
         if isinstance(self._refusal, CaptureError):  # its launches may yet decide the queue
-            self._check_open()
+            return self._open_commands().queue
         return self._queue
 
     @property
@@ -137,7 +84,7 @@ class Executable:
         driver = self.device._driver
         return {
             name: program.options | {"driver": getattr(program.codes.get(driver), "options", None)}
-            for name, program in self._programs().items()
+            for name, program in self._open_commands().programs().items()
         }
 
     @property
@@ -145,38 +92,27 @@ class Executable:
         """For each kernel, its LLVM modules. It builds nothing: where there is no code for this
         device yet, "device_llvm" is that of the bundle."""
         stored = self._snapshot.device_llvm if self._snapshot else {}
-        codes = {
-            program: program.codes.get(self.device._driver) for program in self._programs().values()
-        }
+        programs = self._open_commands().programs()
+        codes = {program: program.codes.get(self.device._driver) for program in programs.values()}
         return {
             name: {
                 "neutral_llvm": program.module.unoptimised,
                 "optimised_llvm": program.module.optimised,
                 "device_llvm": code.llvm if (code := codes[program]) else stored.get(program, ""),
             }
-            for name, program in self._programs().items()
+            for name, program in programs.items()
         }
-
-    def _programs(self) -> dict[str, Program]:
-        self._check_open()
-        launches = [step for step in self._steps if isinstance(step, Launch)]
-        found = [s.program_for(self._values) for s in launches if isinstance(s.kernel, Program)]
-        named: dict[str, Program] = {}
-        for program in dict.fromkeys(found):
-            named[program.name + f" #{len(named)}" * (program.name in named)] = program
-        return named
 
     @property
     def parameters(self) -> dict[str, Any]:
         """The present value of each: a NumPy scalar or a USMArray."""
-        self._check_open()
-        return dict(self._values)
+        return dict(self._open_commands().values)
 
     @property
     def arrays(self) -> dict[str, USMArray]:
         """Every array that it uses, by its Param's name or else the kernel's name for it."""
-        self._check_open()
-        return named_arrays(self._steps, self._values)
+        commands = self._open_commands()
+        return named_arrays(commands.steps, commands.values)
 
     @property
     def runs(self) -> int:
@@ -194,7 +130,8 @@ class Executable:
         return self._timings
 
     def __repr__(self) -> str:
-        state = "not usable" if self._refusal else f"{len(self._steps)} steps on {self.device}"
+        commands = self._commands
+        state = f"{len(commands.steps)} steps on {self.device}" if commands else "not usable"
         return f"<Executable {self.name}, {state}>"
 
     # Running
@@ -213,10 +150,11 @@ class Executable:
                 raise ArgumentError("run takes a mapping of parameters, or keywords such as times=")
             named = {**values, **named}
         with self._lock:
-            if named or self._marshalled is None:
-                self._update(named)
+            commands: Any = self._commands
+            if named or commands is None or commands.handles is None:
+                commands = self._updated(named)
             start, tag = time.perf_counter(), self._timings._tag if self.profiling else 0
-            done, error = _core.replay(self._queue._handle, self._commands, count, tag)
+            done, error = _core.replay(self._queue._handle, commands.handles, count, tag)
             self._runs += done
             self._seconds += time.perf_counter() - start
         if tag:
@@ -227,102 +165,16 @@ class Executable:
             finally:
                 del error  # or this frame and the exception would hold each other
 
-    def _update(self, given: Mapping[str, object]) -> None:
-        self._check_open()
-        flat = dict(leaf for name, value in given.items() for leaf in leaves(name, value))
-        changes = {
-            name: self._checked(name, value)
-            for name, value in flat.items()
-            if not self._is_unchanged(name, value)
-        }
-        self._marshal(changes)
-        self._given |= flat
-
-    def _is_unchanged(self, name: str, value: object) -> bool:
-        current = self._values.get(name)
-        if not isinstance(current, USMArray):
-            return False
-        is_trusted = not self.check_arrays and self._given.get(name, self) is value
-        return is_trusted or value is current or _core.is_view_of(current, value)
-
-    def _checked(self, name: str, given: object) -> Value:
-        if name not in self._values:
-            known = ", ".join(map(repr, self._values)) or "none"
-            raise ArgumentError(f"{self.name} has no parameter {name!r}; it has {known}")
-        current: Any = self._values[name]
-        value: Any = converted(name, given, current)
-        if name in self._sliced and not has_same_layout(value, current):
-            raise ArgumentError(
-                f"views of parameter '{name}' were captured, so it keeps its shape "
-                f"{current.shape} and strides {current.strides}, but got {value.shape} and "
-                f"{value.strides}"
-            )
-        return value
-
-    def _marshal(self, changes: Mapping[str, Value] = {}) -> None:
-        """Bring the commands up to date, or raise and leave all as it was."""
-        values = {**self._values, **changes}
-        if self._marshalled is None:
-            first = [step.marshal(self._queue, values) for step in self._steps]
-            self._check_arrays_suit(values, changes)
-            self._marshalled = first
-        else:
-            stale = {
-                i
-                for name in changes
-                for i in self._users[name]
-                if self._uses_memory(i, name, changes)
-            }
-            fresh = {i: self._marshal_again(i, values, changes) for i in stale}
-            self._check_arrays_suit(values, changes)
-            for position, marshalled in fresh.items():
-                self._marshalled[position] = marshalled
-            self._set_scalars(changes)
-        self._values = values
-        self._commands = [marshalled.commands for marshalled in self._marshalled]
-
-    def _check_arrays_suit(self, values: Mapping[str, Value], changes: Mapping[str, Value]) -> None:
-        """Copies and fills are planned again for other arrays, but the rest stays as recorded."""
-        arrays = {name: value for name, value in changes.items() if isinstance(value, USMArray)}
-        for name, array in arrays.items():
-            if name in self._fixed_shapes and array.shape != self._recorded[name].shape:
-                raise ArgumentError(
-                    f"parameter '{name}' keeps its shape {self._recorded[name].shape}, but got "
-                    f"{array.shape}: compiled code, a slice or a new array may have taken its "
-                    "size during the capture. Capture again for this shape"
-                )
-        for position in sorted({i for name in arrays for i in self._users[name]}):
-            if isinstance(step := self._steps[position], Launch):
-                check_launch(step, self._recorded, values)
-
-    def _uses_memory(self, position: int, name: str, changes: Mapping[str, Value]) -> bool:
-        return isinstance(changes[name], USMArray) or not isinstance(self._steps[position], Launch)
-
-    def _marshal_again(self, position: int, values: Mapping, changes: Mapping) -> Marshalled:
-        step = self._steps[position]
-        try:
-            return step.marshal(self._queue, values)
-        except LaunchError as error:
-            used = (operand for _, operand in step.operands() if isinstance(operand, Reference))
-            names = dict.fromkeys(f"'{r.name}'" for r in used if r.name in changes)
-            if any(f"parameter {name}" in str(error) for name in names):
-                raise
-            raise type(error)(f"parameter {' or '.join(names)}: {error}") from None
-
-    def _set_scalars(self, changes: Mapping[str, Value]) -> None:
-        numbers = {name: value for name, value in changes.items() if isinstance(value, np.generic)}
-        for position in set().union(*map(self._users.__getitem__, numbers)):
-            commands, scalars = self._marshalled[position]  # type: ignore[index]
-            for slot, reference in scalars:
-                if reference.name in numbers:
-                    _core.set_scalar(
-                        commands, slot, scalar_bytes(reference, numbers[reference.name])
-                    )
+    def _updated(self, given: Mapping[str, object]) -> CommandList:
+        commands = self._open_commands()
+        commands.update(self.name, given, self.check_arrays)
+        return commands
 
     def close(self) -> None:
         """Release its arrays. It cannot run again."""
         with self._lock:
-            self._drop(LaunchError(f"{self.name} is closed"))
+            self._refusal = LaunchError(f"{self.name} is closed")
+            self._commands = self._snapshot = None
 
     def __enter__(self) -> Self:
         return self
@@ -353,13 +205,14 @@ class Executable:
         if not any_rank and ranks.world_rank() != 0:
             return False
         with self._lock:
-            self._update({})
-            snapshot = Snapshot.of(self.name, self._queue, self._steps, self._values)
-        if error := self._of(self.name, self._queue, snapshot.steps, snapshot.values)._attempt():
+            commands = self._updated({})
+            snapshot = Snapshot.of(self.name, self._queue, commands.steps, commands.values)
+        on_copies = CommandList(self._queue, snapshot.steps, snapshot.values)
+        if error := new_executable(self.name, on_copies)._attempt():
             snapshot.raised = Raised.of(error)
             warnings.warn(f"the saved run of {self.name} raises {error!r}", RuntimeWarning, 2)
         snapshot.take_outputs()
-        snapshot.fixed_shapes = sorted(self._fixed_shapes)
+        snapshot.fixed_shapes = sorted(commands.fixed_shapes)
         snapshot.rtol, snapshot.atol = (
             None if bound is None else float(bound) for bound in (rtol, atol)
         )
@@ -368,7 +221,7 @@ class Executable:
 
     def _attempt(self) -> Exception | None:
         """Run once, and give what a kernel raised."""
-        self._update({})
+        self._updated({})
         try:
             self.run()
         except Exception as error:
@@ -396,10 +249,12 @@ class Executable:
         is_chosen = device is not None or queue is not None
         home = choose_queue(device, queue) if is_chosen else _recorded_queue(contents, build)
         snapshot = bundle.read(contents, home)
-        self = cls._of(snapshot.name, home, snapshot.steps, snapshot.values, snapshot.fixed_shapes)
-        self._snapshot = snapshot
+        commands = CommandList(home, snapshot.steps, snapshot.values, snapshot.fixed_shapes)
         if build:
-            self._marshal()
+            commands.marshal()
+        self = unfinished(cls)
+        finish(self, snapshot.name, commands)
+        self._snapshot = snapshot
         return self
 
     @staticmethod
@@ -434,10 +289,9 @@ class Executable:
         )
 
     def _run_from_inputs(self) -> tuple[float, Exception | None]:
-        self._update({})
+        commands = self._updated({})
         if snapshot := self._snapshot:
-            self._given.clear()
-            self._marshal(snapshot.values)
+            commands.reset(snapshot.values)
             snapshot.restore_inputs()
         before, error = self._seconds, None
         if snapshot and snapshot.raised:
@@ -445,6 +299,26 @@ class Executable:
         else:
             self.run()
         return self._seconds - before, error
+
+
+def unfinished(class_: type[Executable] = Executable) -> Any:
+    """One that refuses to be used until it has been given to `finish`."""
+    new = object.__new__(class_)
+    new.name, new.check_arrays, new.profiling = "a capture", True, False
+    new._lock, new._timings = threading.RLock(), Profile()
+    new._runs, new._seconds = 0, 0.0
+    new._commands = new._snapshot = None
+    new._refusal = CaptureError("this capture has not reached the end of its `with` block")
+    return new
+
+
+def finish(executable: Executable, name: str, commands: CommandList) -> None:
+    executable.name, executable._queue, executable._commands = name, commands.queue, commands
+
+
+def new_executable(name: str, commands: CommandList) -> Executable:
+    finish(executable := unfinished(), name, commands)
+    return executable
 
 
 def _check_tolerances(*bounds: float | None) -> None:

@@ -1,6 +1,5 @@
 """The values that can change between an Executable's runs, and what refers to them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ from ..errors import ArgumentError, LaunchError
 from ..runtime.array import USMArray
 from ..runtime.creation import view_of
 from ..runtime.layout import Layout, address_of, numpy_view
-from ..runtime.param import Param, refuse_fleeting
+from ..runtime.param import Param, reject_merge_buffer
 
 # A number is held as a NumPy scalar.
 Value = USMArray | np.generic
@@ -89,21 +88,9 @@ def outline_of(array: USMArray) -> USMArray:
     return USMArray._borrowing(None, layout, array.queue, array.usm_type)
 
 
-def leaves(name: str, value: object) -> Iterator[tuple[str, object]]:
-    """A tuple's members go by names such as "size[0]" and "point.x"."""
-    if not isinstance(value, tuple):
-        yield name, value
-        return
-    suffixes = [f".{field}" for field in getattr(value, "_fields", ())]
-    for suffix, member in zip(
-        suffixes or map("[{}]".format, range(len(value))), value, strict=True
-    ):
-        yield from leaves(name + suffix, member)
-
-
 def converted(name: str, given: object, current: Value) -> Value:
     """`given` as the new value of a parameter."""
-    refuse_fleeting(name, given)
+    reject_merge_buffer(name, given)
     given = given.value if isinstance(given, Param) else given
     if isinstance(current, np.generic):
         return _converted_number(name, given, current.dtype)

@@ -1,4 +1,4 @@
-"""Whether a recorded launch still suits its arrays, once a run has given it others."""
+"""Whether a captured launch still suits its arrays, once a run has given it others."""
 
 import itertools
 import math
@@ -20,7 +20,7 @@ _AGAIN = "capture or bind it again for these arrays"
 
 class _Operand(NamedTuple):
     name: str
-    recorded: USMArray
+    original: USMArray
     present: USMArray
 
 
@@ -28,18 +28,18 @@ class _Span(NamedTuple):
     """How far an array extends along a dimension of the range, and how far the ids go."""
 
     operand: _Operand
-    recorded: int
+    original: int
     present: int
     ids: int
 
 
-def check_launch(launch: Launch, recorded: Values, present: Values) -> None:
+def check_launch(launch: Launch, original: Values, present: Values) -> None:
     """Both mappings hold the parameters' values."""
     program = launch.kernel
-    is_resized = any(recorded[r.name].shape != present[r.name].shape for r in references(launch))
+    is_resized = any(original[r.name].shape != present[r.name].shape for r in references(launch))
     if not isinstance(program, Program) or not (is_resized or launch.is_generated):
         return
-    operands, numbers = _arguments(launch, program, recorded, present)
+    operands, numbers = _arguments(launch, program, original, present)
     if launch.is_generated:
         _check_layouts(launch, operands)
         _check_overlap(launch, program, operands)
@@ -48,7 +48,7 @@ def check_launch(launch: Launch, recorded: Values, present: Values) -> None:
 
 
 def _arguments(
-    launch: Launch, program: Program, recorded: Values, present: Values
+    launch: Launch, program: Program, original: Values, present: Values
 ) -> tuple[dict[int, _Operand], dict[int, int]]:
     """The arrays, and the present integers with the arrays' extents, by their positions."""
     operands: dict[int, _Operand] = {}
@@ -58,7 +58,7 @@ def _arguments(
         dtype, is_parameter = parameter.dtype, isinstance(value, Reference)
         if parameter.is_array:
             name = f"parameter '{value.name}'" if is_parameter else f"'{name}'"
-            operands[position] = _Operand(name, resolved(value, recorded), resolved(value, present))
+            operands[position] = _Operand(name, resolved(value, original), resolved(value, present))
             numbers |= dict(enumerate(operands[position].present.shape, position + 1))
         elif parameter.kind == "scalar" and dtype.kind in "iu":
             number: Any = present[value.name] if is_parameter else np.frombuffer(value, dtype)
@@ -75,7 +75,7 @@ def _check_range(
     usage = usage_of(program)
     for sweep, blocks in sorted(usage.sweeps.items()):
         span = _span(launch, sweep, operands[sweep.array])
-        is_short = span.present < min(span.recorded, span.ids)
+        is_short = span.present < min(span.original, span.ids)
         if is_short and blocks & usage.guards.reached(sweep.dimension, span.present, numbers):
             name, before, now = span.operand
             raise ArgumentError(
@@ -86,26 +86,26 @@ def _check_range(
 
 
 def _span(launch: Launch, sweep: Sweep, operand: _Operand) -> _Span:
-    (_, recorded, present), axis = operand, sweep.axis
+    (_, original, present), axis = operand, sweep.axis
     ids = math.prod(launch.extents[d] for d in (sweep.dimension, *sweep.inner))
     items = math.prod(launch.extents)
-    if recorded.shape[axis] != ids and recorded.size == items:  # it is indexed as if it were flat
-        return _Span(operand, recorded.size, present.size, items)
-    return _Span(operand, recorded.shape[axis], present.shape[axis], ids)
+    if original.shape[axis] != ids and original.size == items:  # it is indexed as if it were flat
+        return _Span(operand, original.size, present.size, items)
+    return _Span(operand, original.shape[axis], present.shape[axis], ids)
 
 
 # Kernels that @dpjit made. Its host code chose their arguments by the arrays that it was given.
 
 
 def _check_layouts(launch: Launch, operands: dict[int, _Operand]) -> None:
-    for name, recorded, present in operands.values():
+    for name, original, present in operands.values():
         # For a row with gaps, it has chosen the code that takes any stride.
-        takes_any = recorded.ndim == 1 and recorded.strides[0] not in (0, recorded.itemsize)
+        takes_any = original.ndim == 1 and original.strides[0] not in (0, original.itemsize)
         if not (
-            recorded.shape == present.shape if takes_any else has_same_layout(recorded, present)
+            original.shape == present.shape if takes_any else has_same_layout(original, present)
         ):
             raise ArgumentError(
-                f"{name} keeps its shape {recorded.shape} and strides {recorded.strides}, for "
+                f"{name} keeps its shape {original.shape} and strides {original.strides}, for "
                 f"which {launch.name} planned a kernel, but got {present.shape} and "
                 f"{present.strides}: {_AGAIN}"
             )
@@ -123,7 +123,7 @@ def _check_overlap(launch: Launch, program: Program, operands: dict[int, _Operan
 
 def _new_overlaps(operands: dict[int, _Operand]) -> Iterator[tuple[int, int]]:
     for (i, a), (j, b) in itertools.combinations(operands.items(), 2):
-        if _are_entangled(a.present, b.present) and not _are_entangled(a.recorded, b.recorded):
+        if _are_entangled(a.present, b.present) and not _are_entangled(a.original, b.original):
             yield i, j
 
 

@@ -155,13 +155,13 @@ class Launch:
         pairs = list(zip(arrays, array_parameters(program), strict=True))
         if all(suits(*pair) for pair in pairs):
             return program
-        if program.kernel is None:
+        if program.origin is None:
             needs = next(abi.numba_type(p) for array, p in pairs if not suits(array, p))
             raise ArgumentError(f"the stored code of {self.name} takes only a {needs}")
         wanted = (abi.numba_type(p) if suits(a, p) else a._numba_type_.as_array for a, p in pairs)
         item, *arguments = (_with_arrays(type_, wanted) for type_ in program.signature)
         try:
-            return program.kernel._program(item, tuple(arguments))
+            return program.origin.program(item, tuple(arguments))
         except CompileError as error:
             raise ArgumentError(str(error)) from None
 

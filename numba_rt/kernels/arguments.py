@@ -7,9 +7,7 @@ import numpy as np
 
 from .. import _core
 from ..errors import ArgumentError, LaunchError
-from ..runtime.array import USMArray
 from ..runtime.creation import dtype_problem, view_of
-from ..runtime.queue import Queue, numpy_queue
 
 
 def plain_argument(kernel: str, name: str, value: Any) -> object:
@@ -45,13 +43,3 @@ def plain_argument(kernel: str, name: str, value: Any) -> object:
     raise refuse(
         f"is a {type(value).__name__}, but a kernel takes arrays, numbers and tuples{hint}"
     )
-
-
-def queue_of(arguments: tuple) -> Queue:
-    """Where a launch would run, if its arrays are on one device."""
-    queues = (
-        queue_of(a) if isinstance(a, tuple) else a.queue
-        for a in arguments
-        if isinstance(a, tuple | USMArray)
-    )
-    return next((queue for queue in queues if queue is not numpy_queue()), numpy_queue())

@@ -1,6 +1,7 @@
 """What a kernel has been compiled to."""
 
 import functools
+from typing import Any
 
 from numba.core.compiler_lock import global_compiler_lock
 
@@ -57,9 +58,9 @@ class CompiledKernel:
     @global_compiler_lock
     def speed_report(self) -> SpeedReport:
         """Why it may be slow. This compiles the kernel's source again."""
-        program = self._program
+        program: Any = self._program  # which has an origin, since a kernel made it
         lanes = self._device._driver.lane_layout(program.module, self._code)
-        found = program.kernel._slow_lines(program.signature, lanes)
+        found = program.origin.slow_lines(program.signature, lanes)
         gathers, checks, doubles = (
             tuple(SourceLine(**site.describe()) for site in sites)
             for sites in (found.gathers, found.wraparound_checks, found.float64)

@@ -7,15 +7,17 @@ from typing import Any
 from numba import cloudpickle
 
 from ..frontend.fingerprint.pickling_by_value import dumps
+from .specialiser import Specialiser
 
 
-def reduced(kernel: Any) -> str | tuple:
+def reduced(kernel: Any, specialiser: Specialiser) -> str | tuple:
     """By name if another process can import it, and otherwise by value."""
     module, name = sys.modules.get(kernel.__module__), kernel.__qualname__
     if module is not sys.modules["__main__"] and getattr(module, name, None) is kernel:
         return name
-    signatures = [tuple(filter(None, (item, *rest))) for item, rest in kernel._declared.as_read]
-    parts = kernel.py_func, kernel._options, signatures, kernel._cache, kernel.targetoptions
+    function, options, declared = specialiser.parts()
+    signatures = [tuple(filter(None, (item, *rest))) for item, rest in declared]
+    parts = function, options, signatures, specialiser.cache, kernel.targetoptions
     return _restored, (type(kernel), dumps(parts))
 
 

@@ -23,6 +23,7 @@ class DeclaredSignatures:
         self._signatures = [self._read(signature) for signature in signatures]
         for item, arguments in self._signatures:
             if item is not None:
+                # On first need, which keeps `import numba_rt` short.
                 from ..frontend.whole_kernel.compiling import lower_kernel
 
                 lower_kernel(function, (item, *map(abi.inner_type, arguments)))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 from numba.core import types
@@ -21,38 +22,41 @@ _KEPT_VERSIONS = 8
 
 @dataclasses.dataclass(eq=False)
 class Version:
-    """It is its programs' `kernel`, so that what holds one never gets code of other bindings."""
+    """The `Origin` of its programs, so that what holds one never gets code of other bindings."""
 
-    kernel: Any
+    versions: "Versions"
     programs: dict[tuple, Program] = dataclasses.field(default_factory=dict)
 
     @global_compiler_lock
-    def _program(self, item: types.Type, argument_types: tuple) -> Program:
+    def program(self, item: types.Type, argument_types: tuple) -> Program:
         if program := self.programs.get((item, *argument_types)):
             return program
         self._require_current("for arrays of another layout")
-        return self.kernel._program(item, argument_types)
+        return self.versions.specialiser.program(item, argument_types)
 
-    def _slow_lines(self, signature: tuple, lanes: LaneLayout) -> Any:
+    def slow_lines(self, signature: tuple, lanes: LaneLayout) -> Any:
         self._require_current("for a report")
-        return self.kernel._slow_lines(signature, lanes)
+        return self.versions.specialiser.slow_lines(signature, lanes)
 
     def _require_current(self, purpose: str) -> None:
-        if self.kernel._versions.current() is not self:
+        if self.versions.current() is not self:
             raise CompileError(
-                f"{self.kernel.__name__} would have to be compiled again {purpose}, but a global "
-                "or a helper that it reads has changed: bind, capture or inspect it anew"
+                f"{self.versions.kernel.__name__} would have to be compiled again {purpose}, but a "
+                "global or a helper that it reads has changed: bind, capture or inspect it anew"
             )
 
 
 class Versions:
-    """The last few that were used, and any held elsewhere. It needs the compiler's lock."""
+    """The last few that were used, and any held elsewhere. It needs the compiler's lock.
 
-    def __init__(self, kernel: Any) -> None:
-        self._kernel = kernel
+    `specialiser` compiles for the present bindings, and `on_change` is called when those change.
+    """
+
+    def __init__(self, kernel: Any, specialiser: Any, on_change: Callable[[], None]) -> None:
+        self.kernel, self.specialiser, self._on_change = kernel, specialiser, on_change
         self._by_key: weakref.WeakValueDictionary[tuple, Version] = weakref.WeakValueDictionary()
         self._recent: list[Version] = []
-        self._current = Version(kernel)
+        self._current = Version(self)
         self._snapshots = Snapshots()
         self._watcher: Any = None
 
@@ -64,7 +68,7 @@ class Versions:
     def current(self) -> Version:
         if not self._watcher or not (self.watch.holds() or self._watcher.outlives_deletions()):
             with self._snapshots.used():
-                self._follow(Bindings(self._kernel))
+                self._follow(Bindings(self.kernel))
         return self._current
 
     def program(self, signature: tuple) -> Program:
@@ -74,7 +78,7 @@ class Versions:
             return self._compile(signature)
 
     def _compile(self, signature: tuple) -> Program:
-        bindings = Bindings(self._kernel)  # what no watch covers, such as a list, may have changed
+        bindings = Bindings(self.kernel)  # what no watch covers, such as a list, may have changed
         if not self._watcher.outlives_deletions():
             self._follow(bindings)
         version, watcher, watch = self._current, self._watcher, self.watch
@@ -82,16 +86,16 @@ class Versions:
             return version.programs[signature]
         use_bindings(bindings)
         try:
-            program = self._kernel._new_program(signature)
+            program = self.specialiser.new_program(signature)
         finally:
             if not (is_certain := watch.holds()):  # another thread has been binding names
                 device_ledger.note(bindings, is_certain=False)
                 watcher.expire()
-        program.kernel = version
+        program.origin = version
         if is_certain:
             version.programs[signature] = program
             if bindings.implementations:  # an extension may have noted something, say in a list
-                key = Bindings(self._kernel).key
+                key = Bindings(self.kernel).key
                 if watch.holds():
                     self._by_key.pop(bindings.key, None)
                     self._by_key[key] = version
@@ -102,7 +106,7 @@ class Versions:
         if earlier:
             earlier.expire()
         self._snapshots.keep_only(bindings.arrays)
-        self._current = self._by_key.setdefault(bindings.key, Version(self._kernel))
+        self._current = self._by_key.setdefault(bindings.key, Version(self))
         others = [version for version in self._recent if version is not self._current]
         self._recent = [self._current, *others][:_KEPT_VERSIONS]
-        self._kernel._forget_programs()
+        self._on_change()

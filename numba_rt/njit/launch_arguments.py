@@ -12,9 +12,9 @@ from numba.core.errors import TypingError
 from ..errors import CompileError, LaunchError
 from ..frontend import abi
 from ..program.c_interface import I32, I64, POINTER, ArgType
+from ..program.launch import Launchable, launchable_of
 from ..program.program import Program
 from ..types.index_spaces import ItemType, NdItemType, NdRangeType, RangeType, unpack_space
-from ..types.kernels import KernelType
 from ..types.params import ParamType
 from .cache_guards import token_of_launch
 
@@ -41,13 +41,18 @@ def _item_type(space: types.Type) -> types.Type:
     return ItemType(len(extents))
 
 
-def program_for(kernel: Any, space: types.Type, arguments: tuple) -> Program:
-    if not isinstance(getattr(kernel, "_numba_type_", None), KernelType):
+def _launchable(kernel: object) -> Launchable:
+    if (launchable := launchable_of(kernel)) is None:
         raise TypingError(f"{kernel} is not a kernel: decorate it with @numba_rt.kernel")
-    defaults = tuple(map(typeof, kernel._defaults_after(len(arguments))))
+    return launchable
+
+
+def program_for(kernel: Any, space: types.Type, arguments: tuple) -> Program:
+    launchable = _launchable(kernel)
+    defaults = tuple(map(typeof, launchable.defaults_after(len(arguments))))
     plain = tuple(a.dtype if isinstance(a, ParamType) else a for a in arguments)
     try:
-        return kernel._program(_item_type(space), plain + defaults)
+        return launchable.program(_item_type(space), plain + defaults)
     except LaunchError as error:
         raise CompileError(str(error)) from None
 
@@ -58,7 +63,7 @@ def prepare(context: Any, builder: Any, kernel: Any, types_: Sequence, values: S
     program = program_for(kernel, space, tuple(argument_types))
     defaults = [
         context.get_constant_generic(builder, typeof(default), default)
-        for default in kernel._defaults_after(len(argument_types))
+        for default in _launchable(kernel).defaults_after(len(argument_types))
     ]
     sizes = _sizes(context, builder, space, values[0])
     arguments = [*values[1:], *defaults]

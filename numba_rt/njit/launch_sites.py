@@ -14,6 +14,7 @@ from .. import _core
 from ..errors import BackendError, LaunchError
 from ..frontend.fingerprint.bindings import Bindings, Watcher, is_deleted, state_of
 from ..frontend.fingerprint.dependencies import Binding, value_now
+from ..program.launch import launchable_of
 from ..program.program import Program
 
 sites: weakref.WeakValueDictionary[str, "LaunchSite"] = weakref.WeakValueDictionary()
@@ -105,10 +106,11 @@ class KernelSite(LaunchSite):
     def update(self) -> None:
         for caller in list(self.callers):
             caller.require_agreement(self.kernel)
-        program = self.kernel._program(self.signature[0], self.signature[1:])
+        launchable: Any = launchable_of(self.kernel)
+        program = launchable.program(self.signature[0], self.signature[1:])
         # None is dropped, since a thread without the GIL may be about to launch it.
         self._programs.add(program)
-        self._point_to(program.address, self.kernel._versions.watch)
+        self._point_to(program.address, launchable.watch)
 
 
 @global_compiler_lock

@@ -1,12 +1,13 @@
 """One specialisation of a kernel, and its code for each device."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
-from ..backend_api.driver import Code, Driver
+from ..backend_api.driver import Code, Driver, LaneLayout
 from ..base import settings
 from ..errors import ArgumentError
 from ..ir.neutral import NeutralModule
@@ -16,6 +17,19 @@ from .dumps import dump_code
 
 # SPIR-V allows 255 parameters. Two are hidden ones, and six give a launch's offsets and extents.
 _MAX_SLOTS = 247
+
+
+class Origin(Protocol):
+    """The kernel that a program was compiled from, with the globals that it had then.
+
+    Both methods raise CompileError if they must compile, and those globals have changed.
+    """
+
+    def program(self, item: types.Type, argument_types: tuple) -> "Program":
+        """That kernel's program for other types."""
+
+    def slow_lines(self, signature: tuple, lanes: LaneLayout) -> Any:
+        """The `SlowLines` of one of its programs."""
 
 
 class Program:
@@ -34,8 +48,8 @@ class Program:
             )
         self.name, self.signature, self.module = name, signature, module
         self._cache = cache
-        self.kernel: Any = None
-        """What it is a specialisation of, unless it came from a bundle."""
+        self.origin: Origin | None = None
+        """None for one that came from a bundle or that `@dpjit` generated."""
         self.options: dict[str, Any] = {}
         """Those that it was compiled with, as JSON data."""
         self.codes: dict[Driver, Code] = {}

@@ -37,7 +37,7 @@ class Param(StandIn):
     def __init__(self, name: str, value: Any) -> None:
         if not isinstance(name, str) or not name:
             raise ArgumentError(f"a Param's name is a string, not {name!r}")
-        refuse_fleeting(name, value)
+        reject_merge_buffer(name, value)
         self._name, self._given = name, value
         self._has_bounded_view = False
         self._storage: Any = None  # csrc/marshal.c reads it
@@ -90,7 +90,7 @@ class Param(StandIn):
         return f"Param({self._name!r}, {self._given!r})"
 
 
-def refuse_fleeting(name: str, value: object) -> None:
+def reject_merge_buffer(name: str, value: object) -> None:
     if isinstance(value, StandIn) and not isinstance(value, Param):
         raise ArgumentError(
             f"parameter '{name}' is a merge buffer's array, which is checked only at a launch: "

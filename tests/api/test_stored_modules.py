@@ -48,7 +48,7 @@ def description(program):
 def restored_kernel(program, description):
     k = rt.kernel(checked)
     module = NeutralModule.restore(description, program.module.bitcode())
-    k._programs[program.signature] = Program(module.name, (), module)
+    k._specialiser.versions.current().programs[program.signature] = Program(module.name, (), module)
     return k
 
 
@@ -68,7 +68,7 @@ def test_a_restored_module_runs_prints_and_raises(program, description, device, 
     assert caught.value.args == ("limit", (5, 0.5))
     with pytest.raises(ValueError, match=r"must not be zero[\s\S]*for i in range"):
         rt.call_kernel(k, SPACE, *arguments(0, device))
-    assert not k._function.overloads
+    assert not k._specialiser.function.overloads
 
 
 def test_a_process_needs_neither_source_nor_classes(program, description, python, tmp_path):
@@ -89,7 +89,8 @@ def test_a_process_needs_neither_source_nor_classes(program, description, python
         launch = rt.NdRange((1,), (1,)), x, records, local, (False, np.complex64(1))
         k = rt.kernel(lambda item, x, records, local, pair: print("another call"))
         k.compile_for(*launch)
-        k._programs[k.signatures[0]] = Program(module.name, (), module)
+        programs = k._specialiser.versions.current().programs
+        programs[k.signatures[0]] = Program(module.name, (), module)
         try:
             rt.call_kernel(k, *launch)
         except OverflowError as error:

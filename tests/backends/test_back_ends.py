@@ -104,7 +104,7 @@ def run_module(device, body, values):
           ret void
         }}"""
     module = dataclasses.replace(program.module, unoptimised=text, optimised=text)
-    k._programs[program.signature] = Program("by_hand", program.signature, module)
+    program.origin.programs[program.signature] = Program("by_hand", program.signature, module)
     k[len(values)](x)
     return x.to_numpy().tolist()
 

@@ -173,7 +173,7 @@ def test_later_processes_find_it_in_caches_and_bundles(device, python, tmp_path)
         if os.path.exists(folder := {str(tmp_path / "bundle")!r}):
             assert rt.Executable.load(folder).replay().ok
         k[1](x)
-        print(float(x[0]), len(k._function.overloads), end=" ")
+        print(float(x[0]), len(k._specialiser.function.overloads), end=" ")
         k.bind(1, x).save(folder)
         f(x)
         print(float(x[0]), len(f.stats.cache_hits))

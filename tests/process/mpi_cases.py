@@ -221,7 +221,7 @@ def ranks_share_the_disk_cache(comm, device):
 
     def run(k):
         k[1](x := rt.zeros(1, "i8", device=device))
-        return int(x[0]), "compiled" if k._function.overloads else "hit"
+        return int(x[0]), "compiled" if k._specialiser.function.overloads else "hit"
 
     # All write one entry at once. Then each finds an entry that only another rank has written.
     contested, base = (7, 100) if device.name == "host" else (8, 200)

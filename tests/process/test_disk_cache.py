@@ -28,7 +28,8 @@ def report(*kernels):
     for k in kernels:
         x = rt.zeros(1, device=os.environ.get("DEVICE", "host"))
         k[1](x)
-        results[k.__name__] = [x.to_numpy()[0], "compiled" if k._function.overloads else "hit"]
+        was_compiled = k._specialiser.function.overloads
+        results[k.__name__] = [x.to_numpy()[0], "compiled" if was_compiled else "hit"]
     print(json.dumps(results))
 """
 SIMPLE = """
@@ -202,7 +203,7 @@ def test_options_signatures_and_argument_types_are_part_of_the_key(run):
         def outcome(kernel, dtype="f8"):
             x = np.arange(10, 16, dtype=dtype)[2:5]
             kernel[1](x, 0.5)
-            return [float(x[0]), bool(kernel._function.overloads)]
+            return [float(x[0]), bool(kernel._specialiser.function.overloads)]
 
         print(json.dumps([
             outcome(rt.kernel(k)),
@@ -377,8 +378,9 @@ def test_a_hit_behaves_the_same_and_starts_no_compiler(run, device):
                     k[1](x, a)
                 except expected as error:
                     seen.append([repr(error), *getattr(error, "__notes__", [])])
+        device_context = k._specialiser.function.typingctx
         started = [
-            bool(k._function.typingctx._functions or cpu_target.typing_context._functions),
+            bool(device_context._functions or cpu_target.typing_context._functions),
             bool(emitter.process or trial_builder.process),
         ]
         k.inspect_types(typed := io.StringIO())

@@ -63,7 +63,7 @@ def kernel(x):
 
 def code_generation(x):
     made = rt.kernel(add)
-    made._program_for(rt.Range(4), [x])
+    made._specialiser.bind(4, (x,), {})
     return lambda: made[4](x)
 
 

@@ -137,7 +137,7 @@ def test_import_leaves_the_compiler_and_executables_for_later(python):
         assert not [n for n in sys.modules if n.startswith("numba_rt.") and n.endswith(later)]
         assert set(rt.__all__) <= set(dir(rt))
         from numba_rt import *
-        assert capture is rt.capture is sys.modules["numba_rt.executable.binding"].capture
+        assert capture is rt.capture is sys.modules["numba_rt.executable.capture"].capture
         """
     )
 

@@ -306,7 +306,7 @@ class Captures:
             return self._unknown(owner) if is_dynamic and not is_settled else owner.__name__
         if is_kernel(owner):
             self.compiled.append(owner.py_func)
-            return self._all("kernel", owner._definition())
+            return self._all("kernel", owner._numba_type_.definition.parts())
         if isinstance(owner, DUFunc):
             return self._dispatcher(owner._dispatcher)
         if isinstance(owner, Dispatcher):

@@ -1,0 +1,76 @@
+"""A launch with its arguments bound, and what can make one."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol, cast
+
+from numba.core import types
+
+from .. import _core
+from ..runtime.array import USMArray
+from ..runtime.queue import Queue, numpy_queue
+from ..types.kernels import KernelDefinition, definition_of
+from .program import Program
+
+
+@dataclass(frozen=True)
+class BoundLaunch:
+    """What `call_kernel` would run. The program may have no code for the queue's device yet."""
+
+    program: Program
+    extents: tuple[int, ...]
+    group: tuple[int, ...]
+    """A work-group's extents; empty for a plain range."""
+    queue: Queue
+    arguments: tuple[tuple[str, Any], ...]
+    """The names and values of the numbers, arrays and local accessors, as `leaves` gives them.
+    Defaults are filled in."""
+
+
+class Launchable(KernelDefinition, Protocol):
+    """What compiles a kernel, as the layers below the decorators see it."""
+
+    @property
+    def watch(self) -> _core.Watch:
+        """While it holds, `program` would repeat its last answers."""
+
+    def program(self, item: types.Type, argument_types: tuple[types.Type, ...]) -> Program:
+        """For the present globals. It is compiled if need be.
+
+        Raises ArgumentError if the kernel cannot take such arguments, and CompileError.
+        """
+
+    def defaults_after(self, count: int) -> list:
+        """The defaults of the parameters after the first `count`, if all of them have one."""
+
+    def bind(
+        self, index_space: object, args: tuple, kwargs: dict, *, is_kept: bool = False
+    ) -> BoundLaunch:
+        """Check a launch as `call_kernel` does, and run nothing.
+
+        With `is_kept` it is for later runs, so a merge buffer's array raises ArgumentError.
+        """
+
+
+def launchable_of(kernel: object) -> Launchable | None:
+    """None for anything but a `Kernel`."""
+    return cast(Launchable | None, definition_of(kernel))
+
+
+def leaves(name: str, value: object) -> Iterator[tuple[str, object]]:
+    """A tuple's members go by names such as "size[0]" and "point.x"."""
+    if not isinstance(value, tuple):
+        yield name, value
+        return
+    suffixes = [f".{field}" for field in getattr(value, "_fields", ())]
+    for suffix, member in zip(
+        suffixes or map("[{}]".format, range(len(value))), value, strict=True
+    ):
+        yield from leaves(name + suffix, member)
+
+
+def queue_of(arguments: Iterable[object]) -> Queue:
+    """Where a launch of these leaves would run, if its arrays are on one device."""
+    arrays = (a if isinstance(a, USMArray) else _core.view_dpnp(a) for a in arguments)
+    queues = (array.queue for array in arrays if array is not None)
+    return next((queue for queue in queues if queue is not numpy_queue()), numpy_queue())

@@ -7,7 +7,7 @@ from typing import Any
 from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
-from .. import _core
+from .. import _core, config
 from ..backend_api.driver import LaneLayout, backends
 from ..errors import ArgumentError, CompileError
 from ..frontend import abi
@@ -16,7 +16,9 @@ from ..frontend.options import Options
 from ..frontend.target.device_function import DeviceFunction
 from ..ir.neutral import NeutralModule
 from ..kernel_api import NdRange
+from ..njit.call_kernel import launcher_ir
 from ..program.caching import cached_module
+from ..program.dumps import dump
 from ..program.launch import BoundLaunch, leaves, queue_of
 from ..program.program import Program
 from ..runtime.param import reject_merge_buffer
@@ -149,6 +151,8 @@ class Specialiser:
         refuse_local_memory_without_groups(name, item, names, signature[1:])
         program = Program(name, signature, self._module(signature), cache=self.cache)
         program.options = dataclasses.asdict(self.options)
+        if config.DUMP_KERNEL_LAUNCHER:
+            dump(program.name, {"launcher.ll": launcher_ir(program)})
         return program
 
     def _inner_types(self, signature: tuple) -> tuple:

@@ -35,6 +35,13 @@ def test_compile_for_shows_every_stage_and_runs_nothing(device):
     assert 'call i32 @"numba_rt_submit_range"' in compiled.launcher_ir
 
 
+def test_compile_for_takes_the_device_of_a_dpnp_array_each_time(sycl, dpnp):
+    k, x = rt.kernel(scale), dpnp.ones(4, device=sycl.name)
+    for _ in range(2):  # after a first launch, C reads dpnp's arrays itself
+        assert k.compile_for(4, 2.0, x).device is k.bind(4, 2.0, x).device is sycl
+        k[4](2.0, x)
+
+
 def test_inspect_methods_follow_numba(device, capsys):
     k = rt.kernel(scale)
     assert k.inspect_llvm() == k.inspect_asm() == {}

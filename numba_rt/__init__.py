@@ -10,11 +10,14 @@ __path__ = _pkgutil.extend_path(__path__, __name__)
 
 from numba import prange
 
-from . import _late_names, backends, errors, kernel_api, types  # noqa: F401 (they register)
+from . import _late_names, errors, kernel_api, types  # noqa: F401 (they register)
 from ._core import call_kernel, call_kernel_async
 from .algorithms.streaming import stream_tiles
 from .distributed.all_reduce import all_reduce
 from .distributed.mpi import mpi_buffer
+from .backends.host.backend import backend as _host
+from .backends.sycl.backend import backend as _sycl
+from .backend_api import register as _register
 from .errors import (
     ArgumentError,
     BackendError,
@@ -102,6 +105,10 @@ if _typing.TYPE_CHECKING:
     from .executable.executable import Executable
     from .executable.profile import Profile, profile
 
+# Not left to their entry points: Intel's set-up must precede dpctl's start, and a copy of this
+# package that is not installed has none.
+_register(_host)
+_register(_sycl)
 _late_names.install()
 
 

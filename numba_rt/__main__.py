@@ -7,7 +7,7 @@ from importlib import metadata
 
 from . import Device, Error, Executable, __version__, devices
 from ._demo import demo
-from .backend_api.driver import backends
+from .backend_api.registry import backends, unavailable_reasons
 from .base import disk_cache, settings
 
 
@@ -22,7 +22,7 @@ def _info() -> int:
     print("Devices")
     for device in devices():
         print(f"  {device.name:<16} {device.description}")
-    for reason in filter(None, (backend.absence() for backend in backends())):
+    for reason in unavailable_reasons():
         print(f"  {reason}")
     print(f"The default is {Device()}.")
     return 0

@@ -1,179 +1,122 @@
-"""The seam between the runtime and a back end, on the Python side.
-
-Its other half is the function table `rt_backend` in csrc/runtime.h.
-"""
+"""One device of a back end. Commands reach it through the back end's table of C functions."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import functools
+import itertools
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
 
-from ..runtime.dlpack import Manager
+from ..errors import BackendError
+from ..ir.neutral import NeutralModule
+from .compiler import DEFAULT_LEVEL, Code, Compiler, LaneLayout, Target, run_stages
+from .interop import Interop, Native
 
-# Whatever a back end's own library uses for a device, queue or event.
-Native = Any
 # A capsule from numba_rt._core.
 Handle = Any
 
 
-@dataclass(frozen=True)
-class Code:
-    """A kernel, compiled for one kind of device."""
-
-    binary: bytes
-    llvm: str
-    """The module from which `binary` was emitted."""
-    disassemble: Callable[[], str]
-    options: str = ""
-    """What the driver must build `binary` with."""
-    entry: str = ""
-    """The kernel's name in `binary`, unless that is its module's own."""
-
-
-@dataclass(frozen=True)
-class LaneLayout:
-    """How a kernel's work-items are spread over vector lanes."""
-
-    width: int
-    dimension: int
-    follows_trends: bool = False
-    """Whether a clamped or divided id makes a gather only in the rows at an edge."""
-    has_vector_loops: bool = False
-
-
-@dataclass(frozen=True)
-class OpenQueue:
-    handle: Handle
-    native: Native
-
-
-@dataclass(frozen=True)
-class ForeignArray:
-    """Another library's array, found on one of a back end's devices."""
-
-    queue: Native
-    usm_type: str
-    address: int
-    shape: tuple[int, ...]
-    dtype: np.dtype
-    strides: tuple[int, ...] | None
-    """In bytes; None for C order."""
-    readonly: bool
-
-
-class Consumer(Protocol):
-    """Another library's queue, on which it uses memory that one of ours has lent by DLPack."""
-
-    queue: Native
-
-    def go_first(self) -> None:
-        """Put its work so far ahead of the lender's next command."""
-
-    def go_next(self) -> None:
-        """Put its later work behind the lender's commands so far."""
-
-
-class Driver(Protocol):
-    """One device of a back end. It lives as long as the process."""
+@dataclass(frozen=True, kw_only=True)
+class DeviceInfo:
+    """A device's limits and features. Sizes are in bytes."""
 
     name: str
     """The selector that gives this device."""
-    backend: str
     description: str
     compute_units: int
     max_work_group_size: int
     local_memory_size: int
-    preference: int
-    """The device with the highest is the default."""
-    host_readable: frozenset[str]
-    """The USM types that the host may touch directly."""
-    handle: Handle
-
-    def open_queue(self, native: Native, *, synchronous: bool, profiling: bool) -> OpenQueue:
-        """Wrap the library's queue `native`, or make an in-order one if that is None."""
-
-    def queue_beside(self, native: Native) -> Native:
-        """A new in-order queue of the library, in the context of `native`; None if it has none."""
-
-    def compile(self, module: Any) -> Code:
-        """Give the builtins of a `ir.neutral.NeutralModule` a meaning, and emit code."""
-
-    def compile_batch(self, modules: Mapping[str, Any], level: int) -> Code:
-        """One binary that holds each module under its key. `level` is from 0 to 3."""
-
-    def lane_layout(self, module: Any, code: Code) -> LaneLayout:
-        """That of `code`, which was compiled from `module`."""
-
-    @property
-    def fingerprint(self) -> str:
-        """Equal for two drivers, in any processes, only if each can run the other's code."""
-
-    def restore_code(self, binary: bytes, llvm: str, options: str) -> Code:
-        """From the fields of a `Code` that a driver with this fingerprint has compiled."""
-
-    def try_build(self, code: bytes, name: str, options: str) -> None:
-        """Raise BackendError for foreign code whose build might end the process."""
-
-    def publish(self, native: Native) -> None:
-        """Make the libraries that share this queue wait for the commands on it."""
-
-    def dlpack_device(self, native: Native) -> tuple[int, int]:
-        """DLPack's type and number for memory of this queue. Raises BufferError if it has none."""
+    memory_size: int
+    max_allocation: int
+    uses_host_memory: bool = False
+    """Whether its allocations count against the memory that the process is allowed."""
+    host_reads_device_memory: bool = False
+    kernels_reach_host_memory: bool = False
+    """NumPy's too, and not only USM."""
+    has_float64: bool = True
+    range_group_size: int = 0
+    """The largest group worth choosing for a plain range, if the C table chooses any."""
+    preference: int = -1
+    """The device with the highest is the default. The host has 0, and a SYCL GPU 2."""
+    address: int = 0
+    """What the C table finds as the device's native handle."""
 
 
-class Backend(Protocol):
-    """A family of devices. Methods that take an object return None unless it is theirs."""
+@dataclass(frozen=True)
+class NativeQueue:
+    """A queue of the library that a back end is built on. The defaults stand for none."""
+
+    object: Native = None
+    address: int = 0
+    """What the C table's `open_queue` is given."""
+    context: Hashable = None
+    """Queues with equal contexts share memory. None is a context for the device alone."""
+    context_address: int = 0
+    is_profiling: bool = False
+
+
+class Family(Protocol):
+    """What a driver needs of its `Backend`."""
 
     name: str
+    vtable: Handle
+    interop: Interop | None
 
-    def drivers(self) -> list[Driver]:
-        """Every usable device."""
-
-    def expect_module(self) -> None:
-        """The front end is at work, so a device that is in use may soon have to compile."""
-
-    def absence(self) -> str | None:
-        """Why there is no device, and what to do about it."""
-
-    def versions(self) -> Mapping[str, str]:
-        """The libraries in use."""
-
-    def select(self, selector: object) -> Driver | None: ...
-
-    def driver_of_queue(self, native: object) -> Driver | None: ...
-
-    def adopt_event(self, native: object) -> Handle | None: ...
-
-    def view_array(self, array: object) -> ForeignArray | None: ...
-
-    def array_like(self, owner: object, view: Any) -> object:
-        """An array of `owner`'s own kind over `view`, a USMArray within its memory."""
-
-    def dlpack_queue(self, device: tuple[int, int], manager: Manager | None) -> Native:
-        """The queue of a DLPack tensor with this manager, as far as it can be known.
-
-        With none, the one on which other libraries put the tensors that they take.
-        """
-
-    def consumer(self, lender: Native, stream: object) -> Consumer | None:
-        """Whoever asks for a DLPack tensor with this `stream`."""
-
-    def usm_type_at(self, address: int, native: Native) -> str | None: ...
-
-    def role_of(self, class_: type) -> str | None:
-        """ "array", "queue", "event" or "device", for a class that compiled code takes as ours."""
+    def compiler(self, target: Target) -> Compiler: ...
 
 
-def backends() -> tuple[Backend, ...]:
-    """All back ends. The first is the home of NumPy arrays."""
-    from ..backends import BACKENDS  # they sit above the runtime
+class Driver:
+    """It lives as long as the process. A back end overrides only what its device needs."""
 
-    return BACKENDS
+    def __init__(self, backend: Family, info: DeviceInfo) -> None:
+        self.backend, self.info = backend, info
 
+    def __repr__(self) -> str:
+        return f"<numba_rt's driver of {self.info.name}>"
 
-def first_answer(ask: Callable[[Backend], Any]) -> Any:
-    """The first result of `ask` that is not None, over all back ends."""
-    return next((answer for answer in map(ask, backends()) if answer is not None), None)
+    def target(self) -> Target:
+        """What to compile for. It is asked once, when the first code is needed."""
+        lacks = () if self.info.has_float64 else ("float64",)
+        kind = "cpu" if self.info.uses_host_memory else "gpu"
+        return Target(self.info.name, kind, self.info.description, lacks)
+
+    def open_queue(self, native: Native, *, profiling: bool) -> NativeQueue:
+        """Describe the library's queue `native`, or a new in-order one if that is None."""
+        return NativeQueue(is_profiling=profiling)
+
+    def build_error(self, binary: bytes, options: str) -> str | None:
+        """Why this code cannot be built, where finding out by building might end the process."""
+        return None
+
+    def lane_layout(self, module: NeutralModule, code: Code) -> LaneLayout:
+        """That of `code`, which was compiled from `module`."""
+        return LaneLayout(1, module.ndim - 1)
+
+    # The runtime calls the rest.
+
+    @functools.cached_property
+    def compiler(self) -> Compiler:
+        return self.backend.compiler(self.target())
+
+    def compile(self, module: NeutralModule) -> Code:
+        return self.compile_batch({module.entry: module}, DEFAULT_LEVEL)
+
+    @global_compiler_lock
+    def compile_batch(self, modules: Mapping[str, NeutralModule], level: int) -> Code:
+        """The best code that the device builds, with each module under its key."""
+        best = run_stages(self.compiler, modules, level)
+        for code in itertools.chain([best], best.fallbacks):
+            if not (reason := self.build_error(code.binary, code.options)):
+                return replace(code, fallbacks=())
+        raise self.cannot_build(", ".join(module.name for module in modules.values()), reason)
+
+    def try_build(self, code: bytes, name: str, options: str) -> None:
+        """Raises BackendError for foreign code whose build might end the process."""
+        if reason := self.build_error(code, options):
+            raise self.cannot_build(name, reason)
+
+    def cannot_build(self, name: str, reason: str | None) -> BackendError:
+        return BackendError(f"the driver of {self.info.name} cannot build {name}: {reason}")

@@ -1,7 +1,1 @@
-"""The back ends. Each implements the protocols of `backend_api.driver`."""
-
-from ..backend_api.driver import Backend
-from .host.driver import HostBackend
-from .sycl.driver import SyclBackend
-
-BACKENDS: tuple[Backend, ...] = (HostBackend(), SyclBackend())
+"""The back ends that come with numba_rt. Each implements `backend_api.Backend`."""

@@ -10,7 +10,7 @@ from typing import Any
 import llvmlite.binding as llvm
 import numpy as np
 
-from ..runtime.array import USM_TYPES
+from ..backend_api.interop import USM_TYPES
 from ..runtime.creation import empty
 from ..runtime.device import devices
 from ..runtime.queue import Queue, shared_queue

@@ -11,7 +11,8 @@ from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
-from ..backend_api.driver import Code, LaneLayout, backends
+from ..backend_api.registry import backends
+from ..backend_api.compiler import Code, LaneLayout
 from ..errors import ArgumentError, CompileError
 from ..frontend import abi
 from ..frontend.fingerprint.digests import fingerprint

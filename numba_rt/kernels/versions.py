@@ -8,7 +8,7 @@ from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
-from ..backend_api.driver import LaneLayout
+from ..backend_api.compiler import LaneLayout
 from ..errors import CompileError
 from ..frontend.fingerprint.array_snapshots import Snapshots
 from ..frontend.fingerprint.bindings import Bindings, Watcher

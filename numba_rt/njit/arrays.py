@@ -22,7 +22,7 @@ from numba.extending import (
 )
 
 from ..frontend.integer_bounds import require_python_fit
-from ..runtime.array import USM_TYPES
+from ..backend_api.interop import USM_TYPES
 from ..types.arrays import USMArrayType, is_array, usm_type_of
 from .context import RTContext
 

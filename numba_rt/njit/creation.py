@@ -11,7 +11,7 @@ from numba.extending import intrinsic, overload, register_jitable
 from numba.np.numpy_support import as_dtype, from_dtype
 
 from ..runtime import creation
-from ..runtime.array import USM_TYPES
+from ..backend_api.interop import USM_TYPES
 from ..types.arrays import USMArrayType, is_array
 from .arrays import as_usm, fill, held, held_type, usm_code_of
 from .context import RTContext

@@ -15,7 +15,7 @@ from ..njit.context import RTContext
 from ..njit.creation import element_type
 from ..njit.handles import queue_of
 from ..program.c_interface import I64
-from ..runtime.array import ArrayClass
+from ..backend_api.interop import ArrayClass
 from ..runtime.creation import empty
 from ..runtime.queue import Queue, as_queue
 from ..types.arrays import USMArrayType

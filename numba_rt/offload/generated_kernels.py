@@ -24,7 +24,7 @@ from ..njit import launch_arguments
 from ..njit.context import RTContext
 from ..program.c_interface import I64
 from ..program.program import Program
-from ..runtime.array import USM_TYPES
+from ..backend_api.interop import USM_TYPES
 from ..runtime.device import numpy_device
 from ..types import ItemType, USMArrayType
 from ..types.arrays import is_array

@@ -8,7 +8,8 @@ import base64
 import json
 from collections.abc import Callable
 
-from ..backend_api.driver import Code, Driver
+from ..backend_api.driver import Driver
+from ..backend_api.compiler import Code
 from ..base import disk_cache
 from ..base.toolchain import toolchain_stamp
 from ..frontend.fingerprint.digests import exception_classes, fingerprint

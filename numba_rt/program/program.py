@@ -6,7 +6,8 @@ import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
-from ..backend_api.driver import Code, Driver
+from ..backend_api.driver import Driver
+from ..backend_api.compiler import Code
 from ..errors import ArgumentError
 from ..ir.neutral import NeutralModule
 from ..ir.print_formats import printed_text

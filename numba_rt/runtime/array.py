@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from .. import _core
-from ..backend_api.driver import Consumer
+from ..backend_api.interop import Consumer
 from ..base.hooks import Hook
 from ..errors import BackendError
 from . import dlpack
@@ -20,18 +20,10 @@ from .computing import NUMPY_ATTRIBUTES, no_computing, refusing_operators
 from .device import Device
 from .layout import Layout, address_of, basic_index, numpy_view, order_of
 from .queue import Queue, as_queue, numpy_queue
-
-USM_TYPES = {"device": 1, "shared": 2, "host": 3}
+from ..backend_api.dlpack_structs import CPU, Manager, manager_of
+from ..backend_api.interop import USM_TYPES
 
 _REPR_BYTES = 1 << 20
-
-
-class ArrayClass(enum.IntEnum):
-    """The values of numba_rt_array_class. An expression's result has its operands' highest."""
-
-    OURS = 0
-    USM_NDARRAY = 1
-    DPNP = 2
 
 
 @Hook
@@ -161,7 +153,7 @@ class USMArray(_core.Array):
         return _restored, (self.to_numpy(), self.device, self.usm_type)
 
     def _is_host_readable(self) -> bool:
-        return self.usm_type in self.device._driver.host_readable
+        return self.usm_type != "device" or self.device._driver.info.host_reads_device_memory
 
     def _host_view(self) -> np.ndarray:
         self._queue.wait()
@@ -207,7 +199,11 @@ class USMArray(_core.Array):
         }
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return self.device._driver.dlpack_device(self._queue.sycl_queue)
+        if interop := self._queue._interop:
+            return interop.dlpack_device(self._queue._native)
+        if not self._is_host_readable():
+            raise BufferError(f"DLPack has no name for device memory of {self.device}")
+        return CPU
 
     def __dlpack__(
         self,
@@ -222,13 +218,13 @@ class USMArray(_core.Array):
         On a SYCL device, later work is in order with that on `stream` if it is a
         `dpctl.SyclQueue`, and otherwise with that on dpnp's default queue.
         """
-        if dl_device is not None and tuple(dl_device) == dlpack.CPU:
+        if dl_device is not None and tuple(dl_device) == CPU:
             shares = self._is_host_readable()
             if not shares and copy is False:
                 raise BufferError(f"the host cannot read device memory of {self.device}")
             is_copy = bool(copy) or not shares
             array = self.to_numpy() if is_copy else self._host_view()
-            return dlpack.capsule_of(array, dlpack.CPU, max_version, is_copy=is_copy)
+            return dlpack.capsule_of(array, CPU, max_version, is_copy=is_copy)
         own = self.__dlpack_device__()
         if dl_device is not None and tuple(dl_device) != own:
             raise BufferError(f"an array on {self.device} cannot go to DLPack's {dl_device}")
@@ -247,7 +243,7 @@ class USMArray(_core.Array):
         self._queue.wait()
         loan = _Loan(self, None if dlpack.wants_no_order(stream) else self._queue._lend_to(stream))
         capsule = dlpack.capsule_of(self._as_numpy(loan), device, max_version, is_copy=False)
-        _loans[dlpack.manager_of(capsule)] = loan
+        _loans[manager_of(capsule)] = loan
         return capsule
 
     def _copied(self, queue: Queue, usm_type: str) -> USMArray:
@@ -273,10 +269,10 @@ class _Loan:
     consumer: Consumer | None
 
 
-_loans: weakref.WeakValueDictionary[dlpack.Manager, _Loan] = weakref.WeakValueDictionary()
+_loans: weakref.WeakValueDictionary[Manager, _Loan] = weakref.WeakValueDictionary()
 
 
-def lender_of(manager: dlpack.Manager) -> USMArray | None:
+def lender_of(manager: Manager) -> USMArray | None:
     """The array of a DLPack tensor, if that is one of ours."""
     loan = _loans.get(manager)
     return loan.array if loan else None

@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import _core
-from ..backend_api.driver import first_answer
+from ..backend_api.registry import interop_answer
 from ..errors import ArgumentError
 from . import dlpack
 from .array import USMArray, allocate, lender_of
 from .layout import address_of, numpy_view, order_of
 from .queue import choose_queue, shared_queue
+from ..backend_api.dlpack_structs import CPU
+from ..backend_api.interop import ForeignArray
 
 
 class StandIn:
@@ -144,7 +146,7 @@ def view_of(obj: object) -> USMArray | None:
 
 
 def _view_of_backends(obj: object) -> USMArray | None:
-    found = first_answer(lambda backend: backend.view_array(obj))
+    found = interop_answer(lambda interop: interop.view_array(obj, shared_queue))
     if found is None:
         return None
     layout = numpy_view(
@@ -158,8 +160,8 @@ def _view_of_dlpack(obj: Any) -> USMArray | None:
         return None
     type_, number = map(int, obj.__dlpack_device__())
     device = type_, number
-    stream = first_answer(lambda backend: backend.dlpack_queue(device, None))
-    if stream is None and type_ != dlpack.CPU[0]:
+    stream = interop_answer(lambda interop: interop.dlpack_queue(device, None))
+    if stream is None and type_ != CPU[0]:
         raise ArgumentError(
             f"a {type(obj).__name__} is on DLPack's device {device}, which is none of ours"
         )
@@ -168,11 +170,11 @@ def _view_of_dlpack(obj: Any) -> USMArray | None:
         return USMArray._borrowing(layout.base, layout, lender.queue, lender.usm_type)
     if stream is None:
         return USMArray._of_numpy(layout)
-    native = first_answer(lambda backend: backend.dlpack_queue(device, manager))
-    usm_type = "device"
-    if layout.size:
-        usm_type = first_answer(lambda backend: backend.usm_type_at(address_of(layout), native))
-    return USMArray._borrowing(layout.base, layout, shared_queue(native), usm_type)
+    native = interop_answer(lambda interop: interop.dlpack_queue(device, manager))
+    queue, usm_type = shared_queue(native), "device"
+    if layout.size and queue._interop:
+        usm_type = queue._interop.usm_type_at(address_of(layout), native)
+    return USMArray._borrowing(layout.base, layout, queue, usm_type)
 
 
 def asarray(obj: object) -> USMArray:
@@ -185,11 +187,29 @@ def asarray(obj: object) -> USMArray:
     return view
 
 
+def _as_foreign(view: USMArray) -> ForeignArray:
+    layout = view._layout
+    place = view.queue._native, view.usm_type, address_of(layout)
+    return ForeignArray(*place, view.shape, view.dtype, view.strides, not layout.flags.writeable)
+
+
 def _view_like(owner: object, view: USMArray) -> object:
     """What compiled code returns for a view of an argument."""
-    theirs = first_answer(lambda backend: backend.array_like(owner, view))
+    interop = view.queue._interop
+    theirs = interop and interop.array_like(owner, _as_foreign(view))
     return view if theirs is None else theirs
+
+
+def _array_of_class(class_: int, view: USMArray, address: int, size: int) -> object:
+    """What it returns for a new array, in `size` bytes at `address`. All classes are dpnp's."""
+    queue = view.queue
+    if queue.sycl_queue is None or queue._interop is None:
+        return view
+    theirs = queue._interop.array_of_class(class_, _as_foreign(view), address, size, view)
+    shared_queue(queue.sycl_queue)
+    return theirs
 
 
 _core.set_hook("asarray", asarray)
 _core.set_hook("view_like", _view_like)
+_core.set_hook("array_of_class", _array_of_class)

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import functools
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
-from ..backend_api.driver import Driver, backends
+from ..backend_api.driver import Driver
+from ..backend_api.registry import backends
 from ..base import ranks, settings
 from ..base.hooks import Hook
 from ..errors import DeviceError
-from .memory_pool import MemoryPool
+from .memory_pool import MemoryPool, default_limit
+from .. import _core
+from ..backend_api.driver import Handle
+from .event import Event
+from ..backend_api.registry import unavailable_reasons
 
 
 @Hook
@@ -23,15 +28,16 @@ def make_virtual_devices(device: Device, n: int | None, synchronous: bool) -> li
 class Device:
     """A place where kernels run and arrays live.
 
-    `selector` is "host", a SYCL filter string such as "gpu" or "opencl:cpu", or a
-    `dpctl.SyclDevice`. The default is NUMBA_RT_DEVICE, else a SYCL GPU, else a SYCL CPU,
-    else the host. There is one object for each device.
+    `selector` is a device's name such as "host", a SYCL filter string such as "gpu" or
+    "opencl:cpu", or a `dpctl.SyclDevice`. The default is NUMBA_RT_DEVICE, else a SYCL GPU, else
+    a SYCL CPU, else the host. There is one object for each device.
 
     Unless the selector has a device's number, the MPI ranks of a node take the devices of the
     chosen kind in turn.
     """
 
     _driver: Driver
+    _handle: Handle
     _known: dict[Driver, Self] = {}  # noqa: RUF012
 
     def __new__(cls, selector: object = None) -> Self:
@@ -46,34 +52,36 @@ class Device:
 
     @classmethod
     def _of(cls, driver: Driver) -> Self:
-        device = object.__new__(cls)
-        device._driver = driver
-        return cls._known.setdefault(driver, device)
+        if driver not in cls._known:
+            device = object.__new__(cls)
+            device._driver, device._handle = driver, _open(driver)
+            cls._known.setdefault(driver, device)  # another thread's may have come first
+        return cls._known[driver]
 
     @property
     def name(self) -> str:
         """The selector that gives this device, such as "host" or "opencl:cpu:0"."""
-        return self._driver.name
+        return self._driver.info.name
 
     @property
     def description(self) -> str:
         """The hardware, in words."""
-        return self._driver.description
+        return self._driver.info.description
 
     @property
     def max_work_group_size(self) -> int:
         """The most work-items that a group can hold."""
-        return self._driver.max_work_group_size
+        return self._driver.info.max_work_group_size
 
     @property
     def local_memory_size(self) -> int:
         """The bytes of local memory that a group can have."""
-        return self._driver.local_memory_size
+        return self._driver.info.local_memory_size
 
     @property
     def memory_pool(self) -> MemoryPool:
         """The freed memory that this device keeps for reuse."""
-        return MemoryPool(self._driver.handle)
+        return MemoryPool(self._handle)
 
     def virtual_devices(self, n: int | None = None, *, synchronous: bool = False) -> list[Any]:
         """New, independent `VirtualDevice`s on this one; by default one for each compute unit, up
@@ -90,27 +98,47 @@ class Device:
         return self.name
 
 
+def _open(driver: Driver) -> Handle:
+    info, backend = driver.info, driver.backend
+    return _core.open_device(
+        backend=backend.vtable,
+        native=info.address,
+        driver=driver,
+        event_class=backend.interop.event_class(Event) if backend.interop else Event,
+        name=info.name,
+        compute_units=info.compute_units,
+        max_group_size=info.max_work_group_size,
+        range_group_size=info.range_group_size,
+        max_allocation=info.max_allocation,
+        local_memory_size=info.local_memory_size,
+        pool_limit=default_limit(info),
+        has_float64=info.has_float64,
+        host_reads_device_memory=info.host_reads_device_memory,
+        kernels_reach_host_memory=info.kernels_reach_host_memory,
+    )
+
+
 def devices() -> list[Device]:
     """Every usable device. The host is always one."""
-    return [Device._of(driver) for backend in backends() for driver in backend.drivers()]
+    return [Device._of(driver) for backend in backends() for driver in backend.devices()]
 
 
 def numpy_device() -> Device:
-    return Device._of(backends()[0].drivers()[0])
+    return Device._of(backends()[0].devices()[0])
 
 
 @functools.cache
 def _preferred() -> Driver:
     drivers = [device._driver for device in devices()]
-    return _for_this_rank(max(drivers, key=lambda driver: driver.preference), lambda: drivers)
+    return _for_this_rank(max(drivers, key=lambda driver: driver.info.preference), lambda: drivers)
 
 
-def _for_this_rank(first: Driver, drivers: Callable[[], list[Driver]]) -> Driver:
+def _for_this_rank(first: Driver, drivers: Callable[[], Sequence[Driver]]) -> Driver:
     """A kind is a name without its number, so a GPU that two drivers offer counts once."""
     if not _local_rank():
         return first
-    kind = first.name.rstrip(string.digits)
-    alike = [driver for driver in drivers() if driver.name.rstrip(string.digits) == kind]
+    kind = first.info.name.rstrip(string.digits)
+    alike = [driver for driver in drivers() if driver.info.name.rstrip(string.digits) == kind]
     return alike[(alike.index(first) + _local_rank()) % len(alike)]
 
 
@@ -124,7 +152,7 @@ def _select(selector: object, complaint: str) -> Driver:
     for backend in backends():
         if (driver := backend.select(selector)) is not None:
             names_a_kind = isinstance(selector, str) and not any(map(str.isdigit, selector))
-            return _for_this_rank(driver, backend.drivers) if names_a_kind else driver
+            return _for_this_rank(driver, backend.devices) if names_a_kind else driver
     names = ", ".join(repr(device.name) for device in devices())
-    reasons = "".join(f" {reason}" for b in backends() if (reason := b.absence()))
+    reasons = "".join(f" {reason}" for reason in unavailable_reasons())
     raise DeviceError(f"{complaint} {selector!r}; the devices are {names}.{reasons}")

@@ -14,65 +14,13 @@ from numpy.lib.array_utils import byte_bounds
 
 from ..errors import ArgumentError
 from .layout import address_of, numpy_view
+from ..backend_api.dlpack_structs import CPU, VERSION, Manager, Versioned, contents_of, manager_of
 
-CPU = (1, 0)
-VERSION = (1, 0)
 _READ_ONLY, _IS_COPIED = 1, 2
-
-_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
-    ("PyCapsule_GetName", ctypes.pythonapi)
-)
-_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
-
-
-class _Tensor(ctypes.Structure):
-    _fields_ = (
-        ("data", ctypes.c_uint64),
-        ("device", ctypes.c_int32 * 2),
-        ("rank_dtype_and_shape", ctypes.c_uint64 * 2),
-        ("strides", ctypes.c_uint64),
-        ("byte_offset", ctypes.c_uint64),
-    )
-
-
-class _Unversioned(ctypes.Structure):
-    _fields_ = (("tensor", _Tensor), ("context", ctypes.c_uint64), ("deleter", ctypes.c_uint64))
-
-
-class _Versioned(ctypes.Structure):
-    _fields_ = (
-        ("version", ctypes.c_uint32 * 2),
-        ("context", ctypes.c_uint64),
-        ("deleter", ctypes.c_uint64),
-        ("flags", ctypes.c_uint64),
-        ("tensor", _Tensor),
-    )
-
-
-class Manager(NamedTuple):
-    """The addresses by which a producer frees its tensor."""
-
-    context: int
-    deleter: int
-
-
-def _contents(capsule: object) -> _Unversioned | _Versioned:
-    name = _capsule_name(capsule)
-    if name not in (b"dltensor", b"dltensor_versioned"):
-        raise BufferError(f"expected an unused DLPack capsule, not one named {name!r}")
-    struct = _Unversioned if name == b"dltensor" else _Versioned
-    return struct.from_address(_capsule_pointer(capsule, name))
 
 
 def wants_no_order(stream: object) -> bool:
     return isinstance(stream, int) and stream == -1
-
-
-def manager_of(capsule: object) -> Manager:
-    contents = _contents(capsule)
-    return Manager(contents.context, contents.deleter)
 
 
 def capsule_of(
@@ -82,8 +30,8 @@ def capsule_of(
     strides = np.array([stride // array.itemsize for stride in array.strides], np.int64)
     exported = _view_of(array, readonly=not array.flags.writeable, owner=(array, strides))
     capsule = exported.__dlpack__(max_version=max_version)
-    contents = _contents(capsule)
-    if is_copy and isinstance(contents, _Versioned):
+    contents = contents_of(capsule)
+    if is_copy and isinstance(contents, Versioned):
         contents.flags |= _IS_COPIED
     tensor = contents.tensor
     tensor.device[:], tensor.strides = device, address_of(strides)
@@ -98,10 +46,10 @@ def capsule_of(
 def take(producer: Any, stream: object) -> tuple[np.ndarray, Manager]:
     """An array that owns the producer's tensor. Its elements may be unreadable."""
     capsule, knows_versions = _ask(producer, stream)
-    contents, manager = _contents(capsule), manager_of(capsule)
+    contents, manager = contents_of(capsule), manager_of(capsule)
     # NumPy before 2.2.5 takes every tensor for read-only. One without flags is so if its producer
     # could have sent them, as JAX could; older producers have no way to say that theirs is not.
-    is_versioned = isinstance(contents, _Versioned)
+    is_versioned = isinstance(contents, Versioned)
     readonly = bool(contents.flags & _READ_ONLY) if is_versioned else knows_versions
     field = contents.tensor.device
     device, field[:] = field[:], CPU

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import Any, NoReturn
 
 from .. import _core
-from ..backend_api.driver import Handle, first_answer
+from ..backend_api.driver import Handle
+from ..backend_api.registry import backends
 from ..errors import ArgumentError, LaunchError
 
 
@@ -64,12 +65,12 @@ class Event:
 def _handle_of(event: object) -> Handle:
     if isinstance(event, Event):
         return event._handle
-    handle = first_answer(lambda backend: backend.adopt_event(event))
-    if handle is None:
-        raise ArgumentError(
-            f"dependencies are a list of events (it may be empty), but got {type(event).__name__}"
-        )
-    return handle
+    for backend in backends():
+        if backend.interop and (address := backend.interop.event_address(event)) is not None:
+            return _core.adopt_event(backend.vtable, address)
+    raise ArgumentError(
+        f"dependencies are a list of events (it may be empty), but got {type(event).__name__}"
+    )
 
 
 def _handles_of(events: object) -> tuple[Handle, ...]:

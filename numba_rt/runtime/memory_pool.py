@@ -5,16 +5,17 @@ import sys
 from typing import NamedTuple
 
 from .. import _core
-from ..backend_api.driver import Handle
+from ..backend_api.driver import DeviceInfo, Handle
 from ..base import cgroups
 
 # By default idle blocks hold at most a device's memory divided by this.
 POOL_SHARE = 8
 
 
-def default_limit(memory: int, *, is_hosts: bool) -> int:
-    """For a device with so many bytes. Of the host's memory, the process may be allowed less."""
-    return int(min(memory, cgroups.memory_limit()) if is_hosts else memory) // POOL_SHARE
+def default_limit(device: DeviceInfo) -> int:
+    """Of the host's memory, the process may be allowed less than there is."""
+    allowed = cgroups.memory_limit() if device.uses_host_memory else device.memory_size
+    return int(min(device.memory_size, allowed)) // POOL_SHARE
 
 
 class PoolStatistics(NamedTuple):

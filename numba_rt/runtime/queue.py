@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import functools
 import weakref
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from .. import _core
-from ..backend_api.driver import Consumer, Handle, Native, first_answer
+from ..backend_api.driver import Driver, Handle, NativeQueue
+from ..backend_api.registry import first_answer
+from ..backend_api.interop import Consumer, Interop, Native
 from ..base.locks import process_lock
 from ..errors import DeviceError
 from .device import Device, numpy_device
@@ -16,7 +19,17 @@ from .device import Device, numpy_device
 _default_queues: dict[Device, Queue] = {}
 # So that another library's queue always maps to the same one of ours.
 _by_native: weakref.WeakValueDictionary[Native, Queue] = weakref.WeakValueDictionary()
+# Arrays go together only if their contexts have one handle, which needs the library's object.
+_contexts: dict[Hashable, Handle] = {}
 _lock = process_lock()
+
+
+def _context_of(driver: Driver, queue: NativeQueue) -> Handle:
+    key = driver if queue.context is None else queue.context
+    with _lock:
+        if key not in _contexts:
+            _contexts[key] = _core.open_context(driver.backend.vtable, queue.context_address)
+        return _contexts[key]
 
 
 @dataclass(eq=False)
@@ -45,8 +58,8 @@ class _Details:
             return queue
 
     def publish(self) -> None:
-        if self.is_shared:
-            self.device._driver.publish(self.native)
+        if self.is_shared and (interop := self.device._driver.backend.interop):
+            interop.publish(self.native)
 
     def consumers_go_first(self) -> None:
         for consumer in self._live_consumers():
@@ -77,16 +90,19 @@ class Queue:
         driver = first_answer(lambda backend: backend.driver_of_queue(device))
         native = None if driver is None else device
         chosen = Device(device) if driver is None else Device._of(driver)
-        opened = chosen._driver.open_queue(
-            native, synchronous=bool(synchronous), profiling=bool(profiling)
+        opened = chosen._driver.open_queue(native, profiling=bool(profiling))
+        context = _context_of(chosen._driver, opened)
+        handle = _core.open_queue(
+            chosen._handle, context, opened.address, bool(synchronous), opened.is_profiling
         )
-        details = _Details(chosen, opened.native, weakref.ref(self), type(self), chosen.name)
-        _core.set_queue_details(opened.handle, details)
-        self._attach(opened.handle, details)
+        details = _Details(chosen, opened.object, weakref.ref(self), type(self), chosen.name)
+        _core.set_queue_details(handle, details)
+        self._attach(handle, details)
 
     def _attach(self, handle: Handle, details: _Details) -> None:
         self._handle, self._device, self._native = handle, details.device, details.native
         self._details = details
+        self._interop: Interop | None = self._device._driver.backend.interop
         # Equal for queues whose kernels reach each other's memory.
         self._place = _core.queue_place(handle)
         if self._native is not None:
@@ -96,17 +112,17 @@ class Queue:
     def _share(self) -> None:
         """From now on the other library is told of our commands, by any thread."""
         with _lock:
-            if not self._details.is_shared:
+            if self._interop and not self._details.is_shared:
                 # dpctl deadlocks if two threads do this for the first time.
-                self._device._driver.publish(self._native)
+                self._interop.publish(self._native)
                 _core.queue_share(self._handle)
                 self._details.is_shared = True
 
     def _lend_to(self, stream: object) -> Consumer | None:
         """Orders this queue with a DLPack consumer's, both ways, while the result lives."""
-        new = first_answer(lambda backend: backend.consumer(self._native, stream))
-        if new is None:
+        if self._interop is None:
             return None
+        new = self._interop.consumer(self._native, stream)
         if new.queue == self._native:
             self._share()
             return None
@@ -121,7 +137,11 @@ class Queue:
 
     def _beside(self) -> Queue:
         """A new queue whose kernels reach the same memory."""
-        return Queue(self._device._driver.queue_beside(self._native) or self._device)
+        return Queue(self._interop.queue_beside(self._native) if self._interop else self._device)
+
+    def _native_of(self, library: str) -> Native:
+        """The queue underneath if it is this library's, and otherwise None."""
+        return self._native if self._interop and self._interop.library == library else None
 
     @property
     def device(self) -> Device:
@@ -130,7 +150,7 @@ class Queue:
     @property
     def sycl_queue(self) -> Any:
         """The `dpctl.SyclQueue` underneath, or None on a device of another kind."""
-        return self._native
+        return self._native_of("dpctl")
 
     def wait(self) -> None:
         """Block until every command so far has finished. Raises what a kernel raised."""

@@ -59,7 +59,7 @@ class VirtualDevice(Queue):
 
 @make_virtual_devices.implement
 def _virtual_devices(device: Device, n: int | None, synchronous: bool) -> list[VirtualDevice]:
-    count = min(device._driver.compute_units, _MOST_BY_DEFAULT) if n is None else operator.index(n)
+    count = min(device._driver.info.compute_units, _MOST_BY_DEFAULT) if n is None else operator.index(n)
     if count < 1:
         raise ValueError(f"the number of virtual devices must be at least 1, not {count}")
     made = [VirtualDevice(device, synchronous=synchronous) for _ in range(count)]

@@ -6,7 +6,7 @@ from typing import Any
 from numba.core import types
 from numba.extending import typeof_impl
 
-from ..backend_api.driver import first_answer
+from ..backend_api.registry import interop_answer
 from ..runtime.creation import asarray
 from .handles import device_type, event_type, queue_type
 
@@ -14,7 +14,7 @@ _HANDLE_TYPES = {"queue": queue_type, "device": device_type, "event": event_type
 
 
 def _role_of(class_: type) -> Any:
-    return first_answer(lambda backend: backend.role_of(class_))
+    return interop_answer(lambda interop: interop.role_of(class_))
 
 
 class _Foreign(abc.ABC):  # noqa: B024 (it only recognises classes)

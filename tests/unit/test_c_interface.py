@@ -13,7 +13,7 @@ import numba_rt as rt
 from numba_rt.ir import builtins
 from numba_rt.ir.passes import implicit_arguments
 from numba_rt.program import c_interface, program
-from numba_rt.runtime.array import USM_TYPES
+from numba_rt.backend_api.interop import USM_TYPES
 from numba_rt.types.arrays import MAX_RANK, USMArrayType
 from numba_rt.types.handles import event_type, queue_type
 

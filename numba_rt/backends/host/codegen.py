@@ -1,11 +1,11 @@
-"""From a neutral module to an object file for this CPU."""
+"""From a neutral module to LLVM IR that runs gangs of its work-items."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from numba.core.compiler_lock import global_compiler_lock
 
-from ...backend_api.driver import Code
+from ...backend_api.compiler import Code
 from ...ir import builtins, llvm
 from ...ir.analysis.cfg import ControlFlow, unify_returns
 from ...ir.builder import rewrite
@@ -28,28 +28,6 @@ from .workgroup.phases import Phases
 _CALL_COST = 20
 _KINDS_OF_ROW = 3  # wide, narrow and partial ones are inlined side by side
 _UPDATES_IN_LOOPS = 8  # that a work-item with loops is taken to make
-
-
-@global_compiler_lock
-def compile_modules(modules: Mapping[str, NeutralModule], level: int = 2) -> Code:
-    """One object file, in which each module's descriptor has its key as its name."""
-    machine = host_cpu().target_machine(level)
-    native, *others = (_optimised(*entry, machine, level) for entry in modules.items())
-    for other in others:
-        native.link_in(other)
-    optimised = str(native)
-    return code_of(machine.emit_object(native), optimised)
-
-
-def _optimised(name: str, neutral: NeutralModule, machine: Any, level: int) -> Any:
-    kernel = HostKernel(neutral)
-    native = llvm.parse(kernel.text(name), machine)
-    # Unused vectors must go first, or they would take the place of those on the rare paths.
-    llvm.run_passes(native, "sroa aggressive_dce", machine)
-    has_vector_loops = any(plan.has_vector_loops for plan in kernel.plans)
-    llvm.optimise(native, machine, level, vectorise_loops=has_vector_loops)
-    llvm.run_passes(native, "sinking", machine)  # a guard's vectors, to where lanes disagree
-    return native
 
 
 class HostKernel:

@@ -8,7 +8,7 @@ from typing import Any
 import llvmlite.binding as llvm
 from numba.core.compiler_lock import global_compiler_lock
 
-from ...backend_api.driver import Code
+from ...backend_api.compiler import Code
 from ...base import settings
 
 _LEVEL_BITS = {"x86-64": 128, "x86-64-v2": 128, "x86-64-v3": 256, "x86-64-v4": 512}
@@ -46,11 +46,3 @@ def host_cpu() -> Cpu:
     if level not in usable:
         raise ValueError(f"NUMBA_RT_HOST_CPU is {level!r}, but this machine can run only {usable}")
     return Cpu(level, "", _LEVEL_BITS[level])
-
-
-def code_of(binary: bytes, text: str) -> Code:
-    @global_compiler_lock
-    def disassemble() -> str:
-        return host_cpu().target_machine().emit_assembly(llvm.parse_assembly(text))
-
-    return Code(binary, text, disassemble)

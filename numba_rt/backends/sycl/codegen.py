@@ -1,11 +1,11 @@
-"""From a neutral module to SPIR-V."""
+"""From a neutral module to LLVM IR that LLVM's SPIR-V back end compiles correctly."""
 
 from collections.abc import Collection, Iterator, Mapping
 
 import llvmlite.binding as llvm
 from numba.core.compiler_lock import global_compiler_lock
 
-from ...backend_api.driver import Code
+from ...backend_api.compiler import Code
 from ...errors import BackendError
 from ...ir import builtins
 from ...ir.model import Instruction, Module, declaration
@@ -36,15 +36,15 @@ _FOOTER = "\n!opencl.enable.FP_CONTRACT = !{}\n"
 _CAUTIOUS_PASSES = "sroa sccp aggressive_dce"
 
 
-def candidates(
+def lowered_forms(
     modules: Mapping[str, NeutralModule],
     device: str,
     lacks: Collection[str],
     *,
     is_cpu: bool,
     optimise: bool = True,
-) -> Iterator[Code]:
-    """SPIR-V in which each module has its key as its name: optimised, and then in a cautious form.
+) -> Iterator[list[str]]:
+    """The text of each module, with its key as its name: optimised, and then in a cautious form.
 
     A kernel that SPIR-V can express in only one of the two has that form in both.
     """
@@ -53,10 +53,10 @@ def candidates(
     }
     texts = {entry: next(remaining) for entry, remaining in forms.items()}
     if optimise:
-        yield _emit(texts.values())
+        yield list(texts.values())
     cautious = {entry: next(remaining, texts[entry]) for entry, remaining in forms.items()}
     if not optimise or cautious != texts:
-        yield _emit(cautious.values())
+        yield list(cautious.values())
 
 
 def _texts(
@@ -96,17 +96,6 @@ def _lower(module: Module, neutral: NeutralModule) -> None:
     lower_cooperation(function)
     for constant in module.constants:
         split_large_constant(constant)
-
-
-@global_compiler_lock
-def _emit(texts: Collection[str]) -> Code:
-    text, *others = texts
-    if others:
-        linked = llvm.parse_assembly(text)
-        for other in others:
-            linked.link_in(llvm.parse_assembly(other))
-        text = str(linked)
-    return code_of(emitter.emit(text), text)
 
 
 def _declare(call: Instruction) -> str:

@@ -17,7 +17,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...backend_api.driver import Code
+from ...backend_api.compiler import Code
 from ...errors import BackendError
 from .intel_cpu import icd
 
@@ -124,7 +124,3 @@ class _TrialBuilder(_Worker):
 
 emitter = _Emitter("LLVM's SPIR-V back end", "emit_worker.py")
 trial_builder = _TrialBuilder("its compiler", "build_worker.py", icd.wheels_loader)
-
-
-def code_of(binary: bytes, text: str, options: str = "") -> Code:
-    return Code(binary, text, lambda: emitter.emit(text, as_assembly=True).decode(), options)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
-from ...backend_api.driver import LaneLayout
+from ...backend_api.compiler import LaneLayout
 from ...ir import builtins, llvm
 from ...ir.analysis.cfg import ControlFlow, unify_returns
 from ...ir.analysis.divergence import UNIFORM, Divergence, is_dense, query_seeds

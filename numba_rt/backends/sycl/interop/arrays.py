@@ -4,14 +4,16 @@ import ctypes
 import functools
 import importlib
 import sys
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from .... import _core
-from ....backend_api.driver import ForeignArray, Native
-from ....runtime.array import USM_TYPES, ArrayClass, USMArray
+from ....backend_api.interop import ForeignArray, Native
+from ....runtime.array import USMArray
+from ....backend_api.interop import USM_TYPES, ArrayClass
 from ....runtime.layout import address_of
 from ....runtime.queue import shared_queue
 
@@ -37,7 +39,7 @@ def _names_a_queue(owner: Any) -> bool:
     return bool(ctypes.pythonapi.PyCapsule_IsValid(ctypes.py_object(capsule), b"SyclQueueRef"))
 
 
-def read_interface(array: object, interface: dict) -> ForeignArray:
+def read_interface(array: object, interface: dict, our_queue: Callable) -> ForeignArray:
     from dpctl import SyclQueue, get_device_cached_queue
     from dpctl.memory import MemoryUSMDevice, MemoryUSMHost, MemoryUSMShared
 
@@ -66,7 +68,7 @@ def read_interface(array: object, interface: dict) -> ForeignArray:
         and not isinstance(array, (MemoryUSMDevice, MemoryUSMHost, MemoryUSMShared)),
     )
     if type(array) in dpnp_classes():
-        _trust_struct_if_it_agrees(_usm_ndarray(array), found)
+        _trust_struct_if_it_agrees(_usm_ndarray(array), found, our_queue)
     return found
 
 
@@ -74,39 +76,39 @@ def _usm_ndarray(array: Any) -> Any:
     return array.get_array() if isinstance(array, dpnp_classes()[0]) else array
 
 
-def _trust_struct_if_it_agrees(array: Any, found: ForeignArray) -> None:
+def _trust_struct_if_it_agrees(array: Any, found: ForeignArray, our_queue: Callable) -> None:
     """From then on csrc/py_dpnp.c reads dpnp's arrays, with no wait and no Python."""
     known_size = object.__basicsize__ + 72  # of the struct that it was written for
     if type(array).__basicsize__ != known_size or not array.size:
         return
     layout = _core.dpnp_layout(array)
-    if (address_of(layout), layout.shape, layout.dtype, layout.flags.writeable) == (
+    if (layout.ctypes.data, layout.shape, layout.dtype, layout.flags.writeable) == (
         found.address,
         found.shape,
         found.dtype,
         not found.readonly,
     ) and found.strides in (None, layout.strides):
-        _core.trust_dpnp(*dpnp_classes(), shared_queue, USM_TYPES.__getitem__)
+        _core.trust_dpnp(*dpnp_classes(), our_queue, USM_TYPES.__getitem__)
 
 
-def dpnp_view(owner: object, view: USMArray) -> object:
+def dpnp_view(owner: object, part: ForeignArray) -> object:
     """None unless `owner` is one of dpnp's arrays."""
     if not isinstance(owner, dpnp_classes()):
         return None
     whole = _usm_ndarray(owner)
     class_ = ArrayClass.USM_NDARRAY if whole is owner else ArrayClass.DPNP
-    return _array_over(whole.usm_data, view, class_, whole.flags.writable)
+    return _array_over(whole.usm_data, part, class_, whole.flags.writable)
 
 
-def _array_over(memory: Any, view: USMArray, class_: int, writable: bool) -> object:
+def _array_over(memory: Any, part: ForeignArray, class_: int, writable: bool) -> object:
     ndarray, usm_ndarray = dpnp_classes()
-    start = address_of(view._layout) - memory._pointer
+    start = part.address - memory._pointer
     result = usm_ndarray(
-        view.shape,
-        dtype=view.dtype,
-        strides=tuple(stride // view.itemsize for stride in view.strides),
+        part.shape,
+        dtype=part.dtype,
+        strides=part.strides and tuple(stride // part.dtype.itemsize for stride in part.strides),
         buffer=memory,
-        offset=start // view.itemsize if view.size else 0,
+        offset=start // part.dtype.itemsize if all(part.shape) else 0,
     )
     result.flags.writable = writable
     return ndarray._create_from_usm_ndarray(result) if class_ == ArrayClass.DPNP else result
@@ -118,24 +120,18 @@ def _class_number(class_: type) -> int:
     return next((n for known, n in numbered if issubclass(class_, known)), ArrayClass.OURS)
 
 
-def _array_of_class(class_: int, view: USMArray, address: int, size: int) -> object:
-    """For `view`, which lies in `size` bytes of ours. Off a SYCL device it stays as it is."""
-    queue = view.queue.sycl_queue
-    if queue is None:
-        return view
+def array_of_class(class_: int, part: ForeignArray, address: int, size: int, owner: object) -> object:
     import dpctl.memory
 
     importlib.import_module("dpnp")  # a function from numba's cache may be the first to need it
     if size:
         whole = {"version": 1, "typestr": "|u1", "shape": (size,), "strides": None}
-        whole |= {"data": (address, True), "syclobj": queue}
-        holder = SimpleNamespace(__sycl_usm_array_interface__=whole, view=view)
+        whole |= {"data": (address, True), "syclobj": part.queue}
+        holder = SimpleNamespace(__sycl_usm_array_interface__=whole, owner=owner)
         memory = dpctl.memory.as_usm_memory(holder)
     else:
-        memory = getattr(dpctl.memory, f"MemoryUSM{view.usm_type.title()}")(16, queue=queue)
-    shared_queue(queue)
-    return _array_over(memory, view, class_, view._layout.flags.writeable)
+        memory = getattr(dpctl.memory, f"MemoryUSM{part.usm_type.title()}")(16, queue=part.queue)
+    return _array_over(memory, part, class_, not part.readonly)
 
 
 _core.set_hook("class_number", _class_number)
-_core.set_hook("array_of_class", _array_of_class)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ....backend_api.driver import Native
+from ....backend_api.interop import Native
 
 _NOTHING = bytearray(1)
 

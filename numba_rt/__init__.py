@@ -10,14 +10,14 @@ __path__ = _pkgutil.extend_path(__path__, __name__)
 
 from numba import prange
 
-from . import _late_names, errors, kernel_api, types  # noqa: F401 (they register)
+from . import _late_names, config, errors, kernel_api, types  # noqa: F401 (they register)
 from ._core import call_kernel, call_kernel_async
 from .algorithms.streaming import stream_tiles
-from .distributed.all_reduce import all_reduce
-from .distributed.mpi import mpi_buffer
+from .backend_api import register as _register
 from .backends.host.backend import backend as _host
 from .backends.sycl.backend import backend as _sycl
-from .backend_api import register as _register
+from .distributed.all_reduce import all_reduce
+from .distributed.mpi import mpi_buffer
 from .errors import (
     ArgumentError,
     BackendError,

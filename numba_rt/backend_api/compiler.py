@@ -10,8 +10,6 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from ..ir.neutral import NeutralModule
 
-DEFAULT_LEVEL = 2
-
 
 @dataclass(frozen=True)
 class Target:
@@ -83,7 +81,7 @@ class Compiler(Protocol):
 def run_stages(
     compiler: Compiler,
     modules: Mapping[str, NeutralModule],
-    level: int = DEFAULT_LEVEL,
+    level: int = 2,
     *,
     until: str | None = None,
 ) -> Any:

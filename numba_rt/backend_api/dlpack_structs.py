@@ -56,5 +56,3 @@ def contents_of(capsule: object) -> Unversioned | Versioned:
 def manager_of(capsule: object) -> Manager:
     contents = contents_of(capsule)
     return Manager(contents.context, contents.deleter)
-
-

@@ -12,7 +12,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from ..errors import BackendError
 from ..ir.neutral import NeutralModule
-from .compiler import DEFAULT_LEVEL, Code, Compiler, LaneLayout, Target, run_stages
+from .compiler import Code, Compiler, LaneLayout, Target, run_stages
 from .interop import Interop, Native
 
 # A capsule from numba_rt._core.
@@ -101,8 +101,8 @@ class Driver:
     def compiler(self) -> Compiler:
         return self.backend.compiler(self.target())
 
-    def compile(self, module: NeutralModule) -> Code:
-        return self.compile_batch({module.entry: module}, DEFAULT_LEVEL)
+    def compile(self, module: NeutralModule, level: int) -> Code:
+        return self.compile_batch({module.entry: module}, level)
 
     @global_compiler_lock
     def compile_batch(self, modules: Mapping[str, NeutralModule], level: int) -> Code:

@@ -16,6 +16,7 @@ import numpy as np
 from numba.core import cgutils, types
 from numba.np import arrayobj
 
+from ..backend_api.interop import USM_TYPES
 from ..errors import ArgumentError
 from ..frontend.options import Options
 from ..frontend.whole_kernel.compiling import compile_kernel
@@ -24,7 +25,6 @@ from ..njit import launch_arguments
 from ..njit.context import RTContext
 from ..program.c_interface import I64
 from ..program.program import Program
-from ..backend_api.interop import USM_TYPES
 from ..runtime.device import numpy_device
 from ..types import ItemType, USMArrayType
 from ..types.arrays import is_array

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import enum
 import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +11,8 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from .. import _core
-from ..backend_api.interop import Consumer
+from ..backend_api.dlpack_structs import CPU, Manager, manager_of
+from ..backend_api.interop import USM_TYPES, Consumer
 from ..base.hooks import Hook
 from ..errors import BackendError
 from . import dlpack
@@ -20,8 +20,6 @@ from .computing import NUMPY_ATTRIBUTES, no_computing, refusing_operators
 from .device import Device
 from .layout import Layout, address_of, basic_index, numpy_view, order_of
 from .queue import Queue, as_queue, numpy_queue
-from ..backend_api.dlpack_structs import CPU, Manager, manager_of
-from ..backend_api.interop import USM_TYPES
 
 _REPR_BYTES = 1 << 20
 

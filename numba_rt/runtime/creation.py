@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import _core
+from ..backend_api.dlpack_structs import CPU
+from ..backend_api.interop import ForeignArray
 from ..backend_api.registry import interop_answer
 from ..errors import ArgumentError
 from . import dlpack
 from .array import USMArray, allocate, lender_of
 from .layout import address_of, numpy_view, order_of
 from .queue import choose_queue, shared_queue
-from ..backend_api.dlpack_structs import CPU
-from ..backend_api.interop import ForeignArray
 
 
 class StandIn:

@@ -7,16 +7,14 @@ import string
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
-from ..backend_api.driver import Driver
-from ..backend_api.registry import backends
+from .. import _core
+from ..backend_api.driver import Driver, Handle
+from ..backend_api.registry import backends, unavailable_reasons
 from ..base import ranks, settings
 from ..base.hooks import Hook
 from ..errors import DeviceError
-from .memory_pool import MemoryPool, default_limit
-from .. import _core
-from ..backend_api.driver import Handle
 from .event import Event
-from ..backend_api.registry import unavailable_reasons
+from .memory_pool import MemoryPool, default_limit
 
 
 @Hook

@@ -5,16 +5,15 @@ capsule's device is set after NumPy has written one, and hidden while NumPy read
 """
 
 import contextlib
-import ctypes
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
+from ..backend_api.dlpack_structs import CPU, VERSION, Manager, Versioned, contents_of, manager_of
 from ..errors import ArgumentError
 from .layout import address_of, numpy_view
-from ..backend_api.dlpack_structs import CPU, VERSION, Manager, Versioned, contents_of, manager_of
 
 _READ_ONLY, _IS_COPIED = 1, 2
 

@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 
 from .. import _core
 from ..backend_api.driver import Driver, Handle, NativeQueue
-from ..backend_api.registry import first_answer
 from ..backend_api.interop import Consumer, Interop, Native
+from ..backend_api.registry import first_answer
 from ..base.locks import process_lock
 from ..errors import DeviceError
 from .device import Device, numpy_device

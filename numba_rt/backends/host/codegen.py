@@ -1,12 +1,6 @@
 """From a neutral module to LLVM IR that runs gangs of its work-items."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from numba.core.compiler_lock import global_compiler_lock
-
-from ...backend_api.compiler import Code
-from ...ir import builtins, llvm
+from ...ir import builtins
 from ...ir.analysis.cfg import ControlFlow, unify_returns
 from ...ir.builder import rewrite
 from ...ir.model import Function, Instruction, Module, Value, declaration, i64
@@ -15,7 +9,7 @@ from ...ir.reading import LOOP_FORMS, for_back_end
 from ...ir.tokens import size_of
 from .entry import descriptor, type_code
 from .extents import Extents
-from .machine import code_of, host_cpu
+from .machine import host_cpu
 from .nontemporal_stores import Bypass
 from .privatise_atomics import Copies, find_accumulators, unlock_local_atomics
 from .range_entry import RangeEntry

@@ -48,5 +48,3 @@ class HostDriver(Driver):
     def unload(self, entry: int) -> None:
         """Called by csrc/host.c, within the garbage collector, so it must not wait for a lock."""
         del self._loader.in_use[entry]
-
-

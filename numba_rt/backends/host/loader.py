@@ -36,5 +36,3 @@ class Loader:
         trackers.append(found := self._jit.lookup(trackers[0].name, name))
         self.in_use[entry] = trackers
         return found[name]
-
-

@@ -49,7 +49,9 @@ class SyclBackend(Backend):
     def _driver(self, device: Native) -> SyclDriver:
         with self._lock:
             if device not in self._drivers:
-                self._drivers[device] = SyclDriver(self, device, may_miscompile=self._may_miscompile)
+                self._drivers[device] = SyclDriver(
+                    self, device, may_miscompile=self._may_miscompile
+                )
             return self._drivers[device]
 
     def _start_cpu_drivers(self) -> None:

@@ -2,10 +2,6 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
-import llvmlite.binding as llvm
-from numba.core.compiler_lock import global_compiler_lock
-
-from ...backend_api.compiler import Code
 from ...errors import BackendError
 from ...ir import builtins
 from ...ir.model import Instruction, Module, declaration
@@ -26,7 +22,6 @@ from .spirv.entry import make_kernel
 from .spirv.integers import legalise_integers
 from .spirv.library import lower_math
 from .spirv.support import first_unsupported
-from .workers import code_of, emitter
 
 _HEADER = 'target triple = "spirv64-unknown-unknown"\n\n'
 # Without this the module forbids fused multiply-add.

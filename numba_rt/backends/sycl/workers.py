@@ -17,7 +17,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...backend_api.compiler import Code
 from ...errors import BackendError
 from .intel_cpu import icd
 

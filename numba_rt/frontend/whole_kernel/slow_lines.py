@@ -125,7 +125,7 @@ def _gathers(function: Function, lanes: LaneLayout) -> list[Instruction]:
     seeds = query_seeds(function, builtins.rising_queries(lanes.dimension))
     divergence = Divergence(function, flow, seeds)
     shape = divergence.shape
-    if lanes.follows_trends:
+    if lanes.speculates_strides:
         shape = Outlook(function, divergence, max(lanes.width, 2)).shape
     definitions = function.definitions()
 

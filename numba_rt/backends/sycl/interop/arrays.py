@@ -11,11 +11,7 @@ from typing import Any
 import numpy as np
 
 from .... import _core
-from ....backend_api.interop import ForeignArray, Native
-from ....runtime.array import USMArray
-from ....backend_api.interop import USM_TYPES, ArrayClass
-from ....runtime.layout import address_of
-from ....runtime.queue import shared_queue
+from ....backend_api.interop import USM_TYPES, ArrayClass, ForeignArray, Native
 
 
 def dpnp_classes() -> Any:
@@ -120,7 +116,9 @@ def _class_number(class_: type) -> int:
     return next((n for known, n in numbered if issubclass(class_, known)), ArrayClass.OURS)
 
 
-def array_of_class(class_: int, part: ForeignArray, address: int, size: int, owner: object) -> object:
+def array_of_class(
+    class_: int, part: ForeignArray, address: int, size: int, owner: object
+) -> object:
     import dpctl.memory
 
     importlib.import_module("dpnp")  # a function from numba's cache may be the first to need it

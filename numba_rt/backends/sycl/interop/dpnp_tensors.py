@@ -3,10 +3,9 @@
 import ctypes
 import functools
 
-from ....backend_api.interop import Native
-from ....runtime import dlpack
-from .arrays import dpnp_classes
 from ....backend_api.dlpack_structs import VERSION, Manager, manager_of
+from ....backend_api.interop import Native
+from .arrays import dpnp_classes
 
 
 def queue_of(manager: Manager, any_queue: Native) -> Native:

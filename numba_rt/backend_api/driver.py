@@ -62,8 +62,10 @@ class Family(Protocol):
     """What a driver needs of its `Backend`."""
 
     name: str
-    vtable: Handle
     interop: Interop | None
+
+    @property
+    def vtable(self) -> Handle: ...
 
     def compiler(self, target: Target) -> Compiler: ...
 

@@ -1,4 +1,4 @@
-"""The SYCL back end. Importing this sets Intel's CPU driver up, which must precede dpctl's start."""
+"""The SYCL back end. Importing this sets up Intel's CPU driver, ahead of dpctl's start."""
 
 import functools
 import platform
@@ -36,7 +36,7 @@ class SyclBackend(Backend):
         self.interop = DpctlInterop(self._obstacle_to_arrays)
 
     @functools.cached_property
-    def vtable(self) -> Handle:  # type: ignore[override]
+    def vtable(self) -> Handle:
         """It binds dpctl's C library, which must be loaded by then."""
         return _core.sycl_backend()
 

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from .. import __version__
+from ..backend_api.compiler import Code
 from ..base.json_data import checked, fields, one_of
 from ..base.toolchain import toolchain_stamp
 from ..frontend import abi
@@ -66,11 +67,11 @@ class _Describer:
         versions = {"numba_rt": __version__, "numba": numba.__version__}
         return {
             "name": snapshot.name,
-            "backend": driver.backend,
+            "backend": driver.backend.name,
             "device": {
-                "name": driver.name,
-                "description": driver.description,
-                "fingerprint": driver.fingerprint,
+                "name": driver.info.name,
+                "description": driver.info.description,
+                "fingerprint": driver.compiler.cache_key(),
             },
             "toolchain": versions | {"llvmlite": llvmlite.__version__, "stamp": toolchain_stamp()},
             "kernels": [self._kernel(program) for program in self._programs],
@@ -225,8 +226,8 @@ class _Restorer:
         driver = self._queue.device._driver
         device, toolchain = fields(self._data, device=dict, toolchain=dict)
         made_by = device.get("fingerprint"), toolchain.get("stamp")
-        if made_by == (driver.fingerprint, toolchain_stamp()):  # else it is compiled anew
-            stored = driver.restore_code(self._file(binary), text, build_options)
+        if made_by == (driver.compiler.cache_key(), toolchain_stamp()):  # else it is compiled anew
+            stored = Code(self._file(binary), text, build_options)
             program.codes[driver] = replace(stored, entry=entry)
         return program, text
 

@@ -46,7 +46,7 @@ class CompiledKernel:
             "neutral_llvm": module.unoptimised,
             "optimised_llvm": module.optimised,
             "device_llvm": self._code.llvm,
-            "assembly": self._code.disassemble(),
+            "assembly": self._device._driver.compiler.disassemble(self._code),
         }
 
     @functools.cached_property

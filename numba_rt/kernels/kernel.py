@@ -8,7 +8,7 @@ import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
-from ..backend_api.driver import Code
+from ..backend_api.compiler import Code, Compiler
 from ..errors import ArgumentError
 from ..frontend.options import Options
 from ..kernel_api import NdRange, Range
@@ -100,19 +100,21 @@ class Kernel(_core.Launcher):
 
         It is that of `device`, by default the last for which the signature was compiled.
         """
-        return self._inspect(lambda code: code.llvm, signature, device)
+        return self._inspect(lambda _, code: code.llvm, signature, device)
 
     def inspect_asm(self, signature: tuple | None = None, *, device: object = None) -> Any:
         """Like `inspect_llvm`, with SPIR-V text or native assembly."""
-        return self._inspect(lambda code: code.disassemble(), signature, device)
+        return self._inspect(lambda compiler, code: compiler.disassemble(code), signature, device)
 
-    def _inspect(self, text: Callable[[Code], str], signature: tuple | None, device: object) -> Any:
+    def _inspect(
+        self, text: Callable[[Compiler, Code], str], signature: tuple | None, device: object
+    ) -> Any:
         if signature is None:
             return {known: self._inspect(text, known, device) for known in self.signatures}
         program = self._specialiser.known_program(signature)
-        if device is None and program.codes:
-            return text(list(program.codes.values())[-1])
-        return text(program.code_for(Device(device)._driver))
+        is_last = device is None and program.codes
+        driver = list(program.codes)[-1] if is_last else Device(device)._driver
+        return text(driver.compiler, program.code_for(driver))
 
     # What `_core.Launcher` leaves to its subclass
 

@@ -8,7 +8,8 @@ from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core, config
-from ..backend_api.driver import LaneLayout, backends
+from ..backend_api.compiler import LaneLayout
+from ..backend_api.registry import backends
 from ..errors import ArgumentError, CompileError
 from ..frontend import abi
 from ..frontend.fingerprint.digests import fingerprint
@@ -167,7 +168,7 @@ class Specialiser:
 
     def _compile(self, signature: tuple) -> NeutralModule:
         for backend in backends():
-            backend.expect_module()
+            backend.prewarm()
         from ..frontend.whole_kernel.compiling import compile_kernel
 
         inner = self._inner_types(signature)

@@ -21,8 +21,8 @@ from numba.extending import (
     register_jitable,
 )
 
+from ..backend_api.interop import USM_TYPES
 from ..frontend.integer_bounds import require_python_fit
-from ..runtime.array import USM_TYPES
 from ..types.arrays import USMArrayType, is_array, usm_type_of
 from .context import RTContext
 

@@ -9,7 +9,7 @@ import warnings
 from pathlib import Path
 
 from .. import config
-from ..backend_api.driver import Code
+from ..backend_api.compiler import Code
 from ..ir.neutral import NeutralModule
 
 _MAX_STEM = 100

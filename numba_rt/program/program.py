@@ -7,7 +7,8 @@ from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
-from ..backend_api.driver import Code, Driver, LaneLayout
+from ..backend_api.compiler import Code, LaneLayout
+from ..backend_api.driver import Driver
 from ..base import settings
 from ..errors import ArgumentError
 from ..ir.neutral import NeutralModule

@@ -216,7 +216,8 @@ class ExpressionTask(Task):
                 ]
 
             # NumPy reads all of the right side before it writes, so overlap needs a detour.
-            spoils = functools.reduce(builder.or_, (views[-1].spoils(builder, s) for s in sources))
+            overlaps = (views[-1].spoils(builder, source) for source in sources)
+            spoils = functools.reduce(builder.or_, overlaps, cgutils.false_bit)
             type_ = self._root.array_class(self._destination.dtype, self._rank, "C")
             needed = [builder.select(spoils, extent, I64(0)) for extent in shape]
             detour = stack.enter_context(allocated(context, builder, type_, needed, queue))

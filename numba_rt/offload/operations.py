@@ -240,8 +240,8 @@ class Operations:
                 raise _miscalled(function, name)
             options = {k: v for k, v in options.items() if self.type_of(v) != types.none}
             operands, given, destination = operands[:count], given[:count], options.get("out")
-        if not any(map(is_array, given)):
-            raise _Unsupported(f"{described}: only its destination is an array")
+        if destination is None and not any(map(is_array, given)):
+            raise _Unsupported(described)
         if not all(_is_number(type_.dtype if is_array(type_) else type_) for type_ in given):
             raise _Unsupported(described)
         try:
@@ -313,7 +313,7 @@ class Operations:
 
     def _typed(self, value: Any, function: Any, operands: list, wanted: ir.Var | None) -> Operation:
         given = list(map(self.type_of, operands))
-        ndim = max(type_.ndim for type_ in given if is_array(type_))
+        ndim = max((type_.ndim for type_ in given if is_array(type_)), default=0)
         kinds = list(map(self.kinds.of, operands))
 
         def operation(dtypes: Any, formula: str, dtype: Any, **more: Any) -> Operation:

@@ -456,3 +456,14 @@ def test_a_python_integer_must_fit_and_numpys_wraps():
                 stores(*placed(place, np.int8([100, 1])), 128, how)
     with pytest.raises(OverflowError, match="out of bounds for uint8"):
         rt.dpjit(lambda v: np.full(2, v, np.uint8))(-1)
+
+
+def test_a_ufunc_of_numbers_fills_its_out(place):
+    @rt.dpjit
+    def f(n, a, b, c):
+        np.negative(n, out=a[1, 1:4])
+        np.add(n, 0.1, b)
+        np.less(n, 300, out=c[::2])
+        return (np.multiply(n, n, out=a[0]) + 1,)
+
+    check(f, place, 7, np.ones((2, 5), "i4"), np.zeros((3, 2), "f4"), np.zeros(5, bool))

@@ -1,0 +1,18 @@
+/* The pool of worker threads, and what other threads of ours share with it. */
+#ifndef RT_CORE_THREADS_H
+#define RT_CORE_THREADS_H
+
+#include "core/objects.h"
+
+/* Runs `body` over [0, count) on up to `threads` threads, this one included.
+ * Chunks are multiples of `grain`. */
+void rt_parallel_for(numba_rt_loop_body *body, const void *context, int64_t count, int64_t grain,
+                     int64_t threads);
+void rt_threads_after_fork(void);
+/* A thread that takes no signals. Returns an errno value. */
+int rt_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
+uint64_t rt_nanoseconds(void);
+/* Spins for a short while, and says whether *value came to differ from `old`. */
+bool rt_spin_until_changed(const atomic_long *value, long old);
+
+#endif

@@ -1,0 +1,224 @@
+/* The callbacks of core/interpreter.h, which gives their contracts. Each takes the GIL. */
+#include "python/callbacks.h"
+
+#include "core/error.h"
+#include "core/fault_buffer.h"
+#include "core/interpreter.h"
+#include "core/kernel_cache.h"
+#include "python/default_queues.h"
+#include "python/exceptions.h"
+#include "python/handles.h"
+#include "python/notify.h"
+#include "python/recorder.h"
+#include "python/registry.h"
+
+static void drop_object(PyObject *object)
+{
+    PyGILState_STATE gil = PyGILState_Ensure();
+    Py_DECREF(object);
+    PyGILState_Release(gil);
+}
+
+static int check_signals(void)
+{
+    PyGILState_STATE gil = PyGILState_Ensure();
+    int status = PyErr_CheckSignals() < 0 ? rt_fail_from_python() : 0;
+    PyGILState_Release(gil);
+    return status;
+}
+
+/* Takes over the result of a call that gives an address. NULL is a failure. */
+static void *address_in(PyObject *result)
+{
+    void *address = result ? PyLong_AsVoidPtr(result) : NULL;
+    if (!address && PyErr_Occurred())
+        rt_fail_from_python();
+    else if (!address)
+        rt_fail(NUMBA_RT_BACKEND_ERROR, "expected an address from Python, but got 0");
+    Py_XDECREF(result);
+    return address;
+}
+
+/* Queues */
+
+static void publish(numba_rt_queue *queue) { rt_notify(queue->details, "publish", "()"); }
+
+static void consumers_go_first(numba_rt_queue *queue)
+{
+    rt_notify(queue->details, "consumers_go_first", "()");
+}
+
+static void consumers_go_next(numba_rt_queue *queue)
+{
+    rt_notify(queue->details, "consumers_go_next", "()");
+}
+
+static void print_fault(numba_rt_queue *queue)
+{
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    if (rt_fault_check(queue) < 0) {
+        rt_raise();
+        PyErr_WriteUnraisable(queue->device->driver);
+    }
+    PyErr_Restore(type, value, traceback);
+    PyGILState_Release(gil);
+}
+
+static void collect_spans(void) { rt_notify(rt_registered.collect_spans, "__call__", "()"); }
+
+/* Programs */
+
+static numba_rt_kernel *build_program(numba_rt_program *program, numba_rt_queue *queue)
+{
+    numba_rt_kernel *kernel = NULL;
+    PyObject *code;
+    const char *name, *options;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *result =
+        PyObject_CallMethod(program->owner, "what_to_build", "O", queue->device->driver);
+    if (result && PyArg_ParseTuple(result, "Sss", &code, &name, &options))
+        kernel = rt_build_tried(queue->context, queue->device, PyObject_Hash(code),
+                                PyBytes_AS_STRING(code), PyBytes_GET_SIZE(code), options, name);
+    else
+        rt_fail_from_python();
+    Py_XDECREF(result);
+    PyGILState_Release(gil);
+    return kernel;
+}
+
+static numba_rt_program *copy_program(int unit)
+{
+    PyGILState_STATE gil = PyGILState_Ensure();
+    numba_rt_program *program =
+        address_in(PyObject_CallFunction(rt_registered.copy_program, "i", unit));
+    PyGILState_Release(gil);
+    return program;
+}
+
+static int find_table(const numba_rt_kernel *kernel, numba_rt_queue *queue, const void **table)
+{
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *address = PyObject_CallFunction(rt_registered.table_address, "sNi", kernel->name,
+                                              rt_queue_object(queue), !!kernel->program);
+    int status = address && rt_as_address(address, table) ? 0 : rt_fail_from_python();
+    Py_XDECREF(address);
+    PyGILState_Release(gil);
+    return status;
+}
+
+static void write_prints(numba_rt_program *program, const void *words, int64_t size)
+{
+    rt_notify(program->owner, "write_prints", "(y#)", words, (Py_ssize_t)size);
+}
+
+static int fail_with_fault(numba_rt_program *program, int32_t code, int64_t item,
+                           const int64_t extents[3], const char *label)
+{
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *exception = PyObject_CallMethod(
+        program->owner, "exception_of_fault", "iL(LLL)N", code, (long long)item,
+        (long long)extents[0], (long long)extents[1], (long long)extents[2], rt_text(label));
+    /* Compiled code that catches it leaves it in the slot, where a traceback would keep the
+     * callers' frames alive, with their arrays. */
+    if (exception)
+        rt_fail_with(exception);
+    else
+        rt_fail_from_python();
+    PyGILState_Release(gil);
+    return -1;
+}
+
+/* Drivers */
+
+static int call_with_build(const char *method, const numba_rt_kernel *kernel)
+{
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *result = PyObject_CallMethod(kernel->device->driver, method, "y#ss", kernel->code,
+                                           (Py_ssize_t)kernel->size, kernel->name, kernel->options);
+    int status = result ? 0 : rt_fail_from_python();
+    Py_XDECREF(result);
+    PyGILState_Release(gil);
+    return status;
+}
+
+static int try_build(const numba_rt_kernel *kernel) { return call_with_build("try_build", kernel); }
+
+static int fail_build(const numba_rt_kernel *kernel)
+{
+    call_with_build("raise_build_failure", kernel);
+    return -1;
+}
+
+static void *load_code(const numba_rt_kernel *kernel)
+{
+    PyGILState_STATE gil = PyGILState_Ensure();
+    void *address =
+        address_in(PyObject_CallMethod(kernel->device->driver, "load", "y#sn", kernel->code,
+                                       (Py_ssize_t)kernel->size, kernel->name, kernel));
+    PyGILState_Release(gil);
+    return address;
+}
+
+static void unload_code(const numba_rt_kernel *kernel)
+{
+    rt_notify(kernel->device->driver, "unload", "(n)", kernel);
+}
+
+static int item_cost(const numba_rt_kernel *kernel, int64_t *cost)
+{
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *result = PyObject_CallMethod(kernel->device->driver, "item_cost", "y#s", kernel->code,
+                                           (Py_ssize_t)kernel->size, kernel->name);
+    int status = result ? 0 : rt_fail_from_python();
+    *cost = result ? PyLong_AsLongLong(result) : 0;
+    Py_XDECREF(result);
+    PyGILState_Release(gil);
+    return status;
+}
+
+static int fill_kernel(numba_rt_queue *queue, const char *name, const numba_rt_kernel **kernel)
+{
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *code = PyObject_CallMethod(queue->device->driver, "fill_kernel", NULL);
+    int status = code ? 0 : rt_fail_from_python();
+    if (code && code != Py_None &&
+        !(*kernel = rt_build_tried(queue->context, queue->device, 0, PyBytes_AS_STRING(code),
+                                   PyBytes_GET_SIZE(code), NULL, name)))
+        status = -1;
+    Py_XDECREF(code);
+    PyGILState_Release(gil);
+    return status;
+}
+
+const rt_callbacks rt_python_callbacks = {
+    .holds_gil = PyGILState_Check,
+    .release_gil = PyEval_SaveThread,
+    .restore_gil = PyEval_RestoreThread,
+    .is_running = Py_IsInitialized,
+    .call_soon = Py_AddPendingCall,
+    .numpy_queue = rt_ask_numpy_queue,
+    .drop_object = drop_object,
+    .check_signals = check_signals,
+    .publish = publish,
+    .consumers_go_first = consumers_go_first,
+    .consumers_go_next = consumers_go_next,
+    .print_fault = print_fault,
+    .collect_spans = collect_spans,
+    .build_program = build_program,
+    .copy_program = copy_program,
+    .find_table = find_table,
+    .write_prints = write_prints,
+    .fail_with_fault = fail_with_fault,
+    .try_build = try_build,
+    .fail_build = fail_build,
+    .load_code = load_code,
+    .unload_code = unload_code,
+    .item_cost = item_cost,
+    .fill_kernel = fill_kernel,
+    .record_launch = rt_recorder_launch,
+    .record_copy = rt_recorder_copy,
+    .record_fill = rt_recorder_fill,
+    .record_hold = rt_recorder_hold,
+};

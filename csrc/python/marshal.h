@@ -1,0 +1,30 @@
+/* The arguments of a launch from Python. */
+#ifndef RT_PYTHON_MARSHAL_H
+#define RT_PYTHON_MARSHAL_H
+
+#include "python/common.h"
+
+#include "python/array.h"
+
+typedef struct {
+    rt_argument_kind kinds[NUMBA_RT_MAX_ARGS];
+    Py_ssize_t kind_count;
+    /* What a submit takes; args point into the storage below. */
+    void *args[NUMBA_RT_MAX_ARGS];
+    int32_t types[NUMBA_RT_MAX_ARGS];
+    int64_t count;
+    union {
+        uint64_t scalar;
+        numba_rt_buffer buffer;
+        numba_rt_local_accessor local;
+    } storage[NUMBA_RT_MAX_ARGS];
+    PyObject *numpy_arrays[NUMBA_RT_MAX_ARGS]; /* borrowed; set for each buffer */
+    PyObject *views;                           /* a list of those of dpnp's arrays, or NULL */
+} rt_arguments;
+
+/* False, with no exception set, where an argument is not in a form known here.
+ * Otherwise the arguments must be cleared. */
+bool rt_marshal(rt_arguments *arguments, PyObject *const *objects, Py_ssize_t count);
+void rt_marshal_clear(rt_arguments *arguments);
+
+#endif

@@ -10,7 +10,7 @@ from .runtime.event import Event
 from .runtime.queue import Queue
 
 Handle = Any
-# The members of rt_argument_kind in csrc/handles.h.
+# The members of rt_argument_kind in csrc/python/array.h.
 ArgumentKind = tuple[int, int, str, bool, bool, Any]
 
 class Array:
@@ -43,7 +43,46 @@ class ProgramKeeper:
 class LaunchSite:
     def _point_to(self, program: int, watch: Watch | None, /) -> None: ...
 
-def set_hook(name: str, value: object, /) -> None: ...
+# Each layer gives C what it needs of that layer, when it is imported.
+
+def register_interop(*, class_number: Callable[[type], int]) -> None:
+    """`class_number` gives the ArrayClass of another library's class of arrays."""
+
+def register_runtime(
+    *,
+    argument_error: type[Exception],
+    backend_error: type[Exception],
+    capture_error: type[Exception],
+    launch_error: type[Exception],
+    array_class: type[Array],
+    layout_class: type[np.ndarray],
+    event_class: type[Event],
+    param_class: type,
+    as_queue: Callable[[object], Queue],
+    numpy_queue: Callable[[], Queue],
+    asarray: Callable[[object], USMArray],
+    view_like: Callable[[object, USMArray], object],
+    array_of_class: Callable[[int, USMArray, int, int], object],
+    event_handles: Callable[[object], tuple[Handle, ...]],
+) -> None: ...
+def register_types(*, array_type: Callable[..., object]) -> None:
+    """`array_type` takes the members of an ArgumentKind, and gives numba's type."""
+
+def register_program(*, table_address: Callable[[str, Queue, bool], int]) -> None:
+    """It takes an entry point's name and whether that has a program, and gives 0 for no table."""
+
+def register_njit(*, find_program: Callable[[str], LaunchSite]) -> None:
+    """`find_program` gives the site of a launch's token, brought up to date."""
+
+def register_executable(*, collect_spans: Callable[[], None]) -> None:
+    """`collect_spans` is called whenever the log of spans has grown long."""
+
+def register_kernels(
+    *, range_class: type, nd_range_class: type, local_accessor_class: type
+) -> None: ...
+def register_algorithms(*, copy_program: Callable[[int], int]) -> None:
+    """`copy_program` gives the address of the strided copy of units of this many bytes."""
+
 def use_nrt(get_api_address: int, /) -> None: ...
 def host_backend() -> Handle: ...
 def sycl_backend() -> Handle: ...
@@ -66,7 +105,12 @@ def open_device(
 ) -> Handle: ...
 def open_context(backend: Handle, native: int, /) -> Handle: ...
 def new_program(
-    owner: object, name: str, array_names: tuple[str, ...], record_size: int, uses_scratch: bool, /
+    owner: object,
+    name: str,
+    array_names: tuple[str, ...],
+    fault_buffer_size: int,
+    uses_scratch: bool,
+    /,
 ) -> int: ...
 def open_queue(
     device: Handle, context: Handle, native: int, synchronous: bool, profiling: bool, /

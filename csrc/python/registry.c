@@ -33,23 +33,21 @@ static PyObject *store(const char *function, const parameter *parameters, PyObje
     Py_RETURN_NONE;
 }
 
-static PyObject *register_runtime(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
+static PyObject *register_interop(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
 {
-    static const parameter parameters[] = {
-        CLASS(argument_error),   CLASS(backend_error),
-        CLASS(capture_error),    CLASS(launch_error),
-        CLASS(array_class),      CLASS(layout_class),
-        CLASS(event_class),      CLASS(param_class),
-        FUNCTION(as_queue),      FUNCTION(numpy_queue),
-        FUNCTION(asarray),       FUNCTION(view_like),
-        FUNCTION(event_handles), {0},
-    };
+    static const parameter parameters[] = {FUNCTION(class_number), {0}};
     return store(__func__, parameters, args, keywords);
 }
 
-static PyObject *register_interop(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
+static PyObject *register_runtime(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
 {
-    static const parameter parameters[] = {FUNCTION(class_number), FUNCTION(array_of_class), {0}};
+    static const parameter parameters[] = {
+        CLASS(argument_error),    CLASS(backend_error),    CLASS(capture_error),
+        CLASS(launch_error),      CLASS(array_class),      CLASS(layout_class),
+        CLASS(event_class),       CLASS(param_class),      FUNCTION(as_queue),
+        FUNCTION(numpy_queue),    FUNCTION(asarray),       FUNCTION(view_like),
+        FUNCTION(array_of_class), FUNCTION(event_handles), {0},
+    };
     return store(__func__, parameters, args, keywords);
 }
 
@@ -93,8 +91,8 @@ static PyObject *register_algorithms(PyObject *Py_UNUSED(module), PyObject *args
 }
 
 PyMethodDef rt_registry_functions[] = {
-    RT_KEYWORD_ENTRY(register_runtime),
     RT_KEYWORD_ENTRY(register_interop),
+    RT_KEYWORD_ENTRY(register_runtime),
     RT_KEYWORD_ENTRY(register_types),
     RT_KEYWORD_ENTRY(register_program),
     RT_KEYWORD_ENTRY(register_njit),

@@ -5,10 +5,10 @@
 #include "python/common.h"
 
 typedef struct {
+    PyObject *class_number; /* NULL until the back end that knows dpnp is loaded */
     PyObject *argument_error, *backend_error, *capture_error, *launch_error;
     PyObject *array_class, *layout_class, *event_class, *param_class;
-    PyObject *as_queue, *numpy_queue, *asarray, *view_like, *event_handles;
-    PyObject *class_number, *array_of_class;
+    PyObject *as_queue, *numpy_queue, *asarray, *view_like, *array_of_class, *event_handles;
     PyObject *array_type;
     PyObject *table_address;
     PyObject *find_program;

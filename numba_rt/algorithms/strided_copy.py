@@ -60,4 +60,4 @@ def _program(unit: int) -> Any:
     return copier.program(ItemType(3), (units, units, axes, axes, axes, types.int64))
 
 
-_core.set_hook("copy_program", lambda unit: _program(unit).address)
+_core.register_algorithms(copy_program=lambda unit: _program(unit).address)

@@ -105,7 +105,7 @@ def collect_spans() -> None:
                 wanting._add(name, queue, *times)
 
 
-_core.set_hook("collect_spans", collect_spans)
+_core.register_executable(collect_spans=collect_spans)
 
 
 @contextlib.contextmanager

@@ -3,6 +3,6 @@
 from .. import _core, njit  # noqa: F401 (njit makes launches callable in compiled code)
 from ..kernel_api import LocalAccessor, NdRange, Range
 
-_core.set_hook("range_class", Range)
-_core.set_hook("nd_range_class", NdRange)
-_core.set_hook("local_accessor_class", LocalAccessor)
+_core.register_kernels(
+    range_class=Range, nd_range_class=NdRange, local_accessor_class=LocalAccessor
+)

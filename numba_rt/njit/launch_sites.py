@@ -124,4 +124,4 @@ def _updated_site(token: str) -> LaunchSite:
     return site
 
 
-_core.set_hook("find_program", _updated_site)
+_core.register_njit(find_program=_updated_site)

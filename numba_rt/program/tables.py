@@ -25,4 +25,4 @@ def _table_address(entry: str, queue: Queue, has_program: bool) -> int:
     return address_of(table.copies[queue._place]._layout)
 
 
-_core.set_hook("table_address", _table_address)
+_core.register_program(table_address=_table_address)

@@ -318,6 +318,3 @@ def _restored(values: np.ndarray, device: Device, usm_type: str) -> USMArray | _
         return _Unrestored(str(error))
     _core.copy(array, USMArray._of_numpy(values), (), True)
     return array
-
-
-_core.set_hook("array_class", USMArray)

@@ -193,14 +193,14 @@ def _as_foreign(view: USMArray) -> ForeignArray:
     return ForeignArray(*place, view.shape, view.dtype, view.strides, not layout.flags.writeable)
 
 
-def _view_like(owner: object, view: USMArray) -> object:
+def view_like(owner: object, view: USMArray) -> object:
     """What compiled code returns for a view of an argument."""
     interop = view.queue._interop
     theirs = interop and interop.array_like(owner, _as_foreign(view))
     return view if theirs is None else theirs
 
 
-def _array_of_class(class_: int, view: USMArray, address: int, size: int) -> object:
+def array_of_class(class_: int, view: USMArray, address: int, size: int) -> object:
     """What it returns for a new array, in `size` bytes at `address`. All classes are dpnp's."""
     queue = view.queue
     if queue.sycl_queue is None or queue._interop is None:
@@ -208,8 +208,3 @@ def _array_of_class(class_: int, view: USMArray, address: int, size: int) -> obj
     theirs = queue._interop.array_of_class(class_, _as_foreign(view), address, size, view)
     shared_queue(queue.sycl_queue)
     return theirs
-
-
-_core.set_hook("asarray", asarray)
-_core.set_hook("view_like", _view_like)
-_core.set_hook("array_of_class", _array_of_class)

@@ -73,11 +73,7 @@ def _handle_of(event: object) -> Handle:
     )
 
 
-def _handles_of(events: object) -> tuple[Handle, ...]:
+def handles_of(events: object) -> tuple[Handle, ...]:
     if isinstance(events, Iterable) and not hasattr(events, "shape"):
         return tuple(_handle_of(event) for event in events if event is not None)
-    return _handles_of([events])
-
-
-_core.set_hook("event_class", Event)
-_core.set_hook("event_handles", _handles_of)
+    return handles_of([events])

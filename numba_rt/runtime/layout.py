@@ -10,8 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core
-
 
 class Layout(np.ndarray):
     """An address, a shape, strides and a dtype. Its elements may be unreadable."""
@@ -20,9 +18,6 @@ class Layout(np.ndarray):
         return f"Layout(shape={self.shape}, strides={self.strides}, dtype={self.dtype})"
 
     __str__ = __repr__
-
-
-_core.set_hook("layout_class", Layout)
 
 
 def numpy_view(

@@ -5,7 +5,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .. import _core
 from ..errors import ArgumentError
 from .array import USMArray
 from .creation import StandIn, dtype_problem, view_of
@@ -102,6 +101,3 @@ def param_at(address: int) -> tuple[Param, int] | None:
     """The scalar that lies there, and 1 if that is its imaginary part."""
     param = _by_address.get(address)
     return (param, int(address != address_of(param._storage))) if param is not None else None
-
-
-_core.set_hook("param_class", Param)

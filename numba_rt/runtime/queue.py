@@ -214,7 +214,3 @@ def choose_queue(device: object, queue: object, fallback: Queue | None = None) -
     if device is not None and as_queue(device).device is not chosen.device:
         raise DeviceError(f"device={device!r} contradicts queue=, which is on {chosen.device}")
     return chosen
-
-
-_core.set_hook("as_queue", as_queue)
-_core.set_hook("numpy_queue", numpy_queue)

@@ -116,5 +116,4 @@ def _usm_array_type(*kind: object) -> USMArrayType:
     return usm_type_of(*types_of_kinds([kind]))
 
 
-_core.set_hook("scalar_types", SCALAR_TYPES)
-_core.set_hook("array_type", _usm_array_type)
+_core.register_types(array_type=_usm_array_type)

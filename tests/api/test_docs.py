@@ -70,7 +70,7 @@ def test_links_lead_somewhere():
 
 
 def test_each_setting_is_listed_once():
-    sources = [*ROOT.glob("numba_rt/**/*.py"), *ROOT.glob("csrc/*.c")]
+    sources = [*ROOT.glob("numba_rt/**/*.py"), *ROOT.glob("csrc/**/*.c")]
     read = re.compile(r'(?:environ\.get\(|environ\[|getenv\(|_switch\()"(NUMBA_RT_\w+)"')
     settings = {name for source in sources for name in read.findall(source.read_text())}
     listed = re.findall(r"NUMBA_RT_\w+", (ROOT / "docs/settings.md").read_text())

@@ -14,7 +14,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "dpctl_api.h"
+#include "backends/sycl/dpctl_api.h"
 
 enum { NONE, ONE_CALL, ALL_LATER_CALLS, NEW_SITE };
 

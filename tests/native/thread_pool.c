@@ -1,6 +1,6 @@
 /* Several threads offer loops to csrc/threads.c at once. .ci/sanitize runs this under
  * ThreadSanitizer, which sees the plain writes of these loops as it cannot see a kernel's. */
-#include "runtime.h"
+#include "core/threads.h"
 
 enum { CALLERS = 3, THREADS = 4, ROUNDS = 1500, MAX_COUNT = 3000 };
 

@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-import sysconfig
 from pathlib import Path
 
 import numba
@@ -90,18 +89,18 @@ def test_array_struct():
 def test_numbers_that_both_languages_know():
     numbers = {
         "RT_MAX_SLOTS": program._MAX_SLOTS,
-        "RT_MAX_RANK": MAX_RANK,
+        "NUMBA_RT_MAX_RANK": MAX_RANK,
         "MAX_ITEMS": builtins.ID_LIMIT,
-        "offsetof(fault_record, codes)": implicit_arguments._CODES_OFFSET,
-        "offsetof(fault_record, items)": implicit_arguments._ITEMS_OFFSET,
-        "offsetof(fault_record, unused)": implicit_arguments._UNUSED_OFFSET,
-        "offsetof(fault_record, printed_words)": implicit_arguments.PRINTED_WORDS_OFFSET,
-        "offsetof(fault_record, printed)": implicit_arguments.PRINTED_OFFSET,
+        "offsetof(fault_buffer, codes)": implicit_arguments._CODES_OFFSET,
+        "offsetof(fault_buffer, items)": implicit_arguments._ITEMS_OFFSET,
+        "offsetof(fault_buffer, unused)": implicit_arguments._UNUSED_OFFSET,
+        "offsetof(fault_buffer, printed_words)": implicit_arguments.PRINTED_WORDS_OFFSET,
+        "offsetof(fault_buffer, printed)": implicit_arguments.PRINTED_OFFSET,
         **{f"NUMBA_RT_USM_{name.upper()}": code for name, code in USM_TYPES.items()},
     }
-    source = '#include "fault.c"\n#include "launch.c"\n#include <stddef.h>\n'
+    source = '#include "core/fault_buffer.c"\n#include "core/launch.c"\n#include <stddef.h>\n'
     source += "".join(f'_Static_assert({c} == {n}, "{c}");\n' for c, n in numbers.items())
-    folders = [f"-I{folder}" for folder in (CSRC, INCLUDE, sysconfig.get_path("include"))]
+    folders = [f"-I{folder}" for folder in (CSRC, INCLUDE)]
     compiler = ["cc", *folders, "-fsyntax-only", "-xc", "-"]
     subprocess.run(compiler, input=source, text=True, check=True)
 
@@ -147,7 +146,9 @@ def test_our_view_of_dpctl(sycl):
             for part in parameters.split(",")
         ]
 
-    ours = re.findall(r"X\([^,]+,\s+(\w+),[\s\\]+\(([^)]*)\)\)", (CSRC / "dpctl_api.h").read_text())
+    ours = re.findall(
+        r"X\([^,]+,\s+(\w+),[\s\\]+\(([^)]*)\)\)", (CSRC / "backends/sycl/dpctl_api.h").read_text()
+    )
     assert len(ours) > 20
     for name, parameters in ours:
         wanted = sizes(re.search(rf"\bDPCTL{name}\(([^)]*)\)", theirs)[1])

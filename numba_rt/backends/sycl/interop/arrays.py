@@ -132,4 +132,4 @@ def array_of_class(
     return _array_over(memory, part, class_, not part.readonly)
 
 
-_core.set_hook("class_number", _class_number)
+_core.register_interop(class_number=_class_number)

@@ -1,4 +1,4 @@
-/* Hands a capturing thread's operations to numba_rt/executable/recorder.py. */
+/* Hands a capturing thread's operations to numba_rt/executable/active_capture.py. */
 #include "python/recorder.h"
 
 #include "core/capture.h"

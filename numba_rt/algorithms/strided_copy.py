@@ -1,4 +1,4 @@
-"""The kernel with which a device copies along any strides. csrc/sycl_commands.c launches it."""
+"""The kernel that copies along any strides. csrc/backends/gpu/strided_copy.c launches it."""
 
 import functools
 from typing import Any
@@ -12,7 +12,7 @@ from ..program.launch import launchable_of
 from ..types import ItemType
 
 _RANK = 6
-_ROWS = 16  # for one work-item: ROWS_PER_ITEM in csrc/sycl_commands.c
+_ROWS = 16  # for one work-item: ROWS_PER_ITEM in csrc/backends/gpu/strided_copy.c
 
 
 def strided_copy(
@@ -51,7 +51,7 @@ def strided_copy(
                 dst[written + row * to[4] + column * to[5]] = value
 
 
-@functools.cache  # csrc/transfer.c keeps its address
+@functools.cache  # csrc/core/transfer.c keeps its address
 def _program(unit: int) -> Any:
     units = types.Array(types.Integer.from_bitwidth(8 * unit, signed=False), 1, "C")
     axes = types.UniTuple(types.int64, _RANK)

@@ -1,4 +1,4 @@
-"""Python objects for dpctl's C handles. csrc/compat.c calls these, with the handles in capsules."""
+"""Python objects for dpctl's C handles. csrc/compat/dpex.c passes the handles in capsules."""
 
 import ctypes
 import functools

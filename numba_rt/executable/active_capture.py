@@ -1,4 +1,4 @@
-"""Turns what csrc/recorder.c reports into steps."""
+"""Turns what csrc/python/recorder.c reports into steps."""
 
 import contextlib
 from collections import defaultdict

@@ -9,7 +9,7 @@
 | local accessor | a pointer to local memory; each extent |
 | tuple | those of its members |
 
-csrc/marshal.c does the same for launches from Python.
+csrc/python/marshal.c does the same for launches from Python.
 """
 
 from collections.abc import Iterator

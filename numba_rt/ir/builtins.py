@@ -57,7 +57,7 @@ OWN_UPDATE = "numba_rt.own_update."
 LIBRARY_CODE_BITS, MISSED_BARRIER = 10, 1
 
 PURE = "nounwind willreturn memory(none)"
-# csrc/launch.c refuses larger ranges.
+# csrc/core/launch.c refuses larger ranges.
 ID_LIMIT = 2**56
 
 

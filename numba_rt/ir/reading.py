@@ -27,6 +27,6 @@ def for_back_end(neutral: NeutralModule, text: str, passes: str) -> Module:
     add_hidden_parameters(
         module.kernel, record=bool(neutral.record_size), scratch=neutral.uses_scratch
     )
-    if neutral.table:  # csrc/launch.c adds it to whatever a caller has passed
+    if neutral.table:  # csrc/core/launch.c adds it to whatever a caller has passed
         module.kernel.parameters.append(module.kernel.parameters.pop(len(neutral.parameters)))
     return module

@@ -1,8 +1,8 @@
 """Captured arrays that are too large to be constants, and so reach a kernel as memory.
 
 All of a kernel's are joined in one table. Its address is the entry point's last parameter, and
-csrc/launch.c adds it to a launch. The table is found by the entry point's name, so that the code
-needs nothing else with it.
+csrc/core/launch.c adds it to a launch. The table is found by the entry point's name, so that the
+code needs nothing else with it.
 """
 
 from __future__ import annotations

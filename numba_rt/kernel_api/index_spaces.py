@@ -99,7 +99,7 @@ class NdRange:
     Each is a `Range`, an integer or an iterable of integers.
     """
 
-    __slots__ = ("_global", "_local")  # csrc/py_launch.c reads them
+    __slots__ = ("_global", "_local")  # csrc/python/launcher.c reads them
 
     def __init__(self, global_size: Any, local_size: Any, *more: object) -> None:
         if more:

@@ -59,7 +59,7 @@ class LocalAccessor:
     The array's elements are not set. It needs an `NdRange`.
     """
 
-    __slots__ = ("_layout",)  # csrc/marshal.c reads it
+    __slots__ = ("_layout",)  # csrc/python/marshal.c reads it
 
     def __init__(self, shape: Any, dtype: Any) -> None:
         shape = shape.tolist() if hasattr(shape, "tolist") else shape

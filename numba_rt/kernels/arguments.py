@@ -1,4 +1,4 @@
-"""Launch arguments as users give them, in the plain forms that csrc/marshal.c takes."""
+"""Launch arguments as users give them, in the plain forms that csrc/python/marshal.c takes."""
 
 import operator
 from typing import Any

@@ -1,4 +1,4 @@
-"""How a launch in compiled host code finds its program. csrc/launch_site.c is the other half.
+"""How a launch in compiled host code finds its program. csrc/python/launch_site.c does the rest.
 
 The code holds no address, but a site's token. The site is among the function's guards, so it and
 its programs live as long as the function and its callers do.

@@ -147,7 +147,7 @@ class GeneratedKernel:
 def parameter_name(wanted: str, taken: Collection[str]) -> str:
     """Errors of a launch name its arguments, so they keep the user's names where they can.
 
-    csrc/program.c knows the others by their prefix.
+    csrc/core/program.c knows the others by their prefix.
     """
     is_free = wanted not in (*taken, "range", "min", "max", "divmod") and not keyword.iskeyword(
         wanted

@@ -1,4 +1,4 @@
-"""`copy`, `to_device` and slice assignment. csrc/transfer.c routes them."""
+"""`copy`, `to_device` and slice assignment. csrc/core/transfer.c routes them."""
 
 import numbers
 from typing import Any

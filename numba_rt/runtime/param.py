@@ -39,7 +39,7 @@ class Param(StandIn):
         reject_merge_buffer(name, value)
         self._name, self._given = name, value
         self._has_bounded_view = False
-        self._storage: Any = None  # csrc/marshal.c reads it
+        self._storage: Any = None  # csrc/python/marshal.c reads it
         if isinstance(value, int | float | complex | np.number | np.bool_):
             self._storage = np.array(value)
             if problem := dtype_problem(self._storage.dtype):

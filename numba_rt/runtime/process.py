@@ -1,4 +1,4 @@
-"""Forking and exiting. csrc/process.c does the rest."""
+"""Forking and exiting. csrc/python/process.c does the rest."""
 
 import atexit
 import os

@@ -1,4 +1,4 @@
-/* Several threads offer loops to csrc/threads.c at once. .ci/sanitize runs this under
+/* Several threads offer loops to csrc/core/threads.c at once. .ci/sanitize runs this under
  * ThreadSanitizer, which sees the plain writes of these loops as it cannot see a kernel's. */
 #include "core/threads.h"
 
@@ -26,7 +26,10 @@ static void *call(void *seed)
     for (int round = 0; round < ROUNDS; round++) {
         tally self = {0};
         int64_t count = rand_r(seed) % MAX_COUNT, grain = 1 + rand_r(seed) % 100;
-        rt_parallel_for(visit, &self, count, grain, THREADS);
+        int64_t threads = round % 4 ? THREADS : 2;
+        rt_parallel_for(visit, &self, count, grain, threads);
+        for (int64_t i = threads; i < THREADS; i++) /* the pool has more than were asked for */
+            wrong += self.by_thread[i];
         for (int64_t i = 0; i < MAX_COUNT; i++)
             wrong += self.visits[i] != (i < count);
         helped += self.by_thread[0] < count;

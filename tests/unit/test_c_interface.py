@@ -9,6 +9,7 @@ import pytest
 from llvmlite import ir
 
 import numba_rt as rt
+from numba_rt import _core
 from numba_rt.backend_api.interop import USM_TYPES
 from numba_rt.ir import builtins
 from numba_rt.ir.passes import implicit_arguments
@@ -154,3 +155,12 @@ def test_our_view_of_dpctl(sycl):
         wanted = sizes(re.search(rf"\bDPCTL{name}\(([^)]*)\)", theirs)[1])
         surplus = [64, 64] if name == "KernelBundle_CreateFromSpirv" else []
         assert sizes(parameters) == wanted + surplus, name
+
+
+@pytest.mark.parametrize(
+    ("args", "keywords"),
+    [((), {}), ((print,), {}), ((), {"find_program": 1}), ((), {"find_program": print, "more": 1})],
+)
+def test_a_registration_takes_exactly_its_keywords(args, keywords):
+    with pytest.raises(TypeError, match=r"register_njit\(\)"):
+        _core.register_njit(*args, **keywords)

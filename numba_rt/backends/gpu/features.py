@@ -9,7 +9,7 @@ from ...ir.source_lines import refusal
 
 
 def narrow_float64_parameters(function: Function) -> None:
-    """For such a device csrc/sycl_commands.c passes each float64 as a float32.
+    """For such a device csrc/backends/sycl/commands.c passes each float64 as a float32.
 
     That is all that a weak argument needs if it only ever meets float32 values.
     """

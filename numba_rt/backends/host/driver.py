@@ -39,12 +39,12 @@ class HostDriver(Driver):
         return LaneLayout(plan.full_width, plan.dimension, True, plan.has_vector_loops)
 
     def load(self, code: bytes, name: str, entry: int) -> int:
-        """The address of a kernel's descriptor. Called by csrc/host.c."""
+        """The address of a kernel's descriptor. Called by csrc/backends/host/backend.c."""
         try:
             return self._loader.load(code, name, entry)
         except RuntimeError as error:
             raise BackendError(f"the host cannot load {name}: {error}") from None
 
     def unload(self, entry: int) -> None:
-        """Called by csrc/host.c, within the garbage collector, so it must not wait for a lock."""
+        """Called from C, within the garbage collector, so it must not wait for a lock."""
         del self._loader.in_use[entry]

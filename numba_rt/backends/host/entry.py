@@ -1,4 +1,4 @@
-"""What csrc/host.c calls: a function that runs a span of work-items or of groups."""
+"""What csrc/backends/host/backend.c calls: a function that runs a span of work-items or groups."""
 
 import functools
 
@@ -27,7 +27,7 @@ def type_code(parameter: Value) -> int:
 
 
 def descriptor(name: str, type_codes: list[int], *members: int) -> str:
-    """A host_kernel of csrc/host.c, from its integers."""
+    """A host_kernel of csrc/backends/host/backend.c, from its integers."""
     codes = Value(f"[{len(type_codes)} x i8]", f"[{', '.join(f'i8 {c}' for c in type_codes)}]")
     fields = [Value("ptr", "@run"), i64(len(type_codes)), *map(i64, members), codes]
     types = ", ".join(field.type for field in fields)
@@ -62,7 +62,7 @@ class Entry(Builder):
         return self.call("llvm.smin", "i64", left, right)
 
     def promise_small(self, id_: Value) -> Value:
-        """Shows LLVM what csrc/launch.c has made sure of."""
+        """Shows LLVM what csrc/core/launch.c has made sure of."""
         self.call("llvm.assume", "void", self.compare("ult", id_, i64(ID_LIMIT)))
         return id_
 

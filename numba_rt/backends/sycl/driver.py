@@ -115,14 +115,14 @@ class SyclDriver(Driver):
         return LaneLayout(kernel.max_sub_group_size, module.ndim - 1)
 
     def fill_kernel(self) -> bytes | None:
-        """Called by csrc/sycl_commands.c. A GPU's own fill is fast."""
+        """Called by csrc/backends/sycl/commands.c. A GPU's own fill is fast."""
         return fill.fill_kernel() if self._device.is_cpu else None
 
     def item_cost(self, code: bytes, name: str) -> int:
-        """Called by csrc/sycl.c. A GPU gains nothing from fewer groups."""
+        """Called by csrc/backends/sycl/backend.c. A GPU gains nothing from fewer groups."""
         return cost.item_cost(code, name) if self._device.is_cpu else 0
 
     def raise_build_failure(self, code: bytes, name: str, options: str) -> NoReturn:
-        """Called by csrc/sycl.c. dpctl drops the driver's log, so the build is done again."""
+        """Called from C. dpctl drops the driver's log, so the build is done again."""
         unknown = "the module has no such kernel, or DPCTL_VERBOSITY=warning prints why"
         raise self.cannot_build(name, self.build_error(code, options) or unknown)

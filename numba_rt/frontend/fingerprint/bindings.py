@@ -50,7 +50,7 @@ class Bindings(Captures):
 
 
 def state_of(array: np.ndarray) -> tuple:
-    """As csrc/watch.c reads it."""
+    """As csrc/python/watch.c reads it."""
     shape = np.array([array.ndim, *array.shape], np.intp)
     return array.dtype, shape.tobytes() + array.tobytes("A")
 

@@ -44,7 +44,7 @@ from .group_copy_checks import check_copies
 
 
 def entry_name(kernel_name: str, item_type: Any) -> str:
-    """csrc/kernel_cache.c reads the index space back from this name."""
+    """csrc/core/kernel_cache.c reads the index space back from this name."""
     space = "ndrange" if isinstance(item_type, NdItemType) else "range"
     return f"numba_rt_{space}{item_type.ndim}_{re.sub(r'[^A-Za-z0-9_]', '_', kernel_name)}"
 

@@ -1,6 +1,6 @@
 """The parameters that follow a kernel's own. They mean the same on every back end.
 
-The record, a `fault_record` of csrc/fault.c, takes what a launch raises and prints. The scratch
+The fault buffer (csrc/core/fault_buffer.c) takes what a launch raises and prints. The scratch
 is local memory: a few cells for `barriers`, then a slot for each work-item's collectives.
 """
 

@@ -13,7 +13,7 @@ from .vector_math import has_vector_math
 
 # Another plan must promise this gain over lanes along the last dimension.
 _MARGIN = 1.15
-_MAX_ROW = 64  # csrc/host.c keeps spans to multiples of it
+_MAX_ROW = 64  # csrc/backends/host/backend.c keeps spans to multiples of it
 _MAX_WIDENED_SIZE = 400  # instructions
 _SHORT_PHASE = 60  # instructions; such a phase spends most of its time on a row's scalar work
 

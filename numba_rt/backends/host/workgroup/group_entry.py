@@ -7,7 +7,7 @@ from ..entry import BEGIN, END, FRAME, Entry, by_dimension
 from ..vectorise.gangs import Answers, Rows
 from .phases import SHARED_SLOT, Phases
 
-# csrc/host.c pads the frame's arrays to this many elements.
+# csrc/backends/host/backend.c pads the frame's arrays to this many elements.
 _FRAME_PADDING = 64
 
 

@@ -10,7 +10,7 @@ from ....base import disk_cache
 from ....base.toolchain import toolchain_stamp
 from ..workers import emitter
 
-# Each work-item writes FILL_PAGE bytes (csrc/sycl_commands.c) past the caches.
+# Each work-item writes FILL_PAGE bytes (csrc/backends/sycl/commands.c) past the caches.
 _SOURCE = """
 target triple = "spirv64-unknown-unknown"
 

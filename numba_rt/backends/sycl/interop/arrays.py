@@ -73,7 +73,7 @@ def _usm_ndarray(array: Any) -> Any:
 
 
 def _trust_struct_if_it_agrees(array: Any, found: ForeignArray, our_queue: Callable) -> None:
-    """From then on csrc/py_dpnp.c reads dpnp's arrays, with no wait and no Python."""
+    """From then on csrc/python/dpnp.c reads dpnp's arrays, with no wait and no Python."""
     known_size = object.__basicsize__ + 72  # of the struct that it was written for
     if type(array).__basicsize__ != known_size or not array.size:
         return

@@ -1,4 +1,4 @@
-"""Makes a neutral function an OpenCL kernel, with the parameters that csrc/sycl_commands.c adds."""
+"""Makes a neutral function an OpenCL kernel, with the parameters of csrc/backends/gpu/tiling.h."""
 
 import functools
 

@@ -259,8 +259,8 @@ typedef struct {
  *
  * A function that returns an int gives 0, or -1 once `fail` has recorded the cause. Any thread may
  * call any of them. Those that may be called with the GIL held say so, and must not wait for a
- * command. A back end that runs each command within `enqueue` needs only the first group and
- * `attach`. */
+ * command. A back end that runs each command within `enqueue` needs only the first group,
+ * `attach` and `runs_inline`. */
 struct numba_rt_backend {
     uint32_t version; /* NUMBA_RT_BACKEND_VERSION; it is the first member in every version */
 

@@ -1,10 +1,14 @@
-"""Values, instructions, blocks and functions. Types are LLVM's text for them."""
+"""Values, instructions, blocks, functions and modules."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .attributes import Atomicity, AtomicOperation, FloatPredicate, IntPredicate
+from .types import I1, I32, I64, VOID, Type
 
 CASTS = frozenset(
     "trunc zext sext fptrunc fpext fptoui fptosi uitofp sitofp ptrtoint inttoptr bitcast "
@@ -13,19 +17,27 @@ CASTS = frozenset(
 INTEGER_OPERATIONS = frozenset("add sub mul udiv sdiv urem srem shl lshr ashr and or xor".split())
 DIVISIONS = frozenset(("sdiv", "udiv", "srem", "urem"))
 FLOAT_OPERATIONS = frozenset(["fneg", "fadd", "fsub", "fmul", "fdiv", "frem"])
-_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+TERMINATORS = frozenset(("br", "switch", "ret", "unreachable"))
+OPCODES = (
+    CASTS
+    | INTEGER_OPERATIONS
+    | FLOAT_OPERATIONS
+    | TERMINATORS
+    | frozenset(
+        "icmp fcmp select phi freeze call alloca load store getelementptr atomicrmw cmpxchg fence "
+        "extractvalue insertvalue extractelement insertelement shufflevector".split()
+    )
+)
 
 
-def mirrored(predicate: str) -> str:
-    """For the operands in the other order."""
-    return predicate[0] + _MIRRORED[predicate[1:]] if predicate[1:] in _MIRRORED else predicate
+class Value(NamedTuple):
+    """A tuple, because the passes spend much of their time on hashing and comparing values."""
 
-
-@dataclass(frozen=True, slots=True)
-class Value:
-    type: str
+    type: Type
     ref: str
-    """`%name`, `@name` or a constant."""
+    """`%name`, `@name`, or a constant as LLVM writes it."""
+    members: tuple[Value, ...] = ()
+    """Those of a constant that lists them. `constants.members_of` knows the other forms too."""
 
     def __str__(self) -> str:
         return f"{self.type} {self.ref}"
@@ -35,70 +47,92 @@ class Value:
         return self.ref[0] == "%"
 
     @property
+    def is_global(self) -> bool:
+        return self.ref[0] == "@"
+
+    @property
+    def is_undefined(self) -> bool:
+        return self.ref in ("undef", "poison")
+
+    @property
     def integer(self) -> int | None:
-        """The value of an integer constant."""
+        """The value of an integer constant, other than `TRUE` and `FALSE`."""
         return int(self.ref) if self.ref.lstrip("-").isdigit() else None
 
 
+TRUE, FALSE = Value(I1, "true"), Value(I1, "false")
+
+
 def i32(value: int) -> Value:
-    return Value("i32", str(value))
+    return Value(I32, str(value))
 
 
 def i64(value: int) -> Value:
-    return Value("i64", str(value))
+    return Value(I64, str(value))
 
 
 @dataclass(slots=True, eq=False)
 class Instruction:
+    """Operands are in LLVM's order. The verifier checks which fields each opcode must have."""
+
     opcode: str
     result: Value | None
     operands: list[Value]
     flags: tuple[str, ...] = ()
-    """Words after the opcode that may be dropped, such as `nsw` and fast-math flags."""
-    detail: str = ""
-    """A callee's name, a predicate, an atomic operation, or the type of a GEP or alloca."""
+    """Promises that may be dropped, such as `nsw` and the fast-math flags."""
     labels: list[str] = field(default_factory=list)
     """A branch's targets, or the block that each operand of a phi comes from."""
-    suffix: str = ""
-    """What follows the operands: orderings, alignment, an aggregate's indices."""
+    callee: str = ""
+    calling_convention: str = ""
+    predicate: IntPredicate | FloatPredicate | None = None
+    element_type: Type = VOID
+    """What an alloca makes room for, or what a getelementptr's first index counts."""
+    indices: tuple[int, ...] = ()
+    """The path to the member of an extractvalue or insertvalue."""
+    alignment: int | None = None
+    """In bytes. None stands for the type's own."""
+    operation: AtomicOperation | None = None
+    atomicity: Atomicity | None = None
+    """Of an atomicrmw, a cmpxchg, a fence, and an atomic load or store."""
+    is_volatile: bool = False
+    is_nontemporal: bool = False
 
     def calls(self, prefix: str) -> bool:
-        return self.opcode == "call" and self.detail.startswith(prefix)
+        return self.opcode == "call" and self.callee.startswith(prefix)
 
     @property
-    def type(self) -> str:
-        return self.result.type if self.result else "void"
+    def type(self) -> Type:
+        return self.result.type if self.result else VOID
 
-    def __str__(self) -> str:
-        assignment = f"{self.result.ref} = " if self.result else ""
-        return f"{assignment}{' '.join((self.opcode, *self.flags))} {self._body()}{self.suffix}"
+    @property
+    def int_predicate(self) -> IntPredicate:
+        """That of an icmp."""
+        assert isinstance(self.predicate, IntPredicate)
+        return self.predicate
 
-    def _body(self) -> str:
-        opcode, operands = self.opcode, self.operands
-        typed = ", ".join(map(str, operands))
-        labels = [f"label %{label}" for label in self.labels]
-        if opcode in INTEGER_OPERATIONS or opcode in FLOAT_OPERATIONS or opcode in ("icmp", "fcmp"):
-            return f"{self.detail} {operands[0].type} {', '.join(v.ref for v in operands)}".lstrip()
-        if opcode in CASTS:
-            return f"{typed} to {self.type}"
-        match opcode:
-            case "call":
-                return f"{self.type} @{self.detail}({typed})"
-            case "phi":
-                pairs = zip(operands, self.labels, strict=True)
-                return f"{self.type} " + ", ".join(f"[ {v.ref}, %{b} ]" for v, b in pairs)
-            case "br":
-                return ", ".join([*map(str, operands), *labels])
-            case "switch":
-                cases = zip(operands[1:], labels[1:], strict=True)
-                return f"{operands[0]}, {labels[0]} [ {' '.join(f'{v}, {b}' for v, b in cases)} ]"
-            case "ret":
-                return typed or "void"
-            case "load":
-                return f"{self.type}, {typed}"
-            case "getelementptr" | "alloca":
-                return ", ".join([self.detail, *map(str, operands)])
-        return f"{self.detail} {typed}".lstrip()
+    @property
+    def is_atomic_access(self) -> bool:
+        return self.atomicity is not None and self.opcode != "fence"
+
+    def copy(self, result: Value | None, operands: Iterable[Value]) -> Instruction:
+        """The same operation on other values."""
+        return Instruction(
+            self.opcode,
+            result,
+            list(operands),
+            self.flags,
+            list(self.labels),
+            self.callee,
+            self.calling_convention,
+            self.predicate,
+            self.element_type,
+            self.indices,
+            self.alignment,
+            self.operation,
+            self.atomicity,
+            self.is_volatile,
+            self.is_nontemporal,
+        )
 
 
 @dataclass(slots=True, eq=False)
@@ -125,21 +159,25 @@ class Function:
     parameters: list[Value]
     blocks: dict[str, Block] = field(default_factory=dict)
     """In order, from the entry."""
-    return_type: str = "void"
-    prefix: str = ""
-    """Linkage and calling convention."""
-    attributes: str = ""
-    _names: Iterator[int] = field(default_factory=itertools.count)
+    return_type: Type = VOID
+    linkage: str = ""
+    calling_convention: str = ""
+    attributes: tuple[str, ...] = ()
+    """They are only printed."""
+    noalias: tuple[Value, ...] = ()
+    """The parameters through which alone their memory is reached."""
+    numbers: Iterator[int] = field(default_factory=itertools.count)
+    """For the names of new values and blocks, which are `%vN` and `bN`."""
 
     @property
     def entry(self) -> Block:
         return next(iter(self.blocks.values()))
 
-    def new_value(self, type_: str) -> Value:
-        return Value(type_, f"%v{next(self._names)}")
+    def new_value(self, type_: Type) -> Value:
+        return Value(type_, f"%v{next(self.numbers)}")
 
     def new_block(self) -> Block:
-        block = Block(f"b{next(self._names)}")
+        block = Block(f"b{next(self.numbers)}")
         self.blocks[block.label] = block
         return block
 
@@ -149,6 +187,10 @@ class Function:
 
     def definitions(self) -> dict[Value, Instruction]:
         return {i.result: i for i in self.instructions() if i.result}
+
+    def value(self, name: str) -> Value:
+        """The parameter or result that is written `name`, such as "%x". Raises KeyError."""
+        return {value.ref: value for value in (*self.parameters, *self.definitions())}[name]
 
     def calls(self, prefix: str) -> bool:
         return any(instruction.calls(prefix) for instruction in self.instructions())
@@ -166,17 +208,9 @@ class Function:
                 value = replacements[value]
             return value
 
-        for instruction in self.instructions():
-            instruction.operands = [final(value) for value in instruction.operands]
-
-    def __str__(self) -> str:
-        parameters = ", ".join(map(str, self.parameters))
-        words = [self.prefix, self.return_type, f"@{self.name}({parameters})", self.attributes]
-        lines = [f"define {' '.join(filter(None, words))} {{"]
-        for block in self.blocks.values():
-            lines.append(f"{block.label}:")
-            lines.extend(f"  {instruction}" for instruction in block.instructions)
-        return "\n".join([*lines, "}"])
+        if replacements:
+            for instruction in self.instructions():
+                instruction.operands = [final(value) for value in instruction.operands]
 
 
 @dataclass
@@ -188,36 +222,20 @@ class Constant:
     alignment: int
     address_space: int = 0
 
-    def __str__(self) -> str:
-        space = f"addrspace({self.address_space}) " if self.address_space else ""
-        return f"@{self.name} = internal {space}constant {self.value}, align {self.alignment}"
+    @property
+    def ref(self) -> str:
+        return f"@{self.name}"
 
 
 @dataclass
 class Module:
+    """Declarations are not kept: the printer makes them from the calls."""
+
     functions: list[Function]
     constants: list[Constant] = field(default_factory=list)
 
     @property
     def kernel(self) -> Function:
+        """The only function."""
         (function,) = self.functions
         return function
-
-    def text(self, declare: Callable[[Instruction], str]) -> str:
-        """The module as LLVM assembly; `declare` gives the declaration of a call's callee."""
-        defined = {function.name for function in self.functions}
-        declarations = {
-            call.detail: declare(call)
-            for function in self.functions
-            for call in function.instructions()
-            # LLVM's parser declares intrinsics itself.
-            if call.opcode == "call" and call.detail not in defined and not call.calls("llvm.")
-        }
-        parts = [*self.constants, *self.functions, *declarations.values()]
-        return "\n\n".join(map(str, parts)) + "\n"
-
-
-def declaration(call: Instruction, attributes: str, result_attributes: str = "") -> str:
-    parameters = ", ".join(operand.type for operand in call.operands)
-    result = f"{result_attributes} {call.type}".lstrip()
-    return f"declare {result} @{call.detail}({parameters}) {attributes}"

@@ -1,224 +1,409 @@
-"""From a parsed llvmlite module, with one function and scalar code, to the model."""
+"""From LLVM assembly to the model.
 
+It reads only what LLVM itself has printed, which has one statement on each line. Metadata,
+attributes and calls that are mere hints are dropped, named structs are replaced by their members,
+and constant expressions become instructions. What the model cannot hold raises
+UnsupportedIRError.
+"""
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from . import constants, llvm
+from .attributes import Atomicity, AtomicOperation, FloatPredicate, IntPredicate, Ordering, Scope
+from .errors import INDIRECT_CALL, INLINE_ASSEMBLY, VARIABLE_ALLOCA, InvalidIRError, UnsupportedIRError
 from .model import (
     CASTS,
     FLOAT_OPERATIONS,
     INTEGER_OPERATIONS,
+    OPCODES,
+    TERMINATORS,
     Block,
     Constant,
     Function,
     Instruction,
     Module,
     Value,
+    i32,
 )
-from .tokens import Tokens, member_types
+from .tokens import Tokens
+from .types import PTR, VOID, ArrayType, Type
+from .verifier import result_type, verify_module
 
 _FAST_MATH = frozenset("fast nnan ninf nsz arcp contract afn reassoc".split())
 _CONSTANT_WORDS = frozenset(["true", "false", "null", "undef", "poison", "zeroinitializer"])
 _CONSTANT_EXPRESSIONS = CASTS | {"getelementptr", "add", "sub", "xor"}
-# These only inform the optimiser, and neither back end has a use for them.
-_HINTS = ("llvm.assume", "llvm.lifetime", "llvm.experimental.noalias", "llvm.dbg")
+_ONE_TYPE = INTEGER_OPERATIONS | FLOAT_OPERATIONS | {"icmp", "fcmp"}
+_ORDERINGS = frozenset(Ordering)
+# No back end has a use for these. The stack need not be restored, since no alloca's size varies.
+_HINTS = tuple(
+    f"llvm.{name}"
+    for name in "assume lifetime experimental.noalias dbg stacksave stackrestore".split()
+)
+_NUMBERED_NAME = re.compile(r"%[vb](\d+)\b")
 
 
-def read_module(module: Any) -> Module:
-    (function,) = (f for f in module.functions if not f.is_declaration)
-    constants = [_read_constant(str(variable)) for variable in module.global_variables]
-    return Module([_FunctionReader(str(function)).function], constants)
+def parse_module(text: str) -> Module:
+    """A verified model of any assembly, in which values and blocks keep their names.
+
+    Raises InvalidIRError if LLVM rejects the text, and UnsupportedIRError if the model cannot
+    hold it. Intrinsics need no declaration.
+    """
+    try:
+        parsed = llvm.parse(text)
+    except RuntimeError as error:
+        raise InvalidIRError(str(error).strip()) from None
+    return read_module(parsed, keep_names=True)
 
 
-def _read_constant(line: str) -> Constant:
-    tokens = Tokens(line)
-    name = tokens.take()[1:]
-    tokens.words_before_type()
-    value = Value(tokens.type(), tokens.item())
-    _, _, alignment = tokens.rest().partition("align ")
-    return Constant(name, value, int(alignment or 8))
+def read_module(parsed: Any, *, keep_names: bool = False) -> Module:
+    """A verified model of one of llvmlite's modules."""
+    module, structs = Module([]), dict[str, str]()
+    lines = iter(str(parsed).split("\n"))
+    for line in lines:
+        if line.startswith("%"):
+            name, _, structs[name] = line.rpartition(" = type ")
+        elif line.startswith("@"):
+            module.constants.append(_read_global(Tokens(line, structs)))
+        elif line.startswith("define "):
+            body = list(itertools.takewhile(lambda line: line != "}", lines))
+            module.functions.append(_FunctionReader(line, body, structs, keep_names).function)
+        elif line.startswith("module asm"):
+            raise UnsupportedIRError(INLINE_ASSEMBLY)
+    verify_module(module)
+    return module
 
 
-class _FunctionReader:
-    """Local names are replaced, so that new ones can never collide with them."""
+def _read_global(tokens: Tokens) -> Constant:
+    name, address_space, words = tokens.take()[1:], 0, []
+    while not tokens.at_type():
+        if tokens.peek() == "addrspace":
+            address_space = tokens.address_space()
+        else:
+            words.append(tokens.take())
 
-    def __init__(self, text: str) -> None:
-        lines = iter(line for line in text.splitlines() if line and line[0] not in ";}")
+    def refusal(what: str) -> UnsupportedIRError:
+        symbol = name.strip('"')
+        return UnsupportedIRError(what.format(symbol), symbol)
+
+    if "constant" not in words:
+        raise refusal("the mutable global variable {}")
+    type_ = tokens.type()
+    if tokens.peek() in ("", ","):
+        raise refusal("the global variable {}, which is defined elsewhere")
+
+    class Initialiser(_ValueReader):
+        def symbol(self, type_: Type, name: str) -> Value:
+            raise refusal("the constant {}, which holds an address")
+
+        def expression(self, type_: Type, tokens: Tokens) -> Value:
+            raise refusal("the constant {}, which holds an address")
+
+    value, alignment = Initialiser().value(type_, tokens), 8
+    while tokens.peek():
+        if tokens.take() == "align":
+            alignment = int(tokens.take())
+    return Constant(name, value, alignment, address_space)
+
+
+class _ValueReader:
+    """Reads operands and constants. Subclasses say what becomes of those that are not plain."""
+
+    def symbol(self, type_: Type, name: str) -> Value:
+        """For `%name` or `@name`."""
+        raise NotImplementedError
+
+    def expression(self, type_: Type, tokens: Tokens) -> Value:
+        raise NotImplementedError
+
+    def composite(self, type_: Type, members: list[Value]) -> Value:
+        return constants.composite(type_, members)
+
+    def typed(self, tokens: Tokens) -> Value:
+        return self.value(tokens.type(), tokens)
+
+    def value(self, type_: Type, tokens: Tokens) -> Value:
+        while (word := tokens.peek())[:1].isalpha() and word[-1] != '"':
+            if word in _CONSTANT_WORDS:
+                break
+            if word in _CONSTANT_EXPRESSIONS:
+                return self.expression(type_, tokens)
+            if word in OPCODES or word in ("blockaddress", "ptrtoaddr", "ptrauth"):
+                raise UnsupportedIRError(f"the constant expression {word}", word)
+            tokens.take()
+            if word == "splat":
+                tokens.expect("(")
+                (scalar,) = tokens.each(")", lambda: self.typed(tokens))
+                return self.composite(type_, [scalar] * len(type_.members))
+            if word == "align" or tokens.peek() == "(":  # an attribute's argument
+                tokens.skip()
+        word = tokens.take()
+        if word[0] in "%@":
+            return self.symbol(type_, word)
+        if word not in ("[", "{", "<"):
+            return Value(type_, word)
+        is_packed = word == "<" and tokens.accept("{")
+        closing = "}" if is_packed else {"[": "]", "{": "}", "<": ">"}[word]
+        members = tokens.each(closing, lambda: self.typed(tokens))
+        if is_packed:
+            tokens.expect(">")
+        return self.composite(type_, members)
+
+
+class _FunctionReader(_ValueReader):
+    """Unless `keep_names`, only the parameters keep theirs. No new name can collide with one."""
+
+    def __init__(
+        self, header: str, body: list[str], structs: Mapping[str, str], keep_names: bool
+    ) -> None:
+        self._structs, self._keeps_names = structs, keep_names
         self._names: dict[str, str] = {}
-        self.function = self._read_header(Tokens(next(lines)))
+        self.function = self._read_header(Tokens(header, structs))
+        kept = "\n".join([header, *("%" + line for line in body)]) if keep_names else header
+        taken = map(int, _NUMBERED_NAME.findall(kept))
+        self.function.numbers = itertools.count(max(taken, default=-1) + 1)
         # An entry block with no label takes the first free number.
-        self._block = self._start_block("%0")
-        for line in lines:
-            if line[0] != " ":
-                label = "%" + Tokens(line).take()
-                if not self._block.instructions:
-                    del self.function.blocks[self._block.label]
-                self._block = self._start_block(label)
-            elif not line.lstrip().startswith("#dbg"):
-                while line.startswith("  switch") and "]" not in line:
-                    line += next(lines)
-                self._read_statement(Tokens(line))
+        self._block = self._start_block(f"%{sum(name[1:].isdigit() for name in self._names)}")
+        for line in _statements(iter(body)):
+            tokens = Tokens(line, structs)
+            if line[0] == " ":
+                self._read_statement(tokens)
+                continue
+            if not self._block.instructions:
+                del self.function.blocks[self._block.label]
+            self._block = self._start_block("%" + tokens.take())
 
     def _read_header(self, tokens: Tokens) -> Function:
         tokens.words_before_type()
-        tokens.type()
-        function = Function(tokens.take()[1:], [])
-        tokens.take()
-        while not tokens.accept(")"):
+        return_type = tokens.type()
+        name = tokens.take()[1:]
+        tokens.expect("(")
+
+        def parameter() -> Value:
             type_ = tokens.type()
-            while tokens.peek()[0] != "%":
-                tokens.item()
+            while not tokens.peek().startswith("%"):
+                tokens.skip()
             name = tokens.take()
             self._names[name] = name
-            function.parameters.append(Value(type_, name))
-            tokens.accept(",")
-        return function
+            return Value(type_, name)
+
+        return Function(name, tokens.each(")", parameter), return_type=return_type)
 
     def _local(self, name: str) -> str:
         if name not in self._names:
-            self._names[name] = self.function.new_value("").ref
+            is_kept = self._keeps_names and not name[1:].isdigit()
+            self._names[name] = name if is_kept else self.function.new_value(VOID).ref
         return self._names[name]
 
     def _label(self, name: str) -> str:
-        return "b" + self._local(name)[2:]
+        is_kept = self._keeps_names and not name[1:].isdigit()
+        return name[1:] if is_kept else "b" + self._local(name)[2:]
 
     def _start_block(self, name: str) -> Block:
         block = Block(self._label(name))
         self.function.blocks[block.label] = block
         return block
 
-    def _read_statement(self, tokens: Tokens) -> None:
-        name = None
-        if tokens.peek(1) == "=":
-            name, _ = self._local(tokens.take()), tokens.take()
-        while tokens.peek() in ("tail", "musttail", "notail"):
-            tokens.take()
-        instruction, type_ = self._read_instruction(tokens.take(), tokens)
-        if instruction.opcode == "call" and instruction.detail.startswith(_HINTS):
-            return
-        instruction.result = Value(type_, name) if name else None
-        self._block.instructions.append(instruction)
+    # Operands
 
-    def _value(self, type_: str, tokens: Tokens) -> Value:
-        while (word := tokens.peek())[0].isalpha() and word[-1] != '"':
-            if word in _CONSTANT_WORDS:
-                break
-            if word in _CONSTANT_EXPRESSIONS:
-                return self._hoist_expression(type_, tokens)
-            if tokens.take() == "align" or tokens.peek() == "(":  # an attribute
-                tokens.item()
-        text = tokens.item()
-        return Value(type_, self._local(text) if text[0] == "%" else text)
+    def symbol(self, type_: Type, name: str) -> Value:
+        return Value(type_, self._local(name) if name[0] == "%" else name)
 
-    def _typed(self, tokens: Tokens) -> Value:
-        return self._value(tokens.type(), tokens)
+    def expression(self, type_: Type, tokens: Tokens) -> Value:
+        new = Instruction(tokens.take(), self.function.new_value(type_), [])
+        while not tokens.accept("("):  # its flags
+            if tokens.take() == "inrange":
+                tokens.skip()
+        if new.opcode == "getelementptr":
+            new.element_type = tokens.type()
+        else:
+            new.operands.append(self.typed(tokens))
+        new.operands += self._more_typed(tokens)
+        if tokens.accept("to"):
+            tokens.type()
+        tokens.expect(")")
+        return self._in_entry(new)
+
+    def composite(self, type_: Type, members: list[Value]) -> Value:
+        """Members that were constant expressions are inserted at run time."""
+        known = (constants.poison(member.type) if member.is_local else member for member in members)
+        whole = constants.composite(type_, known)
+        for i, member in enumerate(members):
+            if member.is_local:
+                new = Instruction("insertvalue", self.function.new_value(type_), [whole, member])
+                if type_.is_vector:
+                    new.opcode, new.operands = "insertelement", [whole, member, i32(i)]
+                else:
+                    new.indices = (i,)
+                whole = self._in_entry(new)
+        return whole
+
+    def _in_entry(self, instruction: Instruction) -> Value:
+        entry = self.function.entry.instructions
+        entry.insert(len(entry) - (self._block is not self.function.entry), instruction)
+        assert instruction.result
+        return instruction.result
 
     def _more_typed(self, tokens: Tokens) -> list[Value]:
         values = []
         while (
             tokens.peek() == ","
-            and tokens.peek(1) != "align"
-            and tokens.peek(1)[0] not in "!0123456789"
+            and tokens.peek(1) not in ("align", "addrspace")
+            and tokens.peek(1)[:1] not in "!0123456789"
         ):
             tokens.take()
-            values.append(self._typed(tokens))
+            values.append(self.typed(tokens))
         return values
 
-    def _hoist_expression(self, type_: str, tokens: Tokens) -> Value:
-        """Turn a constant expression into an instruction of the entry block."""
-        opcode = tokens.take()
-        while tokens.take() != "(":
-            pass
-        expression = Instruction(opcode, self.function.new_value(type_), [])
-        if opcode == "getelementptr":
-            expression.detail = tokens.type()
-        else:
-            expression.operands.append(self._typed(tokens))
-        expression.operands += self._more_typed(tokens)
-        while tokens.item() != ")":
-            pass
-        entry = self.function.entry.instructions
-        entry.insert(len(entry) - (self._block is not self.function.entry), expression)
-        assert expression.result
-        return expression.result
+    # Instructions
 
-    def _read_instruction(self, opcode: str, tokens: Tokens) -> tuple[Instruction, str]:
-        """The instruction, without its result, and the type of that."""
+    def _read_statement(self, tokens: Tokens) -> None:
+        name = None
+        if tokens.peek(1) == "=":
+            name, _ = self._local(tokens.take()), tokens.take()
+        while (opcode := tokens.take()) in ("tail", "musttail", "notail"):
+            pass
+        if opcode not in OPCODES:
+            raise UnsupportedIRError(f"the LLVM instruction {opcode}", opcode)
         new = Instruction(opcode, None, [])
-        if opcode in ("br", "switch", "ret", "unreachable"):
+        if opcode in TERMINATORS:
             self._read_terminator(new, tokens)
-            return new, "void"
-        words = tokens.words_before_type() if opcode != "fence" else []
-        if opcode in ("icmp", "fcmp", "atomicrmw"):
-            new.detail = words.pop()
-        new.flags = tuple(word for word in words if opcode != "call" or word in _FAST_MATH)
-        type_ = tokens.type() if opcode != "fence" else "void"
+            type_ = VOID
+        elif opcode == "call":
+            type_ = self._read_call(new, tokens)
+            if new.callee.startswith(_HINTS):
+                return
+        else:
+            type_ = self._read_operation(new, tokens)
+        new.result = Value(type_, name) if name else None
+        self._block.instructions.append(new)
 
-        if opcode == "call":
-            self._read_call(new, tokens)
-            return new, type_
+    def _read_operation(self, new: Instruction, tokens: Tokens) -> Type:
+        """Gives the type of the result."""
+        opcode = new.opcode
+        if opcode == "fence":
+            _read_trailer(new, tokens)
+            return VOID
+        _set_modifiers(new, tokens.words_before_type())
+        type_ = tokens.type()
         if opcode == "phi":
             while tokens.accept("["):
-                new.operands.append(self._value(type_, tokens))
-                tokens.take()
+                new.operands.append(self.value(type_, tokens))
+                tokens.expect(",")
                 new.labels.append(self._label(tokens.take()))
-                tokens.take()
+                tokens.expect("]")
                 tokens.accept(",")
-        elif opcode in INTEGER_OPERATIONS | FLOAT_OPERATIONS | {"icmp", "fcmp"}:
-            new.operands = [self._value(type_, tokens)]
+            return type_
+        if opcode in _ONE_TYPE:
+            new.operands = [self.value(type_, tokens)]
             if opcode != "fneg":
-                tokens.take()
-                new.operands.append(self._value(type_, tokens))
+                tokens.expect(",")
+                new.operands.append(self.value(type_, tokens))
         elif opcode in CASTS:
-            new.operands = [self._value(type_, tokens)]
-            tokens.take()
+            new.operands = [self.value(type_, tokens)]
+            tokens.expect("to")
             type_ = tokens.type()
-        elif opcode in ("load", "getelementptr", "alloca"):
+        elif opcode == "load":
             new.operands = self._more_typed(tokens)
-            new.detail = "" if opcode == "load" else type_
-        elif opcode != "fence":
-            new.operands = [self._value(type_, tokens), *self._more_typed(tokens)]
-        if opcode != "phi":
-            new.suffix = tokens.rest()
-        return new, _result_type(new, type_)
+        elif opcode == "getelementptr":
+            new.element_type, new.operands = type_, self._more_typed(tokens)
+        elif opcode == "alloca":
+            new.element_type, type_ = _allocated(type_, self._more_typed(tokens)), PTR
+        else:
+            new.operands = [self.value(type_, tokens), *self._more_typed(tokens)]
+        _read_trailer(new, tokens)
+        return result_type(new) or type_
 
-    def _read_call(self, call: Instruction, tokens: Tokens) -> None:
-        call.detail = tokens.take()[1:]
-        tokens.take()
-        if call.detail.startswith(_HINTS):
-            return
-        if call.detail.startswith("llvm.mem"):
+    def _read_call(self, call: Instruction, tokens: Tokens) -> Type:
+        """Gives the type of the result."""
+        call.flags = tuple(word for word in tokens.words_before_type() if word in _FAST_MATH)
+        type_ = tokens.type()
+        if tokens.peek() == "(":  # the parameters of a variadic function
+            tokens.skip()
+        if (callee := tokens.take())[0] != "@":
+            raise UnsupportedIRError(INLINE_ASSEMBLY if callee == "asm" else INDIRECT_CALL)
+        call.callee = callee[1:]
+        if call.callee.startswith(_HINTS):
+            return type_
+        if memory_intrinsic := re.match(r"llvm\.mem(cpy|move|set)\b", call.callee):
             # Its name spells address spaces that may yet change; LLVM adds them again.
-            call.detail = ".".join(call.detail.split(".")[:2])
-        if tokens.peek() != ")":
-            call.operands = [self._typed(tokens), *self._more_typed(tokens)]
+            call.callee = memory_intrinsic[0]
+        tokens.expect("(")
+        try:
+            call.operands = tokens.each(")", lambda: self.typed(tokens))
+        except UnsupportedIRError as error:
+            raise UnsupportedIRError(f"{call.callee}, which takes {error}", call.callee) from None
+        return type_
 
     def _read_terminator(self, terminator: Instruction, tokens: Tokens) -> None:
         while (word := tokens.peek()) and word[0] != "!" and word != "void":
             if tokens.accept("label"):
                 terminator.labels.append(self._label(tokens.take()))
-            elif word in (",", "[", "]"):
+            elif word == "," or (word in ("[", "]") and terminator.opcode == "switch"):
                 tokens.take()
             else:
-                terminator.operands.append(self._typed(tokens))
+                terminator.operands.append(self.typed(tokens))
 
 
-def member_path(instruction: Instruction) -> tuple[int, ...]:
-    """The indices of an extractvalue or insertvalue."""
-    return tuple(int(index) for index in instruction.suffix.split(",")[1:])
+def _statements(lines: Iterator[str]) -> Iterator[str]:
+    """The labels and the instructions, with each switch on one line."""
+    for line in lines:
+        if line.startswith("  switch "):
+            cases = itertools.takewhile(lambda case: not case.startswith("  ]"), lines)
+            yield " ".join([line, *cases, "]"])
+        elif line and not line.lstrip().startswith((";", "#dbg", "uselistorder")):
+            yield line
 
 
-def _result_type(instruction: Instruction, first_type: str) -> str:
-    match instruction.opcode:
-        case "icmp" | "fcmp":
-            return "i1"
-        case "alloca":
-            return "ptr"
-        case "getelementptr":
-            return instruction.operands[0].type
-        case "select" | "atomicrmw":
-            return instruction.operands[1].type
-        case "cmpxchg":
-            return f"{{ {instruction.operands[1].type}, i1 }}"
-        case "extractvalue":
-            for index in member_path(instruction):
-                first_type = member_types(first_type)[index]
-    return first_type
+def _set_modifiers(new: Instruction, words: list[str]) -> None:
+    """From the words between an opcode and its first type."""
+    if new.opcode == "icmp":
+        new.predicate = IntPredicate(words.pop())
+    elif new.opcode == "fcmp":
+        new.predicate = FloatPredicate(words.pop())
+    elif new.opcode == "atomicrmw":
+        try:
+            new.operation = AtomicOperation(name := words.pop())
+        except ValueError:
+            raise UnsupportedIRError(f"the atomic operation {name}", new.opcode) from None
+    if words:
+        new.is_volatile = "volatile" in words
+        new.flags = tuple(word for word in words if word not in ("atomic", "volatile"))
+
+
+def _allocated(type_: Type, count: list[Value]) -> Type:
+    if not count:
+        return type_
+    if count[0].integer is None:
+        raise UnsupportedIRError(VARIABLE_ALLOCA)
+    return ArrayType(type_, count[0].integer % 2 ** count[0].type.bits)
+
+
+def _read_trailer(new: Instruction, tokens: Tokens) -> None:
+    """What follows the operands, up to the metadata."""
+    if not tokens.peek():
+        return
+    scope, orderings = Scope.SYSTEM, []
+    if tokens.accept("syncscope"):
+        tokens.expect("(")
+        try:
+            scope = Scope(name := tokens.take().strip('"'))
+        except ValueError:
+            raise UnsupportedIRError(f"the atomic scope {name}", new.opcode) from None
+        tokens.expect(")")
+    while tokens.peek() in _ORDERINGS:
+        orderings.append(Ordering(tokens.take()))
+    if orderings:
+        new.atomicity = Atomicity(orderings[0], scope, *orderings[1:])
+    while tokens.peek():
+        tokens.expect(",")
+        if (word := tokens.take()) == "align":
+            new.alignment = int(tokens.take())
+        elif word.isdigit():
+            new.indices += (int(word),)
+        elif word[0] == "!":
+            return
+        else:
+            raise tokens.unreadable()

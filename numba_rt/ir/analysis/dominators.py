@@ -1,0 +1,42 @@
+"""Which blocks lie on every path from the entry to another."""
+
+from ..model import Function
+
+
+def reverse_postorder(function: Function) -> list[str]:
+    """The reachable blocks, each after its dominators."""
+    finished, seen = [], {function.entry.label}
+    stack = [(function.entry.label, iter(function.entry.successors))]
+    while stack:
+        label, successors = stack[-1]
+        unseen = next((successor for successor in successors if successor not in seen), None)
+        if unseen is None:
+            finished.append(label)
+            stack.pop()
+        else:
+            seen.add(unseen)
+            stack.append((unseen, iter(function.blocks[unseen].successors)))
+    return finished[::-1]
+
+
+class Dominators:
+    def __init__(self, function: Function) -> None:
+        order = reverse_postorder(function)
+        self._bit = {label: 1 << rank for rank, label in enumerate(order)}
+        # A bit for each dominator. All are set at first, and each edge clears some.
+        self._sets = dict.fromkeys(order, -1) | {order[0]: 1}
+        changed = True
+        while changed:
+            changed = False
+            for label in order:
+                for target in function.blocks[label].successors:
+                    common = self._sets[target] & (self._sets[label] | self._bit[target])
+                    changed |= common != self._sets[target]
+                    self._sets[target] = common
+
+    def is_reachable(self, label: str) -> bool:
+        return label in self._bit
+
+    def dominates(self, first: str, second: str) -> bool:
+        """A block dominates itself. False if either is unreachable."""
+        return bool(self._sets.get(second, 0) & self._bit.get(first, 0))

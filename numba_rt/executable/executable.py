@@ -129,7 +129,7 @@ class Executable:
     @property
     def backend(self) -> str:
         """ "host" or "sycl"."""
-        return self.device._driver.backend
+        return self.device._driver.backend.name
 
     @property
     def build_options(self) -> dict[str, dict[str, Any]]:

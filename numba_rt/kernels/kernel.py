@@ -10,8 +10,9 @@ import numpy as np
 from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
-from .. import _core
-from ..backend_api.driver import Code, LaneLayout, backends
+from .. import _core, config
+from ..backend_api.compiler import Code, Compiler, LaneLayout
+from ..backend_api.registry import backends
 from ..errors import ArgumentError, CompileError
 from ..frontend import abi
 from ..frontend.fingerprint.digests import fingerprint
@@ -19,7 +20,9 @@ from ..frontend.options import Options
 from ..frontend.target.device_function import DeviceFunction
 from ..ir.neutral import NeutralModule
 from ..kernel_api import NdRange, Range
+from ..njit.call_kernel import launcher_ir
 from ..program.caching import cached_module
+from ..program.dumps import dump
 from ..program.program import Program
 from ..runtime.creation import dtype_problem
 from ..runtime.device import Device
@@ -140,19 +143,21 @@ class Kernel(_core.Launcher):
 
         It is that of `device`, by default the last for which the signature was compiled.
         """
-        return self._inspect(lambda code: code.llvm, signature, device)
+        return self._inspect(lambda _, code: code.llvm, signature, device)
 
     def inspect_asm(self, signature: tuple | None = None, *, device: object = None) -> Any:
         """Like `inspect_llvm`, with SPIR-V text or native assembly."""
-        return self._inspect(lambda code: code.disassemble(), signature, device)
+        return self._inspect(lambda compiler, code: compiler.disassemble(code), signature, device)
 
-    def _inspect(self, text: Callable[[Code], str], signature: tuple | None, device: object) -> Any:
+    def _inspect(
+        self, text: Callable[[Compiler, Code], str], signature: tuple | None, device: object
+    ) -> Any:
         if signature is None:
             return {known: self._inspect(text, known, device) for known in self.signatures}
         program = self._known(signature)
-        if device is None and program.codes:
-            return text(list(program.codes.values())[-1])
-        return text(program.code_for(Device(device)._driver))
+        is_last = device is None and program.codes
+        driver = list(program.codes)[-1] if is_last else Device(device)._driver
+        return text(driver.compiler, program.code_for(driver))
 
     def _slow_lines(self, signature: tuple, lanes: LaneLayout) -> Any:
         from ..frontend.whole_kernel.slow_lines import find_slow_lines
@@ -185,6 +190,8 @@ class Kernel(_core.Launcher):
         refuse_local_memory_without_groups(self.__name__, item, names, signature[1:])
         program = Program(self.__name__, signature, self._module(signature), cache=self._cache)
         program.options = dataclasses.asdict(self._options)
+        if config.DUMP_KERNEL_LAUNCHER:
+            dump(program.name, {"launcher.ll": launcher_ir(program)})
         return program
 
     def _program_for(self, space: Range | NdRange, plain: list) -> Program:
@@ -216,7 +223,7 @@ class Kernel(_core.Launcher):
 
     def _compile(self, signature: tuple) -> NeutralModule:
         for backend in backends():
-            backend.expect_module()
+            backend.prewarm()
         from ..frontend.whole_kernel.compiling import compile_kernel
 
         inner = self._inner_types(signature)

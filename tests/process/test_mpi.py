@@ -88,7 +88,7 @@ def test_ranks_take_devices_in_turn_and_share_the_cores(sycl, tmp_path):
 
         k[2](x := rt.zeros(2))
         names = [x.device.name, *(rt.Device(s).name for s in ("cpu", "opencl:cpu:0", "host"))]
-        threads = [device._driver.compute_units for device in (rt.Device("host"), x.device)]
+        threads = [device._driver.info.compute_units for device in (rt.Device("host"), x.device)]
         masks = [os.sched_getaffinity(int(thread)) for thread in os.listdir("/proc/self/task")]
         confined = set().union(*(mask for mask in masks if mask != os.sched_getaffinity(0)))
         saved = k.bind(2, x).save(sys.argv[1])

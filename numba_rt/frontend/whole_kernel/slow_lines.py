@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
-from ...backend_api.driver import LaneLayout
+from ...backend_api.compiler import LaneLayout
 from ...ir import builtins, llvm
 from ...ir.analysis.cfg import ControlFlow, unify_returns
 from ...ir.analysis.divergence import UNIFORM, Divergence, is_dense, query_seeds
@@ -125,7 +125,7 @@ def _gathers(function: Function, lanes: LaneLayout) -> list[Instruction]:
     seeds = query_seeds(function, builtins.rising_queries(lanes.dimension))
     divergence = Divergence(function, flow, seeds)
     shape = divergence.shape
-    if lanes.follows_trends:
+    if lanes.speculates_strides:
         shape = Outlook(function, divergence, max(lanes.width, 2)).shape
     definitions = function.definitions()
 

@@ -26,6 +26,7 @@ def pytest_configure(config):
     config.add_cleanup(folder.cleanup)
     os.environ["NUMBA_RT_CACHE_DIR"] = folder.name
     os.environ.pop("NUMBA_RT_CACHE_SIZE", None)
+    os.environ["NUMBA_RT_VERIFY_IR"] = "1"
     if shutil.which("spirv-val"):
         emitter.emit = validating(emitter.emit)
     elif os.environ.get("CI"):

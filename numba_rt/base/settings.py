@@ -53,6 +53,11 @@ def optimisation_level() -> int:
     return min(max(int(level), 0), 3)
 
 
+def verify_ir() -> bool:
+    """NUMBA_RT_VERIFY_IR: 1 runs the verifier after each of the compiler's own passes."""
+    return _switch("NUMBA_RT_VERIFY_IR", default=False)
+
+
 def cache_dir() -> Path:
     """NUMBA_RT_CACHE_DIR: the disk cache's folder; by default numba_rt in the user's cache."""
     if setting := os.environ.get("NUMBA_RT_CACHE_DIR"):

@@ -104,7 +104,7 @@ def _terms(function: Function) -> dict[Value, Terms]:
     while changed:
         changed = False
         for instruction in function.instructions():
-            if instruction.result and instruction.type.startswith(("i", "ptr")):
+            if instruction.result and (instruction.type.is_integer or instruction.type.is_pointer):
                 earlier = known.get(instruction.result, _CONSTANT)
                 known[instruction.result] = terms = earlier | _computed(instruction, known)
                 changed |= terms != earlier
@@ -123,9 +123,9 @@ def _computed(instruction: Instruction, known: dict[Value, Terms]) -> Terms:
     if query or opcode in ("load", "atomicrmw", "icmp", "fcmp", "urem", "srem"):
         return _CONSTANT
     operands = [known.get(value, _CONSTANT) for value in instruction.operands]
-    is_choice = opcode == "select" or instruction.detail.startswith(("llvm.smin", "llvm.umin"))
+    is_choice = opcode == "select" or builtins.math_function(instruction) in ("smin", "umin")
     is_clamp = is_choice and not all(_ids(_symbols(terms)) for terms in operands[-2:])
-    if is_clamp and instruction.type.startswith("i"):
+    if is_clamp and instruction.type.is_integer:
         return frozenset(term for terms in operands for term in terms if not _ids(term))
     if opcode == "mul" and 0 < len(operands[0]) * len(operands[1]) <= _MAX_TERMS:
         return frozenset(left | right for left in operands[0] for right in operands[1])

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ..ir import builtins
-from ..ir.model import Function, Instruction, Value
+from ..ir.attributes import IntPredicate, Relation
+from ..ir.model import FALSE, TRUE, Function, Instruction, Value
 
 ID_QUERIES = ("global_id", "group_id")
 
@@ -19,8 +20,8 @@ _OPERATIONS: dict[str, Callable[..., int]] = {
     **dict.fromkeys(("sdiv", "udiv"), lambda a, b: a // (b or 1)),
     **dict.fromkeys(("lshr", "ashr"), lambda a, b: a >> b % 64),
     "shl": lambda a, b: a << b % 64,
-    "slt": operator.lt,
-    "sgt": operator.gt,
+    IntPredicate.SLT: operator.lt,
+    IntPredicate.SGT: operator.gt,
     "add": operator.add,
     "sub": operator.sub,
     "mul": operator.mul,
@@ -77,7 +78,7 @@ class Guards:
         if made.opcode == "select":  # as in a `range` whose step may have either sign
             test = self._evaluate(made.operands[0], known)
             return None if test is None else self._evaluate(made.operands[1 if test else 2], known)
-        name = made.detail if made.opcode == "icmp" else builtins.math_function(made) or made.opcode
+        name = made.predicate or builtins.math_function(made) or made.opcode
         if name not in (*_OPERATIONS, "smin", "umin"):
             return None
         operands = [self._evaluate(operand, known) for operand in made.operands]
@@ -90,14 +91,15 @@ class Guards:
     def _implied(self, condition: Value, *, is_true: bool) -> Iterator[_Guard]:
         if (made := self._definitions.get(condition)) is None:
             return
-        if made.opcode == "icmp" and made.detail in ("eq", "ne"):
-            if (made.detail == "eq") == is_true:
+        if made.opcode == "icmp":
+            relation = (made.int_predicate if is_true else made.int_predicate.negated).relation
+            if relation is Relation.EQ:
                 for low, high in itertools.permutations(made.operands):
                     yield from self._below(low, high, is_strict=False)
-        elif made.opcode == "icmp":
-            low, high = made.operands[:: 1 if (made.detail[1] == "l") == is_true else -1]
-            yield from self._below(low, high, is_strict=(made.detail[2] == "t") == is_true)
-        elif made.opcode == "xor" and made.operands[1].ref == "true":
+            elif relation is not Relation.NE:
+                low, high = made.operands[:: 1 if relation.is_less else -1]
+                yield from self._below(low, high, is_strict=relation.is_strict)
+        elif made.opcode == "xor" and made.operands[1] == TRUE:
             yield from self._implied(made.operands[0], is_true=not is_true)
         else:
             for part in _alike(made, is_true=is_true):
@@ -141,8 +143,8 @@ def _alike(condition: Instruction, *, is_true: bool) -> list[Value]:
         return condition.operands
     if condition.opcode == "select":
         test, first, second = condition.operands
-        if is_true and second.ref == "false":
+        if is_true and second == FALSE:
             return [test, first]
-        if not is_true and first.ref == "true":
+        if not is_true and first == TRUE:
             return [test, second]
     return []

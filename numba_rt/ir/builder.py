@@ -1,20 +1,17 @@
 """Appending instructions to a function of the model."""
 
+import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from .attributes import Atomicity, AtomicOperation, FloatPredicate, IntPredicate
 from .model import Block, Function, Instruction, Value, i64
-
-
-def vector_type(element: str, width: int) -> str:
-    return f"<{width} x {element}>"
-
-
-def element_type(vector: str) -> str:
-    return vector[vector.index(" x ") + 3 : -1]
+from .types import I1, I8, I64, PTR, VOID, Type, struct
 
 
 class Builder:
+    """A method's result is meaningless if its instruction has none."""
+
     def __init__(self, function: Function, block: Block) -> None:
         self.function = function
         self.block = block
@@ -27,52 +24,120 @@ class Builder:
         yield cls(function, block)
         block.instructions.append(terminator)
 
-    def emit(
-        self,
-        opcode: str,
-        type_: str,
-        *operands: Value,
-        flags: tuple[str, ...] = (),
-        detail: str = "",
-        suffix: str = "",
-    ) -> Value:
-        """The result is meaningless if `type_` is void."""
+    def append(self, instruction: Instruction, type_: Type) -> Value:
+        """Gives the instruction a new result of that type."""
         result = self.function.new_value(type_)
-        self.block.instructions.append(
-            Instruction(
-                opcode, None if type_ == "void" else result, [*operands], flags, detail, [], suffix
-            )
-        )
+        instruction.result = None if type_ is VOID else result
+        self.block.instructions.append(instruction)
+        return result
+
+    def emit(
+        self, opcode: str, type_: Type, *operands: Value, flags: tuple[str, ...] = ()
+    ) -> Value:
+        """For an opcode that needs no other field."""
+        return self.append(Instruction(opcode, None, [*operands], flags), type_)
+
+    def copy(self, original: Instruction, *operands: Value, type_: Type | None = None) -> Value:
+        """The same operation on other operands."""
+        return self.append(original.copy(None, operands), type_ or original.type)
+
+    def recompute(
+        self, original: Instruction, *operands: Value, type_: Type | None = None
+    ) -> Value:
+        """Like `copy`, for operands of which the original's flags may not hold."""
+        result = self.copy(original, *operands, type_=type_)
+        self.block.instructions[-1].flags = ()
         return result
 
     def binary(self, opcode: str, left: Value, right: Value, *, nsw: bool = False) -> Value:
         return self.emit(opcode, left.type, left, right, flags=("nsw",) * nsw)
 
     def compare(self, predicate: str, left: Value, right: Value) -> Value:
-        type_ = f"{left.type[: left.type.index(' x ')]} x i1>" if left.type[0] == "<" else "i1"
-        return self.emit("icmp", type_, left, right, detail=predicate)
+        """Of integers or pointers. `predicate` is an `IntPredicate`, or its value."""
+        new = Instruction("icmp", None, [left, right], predicate=IntPredicate(predicate))
+        return self.append(new, left.type.with_scalar(I1))
+
+    def compare_floats(self, predicate: str, left: Value, right: Value) -> Value:
+        """`predicate` is a `FloatPredicate`, or its value."""
+        new = Instruction("fcmp", None, [left, right], predicate=FloatPredicate(predicate))
+        return self.append(new, left.type.with_scalar(I1))
 
     def select(self, condition: Value, if_true: Value, if_false: Value) -> Value:
         return self.emit("select", if_true.type, condition, if_true, if_false)
 
-    def call(self, name: str, type_: str, *operands: Value) -> Value:
-        return self.emit("call", type_, *operands, detail=name)
+    def extract(self, whole: Value, *indices: int) -> Value:
+        """A member of a struct or an array."""
+        type_ = functools.reduce(lambda outer, i: outer.members[i], indices, whole.type)
+        return self.append(Instruction("extractvalue", None, [whole], indices=indices), type_)
+
+    def insert(self, whole: Value, member: Value, *indices: int) -> Value:
+        new = Instruction("insertvalue", None, [whole, member], indices=indices)
+        return self.append(new, whole.type)
+
+    def call(self, callee: str, type_: Type, *operands: Value, convention: str = "") -> Value:
+        new = Instruction("call", None, [*operands], callee=callee, calling_convention=convention)
+        return self.append(new, type_)
+
+    def element(self, element_type: Type, pointer: Value, *indices: Value) -> Value:
+        """A getelementptr."""
+        new = Instruction("getelementptr", None, [pointer, *indices], element_type=element_type)
+        return self.append(new, pointer.type)
 
     def offset(self, pointer: Value, size: Value) -> Value:
         """`pointer` moved by `size` bytes."""
-        return self.emit("getelementptr", pointer.type, pointer, size, detail="i8")
+        return self.element(I8, pointer, size)
 
-    def variable(self, type_: str) -> Value:
-        """A stack slot, which LLVM turns into a register."""
-        slot = self.function.new_value("ptr")
-        self.function.entry.instructions.insert(0, Instruction("alloca", slot, [], detail=type_))
+    def alloca(self, type_: Type) -> Value:
+        return self.append(Instruction("alloca", None, [], element_type=type_), PTR)
+
+    def variable(self, type_: Type) -> Value:
+        """A stack slot in the entry block, which LLVM turns into a register."""
+        slot = self.function.new_value(PTR)
+        alloca = Instruction("alloca", slot, [], element_type=type_)
+        self.function.entry.instructions.insert(0, alloca)
         return slot
 
-    def load(self, type_: str, pointer: Value, suffix: str = "") -> Value:
-        return self.emit("load", type_, pointer, suffix=suffix)
+    def load(
+        self,
+        type_: Type,
+        pointer: Value,
+        alignment: int | None = None,
+        *,
+        atomicity: Atomicity | None = None,
+    ) -> Value:
+        new = Instruction("load", None, [pointer], alignment=alignment, atomicity=atomicity)
+        return self.append(new, type_)
 
-    def store(self, value: Value, pointer: Value, suffix: str = "") -> None:
-        self.emit("store", "void", value, pointer, suffix=suffix)
+    def store(
+        self,
+        value: Value,
+        pointer: Value,
+        alignment: int | None = None,
+        *,
+        atomicity: Atomicity | None = None,
+        nontemporal: bool = False,
+    ) -> None:
+        new = Instruction("store", None, [value, pointer], alignment=alignment)
+        new.atomicity, new.is_nontemporal = atomicity, nontemporal
+        self.append(new, VOID)
+
+    def atomic_update(
+        self, operation: AtomicOperation, pointer: Value, value: Value, atomicity: Atomicity
+    ) -> Value:
+        """An atomicrmw, which gives the old value."""
+        new = Instruction("atomicrmw", None, [pointer, value])
+        new.operation, new.atomicity = operation, atomicity
+        return self.append(new, value.type)
+
+    def compare_exchange(
+        self, pointer: Value, expected: Value, desired: Value, atomicity: Atomicity
+    ) -> Value:
+        """Gives the old value."""
+        new = Instruction("cmpxchg", None, [pointer, expected, desired], atomicity=atomicity)
+        return self.extract(self.append(new, struct(expected.type, I1)), 0)
+
+    def fence(self, atomicity: Atomicity) -> None:
+        self.append(Instruction("fence", None, [], atomicity=atomicity), VOID)
 
     def jump(self, target: Block) -> None:
         self.block.instructions.append(Instruction("br", None, [], labels=[target.label]))
@@ -128,12 +193,12 @@ class Builder:
 
     @contextmanager
     def for_range(self, start: Value, stop: Value, step: int | Value = 1) -> Iterator[Value]:
-        counter = self.variable("i64")
+        counter = self.variable(I64)
         test, body, after = (self.function.new_block() for _ in range(3))
         self.store(start, counter)
         self.jump(test)
         self.block = test
-        index = self.load("i64", counter)
+        index = self.load(I64, counter)
         self.branch(self.compare("slt", index, stop), body, after)
         self.block = body
         yield index

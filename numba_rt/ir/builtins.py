@@ -13,7 +13,7 @@
 | `i1 copy.is_copier()` | whether this work-item is one of those that copy the group's tiles |
 | `void copy.row.N.T(ptr, i64, ptr, i64, i64 count)` | see below |
 | `void raise(i32 code, i64 item)` | report an exception; the work-item then returns |
-| `ptr record()`, `ptr scratch()` | the hidden parameters: see `hidden` |
+| `ptr record()`, `ptr scratch()` | the fault buffer and the scratch: see `implicit_arguments` |
 
 `copy.row` copies `count` elements, each N integers of type T, to the first pointer from the
 second; after each pointer comes its stride in bytes. All copiers call it with the same operands,
@@ -21,12 +21,17 @@ and the row is whole at the next barrier. Atomics and fences are LLVM's instruct
 """
 
 import functools
+import re
+from typing import NamedTuple
 
+from .attributes import AtomicOperation
 from .builder import Builder
-from .model import Instruction, Value, declaration
+from .model import Instruction, Value
+from .printer import declaration
+from .types import I64, ArrayType, IntType
 
 PREFIX = "numba_rt."
-MATH, BARRIER, RAISE, RECORD, SCRATCH = (
+MATH, BARRIER, RAISE, FAULT_BUFFER, SCRATCH = (
     PREFIX + name for name in ("math.", "barrier", "raise", "record", "scratch")
 )
 SUB_GROUP = "numba_rt.sub_group."
@@ -50,11 +55,13 @@ SAME_VIEWS = "numba_rt.same_views"  # i1 (i32 code of its line, ptr, ptr, i64 di
 IN_SPACE = "numba_rt.in_space"  # void (i32 code of its line, i64 AddressSpace, ptr)
 ATOMIC = "numba_rt.atomic."  # see `atomics`
 
-# A back end's own: `T own_update.OP.T(ptr, T)` is an atomicrmw on memory that no other thread sees.
-OWN_UPDATE = "numba_rt.own_update."
+# A back end's own: `T unlocked_update.OP.T(ptr, T)` is an atomicrmw on a thread's own memory.
+UNLOCKED_UPDATE = "numba_rt.unlocked_update."
 
 # The low bits of a fault code name an exception of the library, of which this is the first.
 LIBRARY_CODE_BITS, MISSED_BARRIER = 10, 1
+
+_TYPE_IN_NAME = re.compile(r"(v\d+)?[ifp]\d+")
 
 PURE = "nounwind willreturn memory(none)"
 # csrc/launch.c refuses larger ranges.
@@ -65,16 +72,16 @@ def query_name(query: str, dimension: int) -> str:
     return f"{PREFIX}{query}.{dimension}"
 
 
+_QUERIES_BY_NAME = {query_name(query, d): (query, d) for query in QUERIES for d in range(3)}
+
+
 def query_of(instruction: Instruction) -> tuple[str, int] | None:
     """What a call asks about the index space, and for which dimension."""
-    if not instruction.calls(PREFIX):
-        return None
-    query, _, dimension = instruction.detail.removeprefix(PREFIX).partition(".")
-    return (query, int(dimension)) if query in QUERIES else None
+    return _QUERIES_BY_NAME.get(instruction.callee)
 
 
 def rising_queries(dimension: int) -> list[tuple[str, int]]:
-    """Those that count up in a row of lanes along a dimension."""
+    """Those that count up in a gang whose lanes follow a dimension."""
     return [("global_id", dimension), ("local_id", dimension), ("sub_group_local_id", 0)]
 
 
@@ -82,7 +89,7 @@ def linear_id(builder: Builder, level: str, ndim: int) -> Value:
     """The work-item's row-major position; `level` is "global" or "local"."""
 
     def query(name: str, dimension: int) -> Value:
-        return builder.call(query_name(f"{level}_{name}", dimension), "i64")
+        return builder.call(query_name(f"{level}_{name}", dimension), I64)
 
     def add_dimension(outer: Value, dimension: int) -> Value:
         start = builder.binary("mul", outer, query("size", dimension))
@@ -93,27 +100,61 @@ def linear_id(builder: Builder, level: str, ndim: int) -> Value:
 
 def math_function(instruction: Instruction) -> str | None:
     """The name in a call of a math builtin or an LLVM intrinsic, without its types."""
+    return _math_name(instruction.callee) if instruction.callee else None
+
+
+@functools.lru_cache(maxsize=1024)
+def _math_name(callee: str) -> str | None:
     for prefix in (MATH, "llvm."):
-        if instruction.calls(prefix):
-            words = instruction.detail.removeprefix(prefix).split(".")
-            return ".".join(word for word in words if not word[1:].isdigit())
+        if callee.startswith(prefix):
+            words = callee.removeprefix(prefix).split(".")
+            return ".".join(word for word in words if not _TYPE_IN_NAME.fullmatch(word))
     return None
 
 
-def sub_group_function(instruction: Instruction) -> list[str]:
-    """The words after `sub_group.`, or none."""
-    return instruction.detail.split(".")[2:] if instruction.calls(SUB_GROUP) else []
+def _words_after(prefix: str, call: Instruction) -> list[str]:
+    return call.callee.removeprefix(prefix).split(".")
+
+
+class SubGroupCall(NamedTuple):
+    kind: str
+    """One of "arrive", "barrier", "reduce", "scan" or "shuffle"."""
+    operation: str = ""
+    """One of `OPERATIONS`, for a reduction or a scan."""
+
+
+def sub_group_call(instruction: Instruction) -> SubGroupCall | None:
+    if not instruction.calls(SUB_GROUP):
+        return None
+    kind, *rest = _words_after(SUB_GROUP, instruction)
+    return SubGroupCall(kind, rest[0] if kind in ("reduce", "scan") else "")
+
+
+def atomic_name(call: Instruction) -> str:
+    """For a call of `ATOMIC`: "fence", "load", "store", "cmpxchg" or an `AtomicOperation`."""
+    return _words_after(ATOMIC, call)[0]
+
+
+def update_operation(update: Instruction) -> AtomicOperation:
+    """That of an atomicrmw, or of a call of `UNLOCKED_UPDATE`."""
+    return update.operation or AtomicOperation(_words_after(UNLOCKED_UPDATE, update)[0])
+
+
+def copied_element(call: Instruction) -> ArrayType:
+    """The N integers of type T that make one element, for a call of `COPY_ROW`."""
+    count, word = _words_after(COPY_ROW, call)
+    return ArrayType(IntType(int(word.removeprefix("i"))), int(count))
 
 
 def declare(call: Instruction) -> str:
     if query := query_of(call):
-        least = int(query[0].endswith(("size", "count")))
+        least = int(query[0] in (*SIZE_QUERIES, *SUB_GROUP_SIZE_QUERIES, "sub_group_size"))
         return declaration(call, f"{PURE} speculatable", f"range(i64 {least}, {ID_LIMIT})")
-    if call.calls(MATH) or call.detail in (RECORD, SCRATCH):
+    if call.calls(MATH) or call.callee in (FAULT_BUFFER, SCRATCH):
         return declaration(call, PURE)
-    if call.detail.endswith("barrier"):
+    if call.callee in (BARRIER, SUB_GROUP + "barrier"):
         return declaration(call, "nounwind convergent")
-    if call.calls(COPY_ROW) or call.calls(OWN_UPDATE):
+    if call.calls(COPY_ROW) or call.calls(UNLOCKED_UPDATE):
         return declaration(call, "nounwind willreturn memory(argmem: readwrite)")
     attributes = "nounwind willreturn memory(inaccessiblemem: readwrite)"
     is_convergent = call.calls(SUB_GROUP) or call.calls(SAME_VIEWS)

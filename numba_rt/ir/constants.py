@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterable
 
 from .model import FALSE, TRUE, Value
-from .types import F32, I1, I8, ArrayType, IntType, StructType, Type, VectorType
+from .types import F32, I8, ArrayType, IntType, StructType, Type, VectorType
 
 
 def zero(type_: Type) -> Value:

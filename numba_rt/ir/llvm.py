@@ -13,8 +13,10 @@ codegen.initialize_llvm()
 
 # Keep LLVM from turning loops into library calls, and switches into tables in memory.
 KERNEL_ATTRIBUTES = (
-    'nounwind convergent "no-builtin-memset" "no-builtin-memcpy" "no-builtin-memmove" '
-    '"no-builtin-strlen" "no-builtin-wcslen" "no-jump-tables"="true"'
+    "nounwind",
+    "convergent",
+    *(f'"no-builtin-{name}"' for name in ("memset", "memcpy", "memmove", "strlen", "wcslen")),
+    '"no-jump-tables"="true"',
 )
 
 

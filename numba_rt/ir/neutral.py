@@ -13,7 +13,7 @@ from . import llvm
 from .fault_table import ExceptionClass, FaultTable
 from .parameters import Parameter
 from .passes.implicit_arguments import PRINTED_OFFSET
-from .print_formats import RECORD_SIZE, checked_format
+from .print_formats import FAULT_BUFFER_SIZE, checked_format
 from .source_lines import Site
 from .tables import POINTER, Table
 
@@ -32,7 +32,7 @@ class NeutralModule:
     is_grouped: bool
     parameters: tuple[Parameter, ...]
     record_size: int
-    """Unless it is zero, a fault record follows `parameters`."""
+    """Unless it is zero, a fault buffer of this size follows `parameters`."""
     uses_scratch: bool
     """If so, the scratch comes last."""
     needs: Mapping[str, list[Site]]
@@ -44,7 +44,7 @@ class NeutralModule:
     optimised: str
     table: Table | None = None
     """Its large captured arrays. If it has one, the function takes its address after `parameters`,
-    and a back end moves that behind the hidden parameters."""
+    and a back end moves that behind the implicit arguments."""
 
     def describe(self) -> dict:
         """All but the IR texts, as JSON data. Bundles hold it, so keys may only be added.
@@ -54,7 +54,7 @@ class NeutralModule:
         | name, entry | the kernel's name, and its function's in the bitcode |
         | ndim, is_grouped | the index space's rank, and whether it is an NdRange |
         | parameters | a list of {name, kind, dtype}, into which the arguments are flattened |
-        | record_size, uses_scratch | the hidden parameters that follow those |
+        | record_size, uses_scratch | the implicit arguments that follow those |
         | needs | for a feature that a device may lack, a list of the sites to blame |
         | sites | for a fault code's high field, a site: {function, filename, line, source} |
         | exceptions | for a code's low field, or a whole code, {module, name, base, args} |
@@ -102,7 +102,7 @@ class NeutralModule:
             if not function.is_declaration
         ]
         taken = [p.llvm_type for p in module.parameters] + [POINTER.type] * bool(module.table)
-        if defined != [(module.entry, taken)]:
+        if defined != [(module.entry, list(map(str, taken)))]:
             raise ValueError(f"the bitcode is not that of {module.entry} with these parameters")
         return replace(module, unoptimised=text, optimised=llvm.simplified(text))
 
@@ -122,7 +122,9 @@ class NeutralModule:
                 ndim=one_of(ndim, (1, 2, 3), "'ndim'"),
                 is_grouped=is_grouped,
                 parameters=tuple(map(Parameter.restore, parameters)),
-                record_size=one_of(record_size, (0, PRINTED_OFFSET, RECORD_SIZE), "'record_size'"),
+                record_size=one_of(
+                    record_size, (0, PRINTED_OFFSET, FAULT_BUFFER_SIZE), "'record_size'"
+                ),
                 uses_scratch=uses_scratch,
                 needs={
                     feature: [Site.restore(site) for site in checked(sites, list, "a need")]

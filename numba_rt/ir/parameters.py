@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from ..base.json_data import checked, fields, one_of
+from .types import GLOBAL_PTR, LOCAL_PTR, FloatType, IntType, Type
 
 GLOBAL_SPACE, LOCAL_SPACE = 1, 3
 MAX_RANK = 64
@@ -47,11 +48,10 @@ class Parameter:
         return self.ndim * (2 if self.layout == "A" else 1)
 
     @property
-    def llvm_type(self) -> str:
+    def llvm_type(self) -> Type:
         if self.kind != "scalar":
-            return f"ptr addrspace({GLOBAL_SPACE if self.is_array else LOCAL_SPACE})"
-        floats = {"float32": "float", "float64": "double"}
-        return floats.get(self.dtype.name, f"i{8 * self.dtype.itemsize}")
+            return GLOBAL_PTR if self.is_array else LOCAL_PTR
+        return (FloatType if self.dtype.kind == "f" else IntType)(8 * self.dtype.itemsize)
 
     def describe(self) -> dict:
         dtype = describe_dtype(self.dtype)

@@ -13,7 +13,13 @@ from typing import Any
 
 from . import constants, llvm
 from .attributes import Atomicity, AtomicOperation, FloatPredicate, IntPredicate, Ordering, Scope
-from .errors import INDIRECT_CALL, INLINE_ASSEMBLY, VARIABLE_ALLOCA, InvalidIRError, UnsupportedIRError
+from .errors import (
+    INDIRECT_CALL,
+    INLINE_ASSEMBLY,
+    VARIABLE_ALLOCA,
+    InvalidIRError,
+    UnsupportedIRError,
+)
 from .model import (
     CASTS,
     FLOAT_OPERATIONS,

@@ -1,7 +1,7 @@
 """The text of what a launch has printed.
 
-A record holds words: the number of a `print` call, and then the bits of its values. The call's
-format is a list with, for each argument, the name of a dtype, `{"text": ...}` for a constant
+A fault buffer holds words: the number of a `print` call, and then the bits of its values. The
+call's format is a list with, for each argument, the name of a dtype, `{"text": ...}` for a constant
 string, None, or for a tuple another such list.
 """
 
@@ -16,7 +16,7 @@ from .passes.implicit_arguments import PRINTED_OFFSET
 
 _WORD = 8
 CAPACITY, MAX_LINE = (1 << 20) // _WORD, 256
-RECORD_SIZE = PRINTED_OFFSET + _WORD * (CAPACITY + MAX_LINE)
+FAULT_BUFFER_SIZE = PRINTED_OFFSET + _WORD * (CAPACITY + MAX_LINE)
 
 _DTYPES = {str(type_) for type_ in (*types.number_domain, types.boolean)}
 
@@ -33,7 +33,7 @@ def checked_format(description: object) -> list:
 
 
 def printed_text(data: bytes, formats: Mapping[int, list]) -> str:
-    """The lines in the used part of a record."""
+    """The lines in the used part of a fault buffer."""
     starts = iter(range(0, len(data), _WORD))
     words = (data[start : start + _WORD] for start in starts)
     lines = []

@@ -2,7 +2,15 @@
 
 from collections.abc import Callable
 
-from .model import CASTS, FLOAT_OPERATIONS, INTEGER_OPERATIONS, Constant, Function, Instruction, Module
+from .model import (
+    CASTS,
+    FLOAT_OPERATIONS,
+    INTEGER_OPERATIONS,
+    Constant,
+    Function,
+    Instruction,
+    Module,
+)
 
 _ONE_TYPE = INTEGER_OPERATIONS | FLOAT_OPERATIONS | {"icmp", "fcmp"}
 
@@ -55,9 +63,9 @@ def print_instruction(instruction: Instruction) -> str:
     words = [instruction.result.ref, "=", opcode] if instruction.result else [opcode]
     if atomicity and opcode in ("load", "store"):
         words.append("atomic")
+    words += instruction.flags
     if instruction.is_volatile:
         words.append("volatile")
-    words += instruction.flags
     if operands := _operands(instruction):
         words.append(operands)
     if atomicity:

@@ -18,11 +18,11 @@ import numpy as np
 from . import builtins
 from .builder import Builder, rewrite
 from .model import Function, Instruction, Value, i64
-from .parameters import GLOBAL_SPACE
+from .types import GLOBAL_PTR, PTR
 
 ADDRESS = f"{builtins.PREFIX}table."
 """`ptr numba_rt.table.DIGEST()` gives the elements of one array. No back end sees it."""
-POINTER = Value(f"ptr addrspace({GLOBAL_SPACE})", "%hidden.table")
+POINTER = Value(GLOBAL_PTR, "%implicit.table")
 
 _ALIGNMENT = 64
 _IN_NAME = re.compile(r"_table_([0-9a-f]{32})(_\d+)?$")  # a batch numbers its entry points
@@ -63,7 +63,7 @@ def resolve_tables(function: Function, known: Mapping[str, Table]) -> Table | No
     used = {operand for instruction in function.instructions() for operand in instruction.operands}
     calls = (i for i in function.instructions() if i.calls(ADDRESS) and i.result in used)
     joined, offsets = bytearray(), {}
-    for name in sorted({call.detail for call in calls}):
+    for name in sorted({call.callee for call in calls}):
         joined += bytes(-len(joined) % _ALIGNMENT)
         offsets[name] = len(joined)
         joined += known[name.removeprefix(ADDRESS)].contents.data
@@ -73,8 +73,8 @@ def resolve_tables(function: Function, known: Mapping[str, Table]) -> Table | No
             return None
         if call.result not in used:
             return True
-        start = builder.emit("addrspacecast", "ptr", POINTER)
-        return builder.offset(start, i64(offsets[call.detail]))
+        start = builder.emit("addrspacecast", PTR, POINTER)
+        return builder.offset(start, i64(offsets[call.callee]))
 
     rewrite(function, resolve)
     if not offsets:

@@ -56,7 +56,9 @@ class _Verifier:
         for label, block in function.blocks.items():
             for position, instruction in enumerate(block.instructions):
                 problem = self._type_problem(instruction)
-                if problem := problem or self._use_problem(instruction, label, position, dominators):
+                if problem := problem or self._use_problem(
+                    instruction, label, position, dominators
+                ):
                     raise self._error(f"{problem}, in block {label}: {_shown(instruction)}")
 
     def _error(self, problem: str) -> InvalidIRError:
@@ -121,7 +123,11 @@ class _Verifier:
                 return "one predecessor has two values"
         for i, operand in enumerate(instruction.operands):
             if not operand.is_local:
-                if operand.is_global and self._symbols is not None and operand.ref not in self._symbols:
+                if (
+                    operand.is_global
+                    and self._symbols is not None
+                    and operand.ref not in self._symbols
+                ):
                     return f"{operand.ref} is not defined"
                 continue
             if operand.ref not in self._definitions:
@@ -131,7 +137,9 @@ class _Verifier:
                 return f"{operand.ref} is defined as {type_}"
             # A phi uses its operand at the end of the block that it comes from.
             user = instruction.labels[i] if is_phi else label
-            is_available = is_phi or at < position if home == user else dominators.dominates(home, user)
+            is_available = (
+                is_phi or at < position if home == user else dominators.dominates(home, user)
+            )
             if not is_available and dominators.is_reachable(user):
                 return f"the definition of {operand.ref} does not dominate this use"
         return None
@@ -144,7 +152,9 @@ def _shown(instruction: Instruction) -> str:
         return f"`{instruction.opcode} {', '.join(map(str, instruction.operands))}`"
 
 
-_AS_FIRST_OPERAND = INTEGER_OPERATIONS | FLOAT_OPERATIONS | {"freeze", "insertvalue", "insertelement"}
+_AS_FIRST_OPERAND = (
+    INTEGER_OPERATIONS | FLOAT_OPERATIONS | {"freeze", "insertvalue", "insertelement"}
+)
 
 
 def result_type(instruction: Instruction) -> Type | None:
@@ -248,9 +258,11 @@ _RULES: dict[str, tuple[int | None, Callable[..., object]]] = {
     "fneg": (1, lambda _, a: a.scalar.is_float),
     "icmp": (
         2,
-        lambda i, a, b: a is b
-        and (a.scalar.is_integer or a.scalar.is_pointer)
-        and isinstance(i.predicate, IntPredicate),
+        lambda i, a, b: (
+            a is b
+            and (a.scalar.is_integer or a.scalar.is_pointer)
+            and isinstance(i.predicate, IntPredicate)
+        ),
     ),
     "fcmp": (
         2,
@@ -270,11 +282,13 @@ _RULES: dict[str, tuple[int | None, Callable[..., object]]] = {
     "atomicrmw": (2, _is_valid_update),
     "cmpxchg": (
         3,
-        lambda i, pointer, a, b: pointer.is_pointer
-        and a is b
-        and (a.is_integer or a.is_pointer)
-        and i.atomicity
-        and i.atomicity.failure_ordering,
+        lambda i, pointer, a, b: (
+            pointer.is_pointer
+            and a is b
+            and (a.is_integer or a.is_pointer)
+            and i.atomicity
+            and i.atomicity.failure_ordering
+        ),
     ),
     "fence": (0, lambda i: i.atomicity and not i.atomicity.ordering.is_relaxed),
     "extractvalue": (1, lambda i, whole: _member_at(whole, i.indices)),
@@ -282,15 +296,19 @@ _RULES: dict[str, tuple[int | None, Callable[..., object]]] = {
     "extractelement": (2, lambda _, vector, index: vector.is_vector and index.is_integer),
     "insertelement": (
         3,
-        lambda _, vector, new, index: vector.is_vector and new is vector.scalar and index.is_integer,
+        lambda _, vector, new, index: (
+            vector.is_vector and new is vector.scalar and index.is_integer
+        ),
     ),
     "shufflevector": (
         3,
-        lambda i, a, b, mask: a is b
-        and a.is_vector
-        and mask.is_vector
-        and mask.scalar is I32
-        and not i.operands[2].is_local,
+        lambda i, a, b, mask: (
+            a is b
+            and a.is_vector
+            and mask.is_vector
+            and mask.scalar is I32
+            and not i.operands[2].is_local
+        ),
     ),
     "br": (None, lambda i, *types: (types, len(i.labels)) in (((), 1), ((I1,), 2))),
     "switch": (None, _is_valid_switch),

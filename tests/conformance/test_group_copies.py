@@ -7,7 +7,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import numba_rt as rt
-from numba_rt.backends.gpu import shared_copies
 from numba_rt.backends.sycl import codegen
 from numba_rt.ir import builtins
 from numba_rt.ir.analysis.cfg import ControlFlow
@@ -101,10 +100,7 @@ def test_random_tiles_match_numpy(anywhere, rank, dtype, shape, groups):
 
 @pytest.mark.parametrize("device", ["opencl:cpu"], indirect=True)
 def test_the_loop_for_gpus(launch, monkeypatch):
-    def as_for_a_gpu(function, ndim, is_cpu):
-        shared_copies.lower_copies(function, ndim, is_cpu=False)
-
-    monkeypatch.setattr(codegen, "lower_copies", as_for_a_gpu)
+    monkeypatch.setattr(codegen, "_CPU_COPIERS", None)
     check_random_tiles(launch, 2, "f4", (7, 90), [(3, 16), (5, 3)])
 
 

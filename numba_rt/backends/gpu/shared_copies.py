@@ -1,8 +1,4 @@
-"""Copies of tiles, as loops in which neighbouring work-items take neighbouring elements.
-
-OpGroupAsyncCopy is not used. Its one stride is unsigned and only for the global side, LLVM emits
-an invalid module for two such copies, and Intel's CPU driver runs it several times slower.
-"""
+"""Copies of tiles, as loops in which neighbouring work-items take neighbouring elements."""
 
 import functools
 
@@ -10,16 +6,19 @@ from ...ir import builtins
 from ...ir.analysis.tile_rows import RowCopy
 from ...ir.builder import Builder, rewrite
 from ...ir.model import Function, Instruction, Value, i64
-
-# A CPU runs a group's vectors of work-items in turn, so all but one would only repeat the loops.
-_CPU_COPIERS = 16
+from ...ir.types import I64
 
 
-def lower_copies(function: Function, ndim: int, *, is_cpu: bool) -> None:
+def lower_copies(function: Function, ndim: int, *, max_copiers: int | None = None) -> None:
+    """The whole group copies, or only its first `max_copiers` work-items."""
+
     def lower(builder: Builder, call: Instruction) -> Value | bool | None:
         if not call.calls(builtins.IS_COPIER) and not call.calls(builtins.COPY_ROW):
             return None
-        rank, copiers = builtins.linear_id(builder, "local", ndim), _copiers(builder, ndim, is_cpu)
+        rank, copiers = (
+            builtins.linear_id(builder, "local", ndim),
+            _copiers(builder, ndim, max_copiers),
+        )
         if call.calls(builtins.IS_COPIER):
             return builder.compare("slt", rank, copiers)
         row = RowCopy(call, call.operands)
@@ -32,10 +31,10 @@ def lower_copies(function: Function, ndim: int, *, is_cpu: bool) -> None:
     rewrite(function, lower)
 
 
-def _copiers(builder: Builder, ndim: int, is_cpu: bool) -> Value:
-    sizes = [builder.call(builtins.query_name("local_size", d), "i64") for d in range(ndim)]
+def _copiers(builder: Builder, ndim: int, most: int | None) -> Value:
+    sizes = [builder.call(builtins.query_name("local_size", d), I64) for d in range(ndim)]
     everyone = functools.reduce(functools.partial(builder.binary, "mul"), sizes)
-    if not is_cpu:
+    if most is None:
         return everyone
-    limit = i64(_CPU_COPIERS)
+    limit = i64(most)
     return builder.select(builder.compare("slt", everyone, limit), everyone, limit)

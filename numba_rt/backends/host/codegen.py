@@ -3,24 +3,26 @@
 from ...ir import builtins
 from ...ir.analysis.cfg import ControlFlow, unify_returns
 from ...ir.builder import rewrite
-from ...ir.model import Function, Instruction, Module, Value, declaration, i64
+from ...ir.model import Function, Instruction, Module, Value, i64
 from ...ir.neutral import NeutralModule
+from ...ir.pipeline import on_kernel, run_passes, verify_after
+from ...ir.printer import declaration, print_module
 from ...ir.reading import LOOP_FORMS, for_back_end
-from ...ir.tokens import size_of
+from ...ir.types import PTR
 from .entry import descriptor, type_code
 from .extents import Extents
 from .machine import host_cpu
-from .nontemporal_stores import Bypass
-from .privatise_atomics import Copies, find_accumulators, unlock_local_atomics
+from .nontemporal_stores import NontemporalStores
+from .privatise_atomics import PrivateCopies, find_accumulators, unlock_local_atomics
 from .range_entry import RangeEntry
-from .vectorise.gangs import Rows
+from .vectorise.gangs import Gangs
 from .vectorise.planning import Plan, plan_phases, plan_range
 from .vectorise.tile_copies import choose_copiers
 from .workgroup.group_entry import GroupEntry
 from .workgroup.phases import Phases
 
 _CALL_COST = 20
-_KINDS_OF_ROW = 3  # wide, narrow and partial ones are inlined side by side
+_KINDS_OF_GANG = 3  # wide, narrow and partial ones are inlined side by side
 _UPDATES_IN_LOOPS = 8  # that a work-item with loops is taken to make
 
 
@@ -32,12 +34,11 @@ class HostKernel:
         self._module = for_back_end(neutral, neutral.optimised, LOOP_FORMS)
         item = self._module.kernel
         self._type_codes = [type_code(parameter) for parameter in item.parameters]
-        unlock_local_atomics(item)
-        _drop_address_spaces(item)
+        run_passes(self._module, map(on_kernel, (unlock_local_atomics, _drop_address_spaces)))
         self._parameters = list(item.parameters)
         self._accumulators = find_accumulators(item, neutral.parameters)
-        choose_copiers(item)
-        unify_returns(item)
+        verify_after("find_accumulators", item)
+        run_passes(self._module, map(on_kernel, (choose_copiers, unify_returns)))
         self._item_cost = 0 if ControlFlow(item).has_cycles else _cost(item)
         self._phases = Phases(self._module, neutral.ndim) if neutral.is_grouped else None
         self.functions = self._phases.functions if self._phases else [item]
@@ -50,39 +51,42 @@ class HostKernel:
     def text(self, name: str) -> str:
         """The module, with a descriptor of this name. It uses `functions` up."""
         parameters, ndim = self._parameters, self._neutral.ndim
-        bypass = Bypass(self.functions[0], self._neutral, self.plans[0])
+        nontemporal = NontemporalStores(self.functions[0], self._neutral, self.plans[0])
         stack_size = sum(map(_stack_size, self.functions, self.plans))
         pairs = enumerate(zip(self.functions, self.plans, strict=True))
-        rows = [Rows(function, f"phase{i}", plan, bypass.stores) for i, (function, plan) in pairs]
+        gangs = [
+            Gangs(function, f"phase{i}", plan, nontemporal.stores) for i, (function, plan) in pairs
+        ]
         entry: GroupEntry | RangeEntry
         if self._phases:
-            entry = GroupEntry(parameters, ndim, self._phases, rows)
+            entry = GroupEntry(parameters, ndim, self._phases, gangs)
         else:
-            entry = RangeEntry(parameters, ndim, *rows)
+            entry = RangeEntry(parameters, ndim, *gangs)
         updates = entry.binary(
             "mul", entry.work(), i64(1 if self._item_cost else _UPDATES_IN_LOOPS)
         )
         extents = Extents(entry, self._neutral.parameters, entry.arguments)
-        copies = Copies(entry, extents, entry.arguments)
+        copies = PrivateCopies(entry, extents, entry.arguments)
         with (
             copies.in_place_of(self._accumulators, updates) as arguments,
-            bypass.where_it_pays(entry, extents) as flags,
+            nontemporal.where_it_pays(entry, extents) as flags,
         ):
             entry.run([*arguments, *flags])
 
-        functions = [entry.finish(), *(function for phase in rows for function in phase.functions)]
+        functions = [entry.finish(), *(function for phase in gangs for function in phase.functions)]
         for function in functions:
-            function.prefix = "internal"
-            function.attributes += f" {host_cpu().function_attributes}"
+            function.linkage = "internal"
+            function.attributes += host_cpu().function_attributes
         frame_size = self._phases.frame_size if self._phases else 0
         members = (self._item_cost, frame_size, stack_size, len(self._accumulators))
-        text = Module(functions, self._module.constants).text(_declare)
-        return text + descriptor(name, self._type_codes, *members)
+        module = Module(functions, self._module.constants)
+        verify_after("the entry point", module)
+        return print_module(module, _declare) + descriptor(name, self._type_codes, *members)
 
 
 def _drop_address_spaces(function: Function) -> None:
     rewrite(function, lambda _, i: i.operands[0] if i.opcode == "addrspacecast" else None)
-    function.map_values(lambda v: Value("ptr", v.ref) if v.type.startswith("ptr ") else v)
+    function.map_values(lambda v: Value(PTR, v.ref) if v.type.is_pointer else v)
 
 
 def _cost(function: Function) -> int:
@@ -90,11 +94,11 @@ def _cost(function: Function) -> int:
 
 
 def _stack_size(function: Function, plan: Plan) -> int:
-    """No less than its rows take: each lane's private arrays, and a spill of every value."""
-    arrays = sum(size_of(i.detail) for i in function.instructions() if i.opcode == "alloca")
-    return plan.full_width * (_KINDS_OF_ROW * arrays + 8 * len(function.definitions()))
+    """No less than its gangs take: each lane's private arrays, and a spill of every value."""
+    arrays = sum(i.element_type.size for i in function.instructions() if i.opcode == "alloca")
+    return plan.full_width * (_KINDS_OF_GANG * arrays + 8 * len(function.definitions()))
 
 
 def _declare(call: Instruction) -> str:
     """All that is left to call is the allocator, libm and libmvec."""
-    return declaration(call, "nounwind" if call.detail in ("malloc", "free") else builtins.PURE)
+    return declaration(call, "nounwind" if call.callee in ("malloc", "free") else builtins.PURE)

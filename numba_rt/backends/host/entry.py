@@ -2,22 +2,38 @@
 
 import functools
 
+from ...ir import constants
 from ...ir.builder import Builder
 from ...ir.builtins import ID_LIMIT
 from ...ir.model import Function, Instruction, Value, i64
+from ...ir.types import (
+    F32,
+    F64,
+    GLOBAL_PTR,
+    I8,
+    I16,
+    I32,
+    I64,
+    LOCAL_PTR,
+    PTR,
+    VOID,
+    ArrayType,
+    Type,
+    struct,
+)
 
-_VALUES, _SPACE, FRAME = (Value("ptr", f"%{name}") for name in ("values", "space", "frame"))
-BEGIN, END = Value("i64", "%begin"), Value("i64", "%end")
+_VALUES, _SPACE, FRAME = (Value(PTR, f"%{name}") for name in ("values", "space", "frame"))
+BEGIN, END = Value(I64, "%begin"), Value(I64, "%end")
 _SLOT = 8
 _TYPE_CODES = {
-    "i8": 0,
-    "i16": 2,
-    "i32": 4,
-    "i64": 6,
-    "float": 8,
-    "double": 9,
-    "ptr addrspace(1)": 10,
-    "ptr addrspace(3)": 11,
+    I8: 0,
+    I16: 2,
+    I32: 4,
+    I64: 6,
+    F32: 8,
+    F64: 9,
+    GLOBAL_PTR: 10,
+    LOCAL_PTR: 11,
 }
 
 
@@ -28,24 +44,25 @@ def type_code(parameter: Value) -> int:
 
 def descriptor(name: str, type_codes: list[int], *members: int) -> str:
     """A host_kernel of csrc/host.c, from its integers."""
-    codes = Value(f"[{len(type_codes)} x i8]", f"[{', '.join(f'i8 {c}' for c in type_codes)}]")
-    fields = [Value("ptr", "@run"), i64(len(type_codes)), *map(i64, members), codes]
-    types = ", ".join(field.type for field in fields)
-    return f"@{name} = constant {{ {types} }} {{ {', '.join(map(str, fields))} }}\n"
+    numbers = [Value(I8, str(code)) for code in type_codes]
+    codes = constants.composite(ArrayType(I8, len(numbers)), numbers)
+    fields = [Value(PTR, "@run"), i64(len(type_codes)), *map(i64, members), codes]
+    whole = constants.composite(struct(*(field.type for field in fields)), fields)
+    return f"@{name} = constant {whole}\n"
 
 
 class Entry(Builder):
     """The start of that function, which has read the kernel's arguments and its index space."""
 
     def __init__(self, parameters: list[Value], ndim: int) -> None:
-        # No argument points into the frame. Told so, LLVM loads what all rows share just once.
-        run = Function("run", [_VALUES, _SPACE, BEGIN, END, Value("ptr noalias", FRAME.ref)])
+        # No argument points into the frame. Told so, LLVM loads what all gangs share just once.
+        run = Function("run", [_VALUES, _SPACE, BEGIN, END, FRAME], noalias=(FRAME,))
         super().__init__(run, run.new_block())
         self.arguments = [self._read(value.type, _VALUES, i) for i, value in enumerate(parameters)]
-        self.global_sizes = [self._read("i64", _SPACE, 1 + i) for i in range(ndim)]
-        self.local_sizes = [self._read("i64", _SPACE, 4 + i) for i in range(ndim)]
+        self.global_sizes = [self._read(I64, _SPACE, 1 + i) for i in range(ndim)]
+        self.local_sizes = [self._read(I64, _SPACE, 4 + i) for i in range(ndim)]
 
-    def _read(self, type_: str, base: Value, slot: int) -> Value:
+    def _read(self, type_: Type, base: Value, slot: int) -> Value:
         return self.load(type_, self.offset(base, i64(slot * _SLOT)))
 
     def unravel(self, position: Value, extents: list[Value]) -> list[Value]:
@@ -59,11 +76,11 @@ class Entry(Builder):
         return functools.reduce(functools.partial(self.binary, "mul"), factors, i64(1))
 
     def lesser(self, left: Value, right: Value) -> Value:
-        return self.call("llvm.smin", "i64", left, right)
+        return self.call("llvm.smin", I64, left, right)
 
     def promise_small(self, id_: Value) -> Value:
         """Shows LLVM what csrc/launch.c has made sure of."""
-        self.call("llvm.assume", "void", self.compare("ult", id_, i64(ID_LIMIT)))
+        self.call("llvm.assume", VOID, self.compare("ult", id_, i64(ID_LIMIT)))
         return id_
 
     def finish(self) -> Function:

@@ -4,8 +4,9 @@ import functools
 from collections.abc import Sequence
 
 from ...ir.builder import Builder
-from ...ir.model import Value, i64
+from ...ir.model import TRUE, Value, i64
 from ...ir.parameters import Parameter
+from ...ir.types import I64
 
 
 class Extents:
@@ -26,7 +27,7 @@ class Extents:
 
     def is_alone(self, position: int) -> Value:
         """Whether no other array overlaps it."""
-        builder, result = self._builder, Value("i1", "true")
+        builder, result = self._builder, TRUE
         low, high = self._bounds(position)
         for other in self._arrays.keys() - {position}:
             other_low, other_high = self._bounds(other)
@@ -47,6 +48,6 @@ class Extents:
         strides = self._arguments[position + 1 + array.ndim :]
         for extent, stride in zip(self._shape(position), strides, strict=False):
             reach = builder.binary("mul", builder.binary("sub", extent, i64(1)), stride)
-            low = builder.offset(low, builder.call("llvm.smin", "i64", reach, i64(0)))
-            high = builder.offset(high, builder.call("llvm.smax", "i64", reach, i64(0)))
+            low = builder.offset(low, builder.call("llvm.smin", I64, reach, i64(0)))
+            high = builder.offset(high, builder.call("llvm.smax", I64, reach, i64(0)))
         return low, high

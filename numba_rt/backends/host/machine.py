@@ -25,10 +25,10 @@ class Cpu:
         )
 
     @property
-    def function_attributes(self) -> str:
+    def function_attributes(self) -> tuple[str, ...]:
         """Without the widths, LLVM would split 512-bit vectors on Intel's CPUs."""
         widths = (f'"{key}-vector-width"="{self.vector_bits}"' for key in ("prefer", "min-legal"))
-        return f"nounwind {' '.join(widths)}"
+        return ("nounwind", *widths)
 
 
 @functools.cache

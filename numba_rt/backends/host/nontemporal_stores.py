@@ -1,4 +1,4 @@
-"""Stores that bypass the caches, in a launch that writes more than they hold.
+"""Non-temporal stores, which skip the caches, in a launch that writes more than they hold.
 
 An ordinary store first reads its cache line from memory, which is wasted on an array that is only
 written. The other kind is slow on a line that is also read or only partly written, and other
@@ -16,17 +16,17 @@ from ...ir.analysis.divergence import acts_for_each_lane
 from ...ir.model import Function, Instruction, Value, i64
 from ...ir.neutral import NeutralModule
 from ...ir.parameters import Parameter
-from ...ir.tokens import size_of
+from ...ir.types import VOID
 from .entry import Entry
 from .extents import Extents
-from .vectorise.memory import IS_BYPASSING
+from .vectorise.memory import IS_NONTEMPORAL
 from .vectorise.planning import Plan
 
 _LEAST_BYTES = 32 << 20  # that the launch writes to one array
 
 
-class Bypass:
-    """If it finds such stores, `item` gets `IS_BYPASSING` as a last parameter."""
+class NontemporalStores:
+    """If it finds such stores, `item` gets `IS_NONTEMPORAL` as a last parameter."""
 
     def __init__(self, item: Function, neutral: NeutralModule, plan: Plan) -> None:
         self._plan = plan
@@ -35,7 +35,7 @@ class Bypass:
         if not neutral.is_grouped and _writes_in_plain_order(item, plan, neutral.ndim):
             self.stores = _stores_to_unread_arrays(item, neutral.parameters)
         if self.stores:
-            item.parameters.append(IS_BYPASSING)
+            item.parameters.append(IS_NONTEMPORAL)
 
     @contextlib.contextmanager
     def where_it_pays(self, entry: Entry, extents: Extents) -> Iterator[list[Value]]:
@@ -43,17 +43,17 @@ class Bypass:
         if not self.stores:
             yield []
             return
-        least = _LEAST_BYTES // max(size_of(store.operands[0].type) for store in self.stores)
+        least = _LEAST_BYTES // max(store.operands[0].type.size for store in self.stores)
         conditions = [entry.compare("uge", entry.product(entry.global_sizes), i64(least))]
         conditions += map(extents.is_alone, sorted(set(self.stores.values())))
-        if len(entry.global_sizes) > 1:  # no line may end in a partial row
+        if len(entry.global_sizes) > 1:  # no line may end in a partial gang
             length = entry.global_sizes[self._plan.dimension]
             left_over = entry.binary("and", length, i64(self._plan.full_width - 1))
             conditions.append(entry.compare("eq", left_over, i64(0)))
         pays = functools.reduce(functools.partial(entry.binary, "and"), conditions)
         yield [pays]
         with entry.if_then(pays):
-            entry.call("llvm.x86.sse.sfence", "void")
+            entry.call("llvm.x86.sse.sfence", VOID)
 
 
 def _writes_in_plain_order(item: Function, plan: Plan, ndim: int) -> bool:

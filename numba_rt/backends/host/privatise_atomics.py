@@ -10,30 +10,31 @@ from dataclasses import dataclass
 
 from ...ir import builtins
 from ...ir.analysis.pointer_origins import memories_of
+from ...ir.attributes import Atomicity, AtomicOperation, Ordering
 from ...ir.builder import Builder, rewrite
 from ...ir.model import Function, Instruction, Value, i64
 from ...ir.parameters import Parameter
-from ...ir.tokens import size_of
+from ...ir.types import I1, PTR, VOID, IntType, Type
 from .extents import Extents
 from .vectorise.atomic_updates import MERGERS
 from .vectorise.sub_groups import identity
 
 _MAX_COPY_BYTES = 4 << 20
-_NULL = Value("ptr", "null")
-_RELAXED = " monotonic"
+_NULL = Value(PTR, "null")
+_ADDING = {AtomicOperation.SUB: AtomicOperation.ADD, AtomicOperation.FSUB: AtomicOperation.FADD}
 
 
 @dataclass(frozen=True)
 class Accumulator:
     position: int
     """Of the array's pointer, among the parameters."""
-    operation: str
+    operation: AtomicOperation
     """Of the atomicrmw that merges."""
-    type: str
+    type: Type
 
 
-def _own_update(builder: Builder, update: Instruction) -> Value:
-    name = f"{builtins.OWN_UPDATE}{update.detail}.{update.type}"
+def _unlocked_update(builder: Builder, update: Instruction) -> Value:
+    name = f"{builtins.UNLOCKED_UPDATE}{update.operation}.{update.type}"
     return builder.call(name, update.type, *update.operands)
 
 
@@ -44,17 +45,23 @@ def unlock_local_atomics(function: Function) -> None:
         if update.opcode != "atomicrmw":
             return None
         is_local = memories_of(update.operands[0], definitions) == {"local"}
-        return _own_update(builder, update) if is_local else None
+        return _unlocked_update(builder, update) if is_local else None
 
     rewrite(function, unlock)
 
 
 def _may_synchronise(instruction: Instruction) -> bool:
     """Whether another thread could tell by it that an earlier update has not arrived."""
-    if instruction.opcode == "fence" or "atomic" in instruction.flags:
-        return True
-    is_atomic = instruction.opcode in ("atomicrmw", "cmpxchg")
-    return is_atomic and any(order in instruction.suffix for order in ("acq", "release", "seq_cst"))
+    if instruction.atomicity is None:
+        return False
+    is_update = instruction.opcode in ("atomicrmw", "cmpxchg")
+    return not is_update or not all(order.is_relaxed for order in instruction.atomicity.orderings)
+
+
+def _merging_operation(update: Instruction) -> AtomicOperation:
+    """What a copy has lost is added to the array too."""
+    operation = builtins.update_operation(update)
+    return _ADDING.get(operation, operation)
 
 
 def _only_updates(pointer: Value, users: dict[Value, list[Instruction]]) -> list[Instruction]:
@@ -70,7 +77,7 @@ def _only_updates(pointer: Value, users: dict[Value, list[Instruction]]) -> list
                 derived.add(user.result)
                 pending.append(user.result)
                 merges.append(user)
-    sources = {v for user in merges for v in user.operands if v.type == "ptr"}
+    sources = {v for user in merges for v in user.operands if v.type == PTR}
     return updates if sources <= derived else []
 
 
@@ -89,14 +96,14 @@ def find_accumulators(function: Function, parameters: Sequence[Parameter]) -> li
         if not parameter.is_array or parameter.layout == "A":
             continue
         updates = _only_updates(function.parameters[position], users)
-        kinds = {(update.detail.replace("sub", "add"), update.type) for update in updates}
+        kinds = {(_merging_operation(update), update.type) for update in updates}
         if len(kinds) != 1:
             continue
         operation, type_ = kinds.pop()
         # Not a field of a record, nor a view as another type.
-        if operation in MERGERS and size_of(type_) == parameter.dtype.itemsize:
+        if operation in MERGERS and type_.size == parameter.dtype.itemsize:
             found.append(Accumulator(position, operation, type_))
-            function.parameters.append(Value("i1", f"%is_copy.{position}"))
+            function.parameters.append(Value(I1, f"%is_copy.{position}"))
             flags |= dict.fromkeys(updates, function.parameters[-1])
 
     def unlock_if_copy(builder: Builder, update: Instruction) -> bool | None:
@@ -107,7 +114,7 @@ def find_accumulators(function: Function, parameters: Sequence[Parameter]) -> li
             builder.block.instructions.append(update)
 
         def unlocked() -> None:
-            _own_update(builder, update)
+            _unlocked_update(builder, update)
 
         builder.choose(flags[update], unlocked, locked)
         return True
@@ -116,7 +123,7 @@ def find_accumulators(function: Function, parameters: Sequence[Parameter]) -> li
     return found
 
 
-class Copies:
+class PrivateCopies:
     """The entry point's part. `arguments` are those that the launch passed."""
 
     def __init__(self, builder: Builder, extents: Extents, arguments: list[Value]) -> None:
@@ -137,35 +144,34 @@ class Copies:
         for accumulator, copy in zip(accumulators, copies, strict=True):
             with builder.if_then(builder.compare("ne", copy, _NULL)):
                 self._merge(accumulator, copy)
-                builder.call("free", "void", copy)
+                builder.call("free", VOID, copy)
 
     def _allocate(self, accumulator: Accumulator, work: Value) -> Value:
         """Null if the array is too large, or another argument overlaps it."""
         builder, size = self._builder, self._extents.size(accumulator.position)
-        elements = builder.binary("udiv", size, i64(size_of(accumulator.type)))
+        elements = builder.binary("udiv", size, i64(accumulator.type.size))
         pays = builder.binary(
             "and",
             builder.compare("ule", elements, work),
             builder.compare("ule", size, i64(_MAX_COPY_BYTES)),
         )
         pays = builder.binary("and", pays, self._extents.is_alone(accumulator.position))
-        return builder.either(pays, lambda: builder.call("malloc", "ptr", size), lambda: _NULL)
+        return builder.either(pays, lambda: builder.call("malloc", PTR, size), lambda: _NULL)
 
     def _each_offset(self, accumulator: Accumulator) -> contextlib.AbstractContextManager[Value]:
         size = self._extents.size(accumulator.position)
-        return self._builder.for_range(i64(0), size, size_of(accumulator.type))
+        return self._builder.for_range(i64(0), size, accumulator.type.size)
 
     def _merge(self, accumulator: Accumulator, copy: Value) -> None:
         builder, type_ = self._builder, accumulator.type
-        bits = f"i{8 * size_of(type_)}"
+        bits = IntType(type_.bits)
         with self._each_offset(accumulator) as offset:
             value = builder.load(type_, builder.offset(copy, offset))
             both = (builder.emit("bitcast", bits, v) for v in (value, _nothing(accumulator)))
             with builder.if_then(builder.compare("ne", *both)):
                 target = builder.offset(self._arguments[accumulator.position], offset)
-                builder.emit(
-                    "atomicrmw", type_, target, value, detail=accumulator.operation, suffix=_RELAXED
-                )
+                relaxed = Atomicity(Ordering.MONOTONIC)
+                builder.atomic_update(accumulator.operation, target, value, relaxed)
 
 
 def _nothing(accumulator: Accumulator) -> Value:

@@ -1,8 +1,9 @@
-"""The entry point of a kernel over a plain range: the order in which it visits the rows."""
+"""The entry point of a kernel over a plain range: the order in which it visits the gangs."""
 
 from ...ir.model import Value, i64
+from ...ir.types import I64
 from .entry import BEGIN, END, Entry, by_dimension
-from .vectorise.gangs import Rows
+from .vectorise.gangs import Gangs
 
 _TILE = 16  # lines, and the fewest columns
 
@@ -10,9 +11,9 @@ _TILE = 16  # lines, and the fewest columns
 class RangeEntry(Entry):
     """A line is the work-items that differ only in the lanes' dimension."""
 
-    def __init__(self, parameters: list[Value], ndim: int, rows: Rows) -> None:
+    def __init__(self, parameters: list[Value], ndim: int, gangs: Gangs) -> None:
         super().__init__(parameters, ndim)
-        self._rows, plan = rows, rows.plan
+        self._gangs, plan = gangs, gangs.plan
         innermost = {plan.dimension: 2, plan.tiles_across: 1}
         self._order = sorted(range(ndim), key=lambda dimension: innermost.get(dimension, 0))
         *self._outer_sizes, self._length = (self.global_sizes[i] for i in self._order)
@@ -24,10 +25,10 @@ class RangeEntry(Entry):
         self._passed = arguments
         if not self._outer_sizes:
             self._run_columns(i64(0), BEGIN, END)
-        elif self._rows.plan.tiles_across is None:
-            self._run_bands(1, self._rows.plan.full_width)
+        elif self._gangs.plan.tiles_across is None:
+            self._run_bands(1, self._gangs.plan.full_width)
         else:
-            self._run_bands(_TILE, max(_TILE, self._rows.plan.full_width))
+            self._run_bands(_TILE, max(_TILE, self._gangs.plan.full_width))
 
     def _run_bands(self, height: int, tile_width: int) -> None:
         """A band is `height` lines, and counts its work-items column by column. Spans are rounded
@@ -44,7 +45,7 @@ class RangeEntry(Entry):
 
             def column_of(position: Value) -> Value:
                 inside = self.binary("sub", position, self.binary("mul", band, band_size))
-                column = self.binary("udiv", self.call("llvm.smax", "i64", inside, i64(0)), lines)
+                column = self.binary("udiv", self.call("llvm.smax", I64, inside, i64(0)), lines)
                 rounded = self.binary("and", column, i64(-tile_width))
                 return self.select(self.compare("slt", column, length), rounded, length)
 
@@ -60,22 +61,22 @@ class RangeEntry(Entry):
                 self._run_columns(line, left, right)
 
     def _run_columns(self, line: Value, start: Value, stop: Value) -> None:
-        plan, outer_ids = self._rows.plan, self.unravel(line, self._outer_sizes)
+        plan, outer_ids = self._gangs.plan, self.unravel(line, self._outer_sizes)
 
-        def run_row(column: Value, count: Value | None) -> None:
+        def run_gang(column: Value, count: Value | None) -> None:
             ids = dict(zip(self._order, map(self.promise_small, [*outer_ids, column]), strict=True))
             in_order = [ids[dimension] for dimension in sorted(ids)]
             answers = by_dimension(global_id=in_order, global_size=self.global_sizes)
             width = plan.full_width if count is None else plan.width
-            self._rows.call(self, self._passed, answers, width, count)
+            self._gangs.call(self, self._passed, answers, width, count)
 
         left_over = self.binary("and", self.binary("sub", stop, start), i64(plan.full_width - 1))
         full_stop = self.binary("sub", stop, left_over)
         with self.for_range(start, full_stop, plan.full_width) as column:
-            run_row(column, None)
+            run_gang(column, None)
         if plan.full_width > plan.width:
             with self.for_range(full_stop, stop, plan.width) as column:
-                run_row(column, self.lesser(self.binary("sub", stop, column), i64(plan.width)))
+                run_gang(column, self.lesser(self.binary("sub", stop, column), i64(plan.width)))
         elif plan.width > 1:
             with self.if_then(self.compare("ne", left_over, i64(0))):
-                run_row(full_stop, left_over)
+                run_gang(full_stop, left_over)

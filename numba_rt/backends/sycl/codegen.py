@@ -4,19 +4,22 @@ from collections.abc import Collection, Iterator, Mapping
 
 from ...errors import BackendError
 from ...ir import builtins
-from ...ir.model import Instruction, Module, declaration
+from ...ir.model import Instruction
 from ...ir.neutral import NeutralModule
+from ...ir.pipeline import Pass, on_kernel, on_module, run_passes
+from ...ir.printer import declaration, print_instruction, print_module
 from ...ir.reading import LOOP_FORMS, for_back_end
-from ..gpu.address_spaces import assign_address_spaces
-from ..gpu.features import narrow_float64_parameters, refuse_missing
+from ...ir.types import PointerType
+from ..gpu.address_spaces import PointerTypes, assign_address_spaces
+from ..gpu.features import fit_to_features
 from ..gpu.shared_copies import lower_copies
 from .intel_cpu.float_order import keep_float_order
 from .intel_cpu.joins import protect_joins
 from .intel_cpu.narrow_wraps import narrow_wrapped_indices
-from .intel_cpu.private_memory import disguise_private_addresses
+from .intel_cpu.private_memory import make_private_addresses_opaque
 from .intel_cpu.wraps import separate_wrapped_accesses
 from .spirv.bits import expand_integer_intrinsics
-from .spirv.constants import split_large_constant
+from .spirv.constants import split_large_constants
 from .spirv.cooperation import lower_cooperation
 from .spirv.entry import make_kernel
 from .spirv.integers import legalise_integers
@@ -29,6 +32,10 @@ _FOOTER = "\n!opencl.enable.FP_CONTRACT = !{}\n"
 
 # O2 may make integers of 65 bits, and intrinsics that the back end lacks. These passes do not.
 _CAUTIOUS_PASSES = "sroa sccp aggressive_dce"
+
+_POINTER_TYPES = PointerTypes(private=PointerType(0), generic=PointerType(4))
+# A CPU runs a group's gangs in turn, so all but one would only repeat the loops of a group copy.
+_CPU_COPIERS = 16
 
 
 def lowered_forms(
@@ -61,38 +68,44 @@ def _texts(
     refusals = []
     for text, passes in ((neutral.optimised, ""), (neutral.unoptimised, _CAUTIOUS_PASSES)):
         module = for_back_end(neutral, text, f"{passes} {LOOP_FORMS}" if is_cpu else passes)
-        if "float64" in lacks:
-            narrow_float64_parameters(module.kernel)
-        refuse_missing(module.kernel, neutral, device, lacks)
-        if is_cpu:
-            narrow_wrapped_indices(module.kernel)
-            protect_joins(module.kernel, neutral.ndim)
-            keep_float_order(module.kernel)
-            separate_wrapped_accesses(module.kernel, neutral.ndim)
-            disguise_private_addresses(module.kernel, neutral.ndim)
-        lower_copies(module.kernel, neutral.ndim, is_cpu=is_cpu)
-        _lower(module, neutral)
+        run_passes(module, lowering_passes(neutral, device, lacks, is_cpu=is_cpu))
         module.kernel.name = entry
         if unsupported := first_unsupported(module.kernel):
-            refusals.append(unsupported)
+            refusals.append(print_instruction(unsupported))
         else:
-            yield _HEADER + module.text(_declare) + _FOOTER
+            yield _HEADER + print_module(module, _declare) + _FOOTER
     if len(refusals) == 2:
         raise BackendError(f"{neutral.name}: SPIR-V cannot express `{refusals[-1]}`")
 
 
-def _lower(module: Module, neutral: NeutralModule) -> None:
-    function = module.kernel
-    lower_math(function)
-    expand_integer_intrinsics(function)
-    legalise_integers(function)
-    make_kernel(function, neutral.ndim, is_grouped=neutral.is_grouped)
-    assign_address_spaces(module)
-    lower_cooperation(function)
-    for constant in module.constants:
-        split_large_constant(constant)
+def lowering_passes(
+    neutral: NeutralModule, device: str, lacks: Collection[str], *, is_cpu: bool
+) -> list[Pass]:
+    """For the result of `for_back_end`, which on a CPU must be in the loop forms."""
+    ndim = neutral.ndim
+    workarounds = [
+        on_kernel(narrow_wrapped_indices),
+        on_kernel(protect_joins, ndim),
+        on_kernel(keep_float_order),
+        on_kernel(separate_wrapped_accesses, ndim),
+        on_kernel(make_private_addresses_opaque, ndim),
+    ]
+    return [
+        on_kernel(fit_to_features, neutral, device, lacks),
+        *(workarounds if is_cpu else []),
+        # Not as OpGroupAsyncCopy. Its one stride is unsigned and only for the global side, LLVM
+        # emits an invalid module for two of them, and Intel's CPU driver is several times slower.
+        on_kernel(lower_copies, ndim, max_copiers=_CPU_COPIERS if is_cpu else None),
+        on_kernel(lower_math),
+        on_kernel(expand_integer_intrinsics),
+        on_kernel(legalise_integers),
+        on_kernel(make_kernel, ndim, is_grouped=neutral.is_grouped),
+        on_module(assign_address_spaces, _POINTER_TYPES),
+        on_kernel(lower_cooperation),
+        on_module(split_large_constants),
+    ]
 
 
 def _declare(call: Instruction) -> str:
-    attributes = "nounwind convergent" if "__spirv_" in call.detail else builtins.PURE
-    return declaration(call, attributes, "spir_func")
+    attributes = "nounwind convergent" if "__spirv_" in call.callee else builtins.PURE
+    return declaration(call, attributes)

@@ -1,6 +1,6 @@
 """`print` inside kernels.
 
-A work-item appends the number of its call and the bits of its values to the launch's record,
+A work-item appends the number of its call and the bits of its values to the launch's fault buffer,
 and Python formats them when the launch has finished. So the text is Python's own, on every
 device, and it goes to `sys.stdout`.
 """
@@ -62,15 +62,15 @@ def _print(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     if len(words) >= MAX_LINE:
         raise TypingError(f"print takes fewer than {MAX_LINE - 1} numbers")
 
-    record = call_builtin(builder, builtins.RECORD, POINTER, attribute="readnone")
-    used = relaxed(builder, builder.gep(record, [I64(PRINTED_WORDS_OFFSET)]))
+    buffer = call_builtin(builder, builtins.FAULT_BUFFER, POINTER, attribute="readnone")
+    used = relaxed(builder, builder.gep(buffer, [I64(PRINTED_WORDS_OFFSET)]))
     # Looking first keeps the count from wrapping around.
     with builder.if_then(
         builder.icmp_unsigned("<", atomic(builder, "load", I32, used), I32(CAPACITY))
     ):
         start = atomic(builder, "add", I32, used, I32(len(words)))
         with builder.if_then(builder.icmp_unsigned("<", start, I32(CAPACITY))):
-            printed = builder.bitcast(builder.gep(record, [I64(PRINTED_OFFSET)]), I64.as_pointer())
+            printed = builder.bitcast(builder.gep(buffer, [I64(PRINTED_OFFSET)]), I64.as_pointer())
             line = builder.gep(printed, [builder.zext(start, I64)])
             for position, word in enumerate(words):
                 builder.store(word, builder.gep(line, [I64(position)]))

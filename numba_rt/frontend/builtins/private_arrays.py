@@ -12,6 +12,7 @@ from ...ir import builtins
 from ...ir.builder import Builder, rewrite
 from ...ir.model import Function, Instruction
 from ...ir.source_lines import refusal
+from ...ir.types import ArrayType, IntType
 from ...kernel_api import PrivateArray
 from .. import abi
 from ..target.fault_codes import site_of
@@ -73,14 +74,8 @@ def resolve_private_arrays(function: Function) -> None:
             needed = "a negative or huge amount" if size < 0 else f"{total} bytes"
             limit = f"a work-item has {MAX_PRIVATE_BYTES} bytes"
             raise refusal(f"private arrays need {needed}, but {limit}", sites)
-        allocas.append(
-            Instruction(
-                "alloca",
-                call.result,
-                [],
-                detail=f"[{size // 8 + bool(size % 8 or not size)} x i64]",
-            )
-        )
+        words = ArrayType(IntType(64), max(-(-size // 8), 1))
+        allocas.append(Instruction("alloca", call.result, [], element_type=words))
         return True
 
     rewrite(function, resolve)

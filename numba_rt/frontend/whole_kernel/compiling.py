@@ -23,8 +23,11 @@ from ...ir.parser import read_module
 from ...ir.passes import barriers, implicit_arguments
 from ...ir.passes.aggregates import split_aggregates
 from ...ir.passes.atomics import resolve_atomics
+from ...ir.passes.vectors import scalarise_vectors
 from ...ir.passes.wraparound import resolve_wraparound
-from ...ir.print_formats import RECORD_SIZE
+from ...ir.pipeline import Pass, on_kernel, on_module, run_passes, verify_after
+from ...ir.print_formats import FAULT_BUFFER_SIZE
+from ...ir.printer import print_module
 from ...ir.reading import LOOP_FORMS, as_model
 from ...ir.source_lines import Site, refusal
 from ...ir.tables import Table, resolve_tables
@@ -76,6 +79,7 @@ def inlined_kernel(
     with _blaming(function):
         module = _inline(library, entry, function, result.library)
     table = resolve_tables(module.kernel, tables_of(library))
+    verify_after("resolve_tables", module)
     return InlinedKernel(module, parameters, library, table)
 
 
@@ -96,10 +100,9 @@ def compile_kernel(
     inlined, item_type = inlined_kernel(function, passed, inner, options), passed[0]
     module, library, table = inlined.module, inlined.library, inlined.table
     with _blaming(function):
-        resolve_builtins(module.kernel, options)
-        check_copies(module, item_type.ndim)
+        run_passes(module, [*resolving_passes(options), on_module(check_copies, item_type.ndim)])
 
-    unoptimised = module.text(builtins.declare)
+    unoptimised = print_module(module, builtins.declare)
     optimised = llvm.simplified(unoptimised)
 
     def uses(builtin: str) -> bool:
@@ -113,7 +116,8 @@ def compile_kernel(
             as_model(optimised, LOOP_FORMS).kernel, builtin
         ):
             module.functions = [guard(module.kernel, item_type.ndim)]
-            unoptimised = module.text(builtins.declare)
+            verify_after(guard.__name__, module)
+            unoptimised = print_module(module, builtins.declare)
             optimised = llvm.simplified(unoptimised)
 
     return NeutralModule(
@@ -122,8 +126,8 @@ def compile_kernel(
         ndim=item_type.ndim,
         is_grouped=isinstance(item_type, NdItemType),
         parameters=inlined.parameters,
-        record_size=RECORD_SIZE
-        if uses(builtins.RECORD)
+        record_size=FAULT_BUFFER_SIZE
+        if uses(builtins.FAULT_BUFFER)
         else implicit_arguments.PRINTED_OFFSET * uses(builtins.RAISE),
         uses_scratch=uses(builtins.SCRATCH),
         needs=_needs(function, function.overloads[inner].library),
@@ -250,14 +254,22 @@ def _inline(
     return read_module(module)
 
 
-def resolve_builtins(function: Function, options: Options) -> None:
-    split_aggregates(function)
-    resolve_private_arrays(function)
-    check_address_spaces(function)
-    resolve_atomics(function)
-    resolve_wraparound(function, enabled=options.wraparound)
+def resolving_passes(options: Options) -> list[Pass]:
+    """They replace the builtins that only the front end knows, and apply the options."""
+    return [
+        on_kernel(split_aggregates),
+        on_module(scalarise_vectors),
+        on_kernel(resolve_private_arrays),
+        on_kernel(check_address_spaces),
+        on_kernel(resolve_atomics),
+        on_kernel(resolve_wraparound, enabled=options.wraparound),
+        on_kernel(_add_flags_and_attributes, options),
+    ]
+
+
+def _add_flags_and_attributes(function: Function, options: Options) -> None:
     for instruction in function.instructions():
-        is_math = builtins.math_function(instruction) and instruction.type in ("float", "double")
+        is_math = builtins.math_function(instruction) and instruction.type.is_float
         if is_math or instruction.opcode in FLOAT_OPERATIONS | {"fcmp"}:
             instruction.flags = tuple(dict.fromkeys(instruction.flags + options.fastmath))
     function.attributes = llvm.KERNEL_ATTRIBUTES

@@ -9,11 +9,13 @@ from ...ir.analysis.cfg import ControlFlow, unify_returns
 from ...ir.analysis.divergence import UNIFORM
 from ...ir.analysis.pointer_origins import memories_of
 from ...ir.builder import Builder, rewrite
-from ...ir.model import Function, Instruction, Module, Value, i32, i64
+from ...ir.model import TRUE, Function, Instruction, Module, Value, i32, i64
 from ...ir.passes.barriers import divergence_within
 from ...ir.passes.implicit_arguments import SCRATCH_SLOTS_OFFSET
+from ...ir.printer import print_module
 from ...ir.reading import LOOP_FORMS, as_model
 from ...ir.source_lines import refusal
+from ...ir.types import I64, PTR, VOID
 from ...kernel_api.group_copies import NEEDS_BOTH_MEMORIES
 from ..target.fault_codes import site_of
 
@@ -26,13 +28,13 @@ def check_copies(module: Module, ndim: int) -> None:
     if not module.kernel.calls(builtins.SAME_VIEWS):
         return
     _check_memories(module.kernel)
-    optimised = as_model(llvm.simplified(module.text(builtins.declare)), LOOP_FORMS).kernel
+    optimised = as_model(llvm.simplified(print_module(module, builtins.declare)), LOOP_FORMS).kernel
     must_compare = _views_may_differ(optimised)
 
     def resolve(builder: Builder, call: Instruction) -> Value | None:
         if not call.calls(builtins.SAME_VIEWS):
             return None
-        return _matches_leader(builder, call, ndim) if must_compare else Value("i1", "true")
+        return _matches_leader(builder, call, ndim) if must_compare else TRUE
 
     rewrite(module.kernel, resolve)
 
@@ -58,19 +60,21 @@ def _views_may_differ(function: Function) -> bool:
     flow = ControlFlow(function)
     if not flow.is_reducible:
         return True
-    shape = divergence_within(function, flow).shape
-    return any(shape(value) != UNIFORM for call in _calls(function) for value in call.operands)
+    lane_stride = divergence_within(function, flow).lane_stride
+    return any(
+        lane_stride(value) != UNIFORM for call in _calls(function) for value in call.operands
+    )
 
 
 def _matches_leader(builder: Builder, call: Instruction, ndim: int) -> Value:
     line, *pointers, digest = call.operands
     for pointer, factor in zip(pointers, _ADDRESS_FACTORS, strict=True):
-        address = builder.emit("ptrtoint", "i64", pointer)
+        address = builder.emit("ptrtoint", I64, pointer)
         digest = builder.binary("add", digest, builder.binary("mul", address, i64(factor)))
     missed = builder.binary("or", line, i32(builtins.MISSED_BARRIER))
-    slot = builder.offset(builder.call(builtins.SCRATCH, "ptr"), i64(SCRATCH_SLOTS_OFFSET))
+    slot = builder.offset(builder.call(builtins.SCRATCH, PTR), i64(SCRATCH_SLOTS_OFFSET))
     with builder.if_then(builder.compare("eq", builtins.linear_id(builder, "local", ndim), i64(0))):
         builder.store(digest, slot)
-    builder.call(builtins.BARRIER, "void", missed)
+    builder.call(builtins.BARRIER, VOID, missed)
     # The copy's own barrier follows, before anything else can use the slot.
-    return builder.compare("eq", builder.load("i64", slot), digest)
+    return builder.compare("eq", builder.load(I64, slot), digest)

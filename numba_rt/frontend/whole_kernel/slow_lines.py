@@ -14,17 +14,19 @@ from ...backend_api.compiler import LaneLayout
 from ...ir import builtins, llvm
 from ...ir.analysis.cfg import ControlFlow, unify_returns
 from ...ir.analysis.divergence import UNIFORM, Divergence, is_dense, query_seeds
-from ...ir.analysis.stride_speculation import Outlook
+from ...ir.analysis.stride_speculation import StrideSpeculation
 from ...ir.builder import Builder, rewrite
-from ...ir.model import Function, Instruction, Module, Value, i64
+from ...ir.model import FALSE, TRUE, Function, Instruction, Module, Value, i64
+from ...ir.pipeline import on_kernel, run_passes
+from ...ir.printer import print_module
 from ...ir.reading import LOOP_FORMS, as_model
 from ...ir.source_lines import Site
-from ...ir.tokens import size_of
+from ...ir.types import F64, PTR, VOID
 from ..diagnostics import numbered_site
 from ..options import Options
 from ..target.code_library import FLOAT64, WEAK_FLOAT64
 from ..target.device_function import DeviceFunction
-from .compiling import inlined_kernel, resolve_builtins
+from .compiling import inlined_kernel, resolving_passes
 
 _WRAP_NOTE = f"{builtins.PREFIX}note.wrap"  # void (i64 site, i1 wraps, i1 is_negative)
 _ACCESS_NOTE = f"{builtins.PREFIX}note.access"  # void (i64 site, ptr, i64 size)
@@ -44,8 +46,7 @@ def find_slow_lines(
 ) -> SlowLines:
     def optimised(options: Options) -> Function:
         module = inlined_kernel(function, passed, inner, options).module
-        _add_notes(module.kernel)
-        resolve_builtins(module.kernel, options)
+        run_passes(module, [on_kernel(_add_notes), *resolving_passes(options)])
         return _simplified(module)
 
     noted = optimised(options)
@@ -61,7 +62,7 @@ def find_slow_lines(
 
 
 def _simplified(module: Module) -> Function:
-    function = as_model(llvm.simplified(module.text(builtins.declare)), LOOP_FORMS).kernel
+    function = as_model(llvm.simplified(print_module(module, builtins.declare)), LOOP_FORMS).kernel
     unify_returns(function)
     return function
 
@@ -87,13 +88,13 @@ def _add_notes(function: Function) -> None:
             builder.block.instructions.append(instruction)
             index, _, site = instruction.operands
             wraps = builder.compare("ne", instruction.result, index)
-            builder.call(_WRAP_NOTE, "void", site, wraps, builder.compare("slt", index, i64(0)))
+            builder.call(_WRAP_NOTE, VOID, site, wraps, builder.compare("slt", index, i64(0)))
             return True
         if instruction.opcode in ("load", "store"):
             pointer = instruction.operands[-1]
             element = instruction.result or instruction.operands[0]
-            if pointer.type == "ptr" and (line := site_behind(pointer)):
-                builder.call(_ACCESS_NOTE, "void", line, pointer, i64(size_of(element.type)))
+            if pointer.type == PTR and (line := site_behind(pointer)):
+                builder.call(_ACCESS_NOTE, VOID, line, pointer, i64(element.type.size))
         return None
 
     rewrite(function, note)
@@ -106,7 +107,7 @@ def _notes(function: Function, name: str) -> list[Instruction]:
 def _is_checked(note: Instruction) -> bool:
     """An index such as -1 needs no check either."""
     _, wraps, is_negative = note.operands
-    return wraps.ref != "false" and is_negative.ref != "true"
+    return wraps != FALSE and is_negative != TRUE
 
 
 def _is_register(pointer: Value, definitions: dict[Value, Instruction]) -> bool:
@@ -124,15 +125,15 @@ def _gathers(function: Function, lanes: LaneLayout) -> list[Instruction]:
         return []
     seeds = query_seeds(function, builtins.rising_queries(lanes.dimension))
     divergence = Divergence(function, flow, seeds)
-    shape = divergence.shape
+    lane_stride = divergence.lane_stride
     if lanes.speculates_strides:
-        shape = Outlook(function, divergence, max(lanes.width, 2)).shape
+        lane_stride = StrideSpeculation(function, divergence, max(lanes.width, 2)).lane_stride
     definitions = function.definitions()
 
     def is_gather(note: Instruction) -> bool:
         _, pointer, size = note.operands
-        is_spread = not is_dense(shape(pointer), size.integer or 0)
-        return is_spread and not _is_register(pointer, definitions)
+        is_apart = not is_dense(lane_stride(pointer), size.integer or 0)
+        return is_apart and not _is_register(pointer, definitions)
 
     return list(filter(is_gather, _notes(function, _ACCESS_NOTE)))
 
@@ -140,12 +141,12 @@ def _gathers(function: Function, lanes: LaneLayout) -> list[Instruction]:
 def _computes_doubles(function: Function) -> bool:
     """For each work-item; what all of them share is computed once."""
     flow = ControlFlow(function)
-    doubles = [i.result for i in function.instructions() if i.result and i.type == "double"]
+    doubles = [i.result for i in function.instructions() if i.result and i.type == F64]
     if not flow.is_reducible:
         return bool(doubles)
     rising = [query for i in range(3) for query in builtins.rising_queries(i)]
-    shape = Divergence(function, flow, query_seeds(function, rising)).shape
-    return any(shape(value) != UNIFORM for value in doubles)
+    lane_stride = Divergence(function, flow, query_seeds(function, rising)).lane_stride
+    return any(lane_stride(value) != UNIFORM for value in doubles)
 
 
 def _dtypes(members: tuple | types.BaseTuple) -> Iterator[types.Type]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from numba.core.controlflow import CFGraph
 
 from ..model import Block, Function, Instruction
+from .dominators import reverse_postorder
 
 
 @dataclass(frozen=True)
@@ -13,22 +14,6 @@ class Loop:
     body: frozenset[str]
     exits: frozenset[str]
     """The blocks outside that are branched to."""
-
-
-def reverse_postorder(function: Function) -> list[str]:
-    """The reachable blocks, each after its dominators."""
-    finished, seen = [], {function.entry.label}
-    stack = [(function.entry.label, iter(function.entry.successors))]
-    while stack:
-        label, successors = stack[-1]
-        unseen = next((successor for successor in successors if successor not in seen), None)
-        if unseen is None:
-            finished.append(label)
-            stack.pop()
-        else:
-            seen.add(unseen)
-            stack.append((unseen, iter(function.blocks[unseen].successors)))
-    return finished[::-1]
 
 
 def sort_blocks(function: Function) -> None:

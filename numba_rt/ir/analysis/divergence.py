@@ -4,16 +4,19 @@ The function must be in LLVM's loop-simplified and loop-closed forms, with one r
 """
 
 import enum
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from .. import builtins
-from ..model import Function, Instruction, Value, i64
-from ..tokens import member_offsets, member_types, size_of
+from ..model import Function, Instruction, Value
+from ..types import I8, I16, I32, I64, PTR, Type
+from .addresses import offset_terms
 from .cfg import ControlFlow, Loop
 
 
-class Spread(enum.Enum):
+class Variance(enum.Enum):
+    """How a value differs between lanes, where that is not by a constant."""
+
     LINEAR = 1
     """A stride that is known only at run time."""
     IRREGULAR = 2
@@ -23,33 +26,33 @@ class Spread(enum.Enum):
 
 
 # An integer is the difference between neighbouring lanes, modulo the value's width.
-Shape = int | Spread
+LaneStride = int | Variance
 UNIFORM = 0
 
-LINEAR_TYPES = ("i8", "i16", "i32", "i64", "ptr")
+LINEAR_TYPES = (I8, I16, I32, I64, PTR)
 
 
-def is_linear(shape: Shape) -> bool:
-    return shape not in (Spread.IRREGULAR, Spread.SCATTERED)
+def is_linear(stride: LaneStride) -> bool:
+    return stride not in (Variance.IRREGULAR, Variance.SCATTERED)
 
 
-def is_dense(shape: Shape, size: int) -> bool:
-    """Whether a pointer of this shape reaches one element of `size` bytes, or adjacent ones."""
-    return shape in (UNIFORM, size, -size)
+def is_dense(stride: LaneStride, size: int) -> bool:
+    """Whether a pointer of this stride reaches one element of `size` bytes, or adjacent ones."""
+    return stride in (UNIFORM, size, -size)
 
 
-def _merged(*shapes: Shape) -> Shape:
-    if len(set(shapes)) == 1:
-        return shapes[0]
-    spreads = [shape for shape in shapes if isinstance(shape, Spread)]
-    return max(spreads, key=lambda spread: spread.value, default=Spread.LINEAR)
+def _merged(*strides: LaneStride) -> LaneStride:
+    if len(set(strides)) == 1:
+        return strides[0]
+    variances = [stride for stride in strides if isinstance(stride, Variance)]
+    return max(variances, key=lambda variance: variance.value, default=Variance.LINEAR)
 
 
 def acts_for_each_lane(instruction: Instruction) -> bool:
     """Whether running it twice with the same operands differs from running it once."""
     if instruction.opcode == "call":
         return builtins.math_function(instruction) is None
-    return instruction.opcode in ("atomicrmw", "cmpxchg") or "atomic" in instruction.flags
+    return instruction.is_atomic_access
 
 
 def linear_terms(
@@ -81,43 +84,30 @@ def linear_terms(
         case "getelementptr":
             pairs = zip(offset_terms(instruction), varying[1:], strict=True)
             terms = [term for term, moves in pairs if moves]
-            return [(operands[0], 1), *terms] if all(i.type == "i64" for i, _ in terms) else []
+            return [(operands[0], 1), *terms] if all(i.type == I64 for i, _ in terms) else []
     return []
 
 
 def stride_of_terms(
-    terms: list[tuple[Value, Value | int]], shape_of: Callable[[Value], Shape], type_: str
-) -> Shape:
-    stride = 0
+    terms: list[tuple[Value, Value | int]], stride_of: Callable[[Value], LaneStride], type_: Type
+) -> LaneStride:
+    total = 0
     for value, factor in terms:
-        shape = shape_of(value)
-        if isinstance(shape, Spread) or isinstance(factor, Value):
-            return Spread.LINEAR
-        stride += shape * factor
-    return wrapped(stride, type_)
+        stride = stride_of(value)
+        if isinstance(stride, Variance) or isinstance(factor, Value):
+            return Variance.LINEAR
+        total += stride * factor
+    return wrapped(total, type_)
 
 
-def offset_terms(gep: Instruction) -> Iterator[tuple[Value, int]]:
-    """For each index of a getelementptr, two factors of the bytes that it adds."""
-    type_ = gep.detail
-    yield gep.operands[1], size_of(type_)
-    for index in gep.operands[2:]:
-        if type_[0] == "[":
-            type_ = member_types(type_)[0]
-            yield index, size_of(type_)
-        else:
-            yield i64(1), member_offsets(type_)[index.integer or 0]
-            type_ = member_types(type_)[index.integer or 0]
-
-
-def wrapped(number: int, type_: str) -> int:
+def wrapped(number: int, type_: Type) -> int:
     """`number` as a signed integer of a linear type's width."""
-    half = 1 << 8 * size_of(type_) - 1
+    half = 1 << 8 * type_.size - 1
     return (number + half) % (2 * half) - half
 
 
-def query_seeds(function: Function, rising: list[tuple[str, int]]) -> dict[Value, Shape]:
-    """The shapes of a function's queries, if these count up from lane to lane."""
+def query_seeds(function: Function, rising: list[tuple[str, int]]) -> dict[Value, LaneStride]:
+    """The strides of a function's queries, if these count up from lane to lane."""
     queries = {v: builtins.query_of(i) for v, i in function.definitions().items()}
     return {value: int(query in rising) for value, query in queries.items() if query}
 
@@ -131,11 +121,15 @@ class Region:
 
 
 class Divergence:
-    """`seeds` holds the shapes of calls, and of the parameters that are not uniform."""
+    """`seeds` holds the strides of calls, and of the parameters that are not uniform."""
 
-    def __init__(self, function: Function, flow: ControlFlow, seeds: Mapping[Value, Shape]) -> None:
+    def __init__(
+        self, function: Function, flow: ControlFlow, seeds: Mapping[Value, LaneStride]
+    ) -> None:
         self._function, self._flow, self._seeds = function, flow, seeds
-        self._shapes: dict[Value, Shape] = dict.fromkeys(function.parameters, UNIFORM) | dict(seeds)
+        self._strides: dict[Value, LaneStride] = dict.fromkeys(function.parameters, UNIFORM) | dict(
+            seeds
+        )
         self.branches: set[str] = set()
         """The blocks whose branch lanes may take differently."""
         self.loops: set[str] = set()
@@ -145,8 +139,8 @@ class Divergence:
         while seeds and self._propagate():
             pass
 
-    def shape(self, value: Value) -> Shape:
-        return self._shapes.get(value, UNIFORM)
+    def lane_stride(self, value: Value) -> LaneStride:
+        return self._strides.get(value, UNIFORM)
 
     def _propagate(self) -> bool:
         changed = False
@@ -154,42 +148,48 @@ class Divergence:
             block = self._function.blocks[label]
             for instruction in block.instructions:
                 if instruction.result:
-                    shape = self._derive(instruction, label)
-                    known = self._shapes.get(instruction.result)
-                    shape = shape if known is None else _merged(known, shape)
-                    changed |= shape != known
-                    self._shapes[instruction.result] = shape
+                    stride = self._derive(instruction, label)
+                    known = self._strides.get(instruction.result)
+                    stride = stride if known is None else _merged(known, stride)
+                    changed |= stride != known
+                    self._strides[instruction.result] = stride
             condition = block.terminator.operands
-            if condition and self.shape(condition[0]) != UNIFORM and label not in self.branches:
+            if (
+                condition
+                and self.lane_stride(condition[0]) != UNIFORM
+                and label not in self.branches
+            ):
                 self.branches.add(label)
                 self._find_joins(label)
                 changed = True
         return changed
 
-    def _derive(self, instruction: Instruction, label: str) -> Shape:
+    def _derive(self, instruction: Instruction, label: str) -> LaneStride:
         if instruction.result and instruction.result in self._seeds:
             return self._seeds[instruction.result]
         if instruction.opcode == "phi":
-            # A value that has no shape yet comes from a back edge.
-            shapes = [
-                self.shape(v) for v in instruction.operands if v in self._shapes or not v.is_local
+            # A value that has no stride yet comes from a back edge.
+            strides = [
+                self.lane_stride(v)
+                for v in instruction.operands
+                if v in self._strides or not v.is_local
             ]
-            return _merged(*shapes, *[Spread.IRREGULAR] * (label in self.joins))
+            return _merged(*strides, *[Variance.IRREGULAR] * (label in self.joins))
         if instruction.opcode == "alloca":
-            return size_of(instruction.detail)
+            return instruction.element_type.size
         if acts_for_each_lane(instruction):
-            return Spread.SCATTERED
-        shapes = [self.shape(operand) for operand in instruction.operands]
-        if all(shape == UNIFORM for shape in shapes):
+            return Variance.SCATTERED
+        strides = [self.lane_stride(operand) for operand in instruction.operands]
+        if all(stride == UNIFORM for stride in strides):
             return UNIFORM
         if instruction.opcode == "load":
-            return Spread.SCATTERED
-        if instruction.opcode == "select" and shapes[0] == UNIFORM:
-            return _merged(*shapes[1:])
-        terms = linear_terms(instruction, (shape != UNIFORM for shape in shapes))
-        if not terms or not all(map(is_linear, shapes)):
-            return _merged(*shapes, Spread.IRREGULAR)
-        return stride_of_terms(terms, self.shape, instruction.type)
+            return Variance.SCATTERED
+        if instruction.opcode == "select" and strides[0] == UNIFORM:
+            return _merged(*strides[1:])
+        terms = linear_terms(instruction, (stride != UNIFORM for stride in strides))
+        if not terms or not all(map(is_linear, strides)):
+            return _merged(*strides, Variance.IRREGULAR)
+        return stride_of_terms(terms, self.lane_stride, instruction.type)
 
     def _find_joins(self, branch: str) -> None:
         """Follow the branch's two sides; a block that both reach chooses its phis by lane."""

@@ -1,12 +1,9 @@
 """The kinds of memory that a pointer may point into."""
 
 from ..model import Instruction, Value
-from ..parameters import GLOBAL_SPACE, LOCAL_SPACE
+from ..types import GLOBAL_PTR, LOCAL_PTR
 
-_SPACES = {
-    f"ptr addrspace({GLOBAL_SPACE})": "global",
-    f"ptr addrspace({LOCAL_SPACE})": "local",
-}
+_SPACES = {GLOBAL_PTR: "global", LOCAL_PTR: "local"}
 
 
 def memories_of(pointer: Value, definitions: dict[Value, Instruction]) -> set[str]:
@@ -17,12 +14,10 @@ def memories_of(pointer: Value, definitions: dict[Value, Instruction]) -> set[st
             continue
         seen.add(value)
         definition = definitions.get(value)
-        if value.type in _SPACES or "@" in value.ref:  # a parameter, or a captured array
+        if value.type in _SPACES or value.is_global:  # a parameter, or a captured array
             found.add(_SPACES.get(value.type, "global"))
         elif definition and definition.opcode in ("alloca", "load", "inttoptr", "call"):
             found.add("private" if definition.opcode == "alloca" else "unknown")
         elif definition:
-            pending += [
-                operand for operand in definition.operands if operand.type.startswith("ptr")
-            ]
+            pending += [operand for operand in definition.operands if operand.type.is_pointer]
     return found

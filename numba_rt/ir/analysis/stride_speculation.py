@@ -1,26 +1,32 @@
-"""The stride that an irregular value has in most rows of lanes.
+"""Predicts the stride that an irregular value has in most gangs.
 
-A wrapped, clamped or divided id rises by a constant except in the few rows that straddle an edge.
-The host back end emits the scalar tests that tell those rows from the others.
+A wrapped, clamped or divided id rises by a constant except in the few gangs that straddle an edge.
+The host back end emits the scalar tests that tell those gangs from the others.
 """
 
 import enum
 
 from .. import builtins
+from ..attributes import IntPredicate
 from ..model import CASTS, DIVISIONS, INTEGER_OPERATIONS, Function, Instruction, Value
-from ..tokens import size_of
+from ..types import I1, PTR
 from .divergence import (
     LINEAR_TYPES,
     UNIFORM,
     Divergence,
-    Shape,
-    Spread,
+    LaneStride,
+    Variance,
     is_linear,
     linear_terms,
     stride_of_terms,
 )
 
-EXTREMES = {"smin": "sle", "smax": "sge", "umin": "ule", "umax": "uge"}
+EXTREMES = {
+    "smin": IntPredicate.SLE,
+    "smax": IntPredicate.SGE,
+    "umin": IntPredicate.ULE,
+    "umax": IntPredicate.UGE,
+}
 _NEVER_TRAPPING = (INTEGER_OPERATIONS | CASTS | {"getelementptr"}) - DIVISIONS
 _MAX_DEPTH = 48
 
@@ -40,7 +46,7 @@ class Rule(enum.Enum):
 
 
 def bits_of(value: Value) -> int:
-    return 8 * size_of(value.type)
+    return 8 * value.type.size
 
 
 def divisor_of(instruction: Instruction) -> Value | None:
@@ -55,14 +61,14 @@ def divisor_of(instruction: Instruction) -> Value | None:
     return Value(last.type, str(divisor)) if is_power else None
 
 
-class Outlook:
+class StrideSpeculation:
     def __init__(self, function: Function, divergence: Divergence, width: int) -> None:
-        self.definitions, self._actual = function.definitions(), divergence.shape
+        self.definitions, self._actual = function.definitions(), divergence.lane_stride
         self._width = width
-        self._found: dict[Value, tuple[Rule, Shape]] = {}
+        self._found: dict[Value, tuple[Rule, LaneStride]] = {}
         self._depths: dict[Value, int] = {}
         for value, instruction in self.definitions.items():
-            if self._actual(value) is Spread.IRREGULAR:
+            if self._actual(value) is Variance.IRREGULAR:
                 depth = max(map(self.depth, instruction.operands), default=0)
                 self._depths[value] = depth = 0 if instruction.opcode == "phi" else 1 + depth
                 is_wanted = value.type in LINEAR_TYPES and 0 < depth <= _MAX_DEPTH
@@ -73,7 +79,7 @@ class Outlook:
         """The longest chain of irregular instructions that leads to a value."""
         return self._depths.get(value, 0)
 
-    def shape(self, value: Value) -> Shape:
+    def lane_stride(self, value: Value) -> LaneStride:
         """The usual one."""
         return self._found[value][1] if value in self._found else self._actual(value)
 
@@ -82,41 +88,41 @@ class Outlook:
 
     def span(self, value: Value) -> int | None:
         """From the first lane to the last, if that is a constant well within the value's range."""
-        shape = self.shape(value)
-        if not isinstance(shape, int) or value.type not in LINEAR_TYPES or value.type == "ptr":
+        stride = self.lane_stride(value)
+        if not isinstance(stride, int) or value.type not in LINEAR_TYPES or value.type == PTR:
             return None
-        span = (self._width - 1) * shape
+        span = (self._width - 1) * stride
         return span if abs(span) < 2 ** (bits_of(value) - 1) else None
 
-    def _derive(self, instruction: Instruction) -> tuple[Rule, Shape] | None:
+    def _derive(self, instruction: Instruction) -> tuple[Rule, LaneStride] | None:
         opcode, operands = instruction.opcode, instruction.operands
-        shapes = [self.shape(operand) for operand in operands]
+        strides = [self.lane_stride(operand) for operand in operands]
         if opcode == "select":
-            arms = shapes[1:]
+            arms = strides[1:]
             return (Rule.CHOICE, arms[1] or arms[0]) if all(map(is_linear, arms)) else None
-        if opcode in ("zext", "sext") and operands[0].type == "i1":
+        if opcode in ("zext", "sext") and operands[0].type == I1:
             return Rule.FLAG, UNIFORM
         if opcode in ("lshr", "ashr") and operands[1].integer == bits_of(operands[0]) - 1:
             return Rule.SIGN, UNIFORM
-        if not all(map(is_linear, shapes)):
+        if not all(map(is_linear, strides)):
             return None
-        if not any(shapes) and opcode in _NEVER_TRAPPING:
+        if not any(strides) and opcode in _NEVER_TRAPPING:
             return Rule.CONSTANT, UNIFORM
-        if terms := linear_terms(instruction, (shape != UNIFORM for shape in shapes)):
-            return Rule.SUM, stride_of_terms(terms, self.shape, instruction.type)
+        if terms := linear_terms(instruction, (stride != UNIFORM for stride in strides)):
+            return Rule.SUM, stride_of_terms(terms, self.lane_stride, instruction.type)
         if any(self.span(operand) is None for operand in operands):
             return None
         if builtins.math_function(instruction) in EXTREMES:
-            return Rule.EXTREME, shapes[1] or shapes[0]
+            return Rule.EXTREME, strides[1] or strides[0]
         if opcode in ("zext", "sext"):
-            return Rule.WIDENING, shapes[0]
+            return Rule.WIDENING, strides[0]
         return self._divided(instruction) if opcode in INTEGER_OPERATIONS else None
 
-    def _divided(self, instruction: Instruction) -> tuple[Rule, Shape] | None:
+    def _divided(self, instruction: Instruction) -> tuple[Rule, LaneStride] | None:
         dividend, divisor = instruction.operands[0], divisor_of(instruction)
-        stride, span = self.shape(dividend), self.span(dividend)
+        stride, span = self.lane_stride(dividend), self.span(dividend)
         assert isinstance(stride, int) and span is not None
-        if divisor is None or self.shape(divisor) != UNIFORM:
+        if divisor is None or self.lane_stride(divisor) != UNIFORM:
             return None
         if (
             instruction.opcode in ("lshr", "ashr")

@@ -6,16 +6,26 @@ instruction's operands. One that is not a constant by now counts as the stronges
 
 from ...kernel_api import MemoryOrder, MemoryScope
 from .. import builtins
+from ..attributes import Atomicity, AtomicOperation, Ordering, Scope
 from ..builder import Builder, rewrite
 from ..model import Function, Instruction, Value
-from ..tokens import size_of
 
-# In the order of the two enumerations.
-ORDERINGS = ("monotonic", "acquire", "acquire", "release", "acq_rel", "seq_cst")
-SCOPES = ("singlethread", "subgroup", "workgroup", "device", "")
+_ORDERINGS: dict[int | None, Ordering] = {
+    MemoryOrder.RELAXED: Ordering.MONOTONIC,
+    MemoryOrder.ACQUIRE: Ordering.ACQUIRE,
+    MemoryOrder.CONSUME_UNSUPPORTED: Ordering.ACQUIRE,
+    MemoryOrder.RELEASE: Ordering.RELEASE,
+    MemoryOrder.ACQ_REL: Ordering.ACQ_REL,
+}
+_SCOPES: dict[int | None, Scope] = {
+    MemoryScope.WORK_ITEM: Scope.WORK_ITEM,
+    MemoryScope.SUB_GROUP: Scope.SUB_GROUP,
+    MemoryScope.WORK_GROUP: Scope.WORK_GROUP,
+    MemoryScope.DEVICE: Scope.DEVICE,
+}
 
-_READING = {"release": "monotonic", "acq_rel": "acquire"}
-_WRITING = {"acquire": "monotonic", "acq_rel": "release"}
+_READING = {Ordering.RELEASE: Ordering.MONOTONIC, Ordering.ACQ_REL: Ordering.ACQUIRE}
+_WRITING = {Ordering.ACQUIRE: Ordering.MONOTONIC, Ordering.ACQ_REL: Ordering.RELEASE}
 
 
 def resolve_atomics(function: Function) -> None:
@@ -25,29 +35,27 @@ def resolve_atomics(function: Function) -> None:
 def _resolve(builder: Builder, call: Instruction) -> Value | bool | None:
     if not call.calls(builtins.ATOMIC):
         return None
-    operation = call.detail.split(".")[2]
-    order, scope, *operands = call.operands
-    ordering = ORDERINGS[order.integer if order.integer in range(6) else MemoryOrder.SEQ_CST]  # type: ignore[index]
-    reach = SCOPES[scope.integer if scope.integer in range(5) else MemoryScope.SYSTEM]  # type: ignore[index]
-    prefix = f' syncscope("{reach}") ' if reach else " "
+    order, reach, *operands = call.operands
+    ordering = _ORDERINGS.get(order.integer, Ordering.SEQ_CST)
+    scope = _SCOPES.get(reach.integer, Scope.SYSTEM)
     reading, writing = _READING.get(ordering, ordering), _WRITING.get(ordering, ordering)
 
-    match operation:
+    match name := builtins.atomic_name(call):
         case "fence":
-            if ordering != "monotonic":
-                builder.emit("fence", "void", suffix=prefix + ordering)
+            if not ordering.is_relaxed:
+                builder.fence(Atomicity(ordering, scope))
             return True
         case "load":
-            suffix = f"{prefix}{reading}, align {size_of(call.type)}"
-            return builder.emit("load", call.type, *operands, flags=("atomic",), suffix=suffix)
+            (pointer,) = operands
+            atomicity = Atomicity(reading, scope)
+            return builder.load(call.type, pointer, call.type.size, atomicity=atomicity)
         case "store":
-            suffix = f"{prefix}{writing}, align {size_of(operands[1].type)}"
-            builder.emit("store", "void", *operands[::-1], flags=("atomic",), suffix=suffix)
+            pointer, value = operands
+            builder.store(value, pointer, value.type.size, atomicity=Atomicity(writing, scope))
             return True
         case "cmpxchg":
-            type_, suffix = f"{{ {call.type}, i1 }}", f"{prefix}{ordering} {reading}"
-            outcome = builder.emit("cmpxchg", type_, *operands, suffix=suffix)
-            return builder.emit("extractvalue", call.type, outcome, suffix=", 0")
-    return builder.emit(
-        "atomicrmw", call.type, *operands, detail=operation, suffix=prefix + ordering
-    )
+            pointer, expected, desired = operands
+            atomicity = Atomicity(ordering, scope, reading)
+            return builder.compare_exchange(pointer, expected, desired, atomicity)
+    pointer, value = operands
+    return builder.atomic_update(AtomicOperation(name), pointer, value, Atomicity(ordering, scope))

@@ -8,12 +8,13 @@ only has to count itself.
 
 from .. import builtins
 from ..analysis.cfg import ControlFlow, unify_returns
-from ..analysis.divergence import UNIFORM, Divergence, Shape, Spread
+from ..analysis.divergence import UNIFORM, Divergence, LaneStride, Variance
 from ..builder import Builder, rewrite
-from ..model import Function, Instruction, Value, i32, i64
+from ..model import FALSE, Function, Instruction, Value, i32, i64
+from ..types import I32, I64, PTR, VOID
 from .regions import Demoted, isolate_barriers
 
-_UNIFORM_CALLS = (builtins.RECORD, builtins.SCRATCH, builtins.SAME_VIEWS)
+_UNIFORM_CALLS = (builtins.FAULT_BUFFER, builtins.SCRATCH, builtins.SAME_VIEWS)
 
 
 def divergence_within(
@@ -23,12 +24,12 @@ def divergence_within(
     differing = set(builtins.ITEM_QUERIES) - (
         {"sub_group_id", "sub_group_size"} if sub_group else set()
     )
-    seeds: dict[Value, Shape] = {}
+    seeds: dict[Value, LaneStride] = {}
     for value, instruction in function.definitions().items():
         is_total = sub_group and instruction.calls(builtins.SUB_GROUP + "reduce")
         if query := builtins.query_of(instruction):
-            seeds[value] = Spread.IRREGULAR if query[0] in differing else UNIFORM
-        elif is_total or instruction.detail in _UNIFORM_CALLS:
+            seeds[value] = Variance.IRREGULAR if query[0] in differing else UNIFORM
+        elif is_total or instruction.callee in _UNIFORM_CALLS:
             seeds[value] = UNIFORM
     return Divergence(function, flow, seeds)
 
@@ -52,15 +53,15 @@ def with_head_counts(function: Function, ndim: int) -> Function:
     def count(builder: Builder, instruction: Instruction) -> bool | None:
         if not instruction.calls(builtins.ARRIVE):
             return None
-        present = builder.call(f"{builtins.SUB_GROUP}reduce.add.i32", "i32", i32(1))
-        size = builder.call(builtins.query_name("sub_group_size", 0), "i64")
+        present = builder.call(f"{builtins.SUB_GROUP}reduce.add.i32", I32, i32(1))
+        size = builder.call(builtins.query_name("sub_group_size", 0), I64)
         stop, proceed = function.new_block(), function.new_block()
         builder.branch(
-            builder.compare("eq", builder.emit("zext", "i64", present), size), proceed, stop
+            builder.compare("eq", builder.emit("zext", I64, present), size), proceed, stop
         )
         builder.block = stop
         item = builtins.linear_id(builder, "global", ndim)
-        builder.call(builtins.RAISE, "void", instruction.operands[0], item)
+        builder.call(builtins.RAISE, VOID, instruction.operands[0], item)
         stop.instructions.append(Instruction("ret", None, []))
         builder.block = proceed
         return True
@@ -76,8 +77,8 @@ def with_votes(function: Function, ndim: int) -> Function:
     builder = demoted.new_function()
     result = builder.function
     # Where this work-item stands (0 for the end), and the fault if others do not come there.
-    place, code = builder.variable("i32"), builder.variable("i32")
-    scratch = builder.call(builtins.SCRATCH, "ptr")
+    place, code = builder.variable(I32), builder.variable(I32)
+    scratch = builder.call(builtins.SCRATCH, PTR)
     first_place, first_code, raised, stopped = (
         builder.offset(scratch, i64(4 * i)) for i in range(4)
     )
@@ -86,7 +87,7 @@ def with_votes(function: Function, ndim: int) -> Function:
     done.instructions.append(Instruction("ret", None, []))
 
     def barrier() -> None:
-        builder.call(builtins.BARRIER, "void", i32(0))
+        builder.call(builtins.BARRIER, VOID, i32(0))
 
     def stop(at: Builder, label: str | None, fault: Value | None) -> None:
         at.store(i32(numbers[label] if label else 0), place)
@@ -107,22 +108,22 @@ def with_votes(function: Function, ndim: int) -> Function:
 
     # Each cell is written on one side of a barrier and read on the other.
     builder.block = vote
-    own_place, own_code = builder.load("i32", place), builder.load("i32", code)
+    own_place, own_code = builder.load(I32, place), builder.load(I32, code)
     with builder.if_then(is_first):
         builder.store(own_place, first_place)
         builder.store(own_code, first_code)
     barrier()
-    agreed = builder.load("i32", first_place)
-    has_raised = builder.compare("ne", builder.load("i32", raised), i32(0))
+    agreed = builder.load(I32, first_place)
+    has_raised = builder.compare("ne", builder.load(I32, raised), i32(0))
     with builder.if_then(
         builder.binary("or", has_raised, builder.compare("ne", own_place, agreed))
     ):
         builder.store(i32(1), stopped)
-        with builder.if_then(builder.compare("eq", has_raised, Value("i1", "false"))):
+        with builder.if_then(builder.compare("eq", has_raised, FALSE)):
             is_waiting = builder.compare("ne", own_place, i32(0))
-            fault = builder.select(is_waiting, own_code, builder.load("i32", first_code))
-            builder.call(builtins.RAISE, "void", fault, builtins.linear_id(builder, "global", ndim))
+            fault = builder.select(is_waiting, own_code, builder.load(I32, first_code))
+            builder.call(builtins.RAISE, VOID, fault, builtins.linear_id(builder, "global", ndim))
     barrier()
-    goes_on = builder.compare("eq", builder.load("i32", stopped), i32(0))
+    goes_on = builder.compare("eq", builder.load(I32, stopped), i32(0))
     builder.switch(builder.select(goes_on, agreed, i32(0)), done, resumptions)
     return result

@@ -4,7 +4,6 @@ LLVM hoists only a load that is sure to run, and so none behind a loop's first e
 first round's tests are repeated in front of the loop, and the load runs there if they pass.
 """
 
-import dataclasses
 from collections.abc import Iterator
 
 from .. import builtins
@@ -12,9 +11,9 @@ from ..analysis.cfg import ControlFlow, Loop, sort_blocks
 from ..analysis.divergence import acts_for_each_lane
 from ..builder import Builder
 from ..model import FLOAT_OPERATIONS, Block, Function, Instruction, Value
+from ..types import F32, F64
 
-_REALS = ("float", "double")
-_ZEROS = {Value(type_, "0.000000e+00") for type_ in _REALS}
+_ZEROS = {Value(type_, "0.000000e+00") for type_ in (F32, F64)}
 
 
 def hoist_guarded_loads(function: Function) -> None:
@@ -42,7 +41,7 @@ def hoist_guarded_loads(function: Function) -> None:
 
 
 def _has_effect(instruction: Instruction) -> bool:
-    if instruction.opcode in ("store", "fence") or "volatile" in instruction.flags:
+    if instruction.opcode in ("store", "fence") or instruction.is_volatile:
         return True
     return acts_for_each_lane(instruction) and not builtins.query_of(instruction)
 
@@ -71,7 +70,7 @@ def _while_repeatable(chain: list[Block], entry: Block) -> Iterator[Block]:
         yield block
         for instruction in block.instructions:
             opcode, operands = instruction.opcode, instruction.operands
-            rounds = opcode in FLOAT_OPERATIONS or (opcode == "call" and instruction.type in _REALS)
+            rounds = opcode in FLOAT_OPERATIONS or (opcode == "call" and instruction.type.is_float)
             if opcode in ("fadd", "fsub", "fmul") and zeros.issuperset(operands):
                 zeros.add(instruction.result)
             elif rounds or uncertain.intersection(operands):
@@ -123,7 +122,5 @@ def _copy_body(
             copies[instruction.result] = earlier.get(given, given)
             continue
         operands = [copies.get(operand, operand) for operand in instruction.operands]
-        copies[instruction.result] = result = builder.function.new_value(instruction.type)
-        copy = dataclasses.replace(instruction, result=result, operands=operands)
-        builder.block.instructions.append(copy)
+        copies[instruction.result] = builder.copy(instruction, *operands)
     return copies

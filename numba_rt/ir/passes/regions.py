@@ -6,6 +6,7 @@ from collections.abc import Callable
 from .. import builtins
 from ..builder import Builder, rewrite
 from ..model import Block, Function, Instruction, Value
+from ..types import PTR
 
 
 def is_barrier(instruction: Instruction) -> bool:
@@ -64,8 +65,8 @@ class Demoted:
         self._bodies = {label: self._demote(block) for label, block in function.blocks.items()}
 
     def _new_slot(self, value: Value) -> Value:
-        slot = self.function.new_value("ptr")
-        self.allocas.append(Instruction("alloca", slot, [], detail=value.type))
+        slot = self.function.new_value(PTR)
+        self.allocas.append(Instruction("alloca", slot, [], element_type=value.type))
         return slot
 
     def _demote(self, block: Block) -> list[Instruction]:
@@ -84,9 +85,7 @@ class Demoted:
             if instruction.opcode == "phi":
                 copy = Instruction("load", instruction.result, [self._incoming[instruction]])
             else:
-                copy = dataclasses.replace(
-                    instruction, operands=[*map(fetch, instruction.operands)]
-                )
+                copy = instruction.copy(instruction.result, map(fetch, instruction.operands))
             if instruction.opcode != "alloca":
                 builder.block.instructions.append(copy)
             if instruction.result in self.slots:
@@ -129,7 +128,7 @@ class Demoted:
                     if target not in copies:
                         copies[target] = function.new_block()
                         pending.append((target, copies[target], False))
-                copy = dataclasses.replace(original, operands=operands)
+                copy = original.copy(None, operands)
                 copy.labels = [copies[target].label for target in original.labels]
                 if original.result:
                     copy.result = names[original.result] = function.new_value(original.type)

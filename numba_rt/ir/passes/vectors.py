@@ -18,7 +18,9 @@ from ..types import I64, ArrayType, IntType, Type
 Elements = list[Value]
 
 # For each `llvm.vector.reduce`, the instruction or else the intrinsic that combines two elements.
-_REDUCING_OPCODES = {f"vector.reduce.{name}": name for name in "add mul and or xor fadd fmul".split()}
+_REDUCING_OPCODES = {
+    f"vector.reduce.{name}": name for name in "add mul and or xor fadd fmul".split()
+}
 _REDUCING_INTRINSICS = {
     f"vector.reduce.{name}": f"llvm.{intrinsic}"
     for name, intrinsic in zip(
@@ -217,7 +219,9 @@ def _element_accesses(
         raise UnsupportedIRError(f"a {vector} in memory, whose bits are packed", str(vector))
     offsets = map(vector.offset_of, range(len(vector.members)))
     alignment = access.alignment or vector.alignment
-    return [(builder.offset(access.operands[-1], i64(at)), math.gcd(alignment, at)) for at in offsets]
+    return [
+        (builder.offset(access.operands[-1], i64(at)), math.gcd(alignment, at)) for at in offsets
+    ]
 
 
 def _load(builder: Builder, load: Instruction) -> Elements:

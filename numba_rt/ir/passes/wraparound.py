@@ -9,8 +9,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from .. import builtins
+from ..attributes import IntPredicate
 from ..builder import Builder, rewrite
-from ..model import Function, Instruction, Value, i64
+from ..model import FALSE, Function, Instruction, Value, i64
+from ..types import I64
 
 _MAX_TERMS = 64
 
@@ -44,7 +46,7 @@ def resolve_wraparound(function: Function, *, enabled: bool) -> None:
         if not terms:
             return index
         # LLVM folds this away where a branch shows the terms to be non-negative.
-        any_negative = Value("i1", "false")
+        any_negative = FALSE
         for term in terms:
             is_difference = term in definitions and definitions[term].opcode == "sub"
             sides = definitions[term].operands if is_difference else (term, i64(0))
@@ -70,7 +72,7 @@ def wrap_of(value: Value, definitions: dict[Value, Instruction]) -> Wrap | None:
         return None
     condition, extent, _ = select.operands
     test = definitions.get(condition)
-    if not test or (test.opcode, test.detail) != ("icmp", "slt") or test.operands[1].integer != 0:
+    if not test or test.predicate is not IntPredicate.SLT or test.operands[1].integer != 0:
         return None
     return Wrap(condition, test.operands[0], extent)
 
@@ -87,9 +89,7 @@ def _greatest_set(
     def known(value: Value) -> bool:
         if value.is_local:
             return value in members
-        return value.ref in ("undef", "poison") or (
-            value.integer is not None and value.integer >= 0
-        )
+        return value.is_undefined or (value.integer is not None and value.integer >= 0)
 
     while refuted := {value for value in members if not holds(definitions[value], known)}:
         members -= refuted
@@ -97,7 +97,7 @@ def _greatest_set(
 
 
 def _is_sum_or_product(instruction: Instruction) -> bool:
-    if instruction.type != "i64":
+    if instruction.type != I64:
         return False
     if instruction.opcode == "shl":  # a long shift is how LLVM writes a narrowing cast
         return (instruction.operands[1].integer or 64) < 32

@@ -1,4 +1,4 @@
-"""Turns the function of one work-item into that of a row of them, one in each vector lane.
+"""Turns the function of one work-item into that of a gang of them, one in each vector lane.
 
 Lanes run in lockstep, so each work-item's own accesses keep their order, and loops inside a
 kernel stay loops around vector instructions. Where lanes agree on a branch it stays a branch.
@@ -11,11 +11,12 @@ from functools import partial
 from ....ir.analysis.cfg import ControlFlow, Loop
 from ....ir.analysis.divergence import Divergence, Region, acts_for_each_lane
 from ....ir.model import DIVISIONS, Block, Function, Instruction, Value
+from ....ir.types import I1, I64, VOID, IntType
 from .lanes import LaneValues, Mask, VectorBuilder
-from .stride_guards import Trends
+from .stride_guards import StrideGuards
 from .widen import Widener, is_vector_intrinsic
 
-LANES = Value("i64", "%lanes")
+LANES = Value(I64, "%lanes")
 
 # Running this many instructions with no lane is cheaper than a test that skips them.
 _SHORT_BLOCK = 24
@@ -27,7 +28,7 @@ def vectorise(
     source: Function,
     ids: Collection[Value],
     width: int,
-    bypassing: Collection[Instruction],
+    nontemporal: Collection[Instruction],
     *,
     masked: bool,
 ) -> Function:
@@ -35,7 +36,7 @@ def vectorise(
 
     If `masked`, a last parameter has a bit for each lane that runs.
     """
-    return _Vectoriser(source, ids, width, bypassing).run(masked)
+    return _Vectoriser(source, ids, width, nontemporal).run(masked)
 
 
 def _can_run_without_lanes(instruction: Instruction) -> bool:
@@ -51,7 +52,7 @@ class _Vectoriser:
         source: Function,
         ids: Collection[Value],
         width: int,
-        bypassing: Collection[Instruction],
+        nontemporal: Collection[Instruction],
     ) -> None:
         self._blocks = source.blocks
         self._entry = source.entry.label
@@ -61,15 +62,15 @@ class _Vectoriser:
         self._function = Function(source.name, list(source.parameters))
         self._builder = VectorBuilder(self._function, self._function.new_block(), width)
         self._values = LaneValues(self._builder, source, self._divergence)
-        self._widener = Widener(self._builder, self._values, ids, bypassing)
+        self._widener = Widener(self._builder, self._values, ids, nontemporal)
         self._budget = max(_GROWTH * self._size(self._blocks), _MIN_BUDGET)
 
     def run(self, masked: bool) -> Function:
         builder, mask = self._builder, None
         if masked:
             self._function.parameters.append(LANES)
-            bits = builder.emit("trunc", f"i{builder.width}", LANES)
-            mask = builder.emit("bitcast", builder.wide("i1"), bits)
+            bits = builder.emit("trunc", IntType(builder.width), LANES)
+            mask = builder.emit("bitcast", builder.wide(I1), bits)
         self._run_together(self._entry, self._blocks, mask, lambda source, target: None)
         return self._function
 
@@ -99,10 +100,10 @@ class _Vectoriser:
         builder, values = self._builder, self._values
         for phi in self._blocks[target].phis:
             assert phi.result
-            parts = values.shaped_like(phi.operands[phi.labels.index(source)], phi.result)
+            parts = values.in_form_of(phi.operands[phi.labels.index(source)], phi.result)
             for part, slot in zip(parts, values.slots(phi.result, "phi"), strict=True):
                 if lanes is not None:
-                    chosen = (present or lanes) if part.type[0] == "<" else builder.any(lanes)
+                    chosen = (present or lanes) if part.type.is_vector else builder.any(lanes)
                     part = builder.select(chosen, part, builder.load(part.type, slot))
                 builder.store(part, slot)
 
@@ -118,7 +119,7 @@ class _Vectoriser:
 
         def go_to(label: str | None) -> None:
             if label is None:  # every way from here is an endless loop
-                builder.emit("unreachable", "void")
+                builder.emit("unreachable", VOID)
                 return
             if label not in copies:
                 copies[label] = self._function.new_block()
@@ -165,7 +166,7 @@ class _Vectoriser:
         region = self._divergence.region_after(label)
         size = self._size(region.blocks)
         if mask is None and size <= self._budget and not self._is_cheap(region.blocks):
-            # At a guard such as `if i < n`, nearly every row of lanes does agree.
+            # At a guard such as `if i < n`, nearly every gang does agree.
             self._budget -= size
             self._branch_if_unanimous(self._blocks[label], edges)
         masks = self._new_masks(region)
@@ -175,11 +176,11 @@ class _Vectoriser:
 
     def _branch_if_unanimous(self, block: Block, edges: list[partial[None]]) -> None:
         builder, condition = self._builder, block.terminator.operands[0]
-        trends = Trends(builder, self._values)
+        guards = StrideGuards(builder, self._values)
         all_true, all_false, mixed = (self._function.new_block() for _ in range(3))
         for outcome, agreed in ((True, all_true), (False, all_false)):
             undecided = self._function.new_block()
-            builder.branch(trends.surely(condition, outcome), agreed, undecided)
+            builder.branch(guards.surely(condition, outcome), agreed, undecided)
             builder.block = undecided
         bits = builder.bits(self._values.vector(condition))
         builder.switch(bits, mixed, {-1: all_true, 0: all_false})

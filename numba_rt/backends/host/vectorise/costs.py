@@ -1,4 +1,4 @@
-"""Rough costs of one work-item, as a lane of a row and as scalar code. The unit is one simple
+"""Rough costs of one work-item, as a lane of a gang and as scalar code. The unit is one simple
 instruction. Only the comparison matters, and only where one side wins clearly."""
 
 from collections.abc import Iterator
@@ -8,22 +8,25 @@ from ....ir.analysis.cfg import ControlFlow, Loop
 from ....ir.analysis.divergence import (
     UNIFORM,
     Divergence,
-    Shape,
-    Spread,
+    LaneStride,
+    Variance,
     acts_for_each_lane,
     is_dense,
     is_linear,
     query_seeds,
 )
-from ....ir.analysis.stride_speculation import Outlook
-from ....ir.model import DIVISIONS, Function, Instruction, Value
-from ....ir.tokens import size_of
+from ....ir.analysis.stride_speculation import StrideSpeculation
+from ....ir.model import DIVISIONS, FALSE, Function, Instruction, Value
+from ....ir.types import F64, I64
 from .memory import MAX_SKIP
 from .vector_math import has_vector_math
 from .widen import is_vector_intrinsic
 
 _TRIPS = 16  # of a loop
 _FREE = frozenset(("phi", "getelementptr", "freeze", "trunc", "sext", "zext", "bitcast", "ret"))
+_SATURATING = frozenset(
+    f"{name}.sat" for name in "fptosi fptoui sadd ssub uadd usub sshl ushl".split()
+)
 _CALL, _SLOW_ARITHMETIC = 50, 12
 # For each lane: a scalar load and an insertion, a gather's share, and a turn on its own.
 _STRIDED, _GATHERED, _ALONE = 3, 8, 3
@@ -39,7 +42,7 @@ def accessed(instruction: Instruction) -> tuple[Value, int] | None:
     if instruction.opcode not in ("load", "store") or acts_for_each_lane(instruction):
         return None
     element = instruction.result or instruction.operands[0]
-    return instruction.operands[-1], size_of(element.type)
+    return instruction.operands[-1], element.type.size
 
 
 class Lanes:
@@ -50,15 +53,15 @@ class Lanes:
         self._definitions = function.definitions()
         rising = builtins.rising_queries(dimension)
         self.divergence = Divergence(function, flow, query_seeds(function, rising))
-        self.shape = Outlook(function, self.divergence, width).shape
-        """A value's shape in most rows."""
+        self.lane_stride = StrideSpeculation(function, self.divergence, width).lane_stride
+        """A value's stride in most gangs."""
 
-    def accesses(self) -> Iterator[tuple[str, Instruction, Shape, int]]:
-        """The block, the instruction, the shape of its pointer and its size."""
+    def accesses(self) -> Iterator[tuple[str, Instruction, LaneStride, int]]:
+        """The block, the instruction, the stride of its pointer and its size."""
         for label, block in self.function.blocks.items():
             for instruction in block.instructions:
                 if access := accessed(instruction):
-                    yield label, instruction, self.shape(access[0]), access[1]
+                    yield label, instruction, self.lane_stride(access[0]), access[1]
 
     def cost(self) -> float:
         total = 0.0
@@ -74,11 +77,11 @@ class Lanes:
         if builtins.query_of(instruction):
             return 0
         if acts_for_each_lane(instruction):
-            is_merged = self.shape(next(iter(instruction.operands), _NOTHING)) == UNIFORM
+            is_merged = self.lane_stride(next(iter(instruction.operands), FALSE)) == UNIFORM
             return 1 if is_merged else _scalar_cost(instruction) + _ALONE
         if access := accessed(instruction):
             return self._access_cost(instruction, *access, is_masked)
-        if instruction.result is None or is_linear(self.shape(instruction.result)):
+        if instruction.result is None or is_linear(self.lane_stride(instruction.result)):
             return shared
         name = builtins.math_function(instruction)
         has_vector_form = is_vector_intrinsic(instruction) or has_vector_math(
@@ -86,20 +89,20 @@ class Lanes:
         )
         if instruction.opcode in DIVISIONS or (name and not has_vector_form):
             return _scalar_cost(instruction) + _ALONE
-        return 2 * shared * (2 if instruction.type in ("i64", "double") else 1)
+        return 2 * shared * (2 if instruction.type in (I64, F64) else 1)
 
     def _access_cost(
         self, instruction: Instruction, pointer: Value, size: int, is_masked: bool
     ) -> float:
-        shape = self.shape(pointer)
-        if is_dense(shape, size) or (shape is Spread.IRREGULAR and not is_masked):
-            return 3 / self.width if is_linear(shape) else _GATHERED / 2
-        if is_masked or not is_linear(shape):
+        stride = self.lane_stride(pointer)
+        if is_dense(stride, size) or (stride is Variance.IRREGULAR and not is_masked):
+            return 3 / self.width if is_linear(stride) else _GATHERED / 2
+        if is_masked or not is_linear(stride):
             return _GATHERED
-        if shape is Spread.LINEAR and self._follows_array_stride(pointer):
+        if stride is Variance.LINEAR and self._follows_array_stride(pointer):
             return _SLICE
         is_load = instruction.opcode == "load"
-        if is_load and shape in range(size, MAX_SKIP * size + 1, size):
+        if is_load and stride in range(size, MAX_SKIP * size + 1, size):
             return 3 * MAX_SKIP / self.width
         return _STRIDED if is_load else 2 * _STRIDED
 
@@ -109,13 +112,10 @@ class Lanes:
         while pending:
             if (value := pending.pop()) in self._definitions and value not in seen:
                 seen.add(value)
-                pending += self._definitions[value].operands if self.shape(value) else []
+                pending += self._definitions[value].operands if self.lane_stride(value) else []
             elif ".strides." in value.ref:
                 return True
         return False
-
-
-_NOTHING = Value("i1", "false")
 
 
 def enclosing_loops(flow: ControlFlow, label: str) -> list[Loop]:
@@ -128,13 +128,13 @@ def _scalar_cost(instruction: Instruction) -> float:
         return 0
     if instruction.opcode in DIVISIONS | {"fdiv"} or name == "sqrt":
         return _SLOW_ARITHMETIC
-    if name and name.endswith(".sat"):
+    if name in _SATURATING:
         return 5
     return _CALL if name and not is_vector_intrinsic(instruction) else 1
 
 
 def _sums_floats_in_order(function: Function, loop: Loop) -> bool:
-    carried = {p.result for p in function.blocks[loop.header].phis if p.type in ("float", "double")}
+    carried = {p.result for p in function.blocks[loop.header].phis if p.type.is_float}
     users = (i for label in loop.body for i in function.blocks[label].instructions)
     return any(
         carried.intersection(user.operands) and not {"reassoc", "fast"}.intersection(user.flags)
@@ -155,10 +155,12 @@ def streams(function: Function, flow: ControlFlow, loop: Loop) -> bool:
         assert phi.result
         following = phi.operands[phi.labels.index(loop.header)]
         is_counter = increments.get(following) == [phi.result, Value(phi.type, "1")]
-        seeds[phi.result] = 1 if is_counter else Spread.SCATTERED
-    shape = Divergence(function, flow, seeds).shape
+        seeds[phi.result] = 1 if is_counter else Variance.SCATTERED
+    lane_stride = Divergence(function, flow, seeds).lane_stride
     accesses = [access for i in instructions if (access := accessed(i))]
-    return bool(accesses) and all(is_dense(shape(pointer), size) for pointer, size in accesses)
+    return bool(accesses) and all(
+        is_dense(lane_stride(pointer), size) for pointer, size in accesses
+    )
 
 
 def scalar_cost(function: Function, flow: ControlFlow) -> float:

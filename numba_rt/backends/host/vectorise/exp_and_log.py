@@ -1,4 +1,4 @@
-"""Exponentials and logarithms of a row of lanes, as straight vector code.
+"""Exponentials and logarithms of a gang, as straight vector code.
 
 libmvec promises 4 units in the last place, and OpenCL allows these only 2 or 3. Each reduces its
 argument by a power of two, and sums a Taylor series. None relies on a fused multiply-add, and none
@@ -16,16 +16,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ....ir.builder import element_type
+from ....ir import constants
 from ....ir.model import Value
+from ....ir.types import F32, F64, IntType, Type
 
 if TYPE_CHECKING:
     from .lanes import VectorBuilder
 
 _LN_2, _LN_10 = (Fraction(Decimal(n).ln(Context(prec=40))) for n in (2, 10))
 # Beyond these, a series' remainder is under a quarter of the last place.
-_EXP_DEGREE = {"float": 7, "double": 13}
-_LOG_TERMS = {"float": 4, "double": 9}
+_EXP_DEGREE = {F32: 7, F64: 13}
+_LOG_TERMS = {F32: 4, F64: 9}
 
 Operand = Value | float | Fraction
 
@@ -33,9 +34,9 @@ Operand = Value | float | Fraction
 class _Arithmetic:
     """On vectors of one float type, and on their bits. A number stands for a constant vector."""
 
-    def __init__(self, builder: VectorBuilder, type_: str) -> None:
+    def __init__(self, builder: VectorBuilder, type_: Type) -> None:
         self.builder, self.type = builder, type_
-        self.info: Any = np.finfo(np.float32 if type_ == "float" else np.float64)
+        self.info: Any = np.finfo(np.float32 if type_ == F32 else np.float64)
         self.fraction_bits, self.bias = self.info.nmant, self.info.maxexp - 1
         self.add, self.subtract, self.multiply, self.divide = (
             functools.partial(self._binary, opcode) for opcode in ("fadd", "fsub", "fmul", "fdiv")
@@ -53,8 +54,7 @@ class _Arithmetic:
     def vector(self, operand: Operand) -> Value:
         if isinstance(operand, Value):
             return operand
-        bits = np.float64(self.rounded(operand)).view(np.uint64)
-        return self.builder.splat(Value(self.type, f"0x{bits:016X}"))
+        return self.builder.splat(constants.floating(self.type, self.rounded(operand)))
 
     def _binary(self, opcode: str, left: Operand, right: Operand) -> Value:
         return self.builder.binary(opcode, self.vector(left), self.vector(right))
@@ -71,8 +71,7 @@ class _Arithmetic:
         return total
 
     def where(self, x: Value, predicate: str, bound: float, yes: Operand, no: Operand) -> Value:
-        lanes = self.builder.wide("i1")
-        holds = self.builder.emit("fcmp", lanes, x, self.vector(bound), detail=predicate)
+        holds = self.builder.compare_floats(predicate, x, self.vector(bound))
         return self.builder.select(holds, self.vector(yes), self.vector(no))
 
     def clamped(self, x: Value, low: float, high: float) -> Value:
@@ -84,11 +83,11 @@ class _Arithmetic:
         return int(self.info.dtype.type(number).view(f"i{self.info.bits // 8}"))
 
     def bits(self, x: Value) -> Value:
-        return self.builder.emit("bitcast", self.builder.wide(f"i{self.info.bits}"), x)
+        return self.builder.emit("bitcast", self.builder.wide(IntType(self.type.bits)), x)
 
     def on_bits(self, opcode: str, bits: Value, other: Value | int) -> Value:
         if isinstance(other, int):
-            other = self.builder.splat(Value(element_type(bits.type), str(other)))
+            other = self.builder.splat(Value(bits.type.scalar, str(other)))
         return self.builder.binary(opcode, bits, other)
 
     def from_bits(self, bits: Value) -> Value:
@@ -186,4 +185,4 @@ FUNCTIONS: dict[str, Callable[[_Arithmetic, Value], Value]] = {
 
 def emit(builder: VectorBuilder, name: str, x: Value) -> Value:
     """One of `FUNCTIONS`, of a vector."""
-    return FUNCTIONS[name](_Arithmetic(builder, element_type(x.type)), x)
+    return FUNCTIONS[name](_Arithmetic(builder, x.type.scalar), x)

@@ -1,4 +1,4 @@
-"""A work-item's function as functions for rows of lanes."""
+"""A work-item's function as functions for gangs: work-items that run as the lanes of vectors."""
 
 import functools
 from collections.abc import Collection, Mapping
@@ -6,6 +6,8 @@ from collections.abc import Collection, Mapping
 from ....ir import builtins
 from ....ir.builder import Builder, rewrite
 from ....ir.model import Function, Instruction, Value, i64
+from ....ir.pipeline import verify_after
+from ....ir.types import I64, VOID
 from .control_flow import vectorise
 from .planning import Plan
 from .rare_wraps import branch_on_wraps
@@ -14,18 +16,18 @@ Query = tuple[str, int]
 Answers = Mapping[Query, Value]
 
 
-class Rows:
+class Gangs:
     """It takes `item` over."""
 
     def __init__(
-        self, item: Function, name: str, plan: Plan, bypassing: Collection[Instruction]
+        self, item: Function, name: str, plan: Plan, nontemporal: Collection[Instruction]
     ) -> None:
         self.plan = plan
         parameters: dict[Query, Value] = {}
 
         def as_parameter(_: Builder, instruction: Instruction) -> Value | None:
             if query := builtins.query_of(instruction):
-                return parameters.setdefault(query, Value("i64", "%{}.{}".format(*query)))
+                return parameters.setdefault(query, Value(I64, "%{}.{}".format(*query)))
             return None
 
         rewrite(item, as_parameter)
@@ -33,20 +35,23 @@ class Rows:
         self._queries = list(parameters)
         rising = builtins.rising_queries(plan.dimension)
         # Some id there must be: even with none in use, each lane has its own atomics.
-        ids = {parameters.get(query, Value("i64", "%unused")) for query in rising}
+        ids = {parameters.get(query, Value(I64, "%unused")) for query in rising}
         self.functions: list[Function] = []
         """Those that have been called so far."""
 
         @functools.cache
-        def row(width: int, masked: bool) -> str:
-            self.functions.append(function := vectorise(item, ids, width, bypassing, masked=masked))
+        def name_of(width: int, masked: bool) -> str:
+            self.functions.append(
+                function := vectorise(item, ids, width, nontemporal, masked=masked)
+            )
             if width == 1 and not plan.has_vector_loops:
                 branch_on_wraps(function)
             function.name = f"{name}.{'partial' if masked else 'full'}{width}"
-            function.attributes = "alwaysinline"
+            function.attributes = ("alwaysinline",)
+            verify_after("vectorise", function)
             return function.name
 
-        self._row = row
+        self._name_of = name_of
 
     def call(
         self,
@@ -56,8 +61,8 @@ class Rows:
         width: int,
         count: Value | None = None,
     ) -> None:
-        """Run a row of `width` lanes, or only the first `count`, which are at least one."""
+        """Run a gang of `width` lanes, or only the first `count`, which are at least one."""
         arguments = [*arguments, *(answers[query] for query in self._queries)]
         if count is not None:
             arguments.append(builder.binary("sub", builder.binary("shl", i64(1), count), i64(1)))
-        builder.call(self._row(width, count is not None), "void", *arguments)
+        builder.call(self._name_of(width, count is not None), VOID, *arguments)

@@ -1,14 +1,15 @@
-"""Building vector code: a scalar function's values, held for a row of lanes."""
+"""Building vector code: a scalar function's values, held for a gang."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from ....ir.analysis.divergence import Divergence, Spread, is_linear, linear_terms, wrapped
-from ....ir.analysis.stride_speculation import Outlook
-from ....ir.builder import Builder, element_type, vector_type
-from ....ir.model import Block, Function, Instruction, Value, i32, i64
-from ....ir.tokens import is_aggregate, member_types
+from ....ir import constants
+from ....ir.analysis.divergence import Divergence, Variance, is_linear, linear_terms, wrapped
+from ....ir.analysis.stride_speculation import StrideSpeculation
+from ....ir.builder import Builder
+from ....ir.model import TRUE, Block, Function, Instruction, Value, i32, i64
+from ....ir.types import I1, I32, I64, PTR, VOID, IntType, Type, VectorType, struct
 
 # The lanes that are running; None for all of them.
 Mask = Value | None
@@ -16,8 +17,8 @@ Mask = Value | None
 Parts = tuple[Value, ...]
 
 
-def lane_type(type_: str) -> str:
-    return "i64" if type_ == "ptr" else type_
+def lane_type(type_: Type) -> Type:
+    return I64 if type_ == PTR else type_
 
 
 class VectorBuilder(Builder):
@@ -26,45 +27,44 @@ class VectorBuilder(Builder):
     def __init__(self, function: Function, block: Block, width: int) -> None:
         super().__init__(function, block)
         self.width = width
-        self.no_lanes = Value(self.wide("i1"), "zeroinitializer")
-        self.all_lanes = Value(self.wide("i1"), "splat (i1 true)")
+        self.no_lanes = Value(self.wide(I1), "zeroinitializer")
+        self.all_lanes = constants.splat(TRUE, width)
 
-    def wide(self, type_: str) -> str:
-        if is_aggregate(type_):
-            return f"{{ {', '.join(map(self.wide, member_types(type_)))} }}"
-        return type_ if type_ == "void" else vector_type(lane_type(type_), self.width)
+    def wide(self, type_: Type) -> Type:
+        if type_.is_aggregate:
+            return struct(*map(self.wide, type_.members))
+        return type_ if type_ == VOID else VectorType(lane_type(type_), self.width)
 
-    def constants(self, type_: str, numbers: Iterable[int]) -> Value:
-        elements = [f"{type_} {number}" for number in numbers]
-        return Value(vector_type(type_, len(elements)), f"<{', '.join(elements)}>")
+    def numbers(self, type_: Type, numbers: Iterable[int]) -> Value:
+        """A constant vector."""
+        elements = [Value(type_, str(number)) for number in numbers]
+        return constants.composite(VectorType(type_, len(elements)), elements)
 
     def shuffle(self, indices: Sequence[int], first: Value, second: Value | None = None) -> Value:
-        type_ = vector_type(element_type(first.type), len(indices))
-        second = second or Value(first.type, "poison")
-        return self.emit("shufflevector", type_, first, second, self.constants("i32", indices))
+        type_ = VectorType(first.type.scalar, len(indices))
+        second = second or constants.poison(first.type)
+        return self.emit("shufflevector", type_, first, second, self.numbers(I32, indices))
 
     def splat(self, scalar: Value) -> Value:
         type_ = self.wide(scalar.type)
-        if scalar.type == "ptr":
-            scalar = self.emit("ptrtoint", "i64", scalar)
+        if scalar.type == PTR:
+            scalar = self.emit("ptrtoint", I64, scalar)
         if not scalar.is_local:
-            return Value(type_, f"splat ({scalar})")
-        first = self.emit("insertelement", type_, Value(type_, "poison"), scalar, i32(0))
+            return constants.splat(scalar, self.width)
+        first = self.emit("insertelement", type_, constants.poison(type_), scalar, i32(0))
         return self.shuffle([0] * self.width, first)
 
     def lane(self, vector: Value, index: Value) -> Value:
-        return self.emit("extractelement", element_type(vector.type), vector, index)
+        return self.emit("extractelement", vector.type.scalar, vector, index)
 
     def reader(self, value: Value) -> Callable[[Value], Value]:
         """Gives any lane of a vector or a scalar. LLVM would store the vector for each one."""
-        if value.type[0] != "<":
+        if not value.type.is_vector:
             return lambda _: value
-        if (element := element_type(value.type)) == "i1":
+        if (element := value.type.scalar) == I1:
             return partial(self.lane, value)
         self.store(value, slot := self.variable(value.type))
-        return lambda lane: self.load(
-            element, self.emit("getelementptr", "ptr", slot, lane, detail=element)
-        )
+        return lambda lane: self.load(element, self.element(element, slot, lane))
 
     @contextmanager
     def each_lane(self, mask: Mask) -> Iterator[Value]:
@@ -73,14 +73,14 @@ class VectorBuilder(Builder):
             with self.for_range(i64(0), i64(self.width)) as lane:
                 yield lane
             return
-        waiting = self.variable("i64")
+        waiting = self.variable(I64)
         bits = self.bits(mask)
-        self.store(bits if bits.type == "i64" else self.emit("zext", "i64", bits), waiting)
+        self.store(bits if bits.type == I64 else self.emit("zext", I64, bits), waiting)
         top, after = self.function.new_block(), self.function.new_block()
         self.jump(top)
         self.block = top
-        bits = self.load("i64", waiting)
-        yield self.call("llvm.cttz", "i64", bits, Value("i1", "true"))
+        bits = self.load(I64, waiting)
+        yield self.call("llvm.cttz", I64, bits, TRUE)
         self.store(rest := self.binary("and", bits, self.binary("sub", bits, i64(1))), waiting)
         self.branch(self.compare("ne", rest, i64(0)), top, after)
         self.block = after
@@ -88,11 +88,11 @@ class VectorBuilder(Builder):
     def progression(self, start: Value, stride: Value) -> Value:
         """`start`, `start + stride` and so on. A pointer's stride is in bytes."""
         if stride.integer is None:
-            numbers = self.constants(stride.type, range(self.width))
+            numbers = self.numbers(stride.type, range(self.width))
             steps = self.binary("mul", self.splat(stride), numbers)
         else:
             products = (wrapped(i * stride.integer, stride.type) for i in range(self.width))
-            steps = self.constants(stride.type, products)
+            steps = self.numbers(stride.type, products)
         return self.binary("add", self.splat(start), steps)
 
     def stride_of(
@@ -115,14 +115,14 @@ class VectorBuilder(Builder):
         return total
 
     def pointers(self, addresses: Value) -> Value:
-        type_ = "ptr" if addresses.type == "i64" else vector_type("ptr", self.width)
+        type_ = PTR if addresses.type == I64 else VectorType(PTR, self.width)
         return self.emit("inttoptr", type_, addresses)
 
     def bits(self, lanes: Value) -> Value:
-        return self.emit("bitcast", f"i{self.width}", lanes)
+        return self.emit("bitcast", IntType(self.width), lanes)
 
     def any(self, lanes: Value) -> Value:
-        return self.call("llvm.vector.reduce.or", "i1", lanes)
+        return self.call("llvm.vector.reduce.or", I1, lanes)
 
     def within(self, mask: Mask, condition: Value) -> Value:
         """A select and no `and`, because `condition` may be poison in the other lanes."""
@@ -137,8 +137,8 @@ class LaneValues:
     """
 
     def __init__(self, builder: VectorBuilder, source: Function, divergence: Divergence) -> None:
-        self._builder, self.shape = builder, divergence.shape
-        self.outlook = Outlook(source, divergence, builder.width)
+        self._builder, self.lane_stride = builder, divergence.lane_stride
+        self.speculation = StrideSpeculation(source, divergence, builder.width)
         self.used = {operand for i in source.instructions() for operand in i.operands}
         self._slots: dict[tuple[Value, str], Parts] = {}
         self._parameters: dict[Value, Parts] = {value: (value,) for value in source.parameters}
@@ -155,10 +155,12 @@ class LaneValues:
         }
 
     def _may_be_revisited(self, instruction: Instruction, operand: Value) -> bool:
-        """A later block may ask for a trend, which starts again from the operands."""
-        if instruction.result is None or is_linear(self.shape(instruction.result)):
+        """A later block may ask for a guarded stride, which starts again from the operands."""
+        if instruction.result is None or is_linear(self.lane_stride(instruction.result)):
             return False
-        return self.shape(operand) is not Spread.SCATTERED and not self.outlook.depth(operand)
+        return self.lane_stride(operand) is not Variance.SCATTERED and not self.speculation.depth(
+            operand
+        )
 
     def start_block(self) -> None:
         self._current = {}
@@ -170,10 +172,12 @@ class LaneValues:
         yield self._current
         self._current = usual
 
-    def part_types(self, value: Value) -> tuple[str, ...]:
-        if not is_linear(self.shape(value)):
+    def part_types(self, value: Value) -> tuple[Type, ...]:
+        if not is_linear(self.lane_stride(value)):
             return (self._builder.wide(value.type),)
-        return (value.type, lane_type(value.type))[: 1 + (self.shape(value) is Spread.LINEAR)]
+        return (value.type, lane_type(value.type))[
+            : 1 + (self.lane_stride(value) is Variance.LINEAR)
+        ]
 
     def slots(self, value: Value, purpose: str = "value") -> Parts:
         if (value, purpose) not in self._slots:
@@ -199,28 +203,28 @@ class LaneValues:
         return self._parts(value)[0]
 
     def stride(self, value: Value) -> Value:
-        shape = self.shape(value)
+        stride = self.lane_stride(value)
         return (
-            Value(lane_type(value.type), str(shape))
-            if isinstance(shape, int)
+            Value(lane_type(value.type), str(stride))
+            if isinstance(stride, int)
             else self._parts(value)[1]
         )
 
     def vector(self, value: Value) -> Value:
-        if self.shape(value) == 0:
+        if self.lane_stride(value) == 0:
             return self._builder.splat(self.first(value))
-        if is_linear(self.shape(value)):
+        if is_linear(self.lane_stride(value)):
             return self._builder.progression(self.first(value), self.stride(value))
         return self._parts(value)[0]
 
     def natural(self, value: Value) -> Value:
         """A scalar if the value is uniform, else a vector."""
-        return self.first(value) if self.shape(value) == 0 else self.vector(value)
+        return self.first(value) if self.lane_stride(value) == 0 else self.vector(value)
 
-    def shaped_like(self, value: Value, model: Value) -> Parts:
-        """`value` in the form of `model`, whose shape is at least as general."""
-        if not is_linear(self.shape(model)):
+    def in_form_of(self, value: Value, model: Value) -> Parts:
+        """`value` in the form of `model`, whose lane stride is at least as general."""
+        if not is_linear(self.lane_stride(model)):
             return (self.vector(value),)
-        if self.shape(model) is Spread.LINEAR:
+        if self.lane_stride(model) is Variance.LINEAR:
             return (self.first(value), self.stride(value))
         return (self.first(value),)

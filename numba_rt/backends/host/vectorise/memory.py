@@ -1,33 +1,33 @@
-"""Loads and stores for a row of lanes: whole vectors where the addresses are consecutive."""
+"""Loads and stores for a gang: whole vectors where the addresses are consecutive."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
 
-from ....ir.analysis.divergence import Spread
-from ....ir.builder import vector_type
-from ....ir.model import Value, i32, i64
-from ....ir.tokens import size_of
+from ....ir import constants
+from ....ir.analysis.divergence import Variance
+from ....ir.model import TRUE, Value, i32, i64
+from ....ir.types import F32, F64, I1, I8, I16, I32, I64, PTR, VOID, Type, VectorType
 from .lanes import LaneValues, Mask, VectorBuilder, lane_type
-from .stride_guards import Trends
+from .stride_guards import StrideGuards
 
-VECTOR_ELEMENTS = frozenset(("i8", "i16", "i32", "i64", "float", "double", "ptr"))
+VECTOR_ELEMENTS = frozenset((I8, I16, I32, I64, F32, F64, PTR))
 
 # Up to here, loading the elements in between too is faster than a gather.
 MAX_SKIP = 4
-_UNALIGNED = ", align 1"
+_UNALIGNED = 1
 
-IS_BYPASSING = Value("i1", "%is_bypassing")
-"""The last parameter of a work-item that has stores which may bypass the caches: see bypass.py."""
-_BYPASS_ALIGNMENTS = (64, 16)  # of our arrays, and of NumPy's
+IS_NONTEMPORAL = Value(I1, "%is_nontemporal")
+"""The last parameter of a work-item that has stores which may be non-temporal."""
+_NONTEMPORAL_ALIGNMENTS = (64, 16)  # of our arrays, and of NumPy's
 
 
 class _Access(ABC):
     """The forms of one load or store. A load's methods return its vector."""
 
-    def __init__(self, builder: VectorBuilder, type_: str, mask: Mask) -> None:
+    def __init__(self, builder: VectorBuilder, type_: Type, mask: Mask) -> None:
         self.builder, self.mask = builder, mask
-        self.element, self.size = lane_type(type_), size_of(type_)
+        self.element, self.size = lane_type(type_), type_.size
         self.lanes = mask or builder.all_lanes
 
     @abstractmethod
@@ -39,14 +39,14 @@ class _Access(ABC):
 
     @abstractmethod
     def one_by_one(self, first: Value, stride: Value) -> Value | None:
-        """For a full row, which scalar instructions serve faster than a gather or scatter does."""
+        """For a full gang, which scalar instructions serve faster than a gather or scatter does."""
 
     @abstractmethod
     def scattered(self, addresses: Value) -> Value | None: ...
 
     @abstractmethod
     def staged(self, lowest: Value, lanes: Value) -> Value:
-        """Serves some consecutive lanes, and returns a stack slot that holds the row's vector."""
+        """Serves some consecutive lanes, and returns a stack slot that holds the gang's vector."""
 
     @abstractmethod
     def move(self, pointer: Value, in_slot: Value) -> None:
@@ -87,7 +87,7 @@ class _Access(ABC):
         )
 
     def nearly_consecutive(self, addresses: Value) -> Value | None:
-        """A row at an edge: the lanes in line with the middle one go together, the others alone."""
+        """At an edge: the lanes in line with the middle one go together, the others alone."""
         builder, middle = self.builder, self.builder.width // 2
         addresses = builder.emit("freeze", addresses.type, addresses)
         start = builder.binary("sub", builder.lane(addresses, i32(middle)), i64(middle * self.size))
@@ -125,12 +125,14 @@ class _Load(_Access):
 
     def one_by_one(self, first: Value, stride: Value) -> Value:
         builder = self.builder
-        if stride.integer in range(self.size, MAX_SKIP * self.size + 1, self.size):
-            step = int(stride.ref) // self.size
+        if stride.integer and stride.integer in range(
+            self.size, MAX_SKIP * self.size + 1, self.size
+        ):
+            step = stride.integer // self.size
             wanted = range(0, builder.width * step, step)
-            span = vector_type(self.element, wanted[-1] + 1)
+            span = VectorType(self.element, wanted[-1] + 1)
             return builder.shuffle(wanted, builder.load(span, first, _UNALIGNED))
-        vector = Value(builder.wide(self.element), "poison")
+        vector = constants.poison(builder.wide(self.element))
         for lane in range(builder.width):
             element = builder.load(self.element, self.place(first, stride, i64(lane)), _UNALIGNED)
             vector = builder.emit("insertelement", vector.type, vector, element, i32(lane))
@@ -159,42 +161,42 @@ class _Load(_Access):
 
 class _Store(_Access):
     def __init__(
-        self, builder: VectorBuilder, type_: str, mask: Mask, vector: Value, may_bypass: bool
+        self, builder: VectorBuilder, type_: Type, mask: Mask, vector: Value, may_skip_caches: bool
     ) -> None:
         super().__init__(builder, type_, mask)
-        self._vector, self._may_bypass = vector, may_bypass
+        self._vector, self._may_skip_caches = vector, may_skip_caches
 
     def single(self, pointer: Value) -> None:
         """The items race, and the first one wins."""
         builder, bits = self.builder, self.builder.bits(self.lanes)
-        winner = builder.call("llvm.cttz", bits.type, bits, Value("i1", "true"))
+        winner = builder.call("llvm.cttz", bits.type, bits, TRUE)
         builder.store(builder.lane(self._vector, winner), pointer, _UNALIGNED)
 
     def consecutive(self, lowest: Value, *, backwards: bool = False) -> None:
         vector = self.in_order(self._vector, backwards)
-        if self.mask is None and self._may_bypass:
-            bypassing = partial(self._store, vector, lowest, _BYPASS_ALIGNMENTS)
+        if self.mask is None and self._may_skip_caches:
+            nontemporal = partial(self._store, vector, lowest, _NONTEMPORAL_ALIGNMENTS)
             ordinary = partial(self.builder.store, vector, lowest, _UNALIGNED)
-            self.builder.choose(IS_BYPASSING, bypassing, ordinary)
+            self.builder.choose(IS_NONTEMPORAL, nontemporal, ordinary)
         elif self.mask is None:
             self.builder.store(vector, lowest, _UNALIGNED)
         else:
             lanes = self.in_order(self.mask, backwards)
-            self.builder.call("llvm.masked.store", "void", vector, lowest, lanes)
+            self.builder.call("llvm.masked.store", VOID, vector, lowest, lanes)
 
     def _store(self, vector: Value, lowest: Value, alignments: tuple[int, ...]) -> None:
-        """It bypasses the caches if its address has one of these alignments."""
+        """It is non-temporal if its address has one of these alignments."""
         builder = self.builder
         if not alignments:
             builder.store(vector, lowest, _UNALIGNED)
             return
         excess = builder.binary(
-            "and", builder.emit("ptrtoint", "i64", lowest), i64(alignments[0] - 1)
+            "and", builder.emit("ptrtoint", I64, lowest), i64(alignments[0] - 1)
         )
-        bypassing = f", align {alignments[0]}, !nontemporal !{{i32 1}}"
+
         builder.choose(
             builder.compare("eq", excess, i64(0)),
-            partial(builder.store, vector, lowest, bypassing),
+            partial(builder.store, vector, lowest, alignments[0], nontemporal=True),
             partial(self._store, vector, lowest, alignments[1:]),
         )
 
@@ -205,10 +207,10 @@ class _Store(_Access):
 
     def scattered(self, addresses: Value) -> None:
         pointers = self.builder.pointers(addresses)
-        self.builder.call("llvm.masked.scatter", "void", self._vector, pointers, self.lanes)
+        self.builder.call("llvm.masked.scatter", VOID, self._vector, pointers, self.lanes)
 
     def staged(self, lowest: Value, lanes: Value) -> Value:
-        self.builder.call("llvm.masked.store", "void", self._vector, lowest, lanes)
+        self.builder.call("llvm.masked.store", VOID, self._vector, lowest, lanes)
         self.builder.store(self._vector, slot := self.builder.variable(self._vector.type))
         return slot
 
@@ -224,27 +226,33 @@ class VectorMemory:
     ) -> None:
         self._builder, self._values, self._recompute = builder, values, recompute
 
-    def load(self, type_: str, pointer: Value, mask: Mask) -> Value:
+    def load(self, type_: Type, pointer: Value, mask: Mask) -> Value:
         result = self._run(_Load(self._builder, type_, mask), pointer)
         assert result
         return result
 
     def store(
-        self, type_: str, vector: Value, pointer: Value, mask: Mask, *, may_bypass: bool = False
+        self,
+        type_: Type,
+        vector: Value,
+        pointer: Value,
+        mask: Mask,
+        *,
+        may_skip_caches: bool = False,
     ) -> None:
-        self._run(_Store(self._builder, type_, mask, vector, may_bypass), pointer)
+        self._run(_Store(self._builder, type_, mask, vector, may_skip_caches), pointer)
 
     def _run(self, access: _Access, pointer: Value) -> Value | None:
-        values, shape = self._values, self._values.shape(pointer)
-        if values.outlook.rule(pointer):
-            trend = Trends(self._builder, values).of(pointer)
+        values, stride = self._values, self._values.lane_stride(pointer)
+        if values.speculation.rule(pointer):
+            guarded = StrideGuards(self._builder, values).of(pointer)
             return self._builder.choose(
-                self._builder.emit("freeze", "i1", trend.holds),
-                lambda: access.strided(trend.first, trend.stride),
+                self._builder.emit("freeze", I1, guarded.holds),
+                lambda: access.strided(guarded.first, guarded.stride),
                 lambda: access.nearly_consecutive(self._recompute(pointer, access.mask)),
             )
-        if shape is Spread.IRREGULAR:
+        if stride is Variance.IRREGULAR:
             return access.probably_consecutive(values.vector(pointer))
-        if shape is Spread.SCATTERED:
+        if stride is Variance.SCATTERED:
             return access.scattered(values.vector(pointer))
         return access.strided(values.first(pointer), values.stride(pointer))

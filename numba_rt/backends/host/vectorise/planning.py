@@ -6,16 +6,16 @@ from ....ir import builtins
 from ....ir.analysis.cfg import ControlFlow, Loop
 from ....ir.analysis.divergence import UNIFORM, acts_for_each_lane, is_dense, is_linear
 from ....ir.model import Function
-from ....ir.tokens import size_of
+from ....ir.types import F64
 from ..machine import host_cpu
 from .costs import Lanes, enclosing_loops, scalar_cost, streams
 from .vector_math import has_vector_math
 
 # Another plan must promise this gain over lanes along the last dimension.
 _MARGIN = 1.15
-_MAX_ROW = 64  # csrc/host.c keeps spans to multiples of it
+_MAX_GANG = 64  # csrc/host.c keeps spans to multiples of it
 _MAX_WIDENED_SIZE = 400  # instructions
-_SHORT_PHASE = 60  # instructions; such a phase spends most of its time on a row's scalar work
+_SHORT_PHASE = 60  # instructions; such a phase spends most of its time on a gang's scalar work
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,11 @@ class Plan:
     dimension: int
     """Lanes go along it."""
     width: int
-    """Of a row; 1 for scalar code."""
+    """Of a gang; 1 for scalar code."""
     full_width: int
-    """Of a row without idle lanes. Several vectors keep the CPU busy while each waits."""
+    """Of a gang without idle lanes. Several vectors keep the CPU busy while each waits."""
     tiles_across: int | None = None
-    """A dimension along which neighbouring rows share cache lines, and so should run together."""
+    """A dimension along which neighbouring gangs share cache lines, and so should run together."""
     has_vector_loops: bool = False
     """Whether LLVM is to vectorise the scalar code's innermost loops."""
 
@@ -36,7 +36,7 @@ def natural_width(functions: list[Function]) -> int:
     """One or two registers for each value: more would spill, fewer would leave the CPU idle."""
     if not all(ControlFlow(function).is_reducible for function in functions):
         return 1  # the vectoriser needs loops that have one entry
-    has_doubles = any(i.type == "double" for function in functions for i in function.instructions())
+    has_doubles = any(i.type == F64 for function in functions for i in function.instructions())
     return 16 if host_cpu().vector_bits >= (512 if has_doubles else 256) else 8
 
 
@@ -66,7 +66,7 @@ def plan_phases(phases: list[Function], ndim: int) -> list[Plan]:
         if _MARGIN * scalar_cost(phase, flow) < lanes.cost():
             is_alone = len(phases) == 1  # LLVM's vectoriser is on for all phases or for none
             return _scalar_plan(phase, flow, ndim - 1, None) if is_alone else Plan(ndim - 1, 1, 1)
-        if ndim > 1:  # such a group is seldom long enough for a wider row
+        if ndim > 1:  # such a group is seldom long enough for a wider gang
             return usual
         return Plan(0, width, width * _interleaving(lanes, between_barriers=len(phases) > 1))
 
@@ -92,19 +92,19 @@ def _scalar_plan(function: Function, flow: ControlFlow, dimension: int, across: 
 
 
 def _shares_lines(lanes: Lanes, other: Lanes) -> bool:
-    """As a transposition's rows do, and those of a matrix product."""
-    for (label, _, shape, size), (*_, across, _) in zip(
+    """As a transposition's gangs do, and those of a matrix product."""
+    for (label, _, stride, size), (*_, across, _) in zip(
         lanes.accesses(), other.accesses(), strict=True
     ):
-        if is_linear(shape) and not is_dense(shape, size) and is_dense(across, size):
+        if is_linear(stride) and not is_dense(stride, size) and is_dense(across, size):
             return True
-        if shape != UNIFORM and across == UNIFORM and enclosing_loops(lanes.flow, label):
+        if stride != UNIFORM and across == UNIFORM and enclosing_loops(lanes.flow, label):
             return True
     return False
 
 
 def _interleaving(lanes: Lanes, *, between_barriers: bool = False) -> int:
-    """How many rows should run as one. That hides the latency of a loop or of a math function,
+    """How many gangs should run as one. That hides the latency of a loop or of a math function,
     and shares the scalar work."""
     function, loops = lanes.function, lanes.flow.loops.values()
     instructions = list(function.instructions())
@@ -113,7 +113,7 @@ def _interleaving(lanes: Lanes, *, between_barriers: bool = False) -> int:
         return 1
     busy = {label for loop in loops for label in loop.body} or function.blocks.keys()
     if any(
-        label in busy and not is_dense(shape, size) for label, _, shape, size in lanes.accesses()
+        label in busy and not is_dense(stride, size) for label, _, stride, size in lanes.accesses()
     ):
         return 1
     work = [i for label in busy for i in function.blocks[label].instructions]
@@ -125,8 +125,8 @@ def _interleaving(lanes: Lanes, *, between_barriers: bool = False) -> int:
         return 2 if any(has_vector_math(builtins.math_function(i), i.type) for i in work) else 1
     needed = max(_registers(lanes, loop) for loop in loops)
     available = 32 if host_cpu().vector_bits == 512 else 16
-    # The longer a row is, the longer its lanes wait for the last one to leave a loop.
-    most = 2 if lanes.divergence.loops else _MAX_ROW // lanes.width
+    # The longer a gang is, the longer its lanes wait for the last one to leave a loop.
+    most = 2 if lanes.divergence.loops else _MAX_GANG // lanes.width
     return next((n for n in (4, 2) if n <= most and n * needed <= available), 1)
 
 
@@ -135,5 +135,5 @@ def _registers(lanes: Lanes, loop: Loop) -> int:
     inside = [i for label in loop.body for i in lanes.function.blocks[label].instructions]
     held = {v for i in inside if i.opcode != "phi" for v in i.operands} - {i.result for i in inside}
     held |= {phi.result for phi in lanes.function.blocks[loop.header].phis if phi.result}
-    size = sum(size_of(v.type) for v in held if not is_linear(lanes.shape(v)))
+    size = sum(v.type.size for v in held if not is_linear(lanes.lane_stride(v)))
     return 2 + -(-8 * size * lanes.width // host_cpu().vector_bits)

@@ -4,12 +4,11 @@ An index is seldom negative, so the CPU predicts the branch, and an access need 
 sum. LLVM's loop vectoriser must not see the result, which it could only mask.
 """
 
-import dataclasses
-
 from ....ir.analysis.cfg import ControlFlow, sort_blocks
 from ....ir.builder import Builder, rewrite
-from ....ir.model import Function, Instruction, Value
+from ....ir.model import FALSE, Function, Instruction, Value
 from ....ir.passes.wraparound import wrap_of
+from ....ir.types import I1
 
 
 def branch_on_wraps(function: Function) -> None:
@@ -23,7 +22,7 @@ def branch_on_wraps(function: Function) -> None:
             return None
         for plain, addend in (sum_.operands, sum_.operands[::-1]):
             if definitions.get(addend) in repeated and (wrap := wrap_of(addend, definitions)):
-                wrapped = dataclasses.replace(sum_, operands=[plain, wrap.extent])
+                wrapped = sum_.copy(sum_.result, [plain, wrap.extent])
                 return _seldom(builder, wrap.is_negative, wrapped, plain)
         return None
 
@@ -33,9 +32,9 @@ def branch_on_wraps(function: Function) -> None:
 
 def _seldom(builder: Builder, condition: Value, rare: Instruction, usual: Value) -> Value:
     # LLVM may have moved the sum ahead of a guard, where a branch on poison would be undefined.
-    condition = builder.emit("freeze", "i1", condition)
+    condition = builder.emit("freeze", I1, condition)
     return builder.either(
-        builder.call("llvm.expect", "i1", condition, Value("i1", "false")),
-        lambda: builder.emit(rare.opcode, rare.type, *rare.operands, detail=rare.detail),
+        builder.call("llvm.expect", I1, condition, FALSE),
+        lambda: builder.recompute(rare, *rare.operands),
         lambda: usual,
     )

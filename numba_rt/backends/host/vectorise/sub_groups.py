@@ -1,7 +1,9 @@
-"""Collectives over a sub-group, which on the host is one row of lanes."""
+"""Collectives over a sub-group, which on the host is one gang."""
 
-from ....ir.builder import Builder, element_type
+from ....ir import builtins, constants
+from ....ir.builder import Builder
 from ....ir.model import Value, i32
+from ....ir.types import I32, Type
 from .lanes import Mask, VectorBuilder
 
 _INTRINSICS = {"fmin": "minnum", "fmax": "maxnum"} | {
@@ -11,10 +13,10 @@ _FLOAT_IDENTITIES = {"fadd": "-0.0", "fmul": "1.0"}
 _NAN = "0x7FF8000000000000"
 
 
-def identity(operation: str, type_: str) -> Value:
-    if operation[0] == "f":
+def identity(operation: str, type_: Type) -> Value:
+    if type_.is_float:
         return Value(type_, _FLOAT_IDENTITIES.get(operation, _NAN))
-    half = 1 << int(type_[1:]) - 1
+    half = 1 << type_.bits - 1
     values = {"mul": 1, "and": -1, "umin": -1, "smin": half - 1, "smax": -half}
     return Value(type_, str(values.get(operation, 0)))
 
@@ -26,14 +28,14 @@ def combined(builder: Builder, operation: str, left: Value, right: Value) -> Val
 
 
 def collective(
-    builder: VectorBuilder, words: list[str], operands: list[Value], mask: Mask
+    builder: VectorBuilder, call: builtins.SubGroupCall, operands: list[Value], mask: Mask
 ) -> Value:
-    """`words` name a builtin. The first operand is a vector; a lane's number may be a scalar."""
+    """The first operand is a vector; a lane's number may be a scalar."""
     values, lanes = operands[0], range(builder.width)
-    if words[0] == "shuffle":
+    if call.kind == "shuffle":
         return _shuffle(builder, *operands)
-    kind, operation, _ = words
-    nothing = builder.splat(identity(operation, element_type(values.type)))
+    kind, operation = call
+    nothing = builder.splat(identity(operation, values.type.scalar))
     values = builder.select(mask, values, nothing) if mask else values
     for distance in (1 << step for step in range(builder.width.bit_length() - 1)):
         if kind == "reduce":
@@ -46,9 +48,9 @@ def collective(
 
 
 def _shuffle(builder: VectorBuilder, values: Value, sources: Value) -> Value:
-    if sources.type == "i32":
+    if sources.type == I32:
         return builder.splat(builder.lane(values, sources))
-    result = Value(values.type, "poison")
+    result = constants.poison(values.type)
     for lane in map(i32, range(builder.width)):
         chosen = builder.lane(values, builder.lane(sources, lane))
         result = builder.emit("insertelement", values.type, result, chosen, lane)

@@ -4,18 +4,22 @@ The bound is reduced to a lane's number, so that the vectors are of small intege
 Ids are far from overflowing, also in idle lanes.
 """
 
+from ....ir.attributes import IntPredicate, Relation
 from ....ir.model import Value, i64
+from ....ir.types import I64, IntType
 from .lanes import VectorBuilder
 
 
-def compare_ids(builder: VectorBuilder, predicate: str, first: Value, bound: Value) -> Value:
+def compare_ids(
+    builder: VectorBuilder, predicate: IntPredicate, first: Value, bound: Value
+) -> Value:
     """`first + lane` against `bound`, for each lane."""
-    sign = "u" if predicate[0] == "u" else "s"
-    is_below = builder.compare(f"{sign}lt", bound, first)
+    less = IntPredicate.of(Relation.LT, signed=not predicate.is_unsigned)
+    is_below = builder.compare(less, bound, first)
     distance = builder.binary("sub", bound, first)
-    beyond = builder.call("llvm.umin", "i64", distance, i64(builder.width))
-    type_ = f"i{min(32, 512 // builder.width)}"
+    beyond = builder.call("llvm.umin", I64, distance, i64(builder.width))
+    type_ = IntType(min(32, 512 // builder.width))
     lane = builder.emit("trunc", type_, builder.select(is_below, i64(-1), beyond))
-    signed = predicate if predicate in ("eq", "ne") else f"s{predicate[1:]}"
-    numbers = builder.constants(type_, range(builder.width))
+    signed = IntPredicate.of(predicate.relation, signed=True)
+    numbers = builder.numbers(type_, range(builder.width))
     return builder.compare(signed, numbers, builder.splat(lane))

@@ -1,9 +1,10 @@
-"""Copies of tiles. A group's first row of lanes makes them, as one thread and not lane by lane."""
+"""Copies of tiles. A group's first gang makes them, as one thread and not lane by lane."""
 
 from ....ir import builtins
 from ....ir.analysis.tile_rows import RowCopy
 from ....ir.builder import Builder, rewrite
-from ....ir.model import Function, Instruction, Value, i32, i64
+from ....ir.model import FALSE, Function, Instruction, Value, i32, i64
+from ....ir.types import I64, PTR, VOID
 from .lanes import LaneValues, VectorBuilder
 
 
@@ -11,8 +12,8 @@ def choose_copiers(function: Function) -> None:
     def answer(builder: Builder, call: Instruction) -> Value | None:
         if not call.calls(builtins.IS_COPIER):
             return None
-        row = builder.call(builtins.query_name("sub_group_id", 0), "i64")
-        return builder.compare("eq", row, i64(0))
+        gang = builder.call(builtins.query_name("sub_group_id", 0), I64)
+        return builder.compare("eq", gang, i64(0))
 
     rewrite(function, answer)
 
@@ -22,17 +23,17 @@ def copy_row(builder: VectorBuilder, values: LaneValues, call: Instruction) -> N
 
     def of_first_lane(operand: Value) -> Value:
         value = values.natural(operand)
-        if value.type[0] != "<":
+        if not value.type.is_vector:
             return value
         scalar = builder.lane(value, i32(0))
-        return builder.pointers(scalar) if operand.type == "ptr" else scalar
+        return builder.pointers(scalar) if operand.type == PTR else scalar
 
     row = RowCopy(call, [of_first_lane(operand) for operand in call.operands])
     itemsize = i64(row.itemsize)
 
     def as_bytes() -> None:
         size = builder.binary("mul", row.count, itemsize)
-        builder.call("llvm.memcpy", "void", row.dst, row.src, size, Value("i1", "false"))
+        builder.call("llvm.memcpy", VOID, row.dst, row.src, size, FALSE)
 
     def by_element() -> None:
         with builder.for_range(i64(0), row.count) as index:

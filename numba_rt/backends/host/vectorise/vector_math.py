@@ -1,4 +1,4 @@
-"""Math functions for a row of lanes: our own, or those of glibc's libmvec where it has them.
+"""Math functions for a gang: our own, or those of glibc's libmvec where it has them.
 
 libmvec is within 4 units of the last place, so it serves only where OpenCL allows that much. A
 kernel uses one implementation for every lane, so no result depends on an item's position.
@@ -12,9 +12,8 @@ import platform
 from typing import TYPE_CHECKING
 
 from ....base import settings
-from ....ir.builder import element_type
 from ....ir.model import Value
-from ....ir.tokens import size_of
+from ....ir.types import F32, F64, Type
 from ..machine import host_cpu
 from . import exp_and_log
 
@@ -32,26 +31,25 @@ _INSTRUCTION_SETS = {
 }
 
 
-def scalar_name(name: str, type_: str) -> str:
-    return name + "f" * (type_ == "float")
+def scalar_name(name: str, type_: Type) -> str:
+    return name + "f" * (type_ == F32)
 
 
 def refined_cube_root(builder: VectorBuilder, x: Value, root: Value) -> Value:
     """One of Newton's steps. glibc's roots, scalar ones too, are off by more than OpenCL's 2."""
-    three, truth = Value(x.type, "3.0"), "i1"
-    if x.type[0] == "<":
-        three, truth = builder.splat(Value(element_type(x.type), "3.0")), builder.wide("i1")
+    three = Value(x.type.scalar, "3.0")
+    three = builder.splat(three) if x.type.is_vector else three
     other = builder.binary("fdiv", x, builder.binary("fmul", root, root))
     error = builder.binary("fdiv", builder.binary("fsub", root, other), three)
-    is_number = builder.emit("fcmp", truth, error, error, detail="ord")  # not so for 0 or infinity
+    is_number = builder.compare_floats("ord", error, error)  # not so for 0 or infinity
     return builder.select(is_number, builder.binary("fsub", root, error), root)
 
 
-def _lanes(type_: str) -> int:
-    return host_cpu().vector_bits // 8 // size_of(type_)
+def _lanes(type_: Type) -> int:
+    return host_cpu().vector_bits // 8 // type_.size
 
 
-def _vector_name(name: str, type_: str) -> str:
+def _vector_name(name: str, type_: Type) -> str:
     letter = _INSTRUCTION_SETS.get((platform.machine(), host_cpu().vector_bits))
     return f"_ZGV{letter}N{_lanes(type_)}{'v' * _ARITIES[name]}_{scalar_name(name, type_)}"
 
@@ -63,7 +61,7 @@ def library_symbols() -> dict[str, int]:
         library = ctypes.CDLL("libmvec.so.1") if settings.use_libmvec() else None
     except OSError:
         return {}
-    names = (_vector_name(name, type_) for name in _ARITIES for type_ in ("float", "double"))
+    names = (_vector_name(name, type_) for name in _ARITIES for type_ in (F32, F64))
     functions = {name: getattr(library, name, None) for name in names}
     return {n: ctypes.cast(f, ctypes.c_void_p).value or 0 for n, f in functions.items() if f}
 
@@ -71,7 +69,7 @@ def library_symbols() -> dict[str, int]:
 def call_vector_math(builder: VectorBuilder, name: str, operands: list[Value], mask: Mask) -> Value:
     if name in exp_and_log.FUNCTIONS:
         return exp_and_log.emit(builder, name, *operands)
-    type_ = element_type(operands[0].type)
+    type_ = operands[0].type.scalar
     if mask:  # the library is slow on whatever the idle lanes may hold
         harmless = builder.splat(Value(type_, "1.0"))
         operands = [builder.select(mask, operand, harmless) for operand in operands]
@@ -87,6 +85,6 @@ def call_vector_math(builder: VectorBuilder, name: str, operands: list[Value], m
     return refined_cube_root(builder, operands[0], pieces[0]) if name == "cbrt" else pieces[0]
 
 
-def has_vector_math(name: str | None, type_: str) -> bool:
+def has_vector_math(name: str | None, type_: Type) -> bool:
     is_in_library = name in _ARITIES and _vector_name(name, type_) in library_symbols()
     return is_in_library or name in exp_and_log.FUNCTIONS

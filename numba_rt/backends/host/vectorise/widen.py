@@ -1,15 +1,16 @@
-"""One scalar instruction, for a row of lanes."""
+"""One scalar instruction, for a gang."""
 
 from collections.abc import Collection
 
-from ....ir import builtins
-from ....ir.analysis.divergence import UNIFORM, Spread, acts_for_each_lane, is_linear, offset_terms
-from ....ir.model import DIVISIONS, Instruction, Value, i64, mirrored
-from ....ir.tokens import is_aggregate, member_types
-from .atomic_updates import RowUpdates, is_update, update_own
+from ....ir import builtins, constants
+from ....ir.analysis.addresses import offset_terms
+from ....ir.analysis.divergence import UNIFORM, Variance, acts_for_each_lane, is_linear
+from ....ir.model import DIVISIONS, Instruction, Value, i64
+from ....ir.types import I64, VOID, ArrayType, Type
+from .atomic_updates import GangUpdates, is_update, update_unlocked
 from .lanes import LaneValues, Mask, Parts, VectorBuilder
 from .memory import VECTOR_ELEMENTS, VectorMemory
-from .stride_guards import Trends
+from .stride_guards import StrideGuards
 from .sub_groups import collective
 from .thresholds import compare_ids
 from .tile_copies import copy_row
@@ -41,41 +42,40 @@ class Widener:
         builder: VectorBuilder,
         values: LaneValues,
         ids: Collection[Value],
-        bypassing: Collection[Instruction],
+        nontemporal: Collection[Instruction],
     ) -> None:
-        """`ids` rise by one from lane to lane. The stores in `bypassing` may skip the caches."""
-        self._bypassing = bypassing
+        """`ids` rise by one from lane to lane. The stores in `nontemporal` may be so."""
+        self._nontemporal = nontemporal
         self._builder, self._values, self._ids = builder, values, ids
         self._memory = VectorMemory(builder, values, self._recomputed)
-        self._updates = RowUpdates(builder, values, self._memory)
+        self._updates = GangUpdates(builder, values, self._memory)
 
     def emit(self, instruction: Instruction, mask: Mask) -> None:
         parts = self._parts(instruction, mask)
         if instruction.result:
             self._values.define(instruction.result, parts)
 
-    def _copy(self, instruction: Instruction, type_: str, operands: list[Value]) -> Value:
-        if instruction.calls(builtins.OWN_UPDATE):
-            return update_own(self._builder, instruction, *operands)
-        detail = instruction.detail
+    def _copy(self, instruction: Instruction, type_: Type, operands: list[Value]) -> Value:
+        if instruction.calls(builtins.UNLOCKED_UPDATE):
+            return update_unlocked(self._builder, instruction, *operands)
+        new = instruction.copy(None, operands)
         if instruction.calls(builtins.MATH):
-            detail = scalar_name(builtins.math_function(instruction) or "", instruction.type)
-        flags, suffix = instruction.flags, instruction.suffix
-        result = self._builder.emit(
-            instruction.opcode, type_, *operands, flags=flags, detail=detail, suffix=suffix
-        )
-        return refined_cube_root(self._builder, operands[0], result) if detail == "cbrt" else result
+            new.callee = scalar_name(builtins.math_function(instruction) or "", instruction.type)
+        result = self._builder.append(new, type_)
+        if new.callee == "cbrt":
+            return refined_cube_root(self._builder, operands[0], result)
+        return result
 
     def _parts(self, instruction: Instruction, mask: Mask) -> Parts:
         builder, values = self._builder, self._values
-        if words := builtins.sub_group_function(instruction):
-            return self._collective(instruction, words, mask)
+        if which := builtins.sub_group_call(instruction):
+            return self._collective(instruction, which, mask)
         if instruction.calls(builtins.COPY_ROW):
             copy_row(builder, values, instruction)
             return ()
         if instruction.opcode == "alloca":
-            return (builder.variable(f"[{builder.width} x {instruction.detail}]"),)
-        is_uniform = all(values.shape(operand) == 0 for operand in instruction.operands)
+            return (builder.variable(ArrayType(instruction.element_type, builder.width)),)
+        is_uniform = all(values.lane_stride(operand) == 0 for operand in instruction.operands)
         if (
             builder.width == 1
             or instruction.opcode == "fence"
@@ -83,7 +83,7 @@ class Widener:
         ):
             scalars = [values.first(operand) for operand in instruction.operands]
             return (self._copy(instruction, instruction.type, scalars),)
-        if instruction.result and is_linear(values.shape(instruction.result)):
+        if instruction.result and is_linear(values.lane_stride(instruction.result)):
             return self._linear(instruction, instruction.result)
         if (result := instruction.result) and instruction.opcode in DIVISIONS:
             return (self._division(instruction, result, mask),)
@@ -91,8 +91,8 @@ class Widener:
             return (old,)
         return (self._varying(instruction, mask),)
 
-    def _collective(self, call: Instruction, words: list[str], mask: Mask) -> Parts:
-        if words == ["barrier"]:  # lanes are in step already
+    def _collective(self, call: Instruction, which: builtins.SubGroupCall, mask: Mask) -> Parts:
+        if which.kind == "barrier":  # lanes are in step already
             return ()
         if self._builder.width == 1:
             return (self._values.first(call.operands[0]),)
@@ -100,45 +100,46 @@ class Widener:
             self._values.vector(call.operands[0]),
             *map(self._values.natural, call.operands[1:]),
         ]
-        return (collective(self._builder, words, operands, mask),)
+        return (collective(self._builder, which, operands, mask),)
 
     def _linear(self, instruction: Instruction, result: Value) -> Parts:
         """The first lane may be idle, so no promise such as `nsw` holds for it."""
         builder, values, operands = self._builder, self._values, instruction.operands
         if instruction.opcode == "select":
-            arms = zip(*(values.shaped_like(arm, result) for arm in operands[1:]), strict=True)
+            arms = zip(*(values.in_form_of(arm, result) for arm in operands[1:]), strict=True)
             return tuple(builder.select(values.first(operands[0]), *pair) for pair in arms)
-        opcode = "add" if instruction.opcode == "or" else instruction.opcode
-        first = builder.emit(
-            opcode, result.type, *map(values.first, operands), detail=instruction.detail
-        )
-        if values.shape(result) is not Spread.LINEAR:
+        firsts = [values.first(operand) for operand in operands]
+        if instruction.opcode == "or":
+            first = builder.binary("add", firsts[0], firsts[1])
+        else:
+            first = builder.recompute(instruction, *firsts)
+        if values.lane_stride(result) is not Variance.LINEAR:
             return (first,)
 
-        moving = [values.shape(operand) != 0 for operand in operands]
+        moving = [values.lane_stride(operand) != 0 for operand in operands]
         parts = {v: (values.first(v), values.stride(v)) for v in operands}
         return (first, builder.stride_of(instruction, moving, parts))
 
     def _division(self, instruction: Instruction, result: Value, mask: Mask) -> Value:
-        """CPUs divide integers one lane at a time, but for most rows once is enough."""
-        if not self._values.outlook.rule(result):
+        """CPUs divide integers one lane at a time, but for most gangs once is enough."""
+        if not self._values.speculation.rule(result):
             return self._varying(instruction, mask)
-        builder, trend = self._builder, Trends(self._builder, self._values).of(result)
+        builder, guarded = self._builder, StrideGuards(self._builder, self._values).of(result)
         return builder.either(
-            trend.holds,
-            lambda: builder.progression(trend.first, trend.stride),
+            guarded.holds,
+            lambda: builder.progression(guarded.first, guarded.stride),
             lambda: self._varying(instruction, mask),
         )
 
     def _recomputed(self, value: Value, mask: Mask) -> Value:
-        """An irregular value's vector, computed here so that rows with a trend never need it."""
-        outlook, chain, pending = self._values.outlook, {}, [value]
+        """An irregular value's vector, computed here since most gangs pass its guard instead."""
+        speculation, chain, pending = self._values.speculation, {}, [value]
         while pending:
-            if outlook.depth(link := pending.pop()) and link not in chain:
-                chain[link] = outlook.definitions[link]
+            if speculation.depth(link := pending.pop()) and link not in chain:
+                chain[link] = speculation.definitions[link]
                 pending += chain[link].operands
         with self._values.side_path() as vectors:
-            for link in sorted(chain, key=outlook.depth):
+            for link in sorted(chain, key=speculation.depth):
                 vectors[link] = (self._varying(chain[link], mask),)
             return self._values.vector(value)
 
@@ -152,20 +153,20 @@ class Widener:
                 return self._memory.load(instruction.type, operands[0], mask)
             case "store" if operands[0].type in VECTOR_ELEMENTS:
                 value, pointer = operands
-                may_bypass = instruction in self._bypassing
+                may_skip_caches = instruction in self._nontemporal
                 self._memory.store(
-                    value.type, values.vector(value), pointer, mask, may_bypass=may_bypass
+                    value.type, values.vector(value), pointer, mask, may_skip_caches=may_skip_caches
                 )
                 return value
             case "load" | "store":
                 return self._lane_by_lane(instruction, mask)
             case "call":
                 return self._call(instruction, mask)
-            case "icmp" if operands[0] in self._ids and values.shape(operands[1]) == UNIFORM:
-                return compare_ids(builder, instruction.detail, *map(values.first, operands))
-            case "icmp" if operands[1] in self._ids and values.shape(operands[0]) == UNIFORM:
+            case "icmp" if operands[0] in self._ids and values.lane_stride(operands[1]) == UNIFORM:
+                return compare_ids(builder, instruction.int_predicate, *map(values.first, operands))
+            case "icmp" if operands[1] in self._ids and values.lane_stride(operands[0]) == UNIFORM:
                 bound, first = map(values.first, operands)
-                return compare_ids(builder, mirrored(instruction.detail), first, bound)
+                return compare_ids(builder, instruction.int_predicate.mirrored, first, bound)
             case "getelementptr":
                 return self._addresses(instruction)
             case "ptrtoint" | "inttoptr":
@@ -187,7 +188,7 @@ class Widener:
         total = self._values.vector(gep.operands[0])
         for index, scale in offset_terms(gep):
             indices = self._values.vector(index)
-            indices = indices if index.type == "i64" else builder.emit("sext", total.type, indices)
+            indices = indices if index.type == I64 else builder.emit("sext", total.type, indices)
             total = builder.binary(
                 "add", total, builder.binary("mul", indices, builder.splat(i64(scale)))
             )
@@ -206,10 +207,10 @@ class Widener:
     def _lane_by_lane(self, instruction: Instruction, mask: Mask) -> Value:
         builder = self._builder
         readers = [builder.reader(self._values.natural(v)) for v in instruction.operands]
-        is_struct = is_aggregate(instruction.type)
-        members = member_types(instruction.type) if is_struct else (instruction.type,)
+        is_struct = instruction.type.is_aggregate
+        members = instruction.type.members if is_struct else (instruction.type,)
         results = [
-            (builder.wide(t), builder.variable(builder.wide(t))) for t in members if t != "void"
+            (builder.wide(t), builder.variable(builder.wide(t))) for t in members if t != VOID
         ]
 
         with builder.each_lane(mask) as lane:
@@ -222,16 +223,16 @@ class Widener:
             for i, (type_, slot) in enumerate(results):
                 member = outcome
                 if is_struct:
-                    member = builder.emit("extractvalue", members[i], outcome, suffix=f", {i}")
+                    member = builder.extract(outcome, i)
                 vector = builder.emit(
                     "insertelement", type_, builder.load(type_, slot), member, lane
                 )
                 builder.store(vector, slot)
 
-        whole = Value(builder.wide(instruction.type), "poison")
+        whole = constants.poison(builder.wide(instruction.type))
         for i, (type_, slot) in enumerate(results):
             vector = builder.load(type_, slot)
             if not is_struct:
                 return vector
-            whole = builder.emit("insertvalue", whole.type, whole, vector, suffix=f", {i}")
+            whole = builder.insert(whole, vector, i)
         return whole

@@ -2,9 +2,10 @@
 
 import contextlib
 
-from ....ir.model import Value, i64
+from ....ir.model import FALSE, Value, i64
+from ....ir.types import I32, I64, VOID, ArrayType
 from ..entry import BEGIN, END, FRAME, Entry, by_dimension
-from ..vectorise.gangs import Answers, Rows
+from ..vectorise.gangs import Answers, Gangs
 from .phases import SHARED_SLOT, Phases
 
 # csrc/host.c pads the frame's arrays to this many elements.
@@ -13,13 +14,13 @@ _FRAME_PADDING = 64
 
 class GroupEntry(Entry):
     def __init__(
-        self, parameters: list[Value], ndim: int, phases: Phases, rows: list[Rows]
+        self, parameters: list[Value], ndim: int, phases: Phases, gangs: list[Gangs]
     ) -> None:
         super().__init__(parameters, ndim)
-        self._phases, self._followers = rows, phases.followers
-        self._width = width = max(phase.plan.width for phase in rows)
+        self._phases, self._followers = gangs, phases.followers
+        self._width = width = max(phase.plan.width for phase in gangs)
         self._slots = slots = 1 + len(phases.shared)
-        self._before, self._after = (self.variable(f"[{slots} x i64]") for _ in range(2))
+        self._before, self._after = (self.variable(ArrayType(I64, slots)) for _ in range(2))
         sizes = zip(self.global_sizes, self.local_sizes, strict=True)
         self.group_counts = [self.binary("udiv", *pair) for pair in sizes]
         for size in self.local_sizes:
@@ -27,13 +28,13 @@ class GroupEntry(Entry):
         lines = self.product(self.local_sizes[:-1])
         items = self._divide_up(self.binary("mul", lines, self.local_sizes[-1]), _FRAME_PADDING)
         self._frame_items = self.binary("mul", items, i64(_FRAME_PADDING))
-        self._rows_in_line = self._divide_up(self.local_sizes[-1], width)
-        self._row_count = self.binary("mul", lines, self._rows_in_line)
+        self._gangs_in_line = self._divide_up(self.local_sizes[-1], width)
+        self._gang_count = self.binary("mul", lines, self._gangs_in_line)
 
     def _divide_up(self, value: Value, divisor: int) -> Value:
         return self.binary("udiv", self.binary("add", value, i64(divisor - 1)), i64(divisor))
 
-    def _fills_rows(self, width: int) -> Value:
+    def _fills_gangs(self, width: int) -> Value:
         return self.compare("eq", self.binary("and", self.local_sizes[-1], i64(width - 1)), i64(0))
 
     def work(self) -> Value:
@@ -42,38 +43,38 @@ class GroupEntry(Entry):
     def run(self, arguments: list[Value]) -> None:
         self._passed = arguments
         self.choose(
-            self._fills_rows(self._width),
-            lambda: self._run_groups(has_full_rows=True),
-            lambda: self._run_groups(has_full_rows=False),
+            self._fills_gangs(self._width),
+            lambda: self._run_groups(has_full_gangs=True),
+            lambda: self._run_groups(has_full_gangs=False),
         )
 
-    def _run_groups(self, *, has_full_rows: bool) -> None:
+    def _run_groups(self, *, has_full_gangs: bool) -> None:
         phases, followers = self._phases, self._followers
         with self.for_range(BEGIN, END) as group:
             group_ids = self.unravel(group, self.group_counts)
             *blocks, finished = (self.function.new_block() for _ in range(len(phases) + 1))
             self.jump(blocks[0])
             for self.block, phase, numbers in zip(blocks, phases, followers, strict=True):
-                self._run_phase(phase, group_ids, has_full_rows or phase.plan.width == 1)
+                self._run_phase(phase, group_ids, has_full_gangs or phase.plan.width == 1)
                 targets = {number: blocks[number] if number else finished for number in numbers}
                 default = targets.popitem()[1] if targets else finished
-                self.switch(self.load("i32", self._after), default, targets)
+                self.switch(self.load(I32, self._after), default, targets)
             self.block = finished
 
-    def _run_phase(self, phase: Rows, group_ids: list[Value], has_full_rows: bool) -> None:
+    def _run_phase(self, phase: Gangs, group_ids: list[Value], has_full_gangs: bool) -> None:
         size = i64(self._slots * SHARED_SLOT)
-        self.call("llvm.memcpy", "void", self._before, self._after, size, Value("i1", "false"))
+        self.call("llvm.memcpy", VOID, self._before, self._after, size, FALSE)
 
-        def run_rows(width: int) -> None:
-            self._run_rows(phase, group_ids, width, has_full_rows)
+        def run_gangs(width: int) -> None:
+            self._run_gangs(phase, group_ids, width, has_full_gangs)
 
         narrow, wide = phase.plan.width, phase.plan.full_width
-        if has_full_rows and wide > narrow:
-            self.choose(self._fills_rows(wide), lambda: run_rows(wide), lambda: run_rows(narrow))
+        if has_full_gangs and wide > narrow:
+            self.choose(self._fills_gangs(wide), lambda: run_gangs(wide), lambda: run_gangs(narrow))
         else:
-            run_rows(narrow)
+            run_gangs(narrow)
 
-    def _run_rows(self, phase: Rows, group_ids: list[Value], width: int, are_full: bool) -> None:
+    def _run_gangs(self, phase: Gangs, group_ids: list[Value], width: int, are_full: bool) -> None:
         arguments = [*self._passed, FRAME, self._frame_items, self._before, self._after]
         *outer_sizes, length = self.local_sizes
         with contextlib.ExitStack() as loops:
@@ -101,7 +102,7 @@ class GroupEntry(Entry):
         origins = [
             self.binary("mul", *pair) for pair in zip(group_ids, self.local_sizes, strict=True)
         ]
-        first_row = self.binary("mul", line, self._rows_in_line)
+        first_gang = self.binary("mul", line, self._gangs_in_line)
         return by_dimension(
             global_id=[self.binary("add", *pair) for pair in zip(origins, local_ids, strict=True)],
             global_size=self.global_sizes,
@@ -111,9 +112,9 @@ class GroupEntry(Entry):
             group_count=self.group_counts,
             sub_group_local_id=[i64(0)],
             sub_group_id=[
-                self.binary("add", first_row, self.binary("udiv", column, i64(self._width)))
+                self.binary("add", first_gang, self.binary("udiv", column, i64(self._width)))
             ],
             sub_group_size=[count],
-            sub_group_count=[self._row_count],
+            sub_group_count=[self._gang_count],
             sub_group_max_size=[i64(self._width)],
         )

@@ -4,7 +4,6 @@ A value that outlives a barrier is computed again if it is index arithmetic, kep
 the same in the whole group, and otherwise kept for each work-item in the group's frame.
 """
 
-import dataclasses
 import functools
 
 from ....ir import builtins, llvm
@@ -23,14 +22,16 @@ from ....ir.model import (
 )
 from ....ir.passes.barriers import divergence_within
 from ....ir.passes.regions import Demoted, isolate_barriers, live_values
+from ....ir.pipeline import on_kernel, run_passes, verify_after
+from ....ir.printer import print_module
 from ....ir.reading import LOOP_FORMS, as_model
-from ....ir.tokens import size_of
+from ....ir.types import I64, PTR, VOID, IntType, Type
 
 # What a phase takes after the kernel's parameters. The frame has an array for each value, of
 # `frame.items` elements. The shared values are read from one place and written to another, since
-# later rows still need the old ones; before them stands the number of the next phase.
-_FRAME, _BEFORE, _AFTER = (Value("ptr", f"%frame{part}") for part in ("", ".before", ".after"))
-_ITEMS = Value("i64", "%frame.items")
+# later gangs still need the old ones; before them stands the number of the next phase.
+_FRAME, _BEFORE, _AFTER = (Value(PTR, f"%frame{part}") for part in ("", ".before", ".after"))
+_ITEMS = Value(I64, "%frame.items")
 SHARED_SLOT = 8
 # Calls, because LLVM would merge stores into one whose value seems to differ between lanes.
 _NEXT_PHASE = f"{builtins.PREFIX}next_phase."
@@ -41,11 +42,14 @@ _CHEAP = (
 _MAX_RECOMPUTED_DEPTH = 16
 
 
-def _store_next_phase(builder: Builder, instruction: Instruction) -> bool | None:
-    if not instruction.calls(_NEXT_PHASE):
-        return None
-    builder.store(i32(int(instruction.detail.removeprefix(_NEXT_PHASE))), _AFTER)
-    return True
+def _store_next_phases(function: Function) -> None:
+    def store(builder: Builder, instruction: Instruction) -> bool | None:
+        if not instruction.calls(_NEXT_PHASE):
+            return None
+        builder.store(i32(int(instruction.callee.removeprefix(_NEXT_PHASE))), _AFTER)
+        return True
+
+    rewrite(function, store)
 
 
 class Phases:
@@ -89,11 +93,11 @@ class Phases:
     def _move_to_frame(self, builder: Builder, instruction: Instruction) -> Value | None:
         if instruction.opcode != "alloca":
             return None
-        size = size_of(instruction.detail)
+        size = instruction.element_type.size
         return self._in_frame(builder, self._new_column(size), size)
 
     def _is_shared(self, value: Value) -> bool:
-        return self._divergence is not None and self._divergence.shape(value) == UNIFORM
+        return self._divergence is not None and self._divergence.lane_stride(value) == UNIFORM
 
     def _recomputing_depth(self, value: Value) -> int:
         """The longest chain of instructions that gives `value` again; 0 if it must be kept."""
@@ -118,17 +122,17 @@ class Phases:
                 pending += self._definitions[value].operands if self._depth(value) else []
         return [value for value in found if not self._depth(value)]
 
-    def _place(self, builder: Builder, value: Value, shared: Value) -> tuple[Value, str]:
+    def _place(self, builder: Builder, value: Value, shared: Value) -> tuple[Value, Type]:
         """Where a value is kept, and as which type."""
         type_ = value.type
-        if type_[0] == "i":
-            type_ = f"i{8 * size_of(type_)}"
-        if self._is_shared(value) and size_of(type_) <= SHARED_SLOT:
+        if type_.is_integer:
+            type_ = IntType(8 * type_.size)
+        if self._is_shared(value) and type_.size <= SHARED_SLOT:
             slot = self.shared.setdefault(value, 1 + len(self.shared))
             return builder.offset(shared, i64(slot * SHARED_SLOT)), type_
         if value not in self._columns:
-            self._columns[value] = self._new_column(size_of(type_))
-        return self._in_frame(builder, self._columns[value], size_of(type_)), type_
+            self._columns[value] = self._new_column(type_.size)
+        return self._in_frame(builder, self._columns[value], type_.size), type_
 
     def _phase(self, start: str, starts: list[str]) -> Function:
         builder, slots = self._demoted.new_function(), self._demoted.slots
@@ -138,10 +142,8 @@ class Phases:
             if value not in self._definitions or value in restored:
                 return restored.get(value, value)
             if self._depth(value):
-                again = dataclasses.replace(self._definitions[value])
-                again.operands = [restore(operand) for operand in again.operands]
-                again.result = result = builder.function.new_value(value.type)
-                builder.block.instructions.append(again)
+                definition = self._definitions[value]
+                result = builder.copy(definition, *map(restore, definition.operands))
             else:
                 pointer, type_ = self._place(builder, value, _BEFORE)
                 result = builder.load(type_, pointer)
@@ -167,7 +169,7 @@ class Phases:
                         current if type_ == value.type else at.emit("zext", type_, current), pointer
                     )
             self.followers[-1].add(number := starts.index(barrier) if barrier else 0)
-            at.call(f"{_NEXT_PHASE}{number}", "void")
+            at.call(f"{_NEXT_PHASE}{number}", VOID)
             at.block.instructions.append(Instruction("ret", None, []))
 
         self._demoted.copy_region(builder, start, stop)
@@ -184,8 +186,8 @@ class Phases:
 
     def _simplified(self, phase: Function, module: Module) -> Function:
         phase.attributes = llvm.KERNEL_ATTRIBUTES
-        text = Module([phase], module.constants).text(builtins.declare)
-        result = as_model(llvm.simplified(text), LOOP_FORMS).kernel
-        rewrite(result, _store_next_phase)
-        unify_returns(result)
-        return result
+        verify_after("splitting into phases", phase)
+        text = print_module(Module([phase], module.constants), builtins.declare)
+        result = as_model(llvm.simplified(text), LOOP_FORMS)
+        run_passes(result, map(on_kernel, (_store_next_phases, unify_returns)))
+        return result.kernel

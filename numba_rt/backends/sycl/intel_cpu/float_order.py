@@ -15,8 +15,6 @@ from ....ir.model import FLOAT_OPERATIONS, Block, Function, Instruction, Value
 from .joins import steady_values
 from .opaque_values import changing_zero, seem_to_store
 
-_FLOATS = ("float", "double")
-
 
 def keep_float_order(function: Function) -> None:
     """The function must be in the loop forms."""
@@ -44,7 +42,7 @@ def _may_be_reordered(
     inside = [instruction for block in blocks for instruction in block.instructions]
     if any(i.calls(builtins.BARRIER) for i in inside) or not any(map(_is_strict, inside)):
         return False
-    if any(phi.type in _FLOATS for phi in blocks[0].phis):
+    if any(phi.type.is_float for phi in blocks[0].phis):
         return True
     # The driver keeps an element in a register if it sees that a later round reads it again.
     loaded, stored = (
@@ -61,7 +59,7 @@ def _may_be_reordered(
 
 def _is_strict(instruction: Instruction) -> bool:
     """Whether it is a float operation that `fastmath` has not freed."""
-    is_call = instruction.opcode == "call" and instruction.type in _FLOATS
+    is_call = instruction.opcode == "call" and instruction.type.is_float
     is_float = is_call or instruction.opcode in FLOAT_OPERATIONS | {"fcmp"}
     return is_float and {"reassoc", "fast"}.isdisjoint(instruction.flags)
 
@@ -70,7 +68,7 @@ def _arrays(pointer: Value, definitions: dict[Value, Instruction]) -> set[Value]
     """The pointers from which this one may be computed, and itself."""
     found, pending = set(), [pointer]
     while pending:
-        if (value := pending.pop()) not in found and value.type.startswith("ptr"):
+        if (value := pending.pop()) not in found and value.type.is_pointer:
             found.add(value)
             pending += definitions[value].operands if value in definitions else []
     return found

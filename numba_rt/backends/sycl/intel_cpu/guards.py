@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 from ....ir import builtins
 from ....ir.analysis.divergence import acts_for_each_lane
+from ....ir.attributes import Relation
 from ....ir.builder import Builder
-from ....ir.model import DIVISIONS, Block, Function, Instruction, Value, i64, mirrored
-from .opaque_values import disguised
+from ....ir.model import DIVISIONS, FALSE, TRUE, Block, Function, Instruction, Value, i64
+from .opaque_values import opaque
 
-_OPPOSITE = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}
 _ID_BITS = builtins.ID_LIMIT.bit_length() - 1
 _IMMOVABLE = DIVISIONS | {"load", "store", "fence", "phi"}
 
@@ -25,7 +25,7 @@ class _Limit:
 
     dimension: int
     shift: int
-    relation: str
+    relation: Relation
     bound: Value
     is_unsigned: bool = False
 
@@ -98,31 +98,32 @@ class LeadingGuards:
         if condition not in self._own:
             return [_Shared(condition, wanted)]
         source = self._definitions[condition]
-        match source.opcode, wanted, [operand.ref for operand in source.operands]:
+        match source.opcode, wanted, source.operands:
             case ("and", True, _) | ("or", False, _):
                 return self._terms_of(source.operands, wanted)
-            case "select", True, [_, _, "false"]:
+            case "select", True, [_, _, otherwise] if otherwise == FALSE:
                 return self._terms_of(source.operands[:2], wanted)
-            case "select", False, [_, "true", _]:
+            case "select", False, [_, then, _] if then == TRUE:
                 return self._terms_of(source.operands[::2], wanted)
             case "icmp", _, _:
                 return self._limits(source, wanted)
         return None
 
     def _limits(self, comparison: Instruction, wanted: bool) -> list[_Limit | _Shared] | None:
-        (own, bound), relation = comparison.operands, comparison.detail[-2:]
+        (own, bound), predicate = comparison.operands, comparison.int_predicate
         if own not in self._own:
-            own, bound, relation = bound, own, mirrored(comparison.detail)[-2:]
+            own, bound, predicate = bound, own, predicate.mirrored
         if bound in self._own or (place := self._shifted_id(own)) is None:
             return None
-        relation, (dimension, shift) = relation if wanted else _OPPOSITE[relation], place
-        if relation == "ne":
-            return [_Limit(dimension, 0, "gt", bound)] if bound.integer == shift == 0 else None
-        if comparison.detail[0] != "u" or not shift:
-            return [_Limit(dimension, shift, relation, bound, comparison.detail[0] == "u")]
+        relation, (dimension, shift) = (predicate if wanted else predicate.negated).relation, place
+        if relation is Relation.NE:
+            is_positive = bound.integer == shift == 0
+            return [_Limit(dimension, 0, Relation.GT, bound)] if is_positive else None
+        if not predicate.is_unsigned or not shift:
+            return [_Limit(dimension, shift, relation, bound, predicate.is_unsigned)]
         # LLVM's form for a range between constants
-        if relation in ("lt", "le") and bound.integer is not None and bound.integer >= 0:
-            return [_Limit(*place, "ge", i64(0)), _Limit(*place, relation, bound)]
+        if relation.is_less and bound.integer is not None and bound.integer >= 0:
+            return [_Limit(*place, Relation.GE, i64(0)), _Limit(*place, relation, bound)]
         return None
 
     def _shifted_id(self, value: Value) -> tuple[int, int] | None:
@@ -148,10 +149,10 @@ class LeadingGuards:
             d = term.dimension
             at = _id_at_bound(builder, term, extents[d])
             after = builder.binary("add", at, i64(1))
-            if term.relation in ("gt", "ge", "eq"):
-                lows[d] = _pick(builder, "sgt", lows[d], after if term.relation == "gt" else at)
-            if term.relation in ("lt", "le", "eq"):
-                highs[d] = _pick(builder, "slt", highs[d], at if term.relation == "lt" else after)
+            if not term.relation.is_less:
+                lows[d] = _pick(builder, "sgt", lows[d], after if term.relation.is_strict else at)
+            if term.relation.is_less or term.relation is Relation.EQ:
+                highs[d] = _pick(builder, "slt", highs[d], at if term.relation.is_strict else after)
         return list(zip(lows, highs, strict=True))
 
 
@@ -174,4 +175,4 @@ def bound_in_tile(builder: Builder, bound: Value, offset: Value) -> Value:
     If the driver knew anything of the bound, it might change the comparison into another.
     """
     in_tile = builder.binary("sub", _pick(builder, "sgt", bound, offset), offset)
-    return disguised(builder, in_tile, builder.binary("ashr", offset, i64(_ID_BITS)))
+    return opaque(builder, in_tile, builder.binary("ashr", offset, i64(_ID_BITS)))

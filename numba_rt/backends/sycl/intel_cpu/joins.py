@@ -2,7 +2,7 @@
 
 Where work-items part, run a loop on each side and meet again, its vectoriser forgets that they
 parted: if what they bring looks the same within each side, all get the first lane's value. It
-also makes that shape itself, by copying a loop for the two outcomes of a condition that the loop
+also makes that pattern itself, by copying a loop for the two outcomes of a condition that the loop
 does not change. OpenCL C is miscompiled likewise.
 """
 
@@ -13,10 +13,11 @@ from ....ir.analysis.divergence import UNIFORM, Divergence
 from ....ir.builder import Builder, rewrite
 from ....ir.model import Block, Function, Instruction, Value
 from ....ir.passes.barriers import divergence_within
-from .opaque_values import changing_zero, disguised, own_zero
+from ....ir.types import F32, F64, I1, I8, I16, I32, I64
+from .opaque_values import changing_zero, opaque, own_zero
 
-_SCALARS = ("i1", "i8", "i16", "i32", "i64", "float", "double", "ptr")
-# The driver would move a disguise that all values have behind the join, so their numbers differ.
+_SCALARS = (I1, I8, I16, I32, I64, F32, F64)
+# The driver would move an operation that all values share behind the join, so their numbers differ.
 _LAYERS = 8
 _TESTING = ("br", "select", "and", "or")
 
@@ -27,7 +28,7 @@ def protect_joins(function: Function, ndim: int) -> None:
     if flow.loops:
         divergence = divergence_within(function, flow)
         for label in _joins_after_loops(flow, divergence):
-            _disguise_arrivals(function, function.blocks[label], ndim)
+            _make_arrivals_opaque(function, function.blocks[label], ndim)
         _Conditions(function, flow, divergence).keep_in_loops()
 
 
@@ -40,18 +41,18 @@ def _joins_after_loops(flow: ControlFlow, divergence: Divergence) -> list[str]:
     return [label for label in flow.order if label in found and label in divergence.joins]
 
 
-def _disguise_arrivals(function: Function, join: Block, ndim: int) -> None:
+def _make_arrivals_opaque(function: Function, join: Block, ndim: int) -> None:
     for phi in join.phis:
-        if len(set(phi.operands)) > 1 and phi.type.split()[0] in _SCALARS:
+        if len(set(phi.operands)) > 1 and (phi.type.is_pointer or phi.type in _SCALARS):
             for i, label in enumerate(phi.labels):
                 with Builder.at_end(function, function.blocks[label]) as builder:
                     for layer in range(i % _LAYERS):
                         zero = own_zero(builder, ndim, layer)
-                        phi.operands[i] = disguised(builder, phi.operands[i], zero)
+                        phi.operands[i] = opaque(builder, phi.operands[i], zero)
 
 
 def _is_logic(instruction: Instruction) -> bool:
-    return instruction.type == "i1" and instruction.opcode in _TESTING
+    return instruction.type == I1 and instruction.opcode in _TESTING
 
 
 def steady_values(loop: Loop, blocks: list[Block]) -> set[Value]:
@@ -102,7 +103,7 @@ class _Conditions:
     """Makes each condition on which work-items may differ seem to change from round to round."""
 
     def __init__(self, function: Function, flow: ControlFlow, divergence: Divergence) -> None:
-        self._function, self._flow, self._shape = function, flow, divergence.shape
+        self._function, self._flow, self._lane_stride = function, flow, divergence.lane_stride
         self._zero_in = functools.cache(functools.partial(changing_zero, function))
 
     def keep_in_loops(self) -> None:
@@ -116,18 +117,20 @@ class _Conditions:
                     conditions = exposed[loop].intersection(instruction.operands)
                     wanted[instruction] = {value: self._zero_in(loop) for value in conditions}
 
-        def disguise(builder: Builder, instruction: Instruction) -> None:
+        def make_opaque(builder: Builder, instruction: Instruction) -> None:
             zeros = wanted.get(instruction, {})
             instruction.operands = [
-                disguised(builder, value, zeros[value]) if value in zeros else value
+                opaque(builder, value, zeros[value]) if value in zeros else value
                 for value in instruction.operands
             ]
 
-        rewrite(self._function, disguise)
+        rewrite(self._function, make_opaque)
 
     def _exposed_conditions(self, loop: Loop) -> set[Value]:
-        """Not those that the loop combines from others, whose disguise serves."""
+        """Not those that the loop combines from others, which are opaque already."""
         blocks = [self._function.blocks[label] for label in self._flow.order if label in loop.body]
         combined = {i.result for block in blocks for i in block.instructions if _is_logic(i)}
         steady = steady_values(loop, blocks) - combined
-        return {value for value in steady if value.type == "i1" and self._shape(value) != UNIFORM}
+        return {
+            value for value in steady if value.type == I1 and self._lane_stride(value) != UNIFORM
+        }

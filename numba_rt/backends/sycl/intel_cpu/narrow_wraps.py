@@ -12,14 +12,15 @@ from ....ir.builder import Builder, rewrite
 from ....ir.model import Function, Instruction, Value, i32, i64
 from ....ir.passes.barriers import divergence_within
 from ....ir.passes.wraparound import Wrap, wrap_of
-from .access_versioning import by_either_path, is_plain_access
+from ....ir.types import I32, I64, VOID, Type
+from .access_versioning import is_plain_access, versioned_access
 
 
 class _Element(NamedTuple):
     """`base[wrap.index]`, among elements of the LLVM type `type`."""
 
     base: Value
-    type: str
+    type: Type
     wrap: Wrap
 
 
@@ -32,22 +33,28 @@ def narrow_wrapped_indices(function: Function) -> None:
     }
     if not elements or not flow.is_reducible:
         return
-    shape = divergence_within(function, flow).shape
+    lane_stride = divergence_within(function, flow).lane_stride
 
     def narrow(builder: Builder, access: Instruction) -> Value | bool | None:
         if access not in elements:
             return None
         base, type_, wrap = elements[access]
         index, extent = wrap.index, wrap.extent
-        if shape(index) == UNIFORM or shape(base) != UNIFORM or shape(extent) != UNIFORM:
+        if (
+            lane_stride(index) == UNIFORM
+            or lane_stride(base) != UNIFORM
+            or lane_stride(extent) != UNIFORM
+        ):
             return None
 
         def pointer() -> Value:
-            addend = builder.select(wrap.is_negative, builder.emit("trunc", "i32", extent), i32(0))
-            offset = builder.emit("sext", "i64", builder.binary("add", index, addend))
-            return builder.emit("getelementptr", base.type, base, offset, detail=type_)
+            addend = builder.select(wrap.is_negative, builder.emit("trunc", I32, extent), i32(0))
+            offset = builder.emit("sext", I64, builder.binary("add", index, addend))
+            return builder.element(type_, base, offset)
 
-        return by_either_path(builder, access, builder.compare("uge", extent, i64(2**31)), pointer)
+        return versioned_access(
+            builder, access, builder.compare("uge", extent, i64(2**31)), pointer
+        )
 
     rewrite(function, narrow)
     sort_blocks(function)
@@ -56,11 +63,15 @@ def narrow_wrapped_indices(function: Function) -> None:
 def _wrapped_element(pointer: Value, definitions: dict[Value, Instruction]) -> _Element | None:
     """LLVM adds the index and the extent to the base in either order, or first to each other."""
 
-    def operands_of(value: Value, opcode: str, detail: str = "") -> list[Value]:
+    def operands_of(value: Value, opcode: str, element: Type = VOID) -> list[Value]:
         found = definitions.get(value)
-        return found.operands if found and (found.opcode, found.detail) == (opcode, detail) else []
+        return (
+            found.operands
+            if found and (found.opcode, found.element_type) == (opcode, element)
+            else []
+        )
 
-    type_ = definitions[pointer].detail if pointer in definitions else ""
+    type_ = definitions[pointer].element_type if pointer in definitions else VOID
     if len(last := operands_of(pointer, "getelementptr", type_)) != 2:
         return None
     if terms := operands_of(last[1], "add"):
@@ -69,6 +80,6 @@ def _wrapped_element(pointer: Value, definitions: dict[Value, Instruction]) -> _
         base, terms = first[0], [first[1], last[1]]
     for addend, index in zip(terms, reversed(terms), strict=True):
         wrap = wrap_of(addend, definitions)
-        if wrap and wrap.index.type == "i32" and operands_of(index, "sext") == [wrap.index]:
+        if wrap and wrap.index.type == I32 and operands_of(index, "sext") == [wrap.index]:
             return _Element(base, type_, wrap)
     return None

@@ -9,13 +9,13 @@ from ....ir.model import Function, Instruction, Value
 from .opaque_values import own_zero
 
 
-def disguise_private_addresses(function: Function, ndim: int) -> None:
+def make_private_addresses_opaque(function: Function, ndim: int) -> None:
     """Add an offset that is always zero, but that seems to depend on the work-item."""
 
-    def disguise(builder: Builder, instruction: Instruction) -> Value | None:
+    def make_opaque(builder: Builder, instruction: Instruction) -> Value | None:
         if instruction.opcode != "alloca":
             return None
-        array = builder.emit("alloca", "ptr", detail=instruction.detail, suffix=instruction.suffix)
+        array = builder.copy(instruction)
         return builder.offset(array, own_zero(builder, ndim, 0))
 
-    rewrite(function, disguise)
+    rewrite(function, make_opaque)

@@ -9,10 +9,11 @@ import functools
 from ....ir import builtins
 from ....ir.analysis.cfg import ControlFlow, sort_blocks
 from ....ir.analysis.divergence import UNIFORM, Divergence, query_seeds
+from ....ir.attributes import IntPredicate
 from ....ir.builder import Builder, rewrite
-from ....ir.model import Function, Instruction, Value, i64
-from ....ir.tokens import size_of
-from .access_versioning import by_either_path, element_of, is_plain_access
+from ....ir.model import FALSE, Function, Instruction, Value, i64
+from ....ir.types import I64
+from .access_versioning import element_of, is_plain_access, versioned_access
 
 _ARITHMETIC = frozenset(("getelementptr", "add", "sub", "mul", "shl"))
 _MAX_DEPTH = 12
@@ -29,15 +30,17 @@ class _Wraps:
     def __init__(self, function: Function, flow: ControlFlow, ndim: int) -> None:
         self._definitions, self._dimension = function.definitions(), ndim - 1
         seeds = query_seeds(function, builtins.rising_queries(ndim - 1))
-        self._shape = Divergence(function, flow, seeds).shape
+        self._lane_stride = Divergence(function, flow, seeds).lane_stride
         self.conditions: dict[Value, Value] = {}
         """Of each select that may wrap an index."""
         for value, select in self._definitions.items():
-            if select.opcode == "select" and self._shape(select.operands[0]) != UNIFORM:
+            if select.opcode == "select" and self._lane_stride(select.operands[0]) != UNIFORM:
                 condition, _, plain = select.operands
                 if self._witnesses(condition, _MAX_DEPTH):
-                    self.conditions[value], seeds[value] = condition, self._shape(plain)
-        self._plain_shape = Divergence(function, flow, seeds if self.conditions else {}).shape
+                    self.conditions[value], seeds[value] = condition, self._lane_stride(plain)
+        self._plain_lane_stride = Divergence(
+            function, flow, seeds if self.conditions else {}
+        ).lane_stride
         self._behind = functools.cache(self._selects_behind)
 
     def _witnesses(self, value: Value, depth: int) -> list[Value]:
@@ -47,13 +50,13 @@ class _Wraps:
             return []
         if definition.opcode == "and":
             return [w for part in definition.operands for w in self._witnesses(part, depth - 1)]
-        if definition.detail == "slt" and definition.operands[1].integer == 0:
+        if definition.predicate is IntPredicate.SLT and definition.operands[1].integer == 0:
             return self._witnesses(definition.operands[0], depth - 1)
-        is_rising = value.type == "i64" and self._shape(value) == 1
+        is_rising = value.type == I64 and self._lane_stride(value) == 1
         return [value] if is_rising and self._is_plain_sum(value, depth) else []
 
     def _is_plain_sum(self, value: Value, depth: int) -> bool:
-        if self._shape(value) == UNIFORM:
+        if self._lane_stride(value) == UNIFORM:
             return True
         definition = self._definitions[value]
         if query := builtins.query_of(definition):
@@ -62,12 +65,12 @@ class _Wraps:
         return is_sum and all(self._is_plain_sum(v, depth - 1) for v in definition.operands)
 
     def _for_first_item(self, builder: Builder, value: Value) -> Value:
-        if self._shape(value) == UNIFORM:
+        if self._lane_stride(value) == UNIFORM:
             return value
         definition = self._definitions[value]
         if query := builtins.query_of(definition):
             names = (builtins.query_name(n, self._dimension) for n in ("group_id", "local_size"))
-            origin = builder.binary("mul", *(builder.call(name, "i64") for name in names))
+            origin = builder.binary("mul", *(builder.call(name, I64) for name in names))
             return origin if query[0] == "global_id" else i64(0)
         operands = (self._for_first_item(builder, operand) for operand in definition.operands)
         return builder.binary(definition.opcode, *operands)
@@ -87,20 +90,20 @@ class _Wraps:
         if value in self.conditions:
             return definition.operands[2]
         operands = [self._unwrapped(builder, v, depth - 1) for v in definition.operands]
-        return builder.emit(definition.opcode, value.type, *operands, detail=definition.detail)
+        return builder.recompute(definition, *operands)
 
     def separate(self, builder: Builder, access: Instruction) -> Value | bool | None:
         if not is_plain_access(access):
             return None
         pointer = access.operands[-1]
         selects = self._behind(pointer, _MAX_DEPTH)
-        if not selects or self._plain_shape(pointer) != size_of(element_of(access)):
+        if not selects or self._plain_lane_stride(pointer) != element_of(access).size:
             return None
-        may_wrap = Value("i1", "false")
+        may_wrap = FALSE
         for select in selects:
             index = self._witnesses(self.conditions[select], _MAX_DEPTH)[-1]
             # Unsigned and far from the limit, so that the later work-items do not overflow either.
             is_unsafe = builder.compare("uge", self._for_first_item(builder, index), i64(2**62))
             may_wrap = builder.binary("or", may_wrap, is_unsafe)
         unwrapped = functools.partial(self._unwrapped, builder, pointer, _MAX_DEPTH)
-        return by_either_path(builder, access, may_wrap, unwrapped)
+        return versioned_access(builder, access, may_wrap, unwrapped)

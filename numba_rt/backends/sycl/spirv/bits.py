@@ -3,6 +3,7 @@
 import functools
 
 from ....ir import builtins
+from ....ir.attributes import IntPredicate, Relation
 from ....ir.builder import Builder, rewrite
 from ....ir.model import Function, Instruction, Value
 
@@ -15,9 +16,14 @@ def expand_integer_intrinsics(function: Function) -> None:
 
 def _expand(builder: Builder, call: Instruction) -> Value | None:
     name, type_ = builtins.math_function(call), call.type
-    if name is None or type_[0] != "i" or call.operands[0].type[0] != "i":
+    if (
+        name is None
+        or not type_.is_integer
+        or not call.operands
+        or not call.operands[0].type.is_integer
+    ):
         return None
-    (a, b, *rest), width = [*call.operands, call.operands[0]], int(type_[1:])
+    (a, b, *rest), width = [*call.operands, call.operands[0]], type_.bits
 
     def number(value: int) -> Value:
         return Value(type_, str(value))
@@ -41,7 +47,8 @@ def _expand(builder: Builder, call: Instruction) -> Value | None:
             return builder.select(builder.compare("slt", a, number(0)), negated, a)
         case "scmp" | "ucmp":
             unless_less = builder.select(builder.compare("eq", a, b), number(0), number(1))
-            return builder.select(builder.compare(f"{name[0]}lt", a, b), number(-1), unless_less)
+            less = IntPredicate.of(Relation.LT, signed=name == "scmp")
+            return builder.select(builder.compare(less, a, b), number(-1), unless_less)
         case "bswap" | "bitreverse":
             return reversed_in_units(8 if name == "bswap" else 1)
         case "fshl" | "fshr":
@@ -62,7 +69,10 @@ def _expand(builder: Builder, call: Instruction) -> Value | None:
                 builder.compare("ult", a, b), number(0), builder.binary("sub", a, b)
             )
         case "sadd.sat" | "ssub.sat":
-            result, half = builder.binary(name[1:4], a, b), 2 ** (width - 1)
+            result, half = (
+                builder.binary("add" if name == "sadd.sat" else "sub", a, b),
+                2 ** (width - 1),
+            )
             should_fall = builder.compare("slt" if name == "sadd.sat" else "sgt", b, number(0))
             overflows = builder.binary("xor", should_fall, builder.compare("slt", result, a))
             limit = builder.select(should_fall, number(-half), number(half - 1))

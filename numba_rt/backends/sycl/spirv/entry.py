@@ -6,6 +6,7 @@ from ....ir import builtins
 from ....ir.analysis.cfg import sort_blocks, unify_returns
 from ....ir.builder import Builder, rewrite
 from ....ir.model import Function, Value, i32, i64
+from ....ir.types import I32, I64
 from ..intel_cpu.guards import LeadingGuards, bound_in_tile
 from ..intel_cpu.opaque_values import seem_to_store
 from .library import call
@@ -31,14 +32,14 @@ def make_kernel(function: Function, ndim: int, *, is_grouped: bool) -> None:
     start.instructions = [i for i in first.instructions if i.opcode == "alloca"]
     first.instructions = [i for i in first.instructions if i.opcode != "alloca"]
     offsets, extents = (
-        [Value("i64", f"%range.{name}.{i}") for i in range(ndim)] for name in ("offset", "extent")
+        [Value(I64, f"%range.{name}.{i}") for i in range(ndim)] for name in ("offset", "extent")
     )
     function.parameters += [value for pair in zip(offsets, extents, strict=True) for value in pair]
     builder = Builder(function, start)
 
     @functools.cache
     def ask_driver(dimension: int, name: str) -> Value:  # its first dimension is SYCL's last
-        return call(builder, f"get_{name}", "i64", i32(ndim - 1 - dimension), mangled="j")
+        return call(builder, f"get_{name}", I64, i32(ndim - 1 - dimension), mangled="j")
 
     @functools.cache
     def answer(query: str, dimension: int) -> Value:
@@ -57,7 +58,7 @@ def make_kernel(function: Function, ndim: int, *, is_grouped: bool) -> None:
                 return builder.binary("add", opencl(query), skipped, nsw=True)
             case "group_count":
                 return builder.binary("udiv", extents[dimension], opencl("local_size"))
-        return builder.emit("zext", "i64", call(builder, _SUB_GROUP_QUERIES[query], "i32"))
+        return builder.emit("zext", I64, call(builder, _SUB_GROUP_QUERIES[query], I32))
 
     asked = [builtins.query_of(instruction) for instruction in function.instructions()]
     answers = {query: answer(*query) for query in asked if query}
@@ -79,4 +80,4 @@ def make_kernel(function: Function, ndim: int, *, is_grouped: bool) -> None:
     rewrite(
         function, lambda _, call: answers[query] if (query := builtins.query_of(call)) else None
     )
-    function.prefix = "spir_kernel"
+    function.calling_convention = "spir_kernel"

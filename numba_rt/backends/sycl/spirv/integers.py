@@ -5,10 +5,11 @@ A SPIR-V boolean has no arithmetic, and the only widths are 8, 16, 32 and 64.
 
 from ....ir.builder import Builder, rewrite
 from ....ir.model import Function, Instruction, Value, i64
+from ....ir.types import I1, I8, I16, I32, I64
 
-LEGAL_INTEGERS = frozenset(("i1", "i8", "i16", "i32", "i64"))
+LEGAL_INTEGERS = frozenset((I1, I8, I16, I32, I64))
 
-_SIGNED = frozenset("sdiv srem ashr sext sitofp slt sle sgt sge".split())
+_SIGNED = frozenset("sdiv srem ashr sext sitofp".split())
 _OVERFLOWING = frozenset("add sub mul shl sdiv srem ashr trunc sext fptosi".split())
 _PLAIN = frozenset("and or xor lshr udiv urem select phi freeze icmp zext uitofp fptoui".split())
 
@@ -27,14 +28,20 @@ def _values(instruction: Instruction) -> list[Value]:
 
 
 def _odd_width(value: Value) -> int | None:
-    is_odd = value.type[0] == "i" and value.type not in LEGAL_INTEGERS
-    return width if is_odd and (width := int(value.type[1:])) < 64 else None
+    is_odd = value.type.is_integer and value.type not in LEGAL_INTEGERS
+    return value.type.bits if is_odd and value.type.bits < 64 else None
+
+
+def _is_signed(instruction: Instruction) -> bool:
+    if instruction.opcode == "icmp":
+        return instruction.int_predicate.is_signed
+    return instruction.opcode in _SIGNED
 
 
 def _promoted(value: Value) -> Value:
     if (width := _odd_width(value)) is None:
         return value
-    return Value("i64", value.ref) if value.integer is None else i64(value.integer % 2**width)
+    return Value(I64, value.ref) if value.integer is None else i64(value.integer % 2**width)
 
 
 def _emulate_odd_width(builder: Builder, instruction: Instruction) -> Value | bool | None:
@@ -45,7 +52,7 @@ def _emulate_odd_width(builder: Builder, instruction: Instruction) -> Value | bo
 
     def extended(value: Value) -> Value:
         width = _odd_width(value)
-        if width is None or (instruction.detail or opcode) not in _SIGNED:
+        if width is None or not _is_signed(instruction):
             return _promoted(value)
         spare = i64(64 - width)
         return builder.binary("ashr", builder.binary("shl", _promoted(value), spare), spare)
@@ -55,10 +62,10 @@ def _emulate_odd_width(builder: Builder, instruction: Instruction) -> Value | bo
     if opcode in ("trunc", "zext", "sext"):
         widening = "sext" if opcode == "sext" else "zext"
         result = operands[0]
-        result = result if result.type == "i64" else builder.emit(widening, "i64", result)
-        result = result if type_ == "i64" else builder.emit("trunc", type_, result)
+        result = result if result.type == I64 else builder.emit(widening, I64, result)
+        result = result if type_ == I64 else builder.emit("trunc", type_, result)
     else:
-        result = builder.emit(opcode, type_, *operands, detail=instruction.detail)
+        result = builder.recompute(instruction, *operands, type_=type_)
     width = _odd_width(instruction.result)
     if width is None:
         return result
@@ -69,22 +76,22 @@ def _emulate_odd_width(builder: Builder, instruction: Instruction) -> Value | bo
 
 def _avoid_boolean_arithmetic(builder: Builder, instruction: Instruction) -> Value | None:
     opcode, operands, type_ = instruction.opcode, instruction.operands, instruction.type
-    if opcode == "trunc" and type_ == "i1":
+    if opcode == "trunc" and type_ == I1:
         bit = builder.binary("and", operands[0], Value(operands[0].type, "1"))
         return builder.compare("ne", bit, Value(bit.type, "0"))
-    if opcode == "load" and type_ == "i1":
-        return builder.compare("ne", builder.load("i8", operands[0]), Value("i8", "0"))
-    if not operands or operands[0].type != "i1":
+    if opcode == "load" and type_ == I1:
+        return builder.compare("ne", builder.load(I8, operands[0]), Value(I8, "0"))
+    if not operands or operands[0].type != I1:
         return None
     match opcode:
         case "sitofp" | "uitofp":
             one = "-1.0" if opcode == "sitofp" else "1.0"
             return builder.select(operands[0], Value(type_, one), Value(type_, "0.0"))
         case "store":
-            operands[0] = builder.emit("zext", "i8", operands[0])
+            operands[0] = builder.emit("zext", I8, operands[0])
         case "icmp":
-            extension = "sext" if instruction.detail in _SIGNED else "zext"
-            operands[:] = [builder.emit(extension, "i32", value) for value in operands]
+            extension = "sext" if _is_signed(instruction) else "zext"
+            operands[:] = [builder.emit(extension, I32, value) for value in operands]
         case "add" | "sub" | "mul":
             return builder.binary("and" if opcode == "mul" else "xor", *operands[:2])
     return None

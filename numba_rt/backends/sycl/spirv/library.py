@@ -2,9 +2,10 @@
 
 from ....ir import builtins
 from ....ir.builder import Builder, rewrite
-from ....ir.model import Function, Instruction, Value
+from ....ir.model import FALSE, Function, Instruction, Value
+from ....ir.types import F32, F64, I8, I16, I32, I64, IntType, Type
 
-_MANGLED = {"float": "f", "double": "d", "i8": "c", "i16": "s", "i32": "i", "i64": "l"}
+_MANGLED = {F32: "f", F64: "d", I8: "c", I16: "s", I32: "i", I64: "l"}
 
 _SAME_NAME = frozenset(
     "sqrt exp exp2 exp10 log log2 log10 pow sin cos tan asin acos atan atan2 sinh cosh tanh "
@@ -22,11 +23,11 @@ _OTHER_NAME = {
 }
 
 
-def call(builder: Builder, name: str, type_: str, *operands: Value, mangled: str = "") -> Value:
+def call(builder: Builder, name: str, type_: Type, *operands: Value, mangled: str = "") -> Value:
     """`mangled` spells the parameter types, where they are not all signed scalars."""
     mangled = mangled or "".join(_MANGLED[operand.type] for operand in operands) or "v"
     callee = f"_Z{len(name)}{name}{mangled}"
-    return builder.emit("call", type_, *operands, flags=("spir_func",), detail=callee)
+    return builder.call(callee, type_, *operands, convention="spir_func")
 
 
 def lower_math(function: Function) -> None:
@@ -35,7 +36,7 @@ def lower_math(function: Function) -> None:
 
 def _is_in_classes(builder: Builder, value: Value, classes: int) -> Value:
     """Each of LLVM's ten classes of floats is an interval of bit patterns."""
-    width, fraction = (32, 23) if value.type == "float" else (64, 52)
+    width, fraction = (32, 23) if value.type == F32 else (64, 52)
     sign = 1 << width - 1
     infinity = sign - (1 << fraction)
     quiet = infinity + (1 << fraction - 1)
@@ -45,7 +46,7 @@ def _is_in_classes(builder: Builder, value: Value, classes: int) -> Value:
     intervals = [pair for bit, pair in enumerate(nans + negative + positive) if classes >> bit & 1]
     intervals += [(sign + start, sign + stop) for start, stop in intervals if (start, stop) in nans]
 
-    bits, result = builder.emit("bitcast", f"i{width}", value), Value("i1", "false")
+    bits, result = builder.emit("bitcast", IntType(width), value), FALSE
     for start, stop in intervals:
         offset = builder.binary("sub", bits, Value(bits.type, str(start)))
         inside = builder.compare("ult", offset, Value(bits.type, str(stop - start)))
@@ -67,7 +68,7 @@ def _lower(builder: Builder, instruction: Instruction) -> Value | None:
         case "is.fpclass":
             return _is_in_classes(builder, operands[0], operands[1].integer or 0)
         case "minimum" | "maximum":  # LLVM's back end would drop the NaN
-            chosen = call(builder, f"f{name[:3]}" if name else "", type_, *operands)
-            unordered = builder.emit("fcmp", "i1", *operands, detail="uno")
+            chosen = call(builder, "fmin" if name == "minimum" else "fmax", type_, *operands)
+            unordered = builder.compare_floats("uno", *operands)
             return builder.select(unordered, builder.binary("fadd", *operands[:2]), chosen)
     return None

@@ -2,6 +2,7 @@
 
 from ....ir import builtins
 from ....ir.model import CASTS, FLOAT_OPERATIONS, INTEGER_OPERATIONS, Function, Instruction
+from ....ir.types import F32, F64
 from .integers import LEGAL_INTEGERS
 
 _OPCODES = (
@@ -12,7 +13,7 @@ _OPCODES = (
     | {"atomicrmw"}
 )
 _INTRINSICS = frozenset(("ctpop", "ctlz", "cttz", "fmuladd", "memcpy", "memset"))
-_SCALARS = LEGAL_INTEGERS | {"float", "double"}
+_SCALARS = LEGAL_INTEGERS | {F32, F64}
 
 
 def first_unsupported(function: Function) -> Instruction | None:
@@ -22,9 +23,7 @@ def first_unsupported(function: Function) -> Instruction | None:
 def _is_supported(instruction: Instruction) -> bool:
     if instruction.opcode not in _OPCODES:
         return False
-    if instruction.opcode == "alloca":
-        return not instruction.operands
-    if instruction.opcode == "call" and not instruction.calls("_Z"):
+    if instruction.opcode == "call" and not instruction.calling_convention:
         return builtins.math_function(instruction) in _INTRINSICS
     values = [*instruction.operands, *filter(None, [instruction.result])]
-    return all(value.type in _SCALARS or value.type.startswith("ptr") for value in values)
+    return all(value.type in _SCALARS or value.type.is_pointer for value in values)

@@ -18,6 +18,35 @@ from numba_rt.backends.sycl.workers import emitter
 SYCL = "opencl:cpu"
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--device",
+        action="append",
+        help="run only the tests that take any device, on this one; it may be given again",
+    )
+
+
+def pytest_generate_tests(metafunc):
+    devices = metafunc.config.getoption("--device") or ["host", SYCL]
+    simulator = [] if metafunc.config.getoption("--device") else ["simulator"]
+    chosen = [mark.args[0] for mark in metafunc.definition.iter_markers("parametrize")]
+    for fixture, values in (("device", devices), ("anywhere", devices + simulator)):
+        if fixture in metafunc.fixturenames and fixture not in chosen:
+            metafunc.parametrize(fixture, values, indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    if devices := config.getoption("--device"):
+        kept = [item for item in items if device_of(item) in devices]
+        config.hook.pytest_deselected(items=[i for i in items if device_of(i) not in devices])
+        items[:] = kept
+
+
+def device_of(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    return parameters.get("device", parameters.get("anywhere"))
+
+
 def pytest_configure(config):
     # Hundreds of tests start a process, and PYTHONDONTWRITEBYTECODE may be set.
     compileall.compile_dir(Path(rt.__file__).parent, quiet=2)
@@ -73,9 +102,14 @@ def dpnp(sycl):
     return dpnp
 
 
-@pytest.fixture(params=["host", SYCL])
+def requested_device(request):
+    return request.getfixturevalue("sycl") if request.param == SYCL else rt.Device(request.param)
+
+
+@pytest.fixture
 def device(request):
-    return request.getfixturevalue("sycl") if request.param == SYCL else rt.Device("host")
+    """The host and the SYCL device in turn, or those that --device names."""
+    return requested_device(request)
 
 
 @pytest.fixture
@@ -96,14 +130,14 @@ def launcher(device):
     return run
 
 
-@pytest.fixture(params=["host", SYCL, "simulator"])
+@pytest.fixture
 def anywhere(request):
     """Like `launch`, and in the simulator too."""
     if request.param == "simulator":
         return lambda kernel, space, *args: (
             rt.kernel_api.call_kernel(kernel, space, *args) or args[-1]
         )
-    return launcher(request.getfixturevalue("sycl") if request.param == SYCL else "host")
+    return launcher(requested_device(request))
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ Compiling, running and exchanging arrays with another library are three jobs: `C
 `Driver` and `Interop`. A `Backend` brings them together, with a table of C functions.
 """
 
-from .backend import Backend
+from .backend import Backend, vtable_in
 from .compiler import Code, Compiler, LaneLayout, Stage, Target, run_stages
 from .driver import DeviceInfo, Driver, NativeQueue
 from .interop import Consumer, ForeignArray, Interop
@@ -26,4 +26,5 @@ __all__ = [
     "backends",
     "register",
     "run_stages",
+    "vtable_in",
 ]

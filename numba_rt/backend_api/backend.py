@@ -1,11 +1,22 @@
 """A family of devices."""
 
 import abc
+import ctypes
 from collections.abc import Mapping, Sequence
 
 from .compiler import Compiler, Target
 from .driver import Driver, Handle
 from .interop import Interop, Native
+
+_CAPSULE_NAME = b"numba_rt.backend"  # a capsule does not copy its name, so this must stay alive
+_new_capsule = ctypes.PYFUNCTYPE(
+    ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p
+)(("PyCapsule_New", ctypes.pythonapi))
+
+
+def vtable_in(library: ctypes.CDLL, name: str) -> Handle:
+    """A `Backend.vtable` for the `numba_rt_backend` that a shared library exports as `name`."""
+    return _new_capsule(ctypes.addressof(ctypes.c_char.in_dll(library, name)), _CAPSULE_NAME, None)
 
 
 class Backend(abc.ABC):

@@ -3,14 +3,7 @@
  * A back end fills in one numba_rt_backend, which must live as long as the process. It needs
  * neither Python's headers nor a link to numba_rt: `cc -shared -fPIC -I$INCLUDE backend.c` builds
  * it, where INCLUDE is numba_rt.get_include(). Its Python half gives the runtime the table's
- * address in a capsule named NUMBA_RT_BACKEND_CAPSULE, which ctypes can make:
- *
- *     NAME = b"numba_rt.backend"  # a capsule does not copy its name, so keep this alive
- *     new_capsule = ctypes.PYFUNCTYPE(
- *         ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p
- *     )(("PyCapsule_New", ctypes.pythonapi))
- *     table = ctypes.c_char.in_dll(ctypes.CDLL(path), "my_backend")
- *     capsule = new_capsule(ctypes.addressof(table), NAME, None)
+ * address in a capsule named NUMBA_RT_BACKEND_CAPSULE, which numba_rt.backend_api.vtable_in makes.
  *
  * The runtime does all that is common to back ends. It checks launches, orders queues against each
  * other, keeps memory alive, pools it, plans copies, caches kernels and reports their exceptions.

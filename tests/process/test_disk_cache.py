@@ -354,7 +354,8 @@ def test_a_hit_behaves_the_same_and_starts_no_compiler(run, device):
     source = """
         import contextlib, io
         from numba.core.registry import cpu_target
-        from numba_rt.backends.sycl.workers import emitter, trial_builder
+        from numba_rt.backends.sycl.trial_builds import trial_builder
+        from numba_rt.backends.sycl.workers import emitter
 
         def make():
             class TooLarge(ArithmeticError): ...

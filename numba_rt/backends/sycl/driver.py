@@ -12,7 +12,8 @@ from . import process_safety
 from .compiler import OPTIMISER, UNOPTIMISED
 from .dpctl_module import dpctl
 from .intel_cpu import cost, faulty_pass, fill
-from .workers import emitter, trial_builder
+from .trial_builds import trial_builder
+from .workers import emitter
 
 # A CPU runs a group as one loop, so large ones are cheapest; a GPU wants many small ones.
 _RANGE_GROUP_SIZES = {"cpu": 8192, "gpu": 256}
@@ -100,7 +101,7 @@ class SyclDriver(Driver):
     def build_error(self, binary: bytes, options: str) -> str | None:
         if not self._is_opencl:
             return None
-        return trial_builder.complaint(self._device.name, binary, options)
+        return trial_builder.build_error(self._device.name, binary, options)
 
     def lane_layout(self, module: NeutralModule, code: Code) -> LaneLayout:
         """The driver vectorises, and tells only the size of the sub-groups that it makes."""

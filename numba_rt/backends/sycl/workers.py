@@ -1,7 +1,6 @@
 """Compilers that may take their process down, each in a process of its own.
 
-LLVM's SPIR-V back end reports errors by exiting, and its options are process-wide. Intel's
-driver crashes on a few valid modules, so a module is built elsewhere before it is built here.
+LLVM's SPIR-V back end reports errors by exiting, and its options are process-wide.
 """
 
 import atexit
@@ -18,16 +17,15 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import BackendError
-from .intel_cpu import icd
 
 _MAX_REASON = 600
 
 
-class _Killed(BackendError):
+class Killed(BackendError):
     """A worker was ended from outside, which says nothing about the module."""
 
 
-class _Worker:
+class Worker:
     """It starts on first need, and again after it has died."""
 
     def __init__(self, title: str, script: str, arguments: Callable[[], list[str]] = list) -> None:
@@ -92,34 +90,15 @@ class _Worker:
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             status = self.process.wait()
         if -status in (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP):
-            raise _Killed(f"{self._title} was killed by {signal.Signals(-status).name}")
+            raise Killed(f"{self._title} was killed by {signal.Signals(-status).name}")
         self._errors.seek(0)
         reason = self._errors.read().decode(errors="replace").strip()[-_MAX_REASON:]
         raise BackendError(f"{self._title} failed with status {status}: {reason}")
 
 
-class _Emitter(_Worker):
+class _Emitter(Worker):
     def emit(self, text: str, *, as_assembly: bool = False) -> bytes:
         return self._ask(text, as_assembly)
 
 
-class _TrialBuilder(_Worker):
-    def warm_up(self, device_name: str) -> None:
-        """A driver's first build is slow, so a new worker makes one at once, and does not reply."""
-        with self._lock, contextlib.suppress(BrokenPipeError):  # the next request reports that
-            if self.process is None:
-                self.start()
-                self._send((device_name,))
-
-    def complaint(self, device_name: str, code: bytes, options: str = "") -> str | None:
-        """Why the OpenCL device of this name cannot build a module, or None."""
-        try:
-            return self._ask(device_name, code, options)
-        except _Killed as killed:  # else slower code would be built, and kept in the disk cache
-            raise BackendError(f"the driver of {device_name} did not answer: {killed}") from None
-        except BackendError as crash:
-            return str(crash)
-
-
 emitter = _Emitter("LLVM's SPIR-V back end", "emit_worker.py")
-trial_builder = _TrialBuilder("its compiler", "build_worker.py", icd.wheels_loader)

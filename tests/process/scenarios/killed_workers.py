@@ -8,7 +8,8 @@ from unittest import mock
 import pytest
 
 import numba_rt as rt
-from numba_rt.backends.sycl.workers import emitter, trial_builder
+from numba_rt.backends.sycl.trial_builds import trial_builder
+from numba_rt.backends.sycl.workers import emitter
 
 
 def adder(term):

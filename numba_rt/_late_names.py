@@ -1,6 +1,6 @@
 """The hook for names that are imported on first use: those of executables, and numba-dpex's.
 
-`compat` is imported by the first look-up that nothing of ours answers.
+That keeps `import numba_rt` short. `compat` is imported by the first look-up that would else fail.
 """
 
 import functools
@@ -12,6 +12,9 @@ from types import ModuleType
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.target_extension import target_registry
 
+from .base.dpex_paths import OLD_MODULES, is_old_path
+from .njit.cache_guards import miss_if_loading
+
 _PACKAGE = __name__.partition(".")[0]
 _MODULES_WITH_OLD_NAMES = ("", ".kernel_api", ".types")
 _MODULES_OF_NAMES = {
@@ -21,21 +24,6 @@ _MODULES_OF_NAMES = {
     "Executable": ".executable.executable",
     "ReplayReport": ".executable.comparison",
 }
-# `compat.paths` says what is in them.
-OLD_MODULES = (
-    ".core.exceptions",
-    ".core.runtime.context",
-    ".core.targets.dpjit_target",
-    ".core.types.kernel_api.index_space_ids",
-    ".core.types.kernel_api.local_accessor",
-    ".kernel_api.flag_enum",
-    ".kernel_api_impl.spirv.target",
-)
-
-
-def is_old_path(path: str) -> bool:
-    """Whether a path after "numba_rt" is that of an old module, or of a package above one."""
-    return any(f"{known}.".startswith(f"{path}.") for known in OLD_MODULES)
 
 
 class _Loader:
@@ -57,7 +45,10 @@ class _Finder:
     @staticmethod
     def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         below = name.removeprefix(_PACKAGE)
-        if not name.startswith(f"{_PACKAGE}.") or not is_old_path(below):
+        if not name.startswith(f"{_PACKAGE}."):
+            return None
+        if not is_old_path(below):
+            miss_if_loading()
             return None
         return ModuleSpec(name, _Loader(), is_package=below not in OLD_MODULES)  # type: ignore[arg-type]
 

@@ -28,14 +28,14 @@ def _source_files(folder: str) -> Iterator[str]:
             yield from _source_files(entry.path)
 
 
-def _stamp() -> str:
+def stamp_of(package: Path) -> str:
+    """What `toolchain_stamp` would be if the Python files were those in this folder."""
     versions = [__version__, numba.__version__, llvmlite.__version__, np.__version__, sys.version]
     system = [llvmlite.binding.llvm_version_info, platform.machine(), sys.flags.optimize]
-    package = str(Path(__file__).parents[1])
-    statuses = map(os.stat, [_core.__file__, *sorted(_source_files(package))])
+    statuses = map(os.stat, [_core.__file__, *sorted(_source_files(str(package)))])
     files = [(status.st_size, status.st_mtime_ns) for status in statuses]
     return hashlib.sha256(repr([versions, system, files]).encode()).hexdigest()
 
 
 # Taken at import, so that it describes the code that runs even if the files change later.
-_STAMP = _stamp()
+_STAMP = stamp_of(Path(__file__).parents[1])

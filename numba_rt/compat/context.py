@@ -6,7 +6,8 @@ from typing import Any
 
 from numba.core import cgutils
 
-from ..njit.context import BUILD_ARGUMENTS, RELEASE_ARGUMENTS, Builder, RTContext, Value, named
+from ..njit.c_calls import Builder, RuntimeCalls, Value
+from ..njit.context import BUILD_ARGUMENTS, RELEASE_ARGUMENTS, RTContext, named
 from ..program.c_interface import I32, I64S
 
 with contextlib.suppress(ImportError):  # without dpctl, a call fails when it runs
@@ -27,11 +28,12 @@ class DpexRTContext:
 
     def __init__(self, context: Any) -> None:
         self._context, self._runtime = context, RTContext(context)
+        self._calls = RuntimeCalls(context)
         self.error: Value = None
         """The result of the last method that filled or boxed a queue, event or array struct."""
 
     def _call(self, builder: Builder, function: str, /, **values: Value) -> Value:
-        return self._runtime._call(builder, f"dpex_{function}", **values)
+        return self._calls.call(builder, f"dpex_{function}", **values)
 
     def _noted(self, result: Value) -> Value:
         self.error = result
@@ -119,7 +121,7 @@ class DpexRTContext:
         Raises BackendError if the SPIR-V cannot be built.
         """
         values = named("build_or_get_kernel", BUILD_ARGUMENTS, args)
-        return self._runtime._checked(builder, "dpex_build_or_get_kernel", **values)
+        return self._calls.checked(builder, "dpex_build_or_get_kernel", **values)
 
     def kernel_cache_size(self, builder: Builder) -> Value:
         return self._runtime.kernel_cache_size(builder)
@@ -158,7 +160,7 @@ class DpexRTContext:
         """`submit_range` in work-groups."""
         values = {"kref": kref, "qref": qref, "args": args, "argtys": argtys, "nargs": nargs}
         values |= {"grange": grange, "lrange": lrange, "ndims": ndims}
-        self._runtime._checked(
+        self._calls.checked(
             builder, "dpex_submit", **values, depevents=depevents, ndepevents=ndepevents
         )
 

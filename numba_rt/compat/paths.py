@@ -4,7 +4,7 @@ import importlib
 import sys
 from types import ModuleType
 
-from .._late_names import is_old_path
+from ..base.dpex_paths import is_old_path
 from . import exceptions
 
 _ROOT = "numba_rt"
@@ -47,7 +47,7 @@ def old_attribute(module: str, name: str) -> object:
     path = module.removeprefix(_ROOT)
     if source := _ADDED_TO_OUR_MODULES.get(path, {}).get(name):
         return _defined_in(source, name)
-    old_path = next((old for old, ours in _SAME_AS.items() if ours == path), path)
+    old_path = next((old for old, new in _SAME_AS.items() if new == path), path)
     if is_old_path(f"{old_path}.{name}"):
         return importlib.import_module(f"{_ROOT}{old_path}.{name}")
     raise AttributeError(f"module {module!r} has no attribute {name!r}")

@@ -1,6 +1,6 @@
 """The values of `target=` for numba's `@overload` and `@intrinsic`."""
 
-from ..offload.dispatcher import TARGET_NAME
+from ..offload.target import TARGET_NAME
 
 DPEX_TARGET_NAME = TARGET_NAME
 """Host code under `@dpjit`."""

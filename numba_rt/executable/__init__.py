@@ -1,1 +1,1 @@
-"""Launches, copies and fills that are recorded once, and run, timed and saved as a whole."""
+"""Launches, copies and fills that are captured once, and run, timed and saved as a whole."""

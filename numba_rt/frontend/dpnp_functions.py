@@ -18,5 +18,5 @@ def equivalent_of(value: object) -> object:
     if value is getattr(sys.modules.get("dpnp.scipy.special"), "erf", None):
         return math.erf
     names = (name for name, theirs in vars(sys.modules["dpnp"]).items() if theirs is value)
-    ours = (vars(np).get(name) for name in names)
-    return next((function for function in ours if isinstance(function, np.ufunc)), value)
+    numpys = (vars(np).get(name) for name in names)
+    return next((function for function in numpys if isinstance(function, np.ufunc)), value)

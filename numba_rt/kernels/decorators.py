@@ -12,7 +12,7 @@ from numba.core.typing.templates import Signature
 from ..base import settings
 from ..frontend import abi
 from ..frontend.options import Options
-from ..frontend.target.device_function import DeviceFunction
+from ..frontend.target.device_function import DeviceFunction, restrict_to_signatures
 from ..runtime.process import make_cpu_context
 from .kernel import Kernel
 
@@ -84,7 +84,7 @@ def device_func(function_or_signature: Any = None, **options: Any) -> Any:
         make_cpu_context()
         helper = DeviceFunction(function, None, {"boundscheck": options.get("boundscheck")})
         if signatures:
-            helper._restrict_to(list(map(_inside_a_kernel, signatures)))
+            restrict_to_signatures(helper, list(map(_inside_a_kernel, signatures)))
         return helper
 
     return _decorate("device_func", function_or_signature, make)

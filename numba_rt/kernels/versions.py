@@ -13,7 +13,7 @@ from ..backend_api.compiler import LaneLayout
 from ..errors import CompileError
 from ..frontend.fingerprint.array_snapshots import Snapshots
 from ..frontend.fingerprint.bindings import Bindings, Watcher
-from ..frontend.fingerprint.compiled_state import device_ledger
+from ..frontend.fingerprint.compiled_state import device_state
 from ..frontend.target.device_function import use_bindings
 from ..program.program import Program
 
@@ -89,7 +89,7 @@ class Versions:
             program = self.specialiser.new_program(signature)
         finally:
             if not (is_certain := watch.holds()):  # another thread has been binding names
-                device_ledger.note(bindings, is_certain=False)
+                device_state.note(bindings, is_certain=False)
                 watcher.expire()
         program.origin = version
         if is_certain:

@@ -1,4 +1,13 @@
-"""RTContext, and all that works in compiled host code, which uses it."""
+"""RTContext, and all that works in compiled host code.
+
+| to | see |
+|---|---|
+| call the C runtime | `context`, `c_calls` |
+| use arrays, queues and ranges | `arrays`, `creation`, `copying`, `handles`, `ranges`, `boxing` |
+| launch a kernel | `call_kernel`, `launch_arguments`, `launch_sites`, `event_lists` |
+| release memory after a failure | `release_pass`, `unwinding`, `generators`, `parallel_failures` |
+| run no outdated code | `cache_guards`, `following_dispatcher`, `helper_clones`, `njit_callers` |
+"""
 
 from . import (  # noqa: F401 (they register)
     boxing,

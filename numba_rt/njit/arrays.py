@@ -164,7 +164,7 @@ def _indexing(array: USMArrayType, index: types.Type) -> Any:
 def _locate(context: Any, builder: Any, signature: Any, args: list) -> tuple:
     """The struct, and the pointer, shape and strides that an index selects. Bounds are checked,
     since memory that the host cannot touch has no page fault to fall back on."""
-    from numba.np import arrayobj
+    from numba.np import arrayobj  # on first need, which keeps `import numba_rt` short
 
     array, index = signature.args[0].as_array, signature.args[1]
     struct = context.make_array(array)(context, builder, args[0])
@@ -179,7 +179,7 @@ def _locate(context: Any, builder: Any, signature: Any, args: list) -> tuple:
 @intrinsic
 def _get(typing_context: Any, array: USMArrayType, index: types.Type) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
-        from numba.np import arrayobj
+        from numba.np import arrayobj  # as in `_locate`
 
         struct, pointer, shape, strides = _locate(context, builder, signature, args)
         if not is_view:

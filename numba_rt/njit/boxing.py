@@ -16,6 +16,7 @@ from ..types.arrays import USMArrayType
 from ..types.handles import DeviceType, EventType, QueueType, queue_type
 from ..types.kernels import KernelType
 from ..types.params import ParamType
+from .c_calls import RuntimeCalls
 from .context import RTContext
 
 
@@ -30,10 +31,10 @@ def _unboxed(type_: types.Type, obj: Any, c: Any, from_python: Any, cleanup: Any
 
 @unbox(USMArrayType)
 def _unbox_array(type_: USMArrayType, obj: Any, c: Any) -> NativeValue:
-    runtime = RTContext(c.context)
-    return _unboxed(
-        type_, obj, c, runtime.arraystruct_from_python, lambda: runtime._publish(c.pyapi)
-    )
+    def publish() -> None:
+        RuntimeCalls(c.context).call(c.pyapi.builder, "publish")
+
+    return _unboxed(type_, obj, c, RTContext(c.context).arraystruct_from_python, publish)
 
 
 @box(USMArrayType)
@@ -58,7 +59,7 @@ def _refuse_constant(context: Any, builder: Any, type_: types.Type, value: objec
 
 # Queues and devices
 
-_captured: list[object] = []  # compiled code holds only their addresses
+_kept_constants: list[object] = []  # compiled code holds only their addresses
 
 
 @unbox(QueueType)
@@ -95,13 +96,13 @@ def _box_device(type_: DeviceType, value: Any, c: Any) -> Any:
 def _constant_queue(context: Any, builder: Any, type_: types.Type, value: Any) -> Any:
     """It has no meminfo, and is never released."""
     queue = as_queue(value)
-    _captured.extend((value, queue))
+    _kept_constants.extend((value, queue))
     struct = context.make_helper(builder, queue_type)
     struct.parent = context.add_dynamic_addr(builder, id(value), info=str(type_))
     struct.handle = context.add_dynamic_addr(
         builder, _core.queue_address(queue._handle), info="queue"
     )
-    RTContext(context)._call(builder, "queuestruct_set_ref", struct=struct._getpointer())
+    RuntimeCalls(context).call(builder, "queuestruct_set_ref", struct=struct._getpointer())
     return struct._getvalue()
 
 
@@ -133,7 +134,7 @@ def _unbox_param(type_: ParamType, obj: Any, c: Any) -> NativeValue:
 
 @lower_constant(ParamType)
 def _constant_param(context: Any, builder: Any, type_: ParamType, param: Any) -> Any:
-    _captured.append(param)
+    _kept_constants.append(param)
     data = context.add_dynamic_addr(builder, address_of(param._storage), info=str(type_))
     return abi.make_array(context, builder, type_.storage, data, [])
 

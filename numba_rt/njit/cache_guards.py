@@ -5,18 +5,21 @@ they are unpickled, that this package and all that the function leads to are wha
 takes the OSError of one that fails for a miss, and compiles again.
 """
 
+import sys
 import weakref
+from types import FrameType
 from typing import Any
 
 from numba.core import event, rewrites, types
-from numba.core.caching import NullCache
+from numba.core.caching import IndexDataCacheFile, NullCache
 from numba.core.cpu import CPUContext
 from numba.core.registry import CPUDispatcher, cpu_target
 
 from ..base.toolchain import toolchain_stamp
-from ..frontend.fingerprint.compiled_state import Ledger
-from ..frontend.fingerprint.dependencies import Captures, methods_of
+from ..frontend.fingerprint.compiled_state import CompiledState
+from ..frontend.fingerprint.dependencies import Dependencies
 from ..frontend.fingerprint.digests import fingerprint
+from ..frontend.fingerprint.dispatchers import methods_of
 from ..ir.neutral import NeutralModule
 from ..program.program import Program
 from ..types.kernels import description_of, kernel_described
@@ -25,6 +28,16 @@ from .launch_sites import CallSite, HostValues, KernelSite, ProgramSite, sites
 
 class _Outdated(OSError):
     pass
+
+
+def miss_if_loading() -> None:
+    """For an import of a module that this package lacks. Data in numba's cache may be from a
+    version that had it, and numba would pass an ImportError on to the user."""
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        if frame.f_code is IndexDataCacheFile._load_data.__code__:
+            raise _Outdated
+        frame = frame.f_back
 
 
 class _Guard:
@@ -127,7 +140,7 @@ def _function_with(name: str, digest: str | None) -> Any:
 
 
 # An njit function keeps the callees that were compiled for an earlier one.
-_njit_ledger = Ledger()
+_njit_state = CompiledState()
 
 
 METHODS_VALUES = "_numba_rt_values"
@@ -163,8 +176,8 @@ def _guards_of(result: Any) -> set:
 
 
 def _digest_of(dispatcher: Any) -> str | None:
-    _njit_ledger.note(captures := Captures(dispatcher))
-    if isinstance(dispatcher._cache, NullCache) or not _njit_ledger.agrees_with(captures):
+    _njit_state.note(dependencies := Dependencies(dispatcher))
+    if isinstance(dispatcher._cache, NullCache) or not _njit_state.agrees_with(dependencies):
         return None
     return fingerprint(dispatcher)
 

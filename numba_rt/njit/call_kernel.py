@@ -141,6 +141,6 @@ def launcher_ir(program: Program) -> str:
     space, *arguments = context.call_conv.decode_arguments(builder, argument_types, function)
     sizes = [cgutils.unpack_tuple(builder, size) for size in cgutils.unpack_tuple(builder, space)]
     launch = launch_arguments.marshal(context, builder, program, sizes, arguments)
-    RTContext(context)._launch(builder, launch, None, None, wait=True)
+    launch_arguments.submit(context, builder, launch, wait=True)
     context.call_conv.return_native_none(builder)
     return str(module)

@@ -2,33 +2,21 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from .. import _core
 from ..frontend import abi
 from ..program.c_interface import I32, I64, POINTER
 from ..types.arrays import is_array
 from ..types.handles import event_type, queue_type
 from . import launch_arguments
-from .c_calls import converted, emit_call, stack_array
-from .cache_guards import note_runtime_use
-from .unwinding import mend_exits
-
-Builder = Any
-Value = Any
+from .c_calls import Builder, RuntimeCalls, Value, converted, stack_array
+from .unwinding import emit_before_exits
 
 BUILD_ARGUMENTS = "context device hash code size options name"
 RELEASE_ARGUMENTS = "nrt qref meminfos nmeminfos depevents ndepevents status"
-
-
-class _PendingError(Exception):
-    """Compiled code raises only constants. Making this one raises the runtime's own exception."""
-
-    def __new__(cls) -> NoReturn:
-        raise _core.take_error()
 
 
 def named(method: str, names: str, values: Sequence) -> dict[str, Value]:
@@ -51,43 +39,13 @@ class RTContext:
     """
 
     def __init__(self, context: Any) -> None:
-        self._context = context
-
-    def _call(self, builder: Builder, function: str, /, **values: Value) -> Value:
-        note_runtime_use(self._context)
-        return emit_call(builder, function, values)
-
-    def _checked(self, builder: Builder, function: str, /, **values: Value) -> Value:
-        result = self._call(builder, function, **values)
-        return self._raise_unless(builder, result)
-
-    def _raise_unless(self, builder: Builder, result: Value) -> Value:
-        is_failure = cgutils.is_null if result.type == POINTER else cgutils.is_neg_int
-        self.raise_if(builder, is_failure(builder, result))
-        return result
-
-    def _spilled(self, builder: Builder, what: str, type_: types.Type, value: Value) -> Value:
-        """The address of a copy of a struct."""
-        if getattr(value, "type", None) != self._context.get_value_type(type_):
-            given = getattr(value, "type", type(value).__name__)
-            raise TypeError(f"{what} must be the struct of a {type_}, not {given}")
-        return cgutils.alloca_once_value(builder, value)
-
-    def _array_address(self, builder: Builder, what: str, type_: Any, value: Value) -> Value:
-        if not is_array(type_):
-            raise TypeError(f"{what} must come with an array's numba type, not {type_}")
-        return self._spilled(builder, what, type_, value)
-
-    def _meminfo(self, builder: Builder, method: str, aryty: Any, ary: Value) -> Value:
-        address = self._array_address(builder, f"{method}: 'ary'", aryty, ary)
-        return builder.load(cgutils.gep_inbounds(builder, address, 0, 0))
+        self._context, self._calls = context, RuntimeCalls(context)
 
     # Failures
 
     def raise_if(self, builder: Builder, failed: Value) -> None:
         """If `failed` (`i1`) is true, raise the cause of this thread's last failed call."""
-        with cgutils.if_unlikely(builder, failed):
-            self._context.call_conv.return_user_exc(builder, _PendingError, ())
+        self._calls.raise_if(builder, failed)
 
     @contextlib.contextmanager
     def cleanup(
@@ -101,7 +59,7 @@ class RTContext:
         """A `with` block that emits `release(builder, value)` on every way out of its code."""
         first = len(builder.function.blocks)
         yield value
-        mend_exits(builder, first, lambda: release(builder, value), to_handler=True)
+        emit_before_exits(builder, first, lambda: release(builder, value), to_handler=True)
         if not only_on_failure:
             release(builder, value)
 
@@ -116,13 +74,13 @@ class RTContext:
         ValueError. Raises MemoryError if there is no room.
         """
         meminfo = self.meminfo_alloc_unchecked(builder, size, usm_type, queue_ref)
-        return self._raise_unless(builder, meminfo)
+        return self._calls.raise_unless(builder, meminfo)
 
     def meminfo_alloc_unchecked(
         self, builder: Builder, size: Value, usm_type: Value, queue_ref: Value
     ) -> Value:
         """`meminfo_alloc`, but a failure gives NULL; `raise_if` can raise its cause."""
-        return self._call(
+        return self._calls.call(
             builder, "meminfo_alloc", size=size, usm_type=usm_type, queue_ref=queue_ref
         )
 
@@ -143,7 +101,7 @@ class RTContext:
         a value that do not fit, and for a queue of another device.
         """
         arguments = (meminfo, itemsize, dest_is_float, value_is_float, value, queue_ref)
-        return self._raise_unless(builder, self.meminfo_fill_unchecked(builder, *arguments))
+        return self._calls.raise_unless(builder, self.meminfo_fill_unchecked(builder, *arguments))
 
     def meminfo_fill_unchecked(
         self,
@@ -156,7 +114,7 @@ class RTContext:
         queue_ref: Value,
     ) -> Value:
         """`meminfo_fill`, but a failure gives NULL; `raise_if` can raise its cause."""
-        return self._call(
+        return self._calls.call(
             builder,
             "meminfo_fill",
             meminfo=meminfo,
@@ -189,9 +147,9 @@ class RTContext:
         integer = getattr(getattr(status, "type", None), "pointee", None)
         if not isinstance(integer, ir.IntType):
             raise TypeError(f"{method}: 'status' must be a pointer to an integer")
-        event = self._call(builder, method, **values)
+        event = self._calls.call(builder, method, **values)
         builder.store(builder.zext(cgutils.is_null(builder, event), integer), status)
-        return self._raise_unless(builder, event)
+        return self._calls.raise_unless(builder, event)
 
     # Arrays. `aryty` is a `types.USMArrayType` or a NumPy array's type, and `ary` its struct.
 
@@ -225,7 +183,7 @@ class RTContext:
         if not is_array(aryty) or len(shape) != aryty.ndim:
             raise TypeError(f"'shape' has {len(shape)} extents, but 'aryty' is {aryty}")
         extents = [converted(builder, "each extent of 'shape'", extent, I64) for extent in shape]
-        return self._checked(
+        return self._calls.checked(
             builder,
             "array_size",
             shape=stack_array(builder, extents, I64),
@@ -236,30 +194,22 @@ class RTContext:
 
     def array_queue(self, builder: Builder, aryty: Any, ary: Value) -> Value:
         """A new reference to the queue of an array. That of a NumPy array is the host's."""
-        meminfo = self._meminfo(builder, "array_queue", aryty, ary)
-        return self._checked(builder, "array_queue", meminfo=meminfo)
+        meminfo = self._calls.meminfo(builder, "array_queue", aryty, ary)
+        return self._calls.checked(builder, "array_queue", meminfo=meminfo)
 
     def array_usm_type(self, builder: Builder, aryty: Any, ary: Value) -> Value:
         """The `usm_type` (`i64`) of an array, as `meminfo_alloc` takes it. It cannot fail."""
-        meminfo = self._meminfo(builder, "array_usm_type", aryty, ary)
-        return self._call(builder, "array_usm_type", meminfo=meminfo)
-
-    def _array_class(self, builder: Builder, aryty: Any, ary: Value) -> Value:
-        meminfo = self._meminfo(builder, "array_class", aryty, ary)
-        return self._call(builder, "array_class", meminfo=meminfo)
-
-    def _set_array_class(self, builder: Builder, aryty: Any, ary: Value, class_: Value) -> None:
-        meminfo = self._meminfo(builder, "array_set_class", aryty, ary)
-        self._call(builder, "array_set_class", meminfo=meminfo, array_class=class_)
+        meminfo = self._calls.meminfo(builder, "array_usm_type", aryty, ary)
+        return self._calls.call(builder, "array_usm_type", meminfo=meminfo)
 
     def array_fill(self, builder: Builder, aryty: Any, ary: Value, value: Value) -> None:
         """Set every element of an array of any strides to a value of its dtype, and wait.
 
         Raises what a kernel on its queue raised.
         """
-        array = self._array_address(builder, "array_fill: 'ary'", aryty, ary)
+        array = self._calls.array_address(builder, "array_fill: 'ary'", aryty, ary)
         item = self._item(builder, "array_fill", aryty, value)
-        self._checked(builder, "array_fill", array=array, ndim=I64(aryty.ndim), item=item)
+        self._calls.checked(builder, "array_fill", array=array, ndim=I64(aryty.ndim), item=item)
 
     def array_load(self, builder: Builder, aryty: Any, ary: Value, pointer: Value) -> Value:
         """The element at a pointer into an array, in any kind of memory, after its pending work.
@@ -287,9 +237,9 @@ class RTContext:
     def _access(
         self, builder: Builder, method: str, aryty: Any, ary: Value, pointer: Value, item: Value
     ) -> None:
-        meminfo = self._meminfo(builder, method, aryty, ary)
+        meminfo = self._calls.meminfo(builder, method, aryty, ary)
         itemsize = I64(self._context.get_abi_sizeof(item.type.pointee))
-        self._checked(
+        self._calls.checked(
             builder, method, meminfo=meminfo, pointer=pointer, item=item, itemsize=itemsize
         )
 
@@ -311,14 +261,14 @@ class RTContext:
         Shapes that do not broadcast raise LaunchError, and nothing is written.
         """
         sides = {
-            "dst": self._array_address(builder, "transfer: 'dst'", dst_type, dst),
+            "dst": self._calls.array_address(builder, "transfer: 'dst'", dst_type, dst),
             "dst_ndim": I64(dst_type.ndim),
-            "src": self._array_address(builder, "transfer: 'src'", src_type, src),
+            "src": self._calls.array_address(builder, "transfer: 'src'", src_type, src),
             "src_ndim": I64(src_type.ndim),
         }
         if dst_type.dtype != src_type.dtype or not dst_type.mutable:
             raise TypeError(f"transfer: 'dst' is {dst_type}, and cannot take 'src', {src_type}")
-        return self._submit(builder, "transfer", sides, depevents, ndepevents, wait)
+        return self._calls.submit(builder, "transfer", sides, depevents, ndepevents, wait)
 
     # Queues and events
 
@@ -328,56 +278,55 @@ class RTContext:
         That is "host" or a SYCL filter string; NULL names the default device. Raises DeviceError
         if there is none such.
         """
-        return self._checked(builder, "get_queue_from_filter_string", device=device)
-
-    def _default_queue(self, builder: Builder, queue: Value) -> Value:
-        return self._checked(builder, "default_queue", queue=queue)
+        return self._calls.checked(builder, "get_queue_from_filter_string", device=device)
 
     def queue_context(self, builder: Builder, queue: Value) -> Value:
         """The context (`i8*`) of a queue; NULL for NULL."""
-        return self._call(builder, "queue_context", queue=queue)
+        return self._calls.call(builder, "queue_context", queue=queue)
 
     def queue_device(self, builder: Builder, queue: Value) -> Value:
         """The device (`i8*`) of a queue; NULL for NULL."""
-        return self._call(builder, "queue_device", queue=queue)
+        return self._calls.call(builder, "queue_device", queue=queue)
 
     def queue_native(self, builder: Builder, queue: Value) -> Value:
         """The DPCTLSyclQueueRef (`i8*`), which stays the queue's. Raises BackendError on a device
         of another kind."""
-        return self._checked(builder, "queue_native", queue=queue)
+        return self._calls.checked(builder, "queue_native", queue=queue)
 
     def queue_wait(self, builder: Builder, queue: Value) -> None:
         """Wait for a queue's commands, without the GIL. Raises what a kernel on it raised."""
-        self._checked(builder, "queue_wait", queue=queue)
+        self._calls.checked(builder, "queue_wait", queue=queue)
 
     def queue_release(self, builder: Builder, queue: Value) -> None:
         """Give up a reference to a queue, unless it is NULL. Its pending commands still run."""
-        self._call(builder, "queue_release", queue=queue)
+        self._calls.call(builder, "queue_release", queue=queue)
 
     def queue_value(self, builder: Builder, queue: Value) -> Value:
         """A value of `types.QueueType()`. It takes over the handle, on failure too."""
         struct = cgutils.alloca_once(builder, self._context.get_value_type(queue_type))
-        self._checked(builder, "queuestruct_init", queue=queue, struct=struct)
-        self._call(builder, "queuestruct_set_ref", struct=struct)
+        self._calls.checked(builder, "queuestruct_init", queue=queue, struct=struct)
+        self._calls.call(builder, "queuestruct_set_ref", struct=struct)
         return builder.load(struct)
 
     def event_is_done(self, builder: Builder, event: Value) -> Value:
         """Whether (`i1`) an event has finished."""
-        return builder.trunc(self._checked(builder, "event_is_done", event=event), cgutils.bool_t)
+        return builder.trunc(
+            self._calls.checked(builder, "event_is_done", event=event), cgutils.bool_t
+        )
 
     def event_wait(self, builder: Builder, event: Value) -> None:
         """Wait for an event, without the GIL. Raises what a kernel on its queue raised."""
-        self._checked(builder, "event_wait", event=event)
+        self._calls.checked(builder, "event_wait", event=event)
 
     def event_release(self, builder: Builder, event: Value) -> None:
         """Give up a reference to an event, unless it is NULL. Its command still runs."""
-        self._call(builder, "event_release", event=event)
+        self._calls.call(builder, "event_release", event=event)
 
     def event_value(self, builder: Builder, event: Value) -> Value:
         """A value of `types.EventType()`. It takes over the handle, on failure too."""
         struct = cgutils.alloca_once(builder, self._context.get_value_type(event_type))
-        self._checked(builder, "eventstruct_init", event=event, struct=struct)
-        self._call(builder, "eventstruct_set_ref", struct=struct)
+        self._calls.checked(builder, "eventstruct_init", event=event, struct=struct)
+        self._calls.call(builder, "eventstruct_set_ref", struct=struct)
         return builder.load(struct)
 
     # Kernels
@@ -391,11 +340,11 @@ class RTContext:
         Raises BackendError, with the driver's log, if it cannot be built.
         """
         values = named("build_or_get_kernel", BUILD_ARGUMENTS, args)
-        return self._checked(builder, "build_or_get_kernel", **values)
+        return self._calls.checked(builder, "build_or_get_kernel", **values)
 
     def kernel_cache_size(self, builder: Builder) -> Value:
         """The number (`i64`) of kernels in that cache. It cannot fail."""
-        return self._call(builder, "kernel_cache_size")
+        return self._calls.call(builder, "kernel_cache_size")
 
     def submit_range(
         self,
@@ -421,7 +370,7 @@ class RTContext:
         """
         values = {"kref": kref, "qref": qref, "args": args, "argtys": argtys, "nargs": nargs}
         values |= {"range": range, "nrange": nrange}
-        return self._submit(builder, "submit_range", values, depevents, ndepevents, wait)
+        return self._calls.submit(builder, "submit_range", values, depevents, ndepevents, wait)
 
     def submit_ndrange(
         self,
@@ -442,16 +391,7 @@ class RTContext:
         """`submit_range` in work-groups, whose extents `lrange` (`i64*`) divide `grange`."""
         values = {"kref": kref, "qref": qref, "args": args, "argtys": argtys, "nargs": nargs}
         values |= {"grange": grange, "lrange": lrange, "ndims": ndims}
-        return self._submit(builder, "submit_ndrange", values, depevents, ndepevents, wait)
-
-    def _submit(
-        self, builder: Builder, name: str, values: dict, events: Value, count: Value, wait: bool
-    ) -> Value | None:
-        if events is None and count is None:
-            events, count = POINTER(None), I64(0)
-        done = POINTER(None) if wait else cgutils.alloca_once(builder, POINTER)
-        self._checked(builder, name, **values, depevents=events, ndepevents=count, done=done)
-        return None if wait else builder.load(done)
+        return self._calls.submit(builder, "submit_ndrange", values, depevents, ndepevents, wait)
 
     def call_kernel(
         self,
@@ -474,40 +414,8 @@ class RTContext:
             if getattr(value, "type", None) != self._context.get_value_type(type_):
                 raise TypeError(f"call_kernel: 'arguments[{position}]' is no value of {type_}")
         launch = launch_arguments.prepare(self._context, builder, kernel, argument_types, arguments)
-        return self._launch(builder, launch, depevents, ndepevents, wait)
-
-    def _find_program(self, builder: Builder, token: str) -> Value:
-        found = cgutils.add_global_variable(
-            builder.module, POINTER, builder.module.get_unique_name(".program")
-        )
-        found.linkage, found.initializer = "internal", POINTER(None)
-        text = self._context.insert_const_string(builder.module, token)
-        return self._checked(builder, "program_find", token=text, found=found)
-
-    def _launch(
-        self,
-        builder: Builder,
-        launch: launch_arguments.Launch,
-        events: Value,
-        count: Value,
-        wait: bool,
-    ) -> Value | None:
-        program = self._find_program(builder, launch.token)
-        room = launch_arguments.MAX_HIDDEN
-        codes = [I32(int(code)) for code in launch.codes]
-        values = {
-            "args": stack_array(builder, [*launch.slots, *[POINTER(None)] * room], POINTER),
-            "argtys": stack_array(builder, [*codes, *[I32(0)] * room], I32),
-            "nargs": I64(len(codes)),
-        }
-        values["nargs"] = self._call(builder, "program_hidden", program=program, **values)
-        queue = self._checked(builder, "program_queue", program=program, **values)
-        kernel = self._checked(builder, "program_kernel", program=program, queue=queue)
-        submit: Any = self.submit_ndrange if len(launch.sizes) == 2 else self.submit_range
-        extents = [stack_array(builder, size, I64) for size in launch.sizes]
-        ndim = I64(len(launch.sizes[0]))
-        return submit(
-            builder, kernel, queue, *values.values(), *extents, ndim, events, count, wait=wait
+        return launch_arguments.submit(
+            self._context, builder, launch, depevents, ndepevents, wait=wait
         )
 
     # Python objects
@@ -518,7 +426,7 @@ class RTContext:
         `obj` is a `PyObject*`. The struct owns a meminfo, which keeps the object alive. Returns
         an `i32`, 0 or -1.
         """
-        return self._call(pyapi.builder, "arraystruct_from_python", obj=obj, ptr=ptr)
+        return self._calls.call(pyapi.builder, "arraystruct_from_python", obj=obj, ptr=ptr)
 
     def usm_ndarray_to_python_acqref(
         self, pyapi: Any, aryty: Any, ary: Value, dtypeptr: Value
@@ -529,9 +437,9 @@ class RTContext:
         same object, a view of one as a view of its kind, and any other as a USMArray.
         """
         method, builder = "usm_ndarray_to_python_acqref", pyapi.builder
-        array = self._array_address(builder, f"{method}: 'ary'", aryty, ary)
+        array = self._calls.array_address(builder, f"{method}: 'ary'", aryty, ary)
         ndim, writable = I64(aryty.ndim), I32(int(aryty.mutable))
-        return self._call(
+        return self._calls.call(
             builder, method, ary=array, ndim=ndim, writable=writable, dtypeptr=dtypeptr
         )
 
@@ -540,39 +448,36 @@ class RTContext:
 
         The struct owns a meminfo, which keeps the object alive. Returns an `i32`, 0 or -1.
         """
-        status = self._call(pyapi.builder, "queuestruct_from_python", obj=obj, ptr=ptr)
-        self._call(pyapi.builder, "queuestruct_set_ref", ptr=ptr)
+        status = self._calls.call(pyapi.builder, "queuestruct_from_python", obj=obj, ptr=ptr)
+        self._calls.call(pyapi.builder, "queuestruct_set_ref", ptr=ptr)
         return status
 
     def queuestruct_to_python(self, pyapi: Any, val: Value) -> Value:
         """A new reference (`PyObject*`, or NULL) to the object that a queue struct came from, or
         else to its Queue. The struct is passed by value, and stays the caller's."""
-        struct = self._spilled(pyapi.builder, "queuestruct_to_python: 'val'", queue_type, val)
-        return self._call(pyapi.builder, "queuestruct_to_python", val=struct)
+        struct = self._calls.spilled(pyapi.builder, "queuestruct_to_python: 'val'", queue_type, val)
+        return self._calls.call(pyapi.builder, "queuestruct_to_python", val=struct)
 
     def eventstruct_from_python(self, pyapi: Any, obj: Value, ptr: Value) -> Value:
         """Fill the event struct at `ptr` from an Event or a `dpctl.SyclEvent` (`PyObject*`).
 
         The struct owns a meminfo, which keeps the object alive. Returns an `i32`, 0 or -1.
         """
-        status = self._call(pyapi.builder, "eventstruct_from_python", obj=obj, ptr=ptr)
-        self._call(pyapi.builder, "eventstruct_set_ref", ptr=ptr)
+        status = self._calls.call(pyapi.builder, "eventstruct_from_python", obj=obj, ptr=ptr)
+        self._calls.call(pyapi.builder, "eventstruct_set_ref", ptr=ptr)
         return status
 
     def eventstruct_to_python(self, pyapi: Any, val: Value) -> Value:
         """A new reference (`PyObject*`, or NULL) to the object that an event struct came from, or
         else to a new Event. The struct is passed by value, and stays the caller's."""
-        struct = self._spilled(pyapi.builder, "eventstruct_to_python: 'val'", event_type, val)
-        return self._call(pyapi.builder, "eventstruct_to_python", val=struct)
+        struct = self._calls.spilled(pyapi.builder, "eventstruct_to_python: 'val'", event_type, val)
+        return self._calls.call(pyapi.builder, "eventstruct_to_python", val=struct)
 
     def eventstruct_init(self, pyapi: Any, event: Value, struct: Value) -> Value:
         """Fill the event struct at `struct`, which takes over `event`, on failure too.
 
         It needs no GIL. Returns an `i32`, 0 or -1; `raise_if` can raise the cause.
         """
-        status = self._call(pyapi.builder, "eventstruct_init", event=event, struct=struct)
-        self._call(pyapi.builder, "eventstruct_set_ref", struct=struct)
+        status = self._calls.call(pyapi.builder, "eventstruct_init", event=event, struct=struct)
+        self._calls.call(pyapi.builder, "eventstruct_set_ref", struct=struct)
         return status
-
-    def _publish(self, pyapi: Any) -> None:
-        self._call(pyapi.builder, "publish")

@@ -1,8 +1,8 @@
 """Generators that own what they hold.
 
 numba copies a generator's frame from stack to stack. It releases the arguments only of one that
-Python drops, and the variables of none that is left unfinished. So a generator that has a value of
-ours gets a type whose frame is on the heap, and is reference-counted like an array.
+Python drops, and the variables of none that is left unfinished. So a generator that has a runtime
+value gets a type whose frame is on the heap, and is reference-counted like an array.
 
 A frame is numba's own struct: where to resume, the arguments, and the saved variables. Two more
 members follow those: its meminfo, and its own address.
@@ -18,7 +18,7 @@ from numba.extending import NativeValue, box, lower_builtin, register_model, unb
 
 from ..program.c_interface import I32, I64, POINTER
 from .markers import call_of, internal_function, marker
-from .unwinding import mend_exits
+from .unwinding import emit_before_exits
 
 _RESUME, _ARGUMENTS, _SAVED = range(3)
 _NEW, _FINISHED = I32(0), I32(-1)
@@ -142,7 +142,7 @@ def _move_new_frames_to_heap(context: Any, module: Any) -> None:
             builder.store(value, cgutils.gep_inbounds(builder, result, 0, _SAVED, position))
         builder.store(builder.load(result), builder.bitcast(address, result.type))
 
-    mend_exits(builder, 0, move, to_handler=False)
+    emit_before_exits(builder, 0, move, to_handler=False)
 
 
 def _destructor(context: Any, module: Any) -> Any:

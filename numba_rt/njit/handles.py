@@ -14,6 +14,7 @@ from ..errors import DeviceError
 from ..program.c_interface import POINTER
 from ..types.arrays import USMArrayType, is_array
 from ..types.handles import DeviceType, EventType, HandleType, QueueType, device_type, queue_type
+from .c_calls import RuntimeCalls
 from .context import RTContext
 
 
@@ -68,9 +69,9 @@ def queue_of(typing_context: Any, array: types.Type) -> Any:
 @intrinsic
 def _device_of(typing_context: Any, queue: QueueType) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
-        runtime = RTContext(context)
-        handle = runtime._default_queue(builder, _handle(context, builder, queue, args[0]))
-        return runtime.queue_value(builder, handle)
+        given = _handle(context, builder, queue, args[0])
+        handle = RuntimeCalls(context).checked(builder, "default_queue", queue=given)
+        return RTContext(context).queue_value(builder, handle)
 
     return device_type(queue), lower
 

@@ -20,14 +20,14 @@ from numba.core.dispatcher import Dispatcher
 from ..frontend.python_rules.translation import KEEPS_KEYWORDS
 from ..frontend.statements import operation_of
 from ..ir.source_lines import Site, refusal
-from .unwinding import has_ours, is_ours
+from .unwinding import has_runtime_values, is_runtime_type
 
 _PACKAGE = __name__.partition(".")[0]
 _LOST = "numba_rt_lost_keywords"
 _CALLS_RESULT = re.compile(r"\$(\d+)call\.\d+")  # with the instruction's offset
 
-# numba compiles an inner function apart if it is passed on, and it may then name nothing of ours.
-_inside_ours: weakref.WeakSet[CodeType] = weakref.WeakSet()
+# numba compiles an inner function apart if it is passed on, and then it may not name this package.
+_inner_functions: weakref.WeakSet[CodeType] = weakref.WeakSet()
 
 
 class _Call(NamedTuple):
@@ -58,7 +58,7 @@ def _assignments(state: Any) -> Iterator[ir.Assign]:
     return (s for block in state.func_ir.blocks.values() for s in block.find_insts(ir.Assign))
 
 
-def _lead_to_ours(values: Iterable[object]) -> bool:
+def _lead_to_package(values: Iterable[object]) -> bool:
     """Whether one is of this package, or is a compiled function that names such a value."""
     pending, seen = list(values), set()
     while pending:
@@ -73,7 +73,7 @@ def _lead_to_ours(values: Iterable[object]) -> bool:
     return False
 
 
-def _names_ours(state: Any) -> bool:
+def _names_package(state: Any) -> bool:
     """What can be told before the types are inferred."""
     values = (
         s.value.value for s in _assignments(state) if isinstance(s.value, ir.Global | ir.FreeVar)
@@ -81,10 +81,10 @@ def _names_ours(state: Any) -> bool:
     return (
         state.targetctx.target is target_extension.target_registry.get("dpex")
         or KEEPS_KEYWORDS in state.metadata
-        or state.func_ir.func_id.code in _inside_ours
+        or state.func_ir.func_id.code in _inner_functions
         # Of a function that is being inlined, numba knows neither the types nor the caller.
-        or any(is_ours(type_) or type_ == types.pyobject for type_ in state.args)
-        or _lead_to_ours(values)
+        or any(is_runtime_type(type_) or type_ == types.pyobject for type_ in state.args)
+        or _lead_to_package(values)
     )
 
 
@@ -96,8 +96,8 @@ class _RestoreKeywords(rewrites.Rewrite):
         code = state.func_ir.func_id.code
         if not isinstance(state.targetctx, CPUContext) or not (calls := list(_guarded_calls(code))):
             return
-        if _names_ours(state):
-            _inside_ours.update(call.code for call in calls if call.code is not code)
+        if _names_package(state):
+            _inner_functions.update(call.code for call in calls if call.code is not code)
             if KEEPS_KEYWORDS in state.metadata:
                 return
             for call, made in _made_by_position(state, calls):
@@ -136,7 +136,9 @@ class _RefuseLostKeywords(rewrites.Rewrite):
     """For inner functions, which numba has inlined, and our values that only the types show."""
 
     def __init__(self, state: Any) -> None:
-        if not (lost := state.metadata.get(_LOST)) or not (has_ours(state) or _names_ours(state)):
+        if not (lost := state.metadata.get(_LOST)) or not (
+            has_runtime_values(state) or _names_package(state)
+        ):
             return
         right = {c for c, made in _made_by_position(state, lost) if _binds_alike(state, c, made)}
         if wrong := [place for call, place in lost.items() if call not in right]:

@@ -1,4 +1,4 @@
-"""A launch of a Python kernel, as the values that a submit takes."""
+"""A launch of a Python kernel, from its arguments' values to its submit."""
 
 import functools
 from collections.abc import Sequence
@@ -16,9 +16,10 @@ from ..program.launch import Launchable, launchable_of
 from ..program.program import Program
 from ..types.index_spaces import ItemType, NdItemType, NdRangeType, RangeType, unpack_space
 from ..types.params import ParamType
+from .c_calls import RuntimeCalls, stack_array
 from .cache_guards import token_of_launch
 
-MAX_HIDDEN = 2
+_MAX_HIDDEN = 2
 """The arguments that numba_rt_program_hidden may append."""
 
 
@@ -75,7 +76,7 @@ def prepare(context: Any, builder: Any, kernel: Any, types_: Sequence, values: S
             before = abi.parameters("", types.Tuple(program.signature[1 : 1 + position]))
             addresses |= dict(enumerate(_parts_at(builder, type_.dtype, data), len(before)))
     launch = marshal(context, builder, program, sizes, arguments, kernel)
-    for slot, address in addresses.items():  # by which a recorder knows a Param
+    for slot, address in addresses.items():  # by which a capture knows a Param
         launch.slots[slot] = builder.bitcast(address, POINTER)
     return launch
 
@@ -126,3 +127,25 @@ def marshal(
             value = _local_accessor(context, builder, abi.numba_type(parameter), value.shape)
         slots.append(builder.bitcast(cgutils.alloca_once_value(builder, value), POINTER))
     return Launch(token_of_launch(context, kernel, program), sizes, slots, codes)
+
+
+def submit(
+    context: Any, builder: Any, launch: Launch, events: Any = None, count: Any = None, *, wait: bool
+) -> Any:
+    """Start it where its arrays live, after some events. Gives its event, or with `wait` None."""
+    calls = RuntimeCalls(context)
+    program = calls.find_program(builder, launch.token)
+    codes = [I32(int(code)) for code in launch.codes]
+    values = {
+        "args": stack_array(builder, [*launch.slots, *[POINTER(None)] * _MAX_HIDDEN], POINTER),
+        "argtys": stack_array(builder, [*codes, *[I32(0)] * _MAX_HIDDEN], I32),
+        "nargs": I64(len(codes)),
+    }
+    values["nargs"] = calls.call(builder, "program_hidden", program=program, **values)
+    queue = calls.checked(builder, "program_queue", program=program, **values)
+    kernel = calls.checked(builder, "program_kernel", program=program, queue=queue)
+    sizes = zip(("range", "lrange"), launch.sizes, strict=False)
+    values |= {name: stack_array(builder, size, I64) for name, size in sizes}
+    values = {"kref": kernel, "qref": queue, **values, "ndims": I64(len(launch.sizes[0]))}
+    function = "submit_ndrange" if len(launch.sizes) == 2 else "submit_range"
+    return calls.submit(builder, function, values, events, count, wait)

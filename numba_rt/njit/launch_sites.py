@@ -13,7 +13,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from .. import _core
 from ..errors import BackendError, LaunchError
 from ..frontend.fingerprint.bindings import Bindings, Watcher, is_deleted, state_of
-from ..frontend.fingerprint.dependencies import Binding, value_now
+from ..frontend.fingerprint.facts import Binding, value_now
 from ..program.launch import launchable_of
 from ..program.program import Program
 

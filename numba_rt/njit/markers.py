@@ -1,4 +1,4 @@
-"""Calls that are put into typed IR, so that code of ours is emitted between its statements."""
+"""Calls that are put into typed IR, so that extra code is emitted between its statements."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -9,12 +9,13 @@ from numba.core.registry import CPUDispatcher
 from numba.np.ufunc.dufunc import DUFunc
 
 from ..frontend.diagnostics import is_users
-from ..frontend.fingerprint.dependencies import Captures, is_kernel
+from ..frontend.fingerprint.dependencies import Dependencies, is_kernel
 from ..frontend.statements import Statements, assignments
 from ..types.kernels import KernelType
+from .c_calls import RuntimeCalls
 from .cache_guards import token_of_call
-from .context import RTContext
-from .following_dispatcher import FollowingDispatcher, Twin, following, is_users_value, known_value
+from .following_dispatcher import FollowingDispatcher
+from .helper_clones import Clone, following, is_users_value, known_value
 
 
 @rewrites.register_rewrite("before-inference")
@@ -28,15 +29,15 @@ class _AgreeWithCallees(rewrites.Rewrite):
         loads = [(s, known_value(state, s.value)) for s in assignments(function)]
         helpers = []
         for statement, value in loads:
-            if isinstance(value, FollowingDispatcher) and not isinstance(value, Twin):
+            if isinstance(value, FollowingDispatcher) and not isinstance(value, Clone):
                 _check_at_entry(function, value, statement.loc)
             elif any(isinstance(v, CPUDispatcher | DUFunc) for v in _members(value)):
                 helpers.append((statement, value))
         if helpers and (shared := _read_by_kernels(state)):
             # Code that numba has for such a helper, in memory or on disk, is of an unknown age.
             for statement, helper in helpers:
-                if shared & Captures(helper, enters_kernels=False).bindings.keys():
-                    statement.value = ir.Global("twin", following(helper), statement.loc)
+                if shared & Dependencies(helper, enters_kernels=False).bindings.keys():
+                    statement.value = ir.Global("clone", following(helper), statement.loc)
         function._definitions = ir_utils.build_definitions(function.blocks)
 
 
@@ -47,8 +48,8 @@ def _members(value: object) -> tuple:
 def _read_by_kernels(state: Any) -> set:
     """The places of the user's values that any kernel of this function reads."""
     passed = [type_.kernel for type_ in state.args if isinstance(type_, KernelType)]
-    kernels = list(filter(is_kernel, Captures(state.func_ir.func_id.func, passed).owners))
-    read = Captures(kernels).bindings if kernels else {}
+    kernels = list(filter(is_kernel, Dependencies(state.func_ir.func_id.func, passed).owners))
+    read = Dependencies(kernels).bindings if kernels else {}
     return {place for place, binding in read.items() if is_users_value(binding.value)}
 
 
@@ -64,7 +65,7 @@ def _check_at_entry(function: Any, callee: FollowingDispatcher, location: ir.Loc
 @intrinsic
 def _require_unchanged(typing_context: Any, callee: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        RTContext(context)._find_program(builder, token_of_call(context, callee.dispatcher))
+        RuntimeCalls(context).find_program(builder, token_of_call(context, callee.dispatcher))
         return context.get_dummy_value()
 
     return types.none(callee), generate

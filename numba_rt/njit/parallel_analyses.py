@@ -10,7 +10,7 @@ from numba.core import ir_utils, rewrites
 from numba.core.cpu import CPUContext
 
 from ..runtime.creation import asarray
-from .unwinding import has_ours
+from .unwinding import has_runtime_values
 
 
 @rewrites.register_rewrite("after-inference")
@@ -19,7 +19,7 @@ class _KeepLoopsApart(rewrites.Rewrite):
 
     def __init__(self, state: Any) -> None:
         is_parallel = isinstance(state.targetctx, CPUContext) and state.flags.auto_parallel.enabled
-        if is_parallel and has_ours(state):
+        if is_parallel and has_runtime_values(state):
             options = copy.copy(state.flags.auto_parallel)
             options.fusion = False
             state.flags.auto_parallel = options

@@ -1,7 +1,7 @@
 """Exceptions in the parallel loops of a `parallel=True` function.
 
 numba drops one that is raised on another thread, and the function goes on with part of the loop
-undone. So in a function that has a value of ours, each loop gets a cell. A thread that fails
+undone. So in a function that has a runtime value, each loop gets a cell. A thread that fails
 releases what it holds and leaves its exception there, which the function raises after the loop.
 """
 

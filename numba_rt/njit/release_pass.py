@@ -9,14 +9,14 @@ from numba.core.untyped_passes import TranslateByteCode
 
 from .generators import own_frame
 from .parallel_failures import pass_on_failures
-from .unwinding import has_ours, release_on_failure
+from .unwinding import has_runtime_values, release_on_failure
 
 _PASSES = "numba:run_pass"
 # The pass that is waited for, and one that starts another compilation after a failure.
 _ENDS = (IRLegalization.name(), TranslateByteCode.name())
 
 
-def _mend(state: Any) -> None:
+def _add_releases(state: Any) -> None:
     # With longer lifetimes, numba forgets the variables that are no longer needed at a `yield`.
     if state.func_ir.is_generator:
         state.flags.dbg_extend_lifetimes = False
@@ -41,7 +41,7 @@ class _AfterParallelPasses(event.Listener):
         if self._depth < 0 or (self._depth == 0 and name in _ENDS):
             event.unregister(_PASSES, self)
             if self._depth == 0 and name == IRLegalization.name():
-                _mend(self._state)
+                _add_releases(self._state)
         self._depth += 1
 
     def on_end(self, ended: event.Event) -> None:
@@ -51,8 +51,12 @@ class _AfterParallelPasses(event.Listener):
 @rewrites.register_rewrite("after-inference")
 class _Release(rewrites.Rewrite):
     def __init__(self, state: Any) -> None:
-        if isinstance(state.targetctx, CPUContext) and state.flags.nrt and has_ours(state):
+        if (
+            isinstance(state.targetctx, CPUContext)
+            and state.flags.nrt
+            and has_runtime_values(state)
+        ):
             if state.flags.auto_parallel.enabled:
                 event.register(_PASSES, _AfterParallelPasses(state))
             else:
-                _mend(state)
+                _add_releases(state)

@@ -1,7 +1,7 @@
 """Releasing what a function holds when it fails.
 
 numba returns from a failed call at once, and leaks every live variable. That would strand device
-memory, so a function that has a value of ours gets its failures' exits mended.
+memory, so a function that has a runtime value releases them before each such return.
 """
 
 import functools
@@ -24,7 +24,9 @@ _INFALLIBLE = {"null", "pair_first", "pair_second", "build_tuple", "make_functio
 _FALLIBLE_STATEMENTS = (ir.SetItem, ir.StaticSetItem, ir.DelItem, ir.SetAttr, Parfor)
 
 
-def mend_exits(builder: Any, first: int, emit: Callable[[], object], *, to_handler: bool) -> None:
+def emit_before_exits(
+    builder: Any, first: int, emit: Callable[[], object], *, to_handler: bool
+) -> None:
     """Run `emit` ahead of each return in the function's blocks from number `first` on, and with
     `to_handler` also ahead of each jump to an `except` clause."""
     for exit_ in reopened_exits(builder, first, to_handler=to_handler):
@@ -65,27 +67,28 @@ def _after(context: Any, builder: Any, signature: Any, args: list) -> None:
         for type_, value in zip(signature.args, values, strict=True):
             context.nrt.decref(builder, type_, value)
 
-    mend_exits(builder, first, release, to_handler=False)  # where the variables live on
+    emit_before_exits(builder, first, release, to_handler=False)  # where the variables live on
 
 
 @functools.lru_cache(maxsize=1024)
 def _parts(type_: types.Type) -> tuple[bool, bool]:
-    """Whether a value holds references, and whether any part of it is ours."""
+    """Whether a value holds references, and whether any part of it is a runtime value."""
     try:
         model = default_manager.lookup(type_)
         parts = [type_, *model.traverse_types(), getattr(type_, "dtype", None)]
-        is_ours = any(isinstance(p, USMArrayType | HandleType | KernelType) for p in parts)
-        return model.contains_nrt_meminfo(), is_ours
+        is_runtime = any(isinstance(p, USMArrayType | HandleType | KernelType) for p in parts)
+        return model.contains_nrt_meminfo(), is_runtime
     except KeyError:  # a type that exists only for inference
         return False, False
 
 
-def is_ours(type_: types.Type) -> bool:
+def is_runtime_type(type_: types.Type) -> bool:
+    """Whether it is, or holds, a USM array, a queue, a device, an event or a kernel."""
     return _parts(type_)[1]
 
 
-def has_ours(state: Any) -> bool:
-    return any(map(is_ours, set(state.typemap.values())))
+def has_runtime_values(state: Any) -> bool:
+    return any(map(is_runtime_type, set(state.typemap.values())))
 
 
 def release_on_failure(state: Any) -> None:

@@ -18,7 +18,7 @@ from numba.core.typing.templates import Signature
 from ..frontend.diagnostics import is_users
 from ..frontend.python_rules.translation import Translate
 from ..frontend.python_rules.unset_variables import CheckUnsetVariables
-from ..frontend.target.device_function import DeviceFunction, KernelTarget, twin_of
+from ..frontend.target.device_function import DeviceFunction, KernelTarget, device_clone_of
 from ..frontend.target.pipeline import KernelPipeline, UserTypeInference
 from ..frontend.target.typing_rules import UserTyping
 from ..ir.source_lines import Site
@@ -40,11 +40,11 @@ class _NumbaTyping(UserTyping):
     """numba's rules, with the kernel compiler's short errors."""
 
     def resolve_value_type(self, value: object) -> types.Type:
-        return strengthened(super().resolve_value_type(twin_of(value, LoopFunction)))
+        return strengthened(super().resolve_value_type(device_clone_of(value, LoopFunction)))
 
     def resolve_getattr(self, owner: types.Type, name: str) -> types.Type | None:
         value = getattr(owner.pymod, name, None) if isinstance(owner, types.Module) else None
-        if twin_of(value, LoopFunction) is not value:
+        if device_clone_of(value, LoopFunction) is not value:
             return self.resolve_value_type(value)
         return strengthened(super().resolve_getattr(owner, name))
 
@@ -85,7 +85,7 @@ class _LoopTarget(KernelTarget):
 
 
 class _LoopFlags(compiler.Flags):
-    """numba keeps an overload's code for each set of flags, so these keep ours from kernels'."""
+    """numba keeps an overload's code for each set of flags, so these keep loops' from kernels'."""
 
     in_loop = Option(type=bool, default=True, doc="Compiled for a loop of a dpjit function")
 

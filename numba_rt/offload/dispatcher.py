@@ -14,17 +14,14 @@ from .. import config
 from ..base import settings
 from ..frontend.diagnostics import is_users
 from ..njit.following_dispatcher import FollowingDispatcher
+from ..njit.helper_clones import calling_clones
 from . import dpnp_objects  # noqa: F401 (its attributes of arrays serve under njit too)
 from .declared_calls import DeclaredCalls
 from .numpy_scalars import marked
 from .report import report_in
+from .target import TARGET_NAME, DpjitTarget, jit_for_target
 
-TARGET_NAME = "dpex"
 _MAY_NEED_MARKS = (np.generic, tuple)
-
-
-class DpjitTarget(target_extension.CPU):
-    """It has the CPU's contexts, and besides its overloads those for `target="dpex"`."""
 
 
 class _Cache(caching.FunctionCache):
@@ -45,10 +42,10 @@ class DpjitFunction(FollowingDispatcher):
     def __init__(
         self, py_func: Callable, locals: dict | None = None, targetoptions: dict | None = None
     ) -> None:
-        with global_compiler_lock:
+        with global_compiler_lock:  # on first need, which keeps `import numba_rt` short
             from .pipeline import DpjitPipeline
 
-        super().__init__(py_func, locals, targetoptions, DpjitPipeline)
+        super().__init__(py_func, locals, targetoptions, calling_clones(DpjitPipeline))
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         call, values = super().__call__, (*args, *kwargs.values()) if kwargs else args
@@ -112,7 +109,7 @@ def dpjit(signature_or_function: Any = None, **options: Any) -> Any:
     if not options.pop("nopython", True):
         warnings.warn("nopython is set for dpjit and is ignored", RuntimeWarning, stacklevel=2)
     options.pop("parallel", None)  # numba's own parallel loops cannot reach a device
-    return numba.jit(signature_or_function, nopython=True, _target=TARGET_NAME, **options)
+    return jit_for_target(signature_or_function, **options)
 
 
 def _jit(**options: Any) -> Callable[[Callable], Any]:
@@ -120,6 +117,5 @@ def _jit(**options: Any) -> Callable[[Callable], Any]:
     return lambda function: (dpjit if is_users(function) else numba.jit)(**options)(function)
 
 
-target_extension.target_registry[TARGET_NAME] = DpjitTarget
 target_extension.dispatcher_registry[DpjitTarget] = DpjitFunction
 target_extension.jit_registry[DpjitTarget] = _jit

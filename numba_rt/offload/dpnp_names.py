@@ -26,9 +26,9 @@ def _stand_ins() -> dict[int, Any]:
         "dpctl": {"SyclEvent": dpnp_objects.finished_event},
     }
     return {
-        id(theirs): ours
+        id(theirs): replacement
         for module, table in modules.items()
-        for name, ours in table.items()
+        for name, replacement in table.items()
         if (theirs := getattr(sys.modules.get(module), name, None)) is not None
     }
 

@@ -12,6 +12,7 @@ from numba.extending import intrinsic, overload, overload_attribute
 
 from ..backend_api.interop import ArrayClass
 from ..njit.arrays import fill
+from ..njit.c_calls import RuntimeCalls
 from ..njit.context import RTContext
 from ..njit.creation import element_type
 from ..njit.handles import queue_of
@@ -75,7 +76,7 @@ def _dpnps_queue(device: Any) -> object:
 
 
 def _new_event(_: None) -> object:
-    import dpctl
+    import dpctl  # optional, and imported by whoever names its SyclEvent
 
     return dpctl.SyclEvent()
 
@@ -99,7 +100,7 @@ overload(finished_event)(lambda: lambda: _call_new_event(None))
 @intrinsic
 def _mark_as_dpnps(typing_context: Any, array: USMArrayType) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
-        RTContext(context)._set_array_class(builder, array, args[0], I64(int(ArrayClass.DPNP)))
+        RuntimeCalls(context).set_array_class(builder, array, args[0], I64(int(ArrayClass.DPNP)))
         return context.get_dummy_value()
 
     return types.none(array), lower

@@ -40,7 +40,7 @@ def refuse_misled_call(value: Any, type_of: TypeOf) -> None:
         raise errors.TypingError(_cannot_give(function, _MISLED[function]))
 
 
-def complaint_about(statement: Any, error: errors.TypingError, type_of: TypeOf) -> str | None:
+def short_message_for(statement: Any, error: errors.TypingError, type_of: TypeOf) -> str | None:
     """In place of numba's error for a statement, or None if that will do."""
     value = statement.value
     if operation_of(value) == "getattr":

@@ -1,6 +1,6 @@
 """A plain loop in place of a generated kernel, for expressions of NumPy arrays.
 
-It needs no queue, so it costs no launch and a capture does not record it.
+It needs no queue, so it costs no launch and is no step of a capture.
 """
 
 from collections.abc import Mapping, Sequence

@@ -15,6 +15,7 @@ from ..frontend.integer_bounds import require_fit
 from ..frontend.options import Options
 from ..ir.source_lines import Site
 from ..njit.arrays import held_type
+from ..njit.c_calls import RuntimeCalls
 from ..njit.context import RTContext
 from ..program.c_interface import I64
 from ..types.arrays import USMArrayType, is_array
@@ -261,14 +262,14 @@ class ExpressionTask(Task):
         self, context: Any, builder: Any, step: int, shape: list, values: Sequence, queue: Any
     ) -> Iterator[Any]:
         """For a step's result. A failure in the block releases it."""
-        runtime, type_ = RTContext(context), self._steps[step].operation.result
+        type_ = self._steps[step].operation.result
         if self._root.is_numpy:
             with allocated(context, builder, type_, shape, queue, keep=True) as array:
                 yield array
             return
-        usm_type, class_ = self._inherited(runtime, builder, step % len(self._steps), values)
+        usm_type, class_ = self._inherited(context, builder, step % len(self._steps), values)
         with allocated(context, builder, type_, shape, queue, usm_type, keep=True) as array:
-            runtime._set_array_class(builder, type_, array, class_)
+            RuntimeCalls(context).set_array_class(builder, type_, array, class_)
             yield array
 
     def _checked_shapes(self, context: Any, builder: Any, views: list[View]) -> list[list]:
@@ -307,7 +308,7 @@ class ExpressionTask(Task):
             require_fit(context, builder, value, given, wanted, f"\n{self._site}")
         return context.cast(builder, value, given, wanted)
 
-    def _inherited(self, runtime: RTContext, builder: Any, step: int, values: Sequence) -> tuple:
+    def _inherited(self, context: Any, builder: Any, step: int, values: Sequence) -> tuple:
         """A result's kind of memory and its class, from its operands' as dpnp chooses them."""
         reached = {len(self._leaves) + step}
         for number, earlier in reversed(list(enumerate(self._steps, len(self._leaves)))):
@@ -324,8 +325,8 @@ class ExpressionTask(Task):
             )
 
         return (
-            extreme("<", (runtime.array_usm_type(builder, *array) for array in arrays)),
-            extreme(">", (runtime._array_class(builder, *array) for array in arrays)),
+            extreme("<", (RTContext(context).array_usm_type(builder, *array) for array in arrays)),
+            extreme(">", (RuntimeCalls(context).array_class(builder, *array) for array in arrays)),
         )
 
     def _launch(

@@ -6,7 +6,7 @@ from numba.core import errors, ir, typeinfer, types
 
 from ..ir.source_lines import Site, refusal
 from ..types.arrays import USMArrayType, is_array
-from .error_messages import complaint_about, refuse_misled_call
+from .error_messages import refuse_misled_call, short_message_for
 from .operations import Operations
 from .replaced_calls import Redirects
 
@@ -21,15 +21,15 @@ class _ArraysFirst:
     def __call__(self, inferer: Any) -> None:
         self.failure = None
         try:
-            is_ours = self._constrain(inferer, self._statement)
+            is_handled = self._constrain(inferer, self._statement)
         except errors.TypingError as error:
             self.failure = error.msg
             raise
         try:
-            if not is_ours:
+            if not is_handled:
                 self._numbas(inferer)
         except errors.TypingError as error:
-            self.failure = complaint_about(self._statement, error, inferer.type_named)
+            self.failure = short_message_for(self._statement, error, inferer.type_named)
             raise
 
     def _constrain(self, inferer: Any, statement: Any) -> bool:

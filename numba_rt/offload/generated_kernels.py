@@ -225,10 +225,9 @@ def _compiled(
 def _submit(
     context: Any, builder: Any, program: Program, extents: Sequence, values: list, *, wait: bool
 ) -> None:
-    runtime = RTContext(context)
     launch = launch_arguments.marshal(context, builder, program, [list(extents)], values)
-    if (event := runtime._launch(builder, launch, None, None, wait)) is not None:
-        runtime.event_release(builder, event)
+    if (event := launch_arguments.submit(context, builder, launch, wait=wait)) is not None:
+        RTContext(context).event_release(builder, event)
 
 
 def _divide_up(builder: Any, dividend: Any, divisor: Any) -> Any:

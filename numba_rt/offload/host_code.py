@@ -27,9 +27,9 @@ _DIVISIONS = (op.floordiv, op.ifloordiv, op.mod, op.imod, divmod)
 
 def with_class(context: cpu.CPUContext, class_: type) -> cpu.CPUContext:
     """A copy that shares the registries and the code generator."""
-    twin = copy.copy(context)
-    twin.__class__ = class_
-    return twin
+    changed = copy.copy(context)
+    changed.__class__ = class_
+    return changed
 
 
 class HostContext(cpu.CPUContext):
@@ -67,9 +67,9 @@ class HostContext(cpu.CPUContext):
 
     def get_ufunc_info(self, ufunc_key: Any) -> dict:
         kernels = overrides.UFUNC_LOOPS.get(ufunc_key, {})
-        ours = {kind: functools.partial(_as_numpy, loop) for kind, loop in kernels.items()}
+        replaced = {kind: functools.partial(_as_numpy, loop) for kind, loop in kernels.items()}
         return {
-            codes: loop if "m" in codes else ours.get(np.dtype(codes[-1]).kind, loop)
+            codes: loop if "m" in codes else replaced.get(np.dtype(codes[-1]).kind, loop)
             for codes, loop in super().get_ufunc_info(ufunc_key).items()
         }
 

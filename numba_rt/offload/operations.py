@@ -187,8 +187,8 @@ class Operations:
                 function, operands = value.fn, [value.value]
             case "call" if isinstance(callee, MethodType | types.BoundFunction):
                 lookup = self._definition(value.func)
-                is_ours = operation_of(lookup) == "getattr" and lookup.attr in _METHOD_NAMES
-                if is_ours and is_array(self.type_of(lookup.value)):
+                is_known_method = operation_of(lookup) == "getattr" and lookup.attr in _METHOD_NAMES
+                if is_known_method and is_array(self.type_of(lookup.value)):
                     return lookup.attr, [lookup.value, *value.args]
                 function, operands = None, []
             case "call" if isinstance(callee, types.Function):

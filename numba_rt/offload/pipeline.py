@@ -37,7 +37,6 @@ from ..frontend.python_rules.passes import add_python_rules
 from ..frontend.statements import Statements, names_read
 from ..ir.source_lines import Site, refusal
 from ..types import USMArrayType
-from .dispatcher import DpjitTarget
 from .dpnp_names import ReplaceDpnpNames
 from .expression_fusion import fuse_expressions
 from .expression_typing import infer_with_expressions
@@ -50,11 +49,12 @@ from .numpy_scalars import unmarked, unmarked_type
 from .operations import Operations
 from .replaced_calls import Redirects
 from .report import Report, owner_of
+from .target import DpjitTarget
 from .target_overloads import LowerOnTarget, install_target_attributes
 
 
 class _DpjitFlags(compiler.Flags):
-    """numba keeps an overload's code for each set of flags, so these keep ours from njit's."""
+    """numba keeps an overload's code for each set of flags, so these keep dpjit's from njit's."""
 
     offloads = Option(type=bool, default=True, doc="Compiled for a dpjit function")
 
@@ -277,11 +277,11 @@ class DpjitPipeline(compiler.CompilerBase):
 
     def define_pipelines(self) -> list:
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        ours = {
+        replacements = {
             typed_passes.NopythonTypeInference: _InferAndOffload,
             typed_passes.NativeLowering: LowerOnTarget,
         }
-        add_python_rules(manager, ours)
+        add_python_rules(manager, replacements)
         manager.add_pass_after(_TakeOffMarks, untyped_passes.WithLifting)
         manager.add_pass_after(ReplaceDpnpNames, untyped_passes.InlineInlinables)
         manager.add_pass_after(_OutlineLoops, untyped_passes.LiteralUnroll)

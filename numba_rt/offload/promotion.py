@@ -42,7 +42,7 @@ class _Makings:
 
 
 class Kinds:
-    """A kind is a dtype, or the class of a Python number, which gives way to any dtype.
+    """A kind is a dtype, or the class of a Python number, which is weak, as NumPy 2 says.
 
     `type_of` and `parse` are those of `Operations`.
     """

@@ -13,12 +13,12 @@ from numba.core.errors import TypingError
 from ..frontend.diagnostics import is_users
 from ..frontend.statements import Statements, operation_of
 from ..types.arrays import is_array
-from .dispatcher import DpjitFunction, dpjit
 from .numpy_scalars import with_marks
 from .operations import Operations
 from .statistics import STATISTICS
+from .target import is_dpjit_function, jit_for_target
 
-_compiled = functools.cache(dpjit)
+_compiled = functools.cache(jit_for_target)
 
 
 def _divmod(dividend: Any, divisor: Any) -> Any:
@@ -88,12 +88,12 @@ class Redirects:
         options = list(inspect.signature(key).parameters)[1:]
         keywords |= dict(zip(options, operands[1:], strict=False))
         keywords = {name: v for name, v in keywords.items() if self._type_of(v) != types.none}
-        array, ours = self._type_of(operands[0]), STATISTICS[key]
-        is_known = keywords.keys() <= inspect.signature(ours).parameters.keys()
+        array, statistic = self._type_of(operands[0]), STATISTICS[key]
+        is_known = keywords.keys() <= inspect.signature(statistic).parameters.keys()
         if not is_known or type(array) is not types.Array or not array.ndim:
             return None
         is_inexact = isinstance(array.dtype, types.Float | types.Complex)
-        return Redirect(_compiled(ours), operands[:1], keywords) if is_inexact else None
+        return Redirect(_compiled(statistic), operands[:1], keywords) if is_inexact else None
 
     def result_type(self, context: Any, redirect: Redirect) -> types.Type:
         callee = redirect.callee
@@ -125,7 +125,7 @@ class Redirects:
 def _takes_marks(callee: types.Type) -> bool:
     """Whether it is a dpjit function that compiles for any types, or is compiled as one."""
     if isinstance(callee, types.Dispatcher):
-        return isinstance(callee.dispatcher, DpjitFunction) and callee.dispatcher._can_compile
+        return is_dpjit_function(callee.dispatcher) and callee.dispatcher._can_compile
     if not isinstance(callee, types.Function) or not inspect.isfunction(callee.typing_key):
         return False
     # The user's own typers know nothing of marks, but that of `register_jitable` takes any types.

@@ -1,4 +1,4 @@
-"""The types of queues, devices and events in compiled host code, ours and dpctl's alike."""
+"""The types of queues, devices and events in compiled host code, whichever library made them."""
 
 from numba.core import types
 from numba.core.datamodel import models

@@ -1,4 +1,4 @@
-"""Weak scalars: 64-bit values that give way to a 32-bit operand, like Python's in NumPy 2.
+"""Weak scalars: 64-bit values that take a 32-bit operand's precision, as in NumPy 2.
 
 They are named `float` and `complex`, which NumPy reads as its 64-bit dtypes, so numba's
 own code treats them as it would treat those.

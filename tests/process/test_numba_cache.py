@@ -1,5 +1,6 @@
 """`numba.njit(cache=True)` around launches. Each step is a new process."""
 
+import importlib
 import textwrap
 
 import pytest
@@ -107,6 +108,21 @@ def test_a_new_process_hits_and_an_edited_callee_is_never_stale(project, device)
     assert project.run(calls, device.name) == ["4 hit", "2 hit", "2 hit"]
     project.edit("constants", "return 1", "return 5")
     assert project.run(calls, device.name) == ["12 miss", "6 miss", "6 miss"]
+
+
+def test_data_from_a_version_with_other_modules_is_a_miss(project, tmp_path):
+    call = "(host.by_global, ())"
+    assert project.run(call) == ["4 miss"]
+    (path,) = tmp_path.glob("__pycache__/*.nbc")
+    data = path.read_bytes()
+    assert b"numba_rt.njit." in data
+    path.write_bytes(data.replace(b"numba_rt.njit.", b"numba_rt.gone."))
+    assert [project.run(call) for _ in range(2)] == [["4 miss"], ["4 hit"]]
+
+
+def test_a_missing_module_is_otherwise_an_import_error():
+    with pytest.raises(ModuleNotFoundError):
+        importlib.import_module("numba_rt.gone")
 
 
 @pytest.mark.slow

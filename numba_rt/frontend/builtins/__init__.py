@@ -1,4 +1,4 @@
-"""What kernels can call, where it is ours or differs from numba's."""
+"""What kernels can call, where numba lacks it or gives another answer."""
 
 from . import (  # noqa: F401 (they register themselves)
     arithmetic,

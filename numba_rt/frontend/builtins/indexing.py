@@ -5,6 +5,7 @@ from typing import Any
 
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
+from numba.np.arrayobj import make_array_flat_cls
 
 from ...ir import builtins
 from ..diagnostics import site_number
@@ -110,8 +111,6 @@ override(operator.setitem, on=(types.Array, types.Array, types.Any))(_setitem)
 
 def _flat(function: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        from numba.np.arrayobj import make_array_flat_cls
-
         flat_type, index_type, *value_type = signature.args
         array = make_array_flat_cls(flat_type)(context, builder, args[0]).array
         size = context.make_array(flat_type.array_type)(context, builder, array).nitems

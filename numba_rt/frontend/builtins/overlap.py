@@ -25,8 +25,8 @@ def _address(typing_context: Any, array: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def broadcast(typing_context: Any, source: Any, target: Any, complaint: Any) -> Any:
-    """`source` with the shape of `target`, or ValueError with the constant `complaint`."""
+def broadcast(typing_context: Any, source: Any, target: Any, message: Any) -> Any:
+    """`source` with the shape of `target`, or ValueError with the constant `message`."""
     result = source.copy(ndim=target.ndim, layout="A")
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -44,11 +44,11 @@ def broadcast(typing_context: Any, source: Any, target: Any, complaint: Any) -> 
             with cgutils.if_unlikely(
                 builder, builder.and_(differs, builder.icmp_signed("!=", extent, I64(1)))
             ):
-                context.call_conv.return_user_exc(builder, ValueError, (complaint.literal_value,))
+                context.call_conv.return_user_exc(builder, ValueError, (message.literal_value,))
             strides.append(builder.select(differs, I64(0), step))
         return abi.make_array(context, builder, result, given.data, shape, strides[source.ndim :])
 
-    return result(source, target, complaint), lower
+    return result(source, target, message), lower
 
 
 @intrinsic

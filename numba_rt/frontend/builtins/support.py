@@ -42,20 +42,22 @@ def type_name(type_: ir.Type) -> str:
 def method_type(
     this: Any, python_class: type, name: str, typer: Callable, aliases: dict[str, str] | None = None
 ) -> types.BoundFunction:
-    """The type of a method whose parameters are those of its Python twin.
+    """The type of a method whose parameters are those of the Python class's.
 
     `typer` takes `this` and the argument types, and gives a signature or None. The lowering
     is found under the key `(type(this), name)`. `aliases` gives parameters a second keyword.
     """
-    twin = utils.pysignature(getattr(python_class, name))
+    declared = utils.pysignature(getattr(python_class, name))
 
     class Method(templates.AbstractTemplate):
         key = (type(this), name)
 
         def generic(self, args: tuple, kws: dict) -> Any:
             used = {known: alias for known, alias in (aliases or {}).items() if alias in kws}
-            renamed = [p.replace(name=used.get(p.name, p.name)) for p in twin.parameters.values()]
-            parameters = twin.replace(parameters=renamed[1:])
+            renamed = [
+                p.replace(name=used.get(p.name, p.name)) for p in declared.parameters.values()
+            ]
+            parameters = declared.replace(parameters=renamed[1:])
             try:
                 bound = parameters.bind(*args, **kws)
             except TypeError as error:

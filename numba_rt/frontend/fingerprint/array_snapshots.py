@@ -1,4 +1,4 @@
-"""The contents that a large captured array had when a kernel or a function first read it.
+"""The contents that a large global array had when a kernel or a function first read it.
 
 No launch compares such an array, so later compilations must not see a change either.
 """
@@ -64,6 +64,6 @@ def snapshot_of(value: object) -> Snapshot | None:
     return None
 
 
-def as_captured(value: Any) -> Any:
+def as_first_read(value: Any) -> Any:
     snapshot = snapshot_of(value)
     return snapshot.contents if snapshot else value

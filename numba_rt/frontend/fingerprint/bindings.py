@@ -10,11 +10,12 @@ import numpy as np
 
 from ... import _core
 from .array_snapshots import MAX_WATCHED_BYTES
-from .dependencies import Binding, Captures, Same, value_now
+from .dependencies import Dependencies
 from .extensions import UNBOUND, extensions
+from .facts import Binding, Same, value_now
 
 
-class Bindings(Captures):
+class Bindings(Dependencies):
     """Of a function that only ever runs as Python, as under `objmode`, it has the identity."""
 
     def __init__(self, *roots: object, enters_kernels: bool = True) -> None:
@@ -29,7 +30,7 @@ class Bindings(Captures):
         plain = [f for f in functions if id(f) not in compiled and not extensions.of(f)]
         if not plain:
             return []
-        run_in_typing = set(map(id, Captures(self.implementations).owners))
+        run_in_typing = set(map(id, Dependencies(self.implementations).owners))
         return [function for function in plain if id(function) not in run_in_typing]
 
     @functools.cached_property
@@ -45,7 +46,7 @@ class Bindings(Captures):
 
     def watched_names(self) -> list[Binding]:
         """Without those that an extension binds as it runs, which each compilation would change."""
-        own = Captures(self.implementations).assigned if self.implementations else set()
+        own = Dependencies(self.implementations).assigned if self.implementations else set()
         return [b for place, b in self.bindings.items() if place not in own]
 
 

@@ -7,11 +7,14 @@ until those are dropped.
 import weakref
 from typing import Any
 
-from .dependencies import Captures, Fact, Same
+from .dependencies import Dependencies
 from .extensions import extensions
+from .facts import Fact, Same
 
 
-class Ledger:
+class CompiledState:
+    """The facts that one numba context's kept results rest on."""
+
     def __init__(self) -> None:
         # For each owner and attribute, its state; None if there may have been several.
         self._states: weakref.WeakKeyDictionary[Any, dict[str | None, tuple | None]] = (
@@ -19,18 +22,18 @@ class Ledger:
         )
         self._is_whole = True
 
-    def note(self, captures: Captures, *, is_certain: bool = True) -> None:
-        for fact in captures.facts:
+    def note(self, dependencies: Dependencies, *, is_certain: bool = True) -> None:
+        for fact in dependencies.facts:
             if fact.owner is not None:
                 state = _state(fact) if is_certain and self._agrees(fact) else None
                 self._states.setdefault(fact.owner, {})[fact.attribute] = state
 
-    def agrees_with(self, captures: Captures) -> bool:
-        return all(map(self._agrees, captures.facts))
+    def agrees_with(self, dependencies: Dependencies) -> bool:
+        return all(map(self._agrees, dependencies.facts))
 
-    def vouches_for(self, captures: Captures) -> bool:
+    def vouches_for(self, dependencies: Dependencies) -> bool:
         """Whether code that is compiled now is what a new process would compile."""
-        return self._is_whole and self.agrees_with(captures)
+        return self._is_whole and self.agrees_with(dependencies)
 
     def clear(self) -> None:
         """The results of the user's functions have been dropped."""
@@ -47,4 +50,4 @@ def _state(fact: Fact) -> tuple:
     return fact.text, *map(Same, fact.links + fact.unknowns)
 
 
-device_ledger = Ledger()
+device_state = CompiledState()

@@ -1,18 +1,15 @@
 """All that numba can reach from a function, and so may freeze into its code."""
 
 import dataclasses
-import dis
 import enum
-import functools
 import hashlib
 import inspect
 import linecache
 import struct
 import sys
-import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -22,7 +19,6 @@ from numba.core.extending import _Intrinsic
 from numba.core.registry import CPUDispatcher
 from numba.core.typing.templates import Signature
 from numba.core.typing.typeof import typeof_impl
-from numba.experimental.jitclass.base import JitClassType
 from numba.np.ufunc.dufunc import DUFunc
 
 from ... import config
@@ -30,9 +26,12 @@ from ...base import settings
 from ...kernel_api import LocalAccessor, NdRange
 from ...types.kernels import KernelType
 from ..dpnp_functions import equivalent_of
-from .array_snapshots import as_captured, snapshot_of
+from .array_snapshots import as_first_read, snapshot_of
+from .bytecode_names import names_in
+from .dispatchers import closed_signatures, methods_of
 from .extensions import UNBOUND, cell_value, closure_values, extensions
-from .provenance import is_library, is_library_module, is_pure, is_written_in_library, library_name
+from .facts import Binding, Fact
+from .provenance import is_library, is_pure, is_written_in_library, library_name
 
 _MAX_ARRAY_BYTES = 16 << 20
 _SIMPLE = (
@@ -51,65 +50,15 @@ _CODE_FIELDS = (
     "co_names co_varnames co_freevars co_cellvars co_argcount co_posonlyargcount "
     "co_kwonlyargcount co_flags"
 ).split()
-_HARMLESS_DUNDERS = {"__name__", "__qualname__", "__module__", "__class__"}
 
 
-@dataclasses.dataclass
-class Fact:
-    """The present state of a function, class or module, or of one of its attributes."""
-
-    owner: Any
-    attribute: str | None
-    text: str = ""
-    links: list = dataclasses.field(default_factory=list)
-    """The functions, classes and modules that `text` shows as `@`, each with facts of its own."""
-    unknowns: list = dataclasses.field(default_factory=list)
-    """The objects that `text` shows as `?`."""
-
-
-class Binding(NamedTuple):
-    """A place that code reads, and what was there."""
-
-    holder: dict | CellType
-    name: str
-    value: object
-
-    @property
-    def place(self) -> tuple[int, str]:
-        return id(self.holder), self.name
-
-
-def value_now(binding: Binding) -> object:
-    if isinstance(binding.holder, dict):
-        return binding.holder.get(binding.name, UNBOUND)
-    return cell_value(binding.holder)
-
-
-class Same:
-    """Stands for an object's identity, and where it can, does not keep the object alive."""
-
-    def __init__(self, value: object) -> None:
-        self._id = id(value)
-        self._get: Callable[[], object]
-        try:
-            self._get = weakref.ref(value)
-        except TypeError:
-            self._get = lambda: value
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Same) and self._id == other._id and self._get() is other._get()
-
-    def __hash__(self) -> int:
-        return self._id
-
-
-class Captures:
+class Dependencies:
     """The facts about everything that some values lead to.
 
     A module can be renamed, put in a tuple or passed to a callee, so no attempt is made to
     follow it. Every attribute name in the code is looked up in every owner instead.
     With `enters_kernels=False`, a kernel that host code launches is an unknown object.
-    Nothing is recorded of the functions in `skipped`.
+    No facts are taken of the functions in `skipped`.
     """
 
     def __init__(self, *roots: object, enters_kernels: bool = True, skipped: Iterable = ()) -> None:
@@ -133,8 +82,8 @@ class Captures:
         self._names: set[str] = set()
         self._enclosing: set[int] = set()
 
-        self._record(extensions, None, self._implementations, extensions.of_libraries())
-        self._record(None, None, self._text, roots)
+        self._add_fact(extensions, None, self._implementations, extensions.of_libraries())
+        self._add_fact(None, None, self._text, roots)
         looked_up: list[set[str]] = []
         left_out = set(map(id, skipped))
         while pending := [
@@ -146,10 +95,10 @@ class Captures:
                 if number == len(looked_up):
                     looked_up.append(set())
                     if id(owner) not in left_out:
-                        self._record(owner, None, self._owner, owner)
-                    if signatures := _closed_signatures(owner):
+                        self._add_fact(owner, None, self._owner, owner)
+                    if signatures := closed_signatures(owner):
                         # Of no owner, since numba closes a function after it has compiled it.
-                        self._record(None, str(number), self._text, signatures)
+                        self._add_fact(None, str(number), self._text, signatures)
                 names = self._names - looked_up[number]
                 looked_up[number] |= names
                 if id(owner) not in left_out:
@@ -167,7 +116,7 @@ class Captures:
     def exception_classes(self) -> list[type[BaseException]]:
         return [c for c in self.owners if isinstance(c, type) and issubclass(c, BaseException)]
 
-    def _record(self, owner: object, attribute: str | None, describe: Any, value: object) -> None:
+    def _add_fact(self, owner: object, attribute: str | None, describe: Any, value: object) -> None:
         self.facts.append(fact := Fact(owner, attribute))
         try:
             fact.text = describe(value)
@@ -194,7 +143,7 @@ class Captures:
             value = attributes.get(name, UNBOUND)
             if isinstance(owner, ModuleType):
                 self._read(vars(owner), name, value)
-            self._record(owner, name, self._text, value)
+            self._add_fact(owner, name, self._text, value)
 
     def _read(self, holder: dict | CellType, name: str, value: object) -> object:
         binding = Binding(holder, name, value)
@@ -338,7 +287,7 @@ class Captures:
         return self._all("class", parts)
 
     def _function(self, function: Any) -> str:
-        code, usage = function.__code__, _usage(function.__code__)
+        code, usage = function.__code__, names_in(function.__code__)
         self._names |= usage.attributes
         cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
         self.assigned |= {(id(cells.get(n, function.__globals__)), n) for n in usage.assigned}
@@ -357,38 +306,15 @@ class Captures:
         return self._all("function", parts)
 
 
-def declared_signatures(compiled: Any) -> list:
-    """Those of a dispatcher that compiles no others. Ours remember them as they were given."""
-    return getattr(compiled, "_declared", None) or [
-        r.signature for r in compiled.overloads.values()
-    ]
-
-
-def _closed_signatures(owner: object) -> list:
-    if isinstance(owner, DUFunc) and owner._frozen:
-        return declared_signatures(owner._dispatcher)
-    is_closed = isinstance(owner, Dispatcher) and not owner._can_compile
-    return declared_signatures(owner) if is_closed else []
-
-
 def is_kernel(value: object) -> bool:
     return is_library(type(value)) and isinstance(getattr(value, "_numba_type_", None), KernelType)
 
 
-def methods_of(value: Any) -> list:
-    """The dispatchers of a jitclass, or of the numba type of its instances."""
-    if not isinstance(value, JitClassType | types.ClassInstanceType):
-        return []
-    made = value.class_type
-    accessors = [each for pair in made.jit_props.values() for each in pair.values()]
-    return [*made.jit_methods.values(), *made.jit_static_methods.values(), *accessors]
-
-
-def has_run_compiled(captures: Captures) -> bool:
+def has_run_compiled(dependencies: Dependencies) -> bool:
     """Whether numba has CPU code, of an unknown age, for any of the functions."""
     return any(
         getattr(owner, "_dispatcher", owner).overloads
-        for owner in captures.owners
+        for owner in dependencies.owners
         if isinstance(owner, CPUDispatcher | DUFunc)
     )
 
@@ -415,72 +341,10 @@ def _array_text(value: np.ndarray | np.generic) -> str | None:
     if value.dtype.hasobject or value.nbytes > _MAX_ARRAY_BYTES:
         return None
     flags = (value.flags.c_contiguous, value.flags.f_contiguous, value.flags.aligned)
-    contents = hashlib.sha256(as_captured(value).tobytes()).hexdigest()
+    contents = hashlib.sha256(as_first_read(value).tobytes()).hexdigest()
     return f"{type(value).__name__}{value.dtype, value.shape, value.strides, flags, contents}"
 
 
 def _source(code: CodeType, line_count: int, module_globals: dict) -> str:
     start = code.co_firstlineno - 1
     return "".join(linecache.getlines(code.co_filename, module_globals)[start : start + line_count])
-
-
-@dataclasses.dataclass(frozen=True)
-class _Usage:
-    """The names that a function and its inner functions use."""
-
-    globals: list[str]
-    attributes: set[str]
-    assigned: set[str]
-    imports: list[str]
-    is_opaque: bool
-    line_count: int
-
-
-def _compiled_instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    """Without an `objmode` block's reads of globals, which it makes anew each time that it runs."""
-    bytecode: Any = dis.Bytecode(code)
-    ends = {entry.start: entry.end for entry in bytecode.exception_entries}
-    names_objmode, block_end = False, 0
-    for instruction in bytecode:
-        if instruction.opname == "BEFORE_WITH":
-            if names_objmode:
-                block_end = ends.get(instruction.offset + 2, 0)
-            names_objmode = False
-        elif instruction.opcode in dis.hasname and instruction.argval == "objmode":
-            names_objmode = True
-        if instruction.opname != "LOAD_GLOBAL" or instruction.offset >= block_end:
-            yield instruction
-
-
-@functools.lru_cache(maxsize=1024)
-def _usage(outermost: CodeType) -> _Usage:
-    global_names: set[str] = set()
-    attributes: set[str] = set()
-    assigned: set[str] = set()
-    imports: set[str] = set()
-    is_opaque, last_line = False, outermost.co_firstlineno
-    codes = [outermost]
-    for code in codes:
-        codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-        last_line = max(last_line, *(line or 0 for _, line, _, _ in code.co_positions()))
-        arguments: list = []
-        for instruction in _compiled_instructions(code):
-            name = instruction.argval
-            if instruction.opname == "IMPORT_NAME":
-                level = arguments[-2]
-                is_opaque |= bool(level) or not is_library_module(name)
-                imports |= {name, name.partition(".")[0]}
-            elif instruction.opcode in dis.hasname:
-                is_global = "GLOBAL" in instruction.opname or "NAME" in instruction.opname
-                (global_names if is_global else attributes).add(name)
-            if instruction.opname == "STORE_GLOBAL" or (
-                instruction.opname == "STORE_DEREF" and name in outermost.co_freevars
-            ):
-                assigned.add(name)
-            if instruction.opname != "EXTENDED_ARG":
-                arguments.append(name)
-    is_opaque |= any(name.startswith("__") for name in attributes - _HARMLESS_DUNDERS)
-    line_count = last_line - outermost.co_firstlineno + 1
-    return _Usage(
-        sorted(global_names), attributes, assigned, sorted(imports), is_opaque, line_count
-    )

@@ -6,8 +6,8 @@ import numba
 from numba.core.compiler_lock import global_compiler_lock
 
 from ...base.toolchain import toolchain_stamp
-from .compiled_state import device_ledger
-from .dependencies import Captures, has_run_compiled
+from .compiled_state import device_state
+from .dependencies import Dependencies, has_run_compiled
 
 _NUMBA_SETTINGS = ("BOUNDSCHECK", "DISABLE_JIT", "EXTEND_VARIABLE_LIFETIMES", "JIT_COVERAGE")
 
@@ -22,27 +22,27 @@ def fingerprint(function: object, *extras: object) -> str | None:
     Whoever stores a result under a fingerprint takes it before and after compiling, and stores
     only if the two are equal.
     """
-    captures = _certain_captures(function, *extras)
-    return captures and captures.digest()
+    dependencies = _certain_dependencies(function, *extras)
+    return dependencies and dependencies.digest()
 
 
 def exception_classes(function: Callable) -> list[type[BaseException]]:
     """The user's exception classes that a function refers to, local ones included."""
-    captures = _certain_captures(function)
-    return captures.exception_classes() if captures else []
+    dependencies = _certain_dependencies(function)
+    return dependencies.exception_classes() if dependencies else []
 
 
 @global_compiler_lock
-def _certain_captures(*roots: object) -> Captures | None:
+def _certain_dependencies(*roots: object) -> Dependencies | None:
     settings = [getattr(numba.config, name) for name in _NUMBA_SETTINGS]
-    captures = Captures(toolchain_stamp(), settings, *roots)
-    if not captures.is_complete or not device_ledger.vouches_for(captures):
+    dependencies = Dependencies(toolchain_stamp(), settings, *roots)
+    if not dependencies.is_complete or not device_state.vouches_for(dependencies):
         return None
-    if captures.implementations:
-        run_as_python = Captures(captures.implementations, enters_kernels=False)
+    if dependencies.implementations:
+        run_as_python = Dependencies(dependencies.implementations, enters_kernels=False)
         if not run_as_python.is_pure or has_run_compiled(run_as_python):
             return None
-    classes = captures.exception_classes()  # a stored module tells them apart by name
+    classes = dependencies.exception_classes()  # a stored module tells them apart by name
     if len({(cls.__module__, cls.__qualname__) for cls in classes}) < len(classes):
         return None
-    return captures
+    return dependencies

@@ -10,7 +10,7 @@ from typing import Any
 from numba import cloudpickle
 from numba.core.dispatcher import Dispatcher
 
-from .dependencies import declared_signatures
+from .dispatchers import declared_signatures
 
 
 class _Pickler(cloudpickle.Pickler):

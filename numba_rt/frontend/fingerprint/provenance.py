@@ -12,17 +12,35 @@ _PACKAGES = frozenset(
 # An @overload or an intrinsic may call any function as it types. Only these are known to read
 # nothing but their arguments.
 _PURE_MODULES = tuple(
-    f"{module}."
-    for module in """
+    """
         math cmath operator _operator enum collections functools _functools itertools llvmlite.ir
         numba.core.types numba.core.typing numba.core.cgutils numba.core.errors numba.core.imputils
         numba.core.extending numba.core.datamodel numba.np.numpy_support numba.np.arrayobj
         numba.np.unsafe numba.cpython.unsafe numba.misc.special numba.typed
-        numba_rt.kernel_api numba_rt.types numba_rt.njit numba_rt.errors numba_rt.compat.context
-        numba_rt.compat.types numba_rt.runtime.creation numba_rt.runtime.array
-        numba_rt.runtime.copying numba_rt.program.c_interface
     """.split()
 )
+# Each file is named, so that one which moves into their folders does not become pure.
+OWN_PURE_MODULES = tuple(
+    f"numba_rt.{folder}{file}"
+    for folder, files in {
+        "": "errors",
+        "kernel_api.": """
+            atomics collectives group_copies index_spaces items memory random simulator
+        """,
+        "runtime.": "array copying creation",
+        "types.": "arrays foreign handles index_spaces kernels params tuples weak_scalars",
+        "program.": "c_interface program tables",
+        "njit.": """
+            arrays boxing c_calls cache_guards call_kernel context creation event_lists
+            following_dispatcher generators handles helper_clones keywords_in_try launch_arguments
+            launch_sites local_memory markers njit_callers parallel_analyses parallel_failures
+            ranges release_pass unwinding
+        """,
+        "compat.": "context types",
+    }.items()
+    for file in files.split()
+)
+_PURE_PREFIXES = tuple(f"{module}." for module in (*_PURE_MODULES, *OWN_PURE_MODULES))
 _PURE_NAMES = frozenset(
     """
     abs all any bin bool bytes callable chr complex dict divmod enumerate filter float format
@@ -80,4 +98,4 @@ def is_pure(name: str, value: object) -> bool:
     if isinstance(value, type) and issubclass(value, BaseException | np.number | np.bool_):
         return True
     last = name.rpartition(".")[2]
-    return last in _PURE_NAMES or (name.startswith(_PURE_MODULES) and last not in _IMPURE_NAMES)
+    return last in _PURE_NAMES or (name.startswith(_PURE_PREFIXES) and last not in _IMPURE_NAMES)

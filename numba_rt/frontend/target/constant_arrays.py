@@ -9,7 +9,7 @@ from numba.core import cgutils, cpu, types
 
 from ...ir.tables import ADDRESS, Table
 from .. import abi
-from ..fingerprint.array_snapshots import as_captured
+from ..fingerprint.array_snapshots import as_first_read
 from .code_library import KernelLibrary
 
 # A constant costs a SYCL compiler about three seconds and 250 MB for each megabyte.
@@ -21,7 +21,7 @@ _captured: weakref.WeakKeyDictionary[KernelLibrary, set[Table]] = weakref.WeakKe
 
 def constant_array(context: Any, builder: Any, type_: types.Array, array: np.ndarray) -> Any:
     # numba would embed the elements alone, and keep the strides that skip between them.
-    dense = as_captured(array).copy(order="A" if type_.layout == "F" else "C")
+    dense = as_first_read(array).copy(order="A" if type_.layout == "F" else "C")
     if dense.nbytes <= _MAX_CONSTANT_BYTES:
         return cpu.CPUContext.make_constant_array(context, builder, type_, dense)
     table = Table.of(np.asarray(dense).ravel("K").view(np.uint8))

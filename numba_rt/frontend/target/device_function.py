@@ -18,8 +18,8 @@ from numba.np.ufunc.dufunc import DUFunc
 
 from .. import dpnp_functions
 from ..fingerprint.bindings import Bindings
-from ..fingerprint.compiled_state import device_ledger
-from ..fingerprint.dependencies import declared_signatures
+from ..fingerprint.compiled_state import device_state
+from ..fingerprint.dispatchers import declared_signatures
 from ..fingerprint.extensions import extensions, forget_users_subroutines
 from . import overrides
 from .lowering_context import LoweringContext
@@ -34,13 +34,12 @@ class KernelTarget(target_extension.CPU):
 
 class _TypingContext(typing.Context):
     def load_additional_registries(self) -> None:
-        from .. import builtins  # noqa: F401 (it fills `overrides`)
-
+        overrides.fill()
         super().load_additional_registries()
         self.install_registry(overrides.typing_registry)
 
     def resolve_value_type(self, value: object) -> types.Type:
-        value = twin_of(dpnp_functions.equivalent_of(value), DeviceFunction)
+        value = device_clone_of(dpnp_functions.equivalent_of(value), DeviceFunction)
         return super().resolve_value_type(overrides.stand_in_for(value))
 
     def resolve_module_constants(self, typ: types.Module, attr: str) -> types.Type | None:
@@ -94,10 +93,6 @@ class DeviceFunction(dispatcher.Dispatcher):
         remove = self.targetctx.remove_user_function
         weakref.finalize(cres.environment, remove, cres.entry_point).atexit = False
 
-    def _restrict_to(self, signatures: list) -> None:
-        self._declared, self._can_compile = signatures, False
-        self._compile_declared()
-
     def _compile_declared(self) -> None:
         with _compiling(self):
             self._can_compile = True
@@ -149,17 +144,23 @@ def _compiling(function: DeviceFunction) -> Iterator[None]:
 @global_compiler_lock
 def use_bindings(bindings: Bindings) -> None:
     """Make the device code that is compiled next agree with these, in all of its callees."""
-    if not _being_compiled and not device_ledger.agrees_with(bindings):
+    if not _being_compiled and not device_state.agrees_with(bindings):
         context = DeviceFunction.targetdescr.target_context
         extensions.forget_results(lambda key: key[0] is context.typing_context)
         forget_users_subroutines(context)
         for function in list(_functions):
             function._forget_users_code()
-        device_ledger.clear()
-    device_ledger.note(bindings)
+        device_state.clear()
+    device_state.note(bindings)
 
 
-def twin_of(value: object, class_: type[DeviceFunction]) -> object:
+def restrict_to_signatures(function: DeviceFunction, signatures: list) -> None:
+    """Compile these now, and convert the arguments of all later calls to one of them."""
+    function._declared, function._can_compile = signatures, False
+    function._compile_declared()
+
+
+def device_clone_of(value: object, class_: type[DeviceFunction]) -> object:
     """Finished CPU code cannot be retargeted, so its Python function is compiled again.
 
     One that was given signatures converts its arguments to them. Other values stay as they are.
@@ -170,14 +171,16 @@ def twin_of(value: object, class_: type[DeviceFunction]) -> object:
         compiled, is_closed = value, not value._can_compile
     else:
         return value
-    twins = vars(compiled).setdefault("_numba_rt_twins", {})  # a weak table would keep its globals
-    if class_ not in twins:
+    clones = vars(compiled).setdefault(
+        "_numba_rt_clones", {}
+    )  # a weak table would keep its globals
+    if class_ not in clones:
         options = {"boundscheck": compiled.targetoptions.get("boundscheck")}
-        twin = class_(compiled.py_func, compiled.locals, options)
+        clone = class_(compiled.py_func, compiled.locals, options)
         if is_closed:
-            twin._restrict_to(declared_signatures(compiled))
-        twins[class_] = twin
-    return twins[class_]
+            restrict_to_signatures(clone, declared_signatures(compiled))
+        clones[class_] = clone
+    return clones[class_]
 
 
 def _jit(locals: dict | None = None, **options: Any) -> Callable[[Callable], DeviceFunction]:

@@ -49,7 +49,7 @@ class LoweringContext(cpu.CPUContext):
 
     @property
     def enable_boundscheck(self) -> bool:
-        return False  # the checks are ours, in language.indexing
+        return False  # `builtins.indexing` makes the checks
 
     @enable_boundscheck.setter
     def enable_boundscheck(self, value: bool) -> None:
@@ -95,9 +95,11 @@ class LoweringContext(cpu.CPUContext):
         return constant_array(self, builder, typ, ary)
 
     def get_ufunc_info(self, ufunc_key: Any) -> dict:
-        ours = overrides.UFUNC_LOOPS.get(ufunc_key, {})
+        replaced = overrides.UFUNC_LOOPS.get(ufunc_key, {})
         loops = super().get_ufunc_info(ufunc_key)
-        return {codes: ours.get(np.dtype(codes[-1]).kind, loop) for codes, loop in loops.items()}
+        return {
+            codes: replaced.get(np.dtype(codes[-1]).kind, loop) for codes, loop in loops.items()
+        }
 
     def add_dynamic_addr(self, builder: Any, intaddr: int, info: str) -> Any:
         raise UnsupportedError("it refers to an object in the host's memory")

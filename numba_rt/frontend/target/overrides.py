@@ -1,4 +1,4 @@
-"""The tables through which `language` changes what names and operations mean inside kernels.
+"""The tables through which `builtins` changes what names and operations mean inside kernels.
 
 numba's registries cannot say "this one instead", and changing them would change the
 user's other code.
@@ -13,6 +13,8 @@ from numba.core.base import OverloadSelector
 from numba.core.errors import NumbaNotImplementedError
 from numba.core.typing import templates
 
+from ...base.hooks import Hook
+
 Lowering = Callable[[Any, Any, Any, Any], Any]
 
 typing_registry = templates.Registry()
@@ -23,6 +25,12 @@ _stand_ins: dict[int, object] = {}
 _publics: dict[int, object] = {}
 UFUNC_LOOPS: dict[object, dict[str, Lowering]] = defaultdict(dict)
 """For a ufunc, the lowerings that replace its loops for some kinds of dtype."""
+
+
+@Hook
+def fill() -> None:
+    """Make sure that `builtins`, which is written with this target, has filled the tables."""
+    raise NotImplementedError
 
 
 def override(*functions: object, on: tuple) -> Callable[[Lowering], Lowering]:

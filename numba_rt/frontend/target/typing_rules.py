@@ -267,7 +267,7 @@ def _unsupported_call(function: Any, args: tuple, kws: dict, error: Exception | 
 
 
 def reason_in(error: Exception | None) -> str:
-    """The specific complaint among numba's list of candidates, if there is one."""
+    """The specific reason among numba's list of candidates, if there is one."""
     if error is None:
         return ""
     lines = [line.strip() for line in str(error).splitlines()]

@@ -5,7 +5,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .. import _core
 from ..errors import ArgumentError
 from .array import USMArray
 from .creation import StandIn, dtype_problem, view_of
@@ -40,7 +39,7 @@ class Param(StandIn):
         reject_merge_buffer(name, value)
         self._name, self._given = name, value
         self._has_bounded_view = False
-        self._storage: Any = None  # csrc/marshal.c reads it
+        self._storage: Any = None  # csrc/python/marshal.c reads it
         if isinstance(value, int | float | complex | np.number | np.bool_):
             self._storage = np.array(value)
             if problem := dtype_problem(self._storage.dtype):
@@ -102,6 +101,3 @@ def param_at(address: int) -> tuple[Param, int] | None:
     """The scalar that lies there, and 1 if that is its imaginary part."""
     param = _by_address.get(address)
     return (param, int(address != address_of(param._storage))) if param is not None else None
-
-
-_core.set_hook("param_class", Param)

@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-import sysconfig
 from pathlib import Path
 
 import numba
@@ -10,6 +9,7 @@ import pytest
 from llvmlite import ir
 
 import numba_rt as rt
+from numba_rt import _core
 from numba_rt.backend_api.interop import USM_TYPES
 from numba_rt.ir import builtins
 from numba_rt.ir.passes import implicit_arguments
@@ -90,18 +90,18 @@ def test_array_struct():
 def test_numbers_that_both_languages_know():
     numbers = {
         "RT_MAX_SLOTS": program._MAX_SLOTS,
-        "RT_MAX_RANK": MAX_RANK,
+        "NUMBA_RT_MAX_RANK": MAX_RANK,
         "MAX_ITEMS": builtins.ID_LIMIT,
-        "offsetof(fault_record, codes)": implicit_arguments._CODES_OFFSET,
-        "offsetof(fault_record, items)": implicit_arguments._ITEMS_OFFSET,
-        "offsetof(fault_record, unused)": implicit_arguments._UNUSED_OFFSET,
-        "offsetof(fault_record, printed_words)": implicit_arguments.PRINTED_WORDS_OFFSET,
-        "offsetof(fault_record, printed)": implicit_arguments.PRINTED_OFFSET,
+        "offsetof(fault_buffer, codes)": implicit_arguments._CODES_OFFSET,
+        "offsetof(fault_buffer, items)": implicit_arguments._ITEMS_OFFSET,
+        "offsetof(fault_buffer, unused)": implicit_arguments._UNUSED_OFFSET,
+        "offsetof(fault_buffer, printed_words)": implicit_arguments.PRINTED_WORDS_OFFSET,
+        "offsetof(fault_buffer, printed)": implicit_arguments.PRINTED_OFFSET,
         **{f"NUMBA_RT_USM_{name.upper()}": code for name, code in USM_TYPES.items()},
     }
-    source = '#include "fault.c"\n#include "launch.c"\n#include <stddef.h>\n'
+    source = '#include "core/fault_buffer.c"\n#include "core/launch.c"\n#include <stddef.h>\n'
     source += "".join(f'_Static_assert({c} == {n}, "{c}");\n' for c, n in numbers.items())
-    folders = [f"-I{folder}" for folder in (CSRC, INCLUDE, sysconfig.get_path("include"))]
+    folders = [f"-I{folder}" for folder in (CSRC, INCLUDE)]
     compiler = ["cc", *folders, "-fsyntax-only", "-xc", "-"]
     subprocess.run(compiler, input=source, text=True, check=True)
 
@@ -147,9 +147,20 @@ def test_our_view_of_dpctl(sycl):
             for part in parameters.split(",")
         ]
 
-    ours = re.findall(r"X\([^,]+,\s+(\w+),[\s\\]+\(([^)]*)\)\)", (CSRC / "dpctl_api.h").read_text())
+    ours = re.findall(
+        r"X\([^,]+,\s+(\w+),[\s\\]+\(([^)]*)\)\)", (CSRC / "backends/sycl/dpctl_api.h").read_text()
+    )
     assert len(ours) > 20
     for name, parameters in ours:
         wanted = sizes(re.search(rf"\bDPCTL{name}\(([^)]*)\)", theirs)[1])
         surplus = [64, 64] if name == "KernelBundle_CreateFromSpirv" else []
         assert sizes(parameters) == wanted + surplus, name
+
+
+@pytest.mark.parametrize(
+    ("args", "keywords"),
+    [((), {}), ((print,), {}), ((), {"find_program": 1}), ((), {"find_program": print, "more": 1})],
+)
+def test_a_registration_takes_exactly_its_keywords(args, keywords):
+    with pytest.raises(TypeError, match=r"register_njit\(\)"):
+        _core.register_njit(*args, **keywords)

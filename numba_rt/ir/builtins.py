@@ -64,7 +64,7 @@ LIBRARY_CODE_BITS, MISSED_BARRIER = 10, 1
 _TYPE_IN_NAME = re.compile(r"(v\d+)?[ifp]\d+")
 
 PURE = "nounwind willreturn memory(none)"
-# csrc/launch.c refuses larger ranges.
+# csrc/core/launch.c refuses larger ranges.
 ID_LIMIT = 2**56
 
 

@@ -1,4 +1,4 @@
-"""How a launch in compiled host code finds its program. csrc/launch_site.c is the other half.
+"""How a launch in compiled host code finds its program. csrc/python/launch_site.c does the rest.
 
 The code holds no address, but a site's token. The site is among the function's guards, so it and
 its programs live as long as the function and its callers do.
@@ -13,7 +13,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from .. import _core
 from ..errors import BackendError, LaunchError
 from ..frontend.fingerprint.bindings import Bindings, Watcher, is_deleted, state_of
-from ..frontend.fingerprint.dependencies import Binding, value_now
+from ..frontend.fingerprint.facts import Binding, value_now
 from ..program.launch import launchable_of
 from ..program.program import Program
 

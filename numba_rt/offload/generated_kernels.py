@@ -147,7 +147,7 @@ class GeneratedKernel:
 def parameter_name(wanted: str, taken: Collection[str]) -> str:
     """Errors of a launch name its arguments, so they keep the user's names where they can.
 
-    csrc/program.c knows the others by their prefix.
+    csrc/core/program.c knows the others by their prefix.
     """
     is_free = wanted not in (*taken, "range", "min", "max", "divmod") and not keyword.iskeyword(
         wanted
@@ -225,10 +225,9 @@ def _compiled(
 def _submit(
     context: Any, builder: Any, program: Program, extents: Sequence, values: list, *, wait: bool
 ) -> None:
-    runtime = RTContext(context)
     launch = launch_arguments.marshal(context, builder, program, [list(extents)], values)
-    if (event := runtime._launch(builder, launch, None, None, wait)) is not None:
-        runtime.event_release(builder, event)
+    if (event := launch_arguments.submit(context, builder, launch, wait=wait)) is not None:
+        RTContext(context).event_release(builder, event)
 
 
 def _divide_up(builder: Any, dividend: Any, divisor: Any) -> Any:

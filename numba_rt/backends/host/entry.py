@@ -1,4 +1,4 @@
-"""What csrc/host.c calls: a function that runs a span of work-items or of groups."""
+"""What csrc/backends/host/backend.c calls: a function that runs a span of work-items or groups."""
 
 import functools
 
@@ -43,7 +43,7 @@ def type_code(parameter: Value) -> int:
 
 
 def descriptor(name: str, type_codes: list[int], *members: int) -> str:
-    """A host_kernel of csrc/host.c, from its integers."""
+    """A host_kernel of csrc/backends/host/backend.c, from its integers."""
     numbers = [Value(I8, str(code)) for code in type_codes]
     codes = constants.composite(ArrayType(I8, len(numbers)), numbers)
     fields = [Value(PTR, "@run"), i64(len(type_codes)), *map(i64, members), codes]
@@ -79,7 +79,7 @@ class Entry(Builder):
         return self.call("llvm.smin", I64, left, right)
 
     def promise_small(self, id_: Value) -> Value:
-        """Shows LLVM what csrc/launch.c has made sure of."""
+        """Shows LLVM what csrc/core/launch.c has made sure of."""
         self.call("llvm.assume", VOID, self.compare("ult", id_, i64(ID_LIMIT)))
         return id_
 

@@ -12,7 +12,8 @@ from . import process_safety
 from .compiler import OPTIMISER, UNOPTIMISED
 from .dpctl_module import dpctl
 from .intel_cpu import cost, faulty_pass, fill
-from .workers import emitter, trial_builder
+from .trial_builds import trial_builder
+from .workers import emitter
 
 # A CPU runs a group as one loop, so large ones are cheapest; a GPU wants many small ones.
 _RANGE_GROUP_SIZES = {"cpu": 8192, "gpu": 256}
@@ -100,7 +101,7 @@ class SyclDriver(Driver):
     def build_error(self, binary: bytes, options: str) -> str | None:
         if not self._is_opencl:
             return None
-        return trial_builder.complaint(self._device.name, binary, options)
+        return trial_builder.build_error(self._device.name, binary, options)
 
     def lane_layout(self, module: NeutralModule, code: Code) -> LaneLayout:
         """The driver vectorises, and tells only the size of the sub-groups that it makes."""
@@ -115,14 +116,14 @@ class SyclDriver(Driver):
         return LaneLayout(kernel.max_sub_group_size, module.ndim - 1)
 
     def fill_kernel(self) -> bytes | None:
-        """Called by csrc/sycl_commands.c. A GPU's own fill is fast."""
+        """Called by csrc/backends/sycl/commands.c. A GPU's own fill is fast."""
         return fill.fill_kernel() if self._device.is_cpu else None
 
     def item_cost(self, code: bytes, name: str) -> int:
-        """Called by csrc/sycl.c. A GPU gains nothing from fewer groups."""
+        """Called by csrc/backends/sycl/backend.c. A GPU gains nothing from fewer groups."""
         return cost.item_cost(code, name) if self._device.is_cpu else 0
 
     def raise_build_failure(self, code: bytes, name: str, options: str) -> NoReturn:
-        """Called by csrc/sycl.c. dpctl drops the driver's log, so the build is done again."""
+        """Called from C. dpctl drops the driver's log, so the build is done again."""
         unknown = "the module has no such kernel, or DPCTL_VERBOSITY=warning prints why"
         raise self.cannot_build(name, self.build_error(code, options) or unknown)

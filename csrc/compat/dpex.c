@@ -248,8 +248,8 @@ int32_t numba_rt_dpex_submit(void *kernel_ref, void *queue_ref, void **args, con
     const char *function = local ? "submit_ndrange" : "submit_range";
     if (!kernel_ref)
         return rt_fail_null(function, "kernel");
-    if (rt_recorder)
-        return rt_refuse_to_record("a launch of a dpctl kernel");
+    if (rt_active_capture)
+        return rt_refuse_to_capture("a launch of a dpctl kernel");
     placement at;
     rt_sycl_kernel native = {.handle = kernel_ref};
     numba_rt_kernel *kernel = place(&at, function, queue_ref, dependencies, dependency_count)

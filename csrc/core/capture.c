@@ -1,13 +1,13 @@
-/* While a thread captures, its operations go to its recorder, and do not run. */
+/* While a thread captures, its operations go to its active capture, and do not run. */
 #include "core/capture.h"
 
 #include "core/error.h"
 #include "core/event.h"
 #include "core/interpreter.h"
 
-_Thread_local rt_object *rt_recorder;
+_Thread_local rt_object *rt_active_capture;
 
-int rt_refuse_to_record(const char *what)
+int rt_refuse_to_capture(const char *what)
 {
     return rt_fail(NUMBA_RT_CAPTURE_ERROR,
                    "%s cannot be captured: nothing runs until the Executable does, so there is "
@@ -16,7 +16,7 @@ int rt_refuse_to_record(const char *what)
 }
 
 /* The Executable runs in order, so only events from before the capture matter. */
-int rt_record_dependencies(numba_rt_event *const *events, int64_t count)
+int rt_capture_dependencies(numba_rt_event *const *events, int64_t count)
 {
     for (int64_t i = 0; i < count; i++)
         if (!events || !events[i])
@@ -28,26 +28,26 @@ int rt_record_dependencies(numba_rt_event *const *events, int64_t count)
     return 0;
 }
 
-int rt_record_done(numba_rt_event **done)
+int rt_capture_done(numba_rt_event **done)
 {
-    return !done || (*done = rt_event_recorded()) ? 0 : -1;
+    return !done || (*done = rt_event_captured()) ? 0 : -1;
 }
 
-int rt_record_launch(numba_rt_queue *queue, const numba_rt_command *command, void **args,
-                     const int32_t *types, numba_rt_event **done)
+int rt_capture_launch(numba_rt_queue *queue, const numba_rt_command *command, void **args,
+                      const int32_t *types, numba_rt_event **done)
 {
-    if (rt_record_dependencies(command->dependencies, (int64_t)command->dependency_count) < 0 ||
-        rt_python.record_launch(queue, &command->launch, args, types) < 0)
+    if (rt_capture_dependencies(command->dependencies, (int64_t)command->dependency_count) < 0 ||
+        rt_python.capture_launch(queue, &command->launch, args, types) < 0)
         return -1;
-    return rt_record_done(done);
+    return rt_capture_done(done);
 }
 
-int rt_record_barrier(const numba_rt_command *command, numba_rt_event **done)
+int rt_capture_barrier(const numba_rt_command *command, numba_rt_event **done)
 {
     if (!done)
-        return rt_refuse_to_record("a wait for a queue, or a look at an array's elements,");
-    int status = rt_record_dependencies(command->dependencies, (int64_t)command->dependency_count);
+        return rt_refuse_to_capture("a wait for a queue, or a look at an array's elements,");
+    int status = rt_capture_dependencies(command->dependencies, (int64_t)command->dependency_count);
     for (size_t i = 0; status == 0 && i < command->memory_count; i++)
-        status = rt_python.record_hold(command->memory[i]);
-    return status == 0 ? rt_record_done(done) : -1;
+        status = rt_python.capture_hold(command->memory[i]);
+    return status == 0 ? rt_capture_done(done) : -1;
 }

@@ -53,8 +53,8 @@ static char *dense_start(const numba_rt_arraystruct *array, int64_t ndim)
 
 int32_t numba_rt_array_fill(const numba_rt_arraystruct *array, int64_t ndim, const void *item)
 {
-    if (rt_recorder)
-        return rt_python.record_fill(array, ndim, item);
+    if (rt_active_capture)
+        return rt_python.capture_fill(array, ndim, item);
     char *start = ndim <= NUMBA_RT_MAX_RANK ? dense_start(array, ndim) : NULL;
     int64_t pattern = start ? fill_pattern(item, array->itemsize, start) : 0;
     if (pattern)
@@ -92,7 +92,7 @@ static int settle(NRT_MemInfo *meminfo)
 
 int32_t numba_rt_array_load(NRT_MemInfo *meminfo, const void *element, void *item, int64_t itemsize)
 {
-    int direct = rt_recorder ? rt_refuse_to_record("reading an element") : settle(meminfo);
+    int direct = rt_active_capture ? rt_refuse_to_capture("reading an element") : settle(meminfo);
     if (direct <= 0)
         return direct ? -1 : rt_copy_now(meminfo, item, element, itemsize);
     memcpy(item, element, (size_t)itemsize);
@@ -102,7 +102,7 @@ int32_t numba_rt_array_load(NRT_MemInfo *meminfo, const void *element, void *ite
 int32_t numba_rt_array_store(NRT_MemInfo *meminfo, void *element, const void *item,
                              int64_t itemsize)
 {
-    int direct = rt_recorder ? 0 : settle(meminfo);
+    int direct = rt_active_capture ? 0 : settle(meminfo);
     const numba_rt_arraystruct single = {meminfo, NULL, 1, itemsize, element};
     if (direct <= 0)
         return direct ? -1 : numba_rt_array_fill(&single, 0, item);
@@ -158,7 +158,7 @@ NRT_MemInfo *numba_rt_meminfo_fill(NRT_MemInfo *meminfo, int64_t itemsize, int32
     whole.array.shape_and_strides[1] = itemsize;
     numba_rt_fill fill = {.itemsize = (size_t)itemsize};
     if (encode_item(&fill, dest_is_float, value_is_float, value) < 0 ||
-        (queue != home && !rt_recorder && numba_rt_queue_wait(queue) < 0) ||
+        (queue != home && !rt_active_capture && numba_rt_queue_wait(queue) < 0) ||
         numba_rt_array_fill(&whole.array, 1, fill.item) < 0)
         return NULL;
     return meminfo;

@@ -61,11 +61,11 @@ numba_rt_event *rt_event_adopt(const numba_rt_backend *backend, void *handle)
     return event;
 }
 
-numba_rt_event *rt_event_recorded(void)
+numba_rt_event *rt_event_captured(void)
 {
     numba_rt_event *event = allocate_event(NULL, 0);
     if (event)
-        event->finished = event->recorded = true;
+        event->finished = event->captured = true;
     return event;
 }
 

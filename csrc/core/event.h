@@ -8,7 +8,7 @@ extern atomic_long rt_live_events; /* for tests of leaks */
 
 numba_rt_event *rt_event_new(numba_rt_queue *queue, const numba_rt_command *command, bool awaited);
 numba_rt_event *rt_event_adopt(const numba_rt_backend *backend, void *handle);
-numba_rt_event *rt_event_recorded(void);
+numba_rt_event *rt_event_captured(void);
 void rt_event_retain(numba_rt_event *event);
 bool rt_event_is_finished(numba_rt_event *event);
 /* Only blocks: it retires nothing and runs no Python. Call it without the GIL. */

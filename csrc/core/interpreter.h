@@ -62,14 +62,14 @@ typedef struct {
     /* Builds the driver's kernel for large fills. *kernel is left alone if it has none. */
     int (*fill_kernel)(numba_rt_queue *queue, const char *name, const numba_rt_kernel **kernel);
 
-    /* The methods of this thread's rt_recorder */
+    /* The methods of this thread's rt_active_capture */
 
-    int (*record_launch)(numba_rt_queue *queue, const numba_rt_launch *launch, void **args,
-                         const int32_t *types);
-    int (*record_copy)(const numba_rt_arraystruct *dst, int64_t dst_ndim,
-                       const numba_rt_arraystruct *src, int64_t src_ndim);
-    int (*record_fill)(const numba_rt_arraystruct *array, int64_t ndim, const void *item);
-    int (*record_hold)(NRT_MemInfo *meminfo);
+    int (*capture_launch)(numba_rt_queue *queue, const numba_rt_launch *launch, void **args,
+                          const int32_t *types);
+    int (*capture_copy)(const numba_rt_arraystruct *dst, int64_t dst_ndim,
+                        const numba_rt_arraystruct *src, int64_t src_ndim);
+    int (*capture_fill)(const numba_rt_arraystruct *array, int64_t ndim, const void *item);
+    int (*capture_hold)(NRT_MemInfo *meminfo);
 } rt_callbacks;
 
 /* Set once, before anything else runs. */

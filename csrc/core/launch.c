@@ -149,12 +149,12 @@ static int read_arguments(numba_rt_command *command, launch_storage *storage, nu
 static int find_table(numba_rt_kernel *kernel, numba_rt_queue *queue, const void **table)
 {
     /* The upload is no part of a capture. */
-    rt_object *recorder = rt_recorder;
+    rt_object *capture = rt_active_capture;
     rt_kept **keeping = rt_keeping;
-    rt_recorder = NULL;
+    rt_active_capture = NULL;
     rt_keeping = NULL;
     int status = rt_python.find_table(kernel, queue, table);
-    rt_recorder = recorder;
+    rt_active_capture = capture;
     rt_keeping = keeping;
     if (*table)
         __atomic_store_n(&kernel->table, *table, __ATOMIC_RELEASE);
@@ -192,8 +192,8 @@ static int launch(numba_rt_kernel *kernel, numba_rt_queue *queue, void **args, c
         .dependencies = dependencies,
         .dependency_count = (size_t)rt_max(dependency_count, 0),
     };
-    if (rt_recorder)
-        return rt_record_launch(queue, &command, args, types, done);
+    if (rt_active_capture)
+        return rt_capture_launch(queue, &command, args, types, done);
     int status = read_arguments(&command, &storage, queue, args, types);
     if (table) {
         storage.types[count] = NUMBA_RT_ARG_POINTER;

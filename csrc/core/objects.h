@@ -38,7 +38,7 @@ enum { RT_LABEL_SIZE = 96 };
 #define RT_PRIVATE_EVENT \
     atomic_long references; \
     atomic_bool finished; \
-    bool recorded;             /* it stands for a captured command, and never happens */ \
+    bool captured;             /* it stands for a captured command, and never happens */ \
     bool brief;                /* it will be over too soon for Ctrl-C to matter */ \
     rt_span *_Atomic span;     /* if a profile wants it, until it is logged */ \
     rt_fault *fault; \

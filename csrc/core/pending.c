@@ -121,7 +121,7 @@ void rt_queue_trim(numba_rt_queue *queue, long most)
 
 int rt_queue_await_pending(numba_rt_queue *queue)
 {
-    if (rt_recorder || rt_keeping || !rt_is_main_thread())
+    if (rt_active_capture || rt_keeping || !rt_is_main_thread())
         return 0;
     rt_thread_state *gil = rt_release_gil();
     int status = finish_up_to(queue, &queue->newest, true);
@@ -172,9 +172,9 @@ int32_t numba_rt_event_wait(numba_rt_event *event)
 {
     if (!event)
         return rt_fail_null("event_wait", "event");
-    if (rt_recorder)
-        return rt_refuse_to_record("a wait for an event");
-    if (event->recorded)
+    if (rt_active_capture)
+        return rt_refuse_to_capture("a wait for an event");
+    if (event->captured)
         return rt_fail(NUMBA_RT_LAUNCH_ERROR,
                        "this event is of a captured command, which runs only in its Executable");
     rt_thread_state *gil = rt_release_gil();

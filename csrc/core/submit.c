@@ -58,7 +58,7 @@ static int check_dependencies(const numba_rt_command *command)
     for (size_t i = 0; i < command->dependency_count; i++)
         if (!command->dependencies || !command->dependencies[i])
             return rt_fail(NUMBA_RT_ARGUMENT_ERROR, "dependency %zu is NULL", i);
-        else if (command->dependencies[i]->recorded && !rt_recorder)
+        else if (command->dependencies[i]->captured && !rt_active_capture)
             return rt_fail(NUMBA_RT_LAUNCH_ERROR,
                            "dependency %zu is of a captured command, which runs only in its "
                            "Executable",
@@ -181,8 +181,8 @@ static int submit(numba_rt_queue *queue, const numba_rt_command *command, numba_
 {
     if (check_dependencies(command) < 0)
         return -1;
-    if (rt_recorder) /* which has taken launches, copies and fills already */
-        return rt_record_barrier(command, done);
+    if (rt_active_capture) /* which has taken launches, copies and fills already */
+        return rt_capture_barrier(command, done);
     if (rt_keeping)
         return is_empty(command) ? 0 : rt_keep(queue, command);
     if (queue->closed && command->kind == NUMBA_RT_LAUNCH)

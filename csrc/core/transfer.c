@@ -164,17 +164,17 @@ static int route(const numba_rt_copy *copy, const request *self)
     return stage(copy, self, is_packed(copy) ? to : from);
 }
 
-static int record(const numba_rt_arraystruct *dst, int64_t dst_ndim,
-                  const numba_rt_arraystruct *src, int64_t src_ndim,
-                  numba_rt_event *const *dependencies, int64_t dependency_count,
-                  numba_rt_event **done)
+static int capture(const numba_rt_arraystruct *dst, int64_t dst_ndim,
+                   const numba_rt_arraystruct *src, int64_t src_ndim,
+                   numba_rt_event *const *dependencies, int64_t dependency_count,
+                   numba_rt_event **done)
 {
     if (!done && !rt_meminfo_queue(dst->meminfo))
-        return rt_refuse_to_record("reading an array back");
-    if (rt_record_dependencies(dependencies, dependency_count) < 0 ||
-        rt_python.record_copy(dst, dst_ndim, src, src_ndim) < 0)
+        return rt_refuse_to_capture("reading an array back");
+    if (rt_capture_dependencies(dependencies, dependency_count) < 0 ||
+        rt_python.capture_copy(dst, dst_ndim, src, src_ndim) < 0)
         return -1;
-    return rt_record_done(done);
+    return rt_capture_done(done);
 }
 
 int32_t numba_rt_transfer(const numba_rt_arraystruct *dst, int64_t dst_ndim,
@@ -185,8 +185,8 @@ int32_t numba_rt_transfer(const numba_rt_arraystruct *dst, int64_t dst_ndim,
     numba_rt_copy copy;
     if (rt_copy_describe(&copy, dst, dst_ndim, src, src_ndim) < 0)
         return -1;
-    if (rt_recorder)
-        return record(dst, dst_ndim, src, src_ndim, dependencies, dependency_count, done);
+    if (rt_active_capture)
+        return capture(dst, dst_ndim, src, src_ndim, dependencies, dependency_count, done);
     return route(&copy, &(request){dst->meminfo, src->meminfo, dependencies,
                                    (size_t)rt_max(dependency_count, 0), done});
 }

@@ -48,9 +48,9 @@ static long class_of(PyObject *object)
 }
 
 /* Compiled code runs only during the capture, so what it makes of a shape is fixed by it. */
-static int tell_recorder(rt_array *array)
+static int tell_capture(rt_array *array)
 {
-    PyObject *result = PyObject_CallMethod(rt_recorder, "measure", "O", array);
+    PyObject *result = PyObject_CallMethod(rt_active_capture, "measure", "O", array);
     Py_XDECREF(result);
     return result ? 0 : -1;
 }
@@ -61,7 +61,7 @@ int32_t numba_rt_arraystruct_from_python(void *object, numba_rt_arraystruct *arr
     if (!view)
         return -1;
     long array_class = class_of(object);
-    if (array_class < 0 || (rt_recorder && tell_recorder(view) < 0)) {
+    if (array_class < 0 || (rt_active_capture && tell_capture(view) < 0)) {
         Py_DECREF(view);
         return -1;
     }

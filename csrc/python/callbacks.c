@@ -9,7 +9,7 @@
 #include "python/exceptions.h"
 #include "python/handles.h"
 #include "python/notify.h"
-#include "python/recorder.h"
+#include "python/active_capture.h"
 #include "python/registry.h"
 
 static void drop_object(PyObject *object)
@@ -217,8 +217,8 @@ const rt_callbacks rt_python_callbacks = {
     .unload_code = unload_code,
     .item_cost = item_cost,
     .fill_kernel = fill_kernel,
-    .record_launch = rt_recorder_launch,
-    .record_copy = rt_recorder_copy,
-    .record_fill = rt_recorder_fill,
-    .record_hold = rt_recorder_hold,
+    .capture_launch = rt_active_capture_launch,
+    .capture_copy = rt_active_capture_copy,
+    .capture_fill = rt_active_capture_fill,
+    .capture_hold = rt_active_capture_hold,
 };

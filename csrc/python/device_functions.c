@@ -238,7 +238,7 @@ RT_FUNCTION(event_wait)
     if (!PyArg_ParseTuple(args, "O&", rt_as_event, &event))
         return NULL;
     rt_thread_state *gil = rt_release_gil();
-    int status = rt_recorder ? 0 : rt_event_block_interruptibly(event);
+    int status = rt_active_capture ? 0 : rt_event_block_interruptibly(event);
     if (status == 0)
         status = numba_rt_event_wait(event);
     rt_restore_gil(gil);

@@ -208,7 +208,7 @@ static PyObject *submit_and_wait(numba_rt_program *program, const numba_rt_index
                                  rt_arguments *arguments)
 {
     static const rt_event_list none;
-    if (!rt_recorder)
+    if (!rt_active_capture)
         return rt_none_or_raise(submit(program, space, arguments, &none, NULL));
     int status =
         hold_numpy_arrays(arguments) < 0 ? -1 : submit(program, space, arguments, &none, NULL);

@@ -104,7 +104,7 @@ static bool add_local_accessor(rt_arguments *self, PyObject *accessor)
     return true;
 }
 
-/* Its slots point into its own storage, by which a recorder knows it. */
+/* Its slots point into its own storage, by which a capture knows it. */
 static bool add_scalar_param(rt_arguments *self, PyObject *param)
 {
     rt_ndarray *storage = (rt_ndarray *)PyObject_GetAttrString(param, "_storage");

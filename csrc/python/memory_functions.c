@@ -15,7 +15,7 @@
 #include "python/event.h"
 #include "python/exceptions.h"
 #include "python/handles.h"
-#include "python/recorder.h"
+#include "python/active_capture.h"
 #include "python/registry.h"
 
 RT_FUNCTION(allocate)
@@ -76,8 +76,8 @@ RT_FUNCTION(copy)
     rt_array_describe(src, &from.array);
     numba_rt_event *done = NULL;
     int status =
-        rt_recorder
-            ? rt_record_typed_copy((PyObject *)dst, (PyObject *)src, &list, waits ? NULL : &done)
+        rt_active_capture
+            ? rt_capture_typed_copy((PyObject *)dst, (PyObject *)src, &list, waits ? NULL : &done)
             : numba_rt_transfer(&to.array, dst->layout->ndim, &from.array, src->layout->ndim,
                                 list.events, list.count, waits ? NULL : &done);
     PyObject *result = done ? rt_event_object(done) : rt_none_or_raise(status);
@@ -97,8 +97,8 @@ RT_FUNCTION(fill)
     rt_array_describe(array, &filled.array);
     if (itemsize != filled.array.itemsize)
         return PyErr_Format(PyExc_ValueError, "cannot fill with items of %zd bytes", itemsize);
-    if (rt_recorder)
-        return PyObject_CallMethod(rt_recorder, "fill", "Oy#", array, item, itemsize);
+    if (rt_active_capture)
+        return PyObject_CallMethod(rt_active_capture, "fill", "Oy#", array, item, itemsize);
     return rt_none_or_raise(numba_rt_array_fill(&filled.array, array->layout->ndim, item));
 }
 

@@ -17,27 +17,27 @@ static const char COMMANDS[] = "numba_rt.commands";
 
 /* Capture */
 
-RT_FUNCTION(swap_recorder)
+RT_FUNCTION(swap_capture)
 {
-    PyObject *recorder, *previous = rt_recorder;
-    if (!PyArg_ParseTuple(args, "O", &recorder))
+    PyObject *capture, *previous = rt_active_capture;
+    if (!PyArg_ParseTuple(args, "O", &capture))
         return NULL;
-    rt_recorder = recorder == Py_None ? NULL : Py_NewRef(recorder);
+    rt_active_capture = capture == Py_None ? NULL : Py_NewRef(capture);
     return previous ? previous : Py_NewRef(Py_None);
 }
 
-RT_FUNCTION(recorder)
+RT_FUNCTION(active_capture)
 {
     (void)args;
-    return Py_NewRef(rt_recorder ? rt_recorder : Py_None);
+    return Py_NewRef(rt_active_capture ? rt_active_capture : Py_None);
 }
 
-RT_FUNCTION(refuse_if_recording)
+RT_FUNCTION(refuse_if_capturing)
 {
     const char *what;
     if (!PyArg_ParseTuple(args, "s", &what))
         return NULL;
-    return rt_none_or_raise(rt_recorder ? rt_refuse_to_record(what) : 0);
+    return rt_none_or_raise(rt_active_capture ? rt_refuse_to_capture(what) : 0);
 }
 
 /* Launches from flat slots */
@@ -52,7 +52,7 @@ RT_FUNCTION(program_kernel)
     return kernel ? PyLong_FromVoidPtr(kernel) : rt_raise();
 }
 
-/* The inverse of slot_as_tuple in recorder.c. */
+/* The inverse of slot_as_tuple in active_capture.c. */
 static bool read_slot(rt_arguments *self, int64_t i, PyObject *slot)
 {
     PyObject *value;
@@ -110,15 +110,15 @@ static int as_commands(PyObject *capsule, void *result)
 /* Calls one of this module's functions that wait, and keeps its commands instead. */
 RT_FUNCTION(keep_commands)
 {
-    PyObject *function, *arguments, *recorder = rt_recorder;
+    PyObject *function, *arguments, *capture = rt_active_capture;
     if (!PyArg_ParseTuple(args, "OO!", &function, &PyTuple_Type, &arguments))
         return NULL;
     rt_kept *first = NULL;
-    rt_recorder = NULL;
+    rt_active_capture = NULL;
     rt_keeping = &first;
     PyObject *result = PyObject_CallObject(function, arguments);
     rt_keeping = NULL;
-    rt_recorder = recorder;
+    rt_active_capture = capture;
 
     PyObject *capsule = result ? PyCapsule_New((void *)COMMANDS, COMMANDS, destroy_commands) : NULL;
     Py_XDECREF(result);
@@ -167,8 +167,8 @@ RT_FUNCTION(replay)
     if (!PyArg_ParseTuple(args, "O&O!LL", rt_as_queue, &queue, &PyList_Type, &capsules, &times,
                           &tag))
         return NULL;
-    if (rt_recorder)
-        return rt_none_or_raise(rt_refuse_to_record("the run of an Executable, which waits,"));
+    if (rt_active_capture)
+        return rt_none_or_raise(rt_refuse_to_capture("the run of an Executable, which waits,"));
     Py_ssize_t count = PyList_GET_SIZE(capsules);
     rt_kept **lists = PyMem_New(rt_kept *, (size_t)count);
     bool ok = lists || PyErr_NoMemory();
@@ -234,9 +234,9 @@ RT_FUNCTION(take_spans)
 }
 
 PyMethodDef rt_replay_functions[] = {
-    RT_ENTRY(swap_recorder),
-    RT_ENTRY(recorder),
-    RT_ENTRY(refuse_if_recording),
+    RT_ENTRY(swap_capture),
+    RT_ENTRY(active_capture),
+    RT_ENTRY(refuse_if_capturing),
     RT_ENTRY(program_kernel),
     RT_ENTRY(submit_slots),
     RT_ENTRY(keep_commands),

@@ -52,7 +52,7 @@ def stream_tiles(
     on each side, whose results are dropped. `offset` names a further parameter, which gets the
     number of the tile's first row. The tiles take at most `budget` bytes on the device.
     """
-    _core.refuse_if_recording("streaming, which waits,")
+    _core.refuse_if_capturing("streaming, which waits,")
     if not isinstance(kernel, Kernel):
         raise ArgumentError(f"{kernel!r} is not a kernel: decorate it with @numba_rt.kernel")
     outputs, halo = _listed(writes), operator.index(halo)

@@ -54,7 +54,7 @@ def all_reduce(arrays: Iterable[Any], op: str = "sum", *, comm: Any = None) -> N
 
 
 def _reduce_here(views: list[USMArray], op: str) -> None:
-    if capture := _core.recorder():
+    if capture := _core.active_capture():
         for view in views:
             capture.measure(view)
     first, *others = views
@@ -70,7 +70,7 @@ def _reduce_here(views: list[USMArray], op: str) -> None:
         _core.call_kernel_async(_combiner(op), flat.size, (), flat, part)
     buffer._forget()
     events = [copy(view, total) for view in views]
-    for event in () if _core.recorder() else events:
+    for event in () if _core.active_capture() else events:
         event.wait()
 
 

@@ -29,7 +29,7 @@ def mpi_buffer(array: Any, mode: str = "r") -> Iterator[np.ndarray]:
     """
     if mode not in ("r", "w", "rw"):
         raise ValueError(f"mode must be 'r', 'w' or 'rw', not {mode!r}")
-    _core.refuse_if_recording("mpi_buffer")
+    _core.refuse_if_capturing("mpi_buffer")
     view = asarray(array)
     if "w" in mode and not view._layout.flags.writeable:
         raise LaunchError(f"mpi_buffer: the array is read-only, but the mode is {mode!r}")
@@ -77,7 +77,7 @@ def reduce_over_ranks(
             f"such as MPI.COMM_WORLD, not {comm!r}"
         )
     try:
-        _core.refuse_if_recording("all_reduce over a communicator")
+        _core.refuse_if_capturing("all_reduce over a communicator")
         views, operation = checked()
         parts = [_readable(view).reshape(-1) for view in views]
         total = np.empty(views[0].shape, views[0].dtype)

@@ -1,4 +1,4 @@
-"""Turns what csrc/python/recorder.c reports into steps."""
+"""Turns what csrc/python/active_capture.c reports into steps."""
 
 import contextlib
 from collections import defaultdict
@@ -36,11 +36,11 @@ class ActiveCapture:
 
     @contextlib.contextmanager
     def capturing(self) -> Iterator[None]:
-        outer = _core.swap_recorder(self)
+        outer = _core.swap_capture(self)
         try:
             yield
         finally:
-            _core.swap_recorder(outer)
+            _core.swap_capture(outer)
         self._inputs.check()
 
     def values(self) -> dict[str, Value]:
@@ -50,7 +50,7 @@ class ActiveCapture:
         }
 
     def fixed_shapes(self) -> set[str]:
-        """The names of the parameters on whose shapes the recording may rest."""
+        """The names of the parameters on whose shapes the capture may rest."""
         return {n for n, p in self._params.items() if p in self._measured or p._has_bounded_view}
 
     # Called by the runtime

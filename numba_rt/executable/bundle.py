@@ -40,7 +40,7 @@ from .steps import (
     suits,
 )
 
-# Of the builtins, the fault record and the fault codes that a stored module relies on.
+# Of the builtins, the fault buffer and the fault codes that a stored module relies on.
 _KERNEL_ABI = 1
 
 

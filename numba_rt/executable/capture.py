@@ -17,12 +17,12 @@ from .steps import Launch
 def capture(
     queue: object = None, *, device: object = None, name: str | None = None
 ) -> Iterator[Executable]:
-    """Record this thread's launches, copies and fills, and run none of them.
+    """Capture this thread's launches, copies and fills, and run none of them.
 
     The Executable is ready when the block ends. It runs on `queue`, by default that of its first
     launch, and holds its arrays until it is closed.
     """
-    if _core.recorder():
+    if _core.active_capture():
         raise CaptureError("a capture cannot start inside another")
     chosen = None if queue is None and device is None else choose_queue(device, queue)
     active, executable = ActiveCapture(chosen), unfinished()

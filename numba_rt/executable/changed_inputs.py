@@ -1,6 +1,6 @@
-"""Notices memory that changes during a capture, after a recorded operation has used it.
+"""Notices memory that changes during a capture, after a captured operation has used it.
 
-Another library's writes happen at once, and the recorded operations only in a run. So these would
+Another library's writes happen at once, and the captured operations only in a run. So these would
 see the last values, where outside a capture they see those of their moment.
 """
 
@@ -50,9 +50,9 @@ def _check(use: _Use) -> None:
 
 def _digest(array: USMArray) -> bytes:
     raw = array._view(array._layout.view(f"V{array.itemsize}"))  # with a record's padding
-    active = _core.swap_recorder(None)
+    active = _core.swap_capture(None)
     try:
         values = raw._host_view() if raw._is_host_readable() else raw.to_numpy()
     finally:
-        _core.swap_recorder(active)
+        _core.swap_capture(active)
     return hashlib.sha256(values.ravel("K").view("u1").data).digest()

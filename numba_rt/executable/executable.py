@@ -200,7 +200,7 @@ class Executable:
 
         In an MPI job only rank 0 saves, unless `any_rank` is set. Returns whether this one did.
         """
-        _core.refuse_if_recording("saving an Executable")
+        _core.refuse_if_capturing("saving an Executable")
         _check_tolerances(rtol, atol)
         if not any_rank and ranks.world_rank() != 0:
             return False
@@ -244,7 +244,7 @@ class Executable:
         With `build=False` no code is built until it runs, and the host stands in for a recorded
         device that is not there. Raises BundleError if the bundle is damaged.
         """
-        _core.refuse_if_recording("loading an Executable")
+        _core.refuse_if_capturing("loading an Executable")
         contents = manifest.read(path, with_files=True)
         is_chosen = device is not None or queue is not None
         home = choose_queue(device, queue) if is_chosen else _recorded_queue(contents, build)

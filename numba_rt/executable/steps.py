@@ -149,7 +149,7 @@ class Launch:
         return array
 
     def program_for(self, values: Values) -> Program:
-        """The recorded one, unless an array has lost the contiguity or the like that it needs."""
+        """The captured one, unless an array has lost the contiguity or the like that it needs."""
         program: Any = self.kernel
         arrays = [resolved(operand, values) for _, operand in self.operands()]
         pairs = list(zip(arrays, array_parameters(program), strict=True))

@@ -142,7 +142,7 @@ class USMArray(_core.Array):
 
     def to_numpy(self) -> np.ndarray:
         """A copy on the host, taken after the queue's pending work."""
-        _core.refuse_if_recording("reading an array back")
+        _core.refuse_if_capturing("reading an array back")
         result = np.empty(self.shape, self.dtype, order=order_of(self._layout))  # type: ignore[call-overload]
         _core.copy(self._of_numpy(result), self, (), True)
         return result
@@ -251,7 +251,7 @@ class USMArray(_core.Array):
 
     def __repr__(self) -> str:
         # Printing must neither wait for a kernel nor move much data.
-        shown = self.nbytes <= _REPR_BYTES and self._queue.is_idle() and not _core.recorder()
+        shown = self.nbytes <= _REPR_BYTES and self._queue.is_idle() and not _core.active_capture()
         text = np.array2string(self.to_numpy(), separator=", ", prefix="USMArray(") if shown else ""
         return (
             f"USMArray({text}{', ' if shown else ''}shape={self.shape}, dtype={self.dtype}, "

@@ -36,8 +36,8 @@ def to_device(
     """A copy of an array or a nested list, with the same dtype, shape and C or F order."""
     home = choose_queue(device, queue)
     source = view_of(array)
-    if source is not None and (recorder := _core.recorder()):
-        recorder.measure(source)
+    if source is not None and (capture := _core.active_capture()):
+        capture.measure(source)
     return (asarray(np.array(array)) if source is None else source)._copied(home, usm_type)
 
 

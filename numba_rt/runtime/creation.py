@@ -94,8 +94,8 @@ def empty_like(
 ) -> USMArray:
     """A new array that a kernel can take together with `array`. Its elements are not set."""
     like = asarray(array)
-    if recorder := _core.recorder():
-        recorder.measure(like)
+    if capture := _core.active_capture():
+        capture.measure(like)
     return empty(
         like.shape,
         like.dtype if dtype is None else dtype,

@@ -36,8 +36,8 @@ class MergeBuffer:
 
     @property
     def _state(self) -> _State:
-        recorder = _core.recorder()
-        return self._captured.setdefault(recorder, _State()) if recorder else self._live
+        capture = _core.active_capture()
+        return self._captured.setdefault(capture, _State()) if capture else self._live
 
     def _free(self) -> None:
         self._live = _State()

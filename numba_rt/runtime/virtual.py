@@ -39,7 +39,7 @@ class VirtualDevice(Queue):
 
         Its arrays can still be copied.
         """
-        _core.refuse_if_recording("closing a virtual device")
+        _core.refuse_if_capturing("closing a virtual device")
         _core.queue_close(self._handle)
         try:
             self.wait()

@@ -569,7 +569,7 @@ def test_a_launch_under_njit_follows(nogil, device):
         notebook.run(f"V = {value}")
         notebook["f"](x := rt.zeros(1, device=device))
         assert x.to_numpy()[0] == value
-    notebook.run("V = -1")  # the kernel now takes a record for its exception
+    notebook.run("V = -1")  # the kernel now takes a fault buffer for its exception
     with pytest.raises(ValueError, match="negative"):
         notebook["f"](x)
 
@@ -601,7 +601,7 @@ def test_njit_code_that_has_frozen_the_old_value_is_refused():
     assert notebook["outer"]() == 2000
 
 
-def test_an_executable_keeps_what_it_recorded():
+def test_an_executable_keeps_what_it_captured():
     notebook = Notebook("V = 1", kernel_of("V"))
     k, x = notebook["k"], rt.zeros(4, device="host")
     bound = k.bind(1, x)

@@ -1,5 +1,5 @@
 /* Hands a capturing thread's operations to numba_rt/executable/active_capture.py. */
-#include "python/recorder.h"
+#include "python/active_capture.h"
 
 #include "core/capture.h"
 #include "core/launch.h"
@@ -8,7 +8,7 @@
 #include "python/exceptions.h"
 #include "python/handles.h"
 
-/* Takes over the result of one of the recorder's methods. */
+/* Takes over the result of one of the capture's methods. */
 static int finish(PyObject *result)
 {
     if (!result)
@@ -47,8 +47,8 @@ static PyObject *slot_as_tuple(int32_t type, void *arg)
     return Py_BuildValue("ini", type, arg, 0);
 }
 
-int rt_recorder_launch(numba_rt_queue *queue, const numba_rt_launch *launch, void **args,
-                       const int32_t *types)
+int rt_active_capture_launch(numba_rt_queue *queue, const numba_rt_launch *launch, void **args,
+                             const int32_t *types)
 {
     const numba_rt_kernel *kernel = launch->kernel;
     const int64_t *global = launch->space.global, *local = launch->space.local;
@@ -62,45 +62,47 @@ int rt_recorder_launch(numba_rt_queue *queue, const numba_rt_launch *launch, voi
             Py_CLEAR(slots);
     }
     int status = finish(PyObject_CallMethod(
-        rt_recorder, "launch", "NOnsL(LLL)(LLL)N", rt_queue_object(queue),
+        rt_active_capture, "launch", "NOnsL(LLL)(LLL)N", rt_queue_object(queue),
         kernel->program ? kernel->program->owner : Py_None, kernel, kernel->name,
         launch->space.ndim, global[0], global[1], global[2], local[0], local[1], local[2], slots));
     PyGILState_Release(gil);
     return status;
 }
 
-int rt_recorder_copy(const numba_rt_arraystruct *dst, int64_t dst_ndim,
-                     const numba_rt_arraystruct *src, int64_t src_ndim)
+int rt_active_capture_copy(const numba_rt_arraystruct *dst, int64_t dst_ndim,
+                           const numba_rt_arraystruct *src, int64_t src_ndim)
 {
     PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *to = raw_array(dst, dst_ndim), *from = to ? raw_array(src, src_ndim) : NULL;
-    int status = finish(PyObject_CallMethod(rt_recorder, "copy", "NN", to, from));
+    int status = finish(PyObject_CallMethod(rt_active_capture, "copy", "NN", to, from));
     PyGILState_Release(gil);
     return status;
 }
 
-int rt_recorder_fill(const numba_rt_arraystruct *array, int64_t ndim, const void *item)
+int rt_active_capture_fill(const numba_rt_arraystruct *array, int64_t ndim, const void *item)
 {
     PyGILState_STATE gil = PyGILState_Ensure();
-    int status = finish(PyObject_CallMethod(rt_recorder, "fill", "Ny#", raw_array(array, ndim),
-                                            item, (Py_ssize_t)array->itemsize));
+    int status =
+        finish(PyObject_CallMethod(rt_active_capture, "fill", "Ny#", raw_array(array, ndim), item,
+                                   (Py_ssize_t)array->itemsize));
     PyGILState_Release(gil);
     return status;
 }
 
-int rt_recorder_hold(NRT_MemInfo *meminfo)
+int rt_active_capture_hold(NRT_MemInfo *meminfo)
 {
     PyGILState_STATE gil = PyGILState_Ensure();
-    int status = finish(PyObject_CallMethod(rt_recorder, "hold", "N", byte_at(meminfo, NULL)));
+    int status =
+        finish(PyObject_CallMethod(rt_active_capture, "hold", "N", byte_at(meminfo, NULL)));
     PyGILState_Release(gil);
     return status;
 }
 
-int rt_record_typed_copy(PyObject *dst, PyObject *src, const rt_event_list *dependencies,
-                         numba_rt_event **done)
+int rt_capture_typed_copy(PyObject *dst, PyObject *src, const rt_event_list *dependencies,
+                          numba_rt_event **done)
 {
-    if (rt_record_dependencies(dependencies->events, dependencies->count) < 0 ||
-        finish(PyObject_CallMethod(rt_recorder, "copy", "OO", dst, src)) < 0)
+    if (rt_capture_dependencies(dependencies->events, dependencies->count) < 0 ||
+        finish(PyObject_CallMethod(rt_active_capture, "copy", "OO", dst, src)) < 0)
         return -1;
-    return rt_record_done(done);
+    return rt_capture_done(done);
 }

@@ -11,12 +11,12 @@ from ...backend_api import Backend, Compiler, Driver, Target
 from ...backend_api.driver import Handle
 from ...backend_api.interop import Native
 from ...base.locks import process_lock
-from . import process_safety
 from .compiler import SpirvCompiler
 from .dpctl_module import dpctl, dpctl_class
 from .driver import SyclDriver
 from .intel_cpu import faulty_pass, icd
 from .intel_cpu.cores import start_on_own_share
+from .intel_cpu.signals import keep_driver_from_signals
 from .interop.dpctl_interop import DpctlInterop
 
 
@@ -28,7 +28,7 @@ class SyclBackend(Backend):
         self._may_be_late = icd.may_have_been_listed()
         self._obstacle = icd.register_wheels_driver()
         icd.prepare_loader_for_others()
-        process_safety.keep_driver_from_signals()
+        keep_driver_from_signals()
         self._may_miscompile = not faulty_pass.turn_off(icd.intels_drivers())
         self._why_cpu_is_lost = functools.cache(self._look_for_lost_cpu)
         self._drivers: dict[Native, SyclDriver] = {}

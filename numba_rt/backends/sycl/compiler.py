@@ -10,6 +10,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from ...backend_api.compiler import Code, Stage, Target
 from ...ir.neutral import NeutralModule
+from .intel_cpu import workarounds
 from .workers import emitter
 
 UNOPTIMISED = "-cl-opt-disable"
@@ -29,7 +30,8 @@ class SpirvCompiler:
 
     def cache_key(self) -> str:
         target = self._target
-        return ", ".join([target.kind, target.model, *(f"no {each}" for each in target.lacks)])
+        absent = (*target.lacks, *workarounds.switched_off())
+        return ", ".join([target.kind, target.model, *(f"no {each}" for each in absent)])
 
     def stages(self, level: int) -> Sequence[Stage]:
         """Level 0 turns the driver's optimiser off, and the other levels are all the same."""

@@ -42,11 +42,6 @@ def refuse_after_fork() -> None:
         )
 
 
-def keep_driver_from_signals() -> None:
-    """Else Intel's CPU driver takes over fifteen signals with its first queue, whoever makes it."""
-    os.putenv("CL_DISABLE_STACK_TRACE", "1")
-
-
 def keeping_signal_handlers(device: object, make_queue: Callable[[], Any]) -> Any:
     """For a driver that takes over signals with its first queue, and has no setting against it."""
     with _lock:

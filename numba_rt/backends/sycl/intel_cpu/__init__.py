@@ -1,1 +1,1 @@
-"""Workarounds for Intel's OpenCL driver for CPUs."""
+"""Workarounds for Intel's OpenCL driver for CPUs. `workarounds.py` lists them all."""

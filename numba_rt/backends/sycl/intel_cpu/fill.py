@@ -9,6 +9,7 @@ import functools
 from ....base import disk_cache
 from ....base.toolchain import toolchain_stamp
 from ..workers import emitter
+from .workarounds import workaround
 
 # Each work-item writes FILL_PAGE bytes (csrc/sycl_commands.c) past the caches.
 _SOURCE = """
@@ -39,6 +40,7 @@ done:
 """
 
 
+@workaround("large_fills")
 @functools.cache
 def fill_kernel() -> bytes:
     key = f"{toolchain_stamp()} fill_pages"

@@ -14,10 +14,12 @@ from ....ir.builder import Builder, rewrite
 from ....ir.model import FLOAT_OPERATIONS, Block, Function, Instruction, Value
 from .joins import steady_values
 from .opaque_values import changing_zero, seem_to_store
+from .workarounds import workaround
 
 _FLOATS = ("float", "double")
 
 
+@workaround("float_order")
 def keep_float_order(function: Function) -> None:
     """The function must be in the loop forms."""
     flow, definitions = ControlFlow(function), function.definitions()

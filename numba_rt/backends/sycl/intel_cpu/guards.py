@@ -12,7 +12,8 @@ from ....ir import builtins
 from ....ir.analysis.divergence import acts_for_each_lane
 from ....ir.builder import Builder
 from ....ir.model import DIVISIONS, Block, Function, Instruction, Value, i64, mirrored
-from .opaque_values import disguised
+from .opaque_values import disguised, seem_to_store
+from .workarounds import workaround
 
 _OPPOSITE = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}
 _ID_BITS = builtins.ID_LIMIT.bit_length() - 1
@@ -52,6 +53,7 @@ class LeadingGuards:
         if not function.calls(builtins.BARRIER) and not function.calls(builtins.SUB_GROUP):
             self._find()
 
+    @workaround("leading_guards")
     def _find(self) -> None:
         blocks = self._function.blocks
         entrances = Counter(label for block in blocks.values() for label in block.successors)
@@ -166,6 +168,12 @@ def _id_at_bound(builder: Builder, limit: _Limit, extent: Value) -> Value:
         return _pick(builder, "ult", bound, extent)
     bound = _pick(builder, "slt", bound, builder.binary("add", extent, shift))
     return builder.binary("sub", _pick(builder, "sgt", bound, i64(limit.shift - 1)), shift)
+
+
+@workaround("leading_guards")
+def hide_later_guards(builder: Builder, never_negative: Value) -> None:
+    """The driver looks for guards only as far as the first branch that is not one."""
+    seem_to_store(builder, never_negative)
 
 
 def bound_in_tile(builder: Builder, bound: Value, offset: Value) -> Value:

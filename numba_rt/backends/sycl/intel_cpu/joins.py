@@ -14,6 +14,7 @@ from ....ir.builder import Builder, rewrite
 from ....ir.model import Block, Function, Instruction, Value
 from ....ir.passes.barriers import divergence_within
 from .opaque_values import changing_zero, disguised, own_zero
+from .workarounds import workaround
 
 _SCALARS = ("i1", "i8", "i16", "i32", "i64", "float", "double", "ptr")
 # The driver would move a disguise that all values have behind the join, so their numbers differ.
@@ -21,6 +22,7 @@ _LAYERS = 8
 _TESTING = ("br", "select", "and", "or")
 
 
+@workaround("divergent_joins")
 def protect_joins(function: Function, ndim: int) -> None:
     """The function must be in the loop forms."""
     flow = ControlFlow(function)

@@ -13,6 +13,7 @@ from ....ir.model import Function, Instruction, Value, i32, i64
 from ....ir.passes.barriers import divergence_within
 from ....ir.passes.wraparound import Wrap, wrap_of
 from .access_versioning import by_either_path, is_plain_access
+from .workarounds import workaround
 
 
 class _Element(NamedTuple):
@@ -23,6 +24,7 @@ class _Element(NamedTuple):
     wrap: Wrap
 
 
+@workaround("narrow_wraps")
 def narrow_wrapped_indices(function: Function) -> None:
     flow, definitions = ControlFlow(function), function.definitions()
     elements = {

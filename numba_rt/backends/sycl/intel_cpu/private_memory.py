@@ -7,8 +7,10 @@ look the same for all work-items, its vectoriser then fills the array of only so
 from ....ir.builder import Builder, rewrite
 from ....ir.model import Function, Instruction, Value
 from .opaque_values import own_zero
+from .workarounds import workaround
 
 
+@workaround("private_arrays")
 def disguise_private_addresses(function: Function, ndim: int) -> None:
     """Add an offset that is always zero, but that seems to depend on the work-item."""
 

@@ -13,11 +13,13 @@ from ....ir.builder import Builder, rewrite
 from ....ir.model import Function, Instruction, Value, i64
 from ....ir.tokens import size_of
 from .access_versioning import by_either_path, element_of, is_plain_access
+from .workarounds import workaround
 
 _ARITHMETIC = frozenset(("getelementptr", "add", "sub", "mul", "shl"))
 _MAX_DEPTH = 12
 
 
+@workaround("wrapped_indices")
 def separate_wrapped_accesses(function: Function, ndim: int) -> None:
     flow = ControlFlow(function)
     if flow.is_reducible and (wraps := _Wraps(function, flow, ndim)).conditions:

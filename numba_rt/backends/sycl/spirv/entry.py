@@ -6,8 +6,7 @@ from ....ir import builtins
 from ....ir.analysis.cfg import sort_blocks, unify_returns
 from ....ir.builder import Builder, rewrite
 from ....ir.model import Function, Value, i32, i64
-from ..intel_cpu.guards import LeadingGuards, bound_in_tile
-from ..intel_cpu.opaque_values import seem_to_store
+from ..intel_cpu.guards import LeadingGuards, bound_in_tile, hide_later_guards
 from .library import call
 
 _SUB_GROUP_QUERIES = {
@@ -72,8 +71,8 @@ def make_kernel(function: Function, ndim: int, *, is_grouped: bool) -> None:
         is_inside = functools.reduce(functools.partial(builder.binary, "and"), inside)
         builder.branch(is_inside, onward := function.new_block(), end)
         builder.block = onward
-    if has_branches:  # the driver looks for guards only as far as the first branch that is not one
-        seem_to_store(builder, offsets[0])
+    if has_branches:
+        hide_later_guards(builder, offsets[0])
     builder.jump(guards.body)
     sort_blocks(function)
     rewrite(

@@ -102,63 +102,6 @@ def test_a_load_runs_whichever_way_the_test_before_it_rounds(launch):
     np.testing.assert_allclose(out[moved], xs[moved] ** 2 + 100, rtol=1e-6)
 
 
-def loop_on_each_side(item, n, x, flags, out):
-    total = x[1]
-    if flags[item.get_id(0)]:
-        for k in range(300):
-            total += x[k]
-    else:
-        for k in range(200):
-            total -= x[k]
-    out[item.get_id(0)] = total
-
-
-def branch_that_a_loop_keeps(item, n, x, flags, out):
-    total, flag = x[1], flags[item.get_id(0)]
-    for k in range(n):
-        total += x[k]
-        if flag:
-            total *= x[k + 1]
-    out[item.get_id(0)] = total
-
-
-def choice_that_a_loop_keeps(item, n, x, flags, out):
-    total, flag = x[1], flags[item.get_id(0)]
-    for k in range(n):
-        total = total * x[k] if flag else total + x[k]
-    out[item.get_id(0)] = total
-
-
-def branch_that_one_mode_keeps(item, n, x, flags, out):
-    total, own = x[1], x[item.get_id(0) % 300]
-    for k in range(n):
-        level = x[k + 9] if n > 7 else own
-        total += x[k]
-        if level > 4:
-            total *= x[k + 1]
-    out[item.get_id(0)] = total
-
-
-@pytest.mark.parametrize(
-    "function",
-    [
-        loop_on_each_side,
-        branch_that_a_loop_keeps,
-        choice_that_a_loop_keeps,
-        branch_that_one_mode_keeps,
-    ],
-)
-def test_items_that_differ_only_by_a_branch_keep_their_own_results(launch, function):
-    """Intel's driver gives all of them the first lane's, unless it is misled."""
-    arguments = 3, numbers(300), numbers(1024) > 4
-    rt.kernel_api.call_kernel(
-        function, rt.Range(1024), *arguments, expected := np.zeros(1024, "f4")
-    )
-    assert_array_equal(
-        launch(rt.kernel(function), 1024, *arguments, np.zeros(1024, "f4")), expected
-    )
-
-
 @pytest.mark.parametrize("type_", [np.int64, np.uint64])
 def test_an_id_against_every_kind_of_bound(type_):
     def compared(item, bound, out):

@@ -40,14 +40,14 @@ WORKAROUNDS = (
         "leading_guards",
         Kind.WRONG_RESULT,
         seen_on=("2026.2.1",),
-        fault="It makes loop bounds of a kernel's first conditions, and solves `n - i > 3` wrongly.",
+        fault="It makes loop bounds of a kernel's first guards, and gets `n - i > 3` wrong.",
         code="guards",
     ),
     Workaround(
         "divergent_joins",
         Kind.WRONG_RESULT,
         seen_on=("2026.2.1",),
-        fault="Where work-items run different loops and meet again, all get the first one's result.",
+        fault="Work-items that run different loops and meet again all get the first's result.",
         code="joins",
     ),
     Workaround(
@@ -163,7 +163,7 @@ WORKAROUNDS = (
         Kind.SPEED,
         seen_on=("2026.2.1",),
         fault="It runs a group's vectors in turn, so all but one would only repeat a copy's loops.",
-        code="_CPU_COPIERS",
+        code="lower_copies",
     ),
     Workaround(
         "large_fills",

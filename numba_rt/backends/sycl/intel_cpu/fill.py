@@ -11,7 +11,7 @@ from ....base.toolchain import toolchain_stamp
 from ..workers import emitter
 from .workarounds import workaround
 
-# Each work-item writes FILL_PAGE bytes (csrc/sycl_commands.c) past the caches.
+# Each work-item writes FILL_PAGE bytes (csrc/backends/sycl/commands.c) past the caches.
 _SOURCE = """
 target triple = "spirv64-unknown-unknown"
 

@@ -151,7 +151,7 @@ def test_single_exit(sycl, python, monkeypatch):
 
 
 def test_argument_count(sycl, python):
-    """`test_too_few_arguments` in tests/api/test_rtcontext.py shows that we refuse such a launch."""
+    """`test_too_few_arguments` in tests/api/test_rtcontext.py shows that we refuse it."""
     script = """
         k = build("kernel void k(global long *out, long value) { out[0] = value; }")
         queue.submit(k, [memory, ctypes.c_int64(7)], [1])

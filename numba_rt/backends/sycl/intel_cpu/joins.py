@@ -15,6 +15,7 @@ from ....ir.model import Block, Function, Instruction, Value
 from ....ir.passes.barriers import divergence_within
 from ....ir.types import F32, F64, I1, I8, I16, I32, I64
 from .opaque_values import changing_zero, opaque, own_zero
+from .workarounds import workaround
 
 _SCALARS = (I1, I8, I16, I32, I64, F32, F64)
 # The driver would move an operation that all values share behind the join, so their numbers differ.
@@ -22,6 +23,7 @@ _LAYERS = 8
 _TESTING = ("br", "select", "and", "or")
 
 
+@workaround("divergent_joins")
 def protect_joins(function: Function, ndim: int) -> None:
     """The function must be in the loop forms."""
     flow = ControlFlow(function)

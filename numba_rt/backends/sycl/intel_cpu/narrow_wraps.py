@@ -14,6 +14,7 @@ from ....ir.passes.barriers import divergence_within
 from ....ir.passes.wraparound import Wrap, wrap_of
 from ....ir.types import I32, I64, VOID, Type
 from .access_versioning import is_plain_access, versioned_access
+from .workarounds import workaround
 
 
 class _Element(NamedTuple):
@@ -24,6 +25,7 @@ class _Element(NamedTuple):
     wrap: Wrap
 
 
+@workaround("narrow_wraps")
 def narrow_wrapped_indices(function: Function) -> None:
     flow, definitions = ControlFlow(function), function.definitions()
     elements = {

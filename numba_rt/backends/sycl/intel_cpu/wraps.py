@@ -14,11 +14,13 @@ from ....ir.builder import Builder, rewrite
 from ....ir.model import FALSE, Function, Instruction, Value, i64
 from ....ir.types import I64
 from .access_versioning import element_of, is_plain_access, versioned_access
+from .workarounds import workaround
 
 _ARITHMETIC = frozenset(("getelementptr", "add", "sub", "mul", "shl"))
 _MAX_DEPTH = 12
 
 
+@workaround("wrapped_indices")
 def separate_wrapped_accesses(function: Function, ndim: int) -> None:
     flow = ControlFlow(function)
     if flow.is_reducible and (wraps := _Wraps(function, flow, ndim)).conditions:

@@ -15,32 +15,12 @@ import numba_rt as rt
 from numba_rt.backends.host.machine import host_cpu
 from numba_rt.backends.host.vectorise.vector_math import library_symbols
 from numba_rt.backends.sycl.driver import SyclDriver
-from numba_rt.backends.sycl.intel_cpu.cost import item_cost
 from numba_rt.backends.sycl.workers import emitter
 from numba_rt.program.program import Program
 
 
 def increment(item, x):
     x[item.get_id(0)] += 1
-
-
-def test_only_a_kernel_without_loops_has_a_cost_in_spirv(sycl):
-    def branching(item, x):
-        i = item.get_id(0)
-        if x[i] > 0:
-            x[i] = math.exp(x[i])
-
-    def looping(item, x):
-        i = item.get_id(0)
-        while x[i] > 1:
-            x[i] = math.sqrt(x[i] - 1)
-
-    x = rt.zeros(1, "f4", device=sycl)
-    kernels = {"k": increment, "k_1": looping, "k_12": branching}
-    modules = {name: rt.kernel(k).compile_for(1, x)._program.module for name, k in kernels.items()}
-    binary = sycl._driver.compile_batch(modules, 2).binary
-    costs = {name: item_cost(binary, name) for name in [*kernels, "absent"]}
-    assert 0 == costs["absent"] == costs["k_1"] < costs["k"] < costs["k_12"]
 
 
 def test_a_failure_in_llvms_spirv_back_end_is_an_exception(sycl):

@@ -6,6 +6,7 @@ benchmarks/intel_cpu_workarounds.py, whose contenders must give right results.
 
 import contextlib
 import importlib
+import math
 import re
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from numpy.testing import assert_array_equal
 
 import numba_rt as rt
 from numba_rt.backends.sycl.intel_cpu import workarounds
+from numba_rt.backends.sycl.intel_cpu.cost import stated_cost
 
 pytestmark = pytest.mark.usefixtures("sycl")
 
@@ -90,8 +92,54 @@ def contest(monkeypatch):
     return importlib.import_module("intel_cpu_workarounds").checked_contenders
 
 
-def test_small_launches(contest):
+def increment(item, x):
+    x[item.get_id(0)] += 1
+
+
+def test_small_launches(sycl, contest):
     contest("small_launches")
+    with workarounds.without("small_launches"):
+        compiled = rt.kernel(increment).compile_for(1, rt.zeros(1, device=sycl))
+    assert stated_cost(compiled.binary, compiled.entry_name) == 0
+
+
+def test_only_a_kernel_without_loops_states_a_cost(sycl):
+    def branching(item, x):
+        i = item.get_id(0)
+        if x[i] > 0:
+            x[i] = math.exp(x[i])
+
+    def looping(item, x):
+        i = item.get_id(0)
+        while x[i] > 1:
+            x[i] = math.sqrt(x[i] - 1)
+
+    x = rt.zeros(1, "f4", device=sycl)
+    kernels = {"k": increment, "k_1": looping, "k_12": branching}
+    modules = {name: rt.kernel(k).compile_for(1, x)._program.module for name, k in kernels.items()}
+    binary = sycl._driver.compile_batch(modules, 2).binary
+    costs = {name: stated_cost(binary, name) for name in [*kernels, "absent"]}
+    assert 0 == costs["absent"] == costs["k_1"] < costs["k"] < costs["k_12"]
+
+
+def test_the_runtime_gets_the_cost_of_new_cached_and_batched_code(sycl, monkeypatch):
+    def new_kernel(number):
+        def k(item, x):
+            x[item.get_id(0)] += number
+
+        return rt.kernel(k)
+
+    def noting(code, name):
+        costs.append(real(code, name))
+        return costs[-1]
+
+    costs, real, x = [], sycl._driver.item_cost, rt.zeros(4, device=sycl)
+    monkeypatch.setattr(sycl._driver, "item_cost", noting)
+    new_kernel(0.0123)[4](x)
+    new_kernel(0.0124).compile_for(4, x)
+    new_kernel(0.0124)[4](x)  # from the disk cache
+    rt.compile_batch([(new_kernel(0.0125), 4, x), (new_kernel(0.0126), 4, x)]).link()
+    assert len(costs) == 4 and len(set(costs)) == 1 and costs[0] > 0
 
 
 def test_group_copies(contest):

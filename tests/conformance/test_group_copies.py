@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import numba_rt as rt
-from numba_rt.backends.sycl import codegen
+from numba_rt.backends.sycl.intel_cpu import workarounds
 from numba_rt.ir import builtins
 from numba_rt.ir.analysis.cfg import ControlFlow
 from numba_rt.ir.reading import as_model
@@ -99,9 +99,9 @@ def test_random_tiles_match_numpy(anywhere, rank, dtype, shape, groups):
 
 
 @pytest.mark.parametrize("device", ["opencl:cpu"], indirect=True)
-def test_the_loop_for_gpus(launch, monkeypatch):
-    monkeypatch.setattr(codegen, "_CPU_COPIERS", None)
-    check_random_tiles(launch, 2, "f4", (7, 90), [(3, 16), (5, 3)])
+def test_the_loop_for_gpus(launch):
+    with workarounds.without("group_copies"):
+        check_random_tiles(launch, 2, "f4", (7, 90), [(3, 16), (5, 3)])
 
 
 CAPTURED = np.arange(100, 130, dtype="i4").reshape(5, 6)

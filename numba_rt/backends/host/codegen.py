@@ -1,7 +1,8 @@
 """From a neutral module to LLVM IR that runs gangs of its work-items."""
 
 from ...ir import builtins
-from ...ir.analysis.cfg import ControlFlow, unify_returns
+from ...ir.analysis.cfg import unify_returns
+from ...ir.analysis.item_cost import item_cost
 from ...ir.builder import rewrite
 from ...ir.model import Function, Instruction, Module, Value, i64
 from ...ir.neutral import NeutralModule
@@ -21,7 +22,6 @@ from .vectorise.tile_copies import choose_copiers
 from .workgroup.group_entry import GroupEntry
 from .workgroup.phases import Phases
 
-_CALL_COST = 20
 _KINDS_OF_GANG = 3  # wide, narrow and partial ones are inlined side by side
 _UPDATES_IN_LOOPS = 8  # that a work-item with loops is taken to make
 
@@ -39,7 +39,7 @@ class HostKernel:
         self._accumulators = find_accumulators(item, neutral.parameters)
         verify_after("find_accumulators", item)
         run_passes(self._module, map(on_kernel, (choose_copiers, unify_returns)))
-        self._item_cost = 0 if ControlFlow(item).has_cycles else _cost(item)
+        self._item_cost = item_cost(item)
         self._phases = Phases(self._module, neutral.ndim) if neutral.is_grouped else None
         self.functions = self._phases.functions if self._phases else [item]
         self.plans = (
@@ -87,10 +87,6 @@ class HostKernel:
 def _drop_address_spaces(function: Function) -> None:
     rewrite(function, lambda _, i: i.operands[0] if i.opcode == "addrspacecast" else None)
     function.map_values(lambda v: Value(PTR, v.ref) if v.type.is_pointer else v)
-
-
-def _cost(function: Function) -> int:
-    return sum(_CALL_COST if i.opcode == "call" else 1 for i in function.instructions())
 
 
 def _stack_size(function: Function, plan: Plan) -> int:

@@ -13,11 +13,9 @@ from ...ir.types import PointerType
 from ..gpu.address_spaces import PointerTypes, assign_address_spaces
 from ..gpu.features import fit_to_features
 from ..gpu.shared_copies import lower_copies
-from .intel_cpu.float_order import keep_float_order
-from .intel_cpu.joins import protect_joins
-from .intel_cpu.narrow_wraps import narrow_wrapped_indices
-from .intel_cpu.private_memory import make_private_addresses_opaque
-from .intel_cpu.wraps import separate_wrapped_accesses
+from .intel_cpu.cost import state_cost
+from .intel_cpu.group_copies import max_copiers
+from .intel_cpu.passes import workaround_passes
 from .spirv.bits import expand_integer_intrinsics
 from .spirv.constants import split_large_constants
 from .spirv.cooperation import lower_cooperation
@@ -34,8 +32,6 @@ _FOOTER = "\n!opencl.enable.FP_CONTRACT = !{}\n"
 _CAUTIOUS_PASSES = "sroa sccp aggressive_dce"
 
 _POINTER_TYPES = PointerTypes(private=PointerType(0), generic=PointerType(4))
-# A CPU runs a group's gangs in turn, so all but one would only repeat the loops of a group copy.
-_CPU_COPIERS = 16
 
 
 def lowered_forms(
@@ -72,8 +68,10 @@ def _texts(
         module.kernel.name = entry
         if unsupported := first_unsupported(module.kernel):
             refusals.append(print_instruction(unsupported))
-        else:
-            yield _HEADER + print_module(module, _declare) + _FOOTER
+            continue
+        if is_cpu and not neutral.is_grouped:
+            state_cost(module.kernel)
+        yield _HEADER + print_module(module, _declare) + _FOOTER
     if len(refusals) == 2:
         raise BackendError(f"{neutral.name}: SPIR-V cannot express `{refusals[-1]}`")
 
@@ -83,19 +81,12 @@ def lowering_passes(
 ) -> list[Pass]:
     """For the result of `for_back_end`, which on a CPU must be in the loop forms."""
     ndim = neutral.ndim
-    workarounds = [
-        on_kernel(narrow_wrapped_indices),
-        on_kernel(protect_joins, ndim),
-        on_kernel(keep_float_order),
-        on_kernel(separate_wrapped_accesses, ndim),
-        on_kernel(make_private_addresses_opaque, ndim),
-    ]
     return [
         on_kernel(fit_to_features, neutral, device, lacks),
-        *(workarounds if is_cpu else []),
+        *(workaround_passes(ndim) if is_cpu else []),
         # Not as OpGroupAsyncCopy. Its one stride is unsigned and only for the global side, LLVM
         # emits an invalid module for two of them, and Intel's CPU driver is several times slower.
-        on_kernel(lower_copies, ndim, max_copiers=_CPU_COPIERS if is_cpu else None),
+        on_kernel(lower_copies, ndim, max_copiers=max_copiers() if is_cpu else None),
         on_kernel(lower_math),
         on_kernel(expand_integer_intrinsics),
         on_kernel(legalise_integers),

@@ -120,8 +120,8 @@ class SyclDriver(Driver):
         return fill.fill_kernel() if self._device.is_cpu else None
 
     def item_cost(self, code: bytes, name: str) -> int:
-        """Called by csrc/backends/sycl/backend.c. A GPU gains nothing from fewer groups."""
-        return cost.item_cost(code, name) if self._device.is_cpu else 0
+        """Called by csrc/backends/sycl/backend.c. Only code for a CPU states one."""
+        return cost.stated_cost(code, name)
 
     def raise_build_failure(self, code: bytes, name: str, options: str) -> NoReturn:
         """Called from C. dpctl drops the driver's log, so the build is done again."""

@@ -1,44 +1,38 @@
-"""How much one work-item of a kernel does, read from its SPIR-V."""
+"""Tells the runtime what one work-item of a kernel costs, so that small launches get few groups.
 
-from collections.abc import Iterator
+The cost is counted on the IR, and written into the name of the kernel's last parameter. SPIR-V
+keeps that name, so the number goes wherever the binary does: into the disk cache, a batch, a bundle
+or a user's own build. Other people's SPIR-V has no such name, and so no bound.
+"""
 
-_HEADER_WORDS = 5
-_EXT_INST, _ENTRY_POINT, _FUNCTION, _FUNCTION_END, _FUNCTION_CALL = 12, 15, 54, 56, 57
-_LABEL, _BRANCH, _BRANCH_CONDITIONAL, _SWITCH = 248, 249, 250, 251
-_MATH_COST = 20
+import re
 
+from ....ir.model import Function, Instruction, Value
+from .workarounds import workaround
 
-def _instructions(binary: bytes) -> Iterator[tuple[int, memoryview]]:
-    """Each opcode with its operands."""
-    words, position = memoryview(binary).cast("I"), _HEADER_WORDS
-    while position < len(words):
-        length, opcode = divmod(words[position], 1 << 16)
-        yield opcode, words[position + 1 : position + length]
-        position += max(length, 1)
+_MARK = "item_cost"
 
 
-def _body(binary: bytes, entry: str) -> Iterator[tuple[int, memoryview]]:
-    name, function, is_inside = entry.encode() + b"\0", None, False
-    for opcode, operands in _instructions(binary):
-        if opcode == _ENTRY_POINT and operands[2:].tobytes().startswith(name):
-            function = operands[1]
-        elif opcode == _FUNCTION:
-            is_inside = operands[1] == function
-        elif is_inside and opcode == _FUNCTION_END:
-            return
-        elif is_inside:
-            yield opcode, operands
+@workaround("small_launches")
+def state_cost(kernel: Function) -> None:
+    """The kernel must be lowered, and have its final name."""
+    from ....ir.analysis.item_cost import item_cost  # code from the disk cache does without it
+
+    cost, last = item_cost(kernel, _is_cheap), kernel.parameters[-1]
+    if not cost:
+        return
+    # GROUP_WORK in csrc/backends/gpu/tiling.c is measured in a count that includes these.
+    cost += len(kernel.parameters) + len(kernel.blocks)
+    named = Value(last.type, f"{last.ref}.{_MARK}.{cost}.{kernel.name}")
+    kernel.map_values(lambda value: named if value == last else value)
 
 
-def item_cost(binary: bytes, entry: str) -> int:
-    """In instructions. Zero if there is no bound, as with a loop or a call."""
-    cost, labels = 0, set[int]()
-    for opcode, operands in _body(binary, entry):
-        # A number that is taken for an earlier label only loses the bound.
-        jumps = opcode in (_BRANCH, _BRANCH_CONDITIONAL, _SWITCH)
-        if opcode == _FUNCTION_CALL or (jumps and not labels.isdisjoint(operands)):
-            return 0
-        if opcode == _LABEL:
-            labels.add(operands[0])
-        cost += _MATH_COST if opcode == _EXT_INST else 1
-    return cost
+def stated_cost(binary: bytes, entry: str) -> int:
+    """In instructions. Zero if the kernel of this name has no bound, or states none."""
+    found = re.search(rf"\.{_MARK}\.(\d{{1,9}})\.{re.escape(entry)}\0".encode(), binary)
+    return int(found[1]) if found else 0
+
+
+def _is_cheap(call: Instruction) -> bool:
+    """Queries such as `get_global_id`, and SPIR-V's own operations, are no math functions."""
+    return "get_" in call.callee or "__spirv_" in call.callee

@@ -163,7 +163,7 @@ WORKAROUNDS = (
         Kind.SPEED,
         seen_on=("2026.2.1",),
         fault="It runs a group's vectors in turn, so all but one would only repeat a copy's loops.",
-        code="lower_copies",
+        code="group_copies",
     ),
     Workaround(
         "large_fills",

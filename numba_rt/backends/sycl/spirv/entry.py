@@ -22,8 +22,8 @@ _SUB_GROUP_QUERIES = {
 def make_kernel(function: Function, ndim: int, *, is_grouped: bool) -> None:
     """Each dimension's offset and extent come last: launches are split into tiles, and a plain
     range is padded."""
-    # With its optimiser off, Intel's driver goes on to a group's next work-item from only one
-    # `ret`. It also crashes if `unreachable` is reached.
+    # Intel's CPU driver needs one exit (`single_exit` among its workarounds), and crashes if
+    # `unreachable` is reached.
     end = unify_returns(function)
     guards = LeadingGuards(function)
     first, start = function.entry, function.new_block()

@@ -1,0 +1,19 @@
+"""The workarounds that are passes over a kernel's IR, in the order in which they run."""
+
+from ....ir.pipeline import Pass, on_kernel
+from .float_order import keep_float_order
+from .joins import protect_joins
+from .narrow_wraps import narrow_wrapped_indices
+from .private_memory import make_private_addresses_opaque
+from .wraps import separate_wrapped_accesses
+
+
+def workaround_passes(ndim: int) -> list[Pass]:
+    """For a kernel in the loop forms, before its builtins are lowered."""
+    return [
+        on_kernel(narrow_wrapped_indices),
+        on_kernel(protect_joins, ndim),
+        on_kernel(keep_float_order),
+        on_kernel(separate_wrapped_accesses, ndim),
+        on_kernel(make_private_addresses_opaque, ndim),
+    ]

@@ -60,7 +60,7 @@ def _through_python(function: Callable, result: types.Type) -> Any:
     return call
 
 
-def _native_queue(queue: Queue) -> object:
+def _dpctls_queue(queue: Queue) -> object:
     return queue.sycl_queue or queue
 
 
@@ -81,12 +81,12 @@ def _new_event(_: None) -> object:
     return dpctl.SyclEvent()
 
 
-_call_native_queue = _through_python(_native_queue, queue_type)
+_call_dpctls_queue = _through_python(_dpctls_queue, queue_type)
 _call_dpnps_queue = _through_python(_dpnps_queue, queue_type)
 _call_new_event = _through_python(_new_event, event_type)
 
 overload_attribute(USMArrayType, "sycl_queue", strict=False)(
-    lambda array: lambda array: _call_native_queue(queue_of(array))
+    lambda array: lambda array: _call_dpctls_queue(queue_of(array))
 )
 
 

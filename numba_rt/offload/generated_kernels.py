@@ -51,7 +51,7 @@ class Accumulator:
 
 
 def summed_type(accumulators: Sequence[Accumulator]) -> types.Type | None:
-    """For `summation.loop`."""
+    """For `summation_loops.loop`."""
     return next((a.type for a in accumulators if a.is_float_sum), None)
 
 

@@ -54,7 +54,7 @@ class Variables:
 class LoopTask(Task):
     """It takes the ranges, the inputs and the reductions' initial values.
 
-    Its results are as those of the body, which `outlining` describes.
+    Its results are as those of the body, which `loop_outlining` describes.
     """
 
     def __init__(

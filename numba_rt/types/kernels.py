@@ -24,7 +24,10 @@ class KernelDefinition(Protocol):
 class KernelType(types.Type):
     """Each kernel has a type of its own, so its value in compiled code carries nothing."""
 
-    def __init__(self, kernel: Any, definition: KernelDefinition) -> None:
+    def __init__(self, kernel: Any, definition: KernelDefinition | None = None) -> None:
+        """Only the kernel itself, as it is made, has to give its `definition`."""
+        if (definition := definition or definition_of(kernel)) is None:
+            raise TypeError(f"{kernel!r} is not a kernel")
         # Weak, since numba keeps every type that it has lowered.
         self._kernel, self._definition = weakref.ref(kernel), weakref.ref(definition)
         _live.add(kernel)

@@ -10,9 +10,12 @@ __path__ = _pkgutil.extend_path(__path__, __name__)
 
 from numba import prange
 
-from . import _late_names, backends, errors, kernel_api, types  # noqa: F401 (they register)
+from . import _late_names, config, errors, kernel_api, types  # noqa: F401 (they register)
 from ._core import call_kernel, call_kernel_async
 from .algorithms.streaming import stream_tiles
+from .backend_api import register as _register
+from .backends.host.backend import backend as _host
+from .backends.sycl.backend import backend as _sycl
 from .distributed.all_reduce import all_reduce
 from .distributed.mpi import mpi_buffer
 from .errors import (
@@ -71,7 +74,7 @@ from .kernel_api import (
 from .kernels.decorators import device_func, kernel
 from .kernels.inspection import CompiledKernel
 from .kernels.kernel import Kernel
-from .kernels.speed import SourceLine, SpeedReport
+from .kernels.speed_report import SourceLine, SpeedReport
 from .njit.context import RTContext
 from .offload.dispatcher import dpjit
 from .runtime.array import USMArray
@@ -97,11 +100,16 @@ from .runtime.queue import Queue
 from .runtime.virtual import VirtualDevice
 
 if _typing.TYPE_CHECKING:
-    from .executable.binding import Batch, capture, compile_batch
+    from .executable.batch import Batch, compile_batch
+    from .executable.capture import capture
     from .executable.comparison import ReplayReport
     from .executable.executable import Executable
     from .executable.profile import Profile, profile
 
+# Not left to their entry points: Intel's set-up must precede dpctl's start, and a copy of this
+# package that is not installed has none.
+_register(_host)
+_register(_sycl)
 _late_names.install()
 
 

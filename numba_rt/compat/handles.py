@@ -1,4 +1,4 @@
-"""Python objects for dpctl's C handles. csrc/compat.c calls these, with the handles in capsules."""
+"""Python objects for dpctl's C handles. csrc/compat/dpex.c passes the handles in capsules."""
 
 import ctypes
 import functools
@@ -10,7 +10,7 @@ from typing import Any
 import llvmlite.binding as llvm
 import numpy as np
 
-from ..runtime.array import USM_TYPES
+from ..backend_api.interop import USM_TYPES
 from ..runtime.creation import empty
 from ..runtime.device import devices
 from ..runtime.queue import Queue, shared_queue

@@ -4,8 +4,8 @@ import importlib
 import sys
 from types import ModuleType
 
-from .._late_names import is_old_path
-from . import exceptions, settings
+from ..base.dpex_paths import is_old_path
+from . import exceptions
 
 _ROOT = "numba_rt"
 
@@ -45,11 +45,9 @@ def _defined_in(module: str, name: str) -> object:
 def old_attribute(module: str, name: str) -> object:
     """An attribute that a module lacks: one of the old names, or an old module below it."""
     path = module.removeprefix(_ROOT)
-    if path == ".config":
-        return settings.read(name)
     if source := _ADDED_TO_OUR_MODULES.get(path, {}).get(name):
         return _defined_in(source, name)
-    old_path = next((old for old, ours in _SAME_AS.items() if ours == path), path)
+    old_path = next((old for old, new in _SAME_AS.items() if new == path), path)
     if is_old_path(f"{old_path}.{name}"):
         return importlib.import_module(f"{_ROOT}{old_path}.{name}")
     raise AttributeError(f"module {module!r} has no attribute {name!r}")

@@ -10,7 +10,7 @@ from dataclasses import astuple, dataclass
 from typing import Any
 
 from .. import _core
-from ..runtime.process import process_lock
+from ..base.locks import process_lock
 
 _MAX_SPANS = 1_000_000
 
@@ -105,7 +105,7 @@ def collect_spans() -> None:
                 wanting._add(name, queue, *times)
 
 
-_core.set_hook("collect_spans", collect_spans)
+_core.register_executable(collect_spans=collect_spans)
 
 
 @contextlib.contextmanager

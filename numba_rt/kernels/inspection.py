@@ -1,13 +1,14 @@
 """What a kernel has been compiled to."""
 
 import functools
+from typing import Any
 
 from numba.core.compiler_lock import global_compiler_lock
 
-from ..njit.launch import launcher_ir
+from ..njit.call_kernel import launcher_ir
 from ..program.program import Program
 from ..runtime.device import Device
-from .speed import SourceLine, SpeedReport
+from .speed_report import SourceLine, SpeedReport
 
 
 class CompiledKernel:
@@ -45,7 +46,7 @@ class CompiledKernel:
             "neutral_llvm": module.unoptimised,
             "optimised_llvm": module.optimised,
             "device_llvm": self._code.llvm,
-            "assembly": self._code.disassemble(),
+            "assembly": self._device._driver.compiler.disassemble(self._code),
         }
 
     @functools.cached_property
@@ -57,9 +58,9 @@ class CompiledKernel:
     @global_compiler_lock
     def speed_report(self) -> SpeedReport:
         """Why it may be slow. This compiles the kernel's source again."""
-        program = self._program
+        program: Any = self._program  # which has an origin, since a kernel made it
         lanes = self._device._driver.lane_layout(program.module, self._code)
-        found = program.kernel._slow_lines(program.signature, lanes)
+        found = program.origin.slow_lines(program.signature, lanes)
         gathers, checks, doubles = (
             tuple(SourceLine(**site.describe()) for site in sites)
             for sites in (found.gathers, found.wraparound_checks, found.float64)

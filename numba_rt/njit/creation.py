@@ -10,8 +10,8 @@ from numba.core.typing.npydecl import parse_dtype
 from numba.extending import intrinsic, overload, register_jitable
 from numba.np.numpy_support import as_dtype, from_dtype
 
+from ..backend_api.interop import USM_TYPES
 from ..runtime import creation
-from ..runtime.array import USM_TYPES
 from ..types.arrays import USMArrayType, is_array
 from .arrays import as_usm, fill, held, held_type, usm_code_of
 from .context import RTContext

@@ -1,4 +1,4 @@
-"""How a launch in compiled host code finds its program. csrc/launch_site.c is the other half.
+"""How a launch in compiled host code finds its program. csrc/python/launch_site.c does the rest.
 
 The code holds no address, but a site's token. The site is among the function's guards, so it and
 its programs live as long as the function and its callers do.
@@ -13,7 +13,8 @@ from numba.core.compiler_lock import global_compiler_lock
 from .. import _core
 from ..errors import BackendError, LaunchError
 from ..frontend.fingerprint.bindings import Bindings, Watcher, is_deleted, state_of
-from ..frontend.fingerprint.captures import Binding, value_now
+from ..frontend.fingerprint.facts import Binding, value_now
+from ..program.launch import launchable_of
 from ..program.program import Program
 
 sites: weakref.WeakValueDictionary[str, "LaunchSite"] = weakref.WeakValueDictionary()
@@ -105,10 +106,11 @@ class KernelSite(LaunchSite):
     def update(self) -> None:
         for caller in list(self.callers):
             caller.require_agreement(self.kernel)
-        program = self.kernel._program(self.signature[0], self.signature[1:])
+        launchable: Any = launchable_of(self.kernel)
+        program = launchable.program(self.signature[0], self.signature[1:])
         # None is dropped, since a thread without the GIL may be about to launch it.
         self._programs.add(program)
-        self._point_to(program.address, self.kernel._versions.watch)
+        self._point_to(program.address, launchable.watch)
 
 
 @global_compiler_lock
@@ -122,4 +124,4 @@ def _updated_site(token: str) -> LaunchSite:
     return site
 
 
-_core.set_hook("find_program", _updated_site)
+_core.register_njit(find_program=_updated_site)

@@ -10,12 +10,13 @@ from numba.core import cgutils, types
 from numba.core.errors import TypingError
 from numba.extending import intrinsic, overload, overload_attribute
 
+from ..backend_api.interop import ArrayClass
 from ..njit.arrays import fill
+from ..njit.c_calls import RuntimeCalls
 from ..njit.context import RTContext
 from ..njit.creation import element_type
 from ..njit.handles import queue_of
 from ..program.c_interface import I64
-from ..runtime.array import ArrayClass
 from ..runtime.creation import empty
 from ..runtime.queue import Queue, as_queue
 from ..types.arrays import USMArrayType
@@ -59,7 +60,7 @@ def _through_python(function: Callable, result: types.Type) -> Any:
     return call
 
 
-def _native_queue(queue: Queue) -> object:
+def _dpctls_queue(queue: Queue) -> object:
     return queue.sycl_queue or queue
 
 
@@ -75,17 +76,17 @@ def _dpnps_queue(device: Any) -> object:
 
 
 def _new_event(_: None) -> object:
-    import dpctl
+    import dpctl  # optional, and imported by whoever names its SyclEvent
 
     return dpctl.SyclEvent()
 
 
-_call_native_queue = _through_python(_native_queue, queue_type)
+_call_dpctls_queue = _through_python(_dpctls_queue, queue_type)
 _call_dpnps_queue = _through_python(_dpnps_queue, queue_type)
 _call_new_event = _through_python(_new_event, event_type)
 
 overload_attribute(USMArrayType, "sycl_queue", strict=False)(
-    lambda array: lambda array: _call_native_queue(queue_of(array))
+    lambda array: lambda array: _call_dpctls_queue(queue_of(array))
 )
 
 
@@ -99,7 +100,7 @@ overload(finished_event)(lambda: lambda: _call_new_event(None))
 @intrinsic
 def _mark_as_dpnps(typing_context: Any, array: USMArrayType) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
-        RTContext(context)._set_array_class(builder, array, args[0], I64(int(ArrayClass.DPNP)))
+        RuntimeCalls(context).set_array_class(builder, array, args[0], I64(int(ArrayClass.DPNP)))
         return context.get_dummy_value()
 
     return types.none(array), lower

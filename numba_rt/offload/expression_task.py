@@ -11,19 +11,19 @@ import numpy as np
 from numba.core import cgutils, types
 from numba.np.numpy_support import from_dtype
 
-from ..frontend.diagnostics import Site
 from ..frontend.integer_bounds import require_fit
 from ..frontend.options import Options
+from ..ir.source_lines import Site
 from ..njit.arrays import held_type
+from ..njit.c_calls import RuntimeCalls
 from ..njit.context import RTContext
 from ..program.c_interface import I64
 from ..types.arrays import USMArrayType, is_array
-from . import elements
-from .dependences import source_name
+from . import expression_elements
+from .array_layouts import View, broadcast, equal, every, padded, size_of
 from .device_code import function_of_source
-from .host_code import host_function
-from .host_loop import HostLoop
-from .launching import (
+from .expression_host_loop import HostLoop
+from .generated_kernels import (
     MAX_RANK,
     Accumulator,
     GeneratedKernel,
@@ -32,10 +32,11 @@ from .launching import (
     parameter_name,
     queue_of,
 )
+from .host_code import host_function
+from .loop_dependences import source_name
 from .operations import REDUCTIONS, Operation
-from .summation import in_written_order
+from .summation_loops import in_written_order
 from .tasks import Task
-from .views import View, broadcast, equal, every, padded, size_of
 
 _SUMS = ("sum", "mean", "dot")
 
@@ -116,7 +117,7 @@ class ExpressionTask(Task):
         results = [len(self._leaves) + step for step in (*self._outputs, len(self._steps) - 1)]
         lines.append(f"return {', '.join(f'_value{number}' for number in results)},")
         parameters = [*(f"_value{n}" for n in self._arrays), *self._scalars.values()]
-        names = {"_np": np, "_math": math, "_exponent": elements.exponent}
+        names = {"_np": np, "_math": math, "_exponent": expression_elements.exponent}
         if self._root.is_numpy:
             return host_function(self._site, parameters, lines, names, options)
         return function_of_source(self._site, parameters, lines, names)
@@ -164,8 +165,8 @@ class ExpressionTask(Task):
         variants = {"_is_dense": statements(True), "True": statements(False)}
         names = {
             "_element": self._element_function(options),
-            "_load": elements.load,
-            "_store": elements.store,
+            "_load": expression_elements.load,
+            "_store": expression_elements.store,
         }
         rank, class_ = min(rank, MAX_RANK), HostLoop if self._root.is_numpy else GeneratedKernel
         return class_(self._site, rank, parameters, variants, names, accumulators, options)
@@ -216,7 +217,8 @@ class ExpressionTask(Task):
                 ]
 
             # NumPy reads all of the right side before it writes, so overlap needs a detour.
-            spoils = functools.reduce(builder.or_, (views[-1].spoils(builder, s) for s in sources))
+            overlaps = (views[-1].spoils(builder, source) for source in sources)
+            spoils = functools.reduce(builder.or_, overlaps, cgutils.false_bit)
             type_ = self._root.array_class(self._destination.dtype, self._rank, "C")
             needed = [builder.select(spoils, extent, I64(0)) for extent in shape]
             detour = stack.enter_context(allocated(context, builder, type_, needed, queue))
@@ -261,14 +263,14 @@ class ExpressionTask(Task):
         self, context: Any, builder: Any, step: int, shape: list, values: Sequence, queue: Any
     ) -> Iterator[Any]:
         """For a step's result. A failure in the block releases it."""
-        runtime, type_ = RTContext(context), self._steps[step].operation.result
+        type_ = self._steps[step].operation.result
         if self._root.is_numpy:
             with allocated(context, builder, type_, shape, queue, keep=True) as array:
                 yield array
             return
-        usm_type, class_ = self._inherited(runtime, builder, step % len(self._steps), values)
+        usm_type, class_ = self._inherited(context, builder, step % len(self._steps), values)
         with allocated(context, builder, type_, shape, queue, usm_type, keep=True) as array:
-            runtime._set_array_class(builder, type_, array, class_)
+            RuntimeCalls(context).set_array_class(builder, type_, array, class_)
             yield array
 
     def _checked_shapes(self, context: Any, builder: Any, views: list[View]) -> list[list]:
@@ -307,7 +309,7 @@ class ExpressionTask(Task):
             require_fit(context, builder, value, given, wanted, f"\n{self._site}")
         return context.cast(builder, value, given, wanted)
 
-    def _inherited(self, runtime: RTContext, builder: Any, step: int, values: Sequence) -> tuple:
+    def _inherited(self, context: Any, builder: Any, step: int, values: Sequence) -> tuple:
         """A result's kind of memory and its class, from its operands' as dpnp chooses them."""
         reached = {len(self._leaves) + step}
         for number, earlier in reversed(list(enumerate(self._steps, len(self._leaves)))):
@@ -324,8 +326,8 @@ class ExpressionTask(Task):
             )
 
         return (
-            extreme("<", (runtime.array_usm_type(builder, *array) for array in arrays)),
-            extreme(">", (runtime._array_class(builder, *array) for array in arrays)),
+            extreme("<", (RTContext(context).array_usm_type(builder, *array) for array in arrays)),
+            extreme(">", (RuntimeCalls(context).array_class(builder, *array) for array in arrays)),
         )
 
     def _launch(

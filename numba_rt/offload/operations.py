@@ -18,8 +18,8 @@ from numba.np.numpy_support import as_dtype, from_dtype
 from ..frontend.statements import operation_of
 from ..njit.creation import element_type
 from ..types.arrays import USMArrayType, is_array
-from .complaints import MASKS
-from .dependences import constant_of
+from .error_messages import MASKS
+from .loop_dependences import constant_of
 from .promotion import Kinds, common_dtype
 
 UFUNC_NAMES = """
@@ -187,8 +187,8 @@ class Operations:
                 function, operands = value.fn, [value.value]
             case "call" if isinstance(callee, MethodType | types.BoundFunction):
                 lookup = self._definition(value.func)
-                is_ours = operation_of(lookup) == "getattr" and lookup.attr in _METHOD_NAMES
-                if is_ours and is_array(self.type_of(lookup.value)):
+                is_known_method = operation_of(lookup) == "getattr" and lookup.attr in _METHOD_NAMES
+                if is_known_method and is_array(self.type_of(lookup.value)):
                     return lookup.attr, [lookup.value, *value.args]
                 function, operands = None, []
             case "call" if isinstance(callee, types.Function):
@@ -240,8 +240,8 @@ class Operations:
                 raise _miscalled(function, name)
             options = {k: v for k, v in options.items() if self.type_of(v) != types.none}
             operands, given, destination = operands[:count], given[:count], options.get("out")
-        if not any(map(is_array, given)):
-            raise _Unsupported(f"{described}: only its destination is an array")
+        if destination is None and not any(map(is_array, given)):
+            raise _Unsupported(described)
         if not all(_is_number(type_.dtype if is_array(type_) else type_) for type_ in given):
             raise _Unsupported(described)
         try:
@@ -313,7 +313,7 @@ class Operations:
 
     def _typed(self, value: Any, function: Any, operands: list, wanted: ir.Var | None) -> Operation:
         given = list(map(self.type_of, operands))
-        ndim = max(type_.ndim for type_ in given if is_array(type_))
+        ndim = max((type_.ndim for type_ in given if is_array(type_)), default=0)
         kinds = list(map(self.kinds.of, operands))
 
         def operation(dtypes: Any, formula: str, dtype: Any, **more: Any) -> Operation:

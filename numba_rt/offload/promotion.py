@@ -16,7 +16,7 @@ from numba.np.numpy_support import as_dtype
 
 from ..frontend.statements import operation_of, value_of
 from ..types.arrays import is_array
-from .dependences import MEASURES, gives_python_number
+from .loop_dependences import MEASURES, gives_python_number
 from .numpy_scalars import PYTHON_NUMBERS, MarkedType, marked, unmarked
 from .tasks import TaskType
 
@@ -42,7 +42,7 @@ class _Makings:
 
 
 class Kinds:
-    """A kind is a dtype, or the class of a Python number, which gives way to any dtype.
+    """A kind is a dtype, or the class of a Python number, which is weak, as NumPy 2 says.
 
     `type_of` and `parse` are those of `Operations`.
     """

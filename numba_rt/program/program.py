@@ -1,20 +1,36 @@
 """One specialisation of a kernel, and its code for each device."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
-from ..backend_api.driver import Code, Driver
+from ..backend_api.compiler import Code, LaneLayout
+from ..backend_api.driver import Driver
+from ..base import settings
 from ..errors import ArgumentError
 from ..ir.neutral import NeutralModule
 from ..ir.print_formats import printed_text
 from .caching import cached_code
+from .dumps import dump_code
 
 # SPIR-V allows 255 parameters. Two are hidden ones, and six give a launch's offsets and extents.
 _MAX_SLOTS = 247
+
+
+class Origin(Protocol):
+    """The kernel that a program was compiled from, with the globals that it had then.
+
+    Both methods raise CompileError if they must compile, and those globals have changed.
+    """
+
+    def program(self, item: types.Type, argument_types: tuple) -> "Program":
+        """That kernel's program for other types."""
+
+    def slow_lines(self, signature: tuple, lanes: LaneLayout) -> Any:
+        """The `SlowLines` of one of its programs."""
 
 
 class Program:
@@ -33,12 +49,12 @@ class Program:
             )
         self.name, self.signature, self.module = name, signature, module
         self._cache = cache
-        self.kernel: Any = None
-        """What it is a specialisation of, unless it came from a bundle."""
+        self.origin: Origin | None = None
+        """None for one that came from a bundle or that `@dpjit` generated."""
         self.options: dict[str, Any] = {}
         """Those that it was compiled with, as JSON data."""
         self.codes: dict[Driver, Code] = {}
-        arrays = tuple(p.name for p in module.parameters if isinstance(p.type, types.Array))
+        arrays = tuple(p.name for p in module.parameters if p.is_array)
         self.address = _core.new_program(
             self, name, arrays, module.record_size, module.uses_scratch
         )
@@ -47,9 +63,11 @@ class Program:
     @global_compiler_lock
     def code_for(self, driver: Driver) -> Code:
         if driver not in self.codes:
+            module, level = self.module, settings.optimisation_level()
             self.codes[driver] = (
-                cached_code(self.module, driver) if self._cache else driver.compile(self.module)
+                cached_code(module, driver, level) if self._cache else driver.compile(module, level)
             )
+            dump_code(module, self.codes[driver])
         return self.codes[driver]
 
     def what_to_build(self, driver: Driver) -> tuple[bytes, str, str]:

@@ -1,4 +1,4 @@
-"""`copy`, `to_device` and slice assignment. csrc/transfer.c routes them."""
+"""`copy`, `to_device` and slice assignment. csrc/core/transfer.c routes them."""
 
 import numbers
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core
 from ..errors import ArgumentError, LaunchError
-from .array import USMArray
+from .array import USMArray, assign
 from .creation import asarray, filled, view_of
 from .event import Event
 from .queue import choose_queue
@@ -22,7 +22,8 @@ def copy(dst: Any, src: Any, *, depends_on: Any = ()) -> Event:
     return _core.copy(*checked_sides(dst, src), depends_on, False)
 
 
-def assign(dst: USMArray, value: Any) -> None:
+@assign.implement
+def _assign(dst: USMArray, value: Any) -> None:
     if isinstance(value, numbers.Number | np.generic) and dst._layout.flags.writeable:
         filled(dst, value)
     else:
@@ -35,8 +36,8 @@ def to_device(
     """A copy of an array or a nested list, with the same dtype, shape and C or F order."""
     home = choose_queue(device, queue)
     source = view_of(array)
-    if source is not None and (recorder := _core.recorder()):
-        recorder.measure(source)
+    if source is not None and (capture := _core.active_capture()):
+        capture.measure(source)
     return (asarray(np.array(array)) if source is None else source)._copied(home, usm_type)
 
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ... import _core
+from ...base.locks import process_lock
 from ...errors import BackendError
-from ...runtime.process import process_lock
 from .intel_cpu.icd import is_loaded
 
 # SYCL loads these when it first looks for devices, and the drivers with them.
@@ -40,11 +40,6 @@ def refuse_after_fork() -> None:
         raise BackendError(
             "a SYCL device cannot be used after fork; start processes with the 'spawn' method"
         )
-
-
-def keep_driver_from_signals() -> None:
-    """Else Intel's CPU driver takes over fifteen signals with its first queue, whoever makes it."""
-    os.putenv("CL_DISABLE_STACK_TRACE", "1")
 
 
 def keeping_signal_handlers(device: object, make_queue: Callable[[], Any]) -> Any:

@@ -1,19 +1,19 @@
-"""What kernels can call, where it is ours or differs from numba's."""
+"""What kernels can call, where numba lacks it or gives another answer."""
 
 from . import (  # noqa: F401 (they register themselves)
     arithmetic,
     array_methods,
     atomics,
     collectives,
-    elementwise,
     group_copy,
     indexing,
     items,
     mathlib,
     printing,
-    private,
+    private_arrays,
     ranges,
-    slices,
+    slice_assignment,
     sums,
     ufuncs,
+    view_updates,
 )

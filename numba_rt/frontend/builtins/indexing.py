@@ -5,11 +5,18 @@ from typing import Any
 
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
+from numba.np.arrayobj import make_array_flat_cls
 
 from ...ir import builtins
 from ..diagnostics import site_number
-from ..overrides import override
-from .slices import assign_array, assign_at, assign_only_element, assign_tuple, assign_where
+from ..target.overrides import override
+from .slice_assignment import (
+    assign_array,
+    assign_at,
+    assign_only_element,
+    assign_tuple,
+    assign_where,
+)
 from .support import I64, call_builtin
 
 
@@ -104,8 +111,6 @@ override(operator.setitem, on=(types.Array, types.Array, types.Any))(_setitem)
 
 def _flat(function: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        from numba.np.arrayobj import make_array_flat_cls
-
         flat_type, index_type, *value_type = signature.args
         array = make_array_flat_cls(flat_type)(context, builder, args[0]).array
         size = context.make_array(flat_type.array_type)(context, builder, array).nitems

@@ -7,10 +7,11 @@ import base64
 import functools
 
 from ....base import disk_cache
-from ....frontend.fingerprint.digests import toolchain_stamp
+from ....base.toolchain import toolchain_stamp
 from ..workers import emitter
+from .workarounds import workaround
 
-# Each work-item writes FILL_PAGE bytes (csrc/sycl_commands.c) past the caches.
+# Each work-item writes FILL_PAGE bytes (csrc/backends/sycl/commands.c) past the caches.
 _SOURCE = """
 target triple = "spirv64-unknown-unknown"
 
@@ -39,6 +40,7 @@ done:
 """
 
 
+@workaround("large_fills")
 @functools.cache
 def fill_kernel() -> bytes:
     key = f"{toolchain_stamp()} fill_pages"

@@ -1,0 +1,23 @@
+"""The kinds of memory that a pointer may point into."""
+
+from ..model import Instruction, Value
+from ..types import GLOBAL_PTR, LOCAL_PTR
+
+_SPACES = {GLOBAL_PTR: "global", LOCAL_PTR: "local"}
+
+
+def memories_of(pointer: Value, definitions: dict[Value, Instruction]) -> set[str]:
+    """The kinds of memory that it may point into."""
+    found, seen, pending = set(), set(), [pointer]
+    while pending:
+        if (value := pending.pop()) in seen:
+            continue
+        seen.add(value)
+        definition = definitions.get(value)
+        if value.type in _SPACES or value.is_global:  # a parameter, or a captured array
+            found.add(_SPACES.get(value.type, "global"))
+        elif definition and definition.opcode in ("alloca", "load", "inttoptr", "call"):
+            found.add("private" if definition.opcode == "alloca" else "unknown")
+        elif definition:
+            pending += [operand for operand in definition.operands if operand.type.is_pointer]
+    return found

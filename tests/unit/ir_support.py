@@ -1,6 +1,6 @@
 """Hand-written LLVM IR for the tests of analyses and passes: reading it, printing it, running it.
 
-The tests reach the model of the IR only through this module and through printed text.
+A test writes a `Piece`, applies a pass to it, and then reads its text or runs it on this CPU.
 """
 
 import ctypes
@@ -18,9 +18,12 @@ from numba_rt.backends.host.vectorise.control_flow import vectorise
 from numba_rt.backends.host.vectorise.vector_math import library_symbols
 from numba_rt.ir import llvm
 from numba_rt.ir.builder import rewrite
+from numba_rt.ir.model import Module
 from numba_rt.ir.neutral import NeutralModule
 from numba_rt.ir.parser import read_module
+from numba_rt.ir.printer import print_instruction, print_module
 from numba_rt.ir.reading import LOOP_FORMS
+from numba_rt.ir.verifier import verify_module
 
 ID = "call i64 @numba_rt.global_id.0()"
 LOCAL_ID = "call i64 @numba_rt.local_id.0()"
@@ -41,18 +44,11 @@ class Piece:
 
     def __init__(self, parameters, body, *, constants="", passes=""):
         source = f"{constants}\ndefine void @kernel({parameters}) {{\nentry:\n{body}\nret void\n}}"
-        parsed = llvm.parse(declared(source))
+        parsed = llvm.parse(_declared(source))
         if passes:
             llvm.run_passes(parsed, passes)
-        self.source, self.module = str(parsed), read_module(parsed)
-        # The model numbers its values and blocks. These give them the test's names again.
-        written = parsed.get_function("kernel")
-        names = [argument.name for argument in written.arguments]
-        self._named = dict(zip(names, self.function.parameters, strict=True))
-        for theirs, (label, ours) in zip(written.blocks, self.function.blocks.items(), strict=True):
-            self._named[theirs.name] = label
-            pairs = zip(theirs.instructions, ours.instructions, strict=True)
-            self._named |= {named.name: i.result for named, i in pairs if named.name}
+        self.source = str(parsed)
+        self.module = read_module(parsed, keep_names=True)
         self._original = self.blocks
 
     @property
@@ -60,17 +56,11 @@ class Piece:
         return self.module.kernel
 
     def __getitem__(self, name):
-        """The value or the block's label that the test has called so."""
-        return self._named[name]
-
-    def names(self, things):
-        """The test's names for a list or a set of values or labels."""
-        names = {thing: name for name, thing in self._named.items()}
-        return (set if isinstance(things, set | frozenset) else list)(names[t] for t in things)
+        return self.function.value(f"%{name}")
 
     def instruction(self, fragment):
         """The only one whose text has `fragment`."""
-        (found,) = (i for i in self.function.instructions() if fragment in self._renamed(str(i)))
+        (found,) = (i for i in self.function.instructions() if fragment in print_instruction(i))
         return found
 
     def apply(self, pass_, *arguments, **options):
@@ -81,7 +71,9 @@ class Piece:
         return self.verified()
 
     def verified(self):
-        llvm.parse(declared(self.text))
+        """By our verifier and by LLVM's."""
+        verify_module(self.module)
+        llvm.parse(self.text)
         return self
 
     def fill(self, emit):
@@ -92,13 +84,9 @@ class Piece:
 
         return self.apply(rewrite, rule)
 
-    def _renamed(self, text):
-        names = {str(thing).split("%")[-1]: name for name, thing in self._named.items()}
-        return re.sub(r"(?m)(?<=%)[\w.]+|^\w+(?=:)", lambda word: names.get(word[0], word[0]), text)
-
     @property
     def text(self):
-        return self._renamed(text_of(*self.module.constants, self.function))
+        return print_module(self.module)
 
     @property
     def blocks(self):
@@ -179,7 +167,7 @@ def array(dtype, ndim=1, layout="C"):
     return [pointer, *scalar("int64") * ndim * (2 if layout == "A" else 1)]
 
 
-class Gangs:
+class Vectorised:
     """A work-item whose first parameter is its id `%i`, vectorised for `width` lanes."""
 
     def __init__(self, parameters, body, *, width=8):
@@ -201,23 +189,22 @@ class Gangs:
             self.run(first, *arguments, lanes=None if count >= self.width else 2**count - 1)
 
 
-def text_of(*parts):
-    """Of functions and constants of the model."""
-    return "".join(f"{part}\n" for part in parts)
+def text_of(*functions):
+    """A verified module of them."""
+    verify_module(module := Module(list(functions)))
+    return print_module(module)
 
 
 def _types_in(values):
     return [value.rpartition(" ")[0] for value in values.split(", ") if value]
 
 
-def declared(text):
-    """With a declaration of each function that is called and missing."""
-    known = set(re.findall(r"(?:define|declare) [^@]*@([\w.]+)", text))
+def _declared(text):
+    """With a declaration of each function that it calls."""
     calls = {name: (result, values) for result, name, values in _CALL.findall(text)}
     return text + "".join(
         f"\ndeclare {result} @{name}({', '.join(_types_in(values))})"
         for name, (result, values) in calls.items()
-        if name not in known
     )
 
 
@@ -262,7 +249,7 @@ def compile_text(text, externals=None):
         if name in (externals or {}):
             signature = ctypes.CFUNCTYPE(*map(_c_type, [result, *_types_in(values)]))
             callbacks[name] = signature(functools.partial(guarded, externals[name]))
-    module = llvm.parse(declared(text), machine)
+    module = llvm.parse(text, machine)
     llvm.run_passes(module, "sroa aggressive_dce", machine)
     name, parameters = _DEFINITION.search(text).groups()
     addresses = {key: ctypes.cast(f, ctypes.c_void_p).value for key, f in callbacks.items()}

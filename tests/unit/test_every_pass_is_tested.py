@@ -9,7 +9,7 @@ PACKAGE = Path(numba_rt.__file__).parent
 FOLDERS = ["ir/analysis", "ir/passes", "backends/gpu", "backends/host", "backends/sycl/spirv"]
 # In this folder, only the modules that work on the model of the IR count.
 MIXED_FOLDER = "backends/sycl/intel_cpu"
-NO_PASSES = {"numba_rt.backends.host.driver"}
+NO_PASSES = {f"numba_rt.backends.host.{name}" for name in ("backend", "driver", "loader")}
 
 
 def imports(path):

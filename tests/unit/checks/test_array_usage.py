@@ -3,8 +3,8 @@
 import pytest
 from ir_support import ID, Piece, array
 
-from numba_rt.executable.guards import Guards
-from numba_rt.executable.usage import Sweep, usage_of
+from numba_rt.executable.array_usage import Sweep, usage_of
+from numba_rt.executable.id_guards import Guards
 
 
 class Program:
@@ -67,7 +67,7 @@ def passing(condition, block="then"):
     """
     piece = Piece("i64 %n, ptr %a", body)
     guards = Guards(piece.function)
-    return [i for i in range(20) if piece[block] in guards.reached(0, i, {0: 6})]
+    return [i for i in range(20) if block in guards.reached(0, i, {0: 6})]
 
 
 BOTH = "%p = icmp slt i64 %i, %n \n %q = icmp slt i64 %i, 4 \n"

@@ -5,11 +5,12 @@ import pytest
 from ir_support import LOCAL_ID, Piece
 
 from numba_rt.errors import CompileError
-from numba_rt.frontend.address_space_checks import check_address_spaces
-from numba_rt.frontend.builtins.private import MAX_PRIVATE_BYTES, resolve_private_arrays
-from numba_rt.frontend.copy_checks import check_copies, memories_of
-from numba_rt.frontend.diagnostics import Site
-from numba_rt.frontend.faults import code_of_call
+from numba_rt.frontend.builtins.private_arrays import MAX_PRIVATE_BYTES, resolve_private_arrays
+from numba_rt.frontend.target.fault_codes import code_of_call
+from numba_rt.frontend.whole_kernel.address_space_checks import check_address_spaces
+from numba_rt.frontend.whole_kernel.group_copy_checks import check_copies
+from numba_rt.ir.analysis.pointer_origins import memories_of
+from numba_rt.ir.source_lines import Site
 from numba_rt.kernel_api import AddressSpace
 
 LINE = f"i32 {code_of_call(Site('f', 'user.py', 7, 'the line'))}"

@@ -4,7 +4,7 @@ import pytest
 from ir_support import ID, Piece
 
 from numba_rt.backend_api.driver import LaneLayout
-from numba_rt.frontend import slow_lines
+from numba_rt.frontend.whole_kernel import slow_lines
 from numba_rt.ir.passes.wraparound import resolve_wraparound
 
 

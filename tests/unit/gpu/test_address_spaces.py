@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from ir_support import Piece
 
-from numba_rt.backends.gpu.address_spaces import assign_address_spaces
+from numba_rt.backends.gpu.address_spaces import PointerTypes, assign_address_spaces
+from numba_rt.ir.types import PointerType
 
+SPIRV = PointerTypes(private=PointerType(0), generic=PointerType(4))
 START = """
     %private = alloca i64
     %global = addrspacecast ptr addrspace(1) %a to ptr
@@ -16,7 +18,7 @@ START = """
 def assigned(body):
     parameters = "i1 %c, ptr addrspace(1) %a, ptr addrspace(3) %tile, ptr addrspace(1) %out"
     piece = Piece(parameters, START + body, constants="@table = internal constant i64 30")
-    assign_address_spaces(piece.module)
+    assign_address_spaces(piece.module, SPIRV)
     return piece.verified()
 
 
@@ -74,5 +76,5 @@ def test_pointers_are_stored_and_compared_as_integers():
 def test_pointers_that_have_their_spaces_stay():
     body = "%x = load i64, ptr addrspace(1) %a \n store i64 %x, ptr addrspace(3) %tile"
     piece = Piece("ptr addrspace(1) %a, ptr addrspace(3) %tile", body)
-    assign_address_spaces(piece.module)
+    assign_address_spaces(piece.module, SPIRV)
     assert piece.is_unchanged

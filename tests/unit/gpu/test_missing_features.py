@@ -4,30 +4,28 @@ import numpy as np
 import pytest
 from ir_support import Piece
 
-from numba_rt.backends.gpu.features import narrow_float64_parameters, refuse_missing
+from numba_rt.backends.gpu.features import fit_to_features
 from numba_rt.errors import CompileError
 
 BOTH = ("float64", "64-bit atomics")
 SITE = {"function": "f", "filename": "user.py", "line": 7, "source": "a[i] += 1"}
 
 
-def refuse(piece, lacks):
+def fit(piece, lacks):
     neutral = piece.neutral(needs={feature: [SITE] for feature in BOTH})
-    refuse_missing(piece.function, neutral, "this GPU", lacks)
+    return piece.apply(fit_to_features, neutral, "this GPU", lacks)
 
 
 def test_a_double_that_only_meets_floats_is_passed_as_a_float():
     body = "%y = fptrunc double %x to float \n store float %y, ptr %out"
-    piece = Piece("double %x, ptr %out", body).apply(narrow_float64_parameters)
+    piece = fit(Piece("double %x, ptr %out", body), BOTH)
     assert "double" not in piece.text and piece.map(np.float32, [1.5]) == [1.5]
-    refuse(piece, BOTH)
 
 
 def test_a_double_that_is_computed_with_is_still_refused():
     piece = Piece("double %x", "%y = fmul double %x, %x \n %z = fptrunc double %y to float")
-    narrow_float64_parameters(piece.function)
     with pytest.raises(CompileError, match="needs float64"):
-        refuse(piece, BOTH)
+        fit(piece, BOTH)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +42,7 @@ def test_a_double_that_is_computed_with_is_still_refused():
 )
 def test_a_refusal_names_the_feature_the_device_and_the_line(body, needs):
     piece = Piece("ptr %p", body)
-    refuse(piece, [feature for feature in BOTH if feature not in needs])
+    assert fit(piece, [feature for feature in BOTH if feature not in needs]).is_unchanged
     for feature in needs:
         with pytest.raises(CompileError, match=f"needs {feature}, which this GPU lacks\n.*line 7"):
-            refuse(piece, [feature])
+            fit(piece, [feature])

@@ -16,11 +16,9 @@ COPY = """
 """
 
 
-@pytest.mark.parametrize(
-    ("is_cpu", "group", "copiers"), [(False, 20, 20), (True, 20, 16), (True, 3, 3)]
-)
-def test_neighbours_take_neighbouring_elements(is_cpu, group, copiers):
-    piece = Piece("ptr %dst, ptr %src, i64 %count", COPY).apply(lower_copies, 1, is_cpu=is_cpu)
+@pytest.mark.parametrize(("most", "group", "copiers"), [(None, 20, 20), (16, 20, 16), (16, 3, 3)])
+def test_neighbours_take_neighbouring_elements(most, group, copiers):
+    piece = Piece("ptr %dst, ptr %src, i64 %count", COPY).apply(lower_copies, 1, max_copiers=most)
     externals = {"numba_rt.local_id.0": lambda: item, "numba_rt.local_size.0": lambda: group}
     function, src = piece.compile(externals), np.arange(37)[::-1]
     for item in range(group):
@@ -30,4 +28,4 @@ def test_neighbours_take_neighbouring_elements(is_cpu, group, copiers):
 
 
 def test_other_calls_stay():
-    assert Piece("", f"%l = {LOCAL_ID}").apply(lower_copies, 1, is_cpu=False).is_unchanged
+    assert Piece("", f"%l = {LOCAL_ID}").apply(lower_copies, 1).is_unchanged

@@ -4,7 +4,7 @@ import operator
 
 import numpy as np
 import pytest
-from ir_support import DTYPES, Gangs
+from ir_support import DTYPES, Vectorised
 
 from numba_rt.backends.host.vectorise.atomic_updates import MERGERS
 
@@ -14,7 +14,7 @@ PYTHON |= {"xchg": lambda old, new: new}
 VALUES = [3, 14, 7, 5, 9, 6, 11, 3, 15, 2, 8]
 PLACES = {"0": lambda i: 0, "%i": lambda i: i, "%colliding": lambda i: i % 4}
 LOCKED = "atomicrmw {operation} ptr %cell, {type} %x monotonic"
-UNLOCKED = "call {type} @numba_rt.own_update.{operation}.{type}(ptr %cell, {type} %x)"
+UNLOCKED = "call {type} @numba_rt.unlocked_update.{operation}.{type}(ptr %cell, {type} %x)"
 
 
 def gangs(update, operation, place, *, uses_old=True):
@@ -27,7 +27,7 @@ def gangs(update, operation, place, *, uses_old=True):
         %old = {update.format(operation=operation, type=type_)}
         {f"store {type_} %old, ptr %p" if uses_old else ""}
     """
-    return Gangs("ptr %a, ptr %cells", body), DTYPES[type_]
+    return Vectorised("ptr %a, ptr %cells", body), DTYPES[type_]
 
 
 def check(update, operation, place, *, uses_old=True):
@@ -76,5 +76,5 @@ def test_one_lane_wins_an_exchange():
         store i64 %old, ptr %p
     """
     cell, out = np.array([-1]), np.zeros(8, np.int64)
-    Gangs("ptr %cell, ptr %out", body).run(0, cell, out, lanes=0b11001000)
+    Vectorised("ptr %cell, ptr %out", body).run(0, cell, out, lanes=0b11001000)
     assert cell[0] == 3 and out.tolist() == [0, 0, 0, -1, 0, 0, 3, 3]

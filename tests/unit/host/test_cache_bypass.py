@@ -8,7 +8,7 @@ from ir_support import ID, Piece, array, compile_text, entry_arguments, text_of
 
 from numba_rt.backends.host.entry import Entry
 from numba_rt.backends.host.extents import Extents
-from numba_rt.backends.host.nontemporal_stores import Bypass
+from numba_rt.backends.host.nontemporal_stores import NontemporalStores
 from numba_rt.backends.host.vectorise.planning import Plan
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 has them")
@@ -30,7 +30,7 @@ def bypass(before="", plan=USUAL, **description):
     """
     piece = Piece("ptr %a, i64 %n, ptr %out, i64 %m", body)
     neutral = piece.neutral(array("int64"), array("int64"), **description)
-    return piece, Bypass(piece.function, neutral, plan), neutral
+    return piece, NontemporalStores(piece.function, neutral, plan), neutral
 
 
 @pytest.mark.parametrize("before", ["", GUARD.format("%i")])

@@ -8,7 +8,7 @@ from ir_support import Piece, compile_text, entry_arguments, text_of
 
 from numba_rt.backends.host.entry import type_code
 from numba_rt.backends.host.range_entry import RangeEntry
-from numba_rt.backends.host.vectorise.gangs import Rows
+from numba_rt.backends.host.vectorise.gangs import Gangs
 from numba_rt.backends.host.vectorise.planning import Plan
 from numba_rt.backends.host.workgroup.group_entry import GroupEntry
 from numba_rt.backends.host.workgroup.phases import Phases
@@ -50,7 +50,7 @@ def adding(ndim, value):
 def test_the_spans_of_a_range_run_each_work_item_once(plan, shapes):
     item = adding(len(shapes[0]), "add i64 1, 0").function
     parameters = list(item.parameters)
-    gangs = Rows(item, "item", plan, ())
+    gangs = Gangs(item, "item", plan, ())
     run = compiled(RangeEntry(parameters, len(shapes[0]), gangs), gangs)
     for shape, span in itertools.product(shapes, (64, 192, 10**6)):
         size = int(np.prod(shape))
@@ -78,7 +78,7 @@ QUERIES = {
 def test_a_groups_queries(query):
     piece = adding(2, f"call i64 @numba_rt.{query}()")
     parameters, phases = list(piece.function.parameters), Phases(piece.module, 2)
-    gangs = Rows(*phases.functions, "item", Plan(1, 8, 8), ())
+    gangs = Gangs(*phases.functions, "item", Plan(1, 8, 8), ())
     run = compiled(GroupEntry(parameters, 2, phases, [gangs]), gangs)
     for n in (11, 16):
         out = np.zeros((4, 3 * n), np.int64)

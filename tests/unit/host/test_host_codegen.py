@@ -5,7 +5,8 @@ import ctypes
 import numpy as np
 from ir_support import BARRIER, ID, Piece, array, entry_arguments, link
 
-from numba_rt.backends.host.codegen import compile_modules
+from numba_rt.backends.host.codegen import HostKernel
+from numba_rt.backends.host.compiler import HostCompiler
 
 RUN = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 5)
 
@@ -21,7 +22,11 @@ class Descriptor(ctypes.Structure):
 def loaded(body, **description):
     body = f"%a = addrspacecast ptr addrspace(1) %data to ptr \n %i = {ID} \n {body}"
     neutral = Piece("ptr addrspace(1) %data, i64 %n", body).neutral(array("int64"), **description)
-    address, tracker = link(compile_modules({"described": neutral}).binary, "described")
+    assert len(HostKernel(neutral).plans) == 1 + body.count(BARRIER)
+    code = {"described": neutral}
+    for stage in HostCompiler().stages(2):
+        code = stage.run(code)
+    address, tracker = link(code.binary, "described")
     descriptor = Descriptor.from_address(address)
     descriptor.keeps_alive = tracker
     return descriptor

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from ir_support import BARRIER, LOCAL_ID, Piece, compile_text, entry_arguments, text_of
 
-from numba_rt.backends.host.vectorise.gangs import Rows
+from numba_rt.backends.host.vectorise.gangs import Gangs
 from numba_rt.backends.host.vectorise.planning import Plan
 from numba_rt.backends.host.workgroup.group_entry import GroupEntry
 from numba_rt.backends.host.workgroup.phases import Phases
@@ -19,7 +19,7 @@ def phases_of(body):
 def run_group(body, size, *arrays):
     piece = Piece("ptr %a, ptr %b", body)
     parameters, phases = list(piece.function.parameters), Phases(piece.module, 1)
-    gangs = [Rows(f, f"phase{n}", Plan(0, 8, 8), ()) for n, f in enumerate(phases.functions)]
+    gangs = [Gangs(f, f"phase{n}", Plan(0, 8, 8), ()) for n, f in enumerate(phases.functions)]
     entry = GroupEntry(parameters, 1, phases, gangs)
     entry.run(entry.arguments)
     run = compile_text(text_of(entry.finish(), *(f for each in gangs for f in each.functions)))

@@ -5,7 +5,11 @@ import pytest
 from ir_support import Piece, array
 
 from numba_rt.backends.host.extents import Extents
-from numba_rt.backends.host.privatise_atomics import Copies, find_accumulators, unlock_local_atomics
+from numba_rt.backends.host.privatise_atomics import (
+    PrivateCopies,
+    find_accumulators,
+    unlock_local_atomics,
+)
 
 UPDATE = "%old = atomicrmw add ptr %p, i32 1 monotonic \n"
 
@@ -22,7 +26,7 @@ def test_only_atomics_on_local_memory_are_unlocked(pointer, is_locked):
     """
     piece = Piece("ptr addrspace(3) %tile, ptr addrspace(1) %a, i1 %c", body)
     assert piece.apply(unlock_local_atomics).is_unchanged == is_locked
-    assert ("own_update.add.i32" in piece.text) != is_locked
+    assert ("unlocked_update.add.i32" in piece.text) != is_locked
 
 
 def accumulators(body, first=None):
@@ -40,7 +44,7 @@ def test_an_array_that_is_only_added_to_is_an_accumulator():
     assert (found.position, found.operation, str(found.type)) == (0, "add", "i32")
     # A new parameter chooses between the two forms of each update.
     assert len(piece.function.parameters) == 6
-    assert piece.text.count("own_update") == piece.text.count("atomicrmw") == 2
+    assert piece.text.count("unlocked_update") == piece.text.count("atomicrmw") == 2
 
 
 @pytest.mark.parametrize(
@@ -70,7 +74,7 @@ def test_a_copy_starts_from_the_identity_and_is_merged(work, overlaps, is_copied
 
     def emit(builder, *operands):
         *given, work, value, out = operands
-        copies = Copies(builder, Extents(builder, described, given), given)
+        copies = PrivateCopies(builder, Extents(builder, described, given), given)
         with copies.in_place_of(found, work) as (first, *_, is_copy):
             builder.store(value, first)
             builder.store(is_copy, out)

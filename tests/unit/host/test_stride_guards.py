@@ -6,7 +6,7 @@ import pytest
 from ir_support import Piece
 
 from numba_rt.backends.host.vectorise.lanes import LaneValues, VectorBuilder
-from numba_rt.backends.host.vectorise.stride_guards import Trends
+from numba_rt.backends.host.vectorise.stride_guards import StrideGuards
 from numba_rt.backends.host.vectorise.widen import Widener
 from numba_rt.ir.analysis.cfg import ControlFlow
 from numba_rt.ir.analysis.divergence import Divergence
@@ -25,7 +25,9 @@ def answers(body, ask):
         widener = Widener(lanes, values, (), ())
         for instruction in item.function.entry.instructions[:-1]:
             widener.emit(instruction, None)
-        for scalar, pointer in zip(ask(Trends(lanes, values), item["x"]), pointers, strict=False):
+        for scalar, pointer in zip(
+            ask(StrideGuards(lanes, values), item["x"]), pointers, strict=False
+        ):
             lanes.store(scalar, pointer)
         builder.block = lanes.block
 
@@ -91,8 +93,8 @@ def test_all_lanes_agree_on_a_condition(body):
 )
 def test_a_value_has_its_usual_stride(body):
     def ask(guards, x):
-        trend = guards.of(x)
-        return trend.holds, trend.first, trend.stride
+        stride = guards.of(x)
+        return stride.holds, stride.first, stride.stride
 
     lanes, holds, first, stride = answers(body, ask)
     predicted = first[:, None] + stride[:, None] * np.arange(WIDTH, dtype=np.int8)

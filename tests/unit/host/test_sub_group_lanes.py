@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from ir_support import DTYPES, Gangs, Piece
+from ir_support import DTYPES, Piece, Vectorised
 
 from numba_rt.backends.host.vectorise.sub_groups import combined, identity
 from numba_rt.ir.builtins import OPERATIONS
@@ -20,7 +20,7 @@ def gangs(type_, call, width=8):
         {call}
         store {type_} %r, ptr %p
     """
-    return Gangs("ptr %a", body, width=width)
+    return Vectorised("ptr %a", body, width=width)
 
 
 @pytest.mark.parametrize("operation", OPERATIONS)

@@ -8,6 +8,7 @@ from ir_support import Piece, columns, edges
 
 from numba_rt.backends.host.vectorise.lanes import VectorBuilder
 from numba_rt.backends.host.vectorise.thresholds import compare_ids
+from numba_rt.ir.attributes import IntPredicate
 
 
 @pytest.mark.parametrize("width", [8, 64])
@@ -15,7 +16,7 @@ from numba_rt.backends.host.vectorise.thresholds import compare_ids
 def test_each_lane_is_compared_with_the_bound(predicate, width):
     def emit(builder, first, bound, out):
         lanes = VectorBuilder(builder.function, builder.block, width)
-        lanes.store(lanes.bits(compare_ids(lanes, predicate, first, bound)), out)
+        lanes.store(lanes.bits(compare_ids(lanes, IntPredicate(predicate), first, bound)), out)
 
     parameters = "i64 %first, i64 %bound, ptr %out"
     piece = Piece(parameters, f"call void @hole({parameters})").fill(emit)

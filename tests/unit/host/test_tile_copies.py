@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from ir_support import Gangs, Piece
+from ir_support import Piece, Vectorised
 
 from numba_rt.backends.host.vectorise.tile_copies import choose_copiers
 
@@ -25,7 +25,7 @@ def test_a_row_is_copied_once_even_if_its_address_seems_to_vary(step):
         %from = getelementptr i32, ptr %src, i64 %zero
         call void @numba_rt.copy.row.1.i32(ptr %dst, i64 4, ptr %from, i64 %stride, i64 5)
     """
-    kernel = Gangs("ptr %dst, ptr %src, i64 %stride", body)
+    kernel = Vectorised("ptr %dst, ptr %src, i64 %stride", body)
     src, dst = np.arange(1, 11, dtype=np.int32)[::step], np.zeros(7, np.int32)
     kernel.run(0, dst, src, *src.strides)
     assert dst.tolist() == [*src[:5], 0, 0]

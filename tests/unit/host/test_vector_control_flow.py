@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from ir_support import Gangs
+from ir_support import Vectorised
 
 from numba_rt.backends.host.vectorise.control_flow import vectorise
 
@@ -19,7 +19,7 @@ def gangs(body, width=8):
         %q = getelementptr i64, ptr %out, i64 %i
         store i64 %r, ptr %q
     """
-    return Gangs("ptr %a, i64 %n, ptr %out", body, width=width)
+    return Vectorised("ptr %a, i64 %n, ptr %out", body, width=width)
 
 
 def check(body, python, *, width=8):
@@ -105,7 +105,7 @@ def test_a_guard_has_an_unmasked_path_for_gangs_that_agree():
           br label %end
         end:
     """
-    kernel = Gangs("i64 %n, ptr %out", body)
+    kernel = Vectorised("i64 %n, ptr %out", body)
     assert "llvm.masked.store" in kernel.text() and ", align 1" in kernel.text()
     for n in range(-1, 26):
         kernel.launch(24, n, out := np.full(24, -1))

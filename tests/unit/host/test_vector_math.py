@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from ir_support import DTYPES, Gangs
+from ir_support import DTYPES, Vectorised
 
 from numba_rt.backends.host.vectorise import exp_and_log, vector_math
 
@@ -18,7 +18,7 @@ def gangs(name, type_):
         %r = call {type_} @numba_rt.math.{name}.f{DTYPES[type_][-2:]}({type_} %x)
         store {type_} %r, ptr %p
     """
-    return Gangs("ptr %a", body, width=16)
+    return Vectorised("ptr %a", body, width=16)
 
 
 @pytest.mark.parametrize("type_", ["float", "double"])

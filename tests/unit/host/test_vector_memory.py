@@ -5,7 +5,7 @@ import mmap
 
 import numpy as np
 import pytest
-from ir_support import Gangs
+from ir_support import Vectorised
 
 from numba_rt.backends.host.vectorise.memory import MAX_SKIP
 
@@ -37,7 +37,7 @@ def copying(name, source, target):
         %q = getelementptr i32, ptr %out, i64 {target}
         store i32 %x, ptr %q
     """
-    return Gangs("i64 %n, ptr %table, ptr %a, ptr %out", body)
+    return Vectorised("i64 %n, ptr %table, ptr %a, ptr %out", body)
 
 
 def at_page_end(values):
@@ -104,5 +104,5 @@ def test_each_lane_has_its_own_private_array():
         %q = getelementptr i64, ptr %out, i64 %i
         store i64 %x, ptr %q
     """
-    Gangs("ptr %out", body).launch(11, out := np.zeros(11, np.int64))
+    Vectorised("ptr %out", body).launch(11, out := np.zeros(11, np.int64))
     assert out.tolist() == [i if i % 2 else -1 for i in range(11)]

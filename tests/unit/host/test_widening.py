@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from ir_support import Gangs, Piece
+from ir_support import Piece, Vectorised
 
 from numba_rt.backends.host.vectorise.widen import is_vector_intrinsic
 
@@ -38,7 +38,7 @@ def test_every_lane_computes_what_its_work_item_would(body):
         %q = getelementptr i64, ptr %out, i64 %at
         store i64 %r, ptr %q
     """
-    kernel = Gangs("i64 %n, ptr %a, ptr %out", body)
+    kernel = Vectorised("i64 %n, ptr %a, ptr %out", body)
     item, a = kernel.item.compile(), np.random.default_rng(0).integers(-99, 99, 64)
     for n in (-3, 1, 21):
         got, expected = np.zeros((2, 64), np.int64)
@@ -56,7 +56,7 @@ def test_uniform_and_linear_values_stay_scalars():
         %p = getelementptr inbounds float, ptr %a, i64 %index
         store float 1.0, ptr %p
     """
-    text = Gangs("i64 %n, ptr %a", body).text()
+    text = Vectorised("i64 %n, ptr %a", body).text()
     assert "store <8 x float>" in text and "x i64>" not in text
     # The first lane may be idle, and then these promises are not kept.
     assert "nsw" not in text and "inbounds" not in text

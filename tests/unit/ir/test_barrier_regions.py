@@ -38,9 +38,9 @@ def test_a_function_without_barriers_stays():
 def test_a_value_is_live_from_its_block_to_its_last_use():
     piece = Piece("i64 %n, ptr %out", SWAPS)
     live = live_values(piece.function)
-    assert piece.names(live[piece["entry"]]) == set()
-    assert piece.names(live[piece["loop"]]) == {"early"}
-    assert piece.names(live[piece["end"]]) == {"early", "a"}
+    assert live["entry"] == set()
+    assert live["loop"] == {piece["early"]}
+    assert live["end"] == {piece["early"], piece["a"]}
 
 
 def copy_of(demoted, start):
@@ -58,7 +58,7 @@ def copy_of(demoted, start):
 
 def test_a_copy_passes_its_values_through_slots():
     piece = Piece("i64 %n, ptr %out", SWAPS)
-    text, stops = copy_of(Demoted(piece.function), piece["entry"])
+    text, stops = copy_of(Demoted(piece.function), "entry")
     assert "phi" not in text and stops == [(None, None)]
     function, out = compile_text(text), np.zeros(1, np.int64)
     assert [function(n, out) or out[0] for n in range(4)] == [100, 202, 102, 206]
@@ -69,7 +69,7 @@ def test_a_region_runs_from_one_barrier_to_the_next():
     piece = Piece("ptr %p", body)
     (barrier,) = isolate_barriers(piece.function)
     demoted = Demoted(piece.function)
-    before, stops = copy_of(demoted, piece["entry"])
+    before, stops = copy_of(demoted, "entry")
     assert "i8 1" in before and "i8 2" not in before and stops == [(barrier, "i32 1025")]
     after, stops = copy_of(demoted, barrier)
     assert "i8 2" in after and "i8 1" not in after and stops == [(None, None)]

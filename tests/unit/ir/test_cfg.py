@@ -2,7 +2,8 @@
 
 from ir_support import Piece
 
-from numba_rt.ir.analysis.cfg import ControlFlow, reverse_postorder, sort_blocks, unify_returns
+from numba_rt.ir.analysis.cfg import ControlFlow, sort_blocks, unify_returns
+from numba_rt.ir.analysis.dominators import Dominators, reverse_postorder
 
 NEST = """
       br label %outer
@@ -20,14 +21,34 @@ NEST = """
 
 def test_a_block_comes_after_its_dominators():
     piece = Piece("i1 %c", NEST)
-    place = piece.names(reverse_postorder(piece.function)).index
+    place = reverse_postorder(piece.function).index
     assert place("entry") < place("outer") < place("inner") < place("latch")
     assert place("outer") < place("after") < place("end")
 
 
+def test_a_dominator_lies_on_every_path_to_a_block():
+    body = """
+          br i1 %c, label %left, label %right
+        dead:
+          br label %join
+        left:
+          br label %join
+        right:
+          br label %join
+        join:
+          br i1 %c, label %right, label %end
+        end:
+    """
+    piece = Piece("i1 %c", body)
+    dominators = Dominators(piece.function)
+    found = {b: [a for a in piece.blocks if dominators.dominates(a, b)] for b in piece.blocks}
+    assert found["right"] == ["entry", "right"] and found["end"] == ["entry", "join", "end"]
+    assert found["dead"] == [] and not dominators.is_reachable("dead")
+
+
 def test_each_loop_is_in_one_piece_and_the_return_is_last():
     piece = Piece("i1 %c", NEST)
-    order = piece.names(ControlFlow(piece.function).order)
+    order = ControlFlow(piece.function).order
     assert order == ["entry", "outer", "inner", "latch", "after", "end"]
 
 
@@ -35,13 +56,13 @@ def test_nested_loops():
     piece = Piece("i1 %c", NEST)
     flow = ControlFlow(piece.function)
     assert flow.is_reducible and flow.has_cycles
-    assert piece.names(flow.loops) == ["outer", "inner"]
+    assert list(flow.loops) == ["outer", "inner"]
     outer, inner = flow.loops.values()
-    assert piece.names(outer.body) == {"outer", "inner", "latch"}
-    assert piece.names(outer.exits) == {"after"}
-    assert (piece.names(inner.body), piece.names(inner.exits)) == ({"inner"}, {"latch"})
-    assert flow.loop_continued_by(piece["latch"], piece["outer"]) == outer
-    assert flow.loop_continued_by(piece["entry"], piece["outer"]) is None
+    assert outer.body == {"outer", "inner", "latch"}
+    assert outer.exits == {"after"}
+    assert (inner.body, inner.exits) == ({"inner"}, {"latch"})
+    assert flow.loop_continued_by("latch", "outer") == outer
+    assert flow.loop_continued_by("entry", "outer") is None
 
 
 def test_a_branch_is_no_cycle():
@@ -66,7 +87,7 @@ def test_a_cycle_with_two_entries_is_no_loop():
     piece = Piece("i1 %c", body)
     flow = ControlFlow(piece.function)
     assert flow.has_cycles and not flow.is_reducible and not flow.loops
-    assert piece.names(loop.header for loop in flow.natural_loops) == ["plain"]
+    assert [loop.header for loop in flow.natural_loops] == ["plain"]
 
 
 def test_sorting_drops_unreachable_blocks_and_their_phi_operands():

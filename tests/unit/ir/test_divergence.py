@@ -4,9 +4,9 @@ import pytest
 from ir_support import Piece
 
 from numba_rt.ir.analysis.cfg import ControlFlow
-from numba_rt.ir.analysis.divergence import UNIFORM, Divergence, Spread, is_dense, query_seeds
+from numba_rt.ir.analysis.divergence import UNIFORM, Divergence, Variance, is_dense, query_seeds
 
-LINEAR, IRREGULAR, SCATTERED = Spread.LINEAR, Spread.IRREGULAR, Spread.SCATTERED
+LINEAR, IRREGULAR, SCATTERED = Variance.LINEAR, Variance.IRREGULAR, Variance.SCATTERED
 
 
 def analysed(body):
@@ -56,7 +56,7 @@ def analysed(body):
 )
 def test_the_stride_of_a_value(body, stride):
     piece, divergence = analysed(body)
-    assert divergence.shape(piece["x"]) == stride
+    assert divergence.lane_stride(piece["x"]) == stride
 
 
 def test_a_dense_pointer_reaches_one_element_or_adjacent_ones():
@@ -93,17 +93,17 @@ DIAMOND = """
 def test_lanes_agree_on_a_uniform_branch():
     piece, divergence = analysed(DIAMOND.format("%n"))
     assert not divergence.branches and not divergence.joins
-    assert divergence.shape(piece["x"]) == UNIFORM
+    assert divergence.lane_stride(piece["x"]) == UNIFORM
 
 
 def test_uniform_values_differ_where_lanes_meet_again():
     piece, divergence = analysed(DIAMOND.format("%i"))
-    assert piece.names(divergence.branches) == {"entry"}
-    assert piece.names(divergence.joins) == {"join"}
-    assert divergence.shape(piece["inside"]) == UNIFORM
-    assert divergence.shape(piece["x"]) == IRREGULAR
-    region = divergence.region_after(piece["entry"])
-    assert sorted(piece.names(region.blocks)) == ["else", "then"] and region.end == piece["join"]
+    assert divergence.branches == {"entry"}
+    assert divergence.joins == {"join"}
+    assert divergence.lane_stride(piece["inside"]) == UNIFORM
+    assert divergence.lane_stride(piece["x"]) == IRREGULAR
+    region = divergence.region_after("entry")
+    assert sorted(region.blocks) == ["else", "then"] and region.end == "join"
 
 
 def test_a_uniform_branch_stays_one_inside_a_divergent_one():
@@ -119,8 +119,8 @@ def test_a_uniform_branch_stays_one_inside_a_divergent_one():
           br label %end
         end:
     """)
-    assert piece.names(divergence.joins) == {"end"}
-    assert divergence.shape(piece["x"]) == UNIFORM
+    assert divergence.joins == {"end"}
+    assert divergence.lane_stride(piece["x"]) == UNIFORM
 
 
 LOOP = """
@@ -142,15 +142,15 @@ LOOP = """
 def test_a_loop_that_lanes_leave_together():
     piece, divergence = analysed(LOOP.format("%n"))
     assert not divergence.loops
-    strides = [divergence.shape(piece[name]) for name in ("k", "steady", "growing", "last")]
+    strides = [divergence.lane_stride(piece[name]) for name in ("k", "steady", "growing", "last")]
     assert strides == [UNIFORM, 1, LINEAR, UNIFORM]
 
 
 def test_a_counter_is_uniform_in_a_divergent_loop_but_not_after_it():
     piece, divergence = analysed(LOOP.format("%i"))
-    assert piece.names(divergence.loops) == {"loop"}
-    assert divergence.shape(piece["k"]) == UNIFORM
-    assert divergence.shape(piece["last"]) == IRREGULAR
+    assert divergence.loops == {"loop"}
+    assert divergence.lane_stride(piece["k"]) == UNIFORM
+    assert divergence.lane_stride(piece["last"]) == IRREGULAR
 
 
 @pytest.mark.parametrize(("target", "loops"), [("latch", set()), ("left", {"loop"})])
@@ -166,7 +166,7 @@ def test_a_break_makes_a_loop_divergent_and_a_continue_does_not(target, loops):
           br i1 %flag, label %loop, label %left
         left:
     """)
-    assert piece.names(divergence.loops) == loops
+    assert divergence.loops == loops
 
 
 def test_leaving_two_loops_at_once_makes_both_divergent():
@@ -187,6 +187,6 @@ def test_leaving_two_loops_at_once_makes_both_divergent():
           br label %end
         end:
     """)
-    assert piece.names(divergence.loops) == {"outer", "inner"}
-    loop = ControlFlow(piece.function).loops[piece["outer"]]
-    assert divergence.region_of(loop).end == piece["end"]
+    assert divergence.loops == {"outer", "inner"}
+    loop = ControlFlow(piece.function).loops["outer"]
+    assert divergence.region_of(loop).end == "end"

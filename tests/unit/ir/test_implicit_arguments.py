@@ -5,7 +5,7 @@ import pytest
 from ir_support import Piece
 
 from numba_rt.ir.builtins import MISSED_BARRIER
-from numba_rt.ir.passes.implicit_arguments import add_hidden_parameters
+from numba_rt.ir.passes.implicit_arguments import add_implicit_arguments
 
 RAISE = "call void @numba_rt.raise(i32 %code, i64 %item)"
 # Exceptions come first in each pair, and missed barriers second.
@@ -16,7 +16,7 @@ RECORD = np.dtype([("codes", "i4", 2), ("items", "i8", 2), ("unused", "i8")])
     ("record", "scratch", "spaces"), [(True, True, [1, 3]), (True, False, [1]), (False, True, [3])]
 )
 def test_the_record_is_global_and_the_scratch_local(record, scratch, spaces):
-    piece = Piece("i64 %n", "").apply(add_hidden_parameters, record=record, scratch=scratch)
+    piece = Piece("i64 %n", "").apply(add_implicit_arguments, fault_buffer=record, scratch=scratch)
     types = [str(parameter.type) for parameter in piece.function.parameters]
     assert types == ["i64", *(f"ptr addrspace({space})" for space in spaces)]
 
@@ -29,7 +29,7 @@ def test_the_builtins_give_the_parameters():
         store i64 2, ptr %scratch
     """
     record, scratch = np.zeros((2, 1), np.int64)
-    Piece("", body).apply(add_hidden_parameters, record=True, scratch=True).compile()(
+    Piece("", body).apply(add_implicit_arguments, fault_buffer=True, scratch=True).compile()(
         record, scratch
     )
     assert (record[0], scratch[0]) == (1, 2)
@@ -37,7 +37,7 @@ def test_the_builtins_give_the_parameters():
 
 def test_the_first_exception_and_the_first_missed_barrier_are_kept():
     piece = Piece("i32 %code, i64 %item", RAISE)
-    report = piece.apply(add_hidden_parameters, record=True, scratch=False).compile()
+    report = piece.apply(add_implicit_arguments, fault_buffer=True, scratch=False).compile()
     record = np.zeros(1, RECORD)
     for item, code in enumerate([2048 | MISSED_BARRIER, 1024, 4096, 3072 | MISSED_BARRIER], 10):
         report(code, item, record)
@@ -48,6 +48,6 @@ def test_the_first_exception_and_the_first_missed_barrier_are_kept():
 def test_without_a_record_only_the_marks_go():
     body = f"{RAISE} \n call void @numba_rt.sub_group.arrive(i32 1) \n %x = add i64 %item, 1"
     piece = Piece("i32 %code, i64 %item", body)
-    piece.apply(add_hidden_parameters, record=False, scratch=False)
+    piece.apply(add_implicit_arguments, fault_buffer=False, scratch=False)
     assert len(piece.function.parameters) == 2
     assert piece.blocks == {"entry": ["%x = add i64 %item, 1", "ret void"]}

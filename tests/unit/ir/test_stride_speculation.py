@@ -4,8 +4,8 @@ import pytest
 from ir_support import Piece
 
 from numba_rt.ir.analysis.cfg import ControlFlow
-from numba_rt.ir.analysis.divergence import UNIFORM, Divergence, Spread
-from numba_rt.ir.analysis.stride_speculation import Outlook, Rule
+from numba_rt.ir.analysis.divergence import UNIFORM, Divergence, Variance
+from numba_rt.ir.analysis.stride_speculation import Rule, StrideSpeculation
 
 NEGATIVE = "%c = icmp slt i64 %i, 0 \n"
 
@@ -13,7 +13,7 @@ NEGATIVE = "%c = icmp slt i64 %i, 0 \n"
 def speculated(body):
     piece = Piece("i64 %i, i64 %n, ptr %a", body)
     divergence = Divergence(piece.function, ControlFlow(piece.function), {piece["i"]: 1})
-    return piece["x"], Outlook(piece.function, divergence, 8)
+    return piece["x"], StrideSpeculation(piece.function, divergence, 8)
 
 
 @pytest.mark.parametrize(
@@ -33,29 +33,29 @@ def speculated(body):
         ("%x = lshr i64 %i, 3", Rule.DIVISION, UNIFORM),
         ("%x = and i64 %i, 255", Rule.DIVISION, 1),
         ("%y = urem i64 %i, %n \n %x = getelementptr float, ptr %a, i64 %y", Rule.SUM, 4),
-        ("%y = urem i64 %i, %n \n %x = mul i64 %y, %n", Rule.SUM, Spread.LINEAR),
+        ("%y = urem i64 %i, %n \n %x = mul i64 %y, %n", Rule.SUM, Variance.LINEAR),
     ],
 )
 def test_a_usual_stride(body, rule, stride):
     value, speculation = speculated(body)
-    assert (speculation.rule(value), speculation.shape(value)) == (rule, stride)
+    assert (speculation.rule(value), speculation.lane_stride(value)) == (rule, stride)
 
 
 @pytest.mark.parametrize(
     ("body", "stride"),
     [
         ("%x = add i64 %i, %n", 1),  # it is certain
-        ("%x = mul i64 %i, %i", Spread.IRREGULAR),
-        ("%x = urem i64 %i, 7", Spread.IRREGULAR),  # it starts again in every gang
-        ("%x = and i64 %i, 254", Spread.IRREGULAR),
-        ("%x = sdiv i64 %n, %i", Spread.IRREGULAR),
-        ("%y = sub i64 %n, %i \n %x = urem i64 %y, %n", Spread.IRREGULAR),
-        ("%p = getelementptr i64, ptr %a, i64 %i \n %x = load i64, ptr %p", Spread.SCATTERED),
+        ("%x = mul i64 %i, %i", Variance.IRREGULAR),
+        ("%x = urem i64 %i, 7", Variance.IRREGULAR),  # it starts again in every gang
+        ("%x = and i64 %i, 254", Variance.IRREGULAR),
+        ("%x = sdiv i64 %n, %i", Variance.IRREGULAR),
+        ("%y = sub i64 %n, %i \n %x = urem i64 %y, %n", Variance.IRREGULAR),
+        ("%p = getelementptr i64, ptr %a, i64 %i \n %x = load i64, ptr %p", Variance.SCATTERED),
     ],
 )
 def test_nothing_to_speculate_on(body, stride):
     value, speculation = speculated(body)
-    assert (speculation.rule(value), speculation.shape(value)) == (None, stride)
+    assert (speculation.rule(value), speculation.lane_stride(value)) == (None, stride)
 
 
 @pytest.mark.parametrize(("factor", "span"), [(1, 7), (-3, -21), (18, 126), (19, None)])

@@ -98,5 +98,9 @@ def test_the_optimised_form_of_a_wrap_is_recognised():
     piece = Piece("i64 %x, i64 %n", body)
     definitions = piece.function.definitions()
     wrap = wrap_of(piece["addend"], definitions)
-    assert piece.names([wrap.is_negative, wrap.index, wrap.extent]) == ["negative", "x", "n"]
+    assert (wrap.is_negative, wrap.index, wrap.extent) == (
+        piece["negative"],
+        piece["x"],
+        piece["n"],
+    )
     assert not any(wrap_of(piece[name], definitions) for name in ("other_test", "other_arm", "x"))

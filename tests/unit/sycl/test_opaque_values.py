@@ -6,11 +6,11 @@ from ir_support import ID, Piece
 
 from numba_rt.backends.sycl.intel_cpu.opaque_values import (
     common_zero,
-    disguised,
+    opaque,
     own_zero,
     seem_to_store,
 )
-from numba_rt.backends.sycl.intel_cpu.private_memory import disguise_private_addresses
+from numba_rt.backends.sycl.intel_cpu.private_memory import make_private_addresses_opaque
 from numba_rt.ir.builtins import ID_LIMIT
 
 LARGEST = dict.fromkeys(["numba_rt.global_id.0", "numba_rt.tile_offset.0"], lambda: ID_LIMIT - 1)
@@ -39,7 +39,7 @@ def test_a_zero_is_zero_up_to_the_largest_id(variant):
     ],
 )
 def test_an_opaque_value_is_the_same(type_, dtype, value):
-    piece = stored(type_, lambda builder, x: disguised(builder, x, common_zero(builder)))
+    piece = stored(type_, lambda builder, x: opaque(builder, x, common_zero(builder)))
     assert f"store {type_} %x" not in piece.text
     assert repr(piece.map(dtype, [value], externals=LARGEST)) == repr([value])
 
@@ -57,7 +57,7 @@ def test_a_private_arrays_address_seems_to_depend_on_the_work_item():
         %y = load i64, ptr %array
         store i64 %y, ptr %out
     """
-    piece = Piece("i64 %x, ptr %out", body).apply(disguise_private_addresses, 1)
+    piece = Piece("i64 %x, ptr %out", body).apply(make_private_addresses_opaque, 1)
     (array,) = (line.split()[0] for line in piece.blocks["entry"] if "alloca [2 x i64]" in line)
     (use,) = (line for line in piece.blocks["entry"] if f"ptr {array}," in line)
     assert "getelementptr" in use and "global_id" in piece.text
@@ -65,4 +65,4 @@ def test_a_private_arrays_address_seems_to_depend_on_the_work_item():
 
 
 def test_a_kernel_without_private_arrays_stays():
-    assert Piece("", f"%i = {ID}").apply(disguise_private_addresses, 1).is_unchanged
+    assert Piece("", f"%i = {ID}").apply(make_private_addresses_opaque, 1).is_unchanged

@@ -70,7 +70,7 @@ def check_launches(piece):
 
 
 def is_solved(piece):
-    return LeadingGuards(piece.function).body.label == piece["body"]
+    return LeadingGuards(piece.function).body.label == "body"
 
 
 RANGE = "%low = icmp sgt i64 %i, 2 \n %high = icmp slt i64 %i, %n \n"

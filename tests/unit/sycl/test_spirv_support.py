@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from ir_support import Piece
 
-from numba_rt.backends.sycl.spirv.constants import split_large_constant
+from numba_rt.backends.sycl.spirv.constants import split_large_constants
 from numba_rt.backends.sycl.spirv.support import first_unsupported
 
 SUPPORTED = """
@@ -49,8 +49,8 @@ def test_a_captured_array_keeps_its_bytes(size, type_):
         f"call void @llvm.memcpy.p0.p0.i64(ptr %out, ptr @data, i64 {size}, i1 false)",
         constants=f'@data = internal constant [{size} x i8] c"{escaped}", align 1',
     )
-    split_large_constant(*piece.module.constants)
-    line = piece.text.splitlines()[0]
+    split_large_constants(piece.module)
+    line = piece.verified().text.splitlines()[0]
     assert f"constant {type_} " in line and line.endswith("align 8")
     piece.compile()(out := np.zeros(size, np.uint8))
     assert out.tolist() == data
@@ -59,5 +59,5 @@ def test_a_captured_array_keeps_its_bytes(size, type_):
 def test_a_constant_that_is_no_string_stays():
     piece = Piece("", "", constants="@zeros = internal constant [9 x i8] zeroinitializer, align 1")
     before = piece.text
-    split_large_constant(*piece.module.constants)
+    split_large_constants(piece.module)
     assert piece.text == before

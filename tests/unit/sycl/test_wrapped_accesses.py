@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from ir_support import ID, Piece
 
-from numba_rt.backends.sycl.intel_cpu.access_versioning import by_either_path, is_plain_access
+from numba_rt.backends.sycl.intel_cpu.access_versioning import is_plain_access, versioned_access
 from numba_rt.backends.sycl.intel_cpu.narrow_wraps import narrow_wrapped_indices
 from numba_rt.backends.sycl.intel_cpu.wraps import separate_wrapped_accesses
 from numba_rt.ir.builder import rewrite
@@ -23,7 +23,7 @@ def test_each_path_makes_the_access_through_its_own_pointer():
 
     def version(builder, access):
         if is_plain_access(access):
-            return by_either_path(builder, access, piece["c"], lambda: piece["better"])
+            return versioned_access(builder, access, piece["c"], lambda: piece["better"])
         return None
 
     assert piece.apply(rewrite, version).text.count("load atomic") == 1

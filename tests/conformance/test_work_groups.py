@@ -112,6 +112,17 @@ def test_one_divergent_condition_on_both_sides_of_a_barrier(anywhere):
     assert_array_equal(out, np.arange(0, 70, 7).reshape(2, 5)[:, ::-1].ravel())
 
 
+def test_an_atomics_result_survives_a_barrier_in_a_kernel_that_asks_for_no_id(anywhere):
+    @rt.kernel
+    def take_tickets(item, counter, out):
+        ticket = rt.kernel_api.AtomicRef(counter, 0).fetch_add(1)
+        rt.kernel_api.group_barrier(item.get_group())
+        out[ticket] = 1
+
+    out = anywhere(take_tickets, rt.NdRange((32,), (32,)), np.zeros(1, int), np.zeros(32, int))
+    assert out.all()
+
+
 def test_a_barrier_under_a_condition_that_only_happens_to_be_uniform(anywhere):
     @rt.kernel
     def k(item, local, rounds, out):

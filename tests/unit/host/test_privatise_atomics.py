@@ -44,7 +44,9 @@ def test_an_array_that_is_only_added_to_is_an_accumulator():
     assert (found.position, found.operation, str(found.type)) == (0, "add", "i32")
     # A new parameter chooses between the two forms of each update.
     assert len(piece.function.parameters) == 6
-    assert piece.text.count("unlocked_update") == piece.text.count("atomicrmw") == 2
+    assert (
+        piece.text.count("call i32 @numba_rt.unlocked_update") == piece.text.count("atomicrmw") == 2
+    )
 
 
 @pytest.mark.parametrize(

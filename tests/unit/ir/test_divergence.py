@@ -59,6 +59,13 @@ def test_the_stride_of_a_value(body, stride):
     assert divergence.lane_stride(piece["x"]) == stride
 
 
+def test_lanes_differ_even_if_they_ask_for_no_id():
+    piece = Piece("ptr %a", "%x = atomicrmw add ptr %a, i64 1 monotonic")
+    flow = ControlFlow(piece.function)
+    assert Divergence(piece.function, flow, {}).lane_stride(piece["x"]) == SCATTERED
+    assert Divergence(piece.function, flow, None).lane_stride(piece["x"]) == UNIFORM  # one lane
+
+
 def test_a_dense_pointer_reaches_one_element_or_adjacent_ones():
     strides = [-8, -4, UNIFORM, 2, 4, 8, LINEAR, IRREGULAR, SCATTERED]
     assert [stride for stride in strides if is_dense(stride, 4)] == [-4, UNIFORM, 4]
@@ -155,7 +162,7 @@ def test_a_counter_is_uniform_in_a_divergent_loop_but_not_after_it():
 
 @pytest.mark.parametrize(("target", "loops"), [("latch", set()), ("left", {"loop"})])
 def test_a_break_makes_a_loop_divergent_and_a_continue_does_not(target, loops):
-    piece, divergence = analysed(f"""
+    _, divergence = analysed(f"""
           br label %loop
         loop:
           %c = icmp slt i64 %i, %n

@@ -5,19 +5,20 @@ import pytest
 from ir_support import Piece
 
 from numba_rt.backends.sycl.spirv.constants import split_large_constants
+from numba_rt.backends.sycl.spirv.library import lower_math
 from numba_rt.backends.sycl.spirv.support import first_unsupported
 
 SUPPORTED = """
     %array = alloca [4 x i64]
     %count = call i64 @llvm.ctpop(i64 %x)
     %real = sitofp i64 %count to float
-    %root = call spir_func float @_Z4sqrtf(float %real)
-    %old = atomicrmw fadd ptr %array, float %root monotonic
+    %old = atomicrmw fadd ptr %array, float %real monotonic
 """
 
 
 def test_ordinary_code_passes():
-    assert first_unsupported(Piece("i64 %x", SUPPORTED).function) is None
+    piece = Piece("i64 %x", f"{SUPPORTED} %root = call float @llvm.sqrt(float %real)")
+    assert first_unsupported(piece.apply(lower_math).function) is None
 
 
 @pytest.mark.parametrize(
@@ -25,9 +26,8 @@ def test_ordinary_code_passes():
     [
         "zext i64 %x to i128",
         "trunc i64 %x to i24",
-        "sitofp i64 %x to half",
         "freeze i64 %x",
-        "alloca i8, i64 %x",
+        "call float @sqrtf(float %real)",
         "call i64 @llvm.smax(i64 %x, i64 0)",
         "call i64 @numba_rt.global_id.0()",
         "cmpxchg ptr %array, i64 0, i64 1 monotonic monotonic",

@@ -121,22 +121,25 @@ class Region:
 
 
 class Divergence:
-    """`seeds` holds the strides of calls, and of the parameters that are not uniform."""
+    """`seeds` holds the strides of calls, and of the parameters that are not uniform.
+
+    With None there is only one lane, and so everything is uniform. An empty mapping is not that:
+    the results of atomics differ, and so do private arrays.
+    """
 
     def __init__(
-        self, function: Function, flow: ControlFlow, seeds: Mapping[Value, LaneStride]
+        self, function: Function, flow: ControlFlow, seeds: Mapping[Value, LaneStride] | None
     ) -> None:
-        self._function, self._flow, self._seeds = function, flow, seeds
-        self._strides: dict[Value, LaneStride] = dict.fromkeys(function.parameters, UNIFORM) | dict(
-            seeds
-        )
+        self._function, self._flow, self._seeds = function, flow, seeds or {}
+        self._strides: dict[Value, LaneStride] = dict.fromkeys(function.parameters, UNIFORM)
+        self._strides.update(self._seeds)
         self.branches: set[str] = set()
         """The blocks whose branch lanes may take differently."""
         self.loops: set[str] = set()
         """The headers of the loops that lanes may leave at different times."""
         self.joins: set[str] = set()
         """The blocks that lanes may reach on different edges."""
-        while seeds and self._propagate():
+        while seeds is not None and self._propagate():
             pass
 
     def lane_stride(self, value: Value) -> LaneStride:

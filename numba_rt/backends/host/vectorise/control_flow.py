@@ -57,7 +57,7 @@ class _Vectoriser:
         self._blocks = source.blocks
         self._entry = source.entry.label
         self._flow = ControlFlow(source)
-        seeds = dict.fromkeys(ids, 1) if width > 1 else {}
+        seeds = dict.fromkeys(ids, 1) if width > 1 else None
         self._divergence = Divergence(source, self._flow, seeds)
         self._function = Function(source.name, list(source.parameters))
         self._builder = VectorBuilder(self._function, self._function.new_block(), width)

@@ -41,7 +41,7 @@ class _Wraps:
                 if self._witnesses(condition, _MAX_DEPTH):
                     self.conditions[value], seeds[value] = condition, self._lane_stride(plain)
         self._plain_lane_stride = Divergence(
-            function, flow, seeds if self.conditions else {}
+            function, flow, seeds if self.conditions else None
         ).lane_stride
         self._behind = functools.cache(self._selects_behind)
 

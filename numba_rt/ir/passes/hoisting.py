@@ -41,7 +41,8 @@ def hoist_guarded_loads(function: Function) -> None:
 
 
 def _has_effect(instruction: Instruction) -> bool:
-    if instruction.opcode in ("store", "fence") or instruction.is_volatile:
+    # What gives no result is there for its effect: a store, a fence, or a call such as memset.
+    if (instruction.result is None and not instruction.labels) or instruction.is_volatile:
         return True
     return acts_for_each_lane(instruction) and not builtins.query_of(instruction)
 

@@ -17,7 +17,7 @@ from .opaque_values import opaque, seem_to_store
 from .workarounds import workaround
 
 _ID_BITS = builtins.ID_LIMIT.bit_length() - 1
-_IMMOVABLE = DIVISIONS | {"load", "store", "fence", "phi"}
+_IMMOVABLE = DIVISIONS | {"load", "phi"}
 
 
 @dataclass(frozen=True)
@@ -71,12 +71,14 @@ class LeadingGuards:
     def _is_movable(self, block: Block) -> bool:
         """Whether any work-item may run it. This also notes which of its values differ."""
         for instruction in block.instructions[:-1]:
+            if instruction.result is None:  # a store, a fence, or a call such as memset
+                return False
             query = builtins.query_of(instruction)
             if instruction.opcode in _IMMOVABLE or (acts_for_each_lane(instruction) and not query):
                 return False
             asks_own = query and query[0] not in builtins.SIZE_QUERIES
             is_own = asks_own or instruction.opcode == "alloca"
-            if instruction.result and (is_own or not self._own.isdisjoint(instruction.operands)):
+            if is_own or not self._own.isdisjoint(instruction.operands):
                 self._own.add(instruction.result)
         return True
 

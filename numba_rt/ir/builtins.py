@@ -61,7 +61,7 @@ UNLOCKED_UPDATE = "numba_rt.unlocked_update."
 # The low bits of a fault code name an exception of the library, of which this is the first.
 LIBRARY_CODE_BITS, MISSED_BARRIER = 10, 1
 
-_TYPE_IN_NAME = re.compile(r"(v\d+)?[ifp]\d+")
+_TYPE_IN_NAME = re.compile(r"([pv]\d+)*[ifp]\d+")
 
 PURE = "nounwind willreturn memory(none)"
 # csrc/core/launch.c refuses larger ranges.
@@ -100,11 +100,12 @@ def linear_id(builder: Builder, level: str, ndim: int) -> Value:
 
 def math_function(instruction: Instruction) -> str | None:
     """The name in a call of a math builtin or an LLVM intrinsic, without its types."""
-    return _math_name(instruction.callee) if instruction.callee else None
+    return untyped_name(instruction.callee) if instruction.callee else None
 
 
 @functools.lru_cache(maxsize=1024)
-def _math_name(callee: str) -> str | None:
+def untyped_name(callee: str) -> str | None:
+    """`math_function`, from a callee's name."""
     for prefix in (MATH, "llvm."):
         if callee.startswith(prefix):
             words = callee.removeprefix(prefix).split(".")

@@ -36,7 +36,8 @@ class NeutralModule:
     uses_scratch: bool
     """If so, the scratch comes last."""
     needs: Mapping[str, list[Site]]
-    """The lines to blame if a device lacks "float64" or "64-bit atomics"."""
+    """The lines to blame if a device lacks "float64", "64-bit atomics", or something that an
+    intrinsic has brought in: see `portability.optional_constructs`."""
     faults: FaultTable
     print_formats: Mapping[int, list]
     annotated_source: str

@@ -8,10 +8,11 @@ UnsupportedIRError.
 
 import itertools
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from . import constants, llvm
+from . import builtins, constants, llvm
 from .attributes import Atomicity, AtomicOperation, FloatPredicate, IntPredicate, Ordering, Scope
 from .errors import (
     INDIRECT_CALL,
@@ -89,40 +90,29 @@ def _read_global(tokens: Tokens) -> Constant:
             address_space = tokens.address_space()
         else:
             words.append(tokens.take())
-
-    def refusal(what: str) -> UnsupportedIRError:
-        symbol = name.strip('"')
-        return UnsupportedIRError(what.format(symbol), symbol)
-
+    symbol = name.strip('"')
     if "constant" not in words:
-        raise refusal("the mutable global variable {}")
+        raise UnsupportedIRError(f"the mutable global variable {symbol}", symbol)
     type_ = tokens.type()
     if tokens.peek() in ("", ","):
-        raise refusal("the global variable {}, which is defined elsewhere")
-
-    class Initialiser(_ValueReader):
-        def symbol(self, type_: Type, name: str) -> Value:
-            raise refusal("the constant {}, which holds an address")
-
-        def expression(self, type_: Type, tokens: Tokens) -> Value:
-            raise refusal("the constant {}, which holds an address")
-
-    value, alignment = Initialiser().value(type_, tokens), 8
+        raise UnsupportedIRError(f"the external global variable {symbol}", symbol)
+    value, alignment = _InitialiserReader(symbol).value(type_, tokens), 8
     while tokens.peek():
         if tokens.take() == "align":
             alignment = int(tokens.take())
     return Constant(name, value, alignment, address_space)
 
 
-class _ValueReader:
+class _ValueReader(ABC):
     """Reads operands and constants. Subclasses say what becomes of those that are not plain."""
 
+    @abstractmethod
     def symbol(self, type_: Type, name: str) -> Value:
         """For `%name` or `@name`."""
-        raise NotImplementedError
 
+    @abstractmethod
     def expression(self, type_: Type, tokens: Tokens) -> Value:
-        raise NotImplementedError
+        """For a constant expression, whose opcode is the next token."""
 
     def composite(self, type_: Type, members: list[Value]) -> Value:
         return constants.composite(type_, members)
@@ -156,6 +146,19 @@ class _ValueReader:
         if is_packed:
             tokens.expect(">")
         return self.composite(type_, members)
+
+
+class _InitialiserReader(_ValueReader):
+    """A global may hold only plain data, since a back end may move the other globals."""
+
+    def __init__(self, name: str) -> None:
+        self._refusal = f"the constant {name}, which holds an address", name
+
+    def symbol(self, type_: Type, name: str) -> Value:
+        raise UnsupportedIRError(*self._refusal)
+
+    def expression(self, type_: Type, tokens: Tokens) -> Value:
+        raise UnsupportedIRError(*self._refusal)
 
 
 class _FunctionReader(_ValueReader):
@@ -340,7 +343,10 @@ class _FunctionReader(_ValueReader):
         try:
             call.operands = tokens.each(")", lambda: self.typed(tokens))
         except UnsupportedIRError as error:
-            raise UnsupportedIRError(f"{call.callee}, which takes {error}", call.callee) from None
+            name = (
+                f"llvm.{builtins.untyped_name(call.callee)}" if call.calls("llvm.") else call.callee
+            )
+            raise UnsupportedIRError(f"{name} with {error}", name) from None
         return type_
 
     def _read_terminator(self, terminator: Instruction, tokens: Tokens) -> None:

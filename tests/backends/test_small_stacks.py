@@ -1,4 +1,4 @@
-"""The largest private arrays, on threads whose stacks cannot hold them for a row of lanes."""
+"""The largest private arrays, on threads whose stacks cannot hold them for a gang."""
 
 import subprocess
 import sys

@@ -1,7 +1,8 @@
-"""Devices that lack float64 or 64-bit atomics."""
+"""Devices that lack float64, 64-bit atomics, or what a user's intrinsic has asked for."""
 
 from collections.abc import Collection
 
+from ...ir.analysis.portability import optional_constructs
 from ...ir.builder import rewrite
 from ...ir.model import Function, Instruction, Value
 from ...ir.neutral import NeutralModule
@@ -20,8 +21,19 @@ def fit_to_features(
         _narrow_float64_parameters(function)
     for feature in lacks:
         if any(_needs(instruction, feature) for instruction in function.instructions()):
-            cause = f"{neutral.name}: this line needs {feature}, which {device} lacks"
-            raise refusal(cause, neutral.needs.get(feature, []))
+            _refuse(feature, neutral, device)
+
+
+def refuse_unsupported(instruction: Instruction, neutral: NeutralModule, device: str) -> None:
+    """For one that a back end cannot compile. Raises CompileError if a user's line is to blame."""
+    for construct in optional_constructs(instruction):
+        if construct in neutral.needs:
+            _refuse(construct, neutral, device)
+
+
+def _refuse(feature: str, neutral: NeutralModule, device: str) -> None:
+    cause = f"{neutral.name}: this line needs {feature}, which {device} lacks"
+    raise refusal(cause, neutral.needs.get(feature, []))
 
 
 def _narrow_float64_parameters(function: Function) -> None:

@@ -11,7 +11,7 @@ from ...ir.printer import declaration, print_instruction, print_module
 from ...ir.reading import LOOP_FORMS, for_back_end
 from ...ir.types import PointerType
 from ..gpu.address_spaces import PointerTypes, assign_address_spaces
-from ..gpu.features import fit_to_features
+from ..gpu.features import fit_to_features, refuse_unsupported
 from ..gpu.shared_copies import lower_copies
 from .intel_cpu.float_order import keep_float_order
 from .intel_cpu.joins import protect_joins
@@ -71,11 +71,13 @@ def _texts(
         run_passes(module, lowering_passes(neutral, device, lacks, is_cpu=is_cpu))
         module.kernel.name = entry
         if unsupported := first_unsupported(module.kernel):
-            refusals.append(print_instruction(unsupported))
+            refusals.append(unsupported)
         else:
             yield _HEADER + print_module(module, _declare) + _FOOTER
     if len(refusals) == 2:
-        raise BackendError(f"{neutral.name}: SPIR-V cannot express `{refusals[-1]}`")
+        refuse_unsupported(refusals[-1], neutral, device)
+        shown = print_instruction(refusals[-1])
+        raise BackendError(f"{neutral.name}: SPIR-V cannot express `{shown}`")
 
 
 def lowering_passes(

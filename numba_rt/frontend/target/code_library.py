@@ -26,7 +26,7 @@ def mark(module: ir.Module, kind: str, number: int) -> None:
 
 @dataclass(frozen=True)
 class Origin:
-    """The symbols and libraries that one line of the user's code brought in."""
+    """The symbols, unusual constructs and libraries that one line of the user's code brought in."""
 
     site: Site
     symbols: list[str]

@@ -2,7 +2,6 @@
 
 import enum
 import functools
-import itertools
 import re
 from typing import Any
 
@@ -20,6 +19,7 @@ from ..python_rules.mixed_integers import infer_exactly
 from ..python_rules.passes import add_python_rules
 from ..statements import all_statements
 from .code_library import FLOAT64, WEAK_FLOAT64, Origin
+from .constructs import EmittedIR
 from .fault_codes import code_of_call
 from .redirects import apply_redirects
 from .typing_rules import UserTyping
@@ -81,7 +81,7 @@ class _UserLower(lowering.Lower):
     def lower_inst(self, inst: Any) -> None:
         site = self.builder.user_site = Site.of(self.func_ir.func_id.func, inst.loc)
         self.builder.statement = inst
-        symbols, libraries = len(self.module.globals), len(self.library.linked)
+        emitted, libraries = EmittedIR(self.builder), len(self.library.linked)
         try:
             self._check_stored_literal(inst)
             super().lower_inst(inst)
@@ -90,8 +90,7 @@ class _UserLower(lowering.Lower):
         except Exception as error:
             reason = str(condensed(error, site)).partition("\n")[0]
             raise refusal(f"this line cannot be compiled for a device: {reason}", [site]) from error
-        new_symbols = list(itertools.islice(self.module.globals, symbols, None))
-        new_symbols += self._precision_needed(inst)
+        new_symbols = emitted.constructs() + self._precision_needed(inst)
         self.library.origins.append(Origin(site, new_symbols, self.library.linked[libraries:]))
 
     def _check_stored_literal(self, inst: Any) -> None:

@@ -15,6 +15,8 @@ from numba.core.target_extension import target_override
 
 from ...errors import CompileError, KernelHasReturnValueError
 from ...ir import builtins, llvm
+from ...ir.analysis import portability
+from ...ir.errors import UnsupportedIRError
 from ...ir.fault_table import FaultTable
 from ...ir.model import FLOAT_OPERATIONS, Function, Module
 from ...ir.neutral import NeutralModule
@@ -22,6 +24,7 @@ from ...ir.parameters import Parameter
 from ...ir.parser import read_module
 from ...ir.passes import barriers, implicit_arguments
 from ...ir.passes.aggregates import split_aggregates
+from ...ir.passes.allocas import hoist_allocas
 from ...ir.passes.atomics import resolve_atomics
 from ...ir.passes.vectors import scalarise_vectors
 from ...ir.passes.wraparound import resolve_wraparound
@@ -76,7 +79,7 @@ def inlined_kernel(
         library = result.target_context.codegen().create_library(entry)
         library.add_ir_module(_entry_module(result, entry, passed, parameters, options))
     library.add_linking_library(result.library)
-    with _blaming(function):
+    with _blaming(function, result.library):
         module = _inline(library, entry, function, result.library)
     table = resolve_tables(module.kernel, tables_of(library))
     verify_after("resolve_tables", module)
@@ -84,9 +87,16 @@ def inlined_kernel(
 
 
 @contextlib.contextmanager
-def _blaming(function: DeviceFunction) -> Iterator[None]:
+def _blaming(function: DeviceFunction, users: KernelLibrary) -> Iterator[None]:
+    """Adds the kernel's name to a refusal, and the user's line to one of the IR's."""
     try:
         yield
+    except UnsupportedIRError as error:
+        sites = users.sites_needing(error.construct)
+        cause = f"this {'line' if sites else 'code'} uses {error}; a kernel cannot do that"
+        raise refusal(
+            f"{function.__name__}: {cause}", sites or [Site.of(function.py_func)]
+        ) from None
     except CompileError as error:
         raise CompileError(f"{function.__name__}: {error}") from None
 
@@ -99,8 +109,10 @@ def compile_kernel(
     are converted to the types in `inner`, which lacks the item if the function does."""
     inlined, item_type = inlined_kernel(function, passed, inner, options), passed[0]
     module, library, table = inlined.module, inlined.library, inlined.table
-    with _blaming(function):
-        run_passes(module, [*resolving_passes(options), on_module(check_copies, item_type.ndim)])
+    users = function.overloads[inner].library
+    checks = [on_kernel(_check_intrinsics, users), on_module(check_copies, item_type.ndim)]
+    with _blaming(function, users):
+        run_passes(module, [*resolving_passes(options), *checks])
 
     unoptimised = print_module(module, builtins.declare)
     optimised = llvm.simplified(unoptimised)
@@ -130,7 +142,7 @@ def compile_kernel(
         if uses(builtins.FAULT_BUFFER)
         else implicit_arguments.PRINTED_OFFSET * uses(builtins.RAISE),
         uses_scratch=uses(builtins.SCRATCH),
-        needs=_needs(function, function.overloads[inner].library),
+        needs=_needs(function, users) | _optional_needs(module.kernel, users),
         faults=fault_table(library) if uses(builtins.RAISE) else FaultTable(),
         print_formats=printing.formats_of(library),
         annotated_source=annotated_source(function, inner),
@@ -154,6 +166,18 @@ def _needs(function: DeviceFunction, library: KernelLibrary) -> dict[str, list[S
         feature: next(filter(None, map(library.sites_needing, names)), [Site.of(function.py_func)])
         for feature, names in symbols.items()
     }
+
+
+def _optional_needs(function: Function, users: KernelLibrary) -> dict[str, list[Site]]:
+    used = {name for i in function.instructions() for name in portability.optional_constructs(i)}
+    return {name: sites for name in sorted(used) if (sites := users.sites_needing(name))}
+
+
+def _check_intrinsics(function: Function, users: KernelLibrary) -> None:
+    """One that no line has asked for is LLVM's own choice, and is left to the back ends."""
+    for name in portability.target_intrinsics(function):
+        if users.sites_needing(name):
+            raise UnsupportedIRError(f"the intrinsic {name}", name)
 
 
 def lower_kernel(function: DeviceFunction, signature: tuple) -> Any:
@@ -224,7 +248,13 @@ def _inline(
     library: KernelLibrary, entry: str, kernel: DeviceFunction, users: KernelLibrary
 ) -> Module:
     """The entry point as one function. Refuses what only the host can do."""
-    module = library.link()
+    try:
+        module = library.link()
+        module.verify()
+    except RuntimeError as error:  # LLVM's passes could end the process on such a module
+        report = " ".join(" ".join(str(error).splitlines()[:4]).split())
+        cause = f"an intrinsic has emitted invalid LLVM IR: {report[:300]}"
+        raise refusal(cause, [Site.of(kernel.py_func)]) from None
     for symbol in (*module.functions, *module.global_variables):
         if not symbol.is_declaration and symbol.name != entry:
             symbol.linkage = "internal"
@@ -236,11 +266,10 @@ def _inline(
         + "simplify_cfg aggressive_dce global_dead_code_eliminate strip_dead_prototype",
     )
     foreign = [
-        function.name
-        for function in module.functions
-        if function.name != entry and not function.name.startswith(("llvm.", builtins.PREFIX))
+        symbol.name
+        for symbol in (*module.functions, *module.global_variables)
+        if symbol.is_declaration and not symbol.name.startswith(("llvm.", builtins.PREFIX))
     ]
-    foreign += [v.name for v in module.global_variables if " constant " not in str(v)]
     if foreign:
         allocates = [symbol for symbol in foreign if symbol.startswith("NRT_")]
         symbol = (allocates or foreign)[0]
@@ -251,12 +280,18 @@ def _inline(
         )
         sites = users.sites_needing(symbol) or [Site.of(kernel.py_func)]
         raise refusal(cause, sites)
-    return read_module(module)
+    inlined = read_module(module)
+    for name in (function.name.strip('"') for function in inlined.functions):
+        if name != entry:
+            raise UnsupportedIRError(f"the function {name} by its address or recursively", name)
+    return inlined
 
 
 def resolving_passes(options: Options) -> list[Pass]:
-    """They replace the builtins that only the front end knows, and apply the options."""
+    """They leave scalar code, without the builtins that only the front end knows."""
     return [
+        on_kernel(portability.check_atomics),
+        on_kernel(hoist_allocas),
         on_kernel(split_aggregates),
         on_module(scalarise_vectors),
         on_kernel(resolve_private_arrays),

@@ -10,6 +10,7 @@ import math
 from .. import builtins, constants
 from ..analysis.addresses import offset_terms
 from ..analysis.cfg import sort_blocks
+from ..analysis.portability import ELEMENTWISE_INTRINSICS
 from ..builder import Builder, rewrite
 from ..errors import UnsupportedIRError
 from ..model import Function, Instruction, Module, Value, i64
@@ -29,17 +30,10 @@ _REDUCING_INTRINSICS = {
         strict=True,
     )
 }
-_ELEMENTWISE_INTRINSICS = frozenset(
-    "sqrt fabs floor ceil trunc rint nearbyint round roundeven lrint llrint copysign fma fmuladd "
-    "exp exp2 exp10 log log2 log10 pow powi ldexp sin cos tan asin acos atan atan2 sinh cosh tanh "
-    "minnum maxnum minimum maximum minimumnum maximumnum is.fpclass fptosi.sat fptoui.sat abs "
-    "smin smax umin umax scmp ucmp ctpop ctlz cttz bswap bitreverse fshl fshr sadd.sat ssub.sat "
-    "uadd.sat usub.sat".split()
-)
 
 
 def scalarise_vectors(module: Module) -> None:
-    """Aggregates must be split by now. Afterwards no type is a vector, or holds one."""
+    """Aggregates must be split, and no atomic be on a vector. Afterwards no type holds one."""
     for constant in module.constants:
         if constant.value.type.holds_vector:
             constant.value = constants.string(constants.bytes_of(constant.value))
@@ -94,8 +88,6 @@ class _Scalariser:
         type_, count = instruction.type, len(instruction.type.members) or 1
         if instruction.opcode == "phi":
             return [self._phi(builder, instruction, lane) for lane in range(count)]
-        if instruction.atomicity:
-            raise UnsupportedIRError("an atomic operation on a vector", instruction.opcode)
         operands = [self.elements(operand) for operand in instruction.operands]
         match instruction.opcode:
             case "alloca":
@@ -116,7 +108,7 @@ class _Scalariser:
             case "bitcast":
                 return _bitcast(builder, operands[0], type_)
             case "call" if (name := builtins.math_function(instruction)) not in (
-                _ELEMENTWISE_INTRINSICS
+                ELEMENTWISE_INTRINSICS
             ):
                 return [_reduce(builder, instruction, name or "", operands)]
         # Beside vectors, a scalar stands for each of their elements.
@@ -145,7 +137,7 @@ def _elementwise(builder: Builder, instruction: Instruction, operands: Elements)
 def _reduce(builder: Builder, call: Instruction, name: str, operands: list[Elements]) -> Value:
     """In order, from the starting value if there is one."""
     if name not in _REDUCING_OPCODES and name not in _REDUCING_INTRINSICS:
-        raise UnsupportedIRError(f"the vector intrinsic {call.callee}", call.callee)
+        raise UnsupportedIRError(f"the intrinsic llvm.{name} on vectors", f"llvm.{name}")
 
     def combine(left: Value, right: Value) -> Value:
         if name in _REDUCING_OPCODES:

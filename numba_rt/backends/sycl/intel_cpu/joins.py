@@ -110,7 +110,7 @@ class _Conditions:
 
     def keep_in_loops(self) -> None:
         loops = self._flow.loops.values()
-        innermost = {label: loop for loop in loops for label in loop.body}
+        innermost = {label: loop for loop in loops for label in sorted(loop.body)}
         exposed = {loop: self._exposed_conditions(loop) for loop in loops}
         wanted: dict[Instruction, dict[Value, Value]] = {}
         for label, loop in innermost.items():

@@ -3,11 +3,11 @@
 A SPIR-V boolean has no arithmetic, and the only widths are 8, 16, 32 and 64.
 """
 
+from ....ir import builtins
+from ....ir.analysis.portability import STANDARD_INTEGERS
 from ....ir.builder import Builder, rewrite
 from ....ir.model import Function, Instruction, Value, i64
-from ....ir.types import I1, I8, I16, I32, I64
-
-LEGAL_INTEGERS = frozenset((I1, I8, I16, I32, I64))
+from ....ir.types import I1, I8, I32, I64
 
 _SIGNED = frozenset("sdiv srem ashr sext sitofp".split())
 _OVERFLOWING = frozenset("add sub mul shl sdiv srem ashr trunc sext fptosi".split())
@@ -18,9 +18,14 @@ def legalise_integers(function: Function) -> None:
     rewrite(function, _avoid_boolean_arithmetic)
     # Narrow odd widths live zero-extended in an i64. What else uses them is refused later.
     users = [i for i in function.instructions() if any(map(_odd_width, _values(i)))]
-    if users and all(user.opcode in _SIGNED | _OVERFLOWING | _PLAIN for user in users):
+    if users and all(map(_can_be_emulated, users)):
         rewrite(function, _emulate_odd_width)
         function.map_values(_promoted)
+
+
+def _can_be_emulated(instruction: Instruction) -> bool:
+    is_bit_count = builtins.math_function(instruction) == "ctpop"
+    return is_bit_count or instruction.opcode in _SIGNED | _OVERFLOWING | _PLAIN
 
 
 def _values(instruction: Instruction) -> list[Value]:
@@ -28,7 +33,7 @@ def _values(instruction: Instruction) -> list[Value]:
 
 
 def _odd_width(value: Value) -> int | None:
-    is_odd = value.type.is_integer and value.type not in LEGAL_INTEGERS
+    is_odd = value.type.is_integer and value.type not in STANDARD_INTEGERS
     return value.type.bits if is_odd and value.type.bits < 64 else None
 
 
@@ -64,6 +69,8 @@ def _emulate_odd_width(builder: Builder, instruction: Instruction) -> Value | bo
         result = operands[0]
         result = result if result.type == I64 else builder.emit(widening, I64, result)
         result = result if type_ == I64 else builder.emit("trunc", type_, result)
+    elif opcode == "call":
+        result = builder.call("llvm.ctpop", type_, *operands)
     else:
         result = builder.recompute(instruction, *operands, type_=type_)
     width = _odd_width(instruction.result)

@@ -1,9 +1,9 @@
 """What LLVM's SPIR-V back end is known to compile correctly. The rest aborts it, or worse."""
 
 from ....ir import builtins
+from ....ir.analysis.portability import STANDARD_INTEGERS
 from ....ir.model import CASTS, FLOAT_OPERATIONS, INTEGER_OPERATIONS, Function, Instruction
 from ....ir.types import F32, F64
-from .integers import LEGAL_INTEGERS
 
 _OPCODES = (
     CASTS
@@ -13,7 +13,7 @@ _OPCODES = (
     | {"atomicrmw"}
 )
 _INTRINSICS = frozenset(("ctpop", "ctlz", "cttz", "fmuladd", "memcpy", "memset"))
-_SCALARS = LEGAL_INTEGERS | {F32, F64}
+_SCALARS = STANDARD_INTEGERS | {F32, F64}
 
 
 def first_unsupported(function: Function) -> Instruction | None:

@@ -120,7 +120,9 @@ class Launch:
         if isinstance(self.kernel, Program):
             program = self.program_for(values)
             kernel = _core.program_kernel(program.address, queue)
-            hidden += [(ArgType.FAULT_RECORD, program.address)] * bool(program.module.record_size)
+            hidden += [(ArgType.FAULT_RECORD, program.address)] * bool(
+                program.module.fault_buffer_size
+            )
             hidden += [(ArgType.SCRATCH, 0)] * program.module.uses_scratch
             layouts = (array.layout for array in array_parameters(program))  # type: ignore[assignment]
 

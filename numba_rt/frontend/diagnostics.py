@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from ..errors import CompileError
-from ..ir.source_lines import MAX_FRAMES, Site
+from ..ir.source_lines import MAX_FRAMES, SourceLocation
 
 ALLOCATES = (
     "this line allocates memory (an array, list or string), which a kernel cannot do; "
@@ -16,16 +16,16 @@ _MAX_CAUSE_LINES = 3
 _MAX_LINE_LENGTH = 300
 
 
-_site_numbers: dict[Site | None, int] = {None: 0}
+_location_numbers: dict[SourceLocation | None, int] = {None: 0}
 
 
-def site_number(site: Site | None) -> int:
+def location_number(location: SourceLocation | None) -> int:
     """What stands for a line in IR, within this process."""
-    return _site_numbers.setdefault(site, len(_site_numbers))
+    return _location_numbers.setdefault(location, len(_location_numbers))
 
 
-def numbered_site(number: int) -> Site | None:
-    return list(_site_numbers)[number]
+def numbered_location(number: int) -> SourceLocation | None:
+    return list(_location_numbers)[number]
 
 
 def is_users(function: Any) -> bool:
@@ -37,8 +37,8 @@ def is_users(function: Any) -> bool:
     return module == "numba_rt._demo" or module.partition(".")[0] not in ("numba", "numba_rt")
 
 
-def condensed(error: BaseException, site: Site | None) -> CompileError:
-    """One of numba's errors, or of ours from a callee, cut to its cause and then `site`."""
+def condensed(error: BaseException, location: SourceLocation | None) -> CompileError:
+    """One of numba's errors, or of ours from a callee, cut to its cause and then `location`."""
     lines: list[str] = []
     for line in _COLOUR.sub("", str(error)).splitlines():
         if lines and (not line.strip() or line.startswith("During:")):
@@ -48,6 +48,6 @@ def condensed(error: BaseException, site: Site | None) -> CompileError:
     starts = [i for i, line in enumerate(lines) if line.startswith('  File "')]
     cause = lines[: min([*starts, _MAX_CAUSE_LINES])] or [type(error).__name__]
     frames = ["\n".join(lines[a:b]) for a, b in zip(starts, [*starts[1:], None], strict=False)]
-    if site is not None and str(site) not in frames:
-        frames = [*frames[: MAX_FRAMES - 1], str(site)]
+    if location is not None and str(location) not in frames:
+        frames = [*frames[: MAX_FRAMES - 1], str(location)]
     return CompileError("\n".join(cause + frames))

@@ -48,7 +48,7 @@ TILE_OFFSET = "tile_offset"
 QUERIES = (*SIZE_QUERIES, *SUB_GROUP_SIZE_QUERIES, *ITEM_QUERIES, "group_id", TILE_OFFSET)
 
 # The front end resolves these itself, once everything is inlined.
-WRAP_INDEX = "numba_rt.wrap_index"  # i64 (i64 index, i64 extent or 0, i64 site_number)
+WRAP_INDEX = "numba_rt.wrap_index"  # i64 (i64 index, i64 extent or 0, i64 location_number)
 CHECKS_BOUNDS = "numba_rt.checks_bounds"  # i1 ()
 PRIVATE = "numba_rt.private"  # ptr (i64 size, i32 code of its line)
 SAME_VIEWS = "numba_rt.same_views"  # i1 (i32 code of its line, ptr, ptr, i64 digest of the layouts)

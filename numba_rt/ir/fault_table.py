@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from ..base.json_data import fields, numbered
 from .builtins import LIBRARY_CODE_BITS
-from .source_lines import Site
+from .source_lines import SourceLocation
 
 ExceptionClass = type[BaseException]
 
@@ -102,12 +102,12 @@ def _restore_argument(value: Any) -> Any:
 
 @dataclass(frozen=True)
 class FaultTable:
-    """A code's high field is a key of `sites`, and its low field a key of `exceptions`.
+    """A code's high field is a key of `locations`, and its low field a key of `exceptions`.
 
     A line that raises an exception itself has it in `exceptions` under its whole code.
     """
 
-    sites: Mapping[int, Site] = dataclasses.field(default_factory=dict)
+    locations: Mapping[int, SourceLocation] = dataclasses.field(default_factory=dict)
     exceptions: Mapping[int, Raised] = dataclasses.field(default_factory=dict)
 
     def exception_for(self, code: int, kernel: str, item: tuple[int, ...]) -> BaseException:
@@ -116,7 +116,7 @@ class FaultTable:
         number, library_code = divmod(code, 1 << LIBRARY_CODE_BITS)
         raised = self.exceptions.get(code - library_code) or self.exceptions.get(library_code)
         where = f"in kernel {kernel}, work-item {item[0] if len(item) == 1 else item}"
-        where += f"\n{self.sites[number]}" if number in self.sites else ""
+        where += f"\n{self.locations[number]}" if number in self.locations else ""
         return (raised or Raised.of(StopIteration, ())).exception(where)
 
     @property
@@ -126,14 +126,16 @@ class FaultTable:
 
     def describe(self) -> dict:
         return {
-            "sites": {str(number): site.describe() for number, site in self.sites.items()},
+            "sites": {
+                str(number): location.describe() for number, location in self.locations.items()
+            },
             "exceptions": {str(code): r.describe() for code, r in self.exceptions.items()},
         }
 
     @classmethod
     def restore(cls, description: object, classes: list[ExceptionClass]) -> Self:
-        sites, exceptions = map(numbered, fields(description, sites=dict, exceptions=dict))
+        locations, exceptions = map(numbered, fields(description, sites=dict, exceptions=dict))
         return cls(
-            {number: Site.restore(site) for number, site in sites.items()},
+            {number: SourceLocation.restore(location) for number, location in locations.items()},
             {code: Raised.restore(raised, classes) for code, raised in exceptions.items()},
         )

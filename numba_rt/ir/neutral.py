@@ -14,7 +14,7 @@ from .fault_table import ExceptionClass, FaultTable
 from .parameters import Parameter
 from .passes.implicit_arguments import PRINTED_OFFSET
 from .print_formats import FAULT_BUFFER_SIZE, checked_format
-from .source_lines import Site
+from .source_lines import SourceLocation
 from .tables import POINTER, Table
 
 
@@ -31,11 +31,11 @@ class NeutralModule:
     ndim: int
     is_grouped: bool
     parameters: tuple[Parameter, ...]
-    record_size: int
+    fault_buffer_size: int
     """Unless it is zero, a fault buffer of this size follows `parameters`."""
     uses_scratch: bool
     """If so, the scratch comes last."""
-    needs: Mapping[str, list[Site]]
+    needs: Mapping[str, list[SourceLocation]]
     """The lines to blame if a device lacks "float64", "64-bit atomics", or something that an
     intrinsic has brought in: see `portability.optional_constructs`."""
     faults: FaultTable
@@ -56,8 +56,8 @@ class NeutralModule:
         | ndim, is_grouped | the index space's rank, and whether it is an NdRange |
         | parameters | a list of {name, kind, dtype}, into which the arguments are flattened |
         | record_size, uses_scratch | the implicit arguments that follow those |
-        | needs | for a feature that a device may lack, a list of the sites to blame |
-        | sites | for a fault code's high field, a site: {function, filename, line, source} |
+        | needs | for a feature that a device may lack, a list of the locations to blame |
+        | sites | for a fault code's high field, a location: {function, filename, line, source} |
         | exceptions | for a code's low field, or a whole code, {module, name, base, args} |
         | prints | for the number of a `print` call, its format (see `print_formats`) |
         | table | only if it has one: its contents, in base64 |
@@ -75,9 +75,11 @@ class NeutralModule:
             "ndim": self.ndim,
             "is_grouped": self.is_grouped,
             "parameters": [parameter.describe() for parameter in self.parameters],
-            "record_size": self.record_size,
+            "record_size": self.fault_buffer_size,
             "uses_scratch": self.uses_scratch,
-            "needs": {key: [site.describe() for site in self.needs[key]] for key in self.needs},
+            "needs": {
+                key: [location.describe() for location in self.needs[key]] for key in self.needs
+            },
             **self.faults.describe(),
             "prints": {str(n): copy.deepcopy(parts) for n, parts in self.print_formats.items()},
             **table,
@@ -114,7 +116,7 @@ class NeutralModule:
             name, entry, ndim, is_grouped, parameters = fields(
                 description, name=str, entry=str, ndim=int, is_grouped=bool, parameters=list
             )
-            record_size, uses_scratch, needs, prints = fields(
+            buffer_size, uses_scratch, needs, prints = fields(
                 description, record_size=int, uses_scratch=bool, needs=dict, prints=dict
             )
             return cls(
@@ -123,13 +125,16 @@ class NeutralModule:
                 ndim=one_of(ndim, (1, 2, 3), "'ndim'"),
                 is_grouped=is_grouped,
                 parameters=tuple(map(Parameter.restore, parameters)),
-                record_size=one_of(
-                    record_size, (0, PRINTED_OFFSET, FAULT_BUFFER_SIZE), "'record_size'"
+                fault_buffer_size=one_of(
+                    buffer_size, (0, PRINTED_OFFSET, FAULT_BUFFER_SIZE), "'record_size'"
                 ),
                 uses_scratch=uses_scratch,
                 needs={
-                    feature: [Site.restore(site) for site in checked(sites, list, "a need")]
-                    for feature, sites in needs.items()
+                    feature: [
+                        SourceLocation.restore(location)
+                        for location in checked(locations, list, "a need")
+                    ]
+                    for feature, locations in needs.items()
                 },
                 faults=FaultTable.restore(description, classes),
                 print_formats={n: checked_format(f) for n, f in numbered(prints).items()},

@@ -25,7 +25,7 @@ def as_model(text: str, passes: str) -> Module:
 def for_back_end(neutral: NeutralModule, text: str, passes: str) -> Module:
     """One of a module's two forms as a model, with its implicit arguments."""
     module = as_model(text, passes)
-    implicit = {"fault_buffer": bool(neutral.record_size), "scratch": neutral.uses_scratch}
+    implicit = {"fault_buffer": bool(neutral.fault_buffer_size), "scratch": neutral.uses_scratch}
     steps = [on_kernel(hoist_guarded_loads), on_kernel(add_implicit_arguments, **implicit)]
     if neutral.table:  # the runtime adds it to whatever a caller has passed
         steps.append(on_kernel(_move_parameter_last, len(neutral.parameters)))

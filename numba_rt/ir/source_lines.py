@@ -12,7 +12,7 @@ MAX_FRAMES = 3
 
 
 @dataclass(frozen=True)
-class Site:
+class SourceLocation:
     """A line of the user's code."""
 
     function: str
@@ -42,7 +42,7 @@ class Site:
 
 
 def refusal(
-    cause: str, sites: Iterable[Site], kind: type[CompileError] = CompileError
+    cause: str, locations: Iterable[SourceLocation], kind: type[CompileError] = CompileError
 ) -> CompileError:
-    """`sites` go from the innermost call outwards."""
-    return kind("\n".join([cause, *map(str, list(sites)[:MAX_FRAMES])]))
+    """`locations` go from the innermost call outwards."""
+    return kind("\n".join([cause, *map(str, list(locations)[:MAX_FRAMES])]))

@@ -62,8 +62,8 @@ class CompiledKernel:
         lanes = self._device._driver.lane_layout(program.module, self._code)
         found = program.origin.slow_lines(program.signature, lanes)
         gathers, checks, doubles = (
-            tuple(SourceLine(**site.describe()) for site in sites)
-            for sites in (found.gathers, found.wraparound_checks, found.float64)
+            tuple(SourceLine(**location.describe()) for location in locations)
+            for locations in (found.gathers, found.wraparound_checks, found.float64)
         )
         return SpeedReport(
             lanes.width, lanes.dimension, lanes.has_vector_loops, gathers, checks, doubles

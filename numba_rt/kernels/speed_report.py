@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..ir.source_lines import Site
+from ..ir.source_lines import SourceLocation
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class SourceLine:
     source: str
 
     def __str__(self) -> str:
-        return str(Site(self.function, self.filename, self.line, self.source))
+        return str(SourceLocation(self.function, self.filename, self.line, self.source))
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,6 @@ class SpeedReport:
             ),
             "float64 in a float32 kernel; cast with np.float32": self.float64,
         }
-        for heading, sites in findings.items():
-            lines += [f"{heading}:", *map(str, sites)] if sites else []
+        for heading, locations in findings.items():
+            lines += [f"{heading}:", *map(str, locations)] if locations else []
         return "\n".join(lines)

@@ -19,7 +19,7 @@ from numba.core.dispatcher import Dispatcher
 
 from ..frontend.python_rules.translation import KEEPS_KEYWORDS
 from ..frontend.statements import operation_of
-from ..ir.source_lines import Site, refusal
+from ..ir.source_lines import SourceLocation, refusal
 from .unwinding import has_runtime_values, is_runtime_type
 
 _PACKAGE = __name__.partition(".")[0]
@@ -145,5 +145,5 @@ class _RefuseLostKeywords(rewrites.Rewrite):
             raise refusal(
                 "numba would pass this call's keyword arguments by position, as it is in a `try` "
                 "statement: write them by position, or make the call in a function of its own",
-                [Site.of(state.func_id.func, wrong[0])],
+                [SourceLocation.of(state.func_id.func, wrong[0])],
             )

@@ -21,7 +21,7 @@ from ..frontend.python_rules.unset_variables import CheckUnsetVariables
 from ..frontend.target.device_function import DeviceFunction, KernelTarget, device_clone_of
 from ..frontend.target.pipeline import KernelPipeline, UserTypeInference
 from ..frontend.target.typing_rules import UserTyping
-from ..ir.source_lines import Site
+from ..ir.source_lines import SourceLocation
 from ..types.weak_scalars import strengthened
 from .dpnp_names import ReplaceDpnpNames
 
@@ -126,31 +126,31 @@ target_extension.jit_registry[_LoopTarget] = _jit
 
 
 def _python_function(
-    site: Site, parameters: Sequence[str], lines: Sequence[str], names: dict
+    location: SourceLocation, parameters: Sequence[str], lines: Sequence[str], names: dict
 ) -> Any:
     """All of its code counts as the user's line, so that errors point there."""
     source = f"def generated({', '.join(parameters)}):\n" + "".join(f"    {s}\n" for s in lines)
     tree: Any = ast.parse(source)
     for node in ast.walk(tree):
         if hasattr(node, "lineno"):
-            node.lineno = node.end_lineno = site.line  # type: ignore[attr-defined]
+            node.lineno = node.end_lineno = location.line  # type: ignore[attr-defined]
             node.col_offset = node.end_col_offset = 0  # type: ignore[attr-defined]
-    constants = compile(tree, site.filename, "exec").co_consts
-    code = constants[0].replace(co_name=site.function, co_qualname=site.function)
+    constants = compile(tree, location.filename, "exec").co_consts
+    code = constants[0].replace(co_name=location.function, co_qualname=location.function)
     return FunctionType(code, {"__name__": "__main__", **names})
 
 
 def function_of_source(
-    site: Site, parameters: Sequence[str], lines: Sequence[str], names: dict
+    location: SourceLocation, parameters: Sequence[str], lines: Sequence[str], names: dict
 ) -> LoopFunction:
     """`names` are the globals of the Python statements in `lines`."""
-    return LoopFunction(_python_function(site, parameters, lines, names))
+    return LoopFunction(_python_function(location, parameters, lines, names))
 
 
 def function_of_blocks(
-    site: Site, parameters: Sequence[str], blocks: dict[int, ir.Block], locals: dict
+    location: SourceLocation, parameters: Sequence[str], blocks: dict[int, ir.Block], locals: dict
 ) -> LoopFunction:
     """`blocks` are numba's IR from before SSA, whose `Arg`s have the names in `parameters`."""
-    function = _python_function(site, parameters, ["pass"], {})
+    function = _python_function(location, parameters, ["pass"], {})
     function._blocks = blocks
     return LoopFunction(function, locals)

@@ -15,7 +15,7 @@ from numba.np.numpy_support import as_dtype
 
 from ..frontend.options import Options
 from ..frontend.statements import Statements, names_read, operation_of
-from ..ir.source_lines import Site, refusal
+from ..ir.source_lines import SourceLocation, refusal
 from ..types.arrays import USMArrayType, is_array, usm_type_of
 from .expression_axis_task import AxisTask
 from .expression_task import ExpressionTask, Step
@@ -182,7 +182,7 @@ class _BlockFusion:
             if is_numpy or is_alike:
                 return False
             cause = f"a {value} cannot be assigned to this part of a {array}"
-            raise refusal(cause, [self._site(store.loc)])
+            raise refusal(cause, [self._source_location(store.loc)])
 
         new = Statements(self._scope, store.loc)
         destination = new.assign(ir.Expr.getitem(store.target, index, store.loc))
@@ -275,7 +275,7 @@ class _BlockFusion:
         steps = []
         for node in nodes:
             operands = [positions[operand.name] for operand in node.operation.operands]
-            steps.append(Step(node.operation, operands, self._site(node.location)))
+            steps.append(Step(node.operation, operands, self._source_location(node.location)))
             positions |= dict.fromkeys((t.name for t in node.targets), len(leaves) + len(steps) - 1)
         arguments = [*leaves, *filter(None, [destination, root.operation.axis])]
         task = (AxisTask if root.operation.is_along_axis else ExpressionTask)(
@@ -306,8 +306,8 @@ class _BlockFusion:
         is_global = variable.is_temp and isinstance(value, ir.Global | ir.FreeVar)
         return f"{value.name}.{variable.name}" if is_global else variable.name
 
-    def _site(self, location: ir.Loc) -> Site:
-        return Site.of(self._function.func_id.func, location)
+    def _source_location(self, location: ir.Loc) -> SourceLocation:
+        return SourceLocation.of(self._function.func_id.func, location)
 
     def _describe(self, nodes: list[_Node]) -> None:
         line = nodes[-1].location.line

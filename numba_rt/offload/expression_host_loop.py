@@ -9,7 +9,7 @@ from typing import Any
 from numba.core import cgutils, types
 
 from ..frontend.options import Options
-from ..ir.source_lines import Site
+from ..ir.source_lines import SourceLocation
 from .generated_kernels import Accumulator, first_that_holds, summed_type
 from .host_code import host_function
 from .summation_loops import loop
@@ -20,7 +20,7 @@ class HostLoop:
 
     def __init__(
         self,
-        site: Site,
+        location: SourceLocation,
         rank: int,
         parameters: Mapping[str, types.Type],
         variants: Mapping[str, Sequence[str]],
@@ -38,7 +38,7 @@ class HostLoop:
         parameters = {**parameters, **{f"_n{axis}": types.int64 for axis in range(rank)}, **totals}
         lines = first_that_holds({condition: nested(s) for condition, s in variants.items()})
         lines.append(f"return ({''.join(f'{total}, ' for total in totals)})")
-        function = host_function(site, list(parameters), lines, names, options)
+        function = host_function(location, list(parameters), lines, names, options)
         signature = types.Tuple(list(totals.values()))(*parameters.values())
         self._compiled = function.get_compile_result(signature)
 

@@ -13,7 +13,7 @@ from numba.np.numpy_support import from_dtype
 
 from ..frontend.integer_bounds import require_fit
 from ..frontend.options import Options
-from ..ir.source_lines import Site
+from ..ir.source_lines import SourceLocation
 from ..njit.arrays import held_type
 from ..njit.c_calls import RuntimeCalls
 from ..njit.context import RTContext
@@ -46,7 +46,7 @@ class Step:
     operation: Operation
     operands: list[int]
     """Positions among the leaves, which the steps follow."""
-    site: Site
+    location: SourceLocation
 
 
 class ExpressionTask(Task):
@@ -66,7 +66,7 @@ class ExpressionTask(Task):
         destination: Any,
         options: Options,
     ) -> None:
-        self._site, self._steps, self._outputs = steps[-1].site, steps, outputs
+        self._location, self._steps, self._outputs = steps[-1].location, steps, outputs
         self._leaves, self._destination = list(leaves.values()), destination
         self._root = steps[-1].operation
         self._rank = max(1, (destination or self._root).ndim)
@@ -119,8 +119,8 @@ class ExpressionTask(Task):
         parameters = [*(f"_value{n}" for n in self._arrays), *self._scalars.values()]
         names = {"_np": np, "_math": math, "_exponent": expression_elements.exponent}
         if self._root.is_numpy:
-            return host_function(self._site, parameters, lines, names, options)
-        return function_of_source(self._site, parameters, lines, names)
+            return host_function(self._location, parameters, lines, names, options)
+        return function_of_source(self._location, parameters, lines, names)
 
     def _generate(self, read: dict[str, Any], options: Options) -> GeneratedKernel | HostLoop:
         """`read` has the types of the leaves that are arrays, by their parameters' names."""
@@ -169,7 +169,7 @@ class ExpressionTask(Task):
             "_store": expression_elements.store,
         }
         rank, class_ = min(rank, MAX_RANK), HostLoop if self._root.is_numpy else GeneratedKernel
-        return class_(self._site, rank, parameters, variants, names, accumulators, options)
+        return class_(self._location, rank, parameters, variants, names, accumulators, options)
 
     def _statements(self, read: dict, written: dict, is_dense: bool) -> list[str]:
         lines, index = folded_index(self._rank)
@@ -243,7 +243,7 @@ class ExpressionTask(Task):
         axis, rank = context.cast(builder, value, type_, types.int64), I64(self._rank)
         axis = builder.select(cgutils.is_neg_int(builder, axis), builder.add(axis, rank), axis)
         error = ValueError(f"the axis is out of bounds for an array of {self._rank} dimensions")
-        require(context, builder, builder.icmp_unsigned("<", axis, rank), error, self._site)
+        require(context, builder, builder.icmp_unsigned("<", axis, rank), error, self._location)
         return axis
 
     def _operands(
@@ -287,26 +287,26 @@ class ExpressionTask(Task):
             if step.operation.is_masked:
                 fits = equal(builder, operands[0], operands[-1])
                 error = IndexError("the mask's shape is not that of the array")
-                require(context, builder, fits, error, step.site)
+                require(context, builder, fits, error, step.location)
             elif sum(map(bool, operands)) > 1:
-                require(context, builder, fits, ValueError(problem), step.site)
+                require(context, builder, fits, ValueError(problem), step.location)
             shapes.append(shape)
         if self._destination:
             common, fits = broadcast(builder, [views[-1].shape, shape])
             fits = builder.and_(fits, equal(builder, common, views[-1].shape))
             problem = "the value cannot be broadcast to its destination"
-            require(context, builder, fits, ValueError(problem), self._site)
+            require(context, builder, fits, ValueError(problem), self._location)
         return shapes[len(self._leaves) :]
 
     def _require_elements(self, context: Any, builder: Any, count: Any) -> None:
         if self._root.reduction in ("min", "max"):
             error = ValueError(f"an empty array has no {self._root.reduction}")
-            require(context, builder, cgutils.is_not_null(builder, count), error, self._site)
+            require(context, builder, cgutils.is_not_null(builder, count), error, self._location)
 
     def _converted(self, context: Any, builder: Any, value: Any, leaf: int, dtype: np.dtype) -> Any:
         given, wanted = self._leaves[leaf], from_dtype(dtype)
         if given == types.int64 or leaf in self._python_integers:
-            require_fit(context, builder, value, given, wanted, f"\n{self._site}")
+            require_fit(context, builder, value, given, wanted, f"\n{self._location}")
         return context.cast(builder, value, given, wanted)
 
     def _inherited(self, context: Any, builder: Any, step: int, values: Sequence) -> tuple:
@@ -394,6 +394,8 @@ def fold_extents(builder: Any, extents: list) -> tuple[list, list]:
     return [size_of(builder, extents[:count]), *extents[count:]], extents[1:count]
 
 
-def require(context: Any, builder: Any, holds: Any, error: Exception, site: Site) -> None:
+def require(
+    context: Any, builder: Any, holds: Any, error: Exception, location: SourceLocation
+) -> None:
     with cgutils.if_unlikely(builder, builder.not_(holds)):
-        context.call_conv.return_user_exc(builder, type(error), (f"{error}\n{site}",))
+        context.call_conv.return_user_exc(builder, type(error), (f"{error}\n{location}",))

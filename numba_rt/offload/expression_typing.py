@@ -4,7 +4,7 @@ from typing import Any
 
 from numba.core import errors, ir, typeinfer, types
 
-from ..ir.source_lines import Site, refusal
+from ..ir.source_lines import SourceLocation, refusal
 from ..types.arrays import USMArrayType, is_array
 from .error_messages import refuse_misled_call, short_message_for
 from .operations import Operations
@@ -131,7 +131,7 @@ def _infer(state: Any, inferer: _Inferer, numbers: dict[str, types.Type]) -> tup
         except errors.TypingError:
             for constraint in inferer.wrapped:
                 if constraint.failure:
-                    site = Site.of(function.func_id.func, constraint.loc)
-                    raise refusal(constraint.failure, [site]) from None
+                    location = SourceLocation.of(function.func_id.func, constraint.loc)
+                    raise refusal(constraint.failure, [location]) from None
             raise
         return inferer.unify()

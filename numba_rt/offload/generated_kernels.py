@@ -20,7 +20,7 @@ from ..backend_api.interop import USM_TYPES
 from ..errors import ArgumentError
 from ..frontend.options import Options
 from ..frontend.whole_kernel.compiling import compile_kernel
-from ..ir.source_lines import Site, refusal
+from ..ir.source_lines import SourceLocation, refusal
 from ..njit import launch_arguments
 from ..njit.context import RTContext
 from ..program.c_interface import I64
@@ -64,7 +64,7 @@ class GeneratedKernel:
 
     def __init__(
         self,
-        site: Site,
+        location: SourceLocation,
         rank: int,
         parameters: Mapping[str, types.Type],
         variants: Mapping[str, Sequence[str]],
@@ -96,7 +96,7 @@ class GeneratedKernel:
             lines.insert(1, f"_total{n} = {start}")
             lines.append(f"_partials{n}[_slot] = _total{n}")
         self._program = _compiled(
-            site, 2 if accumulators else rank, parameters, lines, names, options
+            location, 2 if accumulators else rank, parameters, lines, names, options
         )
         self._fold = _fold_program(self._accumulators) if accumulators else None
 
@@ -207,19 +207,26 @@ def _fold_program(accumulators: tuple[Accumulator, ...]) -> Program:
     parameters = {"_count": types.int64}
     parameters |= {f"_partials{n}": accumulators[n].type[::1] for n in numbers}
     options = Options(wraparound=False, boundscheck=False, fastmath=())
-    return _compiled(Site.of(_fold_program.__wrapped__), 1, parameters, lines, {}, options)
+    return _compiled(
+        SourceLocation.of(_fold_program.__wrapped__), 1, parameters, lines, {}, options
+    )
 
 
 def _compiled(
-    site: Site, rank: int, parameters: dict, lines: list[str], names: dict, options: Options
+    location: SourceLocation,
+    rank: int,
+    parameters: dict,
+    lines: list[str],
+    names: dict,
+    options: Options,
 ) -> Program:
-    function = function_of_source(site, ["_item", *parameters], lines, {"_np": np, **names})
+    function = function_of_source(location, ["_item", *parameters], lines, {"_np": np, **names})
     signature = (ItemType(rank), *parameters.values())
     module = compile_kernel(function, signature, signature, options)
     try:
-        return Program(site.function, signature, module, cache=True)
+        return Program(location.function, signature, module, cache=True)
     except ArgumentError as error:
-        raise refusal(str(error), [site]) from None
+        raise refusal(str(error), [location]) from None
 
 
 def _submit(

@@ -19,7 +19,7 @@ from ..frontend import builtins
 from ..frontend.options import Options
 from ..frontend.target import overrides
 from ..frontend.target.casts import float_to_integer
-from ..ir.source_lines import Site
+from ..ir.source_lines import SourceLocation
 from .device_code import function_of_source
 
 _DIVISIONS = (op.floordiv, op.ifloordiv, op.mod, op.imod, divmod)
@@ -106,10 +106,14 @@ class _Pipeline(compiler.Compiler):
 
 
 def host_function(
-    site: Site, parameters: Sequence[str], lines: Sequence[str], names: dict, options: Options
+    location: SourceLocation,
+    parameters: Sequence[str],
+    lines: Sequence[str],
+    names: dict,
+    options: Options,
 ) -> Any:
     """`function_of_source`, for the host."""
-    function = function_of_source(site, parameters, lines, {"_np": np, **names}).py_func
+    function = function_of_source(location, parameters, lines, {"_np": np, **names}).py_func
     # Functions from numba's cache meet in one process, where equal names would be one symbol.
     function.__qualname__ += f"_{uuid.uuid4().hex}"
     return numba.njit(

@@ -12,7 +12,7 @@ from numba.core import analysis, ir, ir_utils
 
 from ..frontend.options import Options
 from ..frontend.statements import Statements, names_read
-from ..ir.source_lines import Site
+from ..ir.source_lines import SourceLocation
 from .device_code import function_of_blocks, function_of_source
 from .loop_dependences import Body, Reduction, constant_of, source_name
 from .loop_finding import Level, Nest, body_labels, leaves_early, widest_nest
@@ -52,14 +52,14 @@ def outline(
     }
     inputs = sorted(read - set(carried) - set(constants))
 
-    site = Site.of(function.func_id.func, level.call.loc)
+    location = SourceLocation.of(function.func_id.func, level.call.loc)
     _track_assignments(function, blocks, {*kept, *private}, private)
     parameters = _add_entry(blocks, nest, [*inputs, *carried], constants)
     _add_return(blocks, end, carried, kept)
     task = LoopTask(
-        site,
+        location,
         function_of_blocks(
-            site,
+            location,
             parameters,
             blocks,
             {n: t for n, t in locals.items() if n in body.definitions or n in read},
@@ -171,7 +171,9 @@ def _track_assignments(function: Any, blocks: dict, names: set[str], checked: se
         for statement in block.body:
             new.location = statement.loc
             for name in sorted(checked.intersection(names_read(statement)) - certain):
-                check = _check_of(Site.of(function.func_id.func, statement.loc), source_name(name))
+                check = _check_of(
+                    SourceLocation.of(function.func_id.func, statement.loc), source_name(name)
+                )
                 new.call(check, [new.variable(_flag(name))])
                 certain.add(name)
             new.append(statement)
@@ -181,10 +183,10 @@ def _track_assignments(function: Any, blocks: dict, names: set[str], checked: se
         block.body = list(new)
 
 
-def _check_of(site: Site, name: str) -> Any:
+def _check_of(location: SourceLocation, name: str) -> Any:
     message = f"an iteration of a prange loop reads '{name}' before it has set it"
     lines = [f"if not is_set: raise UnboundLocalError({message!r})"]
-    return function_of_source(site, ["is_set"], lines, {})
+    return function_of_source(location, ["is_set"], lines, {})
 
 
 def _add_entry(blocks: dict, nest: Nest, passed: list[str], constants: dict) -> list[str]:

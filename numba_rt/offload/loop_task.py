@@ -17,7 +17,7 @@ from ..frontend.integer_bounds import require_fit
 from ..frontend.options import Options
 from ..frontend.python_rules.exact_integers import as_int64
 from ..frontend.python_rules.integer_typing import IntegerTyping, is_negative_literal, is_uint64
-from ..ir.source_lines import Site, refusal
+from ..ir.source_lines import SourceLocation, refusal
 from ..program.c_interface import I64
 from ..types.weak_scalars import strengthened
 from .array_layouts import View
@@ -59,13 +59,13 @@ class LoopTask(Task):
 
     def __init__(
         self,
-        site: Site,
+        location: SourceLocation,
         body: LoopFunction,
         bounds: list[tuple[int | None, int | None]],
         variables: Variables,
         options: Options,
     ) -> None:
-        self.site, self.rank = site, len(bounds)
+        self.location, self.rank = location, len(bounds)
         self._body, self._bounds, self._variables, self._options = body, bounds, variables, options
         self._inputs, self.reductions, self._kept = (
             list(map(source_name, names))
@@ -109,7 +109,7 @@ class LoopTask(Task):
             self._body.compile(signature)
             returned = self._body.overloads[signature].signature.return_type
             if returned == types.none:
-                raise refusal("each of its iterations raises an exception", [self.site])
+                raise refusal("each of its iterations raises an exception", [self.location])
             wider = list(map(self._wider, starts, totals, returned))
             if wider == totals:
                 break
@@ -127,13 +127,13 @@ class LoopTask(Task):
             return self._body.typingctx.resolve_value_type_prefer_literal(constant)
         if (passed := abi.passed_type(types.unliteral(type_))) is None:
             cause = f"'{name}' is a {type_}, but a kernel takes arrays, numbers and tuples"
-            raise refusal(cause, [self.site])
+            raise refusal(cause, [self.location])
         return strengthened(passed)
 
     def _number(self, name: str, type_: types.Type) -> types.Type:
         if not isinstance(type_, types.Number | types.Boolean):
             cause = f"'{name}' is a {type_}, but only numbers can outlive an iteration"
-            raise refusal(cause, [self.site])
+            raise refusal(cause, [self.location])
         return types.unliteral(type_)
 
     # The kernel
@@ -186,7 +186,7 @@ class LoopTask(Task):
 
         def kernel(rank: int, lines: list[str]) -> GeneratedKernel:
             return GeneratedKernel(
-                self.site, rank, parameters, {"True": lines}, names, accumulators, self._options
+                self.location, rank, parameters, {"True": lines}, names, accumulators, self._options
             )
 
         self._kernel, self._outer_kernel = kernel(self.rank, statements), None
@@ -212,7 +212,7 @@ class LoopTask(Task):
         passed += [value for type_, value in inputs if _constant_of(type_) is _NOT_CONSTANT]
         initial = []
         for (type_, value), result in zip(totals, self._results, strict=False):
-            require_fit(context, builder, value, type_, result, f"\n{self.site}")
+            require_fit(context, builder, value, type_, result, f"\n{self.location}")
             initial.append(context.cast(builder, value, type_, result))
         for type_ in self._results[len(totals) :: 2]:
             initial += [context.get_constant_null(type_), I64(-1)]

@@ -10,7 +10,7 @@ from numba.np.ufunc.dufunc import DUFunc
 
 from ..frontend.integer_bounds import may_overflow, require_fit
 from ..frontend.statements import Statements, operation_of
-from ..ir.source_lines import Site
+from ..ir.source_lines import SourceLocation
 from ..types.arrays import is_array
 from .array_layouts import View
 from .operations import Operations
@@ -94,7 +94,7 @@ class Guards:
         call.kws = [(name, passed(value, declared[name])) for name, value in call.kws]
 
     def _checked(self, new: Statements, value: ir.Var, wanted: types.Type) -> ir.Var:
-        where = new.constant(f"\n{Site.of(self._function.func_id.func, new.location)}")
+        where = new.constant(f"\n{SourceLocation.of(self._function.func_id.func, new.location)}")
         return new.call(_fitted, [value, new.named(wanted), where])
 
     def _element(

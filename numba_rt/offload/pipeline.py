@@ -35,7 +35,7 @@ from ..frontend.python_rules.integer_typing import IntegerTyping, standing_in
 from ..frontend.python_rules.mixed_integers import infer_exactly
 from ..frontend.python_rules.passes import add_python_rules
 from ..frontend.statements import Statements, names_read
-from ..ir.source_lines import Site, refusal
+from ..ir.source_lines import SourceLocation, refusal
 from ..types import USMArrayType
 from .dpnp_names import ReplaceDpnpNames
 from .expression_fusion import fuse_expressions
@@ -212,7 +212,7 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
         return True
 
     def _give_up(self, state: Any, number: int, task: LoopTask, error: CompileError) -> None:
-        parts = str(error).removeprefix(f"{task.site.function}: ").split("\n  File ")
+        parts = str(error).removeprefix(f"{task.location.function}: ").split("\n  File ")
         cause = "\n  File ".join(dict.fromkeys(parts))  # a loop may be all on one line
         if any(map(_has_usm, task.arguments)):
             raise _Refused(
@@ -229,7 +229,7 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
             used = (name for label in labels for s in blocks[label].body for name in names_read(s))
             if any(_has_usm(typemap[name]) for name in used):
                 cause = f"a prange loop over USM arrays cannot be a kernel: {reason}"
-                raise _Refused(refusal(cause, [Site.of(state.func_id.func, location)]))
+                raise _Refused(refusal(cause, [SourceLocation.of(state.func_id.func, location)]))
 
 
 def _follow_numpy(state: Any, typemap: dict) -> bool:
@@ -302,8 +302,8 @@ class DpjitPipeline(compiler.CompilerBase):
         except (TypingError, ForceLiteralArg, Error, Warning):
             raise
         except Exception as error:
-            site = Site.of(func, _location_of(error, func))
+            location = SourceLocation.of(func, _location_of(error, func))
             cause = f"{type(error).__name__}: {condensed(error, None)}".partition("\n")[0]
-            raise refusal(f"@dpjit cannot compile this line: {cause}", [site]) from error
+            raise refusal(f"@dpjit cannot compile this line: {cause}", [location]) from error
         finally:
             _left_in_place.pop(key, None)

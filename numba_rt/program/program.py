@@ -56,7 +56,7 @@ class Program:
         self.codes: dict[Driver, Code] = {}
         arrays = tuple(p.name for p in module.parameters if p.is_array)
         self.address = _core.new_program(
-            self, name, arrays, module.record_size, module.uses_scratch
+            self, name, arrays, module.fault_buffer_size, module.uses_scratch
         )
         self._keeper = _core.ProgramKeeper(self.address)
 

@@ -8,7 +8,7 @@ from numba.core.errors import TypingError
 from numba.np.arrayobj import make_array_flat_cls
 
 from ...ir import builtins
-from ..diagnostics import site_number
+from ..diagnostics import location_number
 from ..target.overrides import override
 from .slice_assignment import (
     assign_array,
@@ -34,8 +34,8 @@ def _indexed_axes(index_types: list, ndim: int) -> dict[int, int]:
 def _offset(context: Any, builder: Any, type_: Any, index: Any, extent: Any, axis: int) -> Any:
     """An integer index as an offset from the start of an axis."""
     index = context.cast(builder, index, type_, types.int64)
-    period, site = extent if type_.signed else I64(0), getattr(builder, "user_site", None)
-    operands = index, period, I64(site_number(site))
+    period, location = extent if type_.signed else I64(0), getattr(builder, "user_location", None)
+    operands = index, period, I64(location_number(location))
     index = call_builtin(builder, builtins.WRAP_INDEX, I64, *operands, attribute="readnone")
     is_checked = call_builtin(builder, builtins.CHECKS_BOUNDS, cgutils.bool_t)
     is_checked = cgutils.true_bit if context.always_checks_bounds else is_checked

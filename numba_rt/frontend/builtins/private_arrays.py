@@ -15,7 +15,7 @@ from ...ir.source_lines import refusal
 from ...ir.types import ArrayType, IntType
 from ...kernel_api import PrivateArray
 from .. import abi
-from ..target.fault_codes import site_of
+from ..target.fault_codes import location_of
 from ..target.overrides import stands_for
 from .support import I32, I64, POINTER, call_builtin, line_code
 
@@ -66,14 +66,14 @@ def resolve_private_arrays(function: Function) -> None:
         if not call.calls(builtins.PRIVATE):
             return None
         size, code = (operand.integer for operand in call.operands)
-        sites = filter(None, [site_of(code or 0)])
+        locations = filter(None, [location_of(code or 0)])
         if size is None:
-            raise refusal("a PrivateArray's shape must be a constant", sites)
+            raise refusal("a PrivateArray's shape must be a constant", locations)
         total += size
         if size < 0 or total > MAX_PRIVATE_BYTES:
             needed = "a negative or huge amount" if size < 0 else f"{total} bytes"
             limit = f"a work-item has {MAX_PRIVATE_BYTES} bytes"
-            raise refusal(f"private arrays need {needed}, but {limit}", sites)
+            raise refusal(f"private arrays need {needed}, but {limit}", locations)
         words = ArrayType(IntType(64), max(-(-size // 8), 1))
         allocas.append(Instruction("alloca", call.result, [], element_type=words))
         return True

@@ -25,8 +25,8 @@ def call_builtin(builder: Any, name: str, result: ir.Type, *args: Any, attribute
 
 def line_code(builder: Any) -> int:
     """The fault code of the user's line that is being lowered; 0 in a library's function."""
-    site = getattr(builder, "user_site", None)
-    return code_of_call(site) if site else 0
+    location = getattr(builder, "user_location", None)
+    return code_of_call(location) if location else 0
 
 
 def query(builder: Any, name: str, dimension: int = 0) -> Any:

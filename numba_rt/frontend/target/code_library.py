@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba.core import cgutils, codegen
 
 from ...ir import llvm
-from ...ir.source_lines import Site
+from ...ir.source_lines import SourceLocation
 
 # These stand among the symbols of a line that computes such a value.
 FLOAT64, WEAK_FLOAT64 = "a float64", "a weak float64"
@@ -28,7 +28,7 @@ def mark(module: ir.Module, kind: str, number: int) -> None:
 class Origin:
     """The symbols, unusual constructs and libraries that one line of the user's code brought in."""
 
-    site: Site
+    location: SourceLocation
     symbols: list[str]
     libraries: list[KernelLibrary]
 
@@ -90,15 +90,15 @@ class KernelLibrary(codegen.CodeLibrary):
                 module.link_in(llvm.llvm.parse_assembly(text))
         return module
 
-    def sites_needing(self, symbol: str) -> list[Site]:
+    def locations_needing(self, symbol: str) -> list[SourceLocation]:
         """The user's lines that lead to a symbol, innermost first."""
         for origin in self.origins:
             for library in origin.libraries:
-                inner = library.sites_needing(symbol)
+                inner = library.locations_needing(symbol)
                 if inner or any(symbol in needed.symbols for needed in library.closure()):
-                    return [*inner, origin.site]
+                    return [*inner, origin.location]
             if symbol in origin.symbols:
-                return [origin.site]
+                return [origin.location]
         return []
 
 

@@ -2,7 +2,7 @@
 
 A code has two fields. The low one names an exception that numba's library raises; the high
 one names the user's line, with the exception if that line raises it itself. Library code is
-shared between call sites, so the first user function that a code passes through adds its line.
+shared between call locations, so the first user function that a code passes through adds its line.
 
 Codes are numbered for the whole process, since kernels share compiled callees. Each kernel takes
 the meanings of its own along, as a `FaultTable`.
@@ -17,7 +17,7 @@ from numba.core.ir import Assign
 from ...errors import BarrierError
 from ...ir.builtins import LIBRARY_CODE_BITS, MISSED_BARRIER
 from ...ir.fault_table import FaultTable, Raised
-from ...ir.source_lines import Site
+from ...ir.source_lines import SourceLocation
 from .code_library import KernelLibrary, mark
 
 _RAISES = "raises"
@@ -26,17 +26,17 @@ _library_exceptions: list[Raised | None] = [
     None,
     Raised.of(BarrierError, ("only some work-items of a group reach a barrier or collective",)),
 ]
-_sites: list[tuple[Site, Raised | None] | None] = [None]
-_site_numbers: dict[Site, int] = {}
+_locations: list[tuple[SourceLocation, Raised | None] | None] = [None]
+_location_numbers: dict[SourceLocation, int] = {}
 _raise_numbers: dict[tuple, int] = {}
 
 
-def _code_of(site: Site | None, raised: Raised) -> int:
-    if site is not None:
-        key = site, raised.known_class, repr(raised.args)
+def _code_of(location: SourceLocation | None, raised: Raised) -> int:
+    if location is not None:
+        key = location, raised.known_class, repr(raised.args)
         if key not in _raise_numbers:
-            _raise_numbers[key] = len(_sites)
-            _sites.append((site, raised))
+            _raise_numbers[key] = len(_locations)
+            _locations.append((location, raised))
         return _raise_numbers[key] << LIBRARY_CODE_BITS
     if raised not in _library_exceptions:
         if len(_library_exceptions) == 1 << LIBRARY_CODE_BITS:
@@ -45,31 +45,33 @@ def _code_of(site: Site | None, raised: Raised) -> int:
     return _library_exceptions.index(raised)
 
 
-def code_of_call(site: Site) -> int:
-    if site not in _site_numbers:
-        _site_numbers[site] = len(_sites)
-        _sites.append((site, None))
-    return _site_numbers[site] << LIBRARY_CODE_BITS
+def code_of_call(location: SourceLocation) -> int:
+    if location not in _location_numbers:
+        _location_numbers[location] = len(_locations)
+        _locations.append((location, None))
+    return _location_numbers[location] << LIBRARY_CODE_BITS
 
 
-def site_of(code: int) -> Site | None:
-    entry = _sites[code >> LIBRARY_CODE_BITS]
+def location_of(code: int) -> SourceLocation | None:
+    entry = _locations[code >> LIBRARY_CODE_BITS]
     return entry and entry[0]
 
 
 def fault_table(library: KernelLibrary) -> FaultTable:
     """The meaning of each code that a library, with all that it needs, may report."""
-    lines = (origin.site for part in library.closure() for origin in part.origins)
-    sites = {_site_numbers[site]: site for site in lines if site in _site_numbers}
+    lines = (origin.location for part in library.closure() for origin in part.origins)
+    locations = {
+        _location_numbers[location]: location for location in lines if location in _location_numbers
+    }
     exceptions = {}
     for code in sorted({MISSED_BARRIER, *library.marks(_RAISES)}):
         number = code >> LIBRARY_CODE_BITS
-        site, raised = _sites[number] or (None, _library_exceptions[code])
-        if site:
-            sites[number] = site
+        location, raised = _locations[number] or (None, _library_exceptions[code])
+        if location:
+            locations[number] = location
         if raised:
             exceptions[code] = raised
-    return FaultTable(dict(sorted(sites.items())), exceptions)
+    return FaultTable(dict(sorted(locations.items())), exceptions)
 
 
 class KernelCallConv(callconv.MinimalCallConv):
@@ -81,7 +83,7 @@ class KernelCallConv(callconv.MinimalCallConv):
         raised = (exc or RuntimeError, tuple(exc_args or ()))
         if raised == (ValueError, ()) and isinstance(getattr(builder, "statement", None), Assign):
             raised = (ValueError, ("wrong number of values to unpack",))  # numba gives no text
-        code = _code_of(getattr(builder, "user_site", None), Raised.of(*raised))
+        code = _code_of(getattr(builder, "user_location", None), Raised.of(*raised))
         mark(builder.module, _RAISES, code)
         self._return_errcode_raw(builder, code)
 
@@ -95,9 +97,9 @@ class KernelCallConv(callconv.MinimalCallConv):
 
     def return_status_propagate(self, builder: Any, status: Any) -> None:
         code = status.code
-        if site := getattr(builder, "user_site", None):
+        if location := getattr(builder, "user_location", None):
             has_no_line = builder.icmp_unsigned("<", code, code.type(1 << LIBRARY_CODE_BITS))
-            with_line = builder.or_(code, code.type(code_of_call(site)))
+            with_line = builder.or_(code, code.type(code_of_call(location)))
             code = builder.select(has_no_line, with_line, code)
         self._return_errcode_raw(builder, code)
 

@@ -10,7 +10,7 @@ from numba.core.compiler_machinery import register_pass
 from numba.core.errors import ForceLiteralArg, TypingError, UnsupportedBytecodeError
 
 from ...errors import CompileError
-from ...ir.source_lines import Site, refusal
+from ...ir.source_lines import SourceLocation, refusal
 from ...types.index_spaces import GroupType, SubGroupType
 from ...types.weak_scalars import weak_complex, weak_float
 from ..diagnostics import ALLOCATES, condensed, is_users
@@ -79,7 +79,9 @@ class _UserLower(lowering.Lower):
         self._constants: set[str] = set()
 
     def lower_inst(self, inst: Any) -> None:
-        site = self.builder.user_site = Site.of(self.func_ir.func_id.func, inst.loc)
+        location = self.builder.user_location = SourceLocation.of(
+            self.func_ir.func_id.func, inst.loc
+        )
         self.builder.statement = inst
         emitted, libraries = EmittedIR(self.builder), len(self.library.linked)
         try:
@@ -88,10 +90,12 @@ class _UserLower(lowering.Lower):
         except ForceLiteralArg:
             raise
         except Exception as error:
-            reason = str(condensed(error, site)).partition("\n")[0]
-            raise refusal(f"this line cannot be compiled for a device: {reason}", [site]) from error
+            reason = str(condensed(error, location)).partition("\n")[0]
+            raise refusal(
+                f"this line cannot be compiled for a device: {reason}", [location]
+            ) from error
         new_symbols = emitted.constructs() + self._precision_needed(inst)
-        self.library.origins.append(Origin(site, new_symbols, self.library.linked[libraries:]))
+        self.library.origins.append(Origin(location, new_symbols, self.library.linked[libraries:]))
 
     def _check_stored_literal(self, inst: Any) -> None:
         if not isinstance(inst, ir.SetItem | ir.StaticSetItem):
@@ -107,7 +111,7 @@ class _UserLower(lowering.Lower):
     def loadvar(self, name: str) -> Any:
         value = super().loadvar(name)
         if isinstance(self.typeof(name), GroupType | SubGroupType):
-            return value.type(code_of_call(self.builder.user_site))
+            return value.type(code_of_call(self.builder.user_location))
         return value
 
     def _precision_needed(self, inst: Any) -> list[str]:
@@ -173,4 +177,6 @@ class KernelPipeline(compiler.CompilerBase):
                 raise
             location = _location(error, func)
             is_located = location is None and isinstance(error, CompileError)
-            raise condensed(error, None if is_located else Site.of(func, location)) from None
+            raise condensed(
+                error, None if is_located else SourceLocation.of(func, location)
+            ) from None

@@ -6,7 +6,7 @@ from ...ir.builder import Builder, rewrite
 from ...ir.model import Function, Instruction
 from ...ir.source_lines import refusal
 from ...kernel_api import AddressSpace
-from ..target.fault_codes import site_of
+from ..target.fault_codes import location_of
 
 _SPACES = {"global": AddressSpace.GLOBAL, "local": AddressSpace.LOCAL}
 
@@ -22,7 +22,7 @@ def check_address_spaces(function: Function) -> None:
             return None
         line, space, pointer = call.operands
         if problem := _problem(space.integer, memories_of(pointer, definitions)):
-            raise refusal(problem, filter(None, [site_of(line.integer or 0)]))
+            raise refusal(problem, filter(None, [location_of(line.integer or 0)]))
         return True
 
     rewrite(function, check)

@@ -32,7 +32,7 @@ from ...ir.pipeline import Pass, on_kernel, on_module, run_passes, verify_after
 from ...ir.print_formats import FAULT_BUFFER_SIZE
 from ...ir.printer import print_module
 from ...ir.reading import LOOP_FORMS, as_model
-from ...ir.source_lines import Site, refusal
+from ...ir.source_lines import SourceLocation, refusal
 from ...ir.tables import Table, resolve_tables
 from ...types.index_spaces import NdItemType
 from .. import abi
@@ -92,10 +92,10 @@ def _blaming(function: DeviceFunction, users: KernelLibrary) -> Iterator[None]:
     try:
         yield
     except UnsupportedIRError as error:
-        sites = users.sites_needing(error.construct)
-        cause = f"this {'line' if sites else 'code'} uses {error}; a kernel cannot do that"
+        locations = users.locations_needing(error.construct)
+        cause = f"this {'line' if locations else 'code'} uses {error}; a kernel cannot do that"
         raise refusal(
-            f"{function.__name__}: {cause}", sites or [Site.of(function.py_func)]
+            f"{function.__name__}: {cause}", locations or [SourceLocation.of(function.py_func)]
         ) from None
     except CompileError as error:
         raise CompileError(f"{function.__name__}: {error}") from None
@@ -138,7 +138,7 @@ def compile_kernel(
         ndim=item_type.ndim,
         is_grouped=isinstance(item_type, NdItemType),
         parameters=inlined.parameters,
-        record_size=FAULT_BUFFER_SIZE
+        fault_buffer_size=FAULT_BUFFER_SIZE
         if uses(builtins.FAULT_BUFFER)
         else implicit_arguments.PRINTED_OFFSET * uses(builtins.RAISE),
         uses_scratch=uses(builtins.SCRATCH),
@@ -158,25 +158,30 @@ def annotated_source(function: DeviceFunction, signature: tuple) -> str:
     return text.getvalue()
 
 
-def _needs(function: DeviceFunction, library: KernelLibrary) -> dict[str, list[Site]]:
+def _needs(function: DeviceFunction, library: KernelLibrary) -> dict[str, list[SourceLocation]]:
     origins = (origin for part in library.closure() for origin in part.origins)
     atomics = [s for o in origins for s in o.symbols if re.fullmatch(rf"{builtins.ATOMIC}.*64", s)]
     symbols = {"float64": [FLOAT64, WEAK_FLOAT64], "64-bit atomics": atomics}
     return {
-        feature: next(filter(None, map(library.sites_needing, names)), [Site.of(function.py_func)])
+        feature: next(
+            filter(None, map(library.locations_needing, names)),
+            [SourceLocation.of(function.py_func)],
+        )
         for feature, names in symbols.items()
     }
 
 
-def _optional_needs(function: Function, users: KernelLibrary) -> dict[str, list[Site]]:
+def _optional_needs(function: Function, users: KernelLibrary) -> dict[str, list[SourceLocation]]:
     used = {name for i in function.instructions() for name in portability.optional_constructs(i)}
-    return {name: sites for name in sorted(used) if (sites := users.sites_needing(name))}
+    return {
+        name: locations for name in sorted(used) if (locations := users.locations_needing(name))
+    }
 
 
 def _check_intrinsics(function: Function, users: KernelLibrary) -> None:
     """One that no line has asked for is LLVM's own choice, and is left to the back ends."""
     for name in portability.target_intrinsics(function):
-        if users.sites_needing(name):
+        if users.locations_needing(name):
             raise UnsupportedIRError(f"the intrinsic {name}", name)
 
 
@@ -199,7 +204,7 @@ def lower_kernel(function: DeviceFunction, signature: tuple) -> Any:
         raise refusal(
             f"{function.__name__}: a kernel cannot return a value; write it to an array "
             f"({KernelHasReturnValueError.__name__})",
-            [Site.of(function.py_func, _returning_line(result))],
+            [SourceLocation.of(function.py_func, _returning_line(result))],
             KernelHasReturnValueError,
         )
     return result
@@ -254,7 +259,7 @@ def _inline(
     except RuntimeError as error:  # LLVM's passes could end the process on such a module
         report = " ".join(" ".join(str(error).splitlines()[:4]).split())
         cause = f"an intrinsic has emitted invalid LLVM IR: {report[:300]}"
-        raise refusal(cause, [Site.of(kernel.py_func)]) from None
+        raise refusal(cause, [SourceLocation.of(kernel.py_func)]) from None
     for symbol in (*module.functions, *module.global_variables):
         if not symbol.is_declaration and symbol.name != entry:
             symbol.linkage = "internal"
@@ -278,8 +283,8 @@ def _inline(
             if allocates
             else f"this line needs the host function {symbol}, which a kernel cannot call"
         )
-        sites = users.sites_needing(symbol) or [Site.of(kernel.py_func)]
-        raise refusal(cause, sites)
+        locations = users.locations_needing(symbol) or [SourceLocation.of(kernel.py_func)]
+        raise refusal(cause, locations)
     inlined = read_module(module)
     for name in (function.name.strip('"') for function in inlined.functions):
         if name != entry:

@@ -17,7 +17,7 @@ from ...ir.reading import LOOP_FORMS, as_model
 from ...ir.source_lines import refusal
 from ...ir.types import I64, PTR, VOID
 from ...kernel_api.group_copies import NEEDS_BOTH_MEMORIES
-from ..target.fault_codes import site_of
+from ..target.fault_codes import location_of
 
 # Odd and unrelated, so that changes of the two addresses do not cancel in a digest.
 _ADDRESS_FACTORS = 0x2545F4914F6CDD1D, 0x369DEA0F31A53F85
@@ -51,7 +51,7 @@ def _check_memories(function: Function) -> None:
         if {dst, src} != {"global", "local"}:
             raise refusal(
                 f"group_copy from {src} to {dst} memory: {NEEDS_BOTH_MEMORIES}",
-                filter(None, [site_of(line.integer or 0)]),
+                filter(None, [location_of(line.integer or 0)]),
             )
 
 

@@ -20,24 +20,24 @@ from ...ir.model import FALSE, TRUE, Function, Instruction, Module, Value, i64
 from ...ir.pipeline import on_kernel, run_passes
 from ...ir.printer import print_module
 from ...ir.reading import LOOP_FORMS, as_model
-from ...ir.source_lines import Site
+from ...ir.source_lines import SourceLocation
 from ...ir.types import F64, PTR, VOID
-from ..diagnostics import numbered_site
+from ..diagnostics import numbered_location
 from ..options import Options
 from ..target.code_library import FLOAT64, WEAK_FLOAT64
 from ..target.device_function import DeviceFunction
 from .compiling import inlined_kernel, resolving_passes
 
-_WRAP_NOTE = f"{builtins.PREFIX}note.wrap"  # void (i64 site, i1 wraps, i1 is_negative)
-_ACCESS_NOTE = f"{builtins.PREFIX}note.access"  # void (i64 site, ptr, i64 size)
+_WRAP_NOTE = f"{builtins.PREFIX}note.wrap"  # void (i64 location, i1 wraps, i1 is_negative)
+_ACCESS_NOTE = f"{builtins.PREFIX}note.access"  # void (i64 location, ptr, i64 size)
 _ADDRESSING = frozenset("getelementptr addrspacecast add sub mul shl or".split())
 
 
 @dataclass(frozen=True)
 class SlowLines:
-    gathers: list[Site]
-    wraparound_checks: list[Site]
-    float64: list[Site]
+    gathers: list[SourceLocation]
+    wraparound_checks: list[SourceLocation]
+    float64: list[SourceLocation]
 
 
 @global_compiler_lock
@@ -57,8 +57,8 @@ def find_slow_lines(
     doubles = []
     if is_float32 and _computes_doubles(plain):
         library = function.overloads[inner].library
-        doubles = library.sites_needing(FLOAT64) + library.sites_needing(WEAK_FLOAT64)
-    return SlowLines(_sites(_gathers(plain, lanes)), _sites(wraps), _in_order(doubles))
+        doubles = library.locations_needing(FLOAT64) + library.locations_needing(WEAK_FLOAT64)
+    return SlowLines(_locations(_gathers(plain, lanes)), _locations(wraps), _in_order(doubles))
 
 
 def _simplified(module: Module) -> Function:
@@ -70,7 +70,7 @@ def _simplified(module: Module) -> Function:
 def _add_notes(function: Function) -> None:
     definitions = function.definitions()
 
-    def site_behind(pointer: Value) -> Value | None:
+    def location_behind(pointer: Value) -> Value | None:
         """That of the index which was applied last."""
         pending, seen = [pointer], set()
         while pending:
@@ -86,14 +86,14 @@ def _add_notes(function: Function) -> None:
         if instruction.calls(builtins.WRAP_INDEX):
             assert instruction.result
             builder.block.instructions.append(instruction)
-            index, _, site = instruction.operands
+            index, _, location = instruction.operands
             wraps = builder.compare("ne", instruction.result, index)
-            builder.call(_WRAP_NOTE, VOID, site, wraps, builder.compare("slt", index, i64(0)))
+            builder.call(_WRAP_NOTE, VOID, location, wraps, builder.compare("slt", index, i64(0)))
             return True
         if instruction.opcode in ("load", "store"):
             pointer = instruction.operands[-1]
             element = instruction.result or instruction.operands[0]
-            if pointer.type == PTR and (line := site_behind(pointer)):
+            if pointer.type == PTR and (line := location_behind(pointer)):
                 builder.call(_ACCESS_NOTE, VOID, line, pointer, i64(element.type.size))
         return None
 
@@ -158,11 +158,11 @@ def _dtypes(members: tuple | types.BaseTuple) -> Iterator[types.Type]:
             yield getattr(member.dtype, "underlying_float", member.dtype)
 
 
-def _sites(notes: list[Instruction]) -> list[Site]:
+def _locations(notes: list[Instruction]) -> list[SourceLocation]:
     """LLVM may have merged two notes, and then neither line is known."""
-    found = (numbered_site(note.operands[0].integer or 0) for note in notes)
-    return _in_order([site for site in found if site])
+    found = (numbered_location(note.operands[0].integer or 0) for note in notes)
+    return _in_order([location for location in found if location])
 
 
-def _in_order(sites: list[Site]) -> list[Site]:
-    return sorted(set(sites), key=lambda site: (site.filename, site.line))
+def _in_order(locations: list[SourceLocation]) -> list[SourceLocation]:
+    return sorted(set(locations), key=lambda location: (location.filename, location.line))

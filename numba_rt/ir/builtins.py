@@ -48,7 +48,7 @@ TILE_OFFSET = "tile_offset"
 QUERIES = (*SIZE_QUERIES, *SUB_GROUP_SIZE_QUERIES, *ITEM_QUERIES, "group_id", TILE_OFFSET)
 
 # The front end resolves these itself, once everything is inlined.
-WRAP_INDEX = "numba_rt.wrap_index"  # i64 (i64 index, i64 extent or 0, i64 site_number)
+WRAP_INDEX = "numba_rt.wrap_index"  # i64 (i64 index, i64 extent or 0, i64 location_number)
 CHECKS_BOUNDS = "numba_rt.checks_bounds"  # i1 ()
 PRIVATE = "numba_rt.private"  # ptr (i64 size, i32 code of its line)
 SAME_VIEWS = "numba_rt.same_views"  # i1 (i32 code of its line, ptr, ptr, i64 digest of the layouts)
@@ -61,7 +61,7 @@ UNLOCKED_UPDATE = "numba_rt.unlocked_update."
 # The low bits of a fault code name an exception of the library, of which this is the first.
 LIBRARY_CODE_BITS, MISSED_BARRIER = 10, 1
 
-_TYPE_IN_NAME = re.compile(r"(v\d+)?[ifp]\d+")
+_TYPE_IN_NAME = re.compile(r"([pv]\d+)*[ifp]\d+")
 
 PURE = "nounwind willreturn memory(none)"
 # csrc/core/launch.c refuses larger ranges.
@@ -100,11 +100,12 @@ def linear_id(builder: Builder, level: str, ndim: int) -> Value:
 
 def math_function(instruction: Instruction) -> str | None:
     """The name in a call of a math builtin or an LLVM intrinsic, without its types."""
-    return _math_name(instruction.callee) if instruction.callee else None
+    return untyped_name(instruction.callee) if instruction.callee else None
 
 
 @functools.lru_cache(maxsize=1024)
-def _math_name(callee: str) -> str | None:
+def untyped_name(callee: str) -> str | None:
+    """`math_function`, from a callee's name."""
     for prefix in (MATH, "llvm."):
         if callee.startswith(prefix):
             words = callee.removeprefix(prefix).split(".")

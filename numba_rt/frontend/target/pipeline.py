@@ -2,7 +2,6 @@
 
 import enum
 import functools
-import itertools
 import re
 from typing import Any
 
@@ -11,7 +10,7 @@ from numba.core.compiler_machinery import register_pass
 from numba.core.errors import ForceLiteralArg, TypingError, UnsupportedBytecodeError
 
 from ...errors import CompileError
-from ...ir.source_lines import Site, refusal
+from ...ir.source_lines import SourceLocation, refusal
 from ...types.index_spaces import GroupType, SubGroupType
 from ...types.weak_scalars import weak_complex, weak_float
 from ..diagnostics import ALLOCATES, condensed, is_users
@@ -20,6 +19,7 @@ from ..python_rules.mixed_integers import infer_exactly
 from ..python_rules.passes import add_python_rules
 from ..statements import all_statements
 from .code_library import FLOAT64, WEAK_FLOAT64, Origin
+from .constructs import EmittedIR
 from .fault_codes import code_of_call
 from .redirects import apply_redirects
 from .typing_rules import UserTyping
@@ -79,20 +79,23 @@ class _UserLower(lowering.Lower):
         self._constants: set[str] = set()
 
     def lower_inst(self, inst: Any) -> None:
-        site = self.builder.user_site = Site.of(self.func_ir.func_id.func, inst.loc)
+        location = self.builder.user_location = SourceLocation.of(
+            self.func_ir.func_id.func, inst.loc
+        )
         self.builder.statement = inst
-        symbols, libraries = len(self.module.globals), len(self.library.linked)
+        emitted, libraries = EmittedIR(self.builder), len(self.library.linked)
         try:
             self._check_stored_literal(inst)
             super().lower_inst(inst)
         except ForceLiteralArg:
             raise
         except Exception as error:
-            reason = str(condensed(error, site)).partition("\n")[0]
-            raise refusal(f"this line cannot be compiled for a device: {reason}", [site]) from error
-        new_symbols = list(itertools.islice(self.module.globals, symbols, None))
-        new_symbols += self._precision_needed(inst)
-        self.library.origins.append(Origin(site, new_symbols, self.library.linked[libraries:]))
+            reason = str(condensed(error, location)).partition("\n")[0]
+            raise refusal(
+                f"this line cannot be compiled for a device: {reason}", [location]
+            ) from error
+        new_symbols = emitted.constructs() + self._precision_needed(inst)
+        self.library.origins.append(Origin(location, new_symbols, self.library.linked[libraries:]))
 
     def _check_stored_literal(self, inst: Any) -> None:
         if not isinstance(inst, ir.SetItem | ir.StaticSetItem):
@@ -108,7 +111,7 @@ class _UserLower(lowering.Lower):
     def loadvar(self, name: str) -> Any:
         value = super().loadvar(name)
         if isinstance(self.typeof(name), GroupType | SubGroupType):
-            return value.type(code_of_call(self.builder.user_site))
+            return value.type(code_of_call(self.builder.user_location))
         return value
 
     def _precision_needed(self, inst: Any) -> list[str]:
@@ -174,4 +177,6 @@ class KernelPipeline(compiler.CompilerBase):
                 raise
             location = _location(error, func)
             is_located = location is None and isinstance(error, CompileError)
-            raise condensed(error, None if is_located else Site.of(func, location)) from None
+            raise condensed(
+                error, None if is_located else SourceLocation.of(func, location)
+            ) from None

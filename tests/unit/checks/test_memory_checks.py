@@ -10,10 +10,10 @@ from numba_rt.frontend.target.fault_codes import code_of_call
 from numba_rt.frontend.whole_kernel.address_space_checks import check_address_spaces
 from numba_rt.frontend.whole_kernel.group_copy_checks import check_copies
 from numba_rt.ir.analysis.pointer_origins import memories_of
-from numba_rt.ir.source_lines import Site
+from numba_rt.ir.source_lines import SourceLocation
 from numba_rt.kernel_api import AddressSpace
 
-LINE = f"i32 {code_of_call(Site('f', 'user.py', 7, 'the line'))}"
+LINE = f"i32 {code_of_call(SourceLocation('f', 'user.py', 7, 'the line'))}"
 POINTERS = """
     %private = alloca i64
     %global = addrspacecast ptr addrspace(1) %a to ptr

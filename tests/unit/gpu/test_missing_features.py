@@ -8,11 +8,11 @@ from numba_rt.backends.gpu.features import fit_to_features
 from numba_rt.errors import CompileError
 
 BOTH = ("float64", "64-bit atomics")
-SITE = {"function": "f", "filename": "user.py", "line": 7, "source": "a[i] += 1"}
+LOCATION = {"function": "f", "filename": "user.py", "line": 7, "source": "a[i] += 1"}
 
 
 def fit(piece, lacks):
-    neutral = piece.neutral(needs={feature: [SITE] for feature in BOTH})
+    neutral = piece.neutral(needs={feature: [LOCATION] for feature in BOTH})
     return piece.apply(fit_to_features, neutral, "this GPU", lacks)
 
 

@@ -69,6 +69,12 @@ def test_a_store_writes_its_elements_and_no_others(name):
     assert out.tolist() == expected.tolist()
 
 
+def test_idle_lanes_store_nothing_in_a_gang_that_straddles_an_edge():
+    a, out = np.arange(SIZE, dtype=np.int32), np.zeros(SIZE, np.int32)
+    copying("rotated", "%i", "%j").run(24, N, TABLE, a, out, lanes=0b01010110)
+    assert {j: x for j, x in enumerate(out.tolist()) if x} == {44: 25, 0: 26, 2: 28, 4: 30}
+
+
 def test_a_running_lane_wins_a_race_for_one_address():
     a, out = np.arange(8, dtype=np.int32), np.zeros(1, np.int32)
     copying("uniform", "%i", "%j").run(0, 0, TABLE, a, out, lanes=0b0110000)

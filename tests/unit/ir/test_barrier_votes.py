@@ -61,11 +61,13 @@ def test_a_barrier_in_a_loop(bound, is_missed):
           %i = {ID}
           br label %loop
         loop:
-          %k = phi i64 [ 0, %entry ], [ %next, %loop ]
+          %k = phi i64 [ 0, %entry ], [ %next, %latch ]
           {BARRIER}
           %next = add i64 %k, 1
           %more = icmp slt i64 %next, {bound}
-          br i1 %more, label %loop, label %end
+          br i1 %more, label %latch, label %end
+        latch:
+          br label %loop
         end:
     """
     assert may_be_missed(Piece("i64 %n", body).function, builtins.BARRIER) == is_missed

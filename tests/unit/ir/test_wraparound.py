@@ -68,6 +68,7 @@ def test_an_index_that_cannot_be_negative_is_not_checked(body):
         ("%d = sub i64 %i, %y \n %index = add i64 %d, %x", lambda x, y: 2 - y + x),
         # Overflow is ruled out only on the way to the index, and not before a cast or a division.
         ("%high = shl i64 %i, 62 \n %index = ashr i64 %high, 62", lambda x, y: -2),
+        (f"%sum = add i64 %i, {2**63 - 2} \n %index = ashr i64 %sum, 62", lambda x, y: -2),
         (f"%hash = mul i64 %i, {2**62} \n %index = srem i64 %hash, 5", lambda x, y: -3),
     ],
 )

@@ -57,6 +57,17 @@ def test_a_loop_that_accumulates_floats_also_carries_a_shifted_zero(carried, wor
     assert results(piece, float) == expected
 
 
+def test_a_float_may_also_be_carried_from_one_element_to_the_next():
+    work = f"""
+        %x = load double, ptr %moving
+        {ADD}
+        %following = getelementptr double, ptr %moving, i64 1
+        store double %y, ptr %following
+    """
+    piece = looping("", work).apply(keep_float_order)
+    assert not piece.is_unchanged and results(piece, float) == [0, 0.5, 1, 1.5]
+
+
 @pytest.mark.parametrize(
     ("carried", "work"),
     [
@@ -73,15 +84,19 @@ def test_a_loop_whose_order_is_free_or_safe_stays(carried, work):
 def choosing(condition):
     work = f"""
         %is_own_round = icmp eq i64 %k, %i
+        %either = select i1 %is_long, i64 %i, i64 %k
+        %is_either_zero = icmp eq i64 %either, 0
         %x = select i1 {condition}, i64 10, i64 %k
         store i64 %x, ptr %own
     """
     return looping("", work).apply(protect_joins, 1)
 
 
-def test_a_steady_condition_that_work_items_differ_on_seems_to_change():
-    piece = choosing("%is_first")
-    assert "%is_first" not in piece.line("x") and "xor i1 %is_first" in str(piece.blocks["loop"])
+# The second is steady in the copy of the loop that the driver makes for a true `%is_long`.
+@pytest.mark.parametrize("condition", ["%is_first", "%is_either_zero"])
+def test_a_steady_condition_that_work_items_differ_on_seems_to_change(condition):
+    piece = choosing(condition)
+    assert condition not in piece.line("x") and f"xor i1 {condition}" in str(piece.blocks["loop"])
     assert results(piece, np.int64) == [10, 2, 2, 2]
 
 

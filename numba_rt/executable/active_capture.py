@@ -110,7 +110,7 @@ class ActiveCapture:
     # Arguments
 
     def _arguments(self, program: Program, slots: tuple[tuple, ...]) -> Iterator[Argument]:
-        remaining = zip(program.module.parameters, slots, strict=False)  # the rest are hidden
+        remaining = zip(program.module.parameters, slots, strict=False)  # the rest are implicit
         for parameter, (code, value, address) in remaining:
             if parameter.is_array:
                 count = parameter.extent_count

@@ -92,7 +92,7 @@ class Argument(NamedTuple):
 
 @dataclass(frozen=True)
 class Launch:
-    """A program's arguments leave out its arrays' extents, and its hidden parameters."""
+    """A program's arguments leave out its arrays' extents, and its implicit arguments."""
 
     name: str
     kernel: Program | int
@@ -116,12 +116,12 @@ class Launch:
 
     def marshal(self, queue: Queue, values: Values) -> Marshalled:
         arrays = [self._placed(*operand, queue, values) for operand in self.operands()]
-        kernel, hidden, layouts = self.kernel, [], itertools.repeat("")
+        kernel, implicit, layouts = self.kernel, [], itertools.repeat("")
         if isinstance(self.kernel, Program):
             program = self.program_for(values)
             kernel = _core.program_kernel(program.address, queue)
-            hidden += [(ArgType.FAULT_RECORD, program.address)] * bool(program.module.record_size)
-            hidden += [(ArgType.SCRATCH, 0)] * program.module.uses_scratch
+            implicit += [(ArgType.FAULT_RECORD, program.address)] * bool(program.module.record_size)
+            implicit += [(ArgType.SCRATCH, 0)] * program.module.uses_scratch
             layouts = (array.layout for array in array_parameters(program))  # type: ignore[assignment]
 
         slots: list[tuple] = []
@@ -135,7 +135,7 @@ class Launch:
             else:
                 slots.append((code, value))
         space = len(self.extents), (*self.extents, 1, 1)[:3], (*self.group, 0, 0, 0)[:3]
-        submitted = (kernel, queue, *space, slots + hidden)
+        submitted = (kernel, queue, *space, slots + implicit)
         return Marshalled(_core.keep_commands(_core.submit_slots, submitted), scalars)
 
     def _placed(self, name: str, operand: Operand, queue: Queue, values: Values) -> USMArray:

@@ -1,5 +1,6 @@
 """Making constants, and taking them apart."""
 
+import functools
 import re
 import struct
 from collections.abc import Iterable
@@ -30,6 +31,13 @@ def composite(type_: Type, members: Iterable[Value]) -> Value:
     if isinstance(type_, StructType):
         return Value(type_, f"<{{ {listed} }}>" if type_.is_packed else f"{{ {listed} }}", members)
     return Value(type_, f"<{listed}>" if type_.is_vector else f"[{listed}]", members)
+
+
+@functools.lru_cache(maxsize=256)
+def integers(element: Type, numbers: tuple[int, ...]) -> Value:
+    """A vector of them. The vectoriser asks for the same few very often."""
+    members = (Value(element, str(number)) for number in numbers)
+    return composite(VectorType(element, len(numbers)), members)
 
 
 def splat(scalar: Value, count: int) -> Value:

@@ -40,7 +40,7 @@ class Value(NamedTuple):
     """Those of a constant that lists them. `constants.members_of` knows the other forms too."""
 
     def __str__(self) -> str:
-        return f"{self.type} {self.ref}"
+        return f"{self.type.text} {self.ref}"
 
     @property
     def is_local(self) -> bool:

@@ -85,7 +85,7 @@ def _operands(instruction: Instruction) -> str:
     if opcode == "phi":
         pairs = zip(operands, instruction.labels, strict=True)
         return f"{type_} " + ", ".join(f"[ {value.ref}, %{label} ]" for value, label in pairs)
-    typed = [f"{value.type} {value.ref}" for value in operands]
+    typed = [f"{value.type.text} {value.ref}" for value in operands]
     if opcode in CASTS:
         return f"{typed[0]} to {type_}"
     labels = [f"label %{label}" for label in instruction.labels]

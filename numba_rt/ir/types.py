@@ -14,11 +14,11 @@ _instances: dict[tuple, Type] = {}
 class _Interned(type):
     def __call__(cls, *fields: Any) -> Any:
         key = (cls, *fields)
-        if key not in _instances:
-            new = super().__call__(*fields)
-            new._fields = fields
-            _instances.setdefault(key, new)
-        return _instances[key]
+        if (known := _instances.get(key)) is not None:
+            return known
+        new = super().__call__(*fields)
+        new._fields = fields
+        return _instances.setdefault(key, new)
 
 
 class Type(metaclass=_Interned):
@@ -26,14 +26,14 @@ class Type(metaclass=_Interned):
     _fields: tuple
 
     def __init__(self, text: str, bits: int, size: int, alignment: int) -> None:
-        self._text = text
+        self.text = text
+        """As LLVM writes it."""
         self.bits = bits
         """Those that a value has, where `size` also counts its padding in memory."""
         self.size, self.alignment = size, alignment
 
     def __repr__(self) -> str:
-        """As LLVM writes it."""
-        return self._text
+        return self.text
 
     def __reduce__(self) -> tuple:
         return type(self), self._fields

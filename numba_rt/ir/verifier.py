@@ -66,7 +66,7 @@ class _Verifier:
 
     def _define(self, value: Value, label: str, position: int) -> None:
         if not value.is_local or not isinstance(value.type, Type) or value.type is VOID:
-            raise self._error(f"`{value}` cannot be a result or a parameter")
+            raise self._error(f"`{value.type} {value.ref}` cannot be a result or a parameter")
         if value.ref in self._definitions:
             raise self._error(f"{value.ref} is defined twice")
         self._definitions[value.ref] = value.type, label, position
@@ -95,8 +95,9 @@ class _Verifier:
         if instruction.opcode not in _RULES:
             return "the opcode is unknown"
         types = [operand.type for operand in instruction.operands]
-        if not all(isinstance(type_, Type) and type_ is not VOID for type_ in types):
-            return "an operand has no type"
+        for type_ in types:
+            if type_ is VOID or not isinstance(type_, Type):
+                return "an operand has no type"
         count, holds = _RULES[instruction.opcode]
         if count is not None and len(types) != count:
             return f"it needs {count} operands"
@@ -148,8 +149,8 @@ class _Verifier:
 def _shown(instruction: Instruction) -> str:
     try:
         return f"`{print_instruction(instruction)}`"
-    except (IndexError, ValueError):  # it lacks operands or labels
-        return f"`{instruction.opcode} {', '.join(map(str, instruction.operands))}`"
+    except (AttributeError, IndexError, ValueError):  # it lacks types, operands or labels
+        return f"`{instruction.opcode} {', '.join(value.ref for value in instruction.operands)}`"
 
 
 _AS_FIRST_OPERAND = (

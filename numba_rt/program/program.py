@@ -16,7 +16,7 @@ from ..ir.print_formats import printed_text
 from .caching import cached_code
 from .dumps import dump_code
 
-# SPIR-V allows 255 parameters. Two are hidden ones, and six give a launch's offsets and extents.
+# SPIR-V allows 255 parameters. Two are implicit, and six give a launch's offsets and extents.
 _MAX_SLOTS = 247
 
 

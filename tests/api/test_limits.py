@@ -35,7 +35,7 @@ def test_rank_in_compiled_code():
 def test_argument_slots(device):
     @rt.kernel
     def last(item, x, values):
-        """It has all the hidden arguments that a kernel can have."""
+        """It has all the implicit arguments that a kernel can have."""
         if x[0]:
             raise ValueError
         x[0] = rt.reduce_over_group(item.get_group(), values[-1], operator.add)

@@ -31,7 +31,7 @@ def numbers(*shape):
     return np.random.default_rng(0).integers(1, 9, shape).astype("f4")
 
 
-def test_each_item_runs_once_in_tiles_wide_rows_and_other_dimensions():
+def test_each_item_runs_once_in_tiles_wide_gangs_and_other_dimensions():
     """The larger shapes are split between threads, in the middle of bands and of lines."""
     kernels = [rt.kernel(f) for f in (transposed, by_columns, product, axes_reversed)]
     for m, n in [(1, 1), (3, 200), (200, 3), (16, 64), (17, 65), (1, 70_001), (515, 333)]:
@@ -119,7 +119,7 @@ def test_an_id_against_every_kind_of_bound(type_):
         ]
 
 
-def test_a_long_group_has_wider_rows_unless_it_uses_sub_groups():
+def test_a_long_group_has_wider_gangs_unless_it_uses_sub_groups():
     def neighbour(item, shared, x):
         me = item.get_local_id(0)
         shared[me] = x[item.get_global_id(0)]

@@ -127,7 +127,7 @@ def test_against_python(launch, function):
         out[item.get_id(0)] = helper(item.get_id(0), x)
 
     x = np.random.default_rng(5).integers(0, 100, 203)
-    x[32:64] = 42  # whole rows of lanes that agree
+    x[32:64] = 42  # whole gangs that agree
     expected = [function(i, x.tolist()) for i in range(x.size)]
     assert_array_equal(launch(k, x.size, x, np.zeros_like(x)), expected)
 

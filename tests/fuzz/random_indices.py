@@ -1,6 +1,6 @@
 """A seeded generator of kernels whose indices wrap, clamp, divide and overflow, against NumPy.
 
-Its ranges are long enough for the widest rows of lanes, and its kernels take the shapes for which
+Its ranges are long enough for the widest gangs, and its kernels take the shapes for which
 the host has a plan of its own.
 
     python tests/fuzz/random_indices.py FIRST_SEED COUNT

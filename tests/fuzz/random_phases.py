@@ -1,4 +1,4 @@
-"""Long one-dimensional groups with short phases, which the host runs in wide rows, against the
+"""Long one-dimensional groups with short phases, which the host runs in wide gangs, against the
 simulator. `python tests/fuzz/random_phases.py FIRST_SEED COUNT` tries more of them."""
 
 import random

@@ -1,4 +1,4 @@
-"""Exponentials and logarithms of a gang, as straight vector code.
+"""Exponentials and logarithms for a gang, as straight vector code.
 
 libmvec promises 4 units in the last place, and OpenCL allows these only 2 or 3. Each reduces its
 argument by a power of two, and sums a Taylor series. None relies on a fused multiply-add, and none

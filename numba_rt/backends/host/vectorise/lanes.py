@@ -37,8 +37,7 @@ class VectorBuilder(Builder):
 
     def numbers(self, type_: Type, numbers: Iterable[int]) -> Value:
         """A constant vector."""
-        elements = [Value(type_, str(number)) for number in numbers]
-        return constants.composite(VectorType(type_, len(elements)), elements)
+        return constants.integers(type_, tuple(numbers))
 
     def shuffle(self, indices: Sequence[int], first: Value, second: Value | None = None) -> Value:
         type_ = VectorType(first.type.scalar, len(indices))

@@ -92,7 +92,7 @@ def _scalar_plan(function: Function, flow: ControlFlow, dimension: int, across: 
 
 
 def _shares_lines(lanes: Lanes, other: Lanes) -> bool:
-    """As a transposition's gangs do, and those of a matrix product."""
+    """As neighbouring gangs do in a transposition, and in a matrix product."""
     for (label, _, stride, size), (*_, across, _) in zip(
         lanes.accesses(), other.accesses(), strict=True
     ):

@@ -44,7 +44,7 @@ class Widener:
         ids: Collection[Value],
         nontemporal: Collection[Instruction],
     ) -> None:
-        """`ids` rise by one from lane to lane. The stores in `nontemporal` may be so."""
+        """`ids` rise by one in each lane. The stores in `nontemporal` may skip the caches."""
         self._nontemporal = nontemporal
         self._builder, self._values, self._ids = builder, values, ids
         self._memory = VectorMemory(builder, values, self._recomputed)

@@ -227,3 +227,17 @@ def test_a_uint64_as_a_count():
 
     c = np.array([1, 5], "u4")
     assert rt.dpjit(shapes)(c) == shapes(c)
+
+
+def test_a_tuple_of_uint32_results_is_a_sequence(launch):
+    @rt.kernel
+    def k(item, x, out):
+        a, b = x[0], x[1]
+        for row, value in enumerate((a & b, a * b)):
+            out[row] = value
+        out[2] = (a >> 1, a * b)[item.get_id(0) + 1] // 2
+        out[3] = (a // b, b - a)[item.get_id(0) + 1] < 0
+
+    a, b = 2**32 - 1, 2**32 - 3
+    out = launch(k, 1, np.array([a, b], "u4"), np.zeros(4, "u8"))
+    assert out.tolist() == [a & b, a * b, a * b // 2, 1]

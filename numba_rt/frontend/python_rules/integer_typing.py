@@ -96,11 +96,17 @@ def holds_uint64(type_: types.Type) -> bool:
     return set(scalars_in(type_)) == {types.uint64}
 
 
-def is_mixed_sequence(key: Any, argument: types.Type) -> bool:
-    """Whether a tuple of int64 and uint64 is looped over or indexed, as if all were int64."""
+def as_sequence(key: Any, argument: types.Type) -> types.Type:
+    """The type as which a call reads an argument.
+
+    Integer arithmetic gives int64, uint64 and uint32. A tuple of such results is looped over or
+    indexed as if all were int64, or uint64 if none is signed.
+    """
     is_reading = key in ("getiter", op.getitem, enumerate, zip, iter)
     members = set(map(types.unliteral, argument)) if type(argument) is types.Tuple else set()
-    return is_reading and members == {types.int64, types.uint64}
+    if not is_reading or len(members) < 2 or members - {types.int64, types.uint64, types.uint32}:
+        return argument
+    return types.UniTuple(types.int64 if types.int64 in members else types.uint64, len(argument))
 
 
 def is_mixed_search(key: Any, arguments: Any) -> bool:
@@ -148,10 +154,7 @@ class IntegerTyping:
         key = key_of(function)
         if args and not kws and all(map(is_whole, args)):
             return self._of_integers(function, key, tuple(args))
-        args = tuple(
-            types.UniTuple(types.int64, len(arg)) if is_mixed_sequence(key, arg) else arg
-            for arg in args
-        )
+        args = tuple(as_sequence(key, arg) for arg in args)
         if is_mixed_search(key, args):
             return types.boolean(*args)
         if key is sum and args and holds_uint64(args[0]):

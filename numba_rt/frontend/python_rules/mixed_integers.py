@@ -20,11 +20,11 @@ from .integer_typing import (
     OPERATIONS,
     ROUNDINGS,
     SHIFTS,
+    as_sequence,
     changes_nothing,
     holds_uint64,
     is_mixed,
     is_mixed_search,
-    is_mixed_sequence,
     is_narrow_unsigned,
     is_uint64,
     is_whole,
@@ -224,8 +224,8 @@ class _Typed:
         function, operands = self._call(statement.value)
         target, given = statement.target, [self._type(operand) for operand in operands]
         operation, _ = self._integer_operation(statement.value)
-        for operand in operands:
-            if is_mixed_sequence(function, self._type(operand)):
+        for operand, type_ in zip(operands, given, strict=True):
+            if _changing_sign(type_, as_sequence(function, type_)):
                 self._check_members(operand, new)
         if function is sum and self._type(target) == types.uint64 and holds_uint64(given[0]):
             new.call(exact.total, operands, target)

@@ -44,6 +44,7 @@ typedef struct {
 typedef struct {
     void (*run)(const uint64_t *arguments, const work_item *item);
     int64_t parameter_count;
+    bool has_barriers;
     uint8_t types[];
 } descriptor;
 
@@ -59,7 +60,24 @@ static int build(numba_rt_kernel *kernel, const numba_rt_kernel *sibling)
 
 static void destroy(numba_rt_kernel *kernel) { runtime->unload_code(kernel); }
 
-/* Each work-item of a group has a stack of its own. At a barrier it lets the next one run. */
+/* Moves to the next index in row-major order. After the last it gives false, and zeros again. */
+static bool advance(int64_t index[3], const int64_t extents[3])
+{
+    for (int d = 2; d >= 0; index[d--] = 0)
+        if (++index[d] < extents[d])
+            return true;
+    return false;
+}
+
+static const work_item *with_global_id(work_item *item)
+{
+    for (int d = 0; d < 3; d++)
+        item->global_id[d] = item->group_id[d] * item->local_size[d] + item->local_id[d];
+    return item;
+}
+
+/* In a kernel with barriers, each work-item of a group has a stack of its own. At a barrier it lets
+ * the next one run. */
 
 enum { STACK_SIZE = 512 << 10 }; /* well above numba_rt's limit on private arrays */
 
@@ -67,8 +85,9 @@ typedef struct {
     work_item item;
     const descriptor *kernel;
     const uint64_t *arguments;
-    ucontext_t context;
     bool has_returned;
+    ucontext_t context;
+    char stack[STACK_SIZE];
 } fiber;
 
 static _Thread_local ucontext_t scheduler;
@@ -82,20 +101,24 @@ static void run_fiber(void)
     running->has_returned = true;
 }
 
-static void start_fiber(fiber *each, char *stack)
+static void start_fiber(fiber *each, const descriptor *kernel, const uint64_t *arguments,
+                        const work_item *item)
 {
+    each->item = *item;
+    each->kernel = kernel;
+    each->arguments = arguments;
     each->has_returned = false;
     getcontext(&each->context);
-    each->context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_SIZE};
+    each->context.uc_stack = (stack_t){.ss_sp = each->stack, .ss_size = STACK_SIZE};
     each->context.uc_link = &scheduler;
     makecontext(&each->context, run_fiber, 0);
 }
 
-static void run_group(fiber *fibers, int64_t count)
+static void finish_fibers(fiber *first, const fiber *end)
 {
     for (bool is_unfinished = true; is_unfinished;) {
         is_unfinished = false;
-        for (running = fibers; running < fibers + count; running++)
+        for (running = first; running < end; running++)
             if (!running->has_returned) {
                 swapcontext(&scheduler, &running->context);
                 is_unfinished |= !running->has_returned;
@@ -103,50 +126,29 @@ static void run_group(fiber *fibers, int64_t count)
     }
 }
 
-static int64_t product(const int64_t extents[3]) { return extents[0] * extents[1] * extents[2]; }
-
-static void unravel(int64_t position, const int64_t extents[3], int64_t index[3])
+static void run_group(const descriptor *kernel, const uint64_t *arguments, work_item *item,
+                      fiber *fibers)
 {
-    for (int d = 2; d >= 0; position /= extents[d--])
-        index[d] = position % extents[d];
+    fiber *end = fibers;
+    do {
+        if (kernel->has_barriers)
+            start_fiber(end++, kernel, arguments, with_global_id(item));
+        else
+            kernel->run(arguments, with_global_id(item));
+    } while (advance(item->local_id, item->local_size));
+    if (kernel->has_barriers)
+        finish_fibers(fibers, end);
 }
 
-static void place(work_item *item, int64_t group, int64_t member)
+/* A local array's value in a launch is its size, and the kernel wants its address. */
+static void place_local_arrays(const numba_rt_launch *launch, char *local, uint64_t *arguments)
 {
-    unravel(group, item->group_count, item->group_id);
-    unravel(member, item->local_size, item->local_id);
-    for (int d = 0; d < 3; d++)
-        item->global_id[d] = item->group_id[d] * item->local_size[d] + item->local_id[d];
-}
-
-static int launch_groups(const numba_rt_launch *launch, work_item item)
-{
-    size_t size = (size_t)product(item.local_size);
-    fiber *fibers = malloc(size * sizeof *fibers);
-    char *stacks = malloc(size * STACK_SIZE);
-    char *local =
-        aligned_alloc(NUMBA_RT_LOCAL_ALIGNMENT, launch->kernel->device->local_memory_size);
-    bool has_room = fibers && stacks && local;
-
-    /* A local array's value is its size, and the kernel wants its address. */
-    uint64_t arguments[NUMBA_RT_MAX_ARGS], used = 0, padding = NUMBA_RT_LOCAL_ALIGNMENT - 1;
+    uint64_t used = 0, padding = NUMBA_RT_LOCAL_ALIGNMENT - 1;
     for (int64_t i = 0; i < launch->count; i++) {
         bool is_local = launch->types[i] == NUMBA_RT_ARG_LOCAL;
         arguments[i] = is_local ? (uintptr_t)local + used : launch->values[i];
         used += is_local ? (launch->values[i] + padding) & ~padding : 0;
     }
-    for (int64_t group = 0; has_room && group < product(item.group_count); group++) {
-        for (size_t i = 0; i < size; i++) {
-            place(&item, group, (int64_t)i);
-            fibers[i] = (fiber){item, launch->kernel->native, arguments, .has_returned = false};
-            start_fiber(&fibers[i], stacks + i * STACK_SIZE);
-        }
-        run_group(fibers, (int64_t)size);
-    }
-    free(fibers);
-    free(stacks);
-    free(local);
-    return has_room ? 0 : runtime->fail(NUMBA_RT_MEMORY_ERROR, "no room for a work-group");
 }
 
 static int launch_kernel(const numba_rt_launch *launch)
@@ -154,20 +156,28 @@ static int launch_kernel(const numba_rt_launch *launch)
     const descriptor *kernel = launch->kernel->native;
     if (runtime->check_types(launch, kernel->types))
         return -1;
-    bool is_grouped = launch->space.local[0];
     work_item item = {.barrier = barrier};
-    for (int d = 0; d < 3; d++) {
+    size_t group_size = 1;
+    for (int d = 0; d < 3; d++) { /* a plain range runs as groups of one */
         item.global_size[d] = launch->space.global[d];
-        item.local_size[d] = is_grouped ? launch->space.local[d] : 1;
+        item.local_size[d] = launch->space.local[0] ? launch->space.local[d] : 1;
         item.group_count[d] = item.global_size[d] / item.local_size[d];
+        group_size *= (size_t)item.local_size[d];
     }
-    if (is_grouped)
-        return launch_groups(launch, item);
-    for (int64_t i = 0; i < product(item.global_size); i++) {
-        place(&item, i, 0);
-        kernel->run(launch->values, &item);
+    size_t local_size = (size_t)launch->kernel->device->local_memory_size;
+    char *local = aligned_alloc(NUMBA_RT_LOCAL_ALIGNMENT, local_size);
+    fiber *fibers = malloc((kernel->has_barriers ? group_size : 1) * sizeof *fibers);
+    bool has_room = local && fibers;
+    if (has_room) {
+        uint64_t arguments[NUMBA_RT_MAX_ARGS];
+        place_local_arrays(launch, local, arguments);
+        do
+            run_group(kernel, arguments, &item, fibers);
+        while (advance(item.group_id, item.group_count));
     }
-    return 0;
+    free(local);
+    free(fibers);
+    return has_room ? 0 : runtime->fail(NUMBA_RT_MEMORY_ERROR, "no room for a work-group");
 }
 
 /* Commands */

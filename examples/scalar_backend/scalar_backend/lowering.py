@@ -30,6 +30,7 @@ def lower(name, neutral):
     module = for_back_end(neutral, neutral.optimised, "")
     kernel, ndim = module.kernel, neutral.ndim
     codes = [f"i8 {TYPE_CODES[parameter.type]}" for parameter in kernel.parameters]
+    has_barriers = int(kernel.calls(builtins.BARRIER))
     passes = [
         on_kernel(lower_copies, ndim),
         on_kernel(lower_sub_groups, ndim),
@@ -40,8 +41,8 @@ def lower(name, neutral):
     run_passes(module, passes)
     kernel.name, kernel.linkage = "run", "internal"
     array = f"[{len(codes)} x i8]"
-    members = f"ptr @run, i64 {len(codes)}, {array} [{', '.join(codes)}]"
-    descriptor = f"@{name} = constant {{ ptr, i64, {array} }} {{ {members} }}"
+    members = f"ptr @run, i64 {len(codes)}, i8 {has_barriers}, {array} [{', '.join(codes)}]"
+    descriptor = f"@{name} = constant {{ ptr, i64, i8, {array} }} {{ {members} }}"
     return print_module(module, declare) + descriptor
 
 

@@ -53,6 +53,28 @@ def test_a_driver_that_dies_while_it_builds_is_an_exception(sycl, monkeypatch):
     assert x.to_numpy().tolist() == [1, 1]
 
 
+@pytest.mark.parametrize(("refused", "options"), [(1, ""), (2, "-cl-opt-disable")])
+def test_a_module_that_the_driver_cannot_build_is_tried_in_plainer_forms(
+    sycl, monkeypatch, refused, options
+):
+    def build_error(driver, binary, options):
+        tried.append((binary, options))
+        return "it crashed" if len(tried) <= refused else None
+
+    @rt.kernel
+    def triangle(item, x):
+        i = item.get_id(0)
+        for j in range(i):
+            x[i] += j
+
+    tried, x = [], rt.zeros(5, "int64", device=sycl)
+    monkeypatch.setattr(SyclDriver, "build_error", build_error)
+    triangle[5](x)
+    assert x.to_numpy().tolist() == [sum(range(i)) for i in range(5)]
+    assert len(set(tried)) == refused + 1
+    assert tried[-1][1] == options
+
+
 def test_a_killed_worker_is_replaced(sycl):
     x = rt.zeros(2, device=sycl)
     rt.kernel(increment)[2](x)

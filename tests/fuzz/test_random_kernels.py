@@ -12,7 +12,7 @@ def slow(seeds):
     return [pytest.param(seed, marks=pytest.mark.slow) for seed in seeds]
 
 
-# Intel's compiler crashes on the optimised form of 1743, and on both forms of 2815.
+# Releases of Intel's compiler have crashed on 1743 and 2815.
 @pytest.mark.parametrize("seed", [*range(8), *slow([*range(8, 30), 1743, 2815])])
 def test_against_plain_python(device, seed):
     Trial(seed).check([device])

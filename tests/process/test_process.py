@@ -130,11 +130,17 @@ def test_a_multiprocessing_child_finishes_its_work(python, device, tmp_path, met
 def test_import_leaves_the_compiler_and_executables_for_later(python):
     python(
         """
-        import sys, numba_rt as rt
+        import importlib.util, sys, numba_rt as rt
 
-        later = ("codegen", "front_end", "language", "executable", "compat")
-        assert not {"dpctl", "proclimits"} & set(sys.modules)
-        assert not [n for n in sys.modules if n.startswith("numba_rt.") and n.endswith(later)]
+        later = {"dpctl", "proclimits", "tqdm"} | {
+            f"numba_rt.{name}"
+            for name in (
+                "backends.host.codegen backends.sycl.codegen frontend.whole_kernel "
+                "frontend.builtins ir.parser offload.pipeline executable compat"
+            ).split()
+        }
+        assert not later & set(sys.modules)
+        assert all(importlib.util.find_spec(name) for name in later if "." in name)
         assert set(rt.__all__) <= set(dir(rt))
         from numba_rt import *
         assert capture is rt.capture is sys.modules["numba_rt.executable.capture"].capture

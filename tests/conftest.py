@@ -1,3 +1,4 @@
+import collections
 import compileall
 import gc
 import os
@@ -16,6 +17,9 @@ import numba_rt as rt
 from numba_rt.backends.sycl.workers import emitter
 
 SYCL = "opencl:cpu"
+QUICK_CASES = 2  # of a parametrised test, for each device
+# This process's import of numba_rt has set these; a user's shell has not.
+SET_BY_IMPORT = ("OCL_ICD_FILENAMES", "CL_DISABLE_STACK_TRACE")
 
 
 def pytest_addoption(parser):
@@ -35,11 +39,23 @@ def pytest_generate_tests(metafunc):
             metafunc.parametrize(fixture, values, indirect=True)
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(config, items):
+    mark_slow(items)
     if devices := config.getoption("--device"):
         kept = [item for item in items if device_of(item) in devices]
         config.hook.pytest_deselected(items=[i for i in items if device_of(i) not in devices])
         items[:] = kept
+
+
+def mark_slow(items):
+    """The tests of processes are slow, and so is the rest of a sweep after its first cases."""
+    cases = collections.Counter()
+    for item in items:
+        folder = item.path.relative_to(Path(__file__).parent).parts[0]
+        cases[sweep := (item.path, item.originalname, device_of(item))] += 1
+        if folder == "process" or (folder != "unit" and cases[sweep] > QUICK_CASES):
+            item.add_marker(pytest.mark.slow)
 
 
 def device_of(item):
@@ -148,8 +164,7 @@ def python(tmp_path):
     def run(source, *, check=True, **settings):
         script = tmp_path / "a script.py"
         script.write_text(textwrap.dedent(source))
-        # This process's import of numba_rt set that variable; a user's shell has not.
-        inherited = {k: v for k, v in os.environ.items() if k != "OCL_ICD_FILENAMES"}
+        inherited = {k: v for k, v in os.environ.items() if k not in SET_BY_IMPORT}
         done = subprocess.run(
             [sys.executable, script],
             env=inherited | settings,

@@ -92,6 +92,7 @@ def test_views_alias_after_loading_on_any_device(device, target, sycl, tmp_path)
     assert report.ok and report.iterations == 3 and 0 < report.best_seconds <= report.seconds
 
 
+@pytest.mark.slow
 def test_it_needs_neither_the_source_nor_pickle(device, tmp_path):
     folder = saved(tmp_path / "bundle", device)
     suffixes = sorted(path.suffix for path in folder.iterdir())

@@ -38,6 +38,7 @@ def describe(array):
         lambda q: rt.to_device(np.arange(6.0)[::-2], device=q),
     ],
 )
+@pytest.mark.slow
 def test_constructors_do_what_they_do_in_python(device, make):
     queue = rt.Queue(device)
     compiled, plain = numba.njit(make)(queue), make(queue)
@@ -46,6 +47,7 @@ def test_constructors_do_what_they_do_in_python(device, make):
     assert not compiled.size or describe(compiled) == describe(plain)
 
 
+@pytest.mark.slow
 def test_every_way_to_name_a_device(device, monkeypatch):
     name, queue = device.name, rt.Queue(device)
     monkeypatch.setenv("NUMBA_RT_DEVICE", name)
@@ -145,6 +147,7 @@ def test_an_index_out_of_bounds(device):
             get(rt.zeros((2, 3), device=device), index)
 
 
+@pytest.mark.slow
 def test_slice_assignment_and_copies(device):
     def assign(a, row):
         a[0] = 7
@@ -184,6 +187,7 @@ def test_a_numpy_array_as_a_usm_array():
     assert view.device.name == "host" and np.asarray(view).tolist() == [1, 2, 3]
 
 
+@pytest.mark.slow
 def test_ranges_and_local_accessors():
     def members(space):
         whole = space.global_range
@@ -316,6 +320,7 @@ def test_identity_and_assignment_to_numpy(device):
     assert out.tolist() == [2, 1, 0] and f"{x[1]:.2f}" == "1.00"
 
 
+@pytest.mark.slow
 def test_parallel_loops_stay_apart_and_their_writes_alive(device):
     @numba.njit(parallel=True)
     def run(x, y, values):

@@ -38,6 +38,7 @@ def test_samples_run_and_print_what_is_shown(request, python, page):
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/quick-start.md"])
+@pytest.mark.slow
 def test_the_first_samples_need_no_extra(python, page):
     without_dpctl = "import sys; sys.modules['dpctl'] = None"
     assert python("\n".join([without_dpctl, *blocks(ROOT / page, "python")])).stderr == ""

@@ -48,6 +48,7 @@ def check(function, place, *args, rtol=0):
 
 
 @pytest.mark.parametrize("seed", [2, 3, *(pytest.param(s, marks=pytest.mark.slow) for s in (0, 1))])
+@pytest.mark.slow
 def test_generated_functions(place, seed):
     random_functions.Trial(seed).check([place])
 
@@ -81,6 +82,7 @@ def function(a, n):
 
 
 @pytest.mark.filterwarnings("error")
+@pytest.mark.slow
 def test_long_bodies_are_kernels(place):
     function = with_long_bodies(LONG_LOOPS)
     check(function, place, np.ones((3, 5), int), 2)
@@ -155,6 +157,7 @@ def overlapping(a, m):
     return (np.subtract(a[:-1], 1, out=a[1:]),)
 
 
+@pytest.mark.slow
 def test_overlap(place):
     check(overlapping, place, np.arange(40.0), np.arange(16).reshape(4, 4))
 
@@ -189,10 +192,12 @@ def promotions(single, small, unsigned):
     return single * 0.1, small + 100, small * unsigned, unsigned << 9, np.reciprocal(small)
 
 
+@pytest.mark.slow
 def test_dtypes(place):
     check(promotions, place, np.float32([1, 7]), np.int8([1, 120]), np.uint8([3, 200]))
 
 
+@pytest.mark.slow
 def test_what_only_numpy_arrays_can_do_still_works():
     @rt.dpjit
     def function(m, index, flag):
@@ -249,6 +254,7 @@ def sums(a):
     return a.sum(), a.mean(), a.sum(axis=0), np.mean(a.T, 1), a[:, 0] @ a[:, 1], a[:, ::2].sum()
 
 
+@pytest.mark.slow
 def test_long_float32_sums_are_accurate(place):
     a = np.full((2_000_000, 3), 0.7, "f4")
     for got, exact in zip(sums(*placed(place, a)), sums.py_func(a.astype("f8")), strict=True):
@@ -290,6 +296,7 @@ def divisions(a, b):
 
 
 @pytest.mark.parametrize("dtype", ["i1", "i8", "f8"])
+@pytest.mark.slow
 def test_division_of_arrays(place, dtype):
     ends = [np.inf, 0.1] if dtype == "f8" else [np.iinfo(dtype).min, np.iinfo(dtype).max]
     values = np.array([*ends, -7, -1, 0, 1, 2], dtype)
@@ -356,6 +363,7 @@ def with_scalars(a, k, scales, default=np.int64(100_000)):  # noqa: B008
     return a * k, a * python, a * numpy, a * scales.numpy, a * default, scaled(a, k), shifted(a, k)
 
 
+@pytest.mark.slow
 def test_numpy_scalars_keep_their_dtypes():
     a, scales = np.int32([100_000]), Scales(100_000, np.int64(100_000))
     for place in (None, rt.Device("host")):
@@ -375,6 +383,7 @@ def with_computed_scalars(small, large):
     return small * count, small * element, small * first(large), small * np.argmax(large)
 
 
+@pytest.mark.slow
 def test_scalars_that_come_from_arrays_keep_their_dtypes():
     check(with_computed_scalars, None, np.int8([100]), np.int64([5, 6, 7]))
     spread = rt.dpjit(lambda a, b: (a * math.sqrt(b[0]), a * b.std()))
@@ -407,6 +416,7 @@ CACHED = """
 """
 
 
+@pytest.mark.slow
 def test_the_cache_tells_numpy_scalars_from_pythons(python):
     for hits in (0, 2):
         assert python(CACHED).stdout == f"[1410065408] [10000000000] {hits}\n"
@@ -447,6 +457,7 @@ def stores(a, number, how):
     return ()
 
 
+@pytest.mark.slow
 def test_a_python_integer_must_fit_and_numpys_wraps():
     for place in (None, rt.Device("host")):
         for how in range(5):
@@ -458,6 +469,7 @@ def test_a_python_integer_must_fit_and_numpys_wraps():
         rt.dpjit(lambda v: np.full(2, v, np.uint8))(-1)
 
 
+@pytest.mark.slow
 def test_a_ufunc_of_numbers_fills_its_out(place):
     @rt.dpjit
     def f(n, a, b, c):

@@ -57,6 +57,7 @@ def promotions(single, double, small, number):
     )
 
 
+@pytest.mark.slow
 def test_scalars_give_way_to_arrays(like_numpy):
     arrays = np.float32([1, 2, 7]), np.float64([3, 4, 5]), np.int8([1, 3, 120])
     like_numpy(promotions, *arrays, 1.5, rtol=1e-6)
@@ -84,11 +85,13 @@ def scaled_by_totals(single, double, small):
     )
 
 
+@pytest.mark.slow
 def test_a_computed_scalar_has_the_dtype_that_python_would_give_it(like_numpy):
     arrays = np.float32([1, 2, 7]), np.float64([3, 4, 5]), np.uint8([1, 3, 120])
     like_numpy(scaled_by_totals, *arrays, rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_dpnp_chooses_the_same_dtypes(dpnp):
     def operators(f, i, u, b):
         return f + i, u / u, (i + u) ** 2, (b + b) * 2, f * 2.0 * 1j, f < u, dpnp.reciprocal(i + 1)
@@ -143,6 +146,7 @@ def overlapping(a, m):
     m[1:-1, 1:-1] = (m[:-2, 1:-1] + m[2:, 1:-1] + m[1:-1, :-2] + m[1:-1, 2:]) / 4
 
 
+@pytest.mark.slow
 def test_overlapping_sides_give_numpys_result(like_numpy):
     like_numpy(overlapping, RANDOM.random(5000), RANDOM.random((70, 70)))
 
@@ -164,6 +168,7 @@ def interleaved(a, whole):
     return before, twice, same, copied
 
 
+@pytest.mark.slow
 def test_an_expression_sees_its_operands_as_they_were(like_numpy):
     like_numpy(interleaved, np.arange(6.0), np.zeros((2, 6), np.int32))
 
@@ -226,10 +231,12 @@ def summaries(a):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "i1"])
+@pytest.mark.slow
 def test_reductions(like_numpy, dtype):
     like_numpy(summaries, RANDOM.uniform(-3, 3, (700, 21)).astype(dtype), rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_reductions_of_nan_and_of_nothing(like_numpy, device):
     like_numpy(summaries, np.float32([[1, 2, 3], [4, 5, np.nan]]))
     with pytest.raises(ValueError, match="an empty array has no min"):

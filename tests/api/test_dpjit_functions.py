@@ -16,6 +16,7 @@ def describe(array):
     return type(array), array.shape, array.strides, array.dtype, array.usm_type, array.sycl_queue
 
 
+@pytest.mark.slow
 def test_dpnps_constructors(dpnp):
     import dpctl
 
@@ -113,6 +114,7 @@ def test_options_and_signatures():
     assert pickle.loads(pickle.dumps(total))(rt.ones(3, device="host")) == 3
 
 
+@pytest.mark.slow
 def test_helpers_and_extensions_for_the_dpex_target(device):
     @intrinsic(target="dpex")
     def seven(typing_context):
@@ -158,6 +160,7 @@ CACHED = """
 """
 
 
+@pytest.mark.slow
 def test_the_cache(python, dpnp, tmp_path):
     cached = "\n    import os; os.utime(__file__, (0, 0))" + CACHED  # the fixture rewrites it
     for hits in (0, 1):

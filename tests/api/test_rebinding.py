@@ -501,6 +501,7 @@ except rt.LaunchError:
 """
 
 
+@pytest.mark.slow
 def test_cached_njit_functions_agree_with_their_callees(tmp_path):
     (script := tmp_path / "script.py").write_text(CACHED)
     for value, expected in (("1", "11 1 0 0"), ("2", "22 2 0 0"), ("2", "22 2 1 1")):

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 
+@pytest.mark.slow
 def test_kernels_compile_for_aarch64(python):
     """LLVM is told that this is such a machine, once numba has set up its own compiler."""
     search_path = filter(

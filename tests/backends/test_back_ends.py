@@ -84,6 +84,7 @@ def test_a_killed_worker_is_replaced(sycl):
     assert x.to_numpy().tolist() == [2, 2]
 
 
+@pytest.mark.slow
 def test_spirv_does_not_depend_on_earlier_modules(sycl):
     text = rt.kernel(increment).compile_for(1, rt.zeros(1, device=sycl)).stages["device_llvm"]
     assert len({emitter.emit(text) for _ in range(60)}) == 1

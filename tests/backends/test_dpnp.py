@@ -108,6 +108,7 @@ def start_mixing(x, y, term):
     rt.call_kernel_async(mix, x.size, [], x, y, term)
 
 
+@pytest.mark.slow
 def test_dpnp_and_launches_interleave_with_no_wait(dpnp):
     """Each step reads what the one before wrote, and all of them are in flight at once."""
     size, random = 1 << 20, np.random.default_rng(0)

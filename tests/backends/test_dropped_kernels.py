@@ -31,10 +31,14 @@ def names_with(value):
 
 
 def built_kernels():
-    gc.collect(), gc.collect()  # numba's finalisers drop references of their own
+    rt.zeros(1, device="host").queue.wait()  # a command holds its kernel until it is retired
+    gc.collect()
+    while gc.collect():  # numba's finalisers drop references of their own
+        pass
     return ctypes.CDLL(_core.__file__).numba_rt_kernel_cache_size()
 
 
+@pytest.mark.slow
 def test_a_dropped_kernel_takes_its_globals_and_its_code_along():
     before, names = built_kernels(), names_with(1)
     names["k"][1](x := np.zeros(1), 1)
@@ -44,6 +48,7 @@ def test_a_dropped_kernel_takes_its_globals_and_its_code_along():
     assert built_kernels() == before and [each() for each in references] == [None, None]
 
 
+@pytest.mark.slow
 def test_a_sweep_of_a_global_keeps_only_the_last_versions():
     before, names = built_kernels(), names_with(0)
     for names["V"] in range(100, 111):
@@ -64,6 +69,7 @@ def test_a_pending_launch_and_its_exception_outlive_the_kernel(device):
     assert x.to_numpy()[0] == 4
 
 
+@pytest.mark.slow
 def test_an_executable_keeps_its_kernel():
     before, x = built_kernels(), rt.zeros(1, device="host")
     bound = names_with(3)["k"].bind(1, x, 1)
@@ -74,6 +80,7 @@ def test_an_executable_keeps_its_kernel():
     assert built_kernels() == before
 
 
+@pytest.mark.slow
 def test_an_njit_function_keeps_its_kernel():
     before, x = built_kernels(), np.zeros(1)
     launch = numba.njit(lambda k, x: k[1](x, 1))
@@ -92,6 +99,7 @@ def test_the_bare_address_of_a_cfunc_keeps_its_kernel():
     assert x[0] == 8
 
 
+@pytest.mark.slow
 def test_a_dropped_dpjit_function_frees_its_kernels():
     before = built_kernels()
 

@@ -155,6 +155,7 @@ def contents(folder):
     return {path.name: path.read_text() for path in folder.iterdir()}
 
 
+@pytest.mark.slow
 def test_path_with_spaces(python, installation, temporary):
     script = """
         import numba_rt as rt

@@ -39,6 +39,7 @@ threading.Thread(target=work).start()
 """
 
 
+@pytest.mark.slow
 def test_under_a_low_limit_and_on_a_small_thread(device, tmp_path):
     """The limit is that of the main thread, and the default of all others."""
     (script := tmp_path / "program.py").write_text(PROGRAM)

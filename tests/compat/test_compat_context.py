@@ -167,6 +167,7 @@ def allocated(queue, dtype, usm_type, value):
     ("dtype", "code", "usm_type", "value"),
     [(types.float32, 1, "device", -3), (types.int16, 2, "shared", 7.0), (rt.f8, 3, "host", 0.5)],
 )
+@pytest.mark.slow
 def test_allocate_and_fill(queue, dpnp, dtype, code, usm_type, value):
     gc.collect()
     before = rt._core.live_handles()["allocations"]

@@ -212,6 +212,7 @@ def test_cmath(launch, name, dtype, tolerance):
 
 
 @pytest.mark.parametrize("dtype", ["i2", "f4"])
+@pytest.mark.slow
 def test_array_methods(anywhere, dtype):
     @rt.kernel
     def k(item, x, out):
@@ -310,6 +311,7 @@ def minimum_of_nothing(item, a):
         (minimum_of_nothing, "zero-size"),
     ],
 )
+@pytest.mark.slow
 def test_array_operations_that_cannot_be_done_raise(launch, function, words):
     with pytest.raises(ValueError, match=rf"{words}[\s\S]*in {function.__name__}"):
         launch(rt.kernel(function), 1, np.arange(4))

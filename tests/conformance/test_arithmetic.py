@@ -192,6 +192,7 @@ def test_a_result_does_not_depend_on_the_items_position(launch):
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [("c8", 1e-5), ("c16", 1e-13)])
+@pytest.mark.slow
 def test_complex_arithmetic(launch, dtype, tolerance):
     def compute(a, b):
         return (a + b, a * b, a / b, a**2, a**b, -a.conjugate(), abs(a) + a.real * 1j, a * 0.5 - 1)

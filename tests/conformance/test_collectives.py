@@ -92,6 +92,7 @@ def test_reduce_and_scan(anywhere, team, op, ufunc, dtype, identity):
 
 @pytest.mark.parametrize("team", TEAMS)
 @pytest.mark.parametrize("space", SPACES, ids=repr)
+@pytest.mark.slow
 def test_broadcasts_votes_and_shuffles(anywhere, team, space):
     def compute(group, value):
         return (

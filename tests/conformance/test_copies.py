@@ -117,6 +117,7 @@ def test_overlap(move, place):
         assert bytes_of(buffer) == expected.tobytes(), seed
 
 
+@pytest.mark.slow
 def test_a_device_whose_kernels_cannot_reach_numpys_memory(python, sycl):
     """As on a GPU. The CPU device is made to deny that they can."""
     done = python(f"""

@@ -101,6 +101,7 @@ def test_after_a_wait_elsewhere_the_next_command_raises(sycl):
         rt.call_kernel_async(roots, 0, [], x)
 
 
+@pytest.mark.slow
 def test_a_fault_that_nobody_waits_for_is_printed_at_exit(python, device):
     done = python(f"""
         import numba_rt as rt
@@ -121,6 +122,7 @@ def test_a_fault_reaches_compiled_callers(x):
 
 
 @pytest.mark.parametrize("when", range(4))
+@pytest.mark.slow
 def test_a_raise_ahead_of_a_barrier_stops_only_its_group(anywhere, when):
     @rt.kernel
     def k(item, when, out):

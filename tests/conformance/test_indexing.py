@@ -54,6 +54,7 @@ def test_an_empty_range_runs_nothing(launch, shape):
 @pytest.mark.parametrize(
     "shape", [(2**31 + 1027,), (65537, 32771), (2, 2**15 + 1, 2**15 + 1)], ids=str
 )
+@pytest.mark.slow
 def test_ranges_above_two_to_the_31(launch, shape):
     @rt.kernel
     def k(item, out):
@@ -88,6 +89,7 @@ steps = st.tuples(*[st.sampled_from([1, 1, 2, 3, -1, -2])] * 3)
     st.permutations(range(3)),
     st.sampled_from(["i2", "f4", "c16"]),
 )
+@pytest.mark.slow
 def test_any_strides(device, shape, x_steps, y_steps, axes, dtype):
     def view(array, steps):
         return array[tuple(slice(None, None, s) for s in steps)][tuple(map(slice, shape))]

@@ -299,6 +299,7 @@ def test_vectors_of_floats_from_an_array(launch, function, expected):
     assert_allclose(out, expected, 1e-6)
 
 
+@pytest.mark.slow
 def test_a_vector_is_stored_to_local_memory_and_kept_across_a_barrier(launch):
     @on_rows
     def double_and_reverse(builder, data, row):

@@ -154,6 +154,7 @@ def beyond_bounds(device, dtype, module, count, *, as_scalars=False):
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize("module", ["math", "np"])
+@pytest.mark.slow
 def test_bounds(device, module, dtype):
     assert list(beyond_bounds(device, dtype, module, 1500)) == []
 

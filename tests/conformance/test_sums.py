@@ -27,6 +27,7 @@ def of_each(launch, function, rows, dtype):
 
 @pytest.mark.parametrize("shape", [(4_000_000,), (700_000, 3)])
 @pytest.mark.parametrize("function", [statistics, nan_statistics])
+@pytest.mark.slow
 def test_long_float32_rows_are_as_accurate_as_in_numpy(launch, function, shape):
     rows = np.full((2, *shape), 0.7, "f4", order="C" if len(shape) == 1 else "F")
     rows[:, ::2] = 0.1
@@ -48,6 +49,7 @@ def test_short_rows_have_numpys_bits(launch, dtype):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("dtype", ["c8", "u1", "f8"])
+@pytest.mark.slow
 def test_other_dtypes_and_special_values(launch, dtype):
     rows = np.random.default_rng(1).uniform(0, 250, (4, 300)).astype(dtype)
     if dtype == "c8":

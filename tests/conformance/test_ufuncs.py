@@ -45,6 +45,7 @@ def operands(ufunc, dtype, x, y):
         *(pytest.param(d, marks=pytest.mark.slow) for d in "? u1 i4 i8 u8 f8 c8 c16".split()),
     ],
 )
+@pytest.mark.slow
 def test_ufuncs_on_scalars(launch, dtype):
     dtype = np.dtype(dtype)
     x, y = np.array(list(itertools.product(edges(dtype), repeat=2)), dtype).T.copy()

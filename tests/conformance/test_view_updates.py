@@ -39,6 +39,7 @@ def check(launch, update, kernel, side):
 
 
 @pytest.mark.parametrize("line", AT_ANY_SIZE)
+@pytest.mark.slow
 def test_an_order_of_work_gives_numpys_result(launch, line):
     update, kernel = updating(line)
     for side in (3, 300):
@@ -46,6 +47,7 @@ def test_an_order_of_work_gives_numpys_result(launch, line):
 
 
 @pytest.mark.parametrize("line", WHEN_SMALL)
+@pytest.mark.slow
 def test_a_private_copy_gives_numpys_result_or_is_too_large(launch, line):
     update, kernel = updating(line)
     check(launch, update, kernel, 8)
@@ -54,6 +56,7 @@ def test_a_private_copy_gives_numpys_result_or_is_too_large(launch, line):
 
 
 @pytest.mark.parametrize("length", [2, 7])
+@pytest.mark.slow
 def test_shapes_are_checked_in_kernels_and_loops(device, length):
     @rt.kernel
     def k(item, a, b):
@@ -71,6 +74,7 @@ def test_shapes_are_checked_in_kernels_and_loops(device, length):
         assert not a.to_numpy().any()
 
 
+@pytest.mark.slow
 def test_dtypes_are_numpys(launch):
     def update(item, single, big, small, flags):
         single *= 0.1

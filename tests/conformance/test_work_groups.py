@@ -72,6 +72,7 @@ def rotate(item, local, value):
 
 
 @pytest.mark.parametrize("group", [(1,), (7,), (16,), (50,), (3, 7), (2, 2, 16)], ids=str)
+@pytest.mark.slow
 def test_barriers_in_loops_branches_and_helpers(anywhere, group):
     @rt.kernel
     def k(item, local, x):

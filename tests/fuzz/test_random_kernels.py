@@ -40,6 +40,7 @@ def test_gathers_against_plain_python(device, seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_phases_against_the_simulator(device, seed):
     random_phases.Trial(seed).check([device])
 

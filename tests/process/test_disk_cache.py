@@ -188,7 +188,6 @@ lower_builtin(own)(lambda context, *_: context.get_constant(numba.int64, V))""",
 
 
 @pytest.mark.parametrize("expression", EXTENSIONS)
-@pytest.mark.slow
 def test_an_extension_is_part_of_the_key(run, expression):
     source = f"{EXTENSIONS[expression]}\n{kernels_of({'k': expression})}"
     outcomes = [run(source, V=version)["k"] for version in (1, 2, 1)]
@@ -507,7 +506,6 @@ def test_the_least_recently_used_entries_make_room(cache_dir, monkeypatch):
     assert foreign.exists() and disk_cache.load("too large") is None
 
 
-@pytest.mark.slow
 def test_processes_share_a_folder(tmp_path, cache_dir):
     (script := tmp_path / "a script.py").write_text(
         PRELUDE

@@ -69,7 +69,6 @@ in_child(lambda: launch(rt.kernel(add, cache=False)))
     ],
     ids=["device_func", "dpjit", "old name", "bundle", "copy"],
 )
-@pytest.mark.slow
 def test_numbas_context_is_never_made_under_the_compilers_lock(python, device, use):
     """Another thread's first decorator takes the context's lock and that one in reverse order."""
     script = f"""
@@ -101,7 +100,6 @@ in_child(lambda: launch(kernel))
     assert python(START + script).stderr == ""
 
 
-@pytest.mark.slow
 def test_late_imports_are_under_the_lock_that_a_fork_waits_for(python, device, tmp_path):
     """The second process finds its kernel on disk, and so has not imported the front end."""
     script = """

@@ -52,7 +52,6 @@ def test_three_ranks(tmp_path):
     assert passed == [[name, device] for device in devices for name in CASES]
 
 
-@pytest.mark.slow
 def test_heat_on_two_ranks_equals_numpy(device, tmp_path):
     """The example itself compares the ranks' field with that of one process, bit for bit."""
     path = tmp_path / "two ranks.ppm"

@@ -101,7 +101,6 @@ def project(tmp_path, python):
     return Project()
 
 
-@pytest.mark.slow
 def test_a_new_process_hits_and_an_edited_callee_is_never_stale(project, device):
     calls = "(host.by_global, ()), (host.by_argument, (kernels.add,)), (closure, ())"
     assert project.run(calls) == ["4 miss", "2 miss", "2 miss"]
@@ -125,7 +124,6 @@ def test_a_missing_module_is_otherwise_an_import_error():
         importlib.import_module("numba_rt.gone")
 
 
-@pytest.mark.slow
 def test_other_edits_in_other_files(project):
     call = "(host.by_global, ())"
     assert project.run(call) == ["4 miss"]
@@ -137,7 +135,6 @@ def test_other_edits_in_other_files(project):
     assert project.run(call) == ["-3 miss"]
 
 
-@pytest.mark.slow
 def test_a_closure_of_another_file_that_takes_another_kernel(project):
     call = "(host.by_closure_elsewhere, ())"
     assert project.run(call) + project.run(call) == ["-1 miss", "-1 hit"]
@@ -145,7 +142,6 @@ def test_a_closure_of_another_file_that_takes_another_kernel(project):
     assert project.run(call) == ["2 miss"]
 
 
-@pytest.mark.slow
 def test_a_caller_of_a_function_from_the_cache(project):
     assert project.run("(host.by_global, ())") == ["4 miss"]
     assert project.run("(host.caller, ())") == ["4 miss"]

@@ -30,7 +30,6 @@ def test_scenario(scenario, name):
     assert scenario(name).stderr == ""
 
 
-@pytest.mark.slow
 def test_unwaited_launches_keep_memory_flat(scenario):
     done = scenario("backlog", LAUNCHES=LAUNCHES)
     print(done.stdout)

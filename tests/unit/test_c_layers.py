@@ -91,14 +91,17 @@ def csrc(tmp_path_factory):
     return tree
 
 
+@pytest.mark.slow
 def test_core_and_the_back_ends_need_no_python(csrc):
     csrc.link_without_python()
 
 
+@pytest.mark.slow
 def test_folders_run_one_way(csrc):
     assert not csrc.wrong_ways()
 
 
+@pytest.mark.slow
 def test_no_files_use_each_other_in_a_circle(csrc):
     assert not csrc.circle()
 

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import pytest
+
 
 @pytest.mark.slow
 def test_kernels_compile_for_aarch64(python):

@@ -62,15 +62,15 @@ def test_a_module_that_the_driver_cannot_build_is_tried_in_plainer_forms(
         return "it crashed" if len(tried) <= refused else None
 
     @rt.kernel
-    def triangle(item, x):
+    def doubling(item, x):
         i = item.get_id(0)
-        for j in range(i):
-            x[i] += j
+        for _ in range(i):
+            x[i] = 2 * x[i] + 1
 
     tried, x = [], rt.zeros(5, "int64", device=sycl)
     monkeypatch.setattr(SyclDriver, "build_error", build_error)
-    triangle[5](x)
-    assert x.to_numpy().tolist() == [sum(range(i)) for i in range(5)]
+    doubling[5](x)
+    assert x.to_numpy().tolist() == [2**i - 1 for i in range(5)]
     assert len(set(tried)) == refused + 1
     assert tried[-1][1] == options
 
@@ -298,3 +298,14 @@ def test_other_kinds_of_host(python, bits, settings):
         PYTHONPATH=os.pathsep.join([str(Path(__file__).parent), *sys.path]),
         **settings,
     )
+
+
+def test_the_plan_of_a_copy_merges_what_it_can(device):
+    cube = rt.zeros((8, 8, 8), device=device)
+    (whole,) = rt.plan_copy(rt.empty_like(cube)[::-1].T, cube[::-1].T)
+    assert (whole.engine, whole.loops, whole.shape, whole.unit) == ("memcpy", (), (512,), 8)
+    (face,) = rt.plan_copy(cube[:4, 0], rt.zeros((4, 8), device=device))
+    assert face.engine != "memcpy" and face.shape[-2:] == (4, 8) and face.calls == 1
+    assert (face.dst_strides[-2:], face.src_strides[-2:]) == ((512, 8), (64, 8))
+    assert len(rt.plan_copy(cube[1:], cube[:-1])) == 2
+    assert rt.plan_copy(cube, cube) == [] and not cube.to_numpy().any()

@@ -191,17 +191,6 @@ def test_the_planner_with_engines_of_other_ranks(ranks, contiguous_rows):
         assert dst.tobytes() == expected.tobytes(), seed
 
 
-def test_the_plan_merges_what_it_can(device):
-    cube = rt.zeros((8, 8, 8), device=device)
-    (whole,) = rt.plan_copy(rt.empty_like(cube)[::-1].T, cube[::-1].T)
-    assert (whole.engine, whole.loops, whole.shape, whole.unit) == ("memcpy", (), (512,), 8)
-    (face,) = rt.plan_copy(cube[:4, 0], rt.zeros((4, 8), device=device))
-    assert face.engine != "memcpy" and face.shape[-2:] == (4, 8) and face.calls == 1
-    assert (face.dst_strides[-2:], face.src_strides[-2:]) == ((512, 8), (64, 8))
-    assert len(rt.plan_copy(cube[1:], cube[:-1])) == 2
-    assert rt.plan_copy(cube, cube) == [] and not cube.to_numpy().any()
-
-
 def test_slice_assignment(device):
     def assign(a):
         a[0] = 3

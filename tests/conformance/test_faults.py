@@ -191,11 +191,22 @@ def loops_unevenly(item, x):
 
 @pytest.mark.parametrize(
     "function",
-    [returns_early, first_returns_early, waits_in_two_places, loops_unevenly, leaves_its_sub_group],
+    [returns_early, first_returns_early, waits_in_two_places, loops_unevenly],
 )
 def test_a_barrier_that_only_some_reach_is_reported(anywhere, function):
     with pytest.raises(rt.BarrierError, match=r"test_faults\.py"):
         anywhere(rt.kernel(function), rt.NdRange(64, 32), np.zeros(1))
+
+
+def test_a_collective_that_part_of_a_sub_group_misses_is_reported(anywhere):
+    @rt.kernel
+    def width(item, out):
+        out[item.get_global_id(0)] = item.get_sub_group().get_local_range()
+
+    if anywhere(width, rt.NdRange(64, 32), np.zeros(64)).max() == 1:
+        pytest.skip("this device's sub-groups are single work-items")
+    with pytest.raises(rt.BarrierError, match=r"test_faults\.py"):
+        anywhere(rt.kernel(leaves_its_sub_group), rt.NdRange(64, 32), np.zeros(1))
 
 
 @rt.device_func

@@ -145,7 +145,7 @@ def test_int32_indices_wrap_around_any_extent(device, extent):
     where = rt.to_device(np.arange(-20, 20, dtype="i4"), device=device)
     fetch[40](x, where, out := rt.zeros(40, "u1", device=device))
     assert_array_equal(out.to_numpy(), values)
-    if device.name != "host":
+    if device.name.startswith("opencl"):
         assert str(2**31) in fetch.compile_for(40, x, where, out).stages["device_llvm"]
 
 

@@ -164,13 +164,14 @@ def test_groups_that_run_at_once_have_their_own_local_memory(launch):
     assert_array_equal(launch(k, rt.NdRange(x.size, 256), rt.LocalAccessor(256, int), x), expected)
 
 
-def test_the_largest_group_with_much_local_memory(launch):
+def test_the_largest_group_with_much_local_memory(device, launch):
     @rt.kernel
     def k(item, local, x):
         x[item.get_global_id(0)] = rotate(item, local[-1], x[item.get_global_id(0)])
 
-    out = launch(k, rt.NdRange(8192, 8192), rt.LocalAccessor((4, 8192), int), np.arange(8192))
-    assert_array_equal(out, np.roll(np.arange(8192), -1))
+    n = device.max_work_group_size
+    out = launch(k, rt.NdRange(n, n), rt.LocalAccessor((4, n), int), np.arange(n))
+    assert_array_equal(out, np.roll(np.arange(n), -1))
 
 
 SIZE = 3

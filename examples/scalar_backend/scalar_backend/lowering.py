@@ -97,9 +97,23 @@ def lower_work_items(function):
 
 def lower_math(function):
     """The functions that LLVM has no intrinsic for come from the C library."""
-    for call in function.instructions():
-        if call.calls(builtins.MATH):
-            call.callee = builtins.math_function(call) + ("f" if call.type is F32 else "")
+
+    def rule(builder, call):
+        if not call.calls(builtins.MATH):
+            return None
+        name = builtins.math_function(call) + ("f" if call.type is F32 else "")
+        result = builder.call(name, call.type, *call.operands)
+        return refined_root(builder, *call.operands, result) if name == "cbrt" else result
+
+    rewrite(function, rule)
+
+
+def refined_root(builder, x, root):
+    """glibc's cube root is less accurate than the kernel language promises: a Newton step."""
+    quotient = builder.binary("fdiv", x, builder.binary("fmul", root, root))
+    excess = builder.binary("fdiv", builder.binary("fsub", root, quotient), Value(F64, "3.0"))
+    is_finite = builder.compare_floats("ord", excess, excess)
+    return builder.select(is_finite, builder.binary("fsub", root, excess), root)
 
 
 def declare(call):

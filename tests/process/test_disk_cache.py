@@ -306,19 +306,21 @@ def test_only_what_is_known_to_be_pure_may_run_while_an_overload_types(run):
             return bool(fingerprint(lambda: function()))
 
         np.set_printoptions(precision=V)
+        random_bytes = np.random.bytes  # it has the name of a pure builtin
         impure = [
             lambda: hash("text"),
             lambda: np.get_printoptions()["precision"],
             lambda: np.lib.format.open_memmap("file.npy")[0],
             lambda: len(np.geterr()),
             lambda: np.random.rand(),
+            lambda: random_bytes(1)[0],
             lambda: numba.get_thread_id(),
             lambda: len(rt.devices()),
         ]
         pure = [lambda: max(len("text"), math.sqrt(V)), lambda: np.sqrt(np.float32(V))]
         print(json.dumps([list(map(is_cached, impure)), list(map(is_cached, pure))]))
     """
-    assert run(source) == [[False] * 7, [True] * 2]
+    assert run(source) == [[False] * 8, [True] * 2]
 
 
 def test_fingerprints_of_recursive_generated_and_unusual_functions(run):

@@ -52,6 +52,8 @@ _PURE_NAMES = frozenset(
     """.split()
 )
 _IMPURE_NAMES = ("attrgetter", "methodcaller")
+# Each has a function called `bytes`, which is not the builtin.
+_IMPURE_PREFIXES = ("numpy.random.", "dpnp.random.")
 
 
 def is_library_module(name: object) -> bool:
@@ -97,5 +99,7 @@ def is_pure(name: str, value: object) -> bool:
         return True
     if isinstance(value, type) and issubclass(value, BaseException | np.number | np.bool_):
         return True
+    if name.startswith(_IMPURE_PREFIXES):
+        return False
     last = name.rpartition(".")[2]
     return last in _PURE_NAMES or (name.startswith(_PURE_PREFIXES) and last not in _IMPURE_NAMES)

@@ -75,7 +75,7 @@ class Executable:
 
     @property
     def backend(self) -> str:
-        """ "host" or "sycl"."""
+        """The name of its device's back end, such as "host" or "sycl"."""
         return self.device._driver.backend.name
 
     @property

@@ -42,7 +42,7 @@ def publishing(item, x, out):
 
 @pytest.mark.skipif(not HAS_BYPASSING_STORES, reason="only x86-64 has these stores")
 @pytest.mark.parametrize("function", [doubled, guarded, updating, choosing, publishing])
-def test_only_plain_writes_bypass_and_a_fence_follows(function):
+def test_only_plain_writes_skip_the_caches_and_a_fence_follows(function):
     x = np.ones(4, "i4")
     assembly = rt.kernel(function).compile_for(4, x, x.copy()).stages["assembly"]
     assert ("movnt" in assembly) == ("sfence" in assembly) == (function in (doubled, guarded))

@@ -64,7 +64,8 @@ def test_the_code_holds_only_small_tables(arrays):
 
     assert len(look_up.compile_for(4, *arrays).binary) < 20_000
     neutral = mixed.compile_for(1, *arrays).stages["neutral_llvm"]
-    assert "constant [64000 x i8]" in neutral and "hidden.table" not in neutral
+    assert "constant [64000 x i8]" in neutral and "implicit.table" not in neutral
+    assert "implicit.table" in look_up.compile_for(4, *arrays).stages["neutral_llvm"]
     mixed[1](*arrays)
     assert float(arrays[1][0]) == small[-1] + len(SQUARES)
     with pytest.raises(ValueError, match="too many"):

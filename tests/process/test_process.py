@@ -1,4 +1,4 @@
-"""First contact, and the manners of a guest in the user's process."""
+"""First contact, and leaving the user's process as it was."""
 
 import textwrap
 

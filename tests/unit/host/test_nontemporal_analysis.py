@@ -18,7 +18,7 @@ GUARD += "then.not: ret void \n then:"
 USUAL = Plan(0, 16, 16)
 
 
-def bypass(before="", plan=USUAL, **description):
+def analyse(before="", plan=USUAL, **description):
     body = f"""
         %i = {ID}
         %p = getelementptr i64, ptr %a, i64 %i
@@ -35,7 +35,7 @@ def bypass(before="", plan=USUAL, **description):
 
 @pytest.mark.parametrize("before", ["", GUARD.format("%i")])
 def test_a_store_to_an_array_that_is_never_read(before):
-    piece, found, _ = bypass(before)
+    piece, found, _ = analyse(before)
     assert found.stores == {piece.instruction("ptr %q"): 2}
     assert len(piece.function.parameters) == 5
 
@@ -56,12 +56,12 @@ def test_a_store_to_an_array_that_is_never_read(before):
     ids=str,
 )
 def test_what_rules_it_out(case):
-    piece, found, _ = bypass(**case)
+    piece, found, _ = analyse(**case)
     assert not found.stores and len(piece.function.parameters) == 4
 
 
 def test_it_pays_for_32_mib_of_whole_gangs_in_an_array_that_is_alone():
-    piece, found, neutral = bypass(plan=Plan(1, 16, 16), ndim=2)
+    piece, found, neutral = analyse(plan=Plan(1, 16, 16), ndim=2)
     entry = Entry(piece.function.parameters[:4], 2)
     extents = Extents(entry, neutral.parameters, entry.arguments)
     with found.where_it_pays(entry, extents) as (pays,):

@@ -129,8 +129,8 @@ void rt_program_free(numba_rt_program *program)
     free(program);
 }
 
-int64_t numba_rt_program_hidden(numba_rt_program *program, void **args, int32_t *types,
-                                int64_t count)
+int64_t numba_rt_program_implicit(numba_rt_program *program, void **args, int32_t *types,
+                                  int64_t count)
 {
     if (program->fault_buffer_size) {
         types[count] = NUMBA_RT_ARG_FAULT_RECORD;

@@ -249,7 +249,7 @@ static bool try_launch(PyObject *kernel, PyObject *index_space, const rt_event_l
         program = specialise((launcher *)kernel, &space, &arguments);
     if (program) {
         arguments.count =
-            numba_rt_program_hidden(program, arguments.args, arguments.types, arguments.count);
+            numba_rt_program_implicit(program, arguments.args, arguments.types, arguments.count);
         *result = events ? submit_behind(events, program, &space, &arguments)
                          : submit_and_wait(program, &space, &arguments);
         Py_DECREF(program->owner); /* another thread may have made the kernel forget it */

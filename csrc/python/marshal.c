@@ -20,7 +20,7 @@ static const struct {
     {NUMBA_RT_ARG_FLOAT64, 8, 2},
 };
 
-/* The limit leaves room for numba_rt_program_hidden. */
+/* The limit leaves room for numba_rt_program_implicit. */
 static bool has_room(const rt_arguments *self, int64_t slots)
 {
     return self->count + slots <= RT_MAX_SLOTS && self->kind_count < NUMBA_RT_MAX_ARGS;

@@ -169,8 +169,8 @@ NUMBA_RT_API int64_t numba_rt_kernel_cache_size(void);
  * starts as NULL, and spares the search. */
 NUMBA_RT_API numba_rt_program *numba_rt_program_find(const char *token, numba_rt_site **found);
 /* Appends the arguments that the compiler has added, at most two, and returns the new count. */
-NUMBA_RT_API int64_t numba_rt_program_hidden(numba_rt_program *program, void **args, int32_t *types,
-                                             int64_t count);
+NUMBA_RT_API int64_t numba_rt_program_implicit(numba_rt_program *program, void **args,
+                                               int32_t *types, int64_t count);
 /* The queue on which these arguments' arrays live, borrowed from them. */
 NUMBA_RT_API numba_rt_queue *numba_rt_program_queue(numba_rt_program *program, void **args,
                                                     const int32_t *types, int64_t count);

@@ -5,6 +5,7 @@ from typing import Any
 
 from numba.core.compiler_lock import global_compiler_lock
 
+from ..ir.neutral import NeutralModule
 from ..njit.call_kernel import launcher_ir
 from ..program.program import Program
 from ..runtime.device import Device
@@ -36,6 +37,11 @@ class CompiledKernel:
     def build_options(self) -> str:
         """What the driver must build `binary` with; nearly always nothing."""
         return self._code.options
+
+    @property
+    def neutral_module(self) -> NeutralModule:
+        """What a back end's compiler starts from."""
+        return self._program.module
 
     @functools.cached_property
     def stages(self) -> dict[str, str]:

@@ -19,8 +19,8 @@ from ..types.params import ParamType
 from .c_calls import RuntimeCalls, stack_array
 from .cache_guards import token_of_launch
 
-_MAX_HIDDEN = 2
-"""The arguments that numba_rt_program_hidden may append."""
+_MAX_IMPLICIT = 2
+"""The arguments that numba_rt_program_implicit may append."""
 
 
 @dataclass(frozen=True)
@@ -137,11 +137,11 @@ def submit(
     program = calls.find_program(builder, launch.token)
     codes = [I32(int(code)) for code in launch.codes]
     values = {
-        "args": stack_array(builder, [*launch.slots, *[POINTER(None)] * _MAX_HIDDEN], POINTER),
-        "argtys": stack_array(builder, [*codes, *[I32(0)] * _MAX_HIDDEN], I32),
+        "args": stack_array(builder, [*launch.slots, *[POINTER(None)] * _MAX_IMPLICIT], POINTER),
+        "argtys": stack_array(builder, [*codes, *[I32(0)] * _MAX_IMPLICIT], I32),
         "nargs": I64(len(codes)),
     }
-    values["nargs"] = calls.call(builder, "program_hidden", program=program, **values)
+    values["nargs"] = calls.call(builder, "program_implicit", program=program, **values)
     queue = calls.checked(builder, "program_queue", program=program, **values)
     kernel = calls.checked(builder, "program_kernel", program=program, queue=queue)
     sizes = zip(("range", "lrange"), launch.sizes, strict=False)

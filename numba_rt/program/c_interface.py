@@ -55,7 +55,7 @@ FUNCTIONS: dict[str, tuple[ir.Type, dict[str, ir.Type]]] = {
     "build_or_get_kernel": (POINTER, {"context": POINTER, "device": POINTER} | _CODE),
     "kernel_cache_size": (I64, {}),
     "program_find": (POINTER, {"token": POINTER, "found": POINTERS}),
-    "program_hidden": (I64, {"program": POINTER} | _ARGUMENTS),
+    "program_implicit": (I64, {"program": POINTER} | _ARGUMENTS),
     "program_queue": (POINTER, {"program": POINTER} | _ARGUMENTS),
     "program_kernel": (POINTER, {"program": POINTER} | _QUEUE),
     "submit_range": (

@@ -6,6 +6,7 @@ import inspect
 from pathlib import Path
 
 import numba_rt as rt
+from numba_rt import backend_api
 from numba_rt.executable.comparison import Mismatch
 from numba_rt.executable.profile import Timing
 from numba_rt.frontend.target.device_function import DeviceFunction
@@ -14,7 +15,7 @@ from numba_rt.offload.dispatcher import DpjitFunction
 from numba_rt.runtime.memory_pool import PoolStatistics
 
 LIST = Path(__file__).with_name("public_surface.txt")
-MODULES = (rt, rt.errors, rt.kernel_api, rt.types)
+MODULES = (rt, backend_api, rt.errors, rt.kernel_api, rt.types)
 # Users get objects of these, but have no name for the classes.
 RESULTS = (CopyHandle, DeviceFunction, DpjitFunction, Mismatch, PoolStatistics, Timing)
 # Exported for annotations and isinstance. Only the package makes their objects.

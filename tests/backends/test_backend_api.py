@@ -14,7 +14,7 @@ def doubled(item, x):
 @pytest.fixture(scope="module")
 def modules():
     compiled = rt.kernel(doubled).compile_for(4, np.ones(4))
-    return {"first": compiled._program.module, "second": compiled._program.module}
+    return {"first": compiled.neutral_module, "second": compiled._program.module}
 
 
 def backend(name):

@@ -8,7 +8,8 @@
 #include "core/error.h"
 #include "core/interpreter.h"
 
-typedef struct { /* written by the code of numba_rt/ir/passes/implicit_arguments.py */
+typedef struct {           /* written by the code of numba_rt/ir/passes/implicit_arguments.py */
+    int64_t index, extent; /* of a failed check; the kernel is given the address behind these */
     /* The first exception, and the first missed barrier, which an exception may explain. */
     int32_t codes[2]; /* zero until then */
     int64_t items[2]; /* linear ids */
@@ -16,6 +17,8 @@ typedef struct { /* written by the code of numba_rt/ir/passes/implicit_arguments
     uint32_t printed_words;
     uint64_t printed[];
 } fault_buffer;
+
+enum { LEADING_BYTES = offsetof(fault_buffer, codes) };
 
 struct numba_rt_fault {
     atomic_long references;
@@ -51,8 +54,9 @@ static rt_fault *take_spare(const numba_rt_queue *queue, int64_t size)
 static rt_fault *allocate_fault(numba_rt_queue *queue, int64_t size)
 {
     rt_fault *fault = malloc(sizeof *fault);
-    fault_buffer *buffer =
-        fault ? queue->device->backend->allocate(queue, (size_t)size, NUMBA_RT_USM_SHARED) : NULL;
+    fault_buffer *buffer = fault ? queue->device->backend->allocate(
+                                       queue, (size_t)size + LEADING_BYTES, NUMBA_RT_USM_SHARED)
+                                 : NULL;
     if (!buffer) {
         free(fault);
         rt_fail(NUMBA_RT_MEMORY_ERROR,
@@ -92,7 +96,7 @@ rt_fault *rt_fault_allocate(numba_rt_queue *queue, numba_rt_program *program,
     return start(allocate_fault(queue, program->fault_buffer_size), queue, program, space);
 }
 
-void *rt_fault_buffer(const rt_fault *fault) { return fault->buffer; }
+void *rt_fault_buffer(const rt_fault *fault) { return fault->buffer->codes; }
 
 numba_rt_program *rt_fault_program(const rt_fault *fault) { return fault->program; }
 
@@ -118,7 +122,7 @@ void rt_fault_flush(rt_fault *fault)
     if (!fault || !fault->buffer->printed_words || atomic_exchange(&fault->flushed, true))
         return;
     int64_t size = rt_min(fault->buffer->printed_words * (int64_t)sizeof(uint64_t),
-                          fault->size - (int64_t)sizeof(fault_buffer));
+                          fault->size + LEADING_BYTES - (int64_t)sizeof(fault_buffer));
     rt_python.write_prints(fault->program, fault->buffer->printed, size);
 }
 
@@ -146,8 +150,8 @@ static int fail_with(const rt_fault *fault)
 {
     int which = !fault->buffer->codes[0];
     return rt_python.fail_with_fault(fault->program, fault->buffer->codes[which],
-                                     fault->buffer->items[which], fault->space.global,
-                                     fault->label);
+                                     fault->buffer->items[which], fault->space.global, fault->label,
+                                     fault->buffer->index, fault->buffer->extent);
 }
 
 int rt_fault_check(numba_rt_queue *queue)

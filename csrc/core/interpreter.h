@@ -39,6 +39,8 @@ typedef struct {
 
     /* Compiles it for the queue's device, and gives what rt_build_tried makes of the code. */
     numba_rt_kernel *(*build_program)(numba_rt_program *program, numba_rt_queue *queue);
+    /* The program for a launch that fails the precondition of its kernel's. */
+    numba_rt_program *(*fallback_program)(const numba_rt_launch *launch);
     /* The strided copy of units of this many bytes, which lives for good. */
     numba_rt_program *(*copy_program)(int unit);
     /* Uploads the kernel's table of constants. *table is NULL if it has none. */
@@ -46,7 +48,8 @@ typedef struct {
     void (*write_prints)(numba_rt_program *program, const void *words, int64_t size);
     /* Always fails, with the exception that a work-item has raised. */
     int (*fail_with_fault)(numba_rt_program *program, int32_t code, int64_t item,
-                           const int64_t extents[3], const char *label);
+                           const int64_t extents[3], const char *label, int64_t index,
+                           int64_t size);
 
     /* The methods of a device's driver. A driver needs only those that its back end calls, and
      * try_build. */

@@ -7,6 +7,7 @@
 #include "core/interpreter.h"
 #include "core/kept.h"
 #include "core/pending.h"
+#include "core/precondition.h"
 #include "core/submit.h"
 
 /* Linear work-item ids are promised to the compiler to lie below this. */
@@ -161,10 +162,26 @@ static int find_table(numba_rt_kernel *kernel, numba_rt_queue *queue, const void
     return status;
 }
 
-static int launch(numba_rt_kernel *kernel, numba_rt_queue *queue, void **args, const int32_t *types,
-                  int64_t count, const numba_rt_index_space *space,
-                  numba_rt_event *const *dependencies, int64_t dependency_count,
-                  numba_rt_event **done)
+/* Sets *fallback to the kernel that must run in the place of the command's, if there is one. */
+static int submit_unless_unsuited(const numba_rt_command *command, numba_rt_queue *queue,
+                                  numba_rt_kernel **fallback, numba_rt_event **done)
+{
+    if (rt_meets_precondition(&command->launch))
+        return rt_submit(queue, command, done);
+    numba_rt_program *program = command->launch.kernel->program;
+    if (!program->fallback) {
+        numba_rt_program *made = rt_python.fallback_program(&command->launch);
+        if (!made)
+            return -1;
+        program->fallback = made;
+    }
+    return (*fallback = numba_rt_program_kernel(program->fallback, queue)) ? 0 : -1;
+}
+
+static int launch_once(numba_rt_kernel *kernel, numba_rt_queue *queue, void **args,
+                       const int32_t *types, int64_t count, const numba_rt_index_space *space,
+                       numba_rt_event *const *dependencies, int64_t dependency_count,
+                       numba_rt_kernel **fallback, numba_rt_event **done)
 {
     if (kernel->device != queue->device || kernel->context != queue->context)
         return rt_fail(NUMBA_RT_LAUNCH_ERROR,
@@ -200,9 +217,31 @@ static int launch(numba_rt_kernel *kernel, numba_rt_queue *queue, void **args, c
         storage.values[command.launch.count++] = (uintptr_t)table;
     }
     if (status == 0)
-        status = rt_submit(queue, &command, done);
+        status = submit_unless_unsuited(&command, queue, fallback, done);
     rt_fault_release(command.fault);
     return status;
+}
+
+static int launch(numba_rt_kernel *kernel, numba_rt_queue *queue, void **args, const int32_t *types,
+                  int64_t count, const numba_rt_index_space *space,
+                  numba_rt_event *const *dependencies, int64_t dependency_count,
+                  numba_rt_event **done)
+{
+    numba_rt_kernel *fallback = NULL;
+    int status = launch_once(kernel, queue, args, types, count, space, dependencies,
+                             dependency_count, &fallback, done);
+    if (!fallback)
+        return status;
+
+    /* It takes the same arguments, but perhaps other implicit ones. */
+    count -= !!kernel->program->fault_buffer_size + kernel->program->uses_scratch;
+    void *own_args[count + 2];
+    int32_t own_types[count + 2];
+    memcpy(own_args, args, (size_t)count * sizeof *args);
+    memcpy(own_types, types, (size_t)count * sizeof *types);
+    count = numba_rt_program_implicit(fallback->program, own_args, own_types, count);
+    return launch(fallback, queue, own_args, own_types, count, space, dependencies,
+                  dependency_count, done);
 }
 
 int32_t numba_rt_submit_range(numba_rt_kernel *kernel, numba_rt_queue *queue, void **args,

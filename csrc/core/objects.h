@@ -6,6 +6,7 @@
 
 typedef struct numba_rt_fault rt_fault;
 typedef struct rt_span rt_span;
+typedef struct rt_step rt_step;
 
 enum { RT_LABEL_SIZE = 96 };
 
@@ -65,6 +66,9 @@ struct numba_rt_program {
     bool uses_scratch;
     struct rt_built *_Atomic built;
     atomic_long uses; /* by commands, faults and spans, which may outlast Python's references */
+    rt_step *steps;   /* its precondition */
+    int64_t step_count;
+    numba_rt_program *_Atomic fallback; /* for launches that fail that; its owner holds it */
 };
 
 /* Both take NULL. */

@@ -125,6 +125,7 @@ void rt_program_free(numba_rt_program *program)
     }
     for (char **name = program->array_names; *name; name++)
         free(*name);
+    free(program->steps);
     free(program->name);
     free(program);
 }

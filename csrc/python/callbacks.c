@@ -88,6 +88,19 @@ static numba_rt_kernel *build_program(numba_rt_program *program, numba_rt_queue 
     return kernel;
 }
 
+static numba_rt_program *fallback_program(const numba_rt_launch *launch)
+{
+    const int64_t *global = launch->space.global, *local = launch->space.local;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    numba_rt_program *program = address_in(PyObject_CallMethod(
+        launch->kernel->program->owner, "fallback_address", "y#(LLL)(LLL)", launch->values,
+        (Py_ssize_t)((size_t)launch->count * sizeof *launch->values), (long long)global[0],
+        (long long)global[1], (long long)global[2], (long long)local[0], (long long)local[1],
+        (long long)local[2]));
+    PyGILState_Release(gil);
+    return program;
+}
+
 static numba_rt_program *copy_program(int unit)
 {
     PyGILState_STATE gil = PyGILState_Ensure();
@@ -114,12 +127,13 @@ static void write_prints(numba_rt_program *program, const void *words, int64_t s
 }
 
 static int fail_with_fault(numba_rt_program *program, int32_t code, int64_t item,
-                           const int64_t extents[3], const char *label)
+                           const int64_t extents[3], const char *label, int64_t index, int64_t size)
 {
     PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *exception = PyObject_CallMethod(
-        program->owner, "exception_of_fault", "iL(LLL)N", code, (long long)item,
-        (long long)extents[0], (long long)extents[1], (long long)extents[2], rt_text(label));
+    PyObject *exception = PyObject_CallMethod(program->owner, "exception_of_fault", "iL(LLL)NLL",
+                                              code, (long long)item, (long long)extents[0],
+                                              (long long)extents[1], (long long)extents[2],
+                                              rt_text(label), (long long)index, (long long)size);
     /* Compiled code that catches it leaves it in the slot, where a traceback would keep the
      * callers' frames alive, with their arrays. */
     if (exception)
@@ -207,6 +221,7 @@ const rt_callbacks rt_python_callbacks = {
     .print_fault = print_fault,
     .collect_spans = collect_spans,
     .build_program = build_program,
+    .fallback_program = fallback_program,
     .copy_program = copy_program,
     .find_table = find_table,
     .write_prints = write_prints,

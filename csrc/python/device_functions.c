@@ -8,6 +8,7 @@
 #include "core/interpreter.h"
 #include "core/memory_pool.h"
 #include "core/pending.h"
+#include "core/precondition.h"
 #include "core/program.h"
 #include "core/queue.h"
 #include "backends/host/backend.h"
@@ -99,16 +100,25 @@ RT_FUNCTION(new_program)
     PyObject *owner, *name, *array_names;
     long long fault_buffer_size;
     int uses_scratch;
-    if (!PyArg_ParseTuple(args, "OUO!Lp", &owner, &name, &PyTuple_Type, &array_names,
-                          &fault_buffer_size, &uses_scratch))
+    const char *steps;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(args, "OUO!Lpy#", &owner, &name, &PyTuple_Type, &array_names,
+                          &fault_buffer_size, &uses_scratch, &steps, &size))
         return NULL;
     Py_ssize_t arrays = PyTuple_GET_SIZE(array_names);
     numba_rt_program *program = calloc(1, sizeof *program + (size_t)(arrays + 1) * sizeof(char *));
     if (!program)
         return PyErr_NoMemory();
-    *program = (numba_rt_program){
-        owner, copy_text(name), (char **)(program + 1), fault_buffer_size, uses_scratch, NULL, 0};
-    bool ok = program->name;
+    *program = (numba_rt_program){.owner = owner,
+                                  .name = copy_text(name),
+                                  .array_names = (char **)(program + 1),
+                                  .fault_buffer_size = fault_buffer_size,
+                                  .uses_scratch = uses_scratch,
+                                  .steps = malloc((size_t)size + 1),
+                                  .step_count = size / (Py_ssize_t)sizeof(rt_step)};
+    bool ok = program->name && (program->steps || PyErr_NoMemory());
+    if (ok)
+        memcpy(program->steps, steps, (size_t)size);
     for (Py_ssize_t i = 0; ok && i < arrays; i++)
         ok = (program->array_names[i] = copy_text(PyTuple_GET_ITEM(array_names, i)));
     PyObject *address = ok ? PyLong_FromVoidPtr(program) : NULL;
@@ -118,6 +128,20 @@ RT_FUNCTION(new_program)
     }
     rt_program_free(program);
     return NULL;
+}
+
+/* Whether a launch meets a program's precondition. `slots` has 8 bytes for each parameter. */
+RT_FUNCTION(program_suits)
+{
+    numba_rt_kernel kernel = {0};
+    numba_rt_launch launch = {.kernel = &kernel};
+    int64_t *global = launch.space.global, *local = launch.space.local;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(args, "O&y#(LLL)(LLL)", rt_as_address, &kernel.program, &launch.values,
+                          &size, &global[0], &global[1], &global[2], &local[0], &local[1],
+                          &local[2]))
+        return NULL;
+    return PyBool_FromLong(rt_meets_precondition(&launch));
 }
 
 /* Queues */
@@ -290,6 +314,7 @@ PyMethodDef rt_device_functions[] = {
     RT_KEYWORD_ENTRY(open_device),
     RT_ENTRY(open_context),
     RT_ENTRY(new_program),
+    RT_ENTRY(program_suits),
     RT_ENTRY(open_queue),
     RT_ENTRY(set_queue_details),
     RT_ENTRY(queue_share),

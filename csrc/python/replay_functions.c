@@ -4,6 +4,7 @@
 #include "core/capture.h"
 #include "core/interpreter.h"
 #include "core/kept.h"
+#include "core/precondition.h"
 #include "core/pending.h"
 #include "core/profile.h"
 #include "core/replay.h"
@@ -141,6 +142,16 @@ RT_FUNCTION(set_scalar)
     Py_RETURN_NONE;
 }
 
+/* After set_scalar, a launch may need other code. */
+RT_FUNCTION(meets_precondition)
+{
+    rt_kept *kept;
+    if (!PyArg_ParseTuple(args, "O&", as_commands, &kept))
+        return NULL;
+    return PyBool_FromLong(!kept || kept->command.kind != NUMBA_RT_LAUNCH ||
+                           rt_meets_precondition(&kept->command.launch));
+}
+
 /* For each of a copy's commands, its queue and its plan. */
 RT_FUNCTION(plans_of)
 {
@@ -241,6 +252,7 @@ PyMethodDef rt_replay_functions[] = {
     RT_ENTRY(submit_slots),
     RT_ENTRY(keep_commands),
     RT_ENTRY(set_scalar),
+    RT_ENTRY(meets_precondition),
     RT_ENTRY(plans_of),
     RT_ENTRY(replay),
     RT_ENTRY(count_profiles),

@@ -40,9 +40,14 @@ def use_libmvec() -> bool:
     return _switch("NUMBA_RT_LIBMVEC", default=True)
 
 
-def boundscheck() -> bool:
-    """NUMBA_RT_BOUNDSCHECK: 1 turns bounds checks on in every kernel that is defined from now."""
-    return _switch("NUMBA_RT_BOUNDSCHECK", default=False)
+def boundscheck(option: object = None) -> bool:
+    """Whether a kernel with this `boundscheck` option, or with None, checks its indices.
+
+    NUMBA_RT_BOUNDSCHECK: 0 turns the default off, and 1 overrules the option.
+    """
+    default = _switch("NUMBA_RT_BOUNDSCHECK", default=True)
+    is_forced = _switch("NUMBA_RT_BOUNDSCHECK", default=False)
+    return is_forced or (default if option is None else bool(option))
 
 
 def optimisation_level() -> int:

@@ -41,7 +41,7 @@ from .steps import (
 )
 
 # Of the builtins, the fault buffer and the fault codes that a stored module relies on.
-_KERNEL_ABI = 1
+_KERNEL_ABI = 2
 
 
 def write(snapshot: Snapshot, path: str | os.PathLike) -> None:
@@ -93,6 +93,8 @@ class _Describer:
             "table": table and add("table", ".bin", table.contents.data),
             "options": program.options,
             "bitcode": add(program.name, ".bc", program.module.bitcode()),
+            "source": (source := program.module.source_bitcode())
+            and add(program.name, ".bc", source),
             "code": {
                 "binary": add(stem, ".bin", code.binary),
                 "llvm": add(stem, ".ll", code.llvm.encode()),
@@ -209,17 +211,17 @@ class _Restorer:
         description, options, bitcode, code = fields(
             described, module=dict, options=dict, bitcode=str, code=dict
         )
-        one_of(described.get("abi"), (_KERNEL_ABI,), "a kernel's abi")
+        one_of(described.get("abi"), range(1, _KERNEL_ABI + 1), "a kernel's abi")
         binary, llvm, entry, build_options = fields(
             code, binary=str, llvm=str, entry=str, options=str
         )
         if (table := described.get("table")) is not None:
             contents = self._file(checked(table, str, "'table'"))
             description = description | {"table": base64.b64encode(contents).decode()}
-        module, text = (
-            NeutralModule.restore(description, self._file(bitcode)),
-            self._file(llvm).decode(),
-        )
+        if (source := described.get("source")) is not None:
+            source = self._file(checked(source, str, "'source'"))
+        module = NeutralModule.restore(description, self._file(bitcode), source)
+        text = self._file(llvm).decode()
         program = Program(module.name, (), module, cache=True)
         program.options = options
 

@@ -111,7 +111,7 @@ class CommandList:
             self._check_arrays_suit(values, changes)
             for position, marshalled in fresh.items():
                 self._marshalled[position] = marshalled
-            self._set_scalars(changes)
+            self._set_scalars(changes, values)
         self.values = values
         self.handles = [marshalled.commands for marshalled in self._marshalled]
 
@@ -143,7 +143,7 @@ class CommandList:
                 raise
             raise type(error)(f"parameter {' or '.join(names)}: {error}") from None
 
-    def _set_scalars(self, changes: Mapping[str, Value]) -> None:
+    def _set_scalars(self, changes: Mapping[str, Value], values: Mapping[str, Value]) -> None:
         numbers = {name: value for name, value in changes.items() if isinstance(value, np.generic)}
         for position in set().union(*map(self._users.__getitem__, numbers)):
             commands, scalars = self._marshalled[position]  # type: ignore[index]
@@ -152,3 +152,5 @@ class CommandList:
                     _core.set_scalar(
                         commands, slot, scalar_bytes(reference, numbers[reference.name])
                     )
+            if not _core.meets_precondition(commands):
+                self._marshalled[position] = self.steps[position].marshal(self.queue, values)  # type: ignore[index]

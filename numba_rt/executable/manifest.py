@@ -17,7 +17,7 @@ from pathlib import Path
 from ..base.json_data import fields
 from ..errors import BundleError
 
-FORMAT, VERSION = "numba_rt bundle", 1
+FORMAT, VERSION = "numba_rt bundle", 2
 MANIFEST = "manifest.json"
 MAX_MANIFEST_BYTES = 256 << 20
 

@@ -13,13 +13,18 @@
 | `i1 copy.is_copier()` | whether this work-item is one of those that copy the group's tiles |
 | `void copy.row.N.T(ptr, i64, ptr, i64, i64 count)` | see below |
 | `void raise(i32 code, i64 item)` | report an exception; the work-item then returns |
+| `void check(i1 holds, i32 code, i64 item, i64 index, i64 extent)` | see below |
 | `ptr record()`, `ptr scratch()` | the fault buffer and the scratch: see `implicit_arguments` |
 
 `copy.row` copies `count` elements, each N integers of type T, to the first pointer from the
 second; after each pointer comes its stride in bytes. All copiers call it with the same operands,
 and the row is whole at the next barrier. Atomics and fences are LLVM's instructions.
+
+Unless `check`'s condition holds, the work-item reports an index out of bounds and stops, and so
+does its group by the next barrier. `reading.for_back_end` turns it into ordinary instructions.
 """
 
+import enum
 import functools
 import re
 from typing import NamedTuple
@@ -34,6 +39,8 @@ PREFIX = "numba_rt."
 MATH, BARRIER, RAISE, FAULT_BUFFER, SCRATCH = (
     PREFIX + name for name in ("math.", "barrier", "raise", "record", "scratch")
 )
+CHECK = "numba_rt.check"
+RAISE_INDEX = RAISE + ".index"  # a failed check, with the operands that follow its condition
 SUB_GROUP = "numba_rt.sub_group."
 ARRIVE = SUB_GROUP + "arrive"
 IS_COPIER, COPY_ROW = "numba_rt.copy.is_copier", "numba_rt.copy.row."
@@ -48,8 +55,12 @@ TILE_OFFSET = "tile_offset"
 QUERIES = (*SIZE_QUERIES, *SUB_GROUP_SIZE_QUERIES, *ITEM_QUERIES, "group_id", TILE_OFFSET)
 
 # The front end resolves these itself, once everything is inlined.
-WRAP_INDEX = "numba_rt.wrap_index"  # i64 (i64 index, i64 extent or 0, i64 location_number)
-CHECKS_BOUNDS = "numba_rt.checks_bounds"  # i1 ()
+INDEX = "numba_rt.index"  # i64 (i64 index, i64 extent, i64 location_number, i32 code, i32 flags)
+LINE = "numba_rt.line"  # void (i32 code); the user's line, for the indices of what it calls
+WRAP_INDEX = "numba_rt.wrap_index"  # i64 (i64 index, i64 extent)
+# `T hint.NAME.T(T value, ...)` gives `value`, and tells the prover what that is:
+#   range (i1 is_valid, T start, T stop, T step); quotient or remainder (T dividend, T divisor)
+HINT = "numba_rt.hint."
 PRIVATE = "numba_rt.private"  # ptr (i64 size, i32 code of its line)
 SAME_VIEWS = "numba_rt.same_views"  # i1 (i32 code of its line, ptr, ptr, i64 digest of the layouts)
 IN_SPACE = "numba_rt.in_space"  # void (i32 code of its line, i64 AddressSpace, ptr)
@@ -66,6 +77,13 @@ _TYPE_IN_NAME = re.compile(r"([pv]\d+)*[ifp]\d+")
 PURE = "nounwind willreturn memory(none)"
 # csrc/core/launch.c refuses larger ranges.
 ID_LIMIT = 2**56
+
+
+class IndexFlags(enum.IntFlag):
+    WRAPS = 1
+    CHECKED = 2
+    ALWAYS_CHECKED = 4
+    """Even in a kernel that has its checks off."""
 
 
 def query_name(query: str, dimension: int) -> str:
@@ -117,6 +135,15 @@ def _words_after(prefix: str, call: Instruction) -> list[str]:
     return call.callee.removeprefix(prefix).split(".")
 
 
+def hint_name(call: Instruction) -> str:
+    return _words_after(HINT, call)[0]
+
+
+def is_pure(call: Instruction) -> bool:
+    """Whether a work-item gets the same result for the same operands."""
+    return bool(query_of(call) or call.calls(HINT) or math_function(call))
+
+
 class SubGroupCall(NamedTuple):
     kind: str
     """One of "arrive", "barrier", "reduce", "scan" or "shuffle"."""
@@ -151,8 +178,10 @@ def declare(call: Instruction) -> str:
     if query := query_of(call):
         least = int(query[0] in (*SIZE_QUERIES, *SUB_GROUP_SIZE_QUERIES, "sub_group_size"))
         return declaration(call, f"{PURE} speculatable", f"range(i64 {least}, {ID_LIMIT})")
-    if call.calls(MATH) or call.callee in (FAULT_BUFFER, SCRATCH):
+    if call.calls(MATH) or call.calls(HINT) or call.callee in (FAULT_BUFFER, SCRATCH):
         return declaration(call, PURE)
+    if call.callee == CHECK:  # it may not return, so no access is moved ahead of it
+        return declaration(call, "nounwind nomerge memory(inaccessiblemem: readwrite)")
     if call.callee in (BARRIER, SUB_GROUP + "barrier"):
         return declaration(call, "nounwind convergent")
     if call.calls(COPY_ROW) or call.calls(UNLOCKED_UPDATE):

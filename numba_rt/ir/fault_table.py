@@ -34,6 +34,19 @@ class Raised:
     base: str
     args: tuple
     known_class: ExceptionClass | None = None
+    is_index: bool = False
+    """If so, `args` are an array's name (or ""), an axis, and whether the index is signed."""
+
+    @classmethod
+    def of_index(cls, array: str, axis: int, *, is_signed: bool) -> Self:
+        return dataclasses.replace(cls.of(IndexError, (array, axis, is_signed)), is_index=True)
+
+    def with_index(self, index: int, size: int) -> Self:
+        """With the message of a failed check as its argument."""
+        array, axis, is_signed = self.args
+        message = f"index {index if is_signed else index % 2**64} is out of bounds for axis {axis}"
+        message += f" with size {size}" + f" of '{array}'" * bool(array)
+        return dataclasses.replace(self, args=(message,), is_index=False)
 
     @classmethod
     def of(cls, exception_class: ExceptionClass, args: tuple) -> Self:
@@ -43,13 +56,14 @@ class Raised:
 
     def describe(self) -> dict:
         names = {"module": self.module, "name": self.name, "base": self.base}
-        return {**names, "args": _describe_argument(self.args)}
+        return {**names, "args": _describe_argument(self.args), "is_index": self.is_index}
 
     @classmethod
-    def restore(cls, description: object, classes: Iterable[ExceptionClass]) -> Self:
+    def restore(cls, description: Any, classes: Iterable[ExceptionClass]) -> Self:
         module, name, base, args = fields(description, module=str, name=str, base=str, args=list)
         namesakes = (c for c in classes if (c.__module__, c.__qualname__) == (module, name))
-        return cls(module, name, base, _restore_argument(args), next(namesakes, None))
+        is_index = description.get("is_index") is True and len(args) == 3
+        return cls(module, name, base, _restore_argument(args), next(namesakes, None), is_index)
 
     def find_class(self) -> ExceptionClass | None:
         """Imports nothing, and so runs no code that a description names."""
@@ -110,11 +124,15 @@ class FaultTable:
     locations: Mapping[int, SourceLocation] = dataclasses.field(default_factory=dict)
     exceptions: Mapping[int, Raised] = dataclasses.field(default_factory=dict)
 
-    def exception_for(self, code: int, kernel: str, item: tuple[int, ...]) -> BaseException:
-        """The exception that a work-item reported."""
+    def exception_for(
+        self, code: int, kernel: str, item: tuple[int, ...], index: int = 0, size: int = 0
+    ) -> BaseException:
+        """The exception that a work-item reported. A failed check also reports the last two."""
         code = max(code, 0)
         number, library_code = divmod(code, 1 << LIBRARY_CODE_BITS)
         raised = self.exceptions.get(code - library_code) or self.exceptions.get(library_code)
+        if raised and raised.is_index:
+            raised = raised.with_index(index, size)
         where = f"in kernel {kernel}, work-item {item[0] if len(item) == 1 else item}"
         where += f"\n{self.locations[number]}" if number in self.locations else ""
         return (raised or Raised.of(StopIteration, ())).exception(where)

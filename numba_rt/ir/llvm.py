@@ -2,12 +2,15 @@
 
 import contextlib
 import functools
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import llvmlite.binding as llvm
 from llvmlite.binding.newpassmanagers import NewPassManager
 from numba.core import codegen
+
+from .builtins import CHECK
 
 codegen.initialize_llvm()
 
@@ -81,7 +84,13 @@ def simplified(text: str) -> str:
             if not function.is_declaration:
                 manager.run(function, builder)
     run_passes(module, "global_dead_code_eliminate strip_dead_prototype")
-    return str(module)
+    return _without_passed_checks(str(module))
+
+
+def _without_passed_checks(text: str) -> str:
+    """LLVM cannot know that a check of a true condition does nothing."""
+    shorter, count = re.subn(rf"(?m)^.*call void @{re.escape(CHECK)}\(i1 true,.*\n", "", text)
+    return simplified(shorter) if count else text
 
 
 def optimise(module: Any, machine: Any, level: int, *, vectorise_loops: bool) -> None:

@@ -9,10 +9,11 @@ from typing import Any, Self
 from numba.core.compiler_lock import global_compiler_lock
 
 from ..base.json_data import checked, fields, numbered, one_of
-from . import llvm
+from . import llvm, preconditions
 from .fault_table import ExceptionClass, FaultTable
 from .parameters import Parameter
 from .passes.implicit_arguments import PRINTED_OFFSET
+from .preconditions import Precondition
 from .print_formats import FAULT_BUFFER_SIZE, checked_format
 from .source_lines import SourceLocation
 from .tables import POINTER, Table
@@ -46,6 +47,10 @@ class NeutralModule:
     table: Table | None = None
     """Its large captured arrays. If it has one, the function takes its address after `parameters`,
     and a back end moves that behind the implicit arguments."""
+    precondition: Precondition = ()
+    """What its code assumes of a launch. The runtime runs no launch that fails it."""
+    source: str = ""
+    """If it checks indices: the IR from which `finishing` makes code for other launches."""
 
     def describe(self) -> dict:
         """All but the IR texts, as JSON data. Bundles hold it, so keys may only be added.
@@ -58,15 +63,17 @@ class NeutralModule:
         | record_size, uses_scratch | the implicit arguments that follow those |
         | needs | for a feature that a device may lack, a list of the locations to blame |
         | sites | for a fault code's high field, a location: {function, filename, line, source} |
-        | exceptions | for a code's low field, or a whole code, {module, name, base, args} |
+        | exceptions | for a code's low field, or a whole code, {module, name, base, args, is_index} |
         | prints | for the number of a `print` call, its format (see `print_formats`) |
+        | precondition | a list of steps, each four integers (see `preconditions`) |
         | table | only if it has one: its contents, in base64 |
 
         A parameter's kind is "scalar", "local" (with ndim), or "array" (with ndim, layout "C",
         "F" or "A", writable and aligned). A dtype is NumPy's name, or for a record
         {fields, itemsize, aligned}, where a field is {name, dtype, offset} and the dtype of one
         that is an array {dtype, shape}. An exception's base is its nearest builtin class. In its
-        args a tuple is a list, and what JSON lacks is replaced by its `str`.
+        args a tuple is a list, and what JSON lacks is replaced by its `str`. With `is_index`, they
+        are an array's name, an axis, and whether the index is signed.
         """
         table = {"table": base64.b64encode(self.table.contents.data).decode()} if self.table else {}
         return {
@@ -82,6 +89,7 @@ class NeutralModule:
             },
             **self.faults.describe(),
             "prints": {str(n): copy.deepcopy(parts) for n, parts in self.print_formats.items()},
+            "precondition": [list(step) for step in self.precondition],
             **table,
         }
 
@@ -90,24 +98,42 @@ class NeutralModule:
         """The unoptimised form."""
         return llvm.parse(self.unoptimised).as_bitcode()
 
+    @global_compiler_lock
+    def source_bitcode(self) -> bytes | None:
+        return llvm.parse(self.source).as_bitcode() if self.source else None
+
+    def texts(self) -> dict[str, str]:
+        """What `from_texts` takes."""
+        names = "annotated_source", "unoptimised", "optimised", "source"
+        return {name: getattr(self, name) for name in names}
+
     @classmethod
     @global_compiler_lock
-    def restore(cls, description: object, bitcode: bytes) -> Self:
-        """The inverse of `describe` and `bitcode`, with no `annotated_source`.
+    def restore(cls, description: object, bitcode: bytes, source: bytes | None = None) -> Self:
+        """The inverse of `describe` and the two bitcodes, with no `annotated_source`.
 
-        Raises ValueError if either is malformed, or if they do not belong together.
+        Raises ValueError if one is malformed, or if they do not belong together.
         """
         module = cls.from_texts(description, [], annotated_source="", unoptimised="", optimised="")
+        if module.precondition and source is None:
+            raise ValueError(f"{module.entry} has a precondition, but no source")
+        text = module._text_of(bitcode)
+        source_text = "" if source is None else module._text_of(source)
+        return replace(
+            module, unoptimised=text, optimised=llvm.simplified(text), source=source_text
+        )
+
+    def _text_of(self, bitcode: bytes) -> str:
         text = llvm.text_of_bitcode(bitcode)
         defined = [
             (function.name, [str(argument.type) for argument in function.arguments])
             for function in llvm.parse(text).functions
             if not function.is_declaration
         ]
-        taken = [p.llvm_type for p in module.parameters] + [POINTER.type] * bool(module.table)
-        if defined != [(module.entry, list(map(str, taken)))]:
-            raise ValueError(f"the bitcode is not that of {module.entry} with these parameters")
-        return replace(module, unoptimised=text, optimised=llvm.simplified(text))
+        taken = [p.llvm_type for p in self.parameters] + [POINTER.type] * bool(self.table)
+        if defined != [(self.entry, list(map(str, taken)))]:
+            raise ValueError(f"the bitcode is not that of {self.entry} with these parameters")
+        return text
 
     @classmethod
     def from_texts(cls, description: object, classes: list[ExceptionClass], **texts: str) -> Self:
@@ -139,10 +165,15 @@ class NeutralModule:
                 faults=FaultTable.restore(description, classes),
                 print_formats={n: checked_format(f) for n, f in numbered(prints).items()},
                 table=_restored_table(description, entry),
+                precondition=_restored_precondition(description, len(parameters)),
                 **texts,
             )
         except (ValueError, RecursionError) as error:
             raise ValueError(f"a kernel's description is malformed: {error}") from None
+
+
+def _restored_precondition(description: Any, slots: int) -> Precondition:
+    return preconditions.restored(description.get("precondition", []), slots)
 
 
 def _restored_table(description: Any, entry: str) -> Table | None:

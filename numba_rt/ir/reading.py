@@ -1,14 +1,17 @@
 """From a neutral module's text to the model that our passes work on."""
 
-from . import llvm
+from . import builtins, llvm
+from .builder import rewrite
 from .model import Function, Module
 from .neutral import NeutralModule
 from .parser import read_module
 from .passes.aggregates import split_aggregates
+from .passes.failed_checks import lower_checks
 from .passes.hoisting import hoist_guarded_loads
 from .passes.implicit_arguments import add_implicit_arguments
 from .passes.vectors import scalarise_vectors
-from .pipeline import on_kernel, on_module, run_passes
+from .pipeline import on_kernel, on_module, run_passes, verify_after
+from .printer import print_module
 
 LOOP_FORMS = "loop_simplify lcssa"
 
@@ -22,8 +25,15 @@ def as_model(text: str, passes: str) -> Module:
     return module
 
 
-def for_back_end(neutral: NeutralModule, text: str, passes: str) -> Module:
-    """One of a module's two forms as a model, with its implicit arguments."""
+def for_back_end(
+    neutral: NeutralModule, text: str, passes: str, *, keeps_checks: bool = False
+) -> Module:
+    """One of a module's two forms as a model, with its implicit arguments.
+
+    Its checks become ordinary instructions, unless the back end has a better way and keeps them.
+    """
+    if not keeps_checks and f"@{builtins.CHECK}(" in text:
+        text, passes = _without_checks(neutral, text), f"sroa simplify_cfg {passes}"
     module = as_model(text, passes)
     implicit = {"fault_buffer": bool(neutral.fault_buffer_size), "scratch": neutral.uses_scratch}
     steps = [on_kernel(hoist_guarded_loads), on_kernel(add_implicit_arguments, **implicit)]
@@ -31,6 +41,16 @@ def for_back_end(neutral: NeutralModule, text: str, passes: str) -> Module:
         steps.append(on_kernel(_move_parameter_last, len(neutral.parameters)))
     run_passes(module, steps)
     return module
+
+
+def _without_checks(neutral: NeutralModule, text: str) -> str:
+    module = as_model(text, f"sroa {LOOP_FORMS}")
+    if f"@{builtins.CHECK}(" in neutral.optimised:
+        module.functions = [lower_checks(module.kernel, neutral.ndim)]
+    else:  # the optimiser has found that all of them hold
+        rewrite(module.kernel, lambda _, call: call.callee == builtins.CHECK or None)
+    verify_after("lower_checks", module)
+    return print_module(module, builtins.declare)
 
 
 def _move_parameter_last(function: Function, position: int) -> None:

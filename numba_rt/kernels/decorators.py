@@ -53,14 +53,14 @@ def kernel(function_or_signature: Any = None, **options: Any) -> Any:
     """Make a function a `Kernel`. Its first parameter receives the work-item.
 
     The options hold in all that it calls. With `wraparound=False`, a negative index no longer
-    counts from the end. With `boundscheck=True`, an index out of bounds raises IndexError.
+    counts from the end. An index out of bounds raises IndexError, unless `boundscheck=False`.
     `fastmath` is as numba's. With signatures, the kernel converts its arguments to one of them.
     With `cache=False` it is neither read from the disk cache nor written there.
     """
     options = _checked("kernel", options, ("boundscheck", "cache", "fastmath", "wraparound"))
     compiled_with = Options(
         wraparound=bool(options.get("wraparound", True)),
-        boundscheck=bool(options.get("boundscheck")) or settings.boundscheck(),
+        boundscheck=settings.boundscheck(options.get("boundscheck")),
         fastmath=tuple(sorted(FastMathOptions(options.get("fastmath", False)).flags)),
     )
 
@@ -75,14 +75,16 @@ def kernel(function_or_signature: Any = None, **options: Any) -> Any:
 def device_func(function_or_signature: Any = None, **options: Any) -> Any:
     """Make a function callable from kernels. Called from Python, it runs as Python.
 
-    With `boundscheck=True` its indices are checked in any kernel. `fastmath` has no effect:
-    that of the kernel holds.
+    `boundscheck` turns the checks of its own indices on or off in any kernel. `fastmath` has no
+    effect: that of the kernel holds.
     """
     options = _checked("device_func", options, ("boundscheck", "fastmath"))
+    checks = options.get("boundscheck")
+    checks = None if checks is None else settings.boundscheck(checks)
 
     def make(function: Callable, signatures: list) -> DeviceFunction:
         make_cpu_context()
-        helper = DeviceFunction(function, None, {"boundscheck": options.get("boundscheck")})
+        helper = DeviceFunction(function, None, {"boundscheck": checks})
         if signatures:
             restrict_to_signatures(helper, list(map(_inside_a_kernel, signatures)))
         return helper

@@ -30,13 +30,13 @@ class CompiledKernel:
 
     @property
     def binary(self) -> bytes:
-        """SPIR-V, or on the host an object file."""
-        return self._code.binary
+        """SPIR-V, or on the host an object file. It checks no index."""
+        return self._program.unchecked.code_for(self._device._driver).binary
 
     @property
     def build_options(self) -> str:
         """What the driver must build `binary` with; nearly always nothing."""
-        return self._code.options
+        return self._program.unchecked.code_for(self._device._driver).options
 
     @property
     def neutral_module(self) -> NeutralModule:
@@ -66,14 +66,18 @@ class CompiledKernel:
         """Why it may be slow. This compiles the kernel's source again."""
         program: Any = self._program  # which has an origin, since a kernel made it
         lanes = self._device._driver.lane_layout(program.module, self._code)
-        found = program.origin.slow_lines(program.signature, lanes)
-        gathers, checks, doubles = (
+        found = program.origin.slow_lines(program.signature, lanes, program.suits)
+        gathers, wraps, doubles, checks = (
             tuple(SourceLine(**location.describe()) for location in locations)
-            for locations in (found.gathers, found.wraparound_checks, found.float64)
+            for locations in (
+                found.gathers,
+                found.wraparound_checks,
+                found.float64,
+                found.bounds_checks,
+            )
         )
-        return SpeedReport(
-            lanes.width, lanes.dimension, lanes.has_vector_loops, gathers, checks, doubles
-        )
+        layout = lanes.width, lanes.dimension, lanes.has_vector_loops
+        return SpeedReport(*layout, gathers, wraps, doubles, checks)
 
     def __repr__(self) -> str:
         return f"<CompiledKernel {self._program.name}{self._program.signature} on {self._device}>"

@@ -1,7 +1,7 @@
 """Compiles a kernel for the types of a launch, or finds that it has been."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from numba.core import types
@@ -16,6 +16,7 @@ from ..frontend.fingerprint.digests import fingerprint
 from ..frontend.options import Options
 from ..frontend.target.device_function import DeviceFunction
 from ..ir.neutral import NeutralModule
+from ..ir.preconditions import Launch
 from ..kernel_api import NdRange
 from ..njit.call_kernel import launcher_ir
 from ..program.caching import cached_module
@@ -133,11 +134,11 @@ class Specialiser:
                 texts.append(annotated_source(self.function, self._inner_types(declared)))
         return list(dict.fromkeys(texts))
 
-    def slow_lines(self, signature: tuple, lanes: LaneLayout) -> Any:
+    def slow_lines(self, signature: tuple, lanes: LaneLayout, suits: Sequence[Launch]) -> Any:
         from ..frontend.whole_kernel.slow_lines import find_slow_lines
 
         inner = self._inner_types(signature)
-        return find_slow_lines(self.function, signature, inner, self.options, lanes)
+        return find_slow_lines(self.function, signature, inner, self.options, lanes, suits)
 
     # Compiling
 

@@ -32,6 +32,8 @@ class SpeedReport:
     """Where an index may be negative, for all that the compiler knows."""
     float64: tuple[SourceLine, ...]
     """Where a kernel on float32 arrays, with no float64 array, computes in float64."""
+    bounds_checks: tuple[SourceLine, ...] = ()
+    """Where an index is checked as the kernel runs, and not once for the launch."""
 
     @property
     def vectorised(self) -> bool:
@@ -48,6 +50,7 @@ class SpeedReport:
             "Wraparound checks; with no negative index, set wraparound=False": (
                 self.wraparound_checks
             ),
+            "Bounds checks that remain at run time": self.bounds_checks,
             "float64 in a float32 kernel; cast with np.float32": self.float64,
         }
         for heading, locations in findings.items():

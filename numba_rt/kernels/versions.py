@@ -2,7 +2,7 @@
 
 import dataclasses
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from numba.core import types
@@ -15,6 +15,7 @@ from ..frontend.fingerprint.array_snapshots import Snapshots
 from ..frontend.fingerprint.bindings import Bindings, Watcher
 from ..frontend.fingerprint.compiled_state import device_state
 from ..frontend.target.device_function import use_bindings
+from ..ir.preconditions import Launch
 from ..program.program import Program
 
 _KEPT_VERSIONS = 8
@@ -34,9 +35,9 @@ class Version:
         self._require_current("for arrays of another layout")
         return self.versions.specialiser.program(item, argument_types)
 
-    def slow_lines(self, signature: tuple, lanes: LaneLayout) -> Any:
+    def slow_lines(self, signature: tuple, lanes: LaneLayout, suits: Sequence[Launch]) -> Any:
         self._require_current("for a report")
-        return self.versions.specialiser.slow_lines(signature, lanes)
+        return self.versions.specialiser.slow_lines(signature, lanes, suits)
 
     def _require_current(self, purpose: str) -> None:
         if self.versions.current() is not self:

@@ -84,7 +84,7 @@ class _ProgramGuard(ProgramSite, _Guard):
 
     def __reduce__(self) -> tuple:
         module = self.program.module
-        texts = {"unoptimised": module.unoptimised, "optimised": module.optimised}
+        texts = module.texts() | {"annotated_source": ""}
         stamp = toolchain_stamp() if module.faults.is_exact else None
         return _restore_program_site, (stamp, module.describe(), texts, self.token)
 
@@ -94,7 +94,7 @@ def _restore_program_site(stamp: str | None, description: dict, texts: dict, tok
         raise _Outdated
     if site := sites.get(token):
         return site
-    module = NeutralModule.from_texts(description, [], annotated_source="", **texts)
+    module = NeutralModule.from_texts(description, [], **texts)
     if not module.faults.is_exact:
         raise _Outdated
     return _ProgramGuard(Program(module.name, (), module, cache=True), token)

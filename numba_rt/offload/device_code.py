@@ -116,6 +116,7 @@ class LoopFunction(DeviceFunction):
 
 
 def _jit(locals: dict | None = None, **options: Any) -> Callable[[Callable], DeviceFunction]:
+    options["boundscheck"] = options.get("boundscheck") or None
     return lambda function: (LoopFunction if is_users(function) else DeviceFunction)(
         function, locals, options
     )

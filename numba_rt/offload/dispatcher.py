@@ -32,7 +32,7 @@ class _Cache(caching.FunctionCache):
         self._options = options
 
     def _index_key(self, sig: Any, codegen: Any) -> tuple:
-        checks_bounds = bool(self._options.get("boundscheck")) or settings.boundscheck()
+        checks_bounds = settings.boundscheck(self._options.get("boundscheck"))
         return *super()._index_key(sig, codegen), TARGET_NAME, checks_bounds
 
 

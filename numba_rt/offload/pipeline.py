@@ -81,7 +81,7 @@ def _reasons(state: Any) -> dict[int, str]:
 def _options(flags: Any) -> Options:
     return Options(
         wraparound=True,
-        boundscheck=bool(flags.boundscheck) or settings.boundscheck(),
+        boundscheck=settings.boundscheck(flags.boundscheck or None),
         fastmath=tuple(sorted(flags.fastmath.flags)) if flags.fastmath else (),
     )
 

@@ -15,8 +15,6 @@ from ..base.toolchain import toolchain_stamp
 from ..frontend.fingerprint.digests import exception_classes, fingerprint
 from ..ir.neutral import NeutralModule
 
-_TEXTS = ("annotated_source", "unoptimised", "optimised")
-
 
 def cached_module(
     function: Callable, extras: tuple, compile_module: Callable[[], NeutralModule]
@@ -29,8 +27,7 @@ def cached_module(
         return module
     module = compile_module()
     if module.faults.is_exact and fingerprint(function, *extras) == key:
-        texts = {name: getattr(module, name) for name in _TEXTS}
-        disk_cache.store(key, {"description": module.describe(), "texts": texts})
+        disk_cache.store(key, {"description": module.describe(), "texts": module.texts()})
     return module
 
 
@@ -38,7 +35,7 @@ def _load_module(key: str, function: Callable) -> NeutralModule | None:
     if (entry := disk_cache.load(key)) is None:
         return None
     description = entry["description"]
-    classes = exception_classes(function) if description["record_size"] else []
+    classes = exception_classes(function) if description["exceptions"] else []
     module = NeutralModule.from_texts(description, classes, **entry["texts"])
     return module if module.faults.is_exact else None
 

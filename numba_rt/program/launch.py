@@ -1,12 +1,15 @@
 """A launch with its arguments bound, and what can make one."""
 
+from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol, cast
 
+import numpy as np
 from numba.core import types
 
 from .. import _core
+from ..ir.preconditions import Launch
 from ..runtime.array import USMArray
 from ..runtime.queue import Queue, numpy_queue
 from ..types.kernels import KernelDefinition, definition_of
@@ -25,6 +28,27 @@ class BoundLaunch:
     arguments: tuple[tuple[str, Any], ...]
     """The names and values of the numbers, arrays and local accessors, as `leaves` gives them.
     Defaults are filled in."""
+
+    def suitable_program(self) -> Program:
+        """`program`, or the fallback that would run in its place."""
+        sizes = (*self.extents, 1, 1)[:3], (*self.group, 0, 0, 0)[:3]
+        launch, program = Launch(self._slots(), *sizes), self.program
+        while not _core.program_suits(program.address, array("Q", launch.slots).tobytes(), *sizes):
+            program = program.fallback(launch)
+        return program
+
+    def _slots(self) -> tuple[int, ...]:
+        """Only integers and extents matter to a precondition."""
+        slots: list[int] = []
+        for _, value in self.arguments:
+            parameter = self.program.module.parameters[len(slots)]
+            if parameter.kind != "scalar":
+                slots += [0, *value.shape, *[0] * (parameter.extent_count - parameter.ndim)]
+            elif parameter.dtype.kind == "f":
+                slots += [0] * (1 + np.iscomplexobj(value))
+            else:
+                slots.append(int(value) % 2**64)
+        return tuple(slots)
 
 
 class Launchable(KernelDefinition, Protocol):
@@ -72,5 +96,5 @@ def leaves(name: str, value: object) -> Iterator[tuple[str, object]]:
 def queue_of(arguments: Iterable[object]) -> Queue:
     """Where a launch of these leaves would run, if its arrays are on one device."""
     arrays = (a if isinstance(a, USMArray) else _core.view_dpnp(a) for a in arguments)
-    queues = (array.queue for array in arrays if array is not None)
+    queues = (each.queue for each in arrays if each is not None)
     return next((queue for queue in queues if queue is not numpy_queue()), numpy_queue())

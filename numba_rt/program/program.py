@@ -1,5 +1,7 @@
 """One specialisation of a kernel, and its code for each device."""
 
+import functools
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,6 +14,7 @@ from ..backend_api.driver import Driver
 from ..base import settings
 from ..errors import ArgumentError
 from ..ir.neutral import NeutralModule
+from ..ir.preconditions import Launch, packed
 from ..ir.print_formats import printed_text
 from .caching import cached_code
 from .dumps import dump_code
@@ -29,8 +32,8 @@ class Origin(Protocol):
     def program(self, item: types.Type, argument_types: tuple) -> "Program":
         """That kernel's program for other types."""
 
-    def slow_lines(self, signature: tuple, lanes: LaneLayout) -> Any:
-        """The `SlowLines` of one of its programs."""
+    def slow_lines(self, signature: tuple, lanes: LaneLayout, suits: Sequence[Launch]) -> Any:
+        """The `SlowLines` of one of its programs, or of the fallback that suits those launches."""
 
 
 class Program:
@@ -55,9 +58,11 @@ class Program:
         """Those that it was compiled with, as JSON data."""
         self.codes: dict[Driver, Code] = {}
         arrays = tuple(p.name for p in module.parameters if p.is_array)
-        self.address = _core.new_program(
-            self, name, arrays, module.fault_buffer_size, module.uses_scratch
-        )
+        implicit = module.fault_buffer_size, module.uses_scratch
+        self.address = _core.new_program(self, name, arrays, *implicit, packed(module.precondition))
+        self.suits: tuple[Launch, ...] = ()
+        """The launches that failed the preconditions of the programs that this one stands in for."""
+        self._fallback: Program | None = None
         self._keeper = _core.ProgramKeeper(self.address)
 
     @global_compiler_lock
@@ -70,6 +75,35 @@ class Program:
             dump_code(module, self.codes[driver])
         return self.codes[driver]
 
+    @global_compiler_lock
+    def fallback(self, launch: Launch) -> "Program":
+        """What runs the launches that fail this one's precondition. It suits the first of them,
+        and may have a precondition of its own."""
+        if self._fallback is None:
+            from ..ir.finishing import suited_to  # here, since few processes come to need it
+
+            suits = (*self.suits, launch)
+            self._fallback = self._variant(suited_to(self.module, suits))
+            self._fallback.suits = suits
+        return self._fallback
+
+    @functools.cached_property
+    def unchecked(self) -> "Program":
+        """For those who submit its code themselves, where no precondition is tested."""
+        from ..ir.finishing import without_checks
+
+        return self._variant(without_checks(self.module)) if self.module.source else self
+
+    def _variant(self, module: NeutralModule) -> "Program":
+        variant = Program(self.name, self.signature, module, cache=self._cache)
+        variant.origin, variant.options = self.origin, self.options
+        return variant
+
+    def fallback_address(self, slots: bytes, global_size: tuple, local_size: tuple) -> int:
+        return self.fallback(
+            Launch(tuple(memoryview(slots).cast("Q")), global_size, local_size)
+        ).address
+
     def what_to_build(self, driver: Driver) -> tuple[bytes, str, str]:
         code = self.code_for(driver)
         return code.binary, code.entry or self.module.entry, code.options
@@ -78,9 +112,9 @@ class Program:
         print(printed_text(data, self.module.print_formats), end="", flush=True)
 
     def exception_of_fault(
-        self, code: int, linear_id: int, extents: tuple[int, ...], label: str
+        self, code: int, linear_id: int, extents: tuple[int, ...], label: str, *index: int
     ) -> BaseException:
-        """`label` is that of a virtual device, or empty."""
+        """`label` is that of a virtual device, or empty. `index` is a failed check's, and the size."""
         position = np.unravel_index(linear_id, extents[: self.module.ndim])
         where = f"{self.name} on {label}" if label else self.name
-        return self.module.faults.exception_for(code, where, tuple(map(int, position)))
+        return self.module.faults.exception_for(code, where, tuple(map(int, position)), *index)

@@ -16,6 +16,7 @@ from .machine import host_cpu
 from .nontemporal_stores import NontemporalStores
 from .privatise_atomics import PrivateCopies, find_accumulators, unlock_local_atomics
 from .range_entry import RangeEntry
+from .vectorise.checks import reporting_function
 from .vectorise.gangs import Gangs
 from .vectorise.planning import Plan, plan_phases, plan_range
 from .vectorise.tile_copies import choose_copiers
@@ -31,7 +32,7 @@ class HostKernel:
 
     def __init__(self, neutral: NeutralModule) -> None:
         self._neutral = neutral
-        self._module = for_back_end(neutral, neutral.optimised, LOOP_FORMS)
+        self._module = for_back_end(neutral, neutral.optimised, LOOP_FORMS, keeps_checks=True)
         item = self._module.kernel
         self._type_codes = [type_code(parameter) for parameter in item.parameters]
         run_passes(self._module, map(on_kernel, (unlock_local_atomics, _drop_address_spaces)))
@@ -39,7 +40,7 @@ class HostKernel:
         self._accumulators = find_accumulators(item, neutral.parameters)
         verify_after("find_accumulators", item)
         run_passes(self._module, map(on_kernel, (choose_copiers, unify_returns)))
-        self._item_cost = item_cost(item)
+        self._item_cost = item_cost(item, lambda call: call.callee == builtins.CHECK)
         self._phases = Phases(self._module, neutral.ndim) if neutral.is_grouped else None
         self.functions = self._phases.functions if self._phases else [item]
         self.plans = (
@@ -70,10 +71,12 @@ class HostKernel:
         with (
             copies.in_place_of(self._accumulators, updates) as arguments,
             nontemporal.where_it_pays(entry, extents) as flags,
+            entry.stoppable(),
         ):
             entry.run([*arguments, *flags])
 
         functions = [entry.finish(), *(function for phase in gangs for function in phase.functions)]
+        functions += [reporting_function()] * any(phase.can_stop for phase in gangs)
         for function in functions:
             function.linkage = "internal"
             function.attributes += host_cpu().function_attributes

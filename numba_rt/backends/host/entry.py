@@ -1,6 +1,8 @@
 """What csrc/backends/host/backend.c calls: a function that runs a span of work-items or groups."""
 
+import contextlib
 import functools
+from collections.abc import Iterator
 
 from ...ir import constants
 from ...ir.builder import Builder
@@ -61,6 +63,18 @@ class Entry(Builder):
         self.arguments = [self._read(value.type, _VALUES, i) for i, value in enumerate(parameters)]
         self.global_sizes = [self._read(I64, _SPACE, 1 + i) for i in range(ndim)]
         self.local_sizes = [self._read(I64, _SPACE, 4 + i) for i in range(ndim)]
+
+    @contextlib.contextmanager
+    def stoppable(self) -> Iterator[None]:
+        """Around the work of the span. `stop_if` leads to what follows it."""
+        self._after_work = self.function.new_block()
+        yield
+        self.jump(self._after_work)
+        self.block = self._after_work
+
+    def stop_if(self, condition: Value) -> None:
+        self.branch(condition, self._after_work, onward := self.function.new_block())
+        self.block = onward
 
     def _read(self, type_: Type, base: Value, slot: int) -> Value:
         return self.load(type_, self.offset(base, i64(slot * _SLOT)))

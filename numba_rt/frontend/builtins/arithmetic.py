@@ -9,6 +9,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from ..target.overrides import override
+from .support import call_builtin, hinted, type_name
 
 _INTEGERS = (types.Integer, types.Integer)
 _COMPLEXES = (types.Complex, types.Complex)
@@ -79,7 +80,17 @@ def _floor_divide(builder: Any, a: Any, b: Any, signed: bool) -> tuple[Any, Any]
     )
     quotient = builder.sub(quotient, builder.zext(rounded_up, b.type))
     remainder = builder.add(remainder, builder.select(rounded_up, b, zero))
-    return builder.mul(quotient, builder.select(special, b, one)), remainder
+    quotient = builder.mul(quotient, builder.select(special, b, one))
+    return _hinted(builder, "quotient", quotient, a, b), _hinted(
+        builder, "remainder", remainder, a, b
+    )
+
+
+def _hinted(builder: Any, name: str, result: Any, a: Any, b: Any) -> Any:
+    """A hint would hide a constant, such as a private array's extent, from LLVM."""
+    test = f"llvm.is.constant.{type_name(result.type)}"
+    is_constant = call_builtin(builder, test, cgutils.bool_t, result)
+    return builder.select(is_constant, result, hinted(builder, name, result, a, b))
 
 
 @override(op.floordiv, op.ifloordiv, on=_INTEGERS)

@@ -8,16 +8,17 @@ from numba.core.errors import TypingError
 from numba.np.arrayobj import make_array_flat_cls
 
 from ...ir import builtins
+from ...ir.builtins import IndexFlags
+from ...ir.fault_table import Raised
 from ..diagnostics import location_number
+from ..target.code_library import NEEDS_LINE, mark
+from ..target.device_function import own_boundscheck
+from ..target.fault_codes import code_of_raising
 from ..target.overrides import override
-from .slice_assignment import (
-    assign_array,
-    assign_at,
-    assign_only_element,
-    assign_tuple,
-    assign_where,
-)
-from .support import I64, call_builtin
+from . import index_arrays
+from .array_names import indexed_name
+from .slice_assignment import assign_array, assign_only_element, assign_tuple
+from .support import I32, I64, call_builtin
 
 
 def _indexed_axes(index_types: list, ndim: int) -> dict[int, int]:
@@ -31,18 +32,26 @@ def _indexed_axes(index_types: list, ndim: int) -> dict[int, int]:
     return axes
 
 
+def _checking_flags(context: Any) -> int:
+    """Our own device functions keep within their arrays, but for those that take users' indices."""
+    module = context.fndesc.modname if context.fndesc else ""
+    if module.startswith(f"{__package__}.") and module != index_arrays.__name__:
+        return 0
+    return {None: IndexFlags.CHECKED, True: IndexFlags.ALWAYS_CHECKED, False: 0}[own_boundscheck()]
+
+
 def _offset(context: Any, builder: Any, type_: Any, index: Any, extent: Any, axis: int) -> Any:
     """An integer index as an offset from the start of an axis."""
     index = context.cast(builder, index, type_, types.int64)
-    period, location = extent if type_.signed else I64(0), getattr(builder, "user_location", None)
-    operands = index, period, I64(location_number(location))
-    index = call_builtin(builder, builtins.WRAP_INDEX, I64, *operands, attribute="readnone")
-    is_checked = call_builtin(builder, builtins.CHECKS_BOUNDS, cgutils.bool_t)
-    is_checked = cgutils.true_bit if context.always_checks_bounds else is_checked
-    with builder.if_then(builder.and_(is_checked, builder.icmp_unsigned(">=", index, extent))):
-        message = f"index is out of bounds for axis {axis}"
-        context.call_conv.return_user_exc(builder, IndexError, (message,))
-    return index
+    location, checking, code = getattr(builder, "user_location", None), _checking_flags(context), 0
+    if checking:
+        name = indexed_name(builder.func_ir, builder.statement) if location else ""
+        code = code_of_raising(builder, Raised.of_index(name, axis, is_signed=type_.signed))
+        if not location:
+            mark(builder.module, NEEDS_LINE, 0)
+    flags = int(checking | IndexFlags.WRAPS * type_.signed)
+    operands = index, extent, I64(location_number(location)), I32(code), I32(flags)
+    return call_builtin(builder, builtins.INDEX, I64, *operands)
 
 
 def _resolved(
@@ -69,7 +78,8 @@ def element_pointer(
     return cgutils.get_item_pointer(context, builder, array_type, struct, indices)
 
 
-def _through_numba(function: Any, context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _with_offsets(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, list]:
+    """The signature and the arguments of the same access, with its integers resolved."""
     array_type, index_type, *value_type = signature.args
     index_types, indices = _resolved(context, builder, array_type, index_type, *args[:2])
     if isinstance(index_type, types.BaseTuple | types.EllipsisType):
@@ -77,8 +87,12 @@ def _through_numba(function: Any, context: Any, builder: Any, signature: Any, ar
         index = context.make_tuple(builder, index_type, indices)
     else:
         (index_type,), (index,) = index_types, indices
-    unsigned = signature.return_type(array_type, index_type, *value_type)
-    return context.numbas_function(function, unsigned)(builder, [args[0], index, *args[2:]])
+    return signature.return_type(array_type, index_type, *value_type), [args[0], index, *args[2:]]
+
+
+def _through_numba(function: Any, context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    unsigned, args = _with_offsets(context, builder, signature, args)
+    return context.numbas_function(function, unsigned)(builder, args)
 
 
 def _getitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -92,13 +106,17 @@ def _setitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     if isinstance(index, types.Array):
         if index.ndim != 1 or isinstance(source, types.Array | types.BaseTuple):
             raise TypingError("an index array must be 1-D, and can be assigned only a scalar")
-        callee = types.Dispatcher(assign_where if index.dtype == types.boolean else assign_at)
+        callee = types.Dispatcher(
+            index_arrays.assign_where if index.dtype == types.boolean else index_arrays.assign_at
+        )
     elif isinstance(source, types.Array):
         callee = types.Dispatcher(assign_array if source.ndim else assign_only_element)
     elif isinstance(source, types.UniTuple):
         callee = types.Dispatcher(assign_tuple)
     else:
         return _through_numba(operator.setitem, context, builder, signature, args)
+    if not isinstance(index, types.Array):
+        signature, args = _with_offsets(context, builder, signature, args)
     resolved = context.typing_context.resolve_function_type(callee, signature.args, {})
     return context.get_function(callee, resolved)(builder, args)
 

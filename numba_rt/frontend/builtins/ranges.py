@@ -1,10 +1,11 @@
-"""The length of a `range`. numba's overflows where the ends are far apart, and may then trap."""
+"""Loops over a `range`. numba's length overflows where the ends are far apart, and may trap."""
 
 from typing import Any
 
 from numba.core import cgutils, types
 
 from ..target.overrides import override
+from .support import hinted
 
 
 def measure_range(context: Any, builder: Any, type_: types.RangeType, value: Any) -> list:
@@ -43,9 +44,23 @@ def _iterator(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     length = builder.select(builder.icmp_unsigned(">", length, longest), longest, length)
     bounds = context.make_helper(builder, type_, args[0])
     iterator = context.make_helper(builder, signature.return_type)
-    iterator.iter = cgutils.alloca_once_value(builder, bounds.start)
+    cells = cgutils.alloca_once_value(builder, cgutils.pack_array(builder, [bounds.start] * 2))
+    iterator.iter = cgutils.gep_inbounds(builder, cells, 0, 0)  # the second stays the start
     iterator.count = cgutils.alloca_once_value(
         builder, context.cast(builder, length, types.int64, type_.dtype)
     )
     iterator.stop, iterator.step = bounds.stop, bounds.step
     return iterator._getvalue()
+
+
+@override("iternext", on=(types.RangeIteratorType,))
+def _next(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    pair = context.numbas_function("iternext", signature)(builder, args)
+    if not signature.args[0].yield_type.signed:
+        return pair
+    iterator = context.make_helper(builder, signature.args[0], args[0])
+    start = builder.load(cgutils.gep_inbounds(builder, iterator.iter, 1))
+    result = context.make_helper(builder, signature.return_type, pair)
+    bounds = start, iterator.stop, iterator.step
+    result.first = hinted(builder, "range", result.first, result.second, *bounds)
+    return result._getvalue()

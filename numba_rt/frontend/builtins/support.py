@@ -23,6 +23,14 @@ def call_builtin(builder: Any, name: str, result: ir.Type, *args: Any, attribute
     return builder.call(callee, args)
 
 
+def hinted(builder: Any, name: str, value: Any, *operands: Any) -> Any:
+    """`value`, with one of `builtins.HINT`."""
+    callee = f"{builtins.HINT}{name}.{type_name(value.type)}"
+    result = call_builtin(builder, callee, value.type, value, *operands, attribute="readnone")
+    result.callee.attributes.add("nounwind")
+    return result
+
+
 def line_code(builder: Any) -> int:
     """The fault code of the user's line that is being lowered; 0 in a library's function."""
     location = getattr(builder, "user_location", None)

@@ -14,6 +14,8 @@ from ...ir.source_lines import SourceLocation
 
 # These stand among the symbols of a line that computes such a value.
 FLOAT64, WEAK_FLOAT64 = "a float64", "a weak float64"
+NEEDS_LINE = "needs_line"
+"""The kind of mark of a library's function that checks an index."""
 _MARK = "numba_rt.mark."
 
 

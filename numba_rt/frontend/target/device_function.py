@@ -76,7 +76,7 @@ class DeviceFunction(dispatcher.Dispatcher):
             "_nrt": True,  # without it numba refuses helpers that return views
             "debug": False,
             "fastmath": False,
-            "boundscheck": bool((targetoptions or {}).get("boundscheck")),
+            "boundscheck": (targetoptions or {}).get("boundscheck"),
             "inline": (targetoptions or {}).get("inline", "never"),
         }
         super().__init__(py_func, locals or {}, options, self._pipeline)
@@ -141,6 +141,11 @@ def _compiling(function: DeviceFunction) -> Iterator[None]:
             _being_compiled.pop()
 
 
+def own_boundscheck() -> bool | None:
+    """The option of the function that is being compiled. With None, the kernel's holds."""
+    return _being_compiled[-1].targetoptions["boundscheck"] if _being_compiled else None
+
+
 @global_compiler_lock
 def use_bindings(bindings: Bindings) -> None:
     """Make the device code that is compiled next agree with these, in all of its callees."""
@@ -175,7 +180,7 @@ def device_clone_of(value: object, class_: type[DeviceFunction]) -> object:
         "_numba_rt_clones", {}
     )  # a weak table would keep its globals
     if class_ not in clones:
-        options = {"boundscheck": compiled.targetoptions.get("boundscheck")}
+        options = {"boundscheck": compiled.targetoptions.get("boundscheck") or None}
         clone = class_(compiled.py_func, compiled.locals, options)
         if is_closed:
             restrict_to_signatures(clone, declared_signatures(compiled))
@@ -185,6 +190,7 @@ def device_clone_of(value: object, class_: type[DeviceFunction]) -> object:
 
 def _jit(locals: dict | None = None, **options: Any) -> Callable[[Callable], DeviceFunction]:
     """The decorator with which numba compiles `@overload` implementations for this target."""
+    options["boundscheck"] = options.get("boundscheck") or None
     return lambda function: DeviceFunction(function, locals, options)
 
 

@@ -33,7 +33,7 @@ _raise_numbers: dict[tuple, int] = {}
 
 def _code_of(location: SourceLocation | None, raised: Raised) -> int:
     if location is not None:
-        key = location, raised.known_class, repr(raised.args)
+        key = location, raised.known_class, repr(raised.args), raised.is_index
         if key not in _raise_numbers:
             _raise_numbers[key] = len(_locations)
             _locations.append((location, raised))
@@ -43,6 +43,13 @@ def _code_of(location: SourceLocation | None, raised: Raised) -> int:
             raise OverflowError("too many distinct exceptions in library code")
         _library_exceptions.append(raised)
     return _library_exceptions.index(raised)
+
+
+def code_of_raising(builder: Any, raised: Raised) -> int:
+    """For an exception of the line that is being lowered."""
+    code = _code_of(getattr(builder, "user_location", None), raised)
+    mark(builder.module, _RAISES, code)
+    return code
 
 
 def code_of_call(location: SourceLocation) -> int:
@@ -83,9 +90,7 @@ class KernelCallConv(callconv.MinimalCallConv):
         raised = (exc or RuntimeError, tuple(exc_args or ()))
         if raised == (ValueError, ()) and isinstance(getattr(builder, "statement", None), Assign):
             raised = (ValueError, ("wrong number of values to unpack",))  # numba gives no text
-        code = _code_of(getattr(builder, "user_location", None), Raised.of(*raised))
-        mark(builder.module, _RAISES, code)
-        self._return_errcode_raw(builder, code)
+        self._return_errcode_raw(builder, code_of_raising(builder, Raised.of(*raised)))
 
     def return_dynamic_user_exc(
         self, builder: Any, exc: Any, exc_args: Any, nb_types: Any, **location: Any

@@ -30,7 +30,6 @@ class _UncountedNRT(NRTContext):
 
 class LoweringContext(cpu.CPUContext):
     allow_dynamic_globals = False
-    always_checks_bounds = False
 
     def init(self) -> None:
         self.is32bit = False
@@ -53,7 +52,7 @@ class LoweringContext(cpu.CPUContext):
 
     @enable_boundscheck.setter
     def enable_boundscheck(self, value: bool) -> None:
-        self.always_checks_bounds = value
+        pass
 
     @property
     def call_conv(self) -> KernelCallConv:

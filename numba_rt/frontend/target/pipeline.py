@@ -5,11 +5,13 @@ import functools
 import re
 from typing import Any
 
+from llvmlite import ir as llvm_ir
 from numba.core import cgutils, compiler, ir, lowering, typed_passes, types
 from numba.core.compiler_machinery import register_pass
 from numba.core.errors import ForceLiteralArg, TypingError, UnsupportedBytecodeError
 
 from ...errors import CompileError
+from ...ir import builtins
 from ...ir.source_lines import SourceLocation, refusal
 from ...types.index_spaces import GroupType, SubGroupType
 from ...types.weak_scalars import weak_complex, weak_float
@@ -18,7 +20,7 @@ from ..python_rules.integer_typing import IntegerTyping, standing_in
 from ..python_rules.mixed_integers import infer_exactly
 from ..python_rules.passes import add_python_rules
 from ..statements import all_statements
-from .code_library import FLOAT64, WEAK_FLOAT64, Origin
+from .code_library import FLOAT64, NEEDS_LINE, WEAK_FLOAT64, Origin
 from .constructs import EmittedIR
 from .fault_codes import code_of_call
 from .redirects import apply_redirects
@@ -82,7 +84,8 @@ class _UserLower(lowering.Lower):
         location = self.builder.user_location = SourceLocation.of(
             self.func_ir.func_id.func, inst.loc
         )
-        self.builder.statement = inst
+        self.builder.statement, self.builder.func_ir = inst, self.func_ir
+        start = self.builder.block, len(self.builder.block.instructions)
         emitted, libraries = EmittedIR(self.builder), len(self.library.linked)
         try:
             self._check_stored_literal(inst)
@@ -94,8 +97,18 @@ class _UserLower(lowering.Lower):
             raise refusal(
                 f"this line cannot be compiled for a device: {reason}", [location]
             ) from error
+        if any(library.marks(NEEDS_LINE) for library in self.library.linked[libraries:]):
+            self._name_line(*start, location)
         new_symbols = emitted.constructs() + self._precision_needed(inst)
         self.library.origins.append(Origin(location, new_symbols, self.library.linked[libraries:]))
+
+    def _name_line(self, block: Any, position: int, location: SourceLocation) -> None:
+        """For the checks in the library's functions that the statement at that position calls."""
+        code, present = cgutils.int32_t(code_of_call(location)), self.builder.block
+        type_ = llvm_ir.FunctionType(llvm_ir.VoidType(), [code.type])
+        self.builder.position_before(block.instructions[position])
+        self.builder.call(cgutils.get_or_insert_function(self.module, type_, builtins.LINE), [code])
+        self.builder.position_at_end(present)
 
     def _check_stored_literal(self, inst: Any) -> None:
         if not isinstance(inst, ir.SetItem | ir.StaticSetItem):

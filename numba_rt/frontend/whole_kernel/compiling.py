@@ -4,12 +4,12 @@ import contextlib
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
 from numba.core import ir as numba_ir
+from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.target_extension import target_override
 
@@ -18,20 +18,17 @@ from ...ir import builtins, llvm
 from ...ir.analysis import portability
 from ...ir.errors import UnsupportedIRError
 from ...ir.fault_table import FaultTable
+from ...ir.finishing import finished
 from ...ir.model import FLOAT_OPERATIONS, Function, Module
 from ...ir.neutral import NeutralModule
 from ...ir.parameters import Parameter
 from ...ir.parser import read_module
-from ...ir.passes import barriers, implicit_arguments
 from ...ir.passes.aggregates import split_aggregates
 from ...ir.passes.allocas import hoist_allocas
 from ...ir.passes.atomics import resolve_atomics
+from ...ir.passes.indices import apply_options
 from ...ir.passes.vectors import scalarise_vectors
-from ...ir.passes.wraparound import resolve_wraparound
 from ...ir.pipeline import Pass, on_kernel, on_module, run_passes, verify_after
-from ...ir.print_formats import FAULT_BUFFER_SIZE
-from ...ir.printer import print_module
-from ...ir.reading import LOOP_FORMS, as_model
 from ...ir.source_lines import SourceLocation, refusal
 from ...ir.tables import Table, resolve_tables
 from ...types.index_spaces import NdItemType
@@ -46,7 +43,7 @@ from ..target.device_function import TARGET_NAME, DeviceFunction
 from ..target.fault_codes import fault_table
 from .address_space_checks import check_address_spaces
 from .argument_conversions import call_converted
-from .group_copy_checks import check_copies
+from .group_copy_checks import check_copied_memories
 
 
 def entry_name(kernel_name: str, item_type: Any) -> str:
@@ -65,9 +62,7 @@ class InlinedKernel:
     table: Table | None
 
 
-def inlined_kernel(
-    function: DeviceFunction, passed: tuple, inner: tuple, options: Options
-) -> InlinedKernel:
+def inlined_kernel(function: DeviceFunction, passed: tuple, inner: tuple) -> InlinedKernel:
     item_type, *argument_types = passed
     names = list(function._compiler.pysig.parameters)[len(inner) - len(argument_types) :]
     pairs = zip(names, argument_types, strict=True)
@@ -77,7 +72,7 @@ def inlined_kernel(
     with target_override(TARGET_NAME):
         result = lower_kernel(function, inner)
         library = result.target_context.codegen().create_library(entry)
-        library.add_ir_module(_entry_module(result, entry, passed, parameters, options))
+        library.add_ir_module(_entry_module(result, entry, passed, parameters))
     library.add_linking_library(result.library)
     with _blaming(function, result.library):
         module = _inline(library, entry, function, result.library)
@@ -107,49 +102,32 @@ def compile_kernel(
 ) -> NeutralModule:
     """Both signatures start with the item's type. Arguments arrive as `passed` has them, and
     are converted to the types in `inner`, which lacks the item if the function does."""
-    inlined, item_type = inlined_kernel(function, passed, inner, options), passed[0]
+    inlined, item_type = inlined_kernel(function, passed, inner), passed[0]
     module, library, table = inlined.module, inlined.library, inlined.table
     users = function.overloads[inner].library
-    checks = [on_kernel(_check_intrinsics, users), on_module(check_copies, item_type.ndim)]
+    checks = [on_kernel(_check_intrinsics, users), on_kernel(check_copied_memories)]
     with _blaming(function, users):
         run_passes(module, [*resolving_passes(options), *checks])
 
-    unoptimised = print_module(module, builtins.declare)
-    optimised = llvm.simplified(unoptimised)
-
-    def uses(builtin: str) -> bool:
-        return f"@{builtin}(" in optimised
-
-    for builtin, guard in (
-        (builtins.ARRIVE, barriers.with_head_counts),
-        (builtins.BARRIER, barriers.with_votes),
-    ):
-        if uses(builtin) and barriers.may_be_missed(
-            as_model(optimised, LOOP_FORMS).kernel, builtin
-        ):
-            module.functions = [guard(module.kernel, item_type.ndim)]
-            verify_after(guard.__name__, module)
-            unoptimised = print_module(module, builtins.declare)
-            optimised = llvm.simplified(unoptimised)
-
-    return NeutralModule(
+    draft = NeutralModule(
         name=function.__name__,
         entry=entry_name(function.__name__, item_type) + (table.suffix if table else ""),
         ndim=item_type.ndim,
         is_grouped=isinstance(item_type, NdItemType),
         parameters=inlined.parameters,
-        fault_buffer_size=FAULT_BUFFER_SIZE
-        if uses(builtins.FAULT_BUFFER)
-        else implicit_arguments.PRINTED_OFFSET * uses(builtins.RAISE),
-        uses_scratch=uses(builtins.SCRATCH),
+        fault_buffer_size=0,
+        uses_scratch=False,
         needs=_needs(function, users) | _optional_needs(module.kernel, users),
-        faults=fault_table(library) if uses(builtins.RAISE) else FaultTable(),
+        faults=fault_table(library),
         print_formats=printing.formats_of(library),
         annotated_source=annotated_source(function, inner),
-        unoptimised=unoptimised,
-        optimised=optimised,
+        unoptimised="",
+        optimised="",
         table=table,
     )
+    neutral = finished(draft, module)
+    may_raise = neutral.fault_buffer_size or neutral.source
+    return neutral if may_raise else replace(neutral, faults=FaultTable())
 
 
 def annotated_source(function: DeviceFunction, signature: tuple) -> str:
@@ -222,13 +200,10 @@ def _returning_line(result: Any) -> Any:
 
 
 def _entry_module(
-    result: Any, entry: str, passed: tuple, parameters: tuple[Parameter, ...], options: Options
+    result: Any, entry: str, passed: tuple, parameters: tuple[Parameter, ...]
 ) -> ir.Module:
     context = result.target_context
     module = context.create_module(entry)
-    checks_bounds = ir.Function(module, ir.FunctionType(cgutils.bool_t, []), builtins.CHECKS_BOUNDS)
-    ir.IRBuilder(checks_bounds.append_basic_block()).ret(cgutils.bool_t(int(options.boundscheck)))
-
     parameter_types = [abi.llvm_type(context, parameter) for parameter in parameters]
     function = ir.Function(module, ir.FunctionType(ir.VoidType(), parameter_types), entry)
     for value, parameter in zip(function.args, parameters, strict=True):
@@ -293,7 +268,7 @@ def _inline(
 
 
 def resolving_passes(options: Options) -> list[Pass]:
-    """They leave scalar code, without the builtins that only the front end knows."""
+    """They leave scalar code, with none of the front end's builtins but those of `finishing`."""
     return [
         on_kernel(portability.check_atomics),
         on_kernel(hoist_allocas),
@@ -302,7 +277,7 @@ def resolving_passes(options: Options) -> list[Pass]:
         on_kernel(resolve_private_arrays),
         on_kernel(check_address_spaces),
         on_kernel(resolve_atomics),
-        on_kernel(resolve_wraparound, enabled=options.wraparound),
+        on_kernel(apply_options, wraparound=options.wraparound, boundscheck=options.boundscheck),
         on_kernel(_add_flags_and_attributes, options),
     ]
 

@@ -1,51 +1,16 @@
-"""The checks of `group_copy` that need the whole kernel, with everything inlined.
+"""Refuses a `group_copy` between the wrong memories, which array types do not tell."""
 
-Array types do not say which memory an array is in, nor whether a group's work-items all have
-the same view of it.
-"""
-
-from ...ir import builtins, llvm
-from ...ir.analysis.cfg import ControlFlow, unify_returns
-from ...ir.analysis.divergence import UNIFORM
+from ...ir import builtins
 from ...ir.analysis.pointer_origins import memories_of
-from ...ir.builder import Builder, rewrite
-from ...ir.model import TRUE, Function, Instruction, Module, Value, i32, i64
-from ...ir.passes.barriers import divergence_within
-from ...ir.passes.implicit_arguments import SCRATCH_SLOTS_OFFSET
-from ...ir.printer import print_module
-from ...ir.reading import LOOP_FORMS, as_model
+from ...ir.model import Function
 from ...ir.source_lines import refusal
-from ...ir.types import I64, PTR, VOID
 from ...kernel_api.group_copies import NEEDS_BOTH_MEMORIES
 from ..target.fault_codes import location_of
 
-# Odd and unrelated, so that changes of the two addresses do not cancel in a digest.
-_ADDRESS_FACTORS = 0x2545F4914F6CDD1D, 0x369DEA0F31A53F85
 
-
-def check_copies(module: Module, ndim: int) -> None:
-    """Refuses copies between the wrong memories, and resolves `SAME_VIEWS`."""
-    if not module.kernel.calls(builtins.SAME_VIEWS):
-        return
-    _check_memories(module.kernel)
-    optimised = as_model(llvm.simplified(print_module(module, builtins.declare)), LOOP_FORMS).kernel
-    must_compare = _views_may_differ(optimised)
-
-    def resolve(builder: Builder, call: Instruction) -> Value | None:
-        if not call.calls(builtins.SAME_VIEWS):
-            return None
-        return _matches_leader(builder, call, ndim) if must_compare else TRUE
-
-    rewrite(module.kernel, resolve)
-
-
-def _calls(function: Function) -> list[Instruction]:
-    return [i for i in function.instructions() if i.calls(builtins.SAME_VIEWS)]
-
-
-def _check_memories(function: Function) -> None:
+def check_copied_memories(function: Function) -> None:
     definitions = function.definitions()
-    for call in _calls(function):
+    for call in (i for i in function.instructions() if i.calls(builtins.SAME_VIEWS)):
         line, *pointers, _ = call.operands
         dst, src = (" or ".join(sorted(memories_of(p, definitions))) for p in pointers)
         if {dst, src} != {"global", "local"}:
@@ -53,28 +18,3 @@ def _check_memories(function: Function) -> None:
                 f"group_copy from {src} to {dst} memory: {NEEDS_BOTH_MEMORIES}",
                 filter(None, [location_of(line.integer or 0)]),
             )
-
-
-def _views_may_differ(function: Function) -> bool:
-    unify_returns(function)
-    flow = ControlFlow(function)
-    if not flow.is_reducible:
-        return True
-    lane_stride = divergence_within(function, flow).lane_stride
-    return any(
-        lane_stride(value) != UNIFORM for call in _calls(function) for value in call.operands
-    )
-
-
-def _matches_leader(builder: Builder, call: Instruction, ndim: int) -> Value:
-    line, *pointers, digest = call.operands
-    for pointer, factor in zip(pointers, _ADDRESS_FACTORS, strict=True):
-        address = builder.emit("ptrtoint", I64, pointer)
-        digest = builder.binary("add", digest, builder.binary("mul", address, i64(factor)))
-    missed = builder.binary("or", line, i32(builtins.MISSED_BARRIER))
-    slot = builder.offset(builder.call(builtins.SCRATCH, PTR), i64(SCRATCH_SLOTS_OFFSET))
-    with builder.if_then(builder.compare("eq", builtins.linear_id(builder, "local", ndim), i64(0))):
-        builder.store(digest, slot)
-    builder.call(builtins.BARRIER, VOID, missed)
-    # The copy's own barrier follows, before anything else can use the slot.
-    return builder.compare("eq", builder.load(I64, slot), digest)

@@ -4,7 +4,7 @@ LLVM keeps no lines for us. So the kernel is optimised once more with a note bes
 each access, and the notes' operands show what became of them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from numba.core import types
@@ -16,8 +16,11 @@ from ...ir.analysis.cfg import ControlFlow, unify_returns
 from ...ir.analysis.divergence import UNIFORM, Divergence, is_dense, query_seeds
 from ...ir.analysis.stride_speculation import StrideSpeculation
 from ...ir.builder import Builder, rewrite
+from ...ir.finishing import assumptions_for, extents_among
 from ...ir.model import FALSE, TRUE, Function, Instruction, Module, Value, i64
+from ...ir.passes.indices import resolve_indices
 from ...ir.pipeline import on_kernel, run_passes
+from ...ir.preconditions import Launch
 from ...ir.printer import print_module
 from ...ir.reading import LOOP_FORMS, as_model
 from ...ir.source_lines import SourceLocation
@@ -26,6 +29,7 @@ from ..diagnostics import numbered_location
 from ..options import Options
 from ..target.code_library import FLOAT64, WEAK_FLOAT64
 from ..target.device_function import DeviceFunction
+from ..target.fault_codes import location_of
 from .compiling import inlined_kernel, resolving_passes
 
 _WRAP_NOTE = f"{builtins.PREFIX}note.wrap"  # void (i64 location, i1 wraps, i1 is_negative)
@@ -38,15 +42,26 @@ class SlowLines:
     gathers: list[SourceLocation]
     wraparound_checks: list[SourceLocation]
     float64: list[SourceLocation]
+    bounds_checks: list[SourceLocation]
 
 
 @global_compiler_lock
 def find_slow_lines(
-    function: DeviceFunction, passed: tuple, inner: tuple, options: Options, lanes: LaneLayout
+    function: DeviceFunction,
+    passed: tuple,
+    inner: tuple,
+    options: Options,
+    lanes: LaneLayout,
+    launches: Sequence[Launch],
 ) -> SlowLines:
+    """Of the code that suits those launches."""
+
     def optimised(options: Options) -> Function:
-        module = inlined_kernel(function, passed, inner, options).module
+        inlined = inlined_kernel(function, passed, inner)
+        module, ndim = inlined.module, passed[0].ndim
         run_passes(module, [on_kernel(_add_notes), *resolving_passes(options)])
+        extents = extents_among(module.kernel, inlined.parameters)
+        resolve_indices(module.kernel, extents, ndim, assumptions_for(launches))
         return _simplified(module)
 
     noted = optimised(options)
@@ -58,7 +73,13 @@ def find_slow_lines(
     if is_float32 and _computes_doubles(plain):
         library = function.overloads[inner].library
         doubles = library.locations_needing(FLOAT64) + library.locations_needing(WEAK_FLOAT64)
-    return SlowLines(_locations(_gathers(plain, lanes)), _locations(wraps), _in_order(doubles))
+    checks = (location_of(call.operands[1].integer or 0) for call in _notes(noted, builtins.CHECK))
+    return SlowLines(
+        _locations(_gathers(plain, lanes)),
+        _locations(wraps),
+        _in_order(doubles),
+        _in_order(list(filter(None, checks))),
+    )
 
 
 def _simplified(module: Module) -> Function:
@@ -75,7 +96,7 @@ def _add_notes(function: Function) -> None:
         pending, seen = [pointer], set()
         while pending:
             definition = definitions.get(pending.pop())
-            if definition and definition.calls(builtins.WRAP_INDEX):
+            if definition and definition.calls(builtins.INDEX):
                 return definition.operands[2]
             if definition and definition.opcode in _ADDRESSING and definition not in seen:
                 seen.add(definition)
@@ -83,10 +104,10 @@ def _add_notes(function: Function) -> None:
         return None
 
     def note(builder: Builder, instruction: Instruction) -> bool | None:
-        if instruction.calls(builtins.WRAP_INDEX):
+        if instruction.calls(builtins.INDEX):
             assert instruction.result
             builder.block.instructions.append(instruction)
-            index, _, location = instruction.operands
+            index, _, location, *_ = instruction.operands
             wraps = builder.compare("ne", instruction.result, index)
             builder.call(_WRAP_NOTE, VOID, location, wraps, builder.compare("slt", index, i64(0)))
             return True

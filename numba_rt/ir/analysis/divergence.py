@@ -51,7 +51,7 @@ def _merged(*strides: LaneStride) -> LaneStride:
 def acts_for_each_lane(instruction: Instruction) -> bool:
     """Whether running it twice with the same operands differs from running it once."""
     if instruction.opcode == "call":
-        return builtins.math_function(instruction) is None
+        return builtins.math_function(instruction) is None and instruction.callee != builtins.CHECK
     return instruction.is_atomic_access
 
 

@@ -21,7 +21,7 @@ def reverse_postorder(function: Function) -> list[str]:
 
 class Dominators:
     def __init__(self, function: Function) -> None:
-        order = reverse_postorder(function)
+        order = self._order = reverse_postorder(function)
         self._bit = {label: 1 << rank for rank, label in enumerate(order)}
         # A bit for each dominator. All are set at first, and each edge clears some.
         self._sets = dict.fromkeys(order, -1) | {order[0]: 1}
@@ -40,3 +40,7 @@ class Dominators:
     def dominates(self, first: str, second: str) -> bool:
         """A block dominates itself. False if either is unreachable."""
         return bool(self._sets.get(second, 0) & self._bit.get(first, 0))
+
+    def parent(self, label: str) -> str:
+        """The nearest other dominator of a reachable block that is not the entry."""
+        return self._order[(self._sets[label] ^ self._bit[label]).bit_length() - 1]

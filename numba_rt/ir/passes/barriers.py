@@ -40,11 +40,16 @@ def may_be_missed(function: Function, builtin: str) -> bool:
     flow = ControlFlow(function)
     if not flow.is_reducible:
         return True
-    divergence = divergence_within(function, flow, sub_group=builtin == builtins.ARRIVE)
+    apart = blocks_apart(function, flow, sub_group=builtin == builtins.ARRIVE)
+    return any(i.calls(builtin) for label in apart for i in function.blocks[label].instructions)
+
+
+def blocks_apart(function: Function, flow: ControlFlow, *, sub_group: bool = False) -> set[str]:
+    """Those that only part of a group may run, or part of a sub-group."""
+    divergence = divergence_within(function, flow, sub_group=sub_group)
     regions = [divergence.region_after(label) for label in divergence.branches]
     regions += [divergence.region_of(flow.loops[header]) for header in divergence.loops]
-    apart = {label for region in regions for label in region.blocks}
-    return any(i.calls(builtin) for label in apart for i in function.blocks[label].instructions)
+    return {label for region in regions for label in region.blocks}
 
 
 def with_head_counts(function: Function, ndim: int) -> Function:

@@ -17,11 +17,15 @@ _CODES_OFFSET, _ITEMS_OFFSET, _UNUSED_OFFSET, PRINTED_WORDS_OFFSET, PRINTED_OFFS
     32,
     40,
 )
+_INDEX_OFFSET, _EXTENT_OFFSET = -16, -8
 SCRATCH_SLOTS_OFFSET = 16
 
 
 def add_implicit_arguments(function: Function, *, fault_buffer: bool, scratch: bool) -> None:
-    """Without a parameter, the calls that ask for it are known to be unreachable."""
+    """Without a parameter, the calls that ask for it are known to be unreachable.
+
+    A check gets the fault buffer as its second operand.
+    """
     parameters = {
         builtins.FAULT_BUFFER: Value(
             GLOBAL_PTR, "%implicit.fault_buffer" if fault_buffer else "null"
@@ -31,8 +35,13 @@ def add_implicit_arguments(function: Function, *, fault_buffer: bool, scratch: b
     function.parameters += [value for value in parameters.values() if value.is_local]
 
     def lower(builder: Builder, instruction: Instruction) -> Value | bool | None:
+        if instruction.callee == builtins.CHECK:
+            instruction.operands.insert(1, parameters[builtins.FAULT_BUFFER])
+            return None if fault_buffer else True
         if instruction.calls(builtins.RAISE):
-            if fault_buffer:
+            if fault_buffer and instruction.callee == builtins.RAISE_INDEX:
+                report_index(builder, parameters[builtins.FAULT_BUFFER], *instruction.operands)
+            elif fault_buffer:
                 _report(builder, parameters[builtins.FAULT_BUFFER], *instruction.operands)
             return True
         if instruction.calls(builtins.ARRIVE):
@@ -56,3 +65,14 @@ def _report(builder: Builder, fault_buffer: Value, code: Value, item: Value) -> 
     offset = builder.select(is_missed, i64(_ITEMS_OFFSET + 8), i64(_ITEMS_OFFSET))
     offset = builder.select(builder.compare("eq", earlier, i32(0)), offset, i64(_UNUSED_OFFSET))
     builder.store(item, builder.offset(fault_buffer, offset))
+
+
+def report_index(
+    builder: Builder, fault_buffer: Value, code: Value, item: Value, index: Value, extent: Value
+) -> None:
+    relaxed = Atomicity(Ordering.MONOTONIC, Scope.DEVICE, Ordering.MONOTONIC)
+    cell = builder.offset(fault_buffer, i64(_CODES_OFFSET))
+    is_first = builder.compare("eq", builder.compare_exchange(cell, i32(0), code, relaxed), i32(0))
+    for value, offset in ((item, _ITEMS_OFFSET), (index, _INDEX_OFFSET), (extent, _EXTENT_OFFSET)):
+        place = builder.select(is_first, i64(offset), i64(_UNUSED_OFFSET))
+        builder.store(value, builder.offset(fault_buffer, place))

@@ -62,7 +62,7 @@ class Demoted:
         self.slots = {value: self._new_slot(value) for value in results if value in crossing}
         phis = [phi for block in function.blocks.values() for phi in block.phis]
         self._incoming = {phi: self._new_slot(phi.operands[0]) for phi in phis}
-        self._bodies = {label: self._demote(block) for label, block in function.blocks.items()}
+        self.bodies = {label: self._demote(block) for label, block in function.blocks.items()}
 
     def _new_slot(self, value: Value) -> Value:
         slot = self.function.new_value(PTR)
@@ -116,7 +116,7 @@ class Demoted:
         while pending:
             label, block, resumes = pending.pop()
             names: dict[Value, Value] = {}
-            for original in self._bodies[label]:
+            for original in self.bodies[label]:
                 operands = [names.get(operand, operand) for operand in original.operands]
                 if is_barrier(original) and resumes:
                     continue
@@ -133,3 +133,11 @@ class Demoted:
                 if original.result:
                     copy.result = names[original.result] = function.new_value(original.type)
                 block.instructions.append(copy)
+
+
+def demote(function: Function) -> None:
+    """Afterwards it has no phis, and any edge may be added to it."""
+    demoted = Demoted(function)
+    for label, body in demoted.bodies.items():
+        function.blocks[label].instructions = body
+    function.entry.instructions[:0] = demoted.allocas

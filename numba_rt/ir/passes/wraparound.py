@@ -17,7 +17,9 @@ from ..types import I64
 _MAX_TERMS = 64
 
 
-def resolve_wraparound(function: Function, *, enabled: bool) -> None:
+def resolve_wraparound(function: Function) -> None:
+    if not function.calls(builtins.WRAP_INDEX):
+        return
     definitions = function.definitions()
     certain = _greatest_set(definitions, _is_certainly_non_negative)
     usable = _greatest_set(
@@ -41,8 +43,8 @@ def resolve_wraparound(function: Function, *, enabled: bool) -> None:
     def resolve(builder: Builder, instruction: Instruction) -> Value | None:
         if not instruction.calls(builtins.WRAP_INDEX):
             return None
-        index, extent, _ = instruction.operands
-        terms = doubtful_terms(index) if enabled and extent.integer != 0 else []
+        index, extent = instruction.operands
+        terms = doubtful_terms(index)
         if not terms:
             return index
         # LLVM folds this away where a branch shows the terms to be non-negative.

@@ -8,9 +8,10 @@ Where they may not, its region becomes straight code in which each block has a m
 from collections.abc import Callable, Collection
 from functools import partial
 
-from ....ir.analysis.cfg import ControlFlow, Loop
+from ....ir import builtins
+from ....ir.analysis.cfg import ControlFlow, Loop, sort_blocks
 from ....ir.analysis.divergence import Divergence, Region, acts_for_each_lane
-from ....ir.model import DIVISIONS, Block, Function, Instruction, Value
+from ....ir.model import DIVISIONS, FALSE, Block, Function, Instruction, Value
 from ....ir.types import I1, I64, VOID, IntType
 from .lanes import LaneValues, Mask, VectorBuilder
 from .stride_guards import StrideGuards
@@ -34,7 +35,8 @@ def vectorise(
 ) -> Function:
     """A parameter in `ids` takes its first lane's value, and rises by one.
 
-    If `masked`, a last parameter has a bit for each lane that runs.
+    If `masked`, a last parameter has a bit for each lane that runs. If the source has a check, the
+    result returns whether it has stopped at one.
     """
     return _Vectoriser(source, ids, width, nontemporal).run(masked)
 
@@ -60,6 +62,7 @@ class _Vectoriser:
         seeds = dict.fromkeys(ids, 1) if width > 1 else None
         self._divergence = Divergence(source, self._flow, seeds)
         self._function = Function(source.name, list(source.parameters))
+        self._function.return_type = I1 if source.calls(builtins.CHECK) else VOID
         self._builder = VectorBuilder(self._function, self._function.new_block(), width)
         self._values = LaneValues(self._builder, source, self._divergence)
         self._widener = Widener(self._builder, self._values, ids, nontemporal)
@@ -72,6 +75,7 @@ class _Vectoriser:
             bits = builder.emit("trunc", IntType(builder.width), LANES)
             mask = builder.emit("bitcast", builder.wide(I1), bits)
         self._run_together(self._entry, self._blocks, mask, lambda source, target: None)
+        sort_blocks(self._function)
         return self._function
 
     def _size(self, labels: Collection[str]) -> int:
@@ -153,7 +157,7 @@ class _Vectoriser:
             elif edges:
                 edges[0]()
             else:
-                builder.block.instructions.append(Instruction("ret", None, []))
+                builder.emit("ret", VOID, *[FALSE] * (self._function.return_type is I1))
 
     def _branch(self, condition: Value, edges: list[partial[None]]) -> None:
         arms = [self._function.new_block() for _ in edges]

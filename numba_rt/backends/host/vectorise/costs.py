@@ -147,6 +147,8 @@ def streams(function: Function, flow: ControlFlow, loop: Loop) -> bool:
     instructions = function.blocks[loop.header].instructions
     if len(loop.body) > 1 or _sums_floats_in_order(function, loop):
         return False
+    if any(i.callee == builtins.CHECK for i in instructions):
+        return False
     if any(acts_for_each_lane(i) or _scalar_cost(i) >= _CALL for i in instructions):
         return False
     increments = {i.result: i.operands for i in instructions if i.opcode == "add"}

@@ -7,7 +7,8 @@ from ....ir import builtins
 from ....ir.builder import Builder, rewrite
 from ....ir.model import Function, Instruction, Value, i64
 from ....ir.pipeline import verify_after
-from ....ir.types import I64, VOID
+from ....ir.types import I1, I64, VOID
+from ..entry import Entry
 from .control_flow import vectorise
 from .planning import Plan
 from .rare_wraps import branch_on_wraps
@@ -22,7 +23,7 @@ class Gangs:
     def __init__(
         self, item: Function, name: str, plan: Plan, nontemporal: Collection[Instruction]
     ) -> None:
-        self.plan = plan
+        self.plan, self.can_stop = plan, item.calls(builtins.CHECK)
         parameters: dict[Query, Value] = {}
 
         def as_parameter(_: Builder, instruction: Instruction) -> Value | None:
@@ -55,7 +56,7 @@ class Gangs:
 
     def call(
         self,
-        builder: Builder,
+        builder: Entry,
         arguments: list[Value],
         answers: Answers,
         width: int,
@@ -65,4 +66,7 @@ class Gangs:
         arguments = [*arguments, *(answers[query] for query in self._queries)]
         if count is not None:
             arguments.append(builder.binary("sub", builder.binary("shl", i64(1), count), i64(1)))
-        builder.call(self._name_of(width, count is not None), VOID, *arguments)
+        name = self._name_of(width, count is not None)
+        has_stopped = builder.call(name, I1 if self.can_stop else VOID, *arguments)
+        if self.can_stop:
+            builder.stop_if(has_stopped)

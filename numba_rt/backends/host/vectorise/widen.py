@@ -8,6 +8,7 @@ from ....ir.analysis.divergence import UNIFORM, Variance, acts_for_each_lane, is
 from ....ir.model import DIVISIONS, Instruction, Value, i64
 from ....ir.types import I64, VOID, ArrayType, Type
 from .atomic_updates import GangUpdates, is_update, update_unlocked
+from .checks import emit_check
 from .lanes import LaneValues, Mask, Parts, VectorBuilder
 from .memory import VECTOR_ELEMENTS, VectorMemory
 from .stride_guards import StrideGuards
@@ -70,6 +71,9 @@ class Widener:
         builder, values = self._builder, self._values
         if which := builtins.sub_group_call(instruction):
             return self._collective(instruction, which, mask)
+        if instruction.callee == builtins.CHECK:
+            emit_check(builder, values, instruction, mask)
+            return ()
         if instruction.calls(builtins.COPY_ROW):
             copy_row(builder, values, instruction)
             return ()

@@ -3,11 +3,11 @@
 import functools
 from collections.abc import Iterator
 
+from ... import builtins
 from ...attributes import IntPredicate
 from ...model import FALSE, TRUE, Function, Instruction, Value
 from ...types import I1
 from ..dominators import Dominators, reverse_postorder
-from ... import builtins
 
 Outcome = tuple[Value, bool]
 Outcomes = tuple[Outcome, ...]
@@ -50,7 +50,13 @@ class Conditions:
             return
         operation = instruction.opcode, instruction.callee, instruction.predicate, value.type
         same = computed.setdefault(
-            (*operation, instruction.indices, *map(self.original, instruction.operands)), []
+            (
+                *operation,
+                instruction.flags,
+                instruction.indices,
+                *map(self.original, instruction.operands),
+            ),
+            [],
         )
         if earlier := [v for v in same if self.dominators.dominates(self.homes[v], label)]:
             self._originals[value] = earlier[0]
@@ -71,7 +77,9 @@ class Conditions:
 
     def arrivals(self, phi: Instruction) -> Iterator[tuple[Value, str]]:
         """Each value, with the block that it comes from."""
-        return (pair for pair in zip(phi.operands, phi.labels, strict=True) if pair[1] in self._rank)
+        return (
+            pair for pair in zip(phi.operands, phi.labels, strict=True) if pair[1] in self._rank
+        )
 
     def is_back_edge(self, source: str, target: str) -> bool:
         return self._rank[source] >= self._rank[target]
@@ -106,7 +114,9 @@ class Conditions:
                 took_first = second == _constant(not outcome)
                 return (test, took_first), (first if took_first else second, outcome)
             case "phi", _ if definition.result and not self.is_in_header(definition.result):
-                ways = [way for way in self.arrivals(definition) if way[0] != _constant(not outcome)]
+                ways = [
+                    way for way in self.arrivals(definition) if way[0] != _constant(not outcome)
+                ]
                 if len(ways) == 1:
                     ((value, source),) = ways
                     return (*self.on_edge(source, self.homes[definition.result]), (value, outcome))

@@ -51,7 +51,7 @@ class Definitions:
         elif name == ("smin" if sign > 0 else "smax"):
             yield from operands()
         elif name in ("remainder", "urem"):
-            divisor = operands()[-1]
+            divisor = self._values.of(definition.operands[-1])
             if (needed := self._at_least(divisor, 1, context)) is not None:
                 yield Claim(divisor.value - 1 if sign > 0 else Linear(), needed)
         elif name in ("and", "umin"):

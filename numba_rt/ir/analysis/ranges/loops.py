@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ...model import Instruction, Value
 from ...types import I1
 from .conditions import Conditions, Outcomes, joined
-from .linear import NO_PROVISOS, Claim, Linear, Provisos, mark, maximum
+from .linear import LOOSE, NO_PROVISOS, Claim, Linear, Provisos, mark, maximum
 from .solver import Context, Solver
 from .values import Values
 
@@ -104,7 +104,7 @@ class Loops:
             context = Context(self._conditions.on_edge(source, header))
             certain = [b for b in self._solver.upper_bounds(step, context) if b.value.high <= 0]
             if certain:
-                provisos |= following.provisos | certain[0].provisos
+                provisos |= following.provisos | (certain[0].provisos - {LOOSE})
             elif step.is_shared and step.terms and all(f < 0 for f in step.terms.values()):
                 provisos |= following.provisos | {-step}  # as in `i += stride`
             else:

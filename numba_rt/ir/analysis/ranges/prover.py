@@ -24,7 +24,9 @@ class Prover:
         self._loops = Loops(self.conditions, self._values, self._solver)
         self._steps_left = _STEPS_FOR_A_KERNEL
 
-    def at_most(self, terms: Iterable[tuple[Value, int]], limit: int, label: str) -> Provisos | None:
+    def at_most(
+        self, terms: Iterable[tuple[Value, int]], limit: int, label: str
+    ) -> Provisos | None:
         """What a launch must meet for a sum of values with factors to be at most `limit`, whenever
         a work-item is in that block. None if there is no telling, or hardly any launch would."""
         solver = self._solver

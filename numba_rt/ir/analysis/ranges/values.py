@@ -49,7 +49,8 @@ class Values:
         self._extents = extents
         self._values = list(conditions.definitions)
         self._positions = {value: position for position, value in enumerate(self._values)}
-        self._ids: dict[str, Value] = {}
+        queries = (v for v, i in conditions.definitions.items() if builtins.query_of(i))
+        self._ids = {conditions.definitions[v].callee: v for v in reversed(list(queries))}
         self.found: dict[Value | Outcome, Any] = {}
         self._depth = 0
 
@@ -67,7 +68,9 @@ class Values:
         if value in self._parameters:
             half = 2 ** (value.type.bits - 1)
             operands, low = (self._parameters[value], value.type.size), -half
-            return Claim(Linear.of(Kind.ARGUMENT, operands, low * (value not in self._extents), half - 1))
+            return Claim(
+                Linear.of(Kind.ARGUMENT, operands, low * (value not in self._extents), half - 1)
+            )
         definition = self._conditions.definitions.get(value)
         if definition is None:  # such as undef, which may be another number each time
             self._values.append(value)
@@ -83,8 +86,7 @@ class Values:
 
     def atom_of(self, value: Value) -> Linear:
         definition = self._conditions.definitions[value]
-        if builtins.query_of(definition):
-            value = self._ids.setdefault(definition.callee, value)
+        value = self._ids.get(definition.callee, value)
         return Linear.of(Kind.VALUE, (self._positions[value],), *_plain_range(definition))
 
     def spelled_out(self, instruction: Instruction, context: Context) -> Claim | None:
@@ -92,9 +94,9 @@ class Values:
         if (query := builtins.query_of(instruction)) and query[0] in builtins.SIZE_QUERIES:
             return Claim(size_of(*query))
         name = operation_of(instruction)
-        if name not in _SPELLED_OUT or any(v.type == I1 for v in instruction.operands[:1]):
+        if name not in _SPELLED_OUT or not _is_number(instruction.operands[0]):
             return None
-        operands = [self.of(v) for v in instruction.operands if v.type != I1]
+        operands = list(map(self.of, instruction.operands[-2:]))
         if (result := _result(name, instruction, [claim.value for claim in operands])) is None:
             return None
         if any(abs(factor) > _MAX_COEFFICIENT for factor in result.terms.values()):
@@ -103,7 +105,7 @@ class Values:
         if name in ("zext", "lshr"):
             needs.append(self._solver.at_most(-operands[0].value, 0, context))
         elif name in ("quotient", "remainder"):
-            needs.append(self._solver.at_most(-operands[2].value, -1, context))
+            needs.append(self._solver.at_most(-operands[1].value, -1, context))
         if None in needs:
             return None
         provisos = NO_PROVISOS.union(*filter(None, needs), *(c.provisos for c in operands))
@@ -191,9 +193,9 @@ def _result(name: str, instruction: Instruction, operands: list[Linear]) -> Line
             return quotient(a, _ONE * (1 << (constant or 0)))
         case "smin" | "smax", [a, b] if is_shared:
             return (minimum if name == "smin" else maximum)(a, b)
-        case "quotient", [_, a, b] if a.is_shared and b.is_shared:
+        case "quotient", [a, b] if is_shared:
             return quotient(a, b)
-        case "remainder", [_, a, b] if a.is_shared and b.is_shared:
+        case "remainder", [a, b] if is_shared:
             return a - product(quotient(a, b), b)
     return None
 

@@ -1,0 +1,16 @@
+/* What a kernel's code assumes of a launch. numba_rt/ir/preconditions.py makes the steps. */
+#ifndef RT_CORE_PRECONDITION_H
+#define RT_CORE_PRECONDITION_H
+
+#include "core/objects.h"
+
+struct rt_step {
+    int32_t operation;
+    uint16_t a, b;
+    int64_t k;
+};
+
+/* True for a kernel that has none, and for a launch with no work-items. */
+bool rt_meets_precondition(const numba_rt_launch *launch);
+
+#endif

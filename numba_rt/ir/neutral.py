@@ -63,7 +63,7 @@ class NeutralModule:
         | record_size, uses_scratch | the implicit arguments that follow those |
         | needs | for a feature that a device may lack, a list of the locations to blame |
         | sites | for a fault code's high field, a location: {function, filename, line, source} |
-        | exceptions | for a code's low field, or a whole code, {module, name, base, args, is_index} |
+        | exceptions | for a code or its low field, {module, name, base, args, is_index} |
         | prints | for the number of a `print` call, its format (see `print_formats`) |
         | precondition | a list of steps, each four integers (see `preconditions`) |
         | table | only if it has one: its contents, in base64 |

@@ -61,7 +61,7 @@ class Program:
         implicit = module.fault_buffer_size, module.uses_scratch
         self.address = _core.new_program(self, name, arrays, *implicit, packed(module.precondition))
         self.suits: tuple[Launch, ...] = ()
-        """The launches that failed the preconditions of the programs that this one stands in for."""
+        """For a fallback: the launches that failed the preconditions of the programs before it."""
         self._fallback: Program | None = None
         self._keeper = _core.ProgramKeeper(self.address)
 
@@ -114,7 +114,7 @@ class Program:
     def exception_of_fault(
         self, code: int, linear_id: int, extents: tuple[int, ...], label: str, *index: int
     ) -> BaseException:
-        """`label` is that of a virtual device, or empty. `index` is a failed check's, and the size."""
+        """`label` is a virtual device's, or empty. `index` is a failed check's, with the size."""
         position = np.unravel_index(linear_id, extents[: self.module.ndim])
         where = f"{self.name} on {label}" if label else self.name
         return self.module.faults.exception_for(code, where, tuple(map(int, position)), *index)

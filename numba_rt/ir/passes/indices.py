@@ -1,4 +1,4 @@
-"""Decides for each index whether it is wrapped around, and whether it is checked as the kernel runs.
+"""Decides for each index whether the kernel wraps it around, and whether it checks it.
 
 Neither is needed where the prover shows so. If that holds only for some launches, the code may
 assume that it gets one of those, and the runtime makes sure of it.
@@ -23,7 +23,7 @@ MayAssume = Callable[[Provisos], bool]
 class _Index(NamedTuple):
     """The operands of `builtins.INDEX`."""
 
-    index: Value
+    value: Value
     extent: Value
     location: Value
     code: Value
@@ -42,6 +42,7 @@ class _Decision(NamedTuple):
 
 def apply_options(function: Function, *, wraparound: bool, boundscheck: bool) -> None:
     """Gives each index the kernel's options, and one in a library's code the user's line."""
+    _settle_hints(function)
     dominators, lines = Dominators(function), dict[str | None, int]()
     dropped = IndexFlags.WRAPS * (not wraparound) | IndexFlags.CHECKED * (not boundscheck)
     for label in reverse_postorder(function):
@@ -78,7 +79,6 @@ def resolve_indices(
 
     `extents` are the parameters that are arrays' extents.
     """
-    _settle_hints(function)
     planner = _Planner(function, extents, may_assume) if may_assume else None
     decisions = {
         call: planner.decide(label, call, index)
@@ -98,7 +98,7 @@ def resolve_indices(
         if call.callee != builtins.INDEX:
             return None
         given, decision = _Index(*call.operands), decisions.get(call, _Decision(False, False))
-        index, extent = given.index, given.extent
+        index, extent = given.value, given.extent
         if decision.same_as:
             return decision.same_as
         if planner and given.has(IndexFlags.CHECKED) and not decision.is_checked:
@@ -143,7 +143,7 @@ class _Planner:
     def decide(self, label: str, call: Instruction, given: _Index) -> _Decision:
         """The indices must come in an order in which each follows those that dominate it."""
         prover = self._prover = self._prover or Prover(self._function, self._extents)
-        index, extent, wraps = given.index, given.extent, given.has(IndexFlags.WRAPS)
+        index, extent, wraps = given.value, given.extent, given.has(IndexFlags.WRAPS)
 
         def provisos(*terms: tuple[Value, int], limit: int = 0) -> Provisos | None:
             needed = prover.at_most(terms, limit, label)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ...model import Instruction, Value
 from ...types import I1
 from .conditions import Conditions, Outcomes, joined
-from .linear import LOOSE, NO_PROVISOS, Claim, Linear, Provisos, mark, maximum
+from .linear import LOOSE, NO_PROVISOS, Claim, Linear, Provisos, is_mark, mark, maximum
 from .solver import Context, Solver
 from .values import Values
 
@@ -27,11 +27,16 @@ class Loops:
         trend = variable, sign
         if trend not in self._trends:
             self._find_trends(variable)
-        if not self._trends[trend] and trend not in self._ends:
+        fact = self._trends[trend]
+        if fact:
+            yield fact
+        if fact and all(map(is_mark, fact.provisos)):
+            return
+        if trend not in self._ends:
             self._ends[trend] = None  # for the questions that this leads to
             self._ends[trend] = self._furthest(variable, sign)
-        if fact := self._trends[trend] or self._ends[trend]:
-            yield fact
+        if end := self._ends[trend]:
+            yield end
 
     # Variables that move one way, as the two ends in a binary search do
 
@@ -71,7 +76,8 @@ class Loops:
     def _partners(self, variable: Value) -> list[Value]:
         """The variables of its loop from which its next value is computed, itself first."""
         conditions, header = self._conditions, self._conditions.homes[variable]
-        found, seen, pending = [], set(), [variable]
+        found: list[Value] = []
+        seen, pending = set(), [variable]
         while pending and len(found) < _MAX_VARIABLES:
             value = pending.pop()
             home = conditions.homes.get(value)

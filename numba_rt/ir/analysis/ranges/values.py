@@ -67,10 +67,9 @@ class Values:
             return Claim(Linear(value.integer))
         if value in self._parameters:
             half = 2 ** (value.type.bits - 1)
-            operands, low = (self._parameters[value], value.type.size), -half
-            return Claim(
-                Linear.of(Kind.ARGUMENT, operands, low * (value not in self._extents), half - 1)
-            )
+            operands = self._parameters[value], value.type.size
+            low = 0 if value in self._extents else -half
+            return Claim(Linear.of(Kind.ARGUMENT, operands, low, half - 1))
         definition = self._conditions.definitions.get(value)
         if definition is None:  # such as undef, which may be another number each time
             self._values.append(value)
@@ -128,11 +127,13 @@ class Values:
             low, high, predicate = high, low, predicate.mirrored
         (lesser, first), (greater, second) = self.of(low), self.of(high)
         provisos, difference, context = first | second, lesser - greater, self.place_of(condition)
-        if predicate.relation.is_equality:
-            for side in (difference, -difference):
-                if predicate.relation is Relation.EQ:
-                    yield Claim(side, provisos)
-                elif (needed := self._solver.at_most(side, 0, context)) is not None:
+        if predicate.relation is Relation.EQ:
+            yield from (Claim(side, provisos) for side in (difference, -difference))
+            return
+        if predicate.relation is Relation.NE:  # which says something at the end of a value's range
+            sides = difference, -difference
+            for side in [side for side in sides if side.high <= 0] or sides:
+                if (needed := self._solver.at_most(side, 0, context)) is not None:
                     yield Claim(side + 1, provisos | needed)
             return
         if predicate.is_unsigned:

@@ -45,9 +45,15 @@ def group_sum(item, x, y):
         rt.AtomicRef(y, 0).fetch_add(total)
 
 
+def gather(item, x, y):
+    i = item.get_id(0)
+    y[i] = x[int(x[i])]
+
+
 CASES = {
     "saxpy": (saxpy, rt.Range(SIZE)),
     "call_price": (call_price, rt.Range(SIZE)),
+    "gather": (gather, rt.Range(SIZE)),
     "group_sum": (group_sum, rt.NdRange((SIZE,), (GROUP,))),
 }
 

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from . import arithmetic, cooperating, grids, matrices
+from . import arithmetic, cooperating, grids, lookups, matrices
 
 CASES = {
     "triad": grids.triad,
@@ -16,6 +16,7 @@ CASES = {
     "Black-Scholes f64": partial(arithmetic.black_scholes, dtype=np.float64),
     "stencil 2-D": grids.stencil_2d,
     "stencil 3-D": grids.stencil_3d,
+    "clamped stencil": grids.clamped_stencil,
     "convolution": grids.convolution,
     "n-body": arithmetic.n_body,
     "Mandelbrot": arithmetic.mandelbrot,
@@ -27,6 +28,9 @@ CASES = {
     "CSR product": matrices.sparse_product,
     "k-means step": cooperating.k_means,
     "transpose": matrices.transpose,
+    "gather": lookups.gather,
+    "scatter": lookups.scatter,
+    "binary search": lookups.binary_search,
 }
 COMPUTE_BOUND = ("Black-Scholes f64", "n-body", "Mandelbrot")
 

@@ -136,3 +136,38 @@ def convolution(api, rng, scale):
     expected = np.einsum("ijkl,kl->ij", windows, weights, dtype=np.float64)
     args = (radius, weights, image, np.zeros_like(image))
     return Case(f"{n}², 7²", ([n, n],), args, expected, 1e-4, kernel, opencl, prange)
+
+
+def clamped_stencil(api, rng, scale):
+    def kernel(item, u, out):
+        i, j = item.get_id(0), item.get_id(1)
+        m, n = u.shape
+        above, below = u[max(i - 1, 0), j], u[min(i + 1, m - 1), j]
+        out[i, j] = 0.25 * (above + below + u[i, max(j - 1, 0)] + u[i, min(j + 1, n - 1)])
+
+    opencl = """
+    kernel void k(global const float *u, global float *out) {
+        int i = get_global_id(1), j = get_global_id(0);
+        int m = get_global_size(1), n = get_global_size(0);
+        float above = u[max(i - 1, 0) * n + j], below = u[min(i + 1, m - 1) * n + j];
+        float left = u[i * n + max(j - 1, 0)], right = u[i * n + min(j + 1, n - 1)];
+        out[i * n + j] = 0.25f * (above + below + left + right);
+    }"""
+
+    @parallel
+    def prange(u, out):
+        m, n = u.shape
+        quarter = np.float32(0.25)
+        for row in numba.prange(m):
+            i = np.int64(row)
+            above, own, below = u[max(i - 1, 0)], u[i], u[min(i + 1, m - 1)]
+            for j in range(1, n - 1):
+                out[i, j] = quarter * (above[j] + below[j] + own[j - 1] + own[j + 1])
+            out[i, 0] = quarter * (above[0] + below[0] + own[0] + own[1])
+            out[i, -1] = quarter * (above[-1] + below[-1] + own[-2] + own[-1])
+
+    n = side(1024, scale, 2)
+    u = rng.random((n, n), np.float32)
+    edged = np.pad(u, 1, "edge")
+    expected = 0.25 * (edged[:-2, 1:-1] + edged[2:, 1:-1] + edged[1:-1, :-2] + edged[1:-1, 2:])
+    return Case(f"{n}²", ([n, n],), (u, np.zeros_like(u)), expected, 1e-6, kernel, opencl, prange)

@@ -68,6 +68,8 @@ ATOMIC = "numba_rt.atomic."  # see `atomics`
 
 # A back end's own: `T unlocked_update.OP.T(ptr, T)` is an atomicrmw on a thread's own memory.
 UNLOCKED_UPDATE = "numba_rt.unlocked_update."
+# Likewise: `i1 in_all_lanes(i1)` is whether it is true in all of a sub-group that have come here.
+IN_ALL_LANES = "numba_rt.in_all_lanes"
 
 # The low bits of a fault code name an exception of the library, of which this is the first.
 LIBRARY_CODE_BITS, MISSED_BARRIER = 10, 1
@@ -187,5 +189,5 @@ def declare(call: Instruction) -> str:
     if call.calls(COPY_ROW) or call.calls(UNLOCKED_UPDATE):
         return declaration(call, "nounwind willreturn memory(argmem: readwrite)")
     attributes = "nounwind willreturn memory(inaccessiblemem: readwrite)"
-    is_convergent = call.calls(SUB_GROUP) or call.calls(SAME_VIEWS)
+    is_convergent = call.calls(SUB_GROUP) or call.callee in (SAME_VIEWS, IN_ALL_LANES)
     return declaration(call, attributes + " convergent" * is_convergent)

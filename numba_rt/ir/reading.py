@@ -1,5 +1,7 @@
 """From a neutral module's text to the model that our passes work on."""
 
+import enum
+
 from . import builtins, llvm
 from .builder import rewrite
 from .model import Function, Module
@@ -25,15 +27,23 @@ def as_model(text: str, passes: str) -> Module:
     return module
 
 
-def for_back_end(
-    neutral: NeutralModule, text: str, passes: str, *, keeps_checks: bool = False
-) -> Module:
-    """One of a module's two forms as a model, with its implicit arguments.
+class Checks(enum.Enum):
+    """What becomes of the checks of indices."""
 
-    Its checks become ordinary instructions, unless the back end has a better way and keeps them.
-    """
-    if not keeps_checks and f"@{builtins.CHECK}(" in text:
-        text, passes = _without_checks(neutral, text), f"sroa simplify_cfg {passes}"
+    BRANCH = enum.auto()
+    """Ordinary instructions."""
+    BRANCH_TOGETHER = enum.auto()
+    """The same, with `builtins.IN_ALL_LANES` as their conditions."""
+    KEEP = enum.auto()
+    """Calls, with the fault buffer as their second operand."""
+
+
+def for_back_end(
+    neutral: NeutralModule, text: str, passes: str, checks: Checks = Checks.BRANCH
+) -> Module:
+    """One of a module's two forms as a model, with its implicit arguments."""
+    if checks is not Checks.KEEP and f"@{builtins.CHECK}(" in text:
+        text, passes = _without_checks(neutral, text, checks), f"sroa simplify_cfg {passes}"
     module = as_model(text, passes)
     implicit = {"fault_buffer": bool(neutral.fault_buffer_size), "scratch": neutral.uses_scratch}
     steps = [on_kernel(hoist_guarded_loads), on_kernel(add_implicit_arguments, **implicit)]
@@ -43,10 +53,11 @@ def for_back_end(
     return module
 
 
-def _without_checks(neutral: NeutralModule, text: str) -> str:
+def _without_checks(neutral: NeutralModule, text: str, checks: Checks) -> str:
     module = as_model(text, f"sroa {LOOP_FORMS}")
     if f"@{builtins.CHECK}(" in neutral.optimised:
-        module.functions = [lower_checks(module.kernel, neutral.ndim)]
+        unmasked = checks is Checks.BRANCH_TOGETHER
+        module.functions = [lower_checks(module.kernel, neutral.ndim, unmasked=unmasked)]
     else:  # the optimiser has found that all of them hold
         rewrite(module.kernel, lambda _, call: call.callee == builtins.CHECK or None)
     verify_after("lower_checks", module)

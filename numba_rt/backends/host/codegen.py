@@ -8,7 +8,7 @@ from ...ir.model import Function, Instruction, Module, Value, i64
 from ...ir.neutral import NeutralModule
 from ...ir.pipeline import on_kernel, run_passes, verify_after
 from ...ir.printer import declaration, print_module
-from ...ir.reading import LOOP_FORMS, for_back_end
+from ...ir.reading import LOOP_FORMS, Checks, for_back_end
 from ...ir.types import PTR
 from .entry import descriptor, type_code
 from .extents import Extents
@@ -32,7 +32,7 @@ class HostKernel:
 
     def __init__(self, neutral: NeutralModule) -> None:
         self._neutral = neutral
-        self._module = for_back_end(neutral, neutral.optimised, LOOP_FORMS, keeps_checks=True)
+        self._module = for_back_end(neutral, neutral.optimised, LOOP_FORMS, Checks.KEEP)
         item = self._module.kernel
         self._type_codes = [type_code(parameter) for parameter in item.parameters]
         run_passes(self._module, map(on_kernel, (unlock_local_atomics, _drop_address_spaces)))

@@ -8,14 +8,14 @@ from ...ir.model import Instruction
 from ...ir.neutral import NeutralModule
 from ...ir.pipeline import Pass, on_kernel, on_module, run_passes
 from ...ir.printer import declaration, print_instruction, print_module
-from ...ir.reading import LOOP_FORMS, for_back_end
+from ...ir.reading import LOOP_FORMS, Checks, for_back_end
 from ...ir.types import PointerType
 from ..gpu.address_spaces import PointerTypes, assign_address_spaces
 from ..gpu.features import fit_to_features, refuse_unsupported
 from ..gpu.shared_copies import lower_copies
 from .intel_cpu.cost import state_cost
 from .intel_cpu.group_copies import max_copiers
-from .intel_cpu.passes import workaround_passes
+from .intel_cpu.passes import unmasked_checks, workaround_passes
 from .spirv.bits import expand_integer_intrinsics
 from .spirv.constants import split_large_constants
 from .spirv.cooperation import lower_cooperation
@@ -63,7 +63,8 @@ def _texts(
     """Those of the two forms that SPIR-V can express. Raises if there is none."""
     refusals = []
     for text, passes in ((neutral.optimised, ""), (neutral.unoptimised, _CAUTIOUS_PASSES)):
-        module = for_back_end(neutral, text, f"{passes} {LOOP_FORMS}" if is_cpu else passes)
+        checks = (unmasked_checks() if is_cpu and not passes else None) or Checks.BRANCH
+        module = for_back_end(neutral, text, f"{passes} {LOOP_FORMS}" if is_cpu else passes, checks)
         run_passes(module, lowering_passes(neutral, device, lacks, is_cpu=is_cpu))
         module.kernel.name = entry
         if unsupported := first_unsupported(module.kernel):

@@ -6,55 +6,80 @@ all see the note, and return together. That costs no vote.
 """
 
 import itertools
+from collections.abc import Collection
 
 from numba.core.controlflow import CFGraph
 
 from .. import builtins
 from ..analysis.cfg import ControlFlow, sort_blocks, unify_returns
+from ..analysis.divergence import UNIFORM
 from ..analysis.dominators import Dominators
 from ..builder import Builder, rewrite
-from ..model import Block, Function, Instruction, Value, i32, i64
-from ..types import I64, PTR, VOID
+from ..model import TRUE, Block, Function, Instruction, Value, i32, i64
+from ..types import I1, I64, PTR, VOID
 from . import barriers
 from .regions import demote, is_barrier
 
 _NEVER = i64(2**63 - 1)
 
 
-def return_from_failed_checks(function: Function) -> None:
-    """Barriers and collectives may then be missed, as after any exception."""
+def return_from_failed_checks(function: Function, together: Collection[Value] = ()) -> None:
+    """Barriers and collectives may then be missed, as after any exception.
+
+    Where a condition in `together` fails in one lane of a vector, all of its lanes return.
+    """
 
     def lower(builder: Builder, check: Instruction) -> bool | None:
         if check.callee != builtins.CHECK:
             return None
-        _failure_of(builder, check).block.instructions.append(Instruction("ret", None, []))
+        _failure_of(builder, check, together=check.operands[0] in together).emit("ret", VOID)
         return True
 
     rewrite(function, lower)
     sort_blocks(function)
 
 
-def _failure_of(builder: Builder, check: Instruction) -> Builder:
+def _failure_of(builder: Builder, check: Instruction, *, together: bool) -> Builder:
     """`builder` goes on where the check holds. The result goes on behind its report."""
+    holds, *report = check.operands
     failed, passed = builder.function.new_block(), builder.function.new_block()
-    builder.branch(check.operands[0], passed, failed)
+    builder.branch(
+        builder.call(builtins.IN_ALL_LANES, I1, holds) if together else holds, passed, failed
+    )
     builder.block, reporting = passed, Builder(builder.function, failed)
-    reporting.call(builtins.RAISE_INDEX, VOID, *check.operands[1:])
+    with reporting.if_then(reporting.binary("xor", holds, TRUE)):
+        reporting.call(builtins.RAISE_INDEX, VOID, *report)
     return reporting
 
 
-def lower_checks(function: Function, ndim: int) -> Function:
-    """The function must be in the loop forms. Values may then go through stack slots."""
+def lower_checks(function: Function, ndim: int, *, unmasked: bool = False) -> Function:
+    """The function must be in the loop forms. Values may then go through stack slots.
+
+    With `unmasked`, all the lanes of a vector stop if one fails, so that the rest need no mask.
+    """
     end = unify_returns(function)
+    together = _worth_a_vote(function) if unmasked else set()
     if function.calls(builtins.BARRIER):
         _isolate(function)
         if (meetings := _meeting_places(function)) is not None:
-            _meet_after_failures(function, meetings, end, ndim)
+            _meet_after_failures(function, meetings, end, ndim, together)
             return function
-    return_from_failed_checks(function)
+    return_from_failed_checks(function, together)
     if function.calls(builtins.ARRIVE):
         function = barriers.with_head_counts(function, ndim)
     return barriers.with_votes(function, ndim) if function.calls(builtins.BARRIER) else function
+
+
+def _worth_a_vote(function: Function) -> set[Value]:
+    """The conditions on which lanes may differ, unless they are in a loop that has masks anyway."""
+    flow = ControlFlow(function)
+    if not flow.is_reducible:
+        return set()
+    divergence = barriers.divergence_within(function, flow)
+    masked = {label for header in divergence.loops for label in flow.loops[header].body}
+    blocks = (block for label, block in function.blocks.items() if label not in masked)
+    checks = (i for block in blocks for i in block.instructions if i.callee == builtins.CHECK)
+    return {c.operands[0] for c in checks if divergence.lane_stride(c.operands[0]) != UNIFORM}
 
 
 def _needs_others(instruction: Instruction) -> bool:
@@ -131,7 +156,9 @@ def _between(function: Function, start: str, stop: str) -> set[str]:
     return seen
 
 
-def _meet_after_failures(function: Function, places: dict[str, str], end: Block, ndim: int) -> None:
+def _meet_after_failures(
+    function: Function, places: dict[str, str], end: Block, ndim: int, together: Collection[Value]
+) -> None:
     """The note is the number of meetings so far. One that a quick work-item leaves for the next
     meeting therefore does not stop those that are still at this one."""
     dominators, blocks = Dominators(function), function.blocks
@@ -139,6 +166,9 @@ def _meet_after_failures(function: Function, places: dict[str, str], end: Block,
     noting = [label for label, place in places.items() if place != end.label]
     is_set_up_in_time = all(any(dominators.dominates(w, label) for w in waits) for label in noting)
     checks = {label: blocks[label] for label in places}
+    voting = {
+        label for label, block in checks.items() if block.instructions[0].operands[0] in together
+    }
     demote(function)
     entry, start = function.entry, function.new_block()
     function.blocks = {start.label: start} | function.blocks
@@ -162,7 +192,7 @@ def _meet_after_failures(function: Function, places: dict[str, str], end: Block,
     for label, block in checks.items():
         *loads, check, onward = block.instructions
         block.instructions, builder = loads, Builder(function, block)
-        failing = _failure_of(builder, check)
+        failing = _failure_of(builder, check, together=label in voting)
         builder.block.instructions.append(onward)
         if places[label] != end.label:
             failing.store(failing.load(I64, count), note)

@@ -4,6 +4,7 @@ Neither is needed where the prover shows so. If that holds only for some launche
 assume that it gets one of those, and the runtime makes sure of it.
 """
 
+import functools
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from ..builder import Builder, rewrite
 from ..builtins import IndexFlags
 from ..model import FALSE, Function, Instruction, Value, i32, i64
 from ..types import I64, VOID
+from .loop_checks import CountedLoop, CountedLoops, sweep_test
 from .wraparound import resolve_wraparound
 
 MayAssume = Callable[[Provisos], bool]
@@ -86,11 +88,10 @@ def resolve_indices(
         else _Decision(index.has(IndexFlags.WRAPS), False)
         for label, call, index in _indices(function)
     }
-    # An unset element of a private array may be another number at each use.
-    may_be_unset = any(
-        i.opcode == "alloca" or any(v.is_undefined for v in i.operands)
-        for i in function.instructions()
-    )
+
+    def check(builder: Builder, holds: Value, index: Value, given: _Index) -> None:
+        item = builtins.linear_id(builder, "global", ndim)
+        builder.call(builtins.CHECK, VOID, holds, given.code, item, index, given.extent)
 
     def resolve(builder: Builder, call: Instruction) -> Value | None:
         if call.calls(builtins.HINT):
@@ -108,11 +109,15 @@ def resolve_indices(
             return builder.select(is_negative, builder.binary("add", index, extent), index)
         offset = builder.call(builtins.WRAP_INDEX, I64, index, extent) if decision.wraps else index
         if decision.is_checked:
-            offset = builder.emit("freeze", I64, offset) if may_be_unset else offset
-            report = given.code, builtins.linear_id(builder, "global", ndim), index, extent
-            builder.call(builtins.CHECK, VOID, builder.compare("ult", offset, extent), *report)
+            offset = (
+                builder.emit("freeze", I64, offset) if planner and planner.may_be_unset else offset
+            )
+            check(builder, builder.compare("ult", offset, extent), index, given)
         return offset
 
+    for loop, given, wraps in planner.sweeps if planner else ():
+        with Builder.at_end(function, function.blocks[loop.entry]) as builder:
+            check(builder, *sweep_test(builder, loop, given.extent, wraps=wraps), given)
     rewrite(function, resolve)
     resolve_wraparound(function)
     return planner.assumed if planner else NO_PROVISOS
@@ -135,14 +140,25 @@ class _Planner:
     def __init__(
         self, function: Function, extents: Collection[Value], may_assume: MayAssume
     ) -> None:
-        self._function, self._extents, self._may_assume = function, extents, may_assume
-        self._prover: Prover | None = None
+        self._function, self._may_assume = function, may_assume
+        self._prover = Prover(function, extents)
+        self.sweeps: list[tuple[CountedLoop, _Index, bool]] = []
+        """The indices to check in front of a loop, and whether each wraps around."""
         self._checked: dict[tuple[Value, Value], list[tuple[str, Value, Value]]] = {}
         self.assumed = NO_PROVISOS
+        self.may_be_unset = any(
+            i.opcode == "alloca" or any(v.is_undefined for v in i.operands if v.type.is_integer)
+            for i in function.instructions()
+        )
+        """Whether an index may come from an unset element, and be another number at each use."""
+
+    @functools.cached_property
+    def _loops(self) -> CountedLoops:
+        return CountedLoops(self._function, self._prover.conditions)
 
     def decide(self, label: str, call: Instruction, given: _Index) -> _Decision:
         """The indices must come in an order in which each follows those that dominate it."""
-        prover = self._prover = self._prover or Prover(self._function, self._extents)
+        prover = self._prover
         index, extent, wraps = given.value, given.extent, given.has(IndexFlags.WRAPS)
 
         def provisos(*terms: tuple[Value, int], limit: int = 0) -> Provisos | None:
@@ -170,4 +186,7 @@ class _Planner:
         assert call.result
         alike.append((label, extent, call.result))
         self.assumed |= below or NO_PROVISOS
+        if not self.may_be_unset and (loop := self._loops.swept_by(index, extent, label)):
+            self.sweeps.append((loop, given, wraps))
+            return _Decision(wraps, False)
         return _Decision(wraps, True)

@@ -145,6 +145,13 @@ WORKAROUNDS = (
         needs="avx512f",
     ),
     Workaround(
+        "unmasked_checks",
+        Kind.SPEED,
+        seen_on=("2026.2.1",),
+        fault="Behind a check that may fail, it masks every access even where all lanes pass.",
+        code="unmasked_checks",
+    ),
+    Workaround(
         "group_sizes",
         Kind.SPEED,
         seen_on=("2026.2.1",),

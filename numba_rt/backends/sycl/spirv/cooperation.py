@@ -55,6 +55,10 @@ def _lower(builder: Builder, instruction: Instruction) -> Value | bool | None:
         semantics = i32(_ORDERS[Ordering.SEQ_CST] | _LOCAL_AND_GLOBAL)
         call(builder, "__spirv_ControlBarrier", VOID, scope, scope, semantics)
         return True
+    if instruction.callee == builtins.IN_ALL_LANES:
+        return call(
+            builder, "__spirv_GroupNonUniformAll", type_, _SUB_GROUP, *operands, mangled="ib"
+        )
     if kind == "shuffle":
         return call(builder, "__spirv_GroupNonUniformShuffle", type_, _SUB_GROUP, *operands)
     if kind:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ... import builtins
 from ...attributes import IntPredicate
 from ...model import FALSE, TRUE, Function, Instruction, Value
-from ...types import I1
+from ...types import I1, VOID
 from ..dominators import Dominators, reverse_postorder
 
 Outcome = tuple[Value, bool]
@@ -66,6 +66,9 @@ class Conditions:
     def original(self, value: Value) -> Value:
         return self._originals.get(value, value)
 
+    def phis(self, label: str) -> list[Instruction]:
+        return self._blocks[label].phis
+
     def in_block(self, label: str) -> Outcomes:
         return self._known[label]
 
@@ -89,7 +92,17 @@ class Conditions:
         label = self.homes[phi]
         return any(self.is_back_edge(source, label) for source in self._predecessors[label])
 
+    def is_behind(self, label: str, value: Value) -> bool:
+        """Whether the value is computed in that block, or in one that it dominates."""
+        return value in self.homes and self.dominators.dominates(label, self.homes[value])
+
     def _on_entering(self, label: str) -> Outcomes:
+        """In a loop with its test at the end, the label stands for what `loops` finds to hold."""
+        latches = [s for s in self._predecessors[label] if self.dominators.dominates(label, s)]
+        is_tested = any(len(self._blocks[latch].successors) > 1 for latch in latches)
+        return self._from_outside(label) + ((Value(VOID, label), True),) * is_tested
+
+    def _from_outside(self, label: str) -> Outcomes:
         sources = self._predecessors[label]
         outside = [source for source in sources if not self.dominators.dominates(label, source)]
         if len(outside) == 1:

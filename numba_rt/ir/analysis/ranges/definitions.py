@@ -5,7 +5,18 @@ from collections.abc import Iterator
 from ... import builtins
 from ...model import Instruction
 from .conditions import Conditions
-from .linear import LOOSE, Atom, Claim, Linear, Provisos, maximum, minimum, product, quotient
+from .linear import (
+    LOOSE,
+    Atom,
+    Claim,
+    Linear,
+    Provisos,
+    looks_negative,
+    maximum,
+    minimum,
+    product,
+    quotient,
+)
 from .solver import Case, Context, Solver
 from .values import Values, operation_of, size_of
 
@@ -70,7 +81,7 @@ class Definitions:
         if (self._conditions.original(hint.operands[1]), True) not in context.outcomes:
             return
         start, stop, step = map(self._values.of, hint.operands[2:])
-        direction = -1 if _looks_negative(step.value) else 1
+        direction = -1 if looks_negative(step.value) else 1
         stride = step.value * direction
         if (needed := self._at_least(Claim(stride, step.provisos), 1, context)) is None:
             return
@@ -166,8 +177,3 @@ class Definitions:
         if name in ("umin", "umax", "smax" if sign > 0 else "smin"):
             return [Case(self._values.of(operand)) for operand in operands]
         return []
-
-
-def _looks_negative(step: Linear) -> bool:
-    """As `-1` and `-k` do."""
-    return all(factor < 0 for factor in step.terms.values()) if step.terms else step.constant < 0

@@ -124,6 +124,11 @@ def product(left: Linear, right: Linear) -> Linear:
     return Linear.of(Kind.PRODUCT, (left, right), min(corners), max(corners))
 
 
+def looks_negative(step: Linear) -> bool:
+    """As `-1` and `-k` do."""
+    return all(factor < 0 for factor in step.terms.values()) if step.terms else step.constant < 0
+
+
 # The operands of the rest must be shared.
 
 

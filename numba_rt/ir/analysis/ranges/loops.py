@@ -3,119 +3,144 @@
 from collections.abc import Iterator, Sequence
 
 from ...model import Instruction, Value
-from ...types import I1
 from .conditions import Conditions, Outcomes, joined
-from .linear import LOOSE, NO_PROVISOS, Claim, Linear, Provisos, is_mark, mark, maximum
+from .linear import (
+    LOOSE,
+    NO_PROVISOS,
+    Claim,
+    Linear,
+    Provisos,
+    is_mark,
+    looks_negative,
+    mark,
+    maximum,
+)
+from .loop_tests import guesses
 from .solver import Context, Solver
-from .values import Values
+from .values import Values, is_number
 
 # A variable, with 1 if it never rises above its first value, or -1 if it never falls below it.
 Trend = tuple[Value, int]
-_MAX_VARIABLES = 6  # that are reasoned about together
+# What is supposed of a loop: a trend, or that a guess of `loop_tests` is not positive.
+Supposition = Trend | Linear
+_MAX_VARIABLES = 8  # that are reasoned about together
 _MAX_SOURCES = 16
 
 
 class Loops:
     def __init__(self, conditions: Conditions, values: Values, solver: Solver) -> None:
         self._conditions, self._values, self._solver = conditions, values, solver
-        self._trends: dict[Trend, Claim | None] = {}
+        self._facts: dict[str, dict[Supposition, Claim]] = {}
         self._ends: dict[Trend, Claim | None] = {}
         self._marks = 0
+
+    def invariants(self, header: str) -> list[Claim]:
+        """Facts that relate a loop's variables as its test does."""
+        return [fact for key, fact in self._of_loop(header).items() if isinstance(key, Linear)]
 
     def limits(self, variable: Value, sign: int) -> Iterator[Claim]:
         """As `Theory.limits` has them, for the phi of a loop."""
         trend = variable, sign
-        if trend not in self._trends:
-            self._find_trends(variable)
-        fact = self._trends[trend]
-        if fact:
+        if fact := self._of_loop(self._conditions.homes[variable]).get(trend):
             yield fact
-        if fact and all(map(is_mark, fact.provisos)):
-            return
+            if all(map(is_mark, fact.provisos)):
+                return
         if trend not in self._ends:
             self._ends[trend] = None  # for the questions that this leads to
             self._ends[trend] = self._furthest(variable, sign)
         if end := self._ends[trend]:
             yield end
 
-    # Variables that move one way, as the two ends in a binary search do
+    # Proofs by induction, such as that the two ends of a binary search only move inwards
 
-    def _find_trends(self, variable: Value) -> None:
-        """Supposes every trend, and drops those that a round may break, until the rest hold."""
-        partners = self._partners(variable)
-        trends = [(v, s) for v in partners for s in (1, -1) if (v, s) not in self._trends]
-        self._trends |= dict.fromkeys(trends)
-        supposed = {trend: fact for trend in trends if (fact := self._supposition(*trend))}
-        marks = {trend: mark(self._marks + n) for n, trend in enumerate(supposed, 1)}
-        self._marks += len(marks)
-        memories: Sequence[dict] = self._solver.found, self._values.found, self._trends, self._ends
+    def _of_loop(self, header: str) -> dict[Supposition, Claim]:
+        """Supposes all that may hold, and drops what a round may break, until the rest holds."""
+        if header in self._facts:
+            return self._facts[header]
+        self._facts[header] = {}
+        memories: Sequence[dict] = self._solver.found, self._values.found, self._facts, self._ends
         before = [dict(memory) for memory in memories]
-        needs: dict[Trend, Provisos] = {}
-        while supposed and needs.keys() != supposed.keys():
-            for trend, fact in supposed.items():
-                self._trends[trend] = fact._replace(provisos=frozenset([marks[trend]]))
-            tried = {trend: self._keeps(*trend) for trend in supposed}
-            needs = {t: p | supposed[t].provisos for t, p in tried.items() if p is not None}
+        supposed = dict(self._suppositions(header))
+        marks = {key: mark(self._marks + n) for n, key in enumerate(supposed, 1)}
+        self._marks += len(marks)
+        while True:
+            self._facts[header] = {
+                key: Claim(fact.value, frozenset([marks[key]])) for key, fact in supposed.items()
+            }
+            needs = {key: self._keeps(header, key) for key in supposed}
             for memory, contents in zip(memories, before, strict=True):  # all that was supposed
                 memory.clear()
                 memory.update(contents)
-            if needs.keys() != supposed.keys():
-                supposed, needs = {trend: supposed[trend] for trend in needs}, {}
-        meanings = {marks[trend]: provisos for trend, provisos in needs.items()}
-        for trend in needs:
-            provisos = _resolved(marks[trend], meanings)
-            self._trends[trend] = Claim(supposed[trend].value, provisos)
+            if None not in needs.values():
+                break
+            supposed = {key: fact for key, fact in supposed.items() if needs[key] is not None}
+        meanings = {marks[k]: f.provisos | (needs[k] or NO_PROVISOS) for k, f in supposed.items()}
+        self._facts[header] = {
+            key: Claim(fact.value, _resolved(marks[key], meanings))
+            for key, fact in supposed.items()
+        }
+        return self._facts[header]
 
-    def _arrivals(self, variable: Value) -> tuple[list[Value], list[tuple[Value, str]]]:
-        """Its values on entering the loop, and those of later rounds with their blocks."""
+    def _variables(self, header: str) -> list[Value]:
+        phis = (phi.result for phi in self._conditions.phis(header))
+        return [variable for variable in phis if variable and is_number(variable)][:_MAX_VARIABLES]
+
+    def _arrivals(self, variable: Value, *, later: bool) -> dict[str, Value]:
+        """By the block that it comes from: its value in later rounds, or else in the first."""
         conditions, header = self._conditions, self._conditions.homes[variable]
-        ways = list(conditions.arrivals(conditions.definitions[variable]))
-        later = [way for way in ways if conditions.dominators.dominates(header, way[1])]
-        return list(dict.fromkeys(way[0] for way in ways if way not in later)), later
+        ways = conditions.arrivals(conditions.definitions[variable])
+        return {s: v for v, s in ways if conditions.dominators.dominates(header, s) == later}
 
-    def _partners(self, variable: Value) -> list[Value]:
-        """The variables of its loop from which its next value is computed, itself first."""
-        conditions, header = self._conditions, self._conditions.homes[variable]
-        found: list[Value] = []
-        seen, pending = set(), [variable]
-        while pending and len(found) < _MAX_VARIABLES:
-            value = pending.pop()
-            home = conditions.homes.get(value)
-            if value in seen or not home or not conditions.dominators.dominates(header, home):
-                continue
-            seen.add(value)
-            definition = conditions.definitions[value]
-            if definition.opcode != "load" and value.type.is_integer:
-                pending += definition.operands
-                is_variable = definition.opcode == "phi" and home == header and value.type != I1
-                found += [value] * is_variable
-        return found
+    def _suppositions(self, header: str) -> Iterator[tuple[Supposition, Claim]]:
+        """Those that hold in the first round."""
+        variables = self._variables(header)
+        if not variables or len(self._arrivals(variables[0], later=False)) != 1:
+            return
+        for variable in variables:
+            start = self._values.of(*self._arrivals(variable, later=False).values())
+            if start.value.rank < (own := self._values.atom_of(variable)).rank:
+                for sign in (1, -1):
+                    yield (variable, sign), Claim((own - start.value) * sign, start.provisos)
+        for latch in self._arrivals(variables[0], later=True):
+            for guess in guesses(self._conditions, self._values, variables, latch):
+                if (needed := self._holds_on_arriving(header, guess, later=False)) is not None:
+                    yield guess, Claim(guess, needed)
 
-    def _supposition(self, variable: Value, sign: int) -> Claim | None:
-        starts, _ = self._arrivals(variable)
-        if len(starts) != 1:
-            return None
-        start = self._values.of(starts[0])
-        own = self._values.atom_of(variable)
-        if start.value.rank >= own.rank:
-            return None
-        return Claim((own - start.value) * sign, start.provisos)
-
-    def _keeps(self, variable: Value, sign: int) -> Provisos | None:
-        """What a launch must meet for no round to move it in the direction of `sign`."""
-        provisos, header = NO_PROVISOS, self._conditions.homes[variable]
-        for value, source in self._arrivals(variable)[1]:
+    def _keeps(self, header: str, supposition: Supposition) -> Provisos | None:
+        """What a launch must meet for no round to break it."""
+        if isinstance(supposition, Linear):
+            return self._holds_on_arriving(header, supposition, later=True)
+        (variable, sign), provisos = supposition, NO_PROVISOS
+        for source, value in self._arrivals(variable, later=True).items():
             following = self._values.of(value)
             step = (following.value - self._values.atom_of(variable)) * sign
-            context = Context(self._conditions.on_edge(source, header))
-            certain = [b for b in self._solver.upper_bounds(step, context) if b.value.high <= 0]
-            if certain:
-                provisos |= following.provisos | (certain[0].provisos - {LOOSE})
-            elif step.is_shared and step.terms and all(f < 0 for f in step.terms.values()):
-                provisos |= following.provisos | {-step}  # as in `i += stride`
-            else:
+            needed = self._never_positive(step, source, header)
+            if needed is None and step.is_shared and looks_negative(step):
+                needed = frozenset([-step])  # as in `i += stride`
+            if needed is None:
                 return None
+            provisos |= following.provisos | needed
         return provisos
+
+    def _holds_on_arriving(self, header: str, guess: Linear, *, later: bool) -> Provisos | None:
+        variables, provisos = self._variables(header), NO_PROVISOS
+        for source in self._arrivals(variables[0], later=later):
+            arriving = guess
+            for variable in variables:
+                own = self._values.atom_of(variable)
+                if factor := guess.terms.get(next(iter(own.terms))):
+                    given = self._values.of(self._arrivals(variable, later=later)[source])
+                    arriving += (given.value - own) * factor
+                    provisos |= given.provisos
+            if (needed := self._never_positive(arriving, source, header)) is None:
+                return None
+            provisos |= needed
+        return provisos
+
+    def _never_positive(self, value: Linear, source: str, header: str) -> Provisos | None:
+        context = Context(self._conditions.on_edge(source, header))
+        bounds = self._solver.settled_bounds(value, context)
+        return next((b.provisos - {LOOSE} for b in bounds if b.value.high <= 0), None)
 
     # Other variables, such as a counter that a guard stops, or the best index so far
 

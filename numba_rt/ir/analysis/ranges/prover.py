@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from ...model import Function, Value
+from ...types import VOID
 from .conditions import Conditions, Outcomes
 from .definitions import Definitions
 from .linear import Atom, Claim, Kind, Linear, Provisos
@@ -40,7 +41,11 @@ class Prover:
     # The solver's `Theory`
 
     def facts(self, outcomes: Outcomes) -> Iterator[Claim]:
-        return (fact for outcome in outcomes for fact in self._values.facts_of(outcome))
+        for condition, outcome in outcomes:
+            if condition.type is VOID:
+                yield from self._loops.invariants(condition.ref)
+            else:
+                yield from self._values.facts_of((condition, outcome))
 
     def limits(self, atom: Atom, sign: int, context: Context) -> Iterator[Claim]:
         if atom.kind is Kind.PRODUCT:

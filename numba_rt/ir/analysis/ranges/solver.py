@@ -75,11 +75,21 @@ class Solver:
             self.found[value, context] = bounds
         return self.found[value, context]
 
+    def settled_bounds(self, value: Linear, context: Context) -> list[Claim]:
+        """`upper_bounds`, and the constants that tests such as `if n > 0` turn those into."""
+        bounds = self.upper_bounds(value, context)
+        facts = [fact for fact in self._theory.facts(context.outcomes) if fact.value.is_shared]
+        return bounds + [
+            Claim(bound.value - fact.value, bound.provisos | fact.provisos)
+            for bound, fact in itertools.product(bounds, facts)
+            if fact.value.terms and bound.value.terms == fact.value.terms
+        ]
+
     def at_most(self, value: Linear, limit: int, context: Context) -> Provisos | None:
         """What a launch must meet for that to hold; None if hardly any would."""
         if value.high <= limit:
             return NO_PROVISOS
-        bounds = self.upper_bounds(value, context)
+        bounds = self.settled_bounds(value, context)
         return _any_of(b for b in _within(bounds, limit) if LOOSE not in b)
 
     def fits(self, value: Linear, bits: int, context: Context) -> Provisos | None:

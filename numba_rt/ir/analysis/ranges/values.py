@@ -93,7 +93,7 @@ class Values:
         if (query := builtins.query_of(instruction)) and query[0] in builtins.SIZE_QUERIES:
             return Claim(size_of(*query))
         name = operation_of(instruction)
-        if name not in _SPELLED_OUT or not _is_number(instruction.operands[0]):
+        if name not in _SPELLED_OUT or not is_number(instruction.operands[0]):
             return None
         operands = list(map(self.of, instruction.operands[-2:]))
         if (result := _result(name, instruction, [claim.value for claim in operands])) is None:
@@ -119,7 +119,7 @@ class Values:
 
     def _facts_of(self, condition: Value, outcome: bool) -> Iterator[Claim]:
         test = self._conditions.definitions.get(condition)
-        if not test or test.opcode != "icmp" or not _is_number(test.operands[0]):
+        if not test or test.opcode != "icmp" or not is_number(test.operands[0]):
             return
         predicate = test.int_predicate if outcome else test.int_predicate.negated
         low, high = test.operands
@@ -153,7 +153,7 @@ class Values:
         return [part for v in definition.operands for part in (v, *self._merged_signs(v))]
 
 
-def _is_number(value: Value) -> bool:
+def is_number(value: Value) -> bool:
     return value.type.is_integer and value.type != I1 and value.type.bits <= 64
 
 

@@ -3,7 +3,7 @@
 So lanes never part at a check, and a loop or a barrier behind it is as fast as without.
 """
 
-from ....ir.analysis.divergence import UNIFORM
+from ....ir.analysis.divergence import UNIFORM, is_linear
 from ....ir.builder import Builder
 from ....ir.model import FALSE, TRUE, Function, Instruction, Value
 from ....ir.passes.implicit_arguments import report_index
@@ -55,8 +55,21 @@ def _report(
     builder: VectorBuilder, values: LaneValues, operands: list[Value], lanes: Value
 ) -> None:
     """For the first of these lanes."""
-    bits = builder.bits(lanes)
-    lane = builder.call("llvm.cttz", bits.type, bits, TRUE)
-    forms = map(values.natural if builder.width > 1 else values.first, operands)
-    builder.call(_REPORT, VOID, *(builder.lane(v, lane) if v.type.is_vector else v for v in forms))
+    if builder.width == 1:
+        builder.call(_REPORT, VOID, *map(values.first, operands))
+    else:
+        bits = builder.bits(lanes)
+        lane = builder.call("llvm.cttz", bits.type, bits, TRUE)
+        lane = lane if lane.type == I64 else builder.emit("zext", I64, lane)
+        builder.call(_REPORT, VOID, *(_in_lane(builder, values, v, lane) for v in operands))
     stop_gang(builder)
+
+
+def _in_lane(builder: VectorBuilder, values: LaneValues, value: Value, lane: Value) -> Value:
+    if values.lane_stride(value) == UNIFORM:
+        return values.first(value)
+    if is_linear(values.lane_stride(value)) and value.type == I64:
+        return builder.binary(
+            "add", values.first(value), builder.binary("mul", values.stride(value), lane)
+        )
+    return builder.reader(values.vector(value))(lane)

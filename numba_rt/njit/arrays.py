@@ -22,9 +22,12 @@ from numba.extending import (
 )
 
 from ..backend_api.interop import USM_TYPES
+from ..frontend.index_parts import index_parts
 from ..frontend.integer_bounds import require_python_fit
+from ..frontend.shapes import given_extents, shape_for
 from ..types.arrays import USMArrayType, is_array, usm_type_of
 from .context import RTContext
+from .index_checks import check_index
 
 
 def _same_struct(context: Any, builder: Any, signature: Any, args: list) -> Any:
@@ -90,11 +93,26 @@ def _length(array: types.Type) -> Any:
     return (lambda array: array.shape[0]) if is_sized else None
 
 
+@intrinsic
+def _new_shape(typing_context: Any, size: Any, given: Any) -> Any:
+    """From the arguments of `reshape`. numba would let the product of the extents wrap."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
+        values = cgutils.unpack_tuple(builder, args[1], len(given))
+        shape = shape_for(context, builder, args[0], given_extents(context, builder, given, values))
+        return context.make_tuple(builder, signature.return_type, shape)
+
+    extents = given[0] if len(given) == 1 and isinstance(given[0], types.BaseTuple) else given
+    if not all(isinstance(extent, types.Integer) for extent in extents):
+        raise TypingError(f"a shape is integers or a tuple of them, not {extents}")
+    return types.BaseTuple.from_types([types.int64] * len(extents))(types.int64, given), lower
+
+
 @overload_method(USMArrayType, "reshape", strict=False)
 def _reshape(array: USMArrayType, *shape: Any) -> Any:
     if array.layout != "C":
         raise TypingError("compiled code reshapes only arrays that are known to be in C order")
-    return lambda array, *shape: as_usm(_as_layout(array).reshape(*shape))
+    return lambda array, *shape: as_usm(_as_layout(array).reshape(_new_shape(array.size, shape)))
 
 
 @overload_method(USMArrayType, "to_numpy", strict=False)
@@ -168,12 +186,9 @@ def _locate(context: Any, builder: Any, signature: Any, args: list) -> tuple:
 
     array, index = signature.args[0].as_array, signature.args[1]
     struct = context.make_array(array)(context, builder, args[0])
-    is_tuple = isinstance(index, types.BaseTuple)
-    parts = cgutils.unpack_tuple(builder, args[1], len(index)) if is_tuple else [args[1]]
-    kinds = list(index) if is_tuple else [index]
-    return struct, *arrayobj.basic_indexing(
-        context, builder, array, struct, kinds, parts, boundscheck=True
-    )
+    check_index(context, builder, array, args[0], index, args[1])
+    kinds, parts = index_parts(context, builder, index, args[1])
+    return struct, *arrayobj.basic_indexing(context, builder, array, struct, kinds, parts)
 
 
 @intrinsic

@@ -144,8 +144,9 @@ def _python_function(
 def function_of_source(
     location: SourceLocation, parameters: Sequence[str], lines: Sequence[str], names: dict
 ) -> LoopFunction:
-    """`names` are the globals of the Python statements in `lines`."""
-    return LoopFunction(_python_function(location, parameters, lines, names))
+    """`names` are the globals of the Python statements in `lines`, whose indices are trusted."""
+    function = _python_function(location, parameters, lines, names)
+    return LoopFunction(function, None, {"boundscheck": False})
 
 
 def function_of_blocks(

@@ -32,8 +32,7 @@ class _Cache(caching.FunctionCache):
         self._options = options
 
     def _index_key(self, sig: Any, codegen: Any) -> tuple:
-        checks_bounds = settings.boundscheck(self._options.get("boundscheck"))
-        return *super()._index_key(sig, codegen), TARGET_NAME, checks_bounds
+        return *super()._index_key(sig, codegen), TARGET_NAME, self._options["boundscheck"]
 
 
 class DpjitFunction(FollowingDispatcher):
@@ -45,6 +44,8 @@ class DpjitFunction(FollowingDispatcher):
         with global_compiler_lock:  # on first need, which keeps `import numba_rt` short
             from .pipeline import DpjitPipeline
 
+        targetoptions = dict(targetoptions or {})  # numba's flags cannot tell False from None
+        targetoptions["boundscheck"] = settings.boundscheck(targetoptions.get("boundscheck"))
         super().__init__(py_func, locals, targetoptions, calling_clones(DpjitPipeline))
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -100,7 +101,7 @@ def dpjit(signature_or_function: Any = None, **options: Any) -> Any:
     """`numba.njit`, in which prange loops and expressions of USM arrays become kernels.
 
     They run where their arrays live. The arguments are those of `numba.jit`; `fastmath` and
-    `boundscheck` hold in the kernels too.
+    `boundscheck` hold in the kernels too. Indices are checked unless `boundscheck=False`.
     """
     for name in ("forceobj", "pipeline_class"):
         if name in options:

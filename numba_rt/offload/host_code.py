@@ -21,6 +21,7 @@ from ..frontend.target import overrides
 from ..frontend.target.casts import float_to_integer
 from ..ir.source_lines import SourceLocation
 from .device_code import function_of_source
+from .host_indexing import checking_first, is_indexing
 
 _DIVISIONS = (op.floordiv, op.ifloordiv, op.mod, op.imod, divmod)
 
@@ -46,13 +47,16 @@ class HostContext(cpu.CPUContext):
         if (impl.__module__ or "").startswith(builtins.__name__):  # written for a kernel's rules
             flags, caching = compiler.Flags(), False
             flags.error_model = "numpy"
-        context = with_class(self, cpu.CPUContext) if caching else self
+        context = with_class(self, cpu.CPUContext if caching else HostContext)
+        context.enable_boundscheck = False
         return cpu.CPUContext.compile_subroutine(
             context, builder, impl, sig, locals, flags, caching
         )
 
     def get_function(self, fn: Any, sig: Any, _firstcall: bool = True) -> Any:
         key, sig = getattr(fn, "typing_key", fn), sig.as_function()
+        if self.enable_boundscheck and is_indexing(key, sig):
+            return checking_first(self, sig, super().get_function(fn, sig, _firstcall))
         lowering: Any = None
         if len(sig.args) == 1 and isinstance(sig.args[0], types.RangeType):
             lowering = overrides.find_override(fn, sig.args)

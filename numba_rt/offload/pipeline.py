@@ -27,7 +27,6 @@ from numba.core.errors import (
 )
 from numba.core.targetconfig import Option
 
-from ..base import settings
 from ..errors import CompileError, Error
 from ..frontend.diagnostics import condensed
 from ..frontend.options import Options
@@ -81,7 +80,7 @@ def _reasons(state: Any) -> dict[int, str]:
 def _options(flags: Any) -> Options:
     return Options(
         wraparound=True,
-        boundscheck=settings.boundscheck(flags.boundscheck or None),
+        boundscheck=flags.boundscheck,
         fastmath=tuple(sorted(flags.fastmath.flags)) if flags.fastmath else (),
     )
 

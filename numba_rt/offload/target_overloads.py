@@ -10,6 +10,8 @@ from numba.core.compiler_machinery import register_pass
 from numba.core.target_extension import target_registry
 from numba.core.typing import templates
 
+from .host_indexing import NamingLower
+
 _unread = templates.RegistryLoader(templates.builtin_registry)
 
 
@@ -32,6 +34,10 @@ class LowerOnTarget(typed_passes.NativeLowering):
     """numba resolves some overloads again as it lowers them."""
 
     _name = "numba_rt_lower_on_target"
+
+    @property
+    def lowering_class(self) -> type:
+        return NamingLower
 
     def run_pass(self, state: Any) -> bool:
         with _on_its_target(state):

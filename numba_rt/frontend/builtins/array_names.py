@@ -1,12 +1,14 @@
 """What the user calls the array that a statement indexes, for the message of a failed check."""
 
+import inspect
 from typing import Any
 
 from numba.core import ir
 
-from ..statements import operation_of
+from ..statements import definition_of, operation_of
 
 _INDEXING = ("getitem", "static_getitem")
+_FIRST_PARAMETERS = ("ref", "expected", "expected_ref", "a", "x")
 
 
 def indexed_name(function: Any, statement: Any) -> str:
@@ -16,13 +18,21 @@ def indexed_name(function: Any, statement: Any) -> str:
     expression: Any = getattr(statement, "value", None)
     if operation_of(expression) in _INDEXING:
         return _name(function, expression.value)
-    if operation_of(expression) == "call":  # of AtomicRef, or of a method such as `item`
-        owner = _name(function, expression.func).rpartition(".")
-        if owner[2] != "AtomicRef" and owner[0]:
-            return owner[0]
-        arguments = [*expression.args, *(value for key, value in expression.kws if key == "ref")]
-        return _name(function, arguments[0]) if arguments else ""
+    if operation_of(expression) == "call":
+        array = _array_of_call(function, expression)
+        return _name(function, array) if array else ""
     return ""
+
+
+def _array_of_call(function: Any, call: Any) -> Any:
+    """That of the method `take`, or else the first argument, as of `AtomicRef`."""
+    callee = definition_of(function, call.func)
+    if operation_of(callee) == "getattr" and callee.attr == "take":
+        owner = getattr(definition_of(function, callee.value), "value", None)
+        if not inspect.ismodule(owner):
+            return callee.value
+    by_keyword = (value for key, value in call.kws if key in _FIRST_PARAMETERS)
+    return next(iter([*call.args, *by_keyword]), None)
 
 
 def _name(function: Any, variable: Any) -> str:
@@ -40,5 +50,8 @@ def _name(function: Any, variable: Any) -> str:
     if operation == "getattr":
         return f"{whole}.{definition.attr}"
     index = definition.index
-    shown = _name(function, index) if isinstance(index, ir.Var) else index
-    return f"{whole}[{shown if shown != '' and isinstance(shown, int | str) else '...'}]"
+    if isinstance(index, ir.Var):
+        return f"{whole}[{_name(function, index) or '...'}]"
+    if isinstance(index, str):
+        return f'{whole}["{index}"]'
+    return f"{whole}[{int(index) if isinstance(index, int) else '...'}]"

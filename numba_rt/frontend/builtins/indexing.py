@@ -5,52 +5,61 @@ from typing import Any
 
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
-from numba.np.arrayobj import make_array_flat_cls
+from numba.np.arrayobj import load_item, make_array_flat_cls
 
 from ...ir import builtins
 from ...ir.builtins import IndexFlags
 from ...ir.fault_table import Raised
 from ..diagnostics import location_number
+from ..index_parts import index_parts, indexed_axes
 from ..target.code_library import NEEDS_LINE, mark
 from ..target.device_function import own_boundscheck
 from ..target.fault_codes import code_of_raising
 from ..target.overrides import override
-from . import index_arrays
 from .array_names import indexed_name
-from .slice_assignment import assign_array, assign_only_element, assign_tuple
+from .slice_assignment import assign_array, assign_only_element, assign_tuple, assign_where
 from .support import I32, I64, call_builtin
 
 
-def _indexed_axes(index_types: list, ndim: int) -> dict[int, int]:
-    """The axis that each integer of an index selects from, by the integer's position."""
-    consumes = [not isinstance(t, types.NoneType | types.EllipsisType) for t in index_types]
-    axes, axis = {}, 0
-    for position, type_ in enumerate(index_types):
-        if isinstance(type_, types.Integer):
-            axes[position] = axis
-        axis += ndim - sum(consumes) if type_ == types.ellipsis else consumes[position]
-    return axes
-
-
-def _checking_flags(context: Any) -> int:
-    """Our own device functions keep within their arrays, but for those that take users' indices."""
-    module = context.fndesc.modname if context.fndesc else ""
-    if module.startswith(f"{__package__}.") and module != index_arrays.__name__:
+def _checking_flags(context: Any, builder: Any) -> int:
+    """Our own device functions keep within their arrays. A library's serve every caller."""
+    if context.fndesc and context.fndesc.modname.startswith(f"{__package__}."):
         return 0
-    return {None: IndexFlags.CHECKED, True: IndexFlags.ALWAYS_CHECKED, False: 0}[own_boundscheck()]
+    option = own_boundscheck() if getattr(builder, "user_location", None) else None
+    return {None: IndexFlags.CHECKED, True: IndexFlags.ALWAYS_CHECKED, False: 0}[option]
 
 
-def _offset(context: Any, builder: Any, type_: Any, index: Any, extent: Any, axis: int) -> Any:
+def checked_offset(
+    context: Any, builder: Any, type_: Any, index: Any, extent: Any, axis: int
+) -> Any:
     """An integer index as an offset from the start of an axis."""
     index = context.cast(builder, index, type_, types.int64)
-    location, checking, code = getattr(builder, "user_location", None), _checking_flags(context), 0
+    raised = Raised.of_index(_array_name(builder), axis, is_signed=type_.signed)
+    return _call_index(context, builder, index, extent, raised, IndexFlags.WRAPS * type_.signed)
+
+
+def check_byte(context: Any, builder: Any, offset: Any, size: Any) -> None:
+    """For an offset into the bytes of an array. A negative one is out of bounds."""
+    name = _array_name(builder)
+    raised = Raised.of_index(name and f"{name}.view(np.uint8)", 0, is_signed=True)
+    _call_index(context, builder, offset, size, raised, 0)
+
+
+def _array_name(builder: Any) -> str:
+    is_users = getattr(builder, "user_location", None)
+    return indexed_name(builder.func_ir, builder.statement) if is_users else ""
+
+
+def _call_index(
+    context: Any, builder: Any, index: Any, extent: Any, raised: Raised, flags: int
+) -> Any:
+    location = getattr(builder, "user_location", None)
+    checking, code = _checking_flags(context, builder), 0
     if checking:
-        name = indexed_name(builder.func_ir, builder.statement) if location else ""
-        code = code_of_raising(builder, Raised.of_index(name, axis, is_signed=type_.signed))
+        code = code_of_raising(builder, raised)
         if not location:
             mark(builder.module, NEEDS_LINE, 0)
-    flags = int(checking | IndexFlags.WRAPS * type_.signed)
-    operands = index, extent, I64(location_number(location)), I32(code), I32(flags)
+    operands = index, extent, I64(location_number(location)), I32(code), I32(int(checking | flags))
     return call_builtin(builder, builtins.INDEX, I64, *operands)
 
 
@@ -58,13 +67,11 @@ def _resolved(
     context: Any, builder: Any, array_type: Any, index_type: Any, array: Any, index: Any
 ) -> tuple[list, list]:
     """The types and values of an index's parts. Integers are wrapped, and so typed unsigned."""
-    is_tuple = isinstance(index_type, types.BaseTuple)
-    index_types = list(index_type) if is_tuple else [index_type]
-    indices = cgutils.unpack_tuple(builder, index, len(index_types)) if is_tuple else [index]
+    index_types, indices = index_parts(context, builder, index_type, index)
     shape = context.make_array(array_type)(context, builder, array).shape
-    for i, axis in _indexed_axes(index_types, array_type.ndim).items():
+    for i, axis in list(indexed_axes(index_types, array_type.ndim)):
         extent = builder.extract_value(shape, axis)
-        indices[i] = _offset(context, builder, index_types[i], indices[i], extent, axis)
+        indices[i] = checked_offset(context, builder, index_types[i], indices[i], extent, axis)
         index_types[i] = types.uint64
     return index_types, indices
 
@@ -101,30 +108,46 @@ def _getitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 def _setitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     _, index, source = signature.args
-    if isinstance(index, types.BaseTuple) and any(isinstance(i, types.Array) for i in index):
+    if isinstance(index, types.BaseTuple) and any(map(_is_index_array, index)):
         raise TypingError("an index array must be the only index")
-    if isinstance(index, types.Array):
+    if _is_index_array(index):
         if index.ndim != 1 or isinstance(source, types.Array | types.BaseTuple):
             raise TypingError("an index array must be 1-D, and can be assigned only a scalar")
-        callee = types.Dispatcher(
-            index_arrays.assign_where if index.dtype == types.boolean else index_arrays.assign_at
-        )
+        if index.dtype != types.boolean:
+            return _assign_at(context, builder, signature, args)
+        callee = types.Dispatcher(assign_where)
     elif isinstance(source, types.Array):
         callee = types.Dispatcher(assign_array if source.ndim else assign_only_element)
     elif isinstance(source, types.UniTuple):
         callee = types.Dispatcher(assign_tuple)
     else:
         return _through_numba(operator.setitem, context, builder, signature, args)
-    if not isinstance(index, types.Array):
+    if not _is_index_array(index):
         signature, args = _with_offsets(context, builder, signature, args)
     resolved = context.typing_context.resolve_function_type(callee, signature.args, {})
     return context.get_function(callee, resolved)(builder, args)
 
 
-for _index in (types.Integer, types.BaseTuple, types.SliceType, types.EllipsisType):
+def _is_index_array(type_: types.Type) -> bool:
+    return isinstance(type_, types.Array) and (type_.ndim > 0 or type_.dtype == types.boolean)
+
+
+def _assign_at(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """The loop is part of the user's line, so that a failed check knows the array's name."""
+    array_type, indices_type, value_type = signature.args
+    indices = context.make_array(indices_type)(context, builder, args[1])
+    one = types.none(array_type, indices_type.dtype, value_type)
+    with cgutils.for_range(builder, indices.nitems) as loop:
+        place = cgutils.get_item_pointer(context, builder, indices_type, indices, [loop.index])
+        index = load_item(context, builder, indices_type, place)
+        _setitem(context, builder, one, [args[0], index, args[2]])
+    return context.get_dummy_value()
+
+
+for _index in (types.Integer, types.BaseTuple, types.SliceType, types.EllipsisType, types.Array):
     override(operator.getitem, on=(types.Array, _index))(_getitem)
     override(operator.setitem, on=(types.Array, _index, types.Any))(_setitem)
-override(operator.setitem, on=(types.Array, types.Array, types.Any))(_setitem)
+override(operator.getitem, on=(types.Bytes, types.Integer))(_getitem)
 
 
 def _flat(function: Any) -> Any:
@@ -132,7 +155,7 @@ def _flat(function: Any) -> Any:
         flat_type, index_type, *value_type = signature.args
         array = make_array_flat_cls(flat_type)(context, builder, args[0]).array
         size = context.make_array(flat_type.array_type)(context, builder, array).nitems
-        index = _offset(context, builder, index_type, args[1], size, 0)
+        index = checked_offset(context, builder, index_type, args[1], size, 0)
         resolved = signature.return_type(flat_type, types.int64, *value_type)
         return context.numbas_function(function, resolved)(builder, [args[0], index, *args[2:]])
 

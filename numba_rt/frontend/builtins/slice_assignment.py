@@ -1,4 +1,4 @@
-"""Assigning arrays and tuples to slices. numba would allocate, for overlap and for messages."""
+"""Assigning to slices, and through a mask. numba would allocate, for overlap and for messages."""
 
 from typing import Any
 
@@ -53,3 +53,12 @@ def assign_tuple(array: Any, index: Any, values: Any) -> None:
         raise ValueError("cannot assign to a slice from a tuple of another length")
     for position in np.ndindex(target.shape):
         target[position] = values[position[-1]]
+
+
+@DeviceFunction
+def assign_where(array: Any, mask: Any, value: Any) -> None:
+    if len(mask) != len(array):
+        raise IndexError("the mask's length is not that of the array")
+    for index, is_chosen in enumerate(mask):
+        if is_chosen:
+            array[index] = value

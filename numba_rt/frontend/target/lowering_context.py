@@ -69,6 +69,16 @@ class LoweringContext(cpu.CPUContext):
             return super().get_function(fn, sig, _firstcall)
         return base._wrap_impl(lowering, self, sig)
 
+    def get_setattr(self, attr: str, sig: Any) -> Any:
+        lowering = overrides.find_override(setattr, sig.args)
+        if lowering is None:
+            return super().get_setattr(attr, sig)
+        return lambda builder, args: lowering(self, builder, sig, [args[0], attr, args[1]])
+
+    def numbas_setattr(self, name: str, signature: Any) -> Any:
+        """The lowering that an override of `setattr` replaces."""
+        return super().get_setattr(name, signature)
+
     def cast(self, builder: Any, val: Any, fromty: Any, toty: Any) -> Any:
         if isinstance(fromty, types.Float) and isinstance(toty, types.Integer):
             return float_to_integer(builder, val, types.unliteral(toty))
@@ -84,6 +94,10 @@ class LoweringContext(cpu.CPUContext):
     def numbas_function(self, function: Any, signature: Any) -> Any:
         """The lowering that an override replaces."""
         return super().get_function(function, signature, False)
+
+    def numbas_overload(self, function: Callable, signature: Any) -> Any:
+        """`numbas_function`, for a function that numba implements with `@overload`."""
+        return self.numbas_function(self.typing_context.resolve_value_type(function), signature)
 
     def get_constant_generic(self, builder: Any, ty: Any, val: Any) -> Any:
         if isinstance(ty, types.Dispatcher):  # numba would embed the object's address

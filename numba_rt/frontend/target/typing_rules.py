@@ -44,6 +44,7 @@ _PRECISIONS = {type_: level for level, pair in _REAL_AND_COMPLEX.items() for typ
 
 # Their second argument counts something, and must stay an integer.
 _COUNTING = {operator.pow, operator.ipow, pow, round, math.ldexp}
+_WHOLE = types.slice2_type
 _NOISE = ("Failed in ", "- Resolution failure")
 _COUNTING_NAMES = {"ldexp", "round", "around"}
 _NO_LINEAR_ALGEBRA = ": linear algebra needs a host library, so write it as a loop"
@@ -137,6 +138,12 @@ class UserTyping:
         common = self.unify_types(*map(types.unliteral, numbers))
         dtype = getattr(target, "dtype", common)
         return dtype if _is_number(dtype) and self.can_convert(common, dtype) else common
+
+    def resolve_setattr(self, target: types.Type, name: str, value: types.Type) -> Any:
+        field = target.fields.get(name) if isinstance(target, types.Record) else None
+        if field and isinstance(field.type, types.NestedArray):  # as in `p.pos[:] = value`
+            return types.none(target, self.resolve_setitem(field.type, _WHOLE, value).args[2])
+        return self._context.resolve_setattr(target, name, value)
 
     def resolve_static_setitem(self, target: types.Type, index: object, value: types.Type) -> Any:
         return self._context.resolve_static_setitem(target, index, strengthened(value))

@@ -211,7 +211,8 @@ class _Restorer:
         description, options, bitcode, code = fields(
             described, module=dict, options=dict, bitcode=str, code=dict
         )
-        one_of(described.get("abi"), range(1, _KERNEL_ABI + 1), "a kernel's abi")
+        if one_of(described.get("abi"), range(1, _KERNEL_ABI + 1), "a kernel's abi") > 1:
+            fields(description, precondition=list)  # without it, any launch would run
         binary, llvm, entry, build_options = fields(
             code, binary=str, llvm=str, entry=str, options=str
         )

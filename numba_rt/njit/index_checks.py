@@ -7,7 +7,7 @@ from numba.core import cgutils, types
 from ..frontend.index_parts import index_parts, indexed_axes
 
 
-class _OutOfBounds(IndexError):  # noqa: N818 (nobody sees it)
+class _OutOfBounds(IndexError):
     """Python makes the message, since numba takes seconds to compile the text of a number."""
 
     def __new__(cls, index: int, axis: int, size: int, where: str) -> NoReturn:

@@ -354,7 +354,8 @@ def test_cached_code_is_checked(python):
                 function(memory[:8], 5)
             except IndexError as error:
                 print(str(error).splitlines()[0])
-        print(memory.to_numpy()[8:].any(), [len(f.stats.cache_hits) for f in (launches, element, loop)])
+        hits = [len(f.stats.cache_hits) for f in (launches, element, loop)]
+        print(memory.to_numpy()[8:].any(), hits)
     """
     unchecked = python(script, NUMBA_RT_BOUNDSCHECK="0").stdout
     assert unchecked.endswith("True [0, 0, 0]\n")

@@ -18,6 +18,7 @@ import numba_rt as rt
 from numba_rt.executable import manifest
 
 VERSION_1 = Path(__file__).parents[1] / "bundles" / "version_1"
+VERSION_2 = VERSION_1.with_name("version_2")
 
 
 @rt.kernel
@@ -61,6 +62,24 @@ def test_the_bundle_of_version_1_replays(device, capsys):
         again.run(dt=2)
 
 
+def test_the_bundle_of_version_2_replays(device):
+    again = rt.Executable.load(VERSION_2, device=device)
+    report = again.replay()
+    assert report.ok and report.compared == 4, report
+    x, order = np.arange(10.0) ** 2, [3, -1, 0, 7, 7, 2, -8, 5]
+    assert_array_equal(again.arrays["out"].to_numpy(), (x[2:] - x[:8])[order])
+
+
+def test_the_bundle_of_version_2_checks_its_indices(device):
+    again, x = rt.Executable.load(VERSION_2, device=device), np.arange(10.0) ** 2
+    with pytest.raises(IndexError, match=r"(?s)index 10 .* size 10 of 'x'.*work-item 7.*i \+ lag"):
+        again.run(lag=3)  # which fails the precondition
+    again.run(lag=-3)
+    assert_array_equal(again.arrays["steps"].to_numpy(), np.roll(x, 3)[:8] - x[:8])
+    with pytest.raises(IndexError, match=r"index -9 .* size 8 of 'steps'.*work-item 0"):
+        again.run(lag=2, order=rt.to_device(np.arange(-9, -1, dtype="i4"), device=device))
+
+
 @pytest.mark.parametrize("target", ["host", "opencl:cpu"])
 def test_views_alias_after_loading_on_any_device(device, target, sycl, tmp_path):
     @numba.njit
@@ -96,7 +115,7 @@ def test_views_alias_after_loading_on_any_device(device, target, sycl, tmp_path)
 def test_it_needs_neither_the_source_nor_pickle(device, tmp_path):
     folder = saved(tmp_path / "bundle", device)
     suffixes = sorted(path.suffix for path in folder.iterdir())
-    assert suffixes == [".bc", ".bin", ".json", ".ll", ".npy", ".npy", ".npy"]
+    assert suffixes == [".bc", ".bc", ".bin", ".json", ".ll", ".npy", ".npy", ".npy"]
     outputs = json.loads((folder / "manifest.json").read_text())["buffers"]
     (name,) = (buffer["outputs"] for buffer in outputs if buffer["name"] == "v")
     assert np.load(folder / name, allow_pickle=False).tolist() == list(range(1, 17, 2))
@@ -203,7 +222,7 @@ def window(data):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda d: d.update(version=2), "newer format version 2"),
+        (lambda d: d.update(version=3), "newer format version 3"),
         (lambda d: d.update(format="zip"), "not that of a bundle"),
         (lambda d: d["files"].update({"../x.npy": {}}), "'../x.npy' points outside"),
         (lambda d: d["buffers"][0].update(inputs="/x.npy"), "'/x.npy' is not one of its files"),
@@ -217,7 +236,8 @@ def window(data):
         (lambda d: d["steps"][0].update(global_size=[8, 1]), "wrong rank"),
         (lambda d: d["steps"][0]["arguments"].pop(), "shorter"),
         (lambda d: d["steps"][0].update(kind="exec"), "kind cannot be 'exec'"),
-        (lambda d: d["kernels"][0].update(abi=2), "abi cannot be 2"),
+        (lambda d: d["kernels"][0].update(abi=3), "abi cannot be 3"),
+        (lambda d: d["kernels"][0]["module"].pop("precondition"), "precondition"),
         (lambda d: d.pop("buffers"), "'buffers' is missing"),
         (
             lambda d: d["kernels"][0].update(bitcode=d["buffers"][0]["inputs"]),

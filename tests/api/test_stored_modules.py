@@ -45,15 +45,19 @@ def description(program):
     return json.loads(json.dumps(program.module.describe(), allow_nan=False))
 
 
+def bitcodes(program):
+    return program.module.bitcode(), program.module.source_bitcode()
+
+
 def restored_kernel(program, description):
     k = rt.kernel(checked)
-    module = NeutralModule.restore(description, program.module.bitcode())
+    module = NeutralModule.restore(description, *bitcodes(program))
     k._specialiser.versions.current().programs[program.signature] = Program(module.name, (), module)
     return k
 
 
 def test_a_restored_module_is_described_as_before(program, description):
-    module = NeutralModule.restore(description, program.module.bitcode())
+    module = NeutralModule.restore(description, *bitcodes(program))
     assert module.describe() == description == program.module.describe()
     assert module.parameters == program.module.parameters
 
@@ -75,7 +79,8 @@ def test_a_process_needs_neither_source_nor_classes(program, description, python
     (tmp_path / "application.py").write_text("raise SystemExit('it was imported')")
     text = json.dumps(description).replace(f'"{__name__}"', '"application"')
     (tmp_path / "description").write_text(text.replace(__file__, "gone.py"))
-    (tmp_path / "bitcode").write_bytes(program.module.bitcode())
+    for name, contents in zip(("bitcode", "source"), bitcodes(program), strict=True):
+        (tmp_path / name).write_bytes(contents)
     done = python("""
         import json, pathlib, numpy as np, numba_rt as rt
         from numba_rt.ir.neutral import NeutralModule
@@ -83,7 +88,8 @@ def test_a_process_needs_neither_source_nor_classes(program, description, python
 
         folder = pathlib.Path(__file__).parent
         description = json.loads((folder / "description").read_text())
-        module = NeutralModule.restore(description, (folder / "bitcode").read_bytes())
+        bitcodes = [(folder / name).read_bytes() for name in ("bitcode", "source")]
+        module = NeutralModule.restore(description, *bitcodes)
         records = np.zeros(1, np.dtype([("a", "i2"), ("b", "f4", (2, 3))], align=True))
         x, local = np.full(3, 6, "f4")[::2], rt.LocalAccessor(1, "f4")
         launch = rt.NdRange((1,), (1,)), x, records, local, (False, np.complex64(1))
@@ -125,7 +131,7 @@ def places(data, path=()):
 
 
 def test_a_malformed_description_is_refused(program, description):
-    bitcode = program.module.bitcode()
+    bitcode, source = bitcodes(program)
 
     def changed(path, value):
         holder = result = copy.deepcopy(description)
@@ -134,14 +140,16 @@ def test_a_malformed_description_is_refused(program, description):
         holder[path[-1]] = value
         return result
 
-    wrong = [changed(path, 0.5) for path in places(description)]
-    wrong += [{k: v for k, v in description.items() if k != key} for key in description]
+    wrong = [changed(path, 0.5) for path in places(description) if path[-1] != "is_index"]
+    required = description.keys() - {"precondition"}  # version 1 has none
+    wrong += [{k: v for k, v in description.items() if k != key} for key in required]
     wrong += [None, [], changed(["ndim"], 4), changed(["record_size"], 8)]
     wrong += [changed(["entry"], "other"), changed(["parameters"], [])]
     wrong += [changed(["parameters", 1, "dtype"], name) for name in ("object", "float32")]
     for malformed in wrong:
         with pytest.raises(ValueError, match=r"malformed|not that of"):
-            NeutralModule.restore(malformed, bitcode)
+            NeutralModule.restore(malformed, bitcode, source)
     for damaged in (b"", b"not bitcode", bitcode[: len(bitcode) // 8 * 4]):
-        with pytest.raises(ValueError, match="cannot read the bitcode"):
-            NeutralModule.restore(description, damaged)
+        for pair in ((damaged, source), (bitcode, damaged)):
+            with pytest.raises(ValueError, match="cannot read the bitcode"):
+                NeutralModule.restore(description, *pair)

@@ -82,7 +82,7 @@ static int settle(NRT_MemInfo *meminfo)
         !queue->device->host_reads_device_memory)
         return 0;
     /* Nothing tells us when another library submits to a queue that it shares. */
-    if (!queue->pending && !queue->unsettled && !queue->shared && !queue->fault)
+    if (!queue->pending && !queue->unsettled && !queue->shared && !queue->fault && !queue->notices)
         return 1;
     if (numba_rt_queue_wait(queue) < 0)
         return -1;

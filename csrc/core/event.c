@@ -1,6 +1,7 @@
 /* Events, each of which holds what its command needs until it is retired. */
 #include "core/event.h"
 
+#include "core/dropped.h"
 #include "core/error.h"
 #include "core/fault_buffer.h"
 #include "core/interpreter.h"
@@ -33,6 +34,8 @@ numba_rt_event *rt_event_new(numba_rt_queue *queue, const numba_rt_command *comm
     rt_queue_retain(queue);
     event->queue = queue;
     event->awaited = awaited;
+    event->watched = command->watched;
+    event->submitter = awaited ? RT_NO_THREAD : rt_thread_number();
     event->memory_count = memory_count;
     event->dependency_count = command->dependency_count;
 
@@ -119,8 +122,11 @@ void rt_event_block(numba_rt_event *event)
 
 int rt_event_block_interruptibly(numba_rt_event *event)
 {
-    if (!event->finished && event->backend->wait(event, rt_is_main_thread()) < 0)
+    if (!event->finished && event->backend->wait(event, rt_is_main_thread()) < 0) {
+        if (event->queue && !event->backend->runs_inline && rt_python.failed_with_ctrl_c())
+            event->queue->waits_given_up++;
         return -1;
+    }
     event->finished = true;
     return 0;
 }

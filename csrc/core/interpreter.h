@@ -20,6 +20,12 @@ typedef struct {
     void (*drop_object)(rt_object *object);
     /* Runs the handlers of signals that have arrived, and fails with what they raise. */
     int (*check_signals)(void);
+    /* Whether SIGINT has arrived, which Python then forgets. It runs no Python code. */
+    bool (*take_ctrl_c)(bool *has_default_handler);
+    /* Calls SIGINT's handler. If that raises nothing, `must_fail` makes a KeyboardInterrupt. */
+    int (*handle_ctrl_c)(bool must_fail);
+    /* Whether this thread's last failure is a KeyboardInterrupt. */
+    bool (*failed_with_ctrl_c)(void);
 
     /* Queues */
 

@@ -5,6 +5,7 @@
 #include "core/common.h"
 
 typedef struct numba_rt_fault rt_fault;
+typedef struct rt_notice rt_notice;
 typedef struct rt_span rt_span;
 typedef struct rt_step rt_step;
 
@@ -34,6 +35,8 @@ enum { RT_LABEL_SIZE = 96 };
     pthread_mutex_t lock; \
     numba_rt_event *oldest, *newest; /* the commands not yet retired */ \
     atomic_long pending; \
+    atomic_int waits_given_up; /* by Ctrl-C, since a command was last retired */ \
+    rt_notice *_Atomic notices; /* of dropped commands */ \
     rt_fault *_Atomic fault;   /* the first that nobody has been told of */
 
 #define RT_PRIVATE_EVENT \
@@ -41,6 +44,9 @@ enum { RT_LABEL_SIZE = 96 };
     atomic_bool finished; \
     bool captured;             /* it stands for a captured command, and never happens */ \
     bool brief;                /* it will be over too soon for Ctrl-C to matter */ \
+    bool watched;              /* as its command, until Ctrl-C comes */ \
+    atomic_long dropped_by;    /* see core/dropped.h; set before `finished` */ \
+    long submitter;            /* the thread to tell of that, unless it is awaited */ \
     rt_span *_Atomic span;     /* if a profile wants it, until it is logged */ \
     rt_fault *fault; \
     numba_rt_program *program; /* whose code it runs, unless its submitter holds that */ \

@@ -6,6 +6,8 @@
 #include "core/pending.h"
 
 #include "core/capture.h"
+#include "core/ctrl_c.h"
+#include "core/dropped.h"
 #include "core/error.h"
 #include "core/event.h"
 #include "core/fault_buffer.h"
@@ -22,7 +24,9 @@ static numba_rt_event *take_finished(numba_rt_queue *queue)
     numba_rt_event *first = queue->oldest, *last = NULL;
     while (queue->oldest && rt_event_is_finished(queue->oldest)) {
         last = queue->oldest;
-        if (!last->awaited) /* else its own thread reports it */
+        if (last->dropped_by)
+            rt_post_dropped(last);
+        else if (!last->awaited && !last->watched) /* else its own thread reports it */
             rt_fault_post(last->fault, queue);
         queue->oldest = last->next;
         queue->pending--;
@@ -30,6 +34,7 @@ static numba_rt_event *take_finished(numba_rt_queue *queue)
     if (!last)
         return NULL;
     last->next = NULL;
+    atomic_store_explicit(&queue->waits_given_up, 0, memory_order_relaxed);
     if (!queue->oldest)
         queue->newest = NULL;
     return first;
@@ -168,6 +173,46 @@ void rt_queues_leave_drivers_idle(void)
     }
 }
 
+bool rt_queues_are_given_up(void)
+{
+    bool found = false;
+    for (numba_rt_queue *queue = rt_next_queue(NULL), *next; queue; queue = next) {
+        rt_queue_retire(queue);
+        found |= queue->pending && queue->waits_given_up >= 2;
+        next = rt_next_queue(queue);
+        numba_rt_queue_release(queue);
+    }
+    return found;
+}
+
+static void retire(numba_rt_event *event)
+{
+    rt_thread_state *gil = rt_release_gil();
+    if (event->queue)
+        rt_queue_retire(event->queue);
+    rt_span_log(event);
+    rt_restore_gil(gil);
+    rt_fault_flush(event->fault);
+}
+
+int rt_event_finish(numba_rt_event *event)
+{
+    if (!event->finished) {
+        rt_thread_state *gil = rt_release_gil();
+        rt_event_block(event);
+        rt_restore_gil(gil);
+    }
+    if (rt_ctrl_c_is_held && rt_deliver_ctrl_c() < 0) {
+        rt_failure failure = rt_take_failure();
+        retire(event);
+        return rt_fail_again(&failure);
+    }
+    retire(event);
+    if (event->dropped_by)
+        return rt_check_not_dropped(event);
+    return event->queue ? rt_fault_check_own(event->fault, event->queue) : 0;
+}
+
 int32_t numba_rt_event_wait(numba_rt_event *event)
 {
     if (!event)
@@ -178,15 +223,19 @@ int32_t numba_rt_event_wait(numba_rt_event *event)
         return rt_fail(NUMBA_RT_LAUNCH_ERROR,
                        "this event is of a captured command, which runs only in its Executable");
     rt_thread_state *gil = rt_release_gil();
-    rt_event_block(event);
-    if (event->queue)
-        rt_queue_retire(event->queue);
-    rt_span_log(event);
+    int status = rt_event_block_interruptibly(event);
     rt_restore_gil(gil);
-    if (!event->queue)
-        return 0;
-    rt_fault_flush(event->fault);
-    return rt_fault_check_own(event->fault, event->queue);
+    return status < 0 ? -1 : rt_event_finish(event);
+}
+
+void rt_event_abandon(numba_rt_event *event)
+{
+    numba_rt_queue *queue = event->queue;
+    pthread_mutex_lock(&queue->lock);
+    event->watched = false;
+    if (event->finished) /* another thread may have retired it */
+        rt_fault_post(event->fault, queue);
+    pthread_mutex_unlock(&queue->lock);
 }
 
 rt_fault *rt_fault_for_launch(numba_rt_queue *queue, numba_rt_program *program,

@@ -26,8 +26,16 @@ bool rt_queue_is_idle(numba_rt_queue *queue);
 void rt_queues_retire(void);
 /* Waits for every queue. */
 int rt_queues_finish(bool interruptible);
+/* Whether Ctrl-C has twice ended a wait for a driver's command that is still running. */
+bool rt_queues_are_given_up(void);
 /* Waits for the queues of drivers, and locks them for good. It runs no Python. */
 void rt_queues_leave_drivers_idle(void);
+
+/* Waits for a command, retires it, and fails with its fault. No signal's handler can end the wait,
+ * but Ctrl-C may stop the command. */
+int rt_event_finish(numba_rt_event *event);
+/* Leaves the fault of a watched command to its queue. */
+void rt_event_abandon(numba_rt_event *event);
 
 /* An empty fault buffer. If the queue's pending launches hold too many, it waits for one. */
 rt_fault *rt_fault_for_launch(numba_rt_queue *queue, numba_rt_program *program,

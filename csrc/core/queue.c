@@ -1,6 +1,7 @@
 /* The life of a queue, and the list of all queues. */
 #include "core/queue.h"
 
+#include "core/dropped.h"
 #include "core/error.h"
 #include "core/interpreter.h"
 
@@ -62,6 +63,7 @@ void numba_rt_queue_release(numba_rt_queue *queue)
         queue->device->backend->close_queue(queue);
     rt_restore_gil(gil);
     rt_drop_object(queue->details);
+    rt_free_notices(queue);
     free(queue);
     rt_live_queues--;
 }
@@ -113,6 +115,7 @@ void rt_queues_after_fork(void)
         queue->oldest = queue->newest = NULL;
         queue->pending = 0;
         queue->fault = NULL;
+        queue->notices = NULL;
         queue->unpublished = false;
         if (queue->device->backend->reopen_after_fork)
             queue->device->backend->reopen_after_fork(queue);

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/event.h"
 #include "core/fault_buffer.h"
+#include "core/interpreter.h"
 #include "core/kept.h"
 #include "core/pending.h"
 #include "core/signals.h"
@@ -23,12 +24,20 @@ typedef struct {
     numba_rt_event *last, *window_end;
     uint64_t window_start, last_look;
     bool is_interrupted;
+    bool may_be_long; /* a launch has been given to a driver that may never end it */
 } replay;
 
-/* Waits for an event, if there is one, and drops it. */
-static int settle(numba_rt_event **event)
+/* Waits for an event, if there is one, and drops it unless a signal ends the wait. */
+static int settle(replay *self, numba_rt_event **event)
 {
-    int status = *event ? numba_rt_event_wait(*event) : 0;
+    if (*event && self->may_be_long && rt_is_main_thread()) {
+        rt_put_off_signals(LONG_RUN);
+        self->is_interrupted = rt_event_block_interruptibly(*event) < 0;
+        rt_put_off_signals(0);
+        if (self->is_interrupted)
+            return -1;
+    }
+    int status = *event ? rt_event_finish(*event) : 0;
     numba_rt_event_release(*event);
     *event = NULL;
     return status;
@@ -58,13 +67,15 @@ static int submit(replay *self, rt_kept *kept)
         kept->queue->device == self->queue->device && kept->queue->context == self->queue->context;
     numba_rt_queue *queue = is_here ? self->queue : kept->queue;
     bool waits = !is_here || queue->device->backend->runs_inline;
-    if (waits && settle(&self->last) < 0)
+    if (waits && settle(self, &self->last) < 0)
         return -1;
 
     numba_rt_command command = kept->command;
     command.memory_count = 0; /* the kept command holds it for longer */
     command.follows = self->last;
     command.tag = self->tag;
+    command.replayed = true;
+    self->may_be_long |= rt_may_hold_up_ctrl_c(&command);
     if (kept->reporter) {
         if (!(command.fault = rt_fault_for_launch(queue, kept->reporter, &command.launch.space)))
             return -1;
@@ -91,7 +102,7 @@ static int keep_pace(replay *self)
     if (!self->last || ++self->submitted < self->window)
         return 0;
     if (self->window_end) {
-        if (settle(&self->window_end) < 0)
+        if (settle(self, &self->window_end) < 0)
             return -1;
         uint64_t now = rt_coarse_nanoseconds();
         self->window = now - self->window_start < RT_SIGNAL_INTERVAL
@@ -116,6 +127,35 @@ static int run_once(replay *self, rt_kept *const *lists, int64_t count)
     return 0;
 }
 
+static bool ends_soon(numba_rt_event *event)
+{
+    uint64_t start = rt_coarse_nanoseconds();
+    while (!rt_event_is_finished(event) && rt_coarse_nanoseconds() - start < LONG_RUN / 2)
+        usleep(1000);
+    return rt_event_is_finished(event);
+}
+
+/* What is in flight may outlast the Executable, so a barrier behind it holds its memory. */
+static int hold_memory(numba_rt_queue *queue, rt_kept *const *lists, int64_t count)
+{
+    size_t total = 0;
+    for (int64_t i = 0; i < count; i++)
+        for (const rt_kept *kept = lists[i]; kept; kept = kept->next)
+            total += kept->command.memory_count;
+    NRT_MemInfo **memory = malloc((total + 1) * sizeof *memory), **end = memory;
+    if (!memory)
+        return -1;
+    for (int64_t i = 0; i < count; i++)
+        for (const rt_kept *kept = lists[i]; kept; kept = kept->next)
+            for (size_t j = 0; j < kept->command.memory_count; j++)
+                *end++ = kept->command.memory[j];
+    numba_rt_event *barrier =
+        numba_rt_acquire_meminfo_and_schedule_release(queue, memory, (int64_t)total, NULL, 0);
+    free(memory);
+    numba_rt_event_release(barrier);
+    return barrier ? 0 : -1;
+}
+
 int rt_replay(numba_rt_queue *queue, rt_kept *const *lists, int64_t count, int64_t *times,
               int64_t tag)
 {
@@ -132,17 +172,22 @@ int rt_replay(numba_rt_queue *queue, rt_kept *const *lists, int64_t count, int64
     while (status == 0 && *times > 0 && (status = run_once(&self, lists, count)) == 0)
         status = --*times ? look_at_signals(&self, RT_SIGNAL_INTERVAL) : 0;
     numba_rt_event_release(self.window_end);
-    if (status == 0)
-        return settle(&self.last);
-    if (self.is_interrupted) { /* a fault of what is in flight is left to the queue */
-        if (self.last)
-            rt_event_block(self.last);
-        numba_rt_event_release(self.last);
-        return -1;
-    }
+    if (status == 0 && settle(&self, &self.last) == 0)
+        return 0;
 
-    /* The first failure stands. What is in flight ends, and its faults are dropped. */
+    /* The first failure stands. What is in flight ends, and its faults are dropped. After an
+     * interruption they are left to the queue, and so is a launch that does not end. */
     rt_failure first = rt_take_failure();
-    settle(&self.last);
+    if (!self.is_interrupted) {
+        settle(&self, &self.last);
+        if (self.is_interrupted) {
+            rt_drop_object(first.exception);
+            first = rt_take_failure();
+        }
+    }
+    if (self.last &&
+        (!self.may_be_long || ends_soon(self.last) || hold_memory(queue, lists, count) < 0))
+        rt_event_block(self.last);
+    numba_rt_event_release(self.last);
     return rt_fail_again(&first);
 }

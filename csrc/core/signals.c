@@ -13,6 +13,7 @@
 enum { BILLION = 1000000000 };
 
 static _Thread_local enum { UNKNOWN, MAIN, OTHER } this_thread;
+static uint64_t put_off_until; /* the main thread's own */
 
 bool rt_is_main_thread(void)
 {
@@ -31,32 +32,44 @@ uint64_t rt_coarse_nanoseconds(void)
 int rt_look_at_signals(uint64_t *last_look, uint64_t interval)
 {
     uint64_t now = rt_coarse_nanoseconds();
-    if (now - *last_look < interval || !rt_is_main_thread())
+    if (now - *last_look < interval || !rt_is_main_thread() || now < put_off_until)
         return 0;
     *last_look = now;
     return rt_python.check_signals();
 }
 
+void rt_put_off_signals(uint64_t nanoseconds)
+{
+    put_off_until = nanoseconds ? rt_coarse_nanoseconds() + nanoseconds : 0;
+}
+
+bool rt_wait_briefly(const atomic_bool *flag, pthread_cond_t *changed, pthread_mutex_t *lock)
+{
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += (deadline.tv_nsec + RT_SIGNAL_INTERVAL) / BILLION;
+    deadline.tv_nsec = (deadline.tv_nsec + RT_SIGNAL_INTERVAL) % BILLION;
+    pthread_mutex_lock(lock);
+    while (!*flag && !pthread_cond_timedwait(changed, lock, &deadline))
+        continue;
+    bool is_set = *flag;
+    pthread_mutex_unlock(lock);
+    return is_set;
+}
+
 int rt_wait_for_flag(const atomic_bool *flag, pthread_cond_t *changed, pthread_mutex_t *lock,
                      bool interruptible)
 {
-    uint64_t last_look = interruptible ? rt_coarse_nanoseconds() : 0;
-    pthread_mutex_lock(lock);
-    while (!*flag) {
-        if (!interruptible) {
-            pthread_cond_wait(changed, lock);
-            continue;
-        }
-        struct timespec deadline;
-        clock_gettime(CLOCK_REALTIME, &deadline);
-        deadline.tv_sec += (deadline.tv_nsec + RT_SIGNAL_INTERVAL) / BILLION;
-        deadline.tv_nsec = (deadline.tv_nsec + RT_SIGNAL_INTERVAL) % BILLION;
-        pthread_cond_timedwait(changed, lock, &deadline);
-        pthread_mutex_unlock(lock);
-        if (!*flag && rt_look_at_signals(&last_look, RT_SIGNAL_INTERVAL) < 0)
-            return -1;
-        pthread_mutex_lock(lock);
+    if (interruptible) {
+        uint64_t last_look = rt_coarse_nanoseconds();
+        while (!rt_wait_briefly(flag, changed, lock))
+            if (rt_look_at_signals(&last_look, RT_SIGNAL_INTERVAL) < 0)
+                return -1;
+        return 0;
     }
+    pthread_mutex_lock(lock);
+    while (!*flag)
+        pthread_cond_wait(changed, lock);
     pthread_mutex_unlock(lock);
     return 0;
 }

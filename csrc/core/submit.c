@@ -3,6 +3,8 @@
 
 #include "core/allocation.h"
 #include "core/capture.h"
+#include "core/ctrl_c.h"
+#include "core/dropped.h"
 #include "core/error.h"
 #include "core/event.h"
 #include "core/fault_buffer.h"
@@ -10,9 +12,14 @@
 #include "core/kept.h"
 #include "core/pending.h"
 #include "core/sharing.h"
+#include "core/signals.h"
+#include "core/ticker.h"
 
 /* A driver holds kilobytes for each pending command and never pushes back. */
 enum { MAX_PENDING = 4096 };
+
+/* Instructions that a driver runs in well under a second, even if most of them miss the caches. */
+enum { BRIEF_WORK = 1 << 26 };
 
 /* A command's own queue, and those on which its memory lives. They are sorted by
  * address, which is the order in which they are locked. */
@@ -63,6 +70,8 @@ static int check_dependencies(const numba_rt_command *command)
                            "dependency %zu is of a captured command, which runs only in its "
                            "Executable",
                            i);
+        else if (rt_check_not_dropped(command->dependencies[i]) < 0)
+            return -1;
     return 0;
 }
 
@@ -70,7 +79,8 @@ static int check_faults(const queue_set *set)
 {
     for (size_t i = 0; i < set->count; i++) {
         rt_queue_retire(set->queues[i]);
-        if (rt_fault_check(set->queues[i]) < 0)
+        if (rt_fault_check(set->queues[i]) < 0 ||
+            (set->queues[i]->notices && rt_check_notices(set->queues[i]) < 0))
             return -1;
     }
     return 0;
@@ -115,7 +125,7 @@ static numba_rt_event *enqueue_on_all(numba_rt_queue *own, const numba_rt_comman
     for (size_t i = 0; event && i < set->count; i++) {
         set->markers[i] = NULL;
         if (set->queues[i] != own &&
-            enqueue_barrier(set->queues[i], event, awaited ? NULL : event->fault,
+            enqueue_barrier(set->queues[i], event, awaited || event->watched ? NULL : event->fault,
                             &set->markers[i]) < 0)
             rt_event_block(event); /* which orders them just as well */
     }
@@ -123,12 +133,12 @@ static numba_rt_event *enqueue_on_all(numba_rt_queue *own, const numba_rt_comman
 }
 
 /* A command that is waited for leaves nothing pending on any of its queues. */
-static void drop_markers(const queue_set *set, numba_rt_event *event)
+static void drop_markers(const queue_set *set, numba_rt_event *event, bool waits)
 {
-    if (event->awaited)
+    if (waits)
         rt_event_block(event);
     for (size_t i = 0; i < set->count; i++) {
-        if (event->awaited && set->markers[i]) {
+        if (waits && set->markers[i]) {
             rt_event_block(set->markers[i]);
             rt_queue_retire(set->queues[i]);
         }
@@ -177,6 +187,66 @@ static bool is_empty(const numba_rt_command *command)
     }
 }
 
+bool rt_may_hold_up_ctrl_c(const numba_rt_command *command)
+{
+    if (command->kind != NUMBA_RT_LAUNCH)
+        return false;
+    const numba_rt_kernel *kernel = command->launch.kernel;
+    const int64_t *extents = command->launch.space.global;
+    return !kernel->device->backend->runs_inline &&
+           (!kernel->item_cost ||
+            extents[0] * extents[1] * extents[2] > BRIEF_WORK / kernel->item_cost);
+}
+
+/* Whether its event can keep all of a launch's memory alive. */
+static bool can_outlive_caller(const numba_rt_command *command)
+{
+    const numba_rt_launch *launch = &command->launch;
+    int64_t unheld = -!!command->fault - !!launch->kernel->table;
+    for (int64_t i = 0; i < launch->count; i++)
+        unheld += launch->types[i] == NUMBA_RT_ARG_POINTER;
+    for (size_t i = 0; i < command->memory_count; i++)
+        unheld -= !!command->memory[i];
+    return unheld <= 0;
+}
+
+/* A blocking launch that Ctrl-C leaves running, as if it had been asynchronous. */
+static int run_watched(numba_rt_queue *queue, const numba_rt_command *command, queue_set *set)
+{
+    numba_rt_command watched = *command;
+    watched.watched = true;
+    numba_rt_event *event = enqueue(queue, &watched, set, false);
+    if (!event)
+        return -1;
+    int status = rt_event_block_interruptibly(event);
+    if (set->count > 1)
+        drop_markers(set, event, status == 0);
+    if (status < 0)
+        rt_event_abandon(event);
+    else if ((status = rt_event_finish(event)) == 0)
+        status = check_faults(set);
+    numba_rt_event_release(event);
+    return status;
+}
+
+/* Compiled code may launch for ever, and Python would never look at its signals. */
+static int look_at_signals(const numba_rt_command *command)
+{
+    if (command->kind != NUMBA_RT_LAUNCH || command->replayed || !rt_is_main_thread() || rt_exiting)
+        return 0;
+    rt_lower_tick();
+    return rt_python.check_signals();
+}
+
+/* Ctrl-C can end this wait, but not that for a blocking command behind a driver's earlier ones. */
+static int catch_up_with_drivers(const queue_set *set)
+{
+    for (size_t i = 0; i < set->count; i++)
+        if (!set->queues[i]->device->backend->runs_inline && rt_queue_catch_up(set->queues[i]) < 0)
+            return -1;
+    return 0;
+}
+
 static int submit(numba_rt_queue *queue, const numba_rt_command *command, numba_rt_event **done)
 {
     if (check_dependencies(command) < 0)
@@ -188,8 +258,11 @@ static int submit(numba_rt_queue *queue, const numba_rt_command *command, numba_
     if (queue->closed && command->kind == NUMBA_RT_LAUNCH)
         return rt_fail(NUMBA_RT_LAUNCH_ERROR, "%s is closed", queue->label);
 
+    if (rt_tick.is_due && look_at_signals(command) < 0)
+        return -1;
+
     queue_set set;
-    if (find_queues(queue, command, &set) < 0)
+    if (find_queues(queue, command, &set) < 0 || (!done && catch_up_with_drivers(&set) < 0))
         return -1;
     /* A barrier is a wait, which reports faults once it is over. */
     if (command->kind != NUMBA_RT_BARRIER && check_faults(&set) < 0)
@@ -201,14 +274,17 @@ static int submit(numba_rt_queue *queue, const numba_rt_command *command, numba_
         barrier.kind = NUMBA_RT_BARRIER;
         command = &barrier;
     }
+    if (!done && rt_may_hold_up_ctrl_c(command) && rt_is_main_thread() && !queue->synchronous &&
+        can_outlive_caller(command))
+        return run_watched(queue, command, &set);
     bool awaited = !done || queue->synchronous || rt_exiting;
     numba_rt_event *event = enqueue(queue, command, &set, awaited);
     if (!event)
         return -1;
     if (set.count > 1)
-        drop_markers(&set, event);
+        drop_markers(&set, event, awaited);
 
-    int status = awaited ? numba_rt_event_wait(event) : 0;
+    int status = awaited ? rt_event_finish(event) : 0;
     if (awaited && status == 0)
         status = check_faults(&set);
     if (done && status == 0)
@@ -222,6 +298,13 @@ int rt_submit(numba_rt_queue *queue, const numba_rt_command *command, numba_rt_e
 {
     rt_thread_state *gil = rt_release_gil();
     int status = submit(queue, command, done);
+    if (rt_ctrl_c_is_held && rt_deliver_ctrl_c() < 0) {
+        if (done && status == 0) {
+            numba_rt_event_release(*done);
+            *done = NULL;
+        }
+        status = -1;
+    }
     rt_restore_gil(gil);
     return status;
 }

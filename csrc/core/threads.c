@@ -126,16 +126,26 @@ static void *work(void *number)
     return NULL;
 }
 
-static void await_helpers(void)
+static void await_helpers(void (*idle)(const void *context), const void *context)
 {
     const struct timespec pause = {0, SPIN_NANOSECONDS / 2};
-    for (long helpers; (helpers = pool.helpers);)
-        if (!rt_spin_until_changed(&pool.helpers, helpers))
-            nanosleep(&pause, NULL);
+    for (long helpers; (helpers = pool.helpers);) {
+        if (rt_spin_until_changed(&pool.helpers, helpers))
+            continue;
+        if (idle)
+            idle(context);
+        nanosleep(&pause, NULL);
+    }
 }
 
 void rt_parallel_for(numba_rt_loop_body *body, const void *context, int64_t count, int64_t grain,
                      int64_t threads)
+{
+    rt_parallel_for_with_idle(body, NULL, context, count, grain, threads);
+}
+
+void rt_parallel_for_with_idle(numba_rt_loop_body *body, void (*idle)(const void *context),
+                               const void *context, int64_t count, int64_t grain, int64_t threads)
 {
     /* A busy pool means that the cores are in use already. */
     if (threads < 2 || count <= grain || pthread_mutex_trylock(&pool.owner)) {
@@ -168,7 +178,7 @@ void rt_parallel_for(numba_rt_loop_body *body, const void *context, int64_t coun
     }
     run_chunks(&self, 0);
     pool.offered = NULL;
-    await_helpers();
+    await_helpers(idle, context);
     pthread_mutex_unlock(&pool.owner);
 }
 

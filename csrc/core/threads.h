@@ -8,6 +8,9 @@
  * Chunks are multiples of `grain`. */
 void rt_parallel_for(numba_rt_loop_body *body, const void *context, int64_t count, int64_t grain,
                      int64_t threads);
+/* The same. While this thread waits for the others, it calls `idle` again and again. */
+void rt_parallel_for_with_idle(numba_rt_loop_body *body, void (*idle)(const void *context),
+                               const void *context, int64_t count, int64_t grain, int64_t threads);
 void rt_threads_after_fork(void);
 /* A thread that takes no signals. Returns an errno value. */
 int rt_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);

@@ -5,6 +5,7 @@
 #include "core/fault_buffer.h"
 #include "core/interpreter.h"
 #include "core/kernel_cache.h"
+#include "python/ctrl_c.h"
 #include "python/default_queues.h"
 #include "python/exceptions.h"
 #include "python/handles.h"
@@ -215,6 +216,9 @@ const rt_callbacks rt_python_callbacks = {
     .numpy_queue = rt_ask_numpy_queue,
     .drop_object = drop_object,
     .check_signals = check_signals,
+    .take_ctrl_c = rt_take_ctrl_c,
+    .handle_ctrl_c = rt_handle_ctrl_c,
+    .failed_with_ctrl_c = rt_failed_with_ctrl_c,
     .publish = publish,
     .consumers_go_first = consumers_go_first,
     .consumers_go_next = consumers_go_next,

@@ -5,6 +5,7 @@
 #include "core/meminfo.h"
 #include "python/array.h"
 #include "python/callbacks.h"
+#include "python/ctrl_c.h"
 #include "python/device_functions.h"
 #include "python/dpnp.h"
 #include "python/exceptions.h"
@@ -62,7 +63,7 @@ PyMODINIT_FUNC PyInit__core(void)
 {
     rt_python = rt_python_callbacks;
     PyObject *module = PyModule_Create(&definition);
-    if (!module || rt_numpy_init() < 0 || add_members(module) < 0) {
+    if (!module || rt_numpy_init() < 0 || rt_ctrl_c_init() < 0 || add_members(module) < 0) {
         Py_XDECREF(module);
         return NULL;
     }

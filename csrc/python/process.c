@@ -26,11 +26,13 @@ RT_FUNCTION(prepare_exit)
     (void)args;
     rt_begin_exit();
     rt_thread_state *gil = rt_release_gil();
-    int status = rt_queues_finish(true);
+    bool is_given_up = rt_queues_are_given_up();
+    int status = is_given_up ? 0 : rt_queues_finish(true);
     rt_restore_gil(gil);
     rt_queues_print_faults();
     PyObject *result = rt_none_or_raise(status);
-    is_exit_interrupted = !result && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt);
+    is_exit_interrupted =
+        is_given_up || (!result && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt));
     return result;
 }
 

@@ -93,6 +93,7 @@ struct numba_rt_kernel {
     bool grouped;            /* it was compiled for an nd-range */
     void *native;            /* the back end's own */
     int64_t parameter_count; /* the back end's own: the `count` that a launch must have */
+    int64_t item_cost; /* the back end's own: a work-item's instructions, or zero for no bound */
     NUMBA_RT_PRIVATE(KERNEL)
 };
 
@@ -194,6 +195,8 @@ typedef struct {
     size_t memory_count;
     struct numba_rt_fault *fault; /* may be NULL */
     int64_t tag; /* unless it is zero, the command is timed and its span carries this */
+    bool replayed;
+    bool watched; /* it is not awaited, but its submitter waits for it until Ctrl-C comes */
 } numba_rt_command;
 
 /* What the runtime does for a back end */

@@ -3,9 +3,14 @@
  * A command runs on the submitting thread when that thread would wait for it
  * anyway. Otherwise it goes to the queue's own thread, started on first need.
  * So does a kernel for which the submitting thread's stack is too small.
+ *
+ * Ctrl-C stops a launch that the main thread runs. If that thread waits for a queue's thread, it
+ * drops all that the queue has been given. Commands that depend on dropped ones are dropped too.
  */
 #include "backends/host/backend.h"
 
+#include "core/ctrl_c.h"
+#include "core/dropped.h"
 #include "core/error.h"
 #include "core/event.h"
 #include "core/interpreter.h"
@@ -14,6 +19,7 @@
 #include "core/stack.h"
 #include "core/threads.h"
 #include "backends/host/copy.h"
+#include "backends/host/stopping.h"
 
 enum {
     ALIGNMENT = 64,
@@ -22,6 +28,9 @@ enum {
     VECTOR_GRAIN = 64,      /* work-items that fill whole vectors and cache lines */
     SPANS_WITH_COPIES = 4,  /* for each thread, since each span ends with a merge */
     SPARE_STACK = 16 << 10, /* for our own frames, libm's and a signal's */
+    PIECE_WORK = 1 << 24, /* instructions of a kernel without loops, between two looks at Ctrl-C */
+    PIECE_WORK_WITH_COPIES = 1 << 26,
+    STOP_WAITS = 50, /* of RT_SIGNAL_INTERVAL, for dropped commands to end */
 };
 
 typedef struct { /* emitted by numba_rt/backends/host/entry.py */
@@ -41,12 +50,14 @@ typedef struct {
     const numba_rt_launch *launch;
     char *memory;
     int64_t size; /* for one thread */
+    rt_host_watch *watch;
 } workspace;
 
 typedef struct job {
     numba_rt_command command;
     numba_rt_event *event;
     workspace space;
+    long interruptions; /* before it was submitted */
     struct job *next;
     uint64_t values[]; /* a launch's, and after them their types; or a copy's plan */
 } job;
@@ -58,6 +69,10 @@ typedef struct {
     job *first, *last;
     pthread_t thread;
     bool started, closing;
+    job *current;
+    atomic_bool stop;    /* the current job is dropped */
+    long dropped_by;     /* the jobs from before this interruption are */
+    long interrupted_by; /* the same, if the main thread was waiting for them */
 } host_queue;
 
 static const host_queue idle_queue = {.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -95,13 +110,30 @@ static int allocate_workspace(workspace *self, const numba_rt_command *command, 
     return 0;
 }
 
+/* A kernel with loops polls. One without is run in pieces. */
+static void run_span(const host_kernel *kernel, const uint64_t *values, rt_host_watch *watch,
+                     int64_t begin, int64_t end, char *frame)
+{
+    int64_t cost = kernel->item_cost * group_size_of(&watch->space), piece = end - begin;
+    int64_t work = kernel->copied_arrays ? PIECE_WORK_WITH_COPIES : PIECE_WORK;
+    if ((double)cost * (double)piece > (double)work)
+        piece = rt_round_up(rt_divide_up(work, cost), watch->space.local[0] ? 1 : VECTOR_GRAIN);
+    for (; begin < end && !rt_host_must_stop(watch); begin += piece)
+        kernel->run(values, &watch->space, begin, rt_min(begin + piece, end), frame);
+}
+
+static void keep_watch(const void *context)
+{
+    rt_host_must_stop(((const workspace *)context)->watch);
+}
+
 static void run_items(const void *context, int64_t thread, int64_t begin, int64_t end)
 {
     const workspace *space = context;
     const numba_rt_launch *launch = space->launch;
     const host_kernel *kernel = launch->kernel->native;
     if (!space->memory) {
-        kernel->run(launch->values, &launch->space, begin, end, NULL);
+        run_span(kernel, launch->values, space->watch, begin, end, NULL);
         return;
     }
     uint64_t values[NUMBA_RT_MAX_ARGS];
@@ -111,10 +143,12 @@ static void run_items(const void *context, int64_t thread, int64_t begin, int64_
         values[i] = is_local ? (uintptr_t)unused : launch->values[i];
         unused += is_local ? padded((int64_t)launch->values[i]) : 0;
     }
-    kernel->run(values, &launch->space, begin, end, unused);
+    run_span(kernel, values, space->watch, begin, end, unused);
 }
 
-static void run_launch(const numba_rt_launch *launch, workspace *space, int64_t threads)
+/* Says whether it has run to its end. */
+static bool run_launch(const numba_rt_launch *launch, workspace *space, int64_t threads,
+                       const atomic_bool *stop)
 {
     const host_kernel *kernel = launch->kernel->native;
     const int64_t *global = launch->space.global;
@@ -127,31 +161,112 @@ static void run_launch(const numba_rt_launch *launch, workspace *space, int64_t 
         grain = rt_max(grain, count / (threads * SPANS_WITH_COPIES));
     if (!launch->kernel->grouped && (kernel->item_cost || count >= 4 * threads * VECTOR_GRAIN))
         grain = rt_round_up(grain, VECTOR_GRAIN);
+    rt_host_watch watch;
+    rt_host_watch_start(&watch, &launch->space, stop);
     space->launch = launch;
-    rt_parallel_for(run_items, space, count, grain, threads);
-    free(space->memory);
+    space->watch = &watch;
+    rt_parallel_for_with_idle(run_items, keep_watch, space, count, grain, threads);
+    space->watch = NULL;
+    return !watch.is_stopping;
 }
 
-static void run(const numba_rt_command *command, workspace *space, numba_rt_event *event)
+/* Its dependencies have finished. Sets event->dropped_by for one that was dropped, and says whether
+ * `stop` or Ctrl-C has stopped the command itself. */
+static bool run(const numba_rt_command *command, workspace *space, numba_rt_event *event,
+                const atomic_bool *stop)
 {
-    const numba_rt_queue *queue = event->queue;
-    int64_t threads = threads_of(queue);
+    int64_t threads = threads_of(event->queue);
     for (size_t i = 0; i < command->dependency_count; i++)
-        rt_event_block(command->dependencies[i]);
+        if (command->dependencies[i]->dropped_by > event->dropped_by)
+            event->dropped_by = command->dependencies[i]->dropped_by;
+    bool is_stopped = stop && *stop;
 
     if (event->timed)
         event->times[NUMBA_RT_TIME_START] = rt_nanoseconds();
-    if (command->kind == NUMBA_RT_LAUNCH)
-        run_launch(&command->launch, space, threads);
-    else if (command->kind == NUMBA_RT_COPY)
+    switch (is_stopped || event->dropped_by ? NUMBA_RT_BARRIER : command->kind) {
+    case NUMBA_RT_LAUNCH:
+        is_stopped = !run_launch(&command->launch, space, threads, stop);
+        break;
+    case NUMBA_RT_COPY:
         rt_host_copy(command->plan, threads);
-    else if (command->kind == NUMBA_RT_FILL)
+        break;
+    case NUMBA_RT_FILL:
         rt_host_fill(&command->fill, threads);
+        break;
+    case NUMBA_RT_BARRIER:
+        break;
+    }
     if (event->timed)
         event->times[NUMBA_RT_TIME_END] = rt_nanoseconds();
+    free(space->memory);
+    return is_stopped;
+}
+
+/* Waiting, and Ctrl-C */
+
+/* Drops the jobs from before an interruption. */
+static void interrupt(host_queue *self, long interruption)
+{
+    pthread_mutex_lock(&self->lock);
+    self->dropped_by = rt_max(self->dropped_by, interruption);
+    self->interrupted_by = rt_max(self->interrupted_by, interruption);
+    if (self->current && self->current->interruptions < interruption)
+        self->stop = true;
+    pthread_mutex_unlock(&self->lock);
+}
+
+static bool wait_briefly(numba_rt_event *event)
+{
+    host_queue *self = event->queue->native;
+    return rt_wait_briefly(&event->finished, &self->changed, &self->lock);
+}
+
+static void spin_for(numba_rt_event *event)
+{
+    host_queue *self = event->queue->native;
+    long completed = self->completed;
+    if (!event->finished)
+        rt_spin_until_changed(&self->completed, completed);
+}
+
+static int wait_for(numba_rt_event *event, bool interruptible)
+{
+    host_queue *self = event->queue->native;
+    spin_for(event);
+    if (!interruptible && rt_is_main_thread()) { /* it may hold a lock, and must see the end */
+        for (uint64_t last_look = 0; !wait_briefly(event);)
+            if (rt_ctrl_c_says_stop(&last_look))
+                interrupt(self, ++rt_interruptions);
+        return 0;
+    }
+    if (rt_wait_for_flag(&event->finished, &self->changed, &self->lock, interruptible) == 0)
+        return 0;
+    if (rt_python.failed_with_ctrl_c()) {
+        interrupt(self, ++rt_interruptions);
+        for (int i = 0; i < STOP_WAITS && !wait_briefly(event); i++)
+            continue;
+    }
+    return -1;
 }
 
 /* The queue's thread */
+
+/* If the main thread gives up waiting for this queue, it gives up what that waits for. */
+static void await_dependency(host_queue *self, numba_rt_event *dependency)
+{
+    if (dependency->backend != &rt_host_backend) {
+        rt_event_block(dependency);
+        return;
+    }
+    spin_for(dependency);
+    while (!dependency->finished && !wait_briefly(dependency)) {
+        pthread_mutex_lock(&self->lock);
+        long interruption = self->interrupted_by;
+        pthread_mutex_unlock(&self->lock);
+        if (self->current->interruptions < interruption)
+            interrupt(dependency->queue->native, interruption);
+    }
+}
 
 static job *next_job(host_queue *self)
 {
@@ -159,19 +274,37 @@ static job *next_job(host_queue *self)
     pthread_mutex_lock(&self->lock);
     while (!self->first && !self->closing)
         pthread_cond_wait(&self->changed, &self->lock);
-    job *next = self->first;
-    if (next)
+    job *next = self->current = self->first;
+    if (next) {
         self->first = next->next;
+        if (self->stop != (next->interruptions < self->dropped_by))
+            self->stop = !self->stop;
+    }
     pthread_mutex_unlock(&self->lock);
     return next;
+}
+
+/* Needs the lock. The main thread is told only of work that it was not waiting for. */
+static void note_dropped(host_queue *self, const job *dropped)
+{
+    numba_rt_event *event = dropped->event;
+    event->dropped_by = self->dropped_by = rt_max(self->dropped_by, event->dropped_by);
+    if (event->submitter == RT_MAIN_THREAD && (dropped->interruptions < self->interrupted_by ||
+                                               dropped->command.kind == NUMBA_RT_BARRIER))
+        event->submitter = RT_NO_THREAD;
 }
 
 static void *serve(void *argument)
 {
     host_queue *self = argument;
     for (job *current; (current = next_job(self)); free(current)) {
-        run(&current->command, &current->space, current->event);
+        for (size_t i = 0; i < current->command.dependency_count; i++)
+            await_dependency(self, current->command.dependencies[i]);
+        bool is_stopped = run(&current->command, &current->space, current->event, &self->stop);
         pthread_mutex_lock(&self->lock);
+        if (is_stopped || current->event->dropped_by)
+            note_dropped(self, current);
+        self->current = NULL;
         current->event->finished = true; /* from here on it may be freed */
         self->completed++;
         pthread_cond_broadcast(&self->changed);
@@ -194,7 +327,8 @@ static int hand_over(host_queue *self, const numba_rt_command *command, const wo
     job *added = malloc(sizeof *added + values * (sizeof(uint64_t) + sizeof(int32_t)) + plan_size);
     if (!added)
         return rt_fail_no_memory();
-    *added = (job){.command = *command, .event = event, .space = *space};
+    *added = (job){
+        .command = *command, .event = event, .space = *space, .interruptions = rt_interruptions};
     added->command.dependencies = (numba_rt_event **)event->held + event->memory_count;
     if (plan_size)
         added->command.plan = memcpy(added->values, command->plan, plan_size);
@@ -238,24 +372,20 @@ static int enqueue(const numba_rt_command *command, numba_rt_event *event)
         if (status < 0)
             free(space.memory);
         else if (here) /* the caller counts on it to be over, as if it had run here */
-            rt_wait_for_flag(&event->finished, &self->changed, &self->lock, false);
+            wait_for(event, false);
         return status;
     }
-    run(command, &space, event);
+    for (size_t i = 0; i < command->dependency_count; i++)
+        rt_event_block(command->dependencies[i]);
+    if (run(command, &space, event, NULL))
+        event->dropped_by = ++rt_interruptions;
+    if (event->submitter == RT_MAIN_THREAD) /* a barrier, as in note_dropped */
+        event->submitter = RT_NO_THREAD;
     atomic_store_explicit(&event->finished, true, memory_order_release);
     return 0;
 }
 
 static bool poll(numba_rt_event *event) { return event->finished; }
-
-static int wait_for(numba_rt_event *event, bool interruptible)
-{
-    host_queue *self = event->queue->native;
-    long completed = self->completed;
-    if (!event->finished)
-        rt_spin_until_changed(&self->completed, completed);
-    return rt_wait_for_flag(&event->finished, &self->changed, &self->lock, interruptible);
-}
 
 static void reset_queue(numba_rt_queue *queue) { *(host_queue *)queue->native = idle_queue; }
 

@@ -5,18 +5,22 @@
  */
 #include "backends/sycl/backend.h"
 
+#include <sched.h>
+
 #include "core/copy_plan.h"
+#include "core/dropped.h"
 #include "core/error.h"
 #include "core/event.h"
 #include "core/interpreter.h"
 #include "core/parameter_types.h"
 #include "core/signals.h"
 #include "core/stack.h"
+#include "core/threads.h"
 #include "backends/sycl/commands.h"
 #include "backends/sycl/dpctl_api.h"
 #include "backends/sycl/spirv_types.h"
 
-enum { ALIGNMENT = 128, BRIEF_COPY = 4 << 20 };
+enum { ALIGNMENT = 128, BRIEF_COPY = 4 << 20, SPIN_NANOSECONDS = 50000 };
 
 static bool forked; /* the driver's threads stayed in the parent */
 
@@ -47,17 +51,20 @@ static int enqueue(const numba_rt_command *command, numba_rt_event *event)
         rt_check_types(&command->launch, kernel->types) < 0)
         return -1;
     event->brief = is_brief(command, event->queue);
+    for (size_t i = 0; i < command->dependency_count; i++) {
+        numba_rt_event *dependency = command->dependencies[i];
+        if (dependency->backend != &backend)
+            rt_event_block(dependency); /* the driver cannot wait for it */
+        if (rt_check_not_dropped(dependency) < 0)
+            return -1;
+    }
     void **handles = NULL;
     if (command->dependency_count && !(handles = calloc(command->dependency_count, sizeof(void *))))
         return rt_fail_no_memory();
     size_t count = 0;
-    for (size_t i = 0; i < command->dependency_count; i++) {
-        numba_rt_event *dependency = command->dependencies[i];
-        if (dependency->backend == &backend)
-            handles[count++] = dependency->native;
-        else
-            rt_event_block(dependency); /* the driver cannot wait for it */
-    }
+    for (size_t i = 0; i < command->dependency_count; i++)
+        if (command->dependencies[i]->backend == &backend)
+            handles[count++] = command->dependencies[i]->native;
 
     bool ok = rt_sycl_submit(command, event, handles, count);
     free(handles);
@@ -91,10 +98,19 @@ static void wait_and_delete(void *handle)
     rt_dpctl.Event_Delete(handle);
 }
 
+/* A small launch is over before another thread could be woken to wait for it. */
+static bool ends_at_once(numba_rt_event *event)
+{
+    for (uint64_t start = rt_nanoseconds(); !poll(event); sched_yield())
+        if (rt_nanoseconds() - start > SPIN_NANOSECONDS)
+            return false;
+    return true;
+}
+
 static int wait_for(numba_rt_event *event, bool interruptible)
 {
     interruptible &= !event->brief;
-    if (forked || (interruptible && poll(event)))
+    if (forked || (interruptible && ends_at_once(event)))
         return 0;
     void *copy = interruptible ? rt_dpctl.Event_Copy(event->native) : NULL;
     if (copy)
@@ -161,9 +177,9 @@ static int build(numba_rt_kernel *kernel, const numba_rt_kernel *sibling)
 {
     if (fail_if_forked() < 0)
         return -1;
-    int64_t item_cost = 0;
-    if (kernel->ndim && !kernel->grouped && rt_python.item_cost(kernel, &item_cost) < 0)
+    if (kernel->ndim && rt_python.item_cost(kernel, &kernel->item_cost) < 0)
         return -1;
+    int64_t item_cost = kernel->grouped ? 0 : kernel->item_cost;
     rt_sycl_kernel *built = malloc(sizeof *built);
     if (!built)
         return rt_fail_no_memory();

@@ -14,6 +14,7 @@ from .entry import descriptor, type_code
 from .extents import Extents
 from .machine import host_cpu
 from .nontemporal_stores import NontemporalStores
+from .polls import ASK, asking_function
 from .privatise_atomics import PrivateCopies, find_accumulators, unlock_local_atomics
 from .range_entry import RangeEntry
 from .vectorise.checks import reporting_function
@@ -99,5 +100,7 @@ def _stack_size(function: Function, plan: Plan) -> int:
 
 
 def _declare(call: Instruction) -> str:
-    """All that is left to call is the allocator, libm and libmvec."""
+    """All that is left to call is the allocator, libm, libmvec and what polls ask."""
+    if call.callee == ASK:
+        return asking_function(" ".join(host_cpu().function_attributes))
     return declaration(call, "nounwind" if call.callee in ("malloc", "free") else builtins.PURE)

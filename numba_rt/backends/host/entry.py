@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ...ir import constants
 from ...ir.builder import Builder
 from ...ir.builtins import ID_LIMIT
-from ...ir.model import Function, Instruction, Value, i64
+from ...ir.model import Block, Function, Instruction, Value, i64
 from ...ir.types import (
     F32,
     F64,
@@ -23,6 +23,7 @@ from ...ir.types import (
     Type,
     struct,
 )
+from .polls import emit_poll, read_flag_address
 
 _VALUES, _SPACE, FRAME = (Value(PTR, f"%{name}") for name in ("values", "space", "frame"))
 BEGIN, END = Value(I64, "%begin"), Value(I64, "%end")
@@ -63,6 +64,18 @@ class Entry(Builder):
         self.arguments = [self._read(value.type, _VALUES, i) for i, value in enumerate(parameters)]
         self.global_sizes = [self._read(I64, _SPACE, 1 + i) for i in range(ndim)]
         self.local_sizes = [self._read(I64, _SPACE, 4 + i) for i in range(ndim)]
+
+    @functools.cached_property
+    def poll_operands(self) -> list[Value]:
+        """The index space is the start of the runtime's watch over the launch."""
+        entry = self.function.entry
+        reader = Builder(self.function, Block(entry.label))
+        flag = read_flag_address(reader, _SPACE)
+        entry.instructions[:0] = reader.block.instructions
+        return [flag, _SPACE]
+
+    def poll(self) -> None:
+        self.stop_if(emit_poll(self, *self.poll_operands))
 
     @contextlib.contextmanager
     def stoppable(self) -> Iterator[None]:

@@ -13,6 +13,7 @@ from ....ir.analysis.cfg import ControlFlow, Loop, sort_blocks
 from ....ir.analysis.divergence import Divergence, Region, acts_for_each_lane
 from ....ir.model import DIVISIONS, FALSE, Block, Function, Instruction, Value
 from ....ir.types import I1, I64, VOID, IntType
+from ..polls import POLL
 from .lanes import LaneValues, Mask, VectorBuilder
 from .stride_guards import StrideGuards
 from .widen import Widener, is_vector_intrinsic
@@ -35,8 +36,8 @@ def vectorise(
 ) -> Function:
     """A parameter in `ids` takes its first lane's value, and rises by one.
 
-    If `masked`, a last parameter has a bit for each lane that runs. If the source has a check, the
-    result returns whether it has stopped at one.
+    If `masked`, a last parameter has a bit for each lane that runs. If the source has a check or a
+    poll, the result returns whether it has stopped at one.
     """
     return _Vectoriser(source, ids, width, nontemporal).run(masked)
 
@@ -62,7 +63,7 @@ class _Vectoriser:
         seeds = dict.fromkeys(ids, 1) if width > 1 else None
         self._divergence = Divergence(source, self._flow, seeds)
         self._function = Function(source.name, list(source.parameters))
-        self._function.return_type = I1 if source.calls(builtins.CHECK) else VOID
+        self._function.return_type = I1 if source.calls(builtins.CHECK) or source.calls(POLL) else VOID
         self._builder = VectorBuilder(self._function, self._function.new_block(), width)
         self._values = LaneValues(self._builder, source, self._divergence)
         self._widener = Widener(self._builder, self._values, ids, nontemporal)

@@ -9,6 +9,7 @@ from ....ir.model import Function, Instruction, Value, i64
 from ....ir.pipeline import verify_after
 from ....ir.types import I1, I64, VOID
 from ..entry import Entry
+from ..polls import add_polls
 from .control_flow import vectorise
 from .planning import Plan
 from .rare_wraps import branch_on_wraps
@@ -23,7 +24,9 @@ class Gangs:
     def __init__(
         self, item: Function, name: str, plan: Plan, nontemporal: Collection[Instruction]
     ) -> None:
-        self.plan, self.can_stop = plan, item.calls(builtins.CHECK)
+        self.plan = plan
+        self.has_polls = add_polls(item, has_vector_loops=plan.has_vector_loops)
+        self.can_stop = self.has_polls or item.calls(builtins.CHECK)
         parameters: dict[Query, Value] = {}
 
         def as_parameter(_: Builder, instruction: Instruction) -> Value | None:
@@ -63,6 +66,8 @@ class Gangs:
         count: Value | None = None,
     ) -> None:
         """Run a gang of `width` lanes, or only the first `count`, which are at least one."""
+        if self.has_polls:
+            arguments = [*arguments, *builder.poll_operands]
         arguments = [*arguments, *(answers[query] for query in self._queries)]
         if count is not None:
             arguments.append(builder.binary("sub", builder.binary("shl", i64(1), count), i64(1)))

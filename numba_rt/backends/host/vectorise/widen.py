@@ -7,8 +7,9 @@ from ....ir.analysis.addresses import offset_terms
 from ....ir.analysis.divergence import UNIFORM, Variance, acts_for_each_lane, is_linear
 from ....ir.model import DIVISIONS, Instruction, Value, i64
 from ....ir.types import I64, VOID, ArrayType, Type
+from ..polls import POLL, emit_poll
 from .atomic_updates import GangUpdates, is_update, update_unlocked
-from .checks import emit_check
+from .checks import emit_check, stop_gang
 from .lanes import LaneValues, Mask, Parts, VectorBuilder
 from .memory import VECTOR_ELEMENTS, VectorMemory
 from .stride_guards import StrideGuards
@@ -73,6 +74,10 @@ class Widener:
             return self._collective(instruction, which, mask)
         if instruction.callee == builtins.CHECK:
             emit_check(builder, values, instruction, mask)
+            return ()
+        if instruction.callee == POLL:
+            with builder.if_then(emit_poll(builder, *instruction.operands)):
+                stop_gang(builder)
             return ()
         if instruction.calls(builtins.COPY_ROW):
             copy_row(builder, values, instruction)

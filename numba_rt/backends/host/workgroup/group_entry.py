@@ -48,13 +48,22 @@ class GroupEntry(Entry):
             lambda: self._run_groups(has_full_gangs=False),
         )
 
+    def _polled_phases(self) -> set[int]:
+        """One in each loop around a barrier. If there is any loop, the first phase too."""
+        repeated = {n for i, numbers in enumerate(self._followers) for n in numbers if 0 < n <= i}
+        has_loops = repeated or any(phase.has_polls for phase in self._phases)
+        return repeated | {0} if has_loops else set()
+
     def _run_groups(self, *, has_full_gangs: bool) -> None:
         phases, followers = self._phases, self._followers
+        polled = self._polled_phases()
         with self.for_range(BEGIN, END) as group:
             group_ids = self.unravel(group, self.group_counts)
             *blocks, finished = (self.function.new_block() for _ in range(len(phases) + 1))
             self.jump(blocks[0])
             for self.block, phase, numbers in zip(blocks, phases, followers, strict=True):
+                if any(self.block is blocks[number] for number in polled):
+                    self.poll()
                 self._run_phase(phase, group_ids, has_full_gangs or phase.plan.width == 1)
                 targets = {number: blocks[number] if number else finished for number in numbers}
                 default = targets.popitem()[1] if targets else finished

@@ -30,6 +30,20 @@ def test_scenario(scenario, name):
     assert scenario(name).stderr == ""
 
 
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_ctrl_c_stops_launches_on_the_host(python, threads):
+    source = (TESTS / "scenarios" / "stopping.py").read_text()
+    assert python(source, NUMBA_RT_DEVICE="host", NUMBA_RT_NUM_THREADS=threads).stderr == ""
+
+
+@pytest.mark.parametrize("way", ["launch", "njit", "replay", "wait again"])
+def test_a_second_ctrl_c_ends_a_process_whose_driver_never_ends(scenario, device, way):
+    if device.name == "host":
+        pytest.skip("its launches stop")
+    done = scenario("endless_on_a_driver", WAY=way, check=False)
+    assert (done.returncode, done.stdout) == (-signal.SIGINT, "control is back\n"), done.stderr
+
+
 def test_unwaited_launches_keep_memory_flat(scenario):
     done = scenario("backlog", LAUNCHES=LAUNCHES)
     print(done.stdout)

@@ -5,6 +5,7 @@ All the lanes of a gang poll together, and stop as they do at a failed check.
 """
 
 import functools
+from typing import NamedTuple
 
 from ...ir import builtins
 from ...ir.analysis.addresses import offset_terms
@@ -12,40 +13,51 @@ from ...ir.analysis.cfg import ControlFlow, Loop
 from ...ir.analysis.dominators import reverse_postorder
 from ...ir.builder import Builder
 from ...ir.model import DIVISIONS, FALSE, Function, Instruction, Value, i64
+from ...ir.passes.wraparound import wrap_of
 from ...ir.types import I1, I8, I64, PTR
 
 POLL = f"{builtins.PREFIX}poll"
 """`void poll(ptr flag, ptr watch)`"""
 
 ASK = "must_stop"
-_KEEPS_REGISTERS = "preserve_allcc"
+# Not preserve_allcc, after which LLVM clears the upper halves of the vectors that it has restored.
+_KEEPS_REGISTERS = "preserve_mostcc"
 _FLAG_OFFSET, _FUNCTION_OFFSET = 56, 64  # in an rt_host_watch
 _FEW_TRIPS = 1024
-_TIGHT_LOOP = 24  # instructions; in a longer loop a poll's cost does not show
+_TIGHT_LOOP = 32  # instructions; in a longer loop a poll's cost does not show
+_QUICK_CALLS = "fma fmuladd fabs abs smin smax umin umax minnum maxnum minimum maximum".split()
 
 
-def add_polls(item: Function, *, has_vector_loops: bool) -> bool:
-    """Whether it has loops, and so has got polls, and their two operands as its last parameters.
+class Polls(NamedTuple):
+    has_loops: bool
+    """If so, a caller must poll now and then."""
+    walks_arrays: bool
+    """Whether a loop with no poll may take so long that a caller should poll before each gang."""
+    in_loops: bool
+    """If so, the function takes a poll's two operands as its last parameters."""
 
-    One is at the start, and one in each loop but the innermost ones that are sure to end soon.
-    """
-    flow = ControlFlow(item)
-    if not flow.has_cycles:
-        return False
+
+def add_polls(item: Function, *, has_vector_loops: bool) -> Polls:
+    """To each loop but the innermost ones that are sure to end, and that a poll would slow."""
+    flow, walks_arrays = ControlFlow(item), False
     rank = {label: position for position, label in enumerate(reverse_postorder(item))}
-    polled = {to for label in rank for to in item.blocks[label].successors if rank[to] <= rank[label]}
+    polled = {to for at in rank for to in item.blocks[at].successors if rank[to] <= rank[at]}
     for loop in flow.loops.values():
-        if len(loop.body & flow.loops.keys()) == 1:
-            rounds = _Rounds(item, loop)
-            if rounds.are_few() or (rounds.walk_an_array() and (has_vector_loops or rounds.tight)):
-                polled.remove(loop.header)
+        if len(loop.body & flow.loops.keys()) > 1:
+            continue
+        rounds = _Rounds(item, loop)
+        if rounds.are_few():
+            polled.remove(loop.header)
+        elif (has_vector_loops or rounds.are_tight) and rounds.walk_an_array():
+            polled.remove(loop.header)
+            walks_arrays = True
 
     operands = [Value(PTR, "%poll.flag"), Value(PTR, "%poll.watch")]
-    item.parameters += operands
-    for block in (item.entry, *(item.blocks[label] for label in polled)):
+    item.parameters += operands if polled else []
+    for block in map(item.blocks.__getitem__, polled):
         poll = Instruction("call", None, [*operands], callee=POLL)
         block.instructions.insert(len(block.phis), poll)
-    return True
+    return Polls(flow.has_cycles, walks_arrays, bool(polled))
 
 
 class _Rounds:
@@ -58,7 +70,7 @@ class _Rounds:
         inside = [i for block in blocks for i in block.instructions]
         self._definitions = {i.result: i for i in inside if i.result}
         self._step = functools.cache(self._step_of)
-        self.tight = len(inside) <= _TIGHT_LOOP and not any(map(_is_slow, inside))
+        self.are_tight = len(inside) <= _TIGHT_LOOP and not any(map(_is_slow, inside))
 
     def are_few(self) -> bool:
         """Whether it counts by one, from a constant up to one that is near."""
@@ -98,6 +110,8 @@ class _Rounds:
         """How much it grows in each round, if that is a constant. Narrow integers may wrap."""
         if (definition := self._definitions.get(value)) is None:
             return 0
+        if wrap_of(value, self._definitions):  # it changes once, as its index passes zero
+            return 0
         if value.type != I64 and not value.type.is_pointer:
             return None
         operands = definition.operands
@@ -125,7 +139,7 @@ class _Rounds:
 def _is_slow(instruction: Instruction) -> bool:
     if instruction.opcode == "call":
         name = builtins.math_function(instruction)
-        return instruction.callee != builtins.CHECK and name not in ("fma", "fmuladd", "fabs")
+        return instruction.callee != builtins.CHECK and name not in _QUICK_CALLS
     return instruction.is_atomic_access or instruction.opcode in DIVISIONS | {"fdiv", "frem"}
 
 

@@ -68,6 +68,8 @@ class RangeEntry(Entry):
             in_order = [ids[dimension] for dimension in sorted(ids)]
             answers = by_dimension(global_id=in_order, global_size=self.global_sizes)
             width = plan.full_width if count is None else plan.width
+            if self._gangs.polls.has_loops:
+                self.poll()
             self._gangs.call(self, self._passed, answers, width, count)
 
         left_over = self.binary("and", self.binary("sub", stop, start), i64(plan.full_width - 1))

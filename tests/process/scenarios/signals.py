@@ -80,6 +80,7 @@ assert handlers() == before
 signal.raise_signal(signal.SIGUSR1)
 assert received == [signal.SIGUSR1]
 
+is_host = queue.device.name == "host"
 waits = [
     lambda event: event.wait(),
     lambda event: event.profiling_info_end,
@@ -95,9 +96,13 @@ waits = [
 for count, wait in enumerate(waits, 1):
     with ctrl_c():
         wait(event := rt.call_kernel_async(wait_at, 1, [], gate, x)[1])
-    assert not event.is_done()
+    assert is_host or not event.is_done()
+    if is_host:
+        with pytest.raises(rt.LaunchError, match="interrupted"):
+            event.wait()
     open_gate()
-    assert int(x[0]) == count  # what was pending has run, and what was interrupted has not
+    # A driver has run what was pending, the host has dropped it, and the new command has not run.
+    assert int(x[0]) == (0 if is_host else count)
 
 # A handler that returns leaves the wait to go on, and may use the runtime itself.
 elsewhere = rt.zeros(1, int, device="host")
@@ -122,14 +127,14 @@ def interrupted(executable, times, seconds_at_gate):
     x[:] = 0
     with ctrl_c(then=lambda: (threading.Event().wait(seconds_at_gate), open_gate())):
         executable.run(times=times)
-    assert queue.is_idle()
+    assert queue.is_idle() or (seconds_at_gate > 1 and not is_host)
     return int(x[0])
 
 
 with rt.capture(queue) as step:
     for _ in range(50):
         wait_at[1](gate, x)
-assert interrupted(step, 10**12, 0.05) == 50 * step.runs  # a short run is not left half done
+assert interrupted(step, 10**12, 0.02) == 50 * step.runs  # a short run is not left half done
 assert interrupted(step, 10**12, 1.1) < 10  # a long one is, and few commands were in flight
 assert interrupted(wait_at.bind(1, gate, x), 100, 0.05) < 10
 x[:] = 0

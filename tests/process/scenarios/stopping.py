@@ -55,6 +55,14 @@ def add(item, x):
     x[item.get_id(0)] += 1
 
 
+@rt.kernel
+def count(item, sums, rounds):
+    i, total = item.get_id(0), 0
+    for k in range(rounds):
+        total += k ^ i
+    sums[i] = total
+
+
 @numba.njit(nogil=True)
 def blocking(flags):
     rt.call_kernel(spin, rt.Range(1), flags, 0)
@@ -83,7 +91,7 @@ def offloaded(flags):
         rt.AtomicRef(flags, i).store(1)
         total = 0
         for k in range(2**62):
-            total += k % 7 * total + 1
+            total += (k ^ total) * total + 1
         rt.AtomicRef(flags, 1).store(total)
 
 
@@ -145,6 +153,15 @@ for launch in launches:
         launch()
 with ctrl_c(_thread.interrupt_main):
     spin[1](flags, 0)
+
+# A launch that is asked again and again, and is not stopped, keeps its registers.
+sums = rt.zeros(64, int, queue=queue)
+count[64](sums, 1)
+rounds, began = 1 << 20, time.monotonic()
+while time.monotonic() - began < 0.3:
+    rounds, began = 2 * rounds, time.monotonic()
+    count[64](sums, rounds)
+    assert sums.to_numpy().tolist() == [rounds * (rounds - 1) // 2] * 64
 
 # What was dropped never looks finished: on its queue, on one that depends on it, or on a thread.
 other = rt.zeros(4, int, queue=rt.Queue())

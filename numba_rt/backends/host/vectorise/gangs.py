@@ -25,8 +25,8 @@ class Gangs:
         self, item: Function, name: str, plan: Plan, nontemporal: Collection[Instruction]
     ) -> None:
         self.plan = plan
-        self.has_polls = add_polls(item, has_vector_loops=plan.has_vector_loops)
-        self.can_stop = self.has_polls or item.calls(builtins.CHECK)
+        self.polls = add_polls(item, has_vector_loops=plan.has_vector_loops)
+        self.can_stop = self.polls.in_loops or item.calls(builtins.CHECK)
         parameters: dict[Query, Value] = {}
 
         def as_parameter(_: Builder, instruction: Instruction) -> Value | None:
@@ -66,7 +66,7 @@ class Gangs:
         count: Value | None = None,
     ) -> None:
         """Run a gang of `width` lanes, or only the first `count`, which are at least one."""
-        if self.has_polls:
+        if self.polls.in_loops:
             arguments = [*arguments, *builder.poll_operands]
         arguments = [*arguments, *(answers[query] for query in self._queries)]
         if count is not None:

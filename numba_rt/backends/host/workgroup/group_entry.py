@@ -51,7 +51,7 @@ class GroupEntry(Entry):
     def _polled_phases(self) -> set[int]:
         """One in each loop around a barrier. If there is any loop, the first phase too."""
         repeated = {n for i, numbers in enumerate(self._followers) for n in numbers if 0 < n <= i}
-        has_loops = repeated or any(phase.has_polls for phase in self._phases)
+        has_loops = repeated or any(phase.polls.has_loops for phase in self._phases)
         return repeated | {0} if has_loops else set()
 
     def _run_groups(self, *, has_full_gangs: bool) -> None:
@@ -97,6 +97,8 @@ class GroupEntry(Entry):
             if not are_full:
                 count = self.lesser(self.binary("sub", length, column), count)
             answers = self._answers(group_ids, outer_ids, line, column, count)
+            if phase.polls.walks_arrays:
+                self.poll()
             phase.call(self, arguments, answers, width, None if are_full else count)
 
     def _answers(

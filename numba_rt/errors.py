@@ -31,7 +31,7 @@ class KernelHasReturnValueError(CompileError, TypeError):
 
 
 class LaunchError(Error, ValueError):
-    """A launch or a copy was refused before it started."""
+    """A launch or a copy was refused before it started, or Ctrl-C has interrupted it."""
 
 
 class ArgumentError(LaunchError, TypeError, TypingError):

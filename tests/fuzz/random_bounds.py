@@ -341,7 +341,9 @@ class Trial:
             if not used or (valid[-1].failures and choose.random() < 0.8):
                 return False
             key = choose.choice(used)
-            shorter = sizes | {key: max(sizes[key] - choose.choice([1, 1, 2]), int(key[0] == "tile"))}
+            shorter = sizes | {
+                key: max(sizes[key] - choose.choice([1, 1, 2]), int(key[0] == "tile"))
+            }
             self.cases = [valid, self._case(scalars, shorter)]
             scalars = list(scalars)
             scalars[choose.randrange(2)] = np.int64(choose.choice(choose.choice([SCALARS, HUGE])))

@@ -36,6 +36,39 @@ def test_ctrl_c_stops_launches_on_the_host(python, threads):
     assert python(source, NUMBA_RT_DEVICE="host", NUMBA_RT_NUM_THREADS=threads).stderr == ""
 
 
+def test_ctrl_c_stops_a_launch_that_was_too_large_for_the_main_threads_stack(python):
+    script = """
+        import os, resource, signal, threading
+        import numpy as np
+        import numba_rt as rt
+
+        @rt.kernel
+        def spin(item, flags):
+            own = rt.PrivateArray(2048, np.int64, fill_zeros=True)
+            rt.AtomicRef(flags, 0).store(1)
+            while rt.AtomicRef(flags, 1).load() == 0:
+                own[flags[2]] += 1
+            flags[2] = own[flags[3]]
+
+        def press():
+            while not flags[0]:
+                os.sched_yield()
+            os.kill(os.getpid(), signal.SIGINT)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        spin.compile_for(1, flags := np.zeros(4, np.int64))
+        resource.setrlimit(resource.RLIMIT_STACK, (256 << 10, 256 << 10))
+        threading.Thread(target=press, daemon=True).start()
+        try:
+            spin[1](flags)
+        except KeyboardInterrupt:
+            flags[1] = 1
+            spin[1](flags)
+            print("stopped")
+    """
+    assert python(script, NUMBA_RT_DEVICE="host").stdout == "stopped\n"
+
+
 @pytest.mark.parametrize("way", ["launch", "njit", "replay", "wait again"])
 def test_a_second_ctrl_c_ends_a_process_whose_driver_never_ends(scenario, device, way):
     if device.name == "host":

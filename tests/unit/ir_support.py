@@ -14,6 +14,7 @@ import llvmlite.binding as binding
 import numpy as np
 
 from numba_rt.backends.host.machine import host_cpu
+from numba_rt.backends.host.polls import ASK, asking_function
 from numba_rt.backends.host.vectorise.control_flow import vectorise
 from numba_rt.backends.host.vectorise.vector_math import library_symbols
 from numba_rt.ir import llvm
@@ -21,7 +22,7 @@ from numba_rt.ir.builder import rewrite
 from numba_rt.ir.model import Module
 from numba_rt.ir.neutral import NeutralModule
 from numba_rt.ir.parser import read_module
-from numba_rt.ir.printer import print_instruction, print_module
+from numba_rt.ir.printer import declaration, print_instruction, print_module
 from numba_rt.ir.reading import LOOP_FORMS
 from numba_rt.ir.verifier import verify_module
 
@@ -192,7 +193,9 @@ class Vectorised:
 def text_of(*functions):
     """A verified module of them."""
     verify_module(module := Module(list(functions)))
-    return print_module(module)
+    return print_module(
+        module, lambda c: asking_function("") if c.callee == ASK else declaration(c)
+    )
 
 
 def _types_in(values):
@@ -266,9 +269,13 @@ def compile_text(text, externals=None):
 
 
 def entry_arguments(arguments, sizes, group=()):
-    """The first two of a host kernel's entry point: the values, and the index space."""
+    """The first two of a host kernel's entry point: the values, and the index space.
+
+    Behind that lies the address of a flag for polls, which is never raised.
+    """
     values = [a.ctypes.data if isinstance(a, np.ndarray) else a for a in arguments]
-    space = np.zeros(7, np.int64)
+    space = np.zeros(9, np.int64)
+    space[7] = space[8:].ctypes.data
     space[0], space[1 : 1 + len(sizes)], space[4 : 4 + len(group)] = len(sizes), sizes, group
     return np.array(values, np.int64), space
 

@@ -5,8 +5,6 @@
  */
 #include "backends/sycl/backend.h"
 
-#include <sched.h>
-
 #include "core/copy_plan.h"
 #include "core/dropped.h"
 #include "core/error.h"
@@ -20,7 +18,7 @@
 #include "backends/sycl/dpctl_api.h"
 #include "backends/sycl/spirv_types.h"
 
-enum { ALIGNMENT = 128, BRIEF_COPY = 4 << 20, SPIN_NANOSECONDS = 50000 };
+enum { ALIGNMENT = 128, BRIEF_COPY = 4 << 20, SPIN_NANOSECONDS = 20000 };
 
 static bool forked; /* the driver's threads stayed in the parent */
 
@@ -101,7 +99,7 @@ static void wait_and_delete(void *handle)
 /* A small launch is over before another thread could be woken to wait for it. */
 static bool ends_at_once(numba_rt_event *event)
 {
-    for (uint64_t start = rt_nanoseconds(); !poll(event); sched_yield())
+    for (uint64_t start = rt_nanoseconds(); !poll(event);)
         if (rt_nanoseconds() - start > SPIN_NANOSECONDS)
             return false;
     return true;

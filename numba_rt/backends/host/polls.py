@@ -79,7 +79,9 @@ class _Rounds:
         if len(self._latches) > 1 or not test or test.opcode != "icmp":
             return False
         goes_on_if_true = branch.labels[0] == self._header.label
-        if test.predicate not in (("ne", "ult", "slt") if goes_on_if_true else ("eq", "ugt", "sgt")):
+        if test.predicate not in (
+            ("ne", "ult", "slt") if goes_on_if_true else ("eq", "ugt", "sgt")
+        ):
             return False
         if self._loop.body.issuperset(branch.labels):
             return False
@@ -93,7 +95,7 @@ class _Rounds:
         return False
 
     def walk_an_array(self) -> bool:
-        """Whether each round moves on in memory by a constant, so that an array's size bounds it."""
+        """Whether each round moves on in memory by a constant, which an array's size bounds."""
         always = [self._header, *self._latches * (len(self._latches) == 1)]
         accesses = (i for b in always for i in b.instructions if i.opcode in ("load", "store"))
         return any(self._step(access.operands[-1]) for access in accesses)

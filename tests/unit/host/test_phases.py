@@ -21,7 +21,8 @@ def run_group(body, size, *arrays):
     parameters, phases = list(piece.function.parameters), Phases(piece.module, 1)
     gangs = [Gangs(f, f"phase{n}", Plan(0, 8, 8), ()) for n, f in enumerate(phases.functions)]
     entry = GroupEntry(parameters, 1, phases, gangs)
-    entry.run(entry.arguments)
+    with entry.stoppable():
+        entry.run(entry.arguments)
     run = compile_text(text_of(entry.finish(), *(f for each in gangs for f in each.functions)))
     frame = np.zeros(64 * phases.frame_size + 1, np.uint8)
     run(*entry_arguments(arrays, [size], [size]), 0, 1, frame)

@@ -63,7 +63,9 @@ class _Vectoriser:
         seeds = dict.fromkeys(ids, 1) if width > 1 else None
         self._divergence = Divergence(source, self._flow, seeds)
         self._function = Function(source.name, list(source.parameters))
-        self._function.return_type = I1 if source.calls(builtins.CHECK) or source.calls(POLL) else VOID
+        self._function.return_type = (
+            I1 if source.calls(builtins.CHECK) or source.calls(POLL) else VOID
+        )
         self._builder = VectorBuilder(self._function, self._function.new_block(), width)
         self._values = LaneValues(self._builder, source, self._divergence)
         self._widener = Widener(self._builder, self._values, ids, nontemporal)

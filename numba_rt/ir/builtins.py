@@ -59,7 +59,8 @@ INDEX = "numba_rt.index"  # i64 (i64 index, i64 extent, i64 location_number, i32
 LINE = "numba_rt.line"  # void (i32 code); the user's line, for the indices of what it calls
 WRAP_INDEX = "numba_rt.wrap_index"  # i64 (i64 index, i64 extent)
 # `T hint.NAME.T(T value, ...)` gives `value`, and tells the prover what that is:
-#   range (i1 is_valid, T start, T stop, T step); quotient or remainder (T dividend, T divisor)
+#   range (i1 is_valid, T start, T stop, T step); quotient or remainder (T dividend, T divisor);
+#   length (T start, T stop, T step, T extent), of a slice
 HINT = "numba_rt.hint."
 PRIVATE = "numba_rt.private"  # ptr (i64 size, i32 code of its line)
 SAME_VIEWS = "numba_rt.same_views"  # i1 (i32 code of its line, ptr, ptr, i64 digest of the layouts)

@@ -6,6 +6,7 @@ launch must raise just when Python does, with the right details, and leave the g
     python tests/fuzz/random_bounds.py FIRST_SEED COUNT
 """
 
+import gc
 import itertools
 import math
 import random
@@ -45,7 +46,7 @@ class Writer:
             self.add(0, "for s in range(l, len(tile), item.get_local_linear_range()):")
             self.add(1, "tile[s] = 3")
             self.add(0, "BARRIER")
-        self.block(0, self.own, 2, is_uniform=True)
+        self.block(0, self.own, choose.choice([0, 0, 1, 1, 1, 2]), is_uniform=True)
         self.add(0, "out[me] = total")
 
     def add(self, depth, line):
@@ -119,6 +120,8 @@ class Writer:
                     f"{name} = x[{other} : ({other}) + {pick(['4', 'a', 'n'])}]",
                     f"total += {name}[{k}]",
                 ],
+                [f"total += x[{pick(['', '1', other])} : {pick(['', '-1', 'a', other])}][{k}]"],
+                [f"total += m[{self.shared()} :, : {other}][0, {k}]"],
                 [f"total += x[{self.shared()} :: {pick([1, 2, -1])}][{k}]"],
                 [
                     f"{name} = rt.PrivateArray({PRIVATE}, np.int64, True)",
@@ -133,7 +136,7 @@ class Writer:
     def block(self, depth, names, nesting, *, is_uniform=False):
         for _ in range(self.choose.choice([1, 1, 2])):
             kinds = [self.access] + [self.branch, self.counted, self.counted, self.loop] * nesting
-            kinds += [self.barriers] * 4 * (is_uniform and self.is_grouped)
+            kinds += [self.barriers] * 2 * (is_uniform and self.is_grouped)
             kind = self.choose.choice(kinds)
             kind(depth, names) if kind == self.access else kind(depth, names, nesting - 1)
 
@@ -147,6 +150,8 @@ class Writer:
     def counted(self, depth, names, nesting):
         pick, name = self.choose.choice, f"r{next(self.numbers)}"
         start, stop = self.index(names, 0), self.shared()
+        if self.choose.random() < 0.2:  # as in a sparse matrix
+            start, stop = (f"np.int64(data[(me + {n}) % {DATA}])" for n in (0, 1))
         step = pick(["2", "3", "size", "b", "-1", "-2"])
         bounds = pick([stop, start, f"{start}, {stop}", "-a, a + 1", f"{start}, {stop}, {step}"])
         self.add(
@@ -221,9 +226,10 @@ class Watched:
         return Watched(self.values.T, self.notes)
 
     def _checked(self, key):
-        if isinstance(key, slice):
+        key = key if isinstance(key, tuple) else (key,)
+        if isinstance(key[0], slice):
             return key
-        key = tuple(map(int, key if isinstance(key, tuple) else [key]))
+        key = tuple(map(int, key))
         for axis, (index, size) in enumerate(zip(key, self.shape, strict=False)):
             needed = index + 1 if index >= 0 else -index
             self.notes[self.name, axis] = max(needed, self.notes.get((self.name, axis), 0))
@@ -345,9 +351,10 @@ class Trial:
                 key: max(sizes[key] - choose.choice([1, 1, 2]), int(key[0] == "tile"))
             }
             self.cases = [valid, self._case(scalars, shorter)]
-            scalars = list(scalars)
-            scalars[choose.randrange(2)] = np.int64(choose.choice(choose.choice([SCALARS, HUGE])))
-            self.cases.append(self._case(scalars, sizes))
+            if choose.random() < 0.4:
+                scalars, others = list(scalars), choose.choice([SCALARS, HUGE])
+                scalars[choose.randrange(2)] = np.int64(choose.choice(others))
+                self.cases.insert(choose.randrange(3), self._case(scalars, sizes))
         except TooLong:
             return False
         return True
@@ -411,8 +418,16 @@ class Trial:
             )
             item = tuple(map(int, re.findall(r"\d+", found[4])))
             reported = tuple(int(found[n]) for n in (1, 2, 3, 5))
-            assert oracle.failures.get(item) == reported, f"{message}, not {oracle.failures}"
+            is_right = oracle.failures.get(item) == reported
+            is_right |= item in oracle.failures and self._may_come_early(*reported)
+            assert is_right, f"{message}, not {oracle.failures}"
+
+    def _may_come_early(self, index, axis, size, line):
+        """A loop's range may be checked in front of it, and so ahead of an earlier failure."""
+        lines = self.source.splitlines()[line - 2 : line]
+        return not -size <= index < size and any(re.search(r"\br\d+\b", text) for text in lines)
 
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000)
     sys.exit(main(Trial, *map(int, sys.argv[1:])))

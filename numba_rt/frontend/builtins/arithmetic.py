@@ -9,7 +9,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from ..target.overrides import override
-from .support import call_builtin, hinted, type_name
+from .support import hinted_unless_constant
 
 _INTEGERS = (types.Integer, types.Integer)
 _COMPLEXES = (types.Complex, types.Complex)
@@ -81,16 +81,10 @@ def _floor_divide(builder: Any, a: Any, b: Any, signed: bool) -> tuple[Any, Any]
     quotient = builder.sub(quotient, builder.zext(rounded_up, b.type))
     remainder = builder.add(remainder, builder.select(rounded_up, b, zero))
     quotient = builder.mul(quotient, builder.select(special, b, one))
-    return _hinted(builder, "quotient", quotient, a, b), _hinted(
-        builder, "remainder", remainder, a, b
+    return (
+        hinted_unless_constant(builder, "quotient", quotient, a, b),
+        hinted_unless_constant(builder, "remainder", remainder, a, b),
     )
-
-
-def _hinted(builder: Any, name: str, result: Any, a: Any, b: Any) -> Any:
-    """A hint would hide a constant, such as a private array's extent, from LLVM."""
-    test = f"llvm.is.constant.{type_name(result.type)}"
-    is_constant = call_builtin(builder, test, cgutils.bool_t, result)
-    return builder.select(is_constant, result, hinted(builder, name, result, a, b))
 
 
 @override(op.floordiv, op.ifloordiv, on=_INTEGERS)

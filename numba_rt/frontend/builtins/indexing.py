@@ -18,6 +18,7 @@ from ..target.fault_codes import code_of_raising
 from ..target.overrides import override
 from .array_names import indexed_name
 from .slice_assignment import assign_array, assign_only_element, assign_tuple, assign_where
+from .slice_lengths import with_hinted_lengths
 from .support import I32, I64, call_builtin
 
 
@@ -103,7 +104,8 @@ def _through_numba(function: Any, context: Any, builder: Any, signature: Any, ar
 
 
 def _getitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return _through_numba(operator.getitem, context, builder, signature, args)
+    result = _through_numba(operator.getitem, context, builder, signature, args)
+    return with_hinted_lengths(context, builder, signature, args, result)
 
 
 def _setitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -31,6 +31,13 @@ def hinted(builder: Any, name: str, value: Any, *operands: Any) -> Any:
     return result
 
 
+def hinted_unless_constant(builder: Any, name: str, value: Any, *operands: Any) -> Any:
+    """A hint would hide a constant, such as a private array's extent, from LLVM."""
+    test = f"llvm.is.constant.{type_name(value.type)}"
+    is_constant = call_builtin(builder, test, cgutils.bool_t, value)
+    return builder.select(is_constant, value, hinted(builder, name, value, *operands))
+
+
 def line_code(builder: Any) -> int:
     """The fault code of the user's line that is being lowered; 0 in a library's function."""
     location = getattr(builder, "user_location", None)

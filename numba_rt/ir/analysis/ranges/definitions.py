@@ -59,6 +59,8 @@ class Definitions:
                 yield Claim(size_of(_SIZES_OF_IDS[query[0]], query[1]) - 1)
         elif name == "range":
             yield from self._of_range(definition, sign, context)
+        elif name == "length":
+            yield from self._of_length(definition, sign, context)
         elif name == ("smin" if sign > 0 else "smax"):
             yield from operands()
         elif name in ("remainder", "urem"):
@@ -93,6 +95,21 @@ class Definitions:
         if stride != Linear(1) and stride.is_shared and span.is_shared:
             last = start.value + product(quotient(span, stride), stride) * direction
             yield Claim(last, start.provisos | stop.provisos | needed)
+
+    def _of_length(self, hint: Instruction, sign: int, context: Context) -> Iterator[Claim]:
+        start, stop, step, extent = map(self._values.of, hint.operands[1:])
+        yield extent if sign > 0 else Claim(Linear())
+        if step.value != Linear(1) or (needed := self._at_least(start, 0, context)) is None:
+            return
+        needed |= stop.provisos | extent.provisos
+        end = extent.value + stop.value if stop.value.high < 0 else stop.value
+        end = extent.value if stop.value.low >= extent.value.high else end
+        # It is no shorter unless it is cut off at the extent, and no longer unless it is reversed.
+        room = extent.value - end if sign < 0 else end - start.value
+        sides = [self._solver.at_most(-room, 0, context)]
+        sides += [] if stop.value.high < 0 else [self._at_least(stop, 0, context)]
+        if None not in sides:
+            yield Claim(end - start.value, needed.union(*filter(None, sides)))
 
     def _of_lesser(
         self, name: str, operands: list[Claim], sign: int, context: Context

@@ -52,7 +52,8 @@ class Values:
         queries = (v for v, i in conditions.definitions.items() if builtins.query_of(i))
         self._ids = {conditions.definitions[v].callee: v for v in reversed(list(queries))}
         self.found: dict[Value | Outcome, Any] = {}
-        self._depth = 0
+        self._unfinished: list[Atom] = []
+        """Those of the values that are being spelled out."""
 
     def place_of(self, value: Value) -> Context:
         return Context(self._conditions.in_block(self._conditions.homes[value]))
@@ -76,10 +77,10 @@ class Values:
             return Claim(Linear.of(Kind.VALUE, (len(self._values) - 1,), -(2**63), 2**63 - 1))
         if value not in self.found:
             self.found[value] = Claim(self.atom_of(value))  # which a circle of queries gets
-            if self._depth < _MAX_DEPTH:
-                self._depth += 1
+            if len(self._unfinished) < _MAX_DEPTH:
+                self._unfinished += self.found[value].value.terms
                 exact = self.spelled_out(definition, self.place_of(value))
-                self._depth -= 1
+                self._unfinished.pop()
                 self.found[value] = exact or self.found[value]
         return self.found[value]
 
@@ -113,8 +114,10 @@ class Values:
     def facts_of(self, outcome: Outcome) -> list[Claim]:
         """Each claims that its value is not positive."""
         if outcome not in self.found:
-            self.found[outcome] = []
-            self.found[outcome] = list(self._facts_of(*outcome))
+            self.found[outcome] = []  # which a circle of queries gets
+            facts = self.found[outcome] = list(self._facts_of(*outcome))
+            if any(atom in self._unfinished for fact in facts for atom in fact.value.terms):
+                return self.found.pop(outcome)
         return self.found[outcome]
 
     def _facts_of(self, condition: Value, outcome: bool) -> Iterator[Claim]:

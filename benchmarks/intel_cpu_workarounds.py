@@ -45,6 +45,9 @@ def narrow_wraps(is_on):
     return launch_case(fetched, where.size, x[where], x, where)
 
 
+unmasked_checks = narrow_wraps
+
+
 def group_sizes(is_on):
     x = np.arange(100_003, dtype="f4")  # a prime
     if is_on:

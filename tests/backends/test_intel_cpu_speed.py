@@ -142,6 +142,10 @@ def test_the_runtime_gets_the_cost_of_new_cached_and_batched_code(sycl, monkeypa
     assert len(costs) == 4 and len(set(costs)) == 1 and costs[0] > 0
 
 
+def test_unmasked_checks(contest):
+    contest("unmasked_checks")
+
+
 def test_group_copies(contest):
     contest("group_copies")
 

@@ -227,7 +227,7 @@ def element(table, i, j):
 def test_bounds_checks(launch, access):
     helper = rt.device_func(access)
 
-    @rt.kernel(boundscheck=True)
+    @rt.kernel
     def k(item, x, i, j, out):
         out[0] = helper(x, i, j)
 
@@ -250,7 +250,7 @@ def test_bounds_checks(launch, access):
 def test_bounds_checks_of_flat_and_of_index_arrays(launch, access):
     helper = rt.device_func(access)
 
-    @rt.kernel(boundscheck=True)
+    @rt.kernel
     def k(item, i, x):
         helper(x, i)
 

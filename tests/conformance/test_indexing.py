@@ -155,8 +155,10 @@ def test_wraparound_can_be_turned_off(device):
 
     x, out = rt.to_device(np.arange(10), device=device), rt.zeros(2, int, device=device)
     rt.kernel(before)[1](x[5:], out)
-    rt.kernel(wraparound=False)(before)[1](x[5:], out[1:])
+    rt.kernel(wraparound=False, boundscheck=False)(before)[1](x[5:], out[1:])
     assert out.to_numpy().tolist() == [9, 4]
+    with pytest.raises(IndexError, match="index -1 "):
+        rt.kernel(wraparound=False)(before)[1](x[5:], out[1:])
 
 
 def test_wraparound_costs_nothing_where_an_index_cannot_be_negative():

@@ -1,4 +1,5 @@
 import pytest
+import random_bounds
 import random_branches
 import random_gathers
 import random_guards
@@ -6,6 +7,10 @@ import random_indices
 import random_phases
 import random_python
 from random_kernels import Trial
+
+import numba_rt as rt
+from numba_rt.ir.analysis.ranges.conditions import Conditions
+from numba_rt.ir.analysis.ranges.prover import Prover
 
 
 def slow(seeds):
@@ -59,3 +64,30 @@ def test_with_no_optimiser(device, trial, seed, monkeypatch):
     """As in a batch at level 0, and where a driver's optimiser fails."""
     monkeypatch.setenv("NUMBA_DPEX_OPT", "0")
     trial(seed).check([device])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_bounds_against_plain_python(device, seed):
+    random_bounds.Trial(seed).check([device])
+
+
+def one_too_far(prover, terms, limit, label):
+    return AT_MOST(prover, terms, limit + 1, label)
+
+
+def swapped_outcomes(conditions, condition, outcome):
+    return IMPLIED(conditions, condition, not outcome)
+
+
+AT_MOST, IMPLIED = Prover.at_most, Conditions._implied
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "fault", [(Prover, "at_most", one_too_far), (Conditions, "_implied", swapped_outcomes)]
+)
+def test_the_bounds_fuzzer_notices_a_broken_prover(monkeypatch, fault):
+    monkeypatch.setattr(*fault)
+    with pytest.raises(AssertionError, match=r"seed \d+ on host"):
+        for seed in range(60):
+            random_bounds.Trial(seed).check([rt.Device("host")])

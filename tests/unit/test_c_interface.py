@@ -11,7 +11,7 @@ from llvmlite import ir
 import numba_rt as rt
 from numba_rt import _core
 from numba_rt.backend_api.interop import USM_TYPES
-from numba_rt.ir import builtins
+from numba_rt.ir import builtins, preconditions
 from numba_rt.ir.passes import implicit_arguments
 from numba_rt.program import c_interface, program
 from numba_rt.types.arrays import MAX_RANK, USMArrayType
@@ -88,18 +88,28 @@ def test_array_struct():
 
 
 def test_numbers_that_both_languages_know():
+    offsets = {
+        "index": implicit_arguments._INDEX_OFFSET,
+        "extent": implicit_arguments._EXTENT_OFFSET,
+        "codes": implicit_arguments._CODES_OFFSET,
+        "items": implicit_arguments._ITEMS_OFFSET,
+        "unused": implicit_arguments._UNUSED_OFFSET,
+        "printed_words": implicit_arguments.PRINTED_WORDS_OFFSET,
+        "printed": implicit_arguments.PRINTED_OFFSET,
+    }
     numbers = {
         "RT_MAX_SLOTS": program._MAX_SLOTS,
         "NUMBA_RT_MAX_RANK": MAX_RANK,
         "MAX_ITEMS": builtins.ID_LIMIT,
-        "offsetof(fault_buffer, codes)": implicit_arguments._CODES_OFFSET,
-        "offsetof(fault_buffer, items)": implicit_arguments._ITEMS_OFFSET,
-        "offsetof(fault_buffer, unused)": implicit_arguments._UNUSED_OFFSET,
-        "offsetof(fault_buffer, printed_words)": implicit_arguments.PRINTED_WORDS_OFFSET,
-        "offsetof(fault_buffer, printed)": implicit_arguments.PRINTED_OFFSET,
+        **{
+            f"(int)offsetof(fault_buffer, {name}) - LEADING_BYTES": n for name, n in offsets.items()
+        },
+        **{step.name: int(step) for step in preconditions.Operation},
+        "sizeof(rt_step)": len(preconditions.packed([preconditions.Step(0)])),
         **{f"NUMBA_RT_USM_{name.upper()}": code for name, code in USM_TYPES.items()},
     }
     source = '#include "core/fault_buffer.c"\n#include "core/launch.c"\n#include <stddef.h>\n'
+    source += '#include "core/precondition.c"\n'
     source += "".join(f'_Static_assert({c} == {n}, "{c}");\n' for c, n in numbers.items())
     folders = [f"-I{folder}" for folder in (CSRC, INCLUDE)]
     compiler = ["cc", *folders, "-fsyntax-only", "-xc", "-"]

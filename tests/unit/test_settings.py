@@ -8,7 +8,7 @@ from numba_rt.base import settings
 @pytest.mark.parametrize(
     ("name", "read", "default"),
     [
-        ("NUMBA_RT_BOUNDSCHECK", settings.boundscheck, False),
+        ("NUMBA_RT_BOUNDSCHECK", settings.boundscheck, True),
         ("NUMBA_RT_LIBMVEC", settings.use_libmvec, True),
     ],
 )

@@ -8,8 +8,9 @@ from numba_rt.errors import CompileError
 from numba_rt.frontend.builtins.private_arrays import MAX_PRIVATE_BYTES, resolve_private_arrays
 from numba_rt.frontend.target.fault_codes import code_of_call
 from numba_rt.frontend.whole_kernel.address_space_checks import check_address_spaces
-from numba_rt.frontend.whole_kernel.group_copy_checks import check_copies
+from numba_rt.frontend.whole_kernel.group_copy_checks import check_copied_memories
 from numba_rt.ir.analysis.pointer_origins import memories_of
+from numba_rt.ir.passes.same_views import resolve_same_views
 from numba_rt.ir.source_lines import SourceLocation
 from numba_rt.kernel_api import AddressSpace
 
@@ -93,7 +94,8 @@ def group_copy(dst, src, shift="0"):
         %own = getelementptr i8, ptr %global, i64 %l
         store i1 %same, ptr %own
     """)
-    check_copies(piece.module, 1)
+    check_copied_memories(piece.function)
+    resolve_same_views(piece.module, 1)
     return piece.verified()
 
 

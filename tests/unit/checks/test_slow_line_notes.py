@@ -5,7 +5,7 @@ from ir_support import ID, Piece
 
 from numba_rt.backend_api.driver import LaneLayout
 from numba_rt.frontend.whole_kernel import slow_lines
-from numba_rt.ir.passes.wraparound import resolve_wraparound
+from numba_rt.ir.passes.indices import resolve_indices
 
 
 def optimised(index, *, wraparound):
@@ -13,12 +13,12 @@ def optimised(index, *, wraparound):
     body = f"""
         %i = {ID}
         {index}
-        %wrapped = call i64 @numba_rt.wrap_index(i64 %j, i64 %n, i64 7)
+        %wrapped = call i64 @numba_rt.index(i64 %j, i64 %n, i64 7, i32 0, i32 {int(wraparound)})
         %p = getelementptr float, ptr %a, i64 %wrapped
         store float 0.0, ptr %p
     """
     piece = Piece("ptr %a, i64 %n", body).apply(slow_lines._add_notes)
-    return slow_lines._simplified(piece.apply(resolve_wraparound, enabled=wraparound).module)
+    return slow_lines._simplified(piece.apply(resolve_indices, [], 1, None).module)
 
 
 def lines(notes):

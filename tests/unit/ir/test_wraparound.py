@@ -7,15 +7,15 @@ from ir_support import ID, Piece, columns
 from numba_rt.ir.passes.wraparound import resolve_wraparound, wrap_of
 
 
-def resolved(body, *, extent=1000, enabled=True):
+def resolved(body):
     """`body` computes `%index`."""
     body = f"""
         %i = {ID}
         {body}
-        %wrapped = call i64 @numba_rt.wrap_index(i64 %index, i64 {extent}, i64 0)
+        %wrapped = call i64 @numba_rt.wrap_index(i64 %index, i64 1000)
         store i64 %wrapped, ptr %out
     """
-    return Piece("i64 %x, i64 %y, ptr %out", body).apply(resolve_wraparound, enabled=enabled)
+    return Piece("i64 %x, i64 %y, ptr %out", body).apply(resolve_wraparound)
 
 
 def is_checked(piece):
@@ -81,11 +81,6 @@ def test_an_index_wraps_as_in_python(body, python):
 @pytest.mark.parametrize(("start", "step"), [("%x", 1), ("%i", -1), ("%i", "%x")])
 def test_a_counter_that_may_be_negative_is_checked(start, step):
     assert is_checked(resolved(COUNTER.format(start=start, step=step)))
-
-
-def test_nothing_wraps_if_it_is_turned_off_or_there_is_no_extent():
-    assert not is_checked(resolved("%index = add i64 %x, 0", enabled=False))
-    assert not is_checked(resolved("%index = add i64 %x, 0", extent=0))
 
 
 def test_the_optimised_form_of_a_wrap_is_recognised():

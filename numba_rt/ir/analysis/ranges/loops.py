@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from ...model import Instruction, Value
 from .conditions import Conditions, Outcomes, joined
 from .linear import (
-    LOOSE,
     NO_PROVISOS,
     Claim,
     Linear,
@@ -139,8 +138,7 @@ class Loops:
 
     def _never_positive(self, value: Linear, source: str, header: str) -> Provisos | None:
         context = Context(self._conditions.on_edge(source, header))
-        bounds = self._solver.settled_bounds(value, context)
-        return next((b.provisos - {LOOSE} for b in bounds if b.value.high <= 0), None)
+        return self._solver.surely_at_most(value, 0, context)
 
     # Other variables, such as a counter that a guard stops, or the best index so far
 

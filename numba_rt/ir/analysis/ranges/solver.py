@@ -92,6 +92,12 @@ class Solver:
         bounds = self.settled_bounds(value, context)
         return _any_of(b for b in _within(bounds, limit) if LOOSE not in b)
 
+    def surely_at_most(self, value: Linear, limit: int, context: Context) -> Provisos | None:
+        """Like `at_most`, but the bound itself must not depend on the launch. That keeps a proof
+        from resting on what is seldom so, such as a range of one work-item."""
+        bounds = self.settled_bounds(value, context)
+        return next((b.provisos - {LOOSE} for b in bounds if b.value.high <= limit), None)
+
     def fits(self, value: Linear, bits: int, context: Context) -> Provisos | None:
         """Likewise, for it to be a signed integer of that width."""
         provisos = NO_PROVISOS
@@ -161,7 +167,7 @@ class Solver:
         ways = (
             needed | fact.provisos
             for fact in self._theory.facts(new)
-            if (needed := self.at_most(-fact.value, -1, context)) is not None
+            if (needed := self.surely_at_most(-fact.value, -1, context)) is not None
         )
         return _any_of(ways)
 

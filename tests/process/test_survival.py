@@ -44,7 +44,7 @@ def test_ctrl_c_stops_a_launch_that_was_too_large_for_the_main_threads_stack(pyt
 
         @rt.kernel
         def spin(item, flags):
-            own = rt.PrivateArray(2048, np.int64, fill_zeros=True)
+            own = rt.PrivateArray(4096, np.int64, fill_zeros=True)
             rt.AtomicRef(flags, 0).store(1)
             while rt.AtomicRef(flags, 1).load() == 0:
                 own[flags[2]] += 1
@@ -57,7 +57,7 @@ def test_ctrl_c_stops_a_launch_that_was_too_large_for_the_main_threads_stack(pyt
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         spin.compile_for(1, flags := np.zeros(4, np.int64))
-        resource.setrlimit(resource.RLIMIT_STACK, (256 << 10, 256 << 10))
+        resource.setrlimit(resource.RLIMIT_STACK, (100 << 10, 100 << 10))
         threading.Thread(target=press, daemon=True).start()
         try:
             spin[1](flags)

@@ -100,18 +100,18 @@ def press():
 
 
 @contextlib.contextmanager
-def ctrl_c(press=press, raises=KeyboardInterrupt):
+def ctrl_c(press=press, *, once=lambda: True):
     """Pressed once a kernel has begun. The queue must work afterwards."""
 
     def send():
-        while not seen[0]:
+        while not (seen[0] and once()):
             time.sleep(0.01)
-        time.sleep(0.05)
+        time.sleep(0.1)  # in which the main thread begins to wait
         press()
 
     seen[:] = 0
     sender = threading.Thread(target=send, daemon=True)
-    with pytest.raises(raises):
+    with pytest.raises(KeyboardInterrupt):
         sender.start()
         yield
     sender.join()
@@ -144,13 +144,16 @@ launches = [
     lambda: (start(), queue.wait()),
     lambda: (start(), x.to_numpy()),
     lambda: (start(), add[4](x)),
-    lambda: [start() for _ in range(10_000)],  # a full queue makes its submitter wait
 ]
 if os.environ["NUMBA_RT_NUM_THREADS"] != "1":  # the main thread's share ends, and not a worker's
     launches.append(lambda: spin[2](flags, 1))
 for launch in launches:
     with ctrl_c():
         launch()
+backlog = []
+with ctrl_c(once=lambda: len(backlog) >= 4096):  # a full queue makes its submitter wait
+    while True:
+        backlog.append(start())
 with ctrl_c(_thread.interrupt_main):
     spin[1](flags, 0)
 
@@ -177,7 +180,7 @@ def submit_and_read():
     told.append(x.to_numpy().tolist())
 
 
-with ctrl_c():
+with ctrl_c(once=submitted.is_set):
     events = [start(), rt.call_kernel_async(add, 4, [], x)[1]]
     events.append(rt.call_kernel_async(add, 4, events, other)[1])
     (thread := threading.Thread(target=submit_and_read, daemon=True)).start()

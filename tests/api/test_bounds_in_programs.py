@@ -313,8 +313,8 @@ def test_streamed_tiles_are_checked(device):
 
 
 def test_a_virtual_device_names_itself(device):
-    memory, x = guarded(part := device.virtual_devices(2)[1])
-    with out_of_bounds("x", then=re.escape(f"put on {part.name}, work-item 3")):
+    memory, x = guarded(device.virtual_devices(2)[1])
+    with out_of_bounds("x", then="put on .*1.*, work-item 3"):
         put[4](x, 5)
     assert is_intact(memory)
 

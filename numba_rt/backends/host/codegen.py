@@ -8,12 +8,13 @@ from ...ir.model import Function, Instruction, Module, Value, i64
 from ...ir.neutral import NeutralModule
 from ...ir.pipeline import on_kernel, run_passes, verify_after
 from ...ir.printer import declaration, print_module
-from ...ir.reading import LOOP_FORMS, for_back_end
+from ...ir.reading import LOOP_FORMS, Checks, for_back_end
 from ...ir.types import PTR
 from .entry import descriptor, type_code
 from .extents import Extents
 from .machine import host_cpu
 from .nontemporal_stores import NontemporalStores
+from .polls import ASK, asking_function
 from .privatise_atomics import PrivateCopies, find_accumulators, unlock_local_atomics
 from .range_entry import RangeEntry
 from .vectorise.checks import reporting_function
@@ -32,7 +33,7 @@ class HostKernel:
 
     def __init__(self, neutral: NeutralModule) -> None:
         self._neutral = neutral
-        self._module = for_back_end(neutral, neutral.optimised, LOOP_FORMS, keeps_checks=True)
+        self._module = for_back_end(neutral, neutral.optimised, LOOP_FORMS, Checks.KEEP)
         item = self._module.kernel
         self._type_codes = [type_code(parameter) for parameter in item.parameters]
         run_passes(self._module, map(on_kernel, (unlock_local_atomics, _drop_address_spaces)))
@@ -99,5 +100,7 @@ def _stack_size(function: Function, plan: Plan) -> int:
 
 
 def _declare(call: Instruction) -> str:
-    """All that is left to call is the allocator, libm and libmvec."""
+    """All that is left to call is the allocator, libm, libmvec and what polls ask."""
+    if call.callee == ASK:
+        return asking_function(" ".join(host_cpu().function_attributes))
     return declaration(call, "nounwind" if call.callee in ("malloc", "free") else builtins.PURE)

@@ -154,6 +154,14 @@ def test_generated_indices_need_no_checks(programs):
         assert not (module.source or module.precondition or module.fault_buffer_size)
 
 
+def test_host_code_has_none_of_the_provers_hints():
+    @rt.dpjit
+    def divided(x, k):
+        return x // k + len(x) % k
+
+    assert divided(np.arange(5), 3).tolist() == [2, 2, 2, 3, 3]
+
+
 # Compiled host code
 
 

@@ -5,14 +5,19 @@ from typing import Any
 import numpy as np
 from numba.core import cgutils, types
 
+from .. import abi
 from ..shapes import given_extents
 from ..target.overrides import override
 from .indexing import check_byte
-from .support import I64
+from .support import I64, POINTER
 
 _AS_STRIDED = np.lib.stride_tricks.as_strided
 # Beyond any array, and small enough that a sum of one for each axis cannot wrap.
 _FAR = 2**56
+
+
+def _itemsize(context: Any, type_: types.Buffer) -> Any:
+    return I64(context.get_abi_sizeof(context.get_data_type(type_.dtype)))
 
 
 class _Span:
@@ -21,7 +26,7 @@ class _Span:
     def __init__(self, context: Any, builder: Any, type_: types.Array, value: Any) -> None:
         array = context.make_array(type_)(context, builder, value)
         self.low = I64(0)
-        self.high = I64(context.get_abi_sizeof(context.get_data_type(type_.dtype)))
+        self.high = _itemsize(context, type_)
         self.is_empty = cgutils.false_bit
         shape, strides = (cgutils.unpack_tuple(builder, t) for t in (array.shape, array.strides))
         for extent, stride in zip(shape, strides, strict=True):
@@ -61,17 +66,31 @@ def _as_strided(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @override(np.frombuffer, on=(types.Buffer, types.VarArg(types.Any)))
 def _from_buffer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """numba takes a negative offset, and lets the size in bytes wrap."""
-    result = context.numbas_overload(np.frombuffer, signature)(builder, args)
-    given = context.make_helper(builder, signature.args[0], args[0])
-    view = context.make_helper(builder, signature.return_type, result)
-    size = builder.mul(given.nitems, given.itemsize)
-    offset = builder.sub(builder.ptrtoint(view.data, I64), builder.ptrtoint(given.data, I64))
-    room = builder.udiv(builder.sub(size, offset), view.itemsize)
-    is_outside = builder.or_(
-        builder.icmp_unsigned(">", offset, size), builder.icmp_unsigned(">", view.nitems, room)
+    """numba's takes a negative offset, counts it in items, and lets the size in bytes wrap."""
+
+    def refuse_if(condition: Any, message: str) -> None:
+        with cgutils.if_unlikely(builder, condition):
+            context.call_conv.return_user_exc(builder, ValueError, (message,))
+
+    count, offset = (
+        I64(type_.value)
+        if isinstance(type_, types.Omitted)
+        else context.cast(builder, value, type_, types.int64)
+        for type_, value in zip(signature.args[2:], args[2:], strict=True)
     )
-    with cgutils.if_unlikely(builder, is_outside):
-        message = "the offset and the count must lie within the buffer"
-        context.call_conv.return_user_exc(builder, ValueError, (message,))
-    return result
+    buffer = context.make_helper(builder, signature.args[0], args[0])
+    size = builder.mul(buffer.nitems, _itemsize(context, signature.args[0]))
+    refuse_if(
+        builder.icmp_unsigned(">", offset, size),
+        "offset must be non-negative and no greater than buffer length",
+    )
+    rest, itemsize = builder.sub(size, offset), _itemsize(context, signature.return_type)
+    room, takes_all = builder.udiv(rest, itemsize), cgutils.is_neg_int(builder, count)
+    refuse_if(
+        builder.and_(takes_all, cgutils.is_not_null(builder, builder.urem(rest, itemsize))),
+        "buffer size must be a multiple of element size",
+    )
+    refuse_if(builder.icmp_signed(">", count, room), "buffer is smaller than requested size")
+    data = builder.gep(builder.bitcast(buffer.data, POINTER), [offset])
+    shape = [builder.select(takes_all, room, count)]
+    return abi.make_array(context, builder, signature.return_type, data, shape)

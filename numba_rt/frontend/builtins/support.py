@@ -9,6 +9,7 @@ from numba.core.errors import TypingError
 from numba.core.typing import templates
 
 from ...ir import builtins
+from ..target.code_library import DeviceModule
 from ..target.fault_codes import code_of_call
 
 I32, I64, VOID = ir.IntType(32), ir.IntType(64), ir.VoidType()
@@ -24,7 +25,9 @@ def call_builtin(builder: Any, name: str, result: ir.Type, *args: Any, attribute
 
 
 def hinted(builder: Any, name: str, value: Any, *operands: Any) -> Any:
-    """`value`, with one of `builtins.HINT`."""
+    """`value`, with one of `builtins.HINT`. A dpjit function's host code gets no hint."""
+    if not isinstance(builder.module, DeviceModule):
+        return value
     callee = f"{builtins.HINT}{name}.{type_name(value.type)}"
     result = call_builtin(builder, callee, value.type, value, *operands, attribute="readnone")
     result.callee.attributes.add("nounwind")

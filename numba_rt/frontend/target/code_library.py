@@ -104,6 +104,10 @@ class KernelLibrary(codegen.CodeLibrary):
         return []
 
 
+class DeviceModule(ir.Module):
+    """One that becomes part of a kernel, and so may call builtins."""
+
+
 class KernelCodegen:
     @property
     def target_data(self) -> Any:
@@ -113,7 +117,7 @@ class KernelCodegen:
         return KernelLibrary(self, name)
 
     def _create_empty_module(self, name: str) -> ir.Module:
-        module = ir.Module(cgutils.normalize_ir_text(name))
+        module = DeviceModule(cgutils.normalize_ir_text(name))
         module.triple = llvm.generic_machine().triple
         module.data_layout = str(self.target_data)
         return module

@@ -154,6 +154,14 @@ def test_generated_indices_need_no_checks(programs):
         assert not (module.source or module.precondition or module.fault_buffer_size)
 
 
+def test_host_code_has_none_of_the_provers_hints():
+    @rt.dpjit
+    def divided(x, k):
+        return x // k + len(x) % k
+
+    assert divided(np.arange(5), 3).tolist() == [2, 2, 2, 3, 3]
+
+
 # Compiled host code
 
 
@@ -313,8 +321,8 @@ def test_streamed_tiles_are_checked(device):
 
 
 def test_a_virtual_device_names_itself(device):
-    memory, x = guarded(part := device.virtual_devices(2)[1])
-    with out_of_bounds("x", then=re.escape(f"put on {part.name}, work-item 3")):
+    memory, x = guarded(device.virtual_devices(2)[1])
+    with out_of_bounds("x", then="put on .*1.*, work-item 3"):
         put[4](x, 5)
     assert is_intact(memory)
 

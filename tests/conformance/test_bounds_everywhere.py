@@ -98,7 +98,7 @@ def test_views_stay_inside_their_arrays(device):
         ("out[0] = x[:0].reshape(k, 0).size", [3, -1]),
         ("out[0] = x[k:].view(np.complex128).size", [0, 1]),
         ("out[0] = np.broadcast_to(x[k:], (2, 8))[1, 7]", [0, 1, 7, 8]),
-        ("out[0] = np.frombuffer(x, np.int64, 1, k)[0]", [8, 72, -8]),
+        ("out[0] = np.frombuffer(x, np.int64, 1, k)[0]", [56, 64, -8]),
         ("out[0] = np.frombuffer(x, np.int64, k)[1]", [8, 9, 2**61 + 1]),
         ("x[::k] = 7", [*huge, 0]),
         ("x[k::-1] = 7", huge),

@@ -19,7 +19,7 @@ from .passes.failed_checks import return_from_failed_checks
 from .passes.implicit_arguments import PRINTED_OFFSET
 from .passes.indices import MayAssume, has_checked_indices, resolve_indices
 from .passes.same_views import resolve_same_views
-from .pipeline import on_kernel, on_module, run_passes, verify_after
+from .pipeline import on_kernel, run_passes, verify_after
 from .preconditions import Launch
 from .print_formats import FAULT_BUFFER_SIZE
 from .printer import print_module
@@ -81,7 +81,9 @@ def _finished(draft: NeutralModule, module: Module, may_assume: MayAssume | None
     if len(precondition) > preconditions.MAX_STEPS:
         return _finished(draft, _reopened(draft), lambda _: False)
     verify_after("resolve_indices", module)
-    run_passes(module, [on_module(resolve_same_views, draft.ndim)])
+    if module.kernel.calls(builtins.SAME_VIEWS):
+        simplified = as_model(llvm.simplified(print_module(module, builtins.declare)), LOOP_FORMS)
+        run_passes(module, [on_kernel(resolve_same_views, simplified.kernel, draft.ndim)])
     unoptimised, optimised = _guarded_texts(module, draft.ndim)
 
     def uses(*names: str) -> bool:

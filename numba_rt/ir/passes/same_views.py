@@ -1,12 +1,10 @@
 """Makes sure that a group's work-items all give `group_copy` the same views."""
 
-from .. import builtins, llvm
+from .. import builtins
 from ..analysis.cfg import ControlFlow, unify_returns
 from ..analysis.divergence import UNIFORM
 from ..builder import Builder, rewrite
-from ..model import TRUE, Function, Instruction, Module, Value, i32, i64
-from ..printer import print_module
-from ..reading import LOOP_FORMS, as_model
+from ..model import TRUE, Function, Instruction, Value, i32, i64
 from ..types import I64, PTR, VOID
 from .barriers import divergence_within
 from .implicit_arguments import SCRATCH_SLOTS_OFFSET
@@ -15,11 +13,8 @@ from .implicit_arguments import SCRATCH_SLOTS_OFFSET
 _ADDRESS_FACTORS = 0x2545F4914F6CDD1D, 0x369DEA0F31A53F85
 
 
-def resolve_same_views(module: Module, ndim: int) -> None:
-    """They are compared as the kernel runs, unless they are plainly the same."""
-    if not module.kernel.calls(builtins.SAME_VIEWS):
-        return
-    optimised = as_model(llvm.simplified(print_module(module, builtins.declare)), LOOP_FORMS).kernel
+def resolve_same_views(function: Function, optimised: Function, ndim: int) -> None:
+    """They are compared as the kernel runs, unless its optimised form shows them to be the same."""
     must_compare = _views_may_differ(optimised)
 
     def resolve(builder: Builder, call: Instruction) -> Value | None:
@@ -27,7 +22,7 @@ def resolve_same_views(module: Module, ndim: int) -> None:
             return None
         return _matches_leader(builder, call, ndim) if must_compare else TRUE
 
-    rewrite(module.kernel, resolve)
+    rewrite(function, resolve)
 
 
 def _calls(function: Function) -> list[Instruction]:

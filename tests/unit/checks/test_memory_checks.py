@@ -9,8 +9,11 @@ from numba_rt.frontend.builtins.private_arrays import MAX_PRIVATE_BYTES, resolve
 from numba_rt.frontend.target.fault_codes import code_of_call
 from numba_rt.frontend.whole_kernel.address_space_checks import check_address_spaces
 from numba_rt.frontend.whole_kernel.group_copy_checks import check_copied_memories
+from numba_rt.ir import builtins, llvm
 from numba_rt.ir.analysis.pointer_origins import memories_of
 from numba_rt.ir.passes.same_views import resolve_same_views
+from numba_rt.ir.printer import print_module
+from numba_rt.ir.reading import LOOP_FORMS, as_model
 from numba_rt.ir.source_lines import SourceLocation
 from numba_rt.kernel_api import AddressSpace
 
@@ -95,7 +98,8 @@ def group_copy(dst, src, shift="0"):
         store i1 %same, ptr %own
     """)
     check_copied_memories(piece.function)
-    resolve_same_views(piece.module, 1)
+    optimised = as_model(llvm.simplified(print_module(piece.module, builtins.declare)), LOOP_FORMS)
+    resolve_same_views(piece.function, optimised.kernel, 1)
     return piece.verified()
 
 

@@ -190,5 +190,6 @@ def declare(call: Instruction) -> str:
     if call.calls(COPY_ROW) or call.calls(UNLOCKED_UPDATE):
         return declaration(call, "nounwind willreturn memory(argmem: readwrite)")
     attributes = "nounwind willreturn memory(inaccessiblemem: readwrite)"
+    attributes += " nomerge" * (call.callee == RAISE_INDEX)  # so that each keeps its line
     is_convergent = call.calls(SUB_GROUP) or call.callee in (SAME_VIEWS, IN_ALL_LANES)
     return declaration(call, attributes + " convergent" * is_convergent)

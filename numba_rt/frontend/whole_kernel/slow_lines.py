@@ -73,7 +73,9 @@ def find_slow_lines(
     if is_float32 and _computes_doubles(plain):
         library = function.overloads[inner].library
         doubles = library.locations_needing(FLOAT64) + library.locations_needing(WEAK_FLOAT64)
-    checks = (location_of(call.operands[1].integer or 0) for call in _notes(noted, builtins.CHECK))
+    codes = [call.operands[1] for call in _notes(noted, builtins.CHECK)]
+    codes += [call.operands[0] for call in _notes(noted, builtins.RAISE_INDEX)]
+    checks = (location_of(code.integer or 0) for code in codes)
     return SlowLines(
         _locations(_gathers(plain, lanes)),
         _locations(wraps),

@@ -13,7 +13,7 @@ from numba.core.controlflow import CFGraph
 from .. import builtins
 from ..analysis.cfg import ControlFlow, sort_blocks, unify_returns
 from ..analysis.divergence import UNIFORM
-from ..analysis.dominators import Dominators
+from ..analysis.dominators import Dominators, reverse_postorder
 from ..builder import Builder, rewrite
 from ..model import TRUE, Block, Function, Instruction, Value, i32, i64
 from ..types import I1, I64, PTR, VOID
@@ -33,6 +33,33 @@ def return_from_failed_checks(function: Function, together: Collection[Value] = 
         if check.callee != builtins.CHECK:
             return None
         _failure_of(builder, check, together=check.operands[0] in together).emit("ret", VOID)
+        return True
+
+    rewrite(function, lower)
+    sort_blocks(function)
+
+
+def return_from_last_checks(function: Function, conditions: Collection[Value]) -> None:
+    """Makes plain branches of the checks of these conditions that no loop or barrier follows.
+
+    That costs little, and where a range is too long the other work-items still do their part.
+    """
+    blocks, order = function.blocks, reverse_postorder(function)
+    ending: set[str] = set()  # the blocks from whose start no loop or barrier is reached
+    last = set()
+    for label in reversed(order):
+        if ending.issuperset(blocks[label].successors):
+            backwards = reversed(blocks[label].instructions)
+            tail = list(itertools.takewhile(lambda i: not _needs_others(i), backwards))
+            last.update(
+                i for i in tail if i.callee == builtins.CHECK and i.operands[0] in conditions
+            )
+            ending.update([label] * (len(tail) == len(blocks[label].instructions)))
+
+    def lower(builder: Builder, check: Instruction) -> bool | None:
+        if check not in last:
+            return None
+        _failure_of(builder, check, together=False).emit("ret", VOID)
         return True
 
     rewrite(function, lower)
@@ -83,7 +110,7 @@ def _worth_a_vote(function: Function) -> set[Value]:
 
 
 def _needs_others(instruction: Instruction) -> bool:
-    return is_barrier(instruction) or instruction.calls(builtins.SUB_GROUP)
+    return any(map(instruction.calls, (builtins.BARRIER, builtins.SUB_GROUP, builtins.SAME_VIEWS)))
 
 
 def _isolate(function: Function) -> None:

@@ -16,6 +16,7 @@ from ..builder import Builder, rewrite
 from ..builtins import IndexFlags
 from ..model import FALSE, Function, Instruction, Value, i32, i64
 from ..types import I64, VOID
+from .failed_checks import return_from_last_checks
 from .loop_checks import CountedLoop, CountedLoops, sweep_test
 from .wraparound import resolve_wraparound
 
@@ -40,6 +41,8 @@ class _Decision(NamedTuple):
     is_checked: bool
     same_as: Value | None = None
     """An earlier offset, which has been checked and equals this one."""
+    is_suspect: bool = False
+    """Whether a launch has come that may take it out of bounds."""
 
 
 def apply_options(function: Function, *, wraparound: bool, boundscheck: bool) -> None:
@@ -89,6 +92,8 @@ def resolve_indices(
         for label, call, index in _indices(function)
     }
 
+    suspects: set[Value] = set()
+
     def check(builder: Builder, holds: Value, index: Value, given: _Index) -> None:
         item = builtins.linear_id(builder, "global", ndim)
         builder.call(builtins.CHECK, VOID, holds, given.code, item, index, given.extent)
@@ -112,7 +117,8 @@ def resolve_indices(
             offset = (
                 builder.emit("freeze", I64, offset) if planner and planner.may_be_unset else offset
             )
-            check(builder, builder.compare("ult", offset, extent), index, given)
+            check(builder, holds := builder.compare("ult", offset, extent), index, given)
+            suspects.update([holds] * decision.is_suspect)
         return offset
 
     for loop, given, wraps in planner.sweeps if planner else ():
@@ -120,6 +126,8 @@ def resolve_indices(
             check(builder, *sweep_test(builder, loop, given.extent, wraps=wraps), given)
     rewrite(function, resolve)
     resolve_wraparound(function)
+    if suspects:
+        return_from_last_checks(function, suspects)
     return planner.assumed if planner else NO_PROVISOS
 
 
@@ -161,11 +169,17 @@ class _Planner:
         prover = self._prover
         index, extent, wraps = given.value, given.extent, given.has(IndexFlags.WRAPS)
 
+        refused: list[Provisos] = []
+
         def provisos(*terms: tuple[Value, int], limit: int = 0) -> Provisos | None:
             needed = prover.at_most(terms, limit, label)
-            return needed if not needed or self._may_assume(needed) else None
+            if needed and not self._may_assume(needed):
+                refused.append(needed)
+                return None
+            return needed
 
         above = provisos((index, 1), (extent, -1), limit=-1)
+        is_suspect = bool(refused)
         below = provisos((index, -1))
         if below is not None:
             wraps = False
@@ -189,4 +203,4 @@ class _Planner:
         if not self.may_be_unset and (loop := self._loops.swept_by(index, extent, label)):
             self.sweeps.append((loop, given, wraps))
             return _Decision(wraps, False)
-        return _Decision(wraps, True)
+        return _Decision(wraps, True, is_suspect=is_suspect)

@@ -33,7 +33,9 @@ def test_what_is_assumed_is_not_checked():
     body = f"{index('k', '%i')} \n store i64 %k, ptr %p"
     assert "store i64 %i," in resolved(body).text and len(resolved(body).assumed) == 1
     refused = resolved(body, lambda _: False)
-    assert count(refused, builtins.CHECK) == 1 and not refused.assumed
+    assert count(refused, builtins.RAISE_INDEX) == 1 and not refused.assumed
+    before_a_barrier = resolved(f"{body} \n {BARRIER}", lambda _: False)
+    assert count(before_a_barrier, builtins.CHECK) == 1
     assert count(resolved(body, None), builtins.CHECK) == 0
 
 

@@ -46,7 +46,7 @@ def return_from_last_checks(function: Function, conditions: Collection[Value]) -
     """
     blocks, order = function.blocks, reverse_postorder(function)
     ending: set[str] = set()  # the blocks from whose start no loop or barrier is reached
-    last = set()
+    last: set[Instruction] = set()
     for label in reversed(order):
         if ending.issuperset(blocks[label].successors):
             backwards = reversed(blocks[label].instructions)

@@ -108,8 +108,8 @@ def test_work_groups_tuples_and_defaults(device):
     out = rt.zeros(8, int, device=device)
     assert run(space, local, rt.to_device(np.arange(8), device=device), out) == space
     assert_array_equal(out.to_numpy(), 100 + 3 * np.array([3, 2, 1, 0, 7, 6, 5, 4]))
-    with pytest.raises(rt.LaunchError, match="4 does not divide the global size 7"):
-        run(space, local, out[:7], out)
+    with pytest.raises(rt.LaunchError, match="4 does not divide the global size 10"):
+        run(space, local, rt.zeros(10, int, device=device), out)
 
 
 def test_events(device):

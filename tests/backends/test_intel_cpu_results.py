@@ -103,12 +103,14 @@ def test_float_order(launch, device):
     check("float_order", launch, device, k, np.cumsum(x)[-1:], x)
 
 
-def test_private_arrays(launch, device):
+def test_private_arrays(launch, device, monkeypatch):
     def k(item, where, out):
         table = rt.PrivateArray(64, np.int32)
         table[:] = -1
         out[item.get_id(0)] = table[where[item.get_id(0)]]
 
+    assert (launch(rt.kernel(k), 1024, np.arange(1024) % 64, np.zeros(1024, int)) == -1).all()
+    monkeypatch.setenv("NUMBA_RT_BOUNDSCHECK", "0")  # the check happens to hide the fault
     check("private_arrays", launch, device, k, np.full(1024, -1), np.arange(1024) % 64)
 
 

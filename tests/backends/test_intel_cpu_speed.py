@@ -100,7 +100,7 @@ def test_small_launches(sycl, contest):
     contest("small_launches")
     with workarounds.without("small_launches"):
         compiled = rt.kernel(increment).compile_for(1, rt.zeros(1, device=sycl))
-    assert stated_cost(compiled.binary, compiled.entry_name) == 0
+        assert stated_cost(compiled.binary, compiled.entry_name) == 0
 
 
 def test_only_a_kernel_without_loops_states_a_cost(sycl):

@@ -30,7 +30,7 @@ def troubled(item, shift, where, x, out):
     out[i] = np.sin(np.cos(total))
 
 
-TROUBLED = (64, 3, np.zeros(64, "u4"), np.ones(512, "f4"), np.ones(64, "f4"))
+TROUBLED = (64, -3, np.zeros(64, "u4"), np.ones(512, "f4"), np.ones(64, "f4"))
 
 
 def test_each_cost_is_blamed_on_its_line(device):
@@ -46,6 +46,7 @@ def test_each_cost_is_blamed_on_its_line(device):
 
 
 def test_options_and_float64_arrays_clear_their_lines():
+    assert report(troubled, 64, 3, *TROUBLED[2:]).wraparound_checks == ()
     assert report(troubled, *TROUBLED, wraparound=False).wraparound_checks == ()
     assert report(troubled, *TROUBLED[:-1], np.ones(64)).float64 == ()
 

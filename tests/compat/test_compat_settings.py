@@ -130,7 +130,7 @@ def test_dumps_appear_with_and_without_a_hit_in_the_cache(device, choose, folder
     assert take_files(folder) == {
         "numba_ir.txt": stages["numba_ir"].encode(),
         **{f"{name}.ll": stages[name].encode() for name in stages if name.endswith("llvm")},
-        "bin": compiled.binary,
+        "bin": compiled._code.binary,
     }
 
     choose("SAVE_IR_FILES", 0)

@@ -103,15 +103,24 @@ def test_float_order(launch, device):
     check("float_order", launch, device, k, np.cumsum(x)[-1:], x)
 
 
-def test_private_arrays(launch, device, monkeypatch):
-    def k(item, where, out):
-        table = rt.PrivateArray(64, np.int32)
-        table[:] = -1
-        out[item.get_id(0)] = table[where[item.get_id(0)]]
+def test_private_arrays(launch, device):
+    """Each launch has a value of its own, since the stack may still hold that of the last."""
 
-    assert (launch(rt.kernel(k), 1024, np.arange(1024) % 64, np.zeros(1024, int)) == -1).all()
-    monkeypatch.setenv("NUMBA_RT_BOUNDSCHECK", "0")  # the check happens to hide the fault
-    check("private_arrays", launch, device, k, np.full(1024, -1), np.arange(1024) % 64)
+    def is_right(byte, **options):
+        value = 0x01010101 * byte  # which a memset can write
+
+        @rt.kernel(**options)
+        def k(item, where, out):
+            table = rt.PrivateArray(64, np.int32)
+            table[:] = value
+            out[item.get_id(0)] = table[where[item.get_id(0)]]
+
+        return (launch(k, 1024, np.arange(1024) % 64, np.zeros(1024, int)) == value).all()
+
+    assert is_right(1) and is_right(2, boundscheck=False)
+    if device.name != "host":
+        with workarounds.without("private_arrays"):
+            expect_fault("private_arrays", not is_right(3, boundscheck=False))
 
 
 TWO_EXITS = """

@@ -118,6 +118,9 @@ class Definitions:
         value, mask = operands
         if name == "and" and not mask.value.terms and mask.value.constant < 0:
             yield Claim(value.value - (0 if sign > 0 else ~mask.value.constant), value.provisos)
+            if sign > 0 and (unit := -mask.value.constant).bit_count() == 1:  # as for `i // 4 * 4`
+                end, further = self._solver.upper_bound(value.value, context)
+                yield Claim(quotient(end, Linear(unit)) * unit, value.provisos | further)
         for operand in operands:
             if (needed := self._at_least(operand, 0, context)) is not None:
                 yield Claim(operand.value if sign > 0 else Linear(), needed)
@@ -152,10 +155,9 @@ class Definitions:
             remainder = dividend.value - result * divisor.value.constant
             excess = -remainder if sign > 0 else remainder - divisor.value + 1
             yield Claim(excess, provisos | needed)
-            return
-        if positive is not None:
+        elif positive is not None:
             yield Claim(result - dividend.value if sign > 0 else -result, positive | needed)
-        if divisor.value.is_shared:
+        if divisor.value.is_shared:  # this keeps the rounding, which the sum above loses
             end, further = self._solver.upper_bound(dividend.value * sign, context)
             limit = quotient(end * sign, divisor.value)
             yield Claim((result - limit) * sign, provisos | needed | further)

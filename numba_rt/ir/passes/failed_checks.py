@@ -28,15 +28,9 @@ def return_from_failed_checks(function: Function, together: Collection[Value] = 
 
     Where a condition in `together` fails in one lane of a vector, all of its lanes return.
     """
-
-    def lower(builder: Builder, check: Instruction) -> bool | None:
-        if check.callee != builtins.CHECK:
-            return None
-        _failure_of(builder, check, together=check.operands[0] in together).emit("ret", VOID)
-        return True
-
-    rewrite(function, lower)
-    sort_blocks(function)
+    _return_from(
+        function, {i for i in function.instructions() if i.callee == builtins.CHECK}, together
+    )
 
 
 def return_from_last_checks(function: Function, conditions: Collection[Value]) -> None:
@@ -55,11 +49,14 @@ def return_from_last_checks(function: Function, conditions: Collection[Value]) -
                 i for i in tail if i.callee == builtins.CHECK and i.operands[0] in conditions
             )
             ending.update([label] * (len(tail) == len(blocks[label].instructions)))
+    _return_from(function, last, ())
 
+
+def _return_from(function: Function, checks: set[Instruction], together: Collection[Value]) -> None:
     def lower(builder: Builder, check: Instruction) -> bool | None:
-        if check not in last:
+        if check not in checks:
             return None
-        _failure_of(builder, check, together=False).emit("ret", VOID)
+        _failure_of(builder, check, together=check.operands[0] in together).emit("ret", VOID)
         return True
 
     rewrite(function, lower)

@@ -206,9 +206,9 @@ def test_options_signatures_and_argument_types_are_part_of_the_key(run):
 
         print(json.dumps([
             outcome(rt.kernel(k)),
-            outcome(rt.kernel(k, wraparound=False)),
+            outcome(rt.kernel(k, wraparound=False, boundscheck=False)),
             outcome(rt.kernel(k, fastmath=True)),
-            outcome(rt.kernel(k, boundscheck=True)),
+            outcome(rt.kernel(k, boundscheck=False)),
             outcome(rt.kernel("void(f8[::1], i8)")(k)),
             outcome(rt.kernel(k), "i4"),
         ]))

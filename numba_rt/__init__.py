@@ -8,6 +8,12 @@ __version__ = "0.1.0"
 # In a clone, Python finds this source ahead of the installed copy, which has the C extension.
 __path__ = _pkgutil.extend_path(__path__, __name__)
 
+from .base.garbage import not_collecting as _not_collecting
+
+with _not_collecting():  # these bring in numba and most of the package
+    from .kernels import decorators as _decorators  # noqa: F401
+    from .offload import dispatcher as _dispatcher  # noqa: F401
+
 from numba import prange
 
 from . import _late_names, config, errors, kernel_api, types  # noqa: F401 (they register)

@@ -66,8 +66,11 @@ static bool run_steps(const rt_step *steps, int64_t count, const numba_rt_launch
             r[i] = r[step.a] >= 0 ? r[step.b] : r[step.k];
             break;
         case SUM:
-            if (__builtin_mul_overflow(r[step.b], (wide)step.k, &term) ||
-                __builtin_add_overflow(r[step.a], term, &r[i]))
+            if (r[step.b] == (int64_t)r[step.b]) /* as nearly always, and it cannot overflow */
+                term = (wide)(int64_t)r[step.b] * step.k;
+            else if (__builtin_mul_overflow(r[step.b], (wide)step.k, &term))
+                return false;
+            if (__builtin_add_overflow(r[step.a], term, &r[i]))
                 return false;
             break;
         case REQUIRE:

@@ -67,17 +67,18 @@ static bool add_numpy_scalar(rt_arguments *self, PyObject *object)
 
 static bool add_array(rt_arguments *self, const rt_ndarray *array, NRT_MemInfo *meminfo)
 {
-    rt_argument_kind kind;
-    if (!rt_classify_array(array, &kind) ||
-        !has_room(self, 1 + array->ndim * (kind.layout == 'A' ? 2 : 1)))
+    /* In place, since a copy would wait for the small stores that have just made it. */
+    rt_argument_kind *kind = &self->kinds[self->kind_count];
+    if (!has_room(self, 1) || !rt_classify_array(array, kind) ||
+        !has_room(self, 1 + array->ndim * (kind->layout == 'A' ? 2 : 1)))
         return false;
-    self->kinds[self->kind_count++] = kind;
+    self->kind_count++;
     self->numpy_arrays[self->count] = meminfo ? NULL : (PyObject *)array;
     *(numba_rt_buffer *)add_slot(self, NUMBA_RT_ARG_BUFFER) =
         (numba_rt_buffer){meminfo, array->data};
     for (int i = 0; i < array->ndim; i++)
         *(int64_t *)add_slot(self, NUMBA_RT_ARG_INT64) = array->shape[i];
-    for (int i = 0; kind.layout == 'A' && i < array->ndim; i++)
+    for (int i = 0; kind->layout == 'A' && i < array->ndim; i++)
         *(int64_t *)add_slot(self, NUMBA_RT_ARG_INT64) = array->strides[i];
     return true;
 }

@@ -148,6 +148,19 @@ def test_import_leaves_the_compiler_and_executables_for_later(python):
     )
 
 
+@pytest.mark.parametrize("before", ["pass", "gc.disable()", "gc.freeze()"])
+def test_import_leaves_the_garbage_collector_as_it_was(python, before):
+    python(
+        f"""
+        import gc
+        {before}
+        state = gc.isenabled(), gc.get_freeze_count() > 0
+        import numba_rt
+        assert (gc.isenabled(), gc.get_freeze_count() > 0) == state
+        """
+    )
+
+
 def test_no_import_takes_the_compilers_lock(python):
     """A thread that compiles holds it, and may be waiting for that import."""
     python(

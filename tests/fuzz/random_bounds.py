@@ -425,7 +425,7 @@ class Trial:
     def _may_come_early(self, index, axis, size, line):
         """A loop's range may be checked in front of it, and so ahead of an earlier failure."""
         lines = self.source.splitlines()[line - 2 : line]
-        return not -size <= index < size and any(re.search(r"\b[rp]\d+\b", text) for text in lines)
+        return not -size <= index < size and any(re.search(r"\br\d+\b", text) for text in lines)
 
 
 if __name__ == "__main__":

@@ -66,7 +66,8 @@ def test_with_no_optimiser(device, trial, seed, monkeypatch):
     trial(seed).check([device])
 
 
-@pytest.mark.parametrize("seed", range(12))
+# In 1601 a loop with a barrier indexes by its counter.
+@pytest.mark.parametrize("seed", [*range(12), 1601])
 def test_bounds_against_plain_python(device, seed):
     random_bounds.Trial(seed).check([device])
 

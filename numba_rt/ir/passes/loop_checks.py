@@ -60,6 +60,8 @@ class CountedLoops:
         rest = [blocks[label] for label in loop.body - {loop.header}]
         if not all(loop.body.issuperset(block.successors) for block in rest):
             return False
+        if any(i.calls(builtins.BARRIER) for block in rest for i in block.instructions):
+            return False  # there another work-item's failure may stop it
         # The iterator must be fresh, and nothing else may take from it.
         others = (i for block in rest for i in block.instructions if i.callee == hint.callee)
         counter = definitions.get(value)

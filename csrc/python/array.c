@@ -14,28 +14,51 @@ enum { /* NumPy's flags and type numbers */
        F_CONTIGUOUS = 0x2,
        ALIGNED = 0x100,
        WRITEABLE = 0x400,
+       UINT16 = 4,
+       INT64 = 9,
        LONG_DOUBLE = 13,
        COMPLEX_DOUBLE = 15,
        STRUCTURED = 20,
+       DATETIME = 21,
+       TIMEDELTA = 22,
+       HALF = 23,
+       FIRST_USER_DTYPE = 256,
 };
+
+int rt_passed_integer(const rt_dtype *dtype)
+{
+    if (dtype->number == DATETIME || dtype->number == TIMEDELTA)
+        return INT64;
+    bool is_bfloat16 = dtype->number >= FIRST_USER_DTYPE &&
+                       !strcmp(dtype->scalar_type->tp_name, "ml_dtypes.bfloat16");
+    return dtype->number == HALF || is_bfloat16 ? UINT16 : 0;
+}
+
+rt_argument_kind rt_kind_of_dtype(const rt_dtype *dtype)
+{
+    if (dtype->number < RT_SCALAR_DTYPES)
+        return (rt_argument_kind){.dtype = (uint8_t)dtype->number};
+    return (rt_argument_kind){.dtype = STRUCTURED, .detail = (PyObject *)dtype};
+}
 
 bool rt_classify_array(const rt_ndarray *array, rt_argument_kind *kind)
 {
     int number = array->dtype->number, flags = array->flags;
+    rt_argument_kind element = rt_kind_of_dtype(array->dtype);
     *kind = (rt_argument_kind){
-        .dtype = (uint8_t)number,
+        .dtype = element.dtype,
         .ndim = (uint8_t)array->ndim,
         .layout = flags & C_CONTIGUOUS   ? 'C'
                   : flags & F_CONTIGUOUS ? 'F'
                                          : 'A',
         .writable = !!(flags & WRITEABLE),
         .aligned = !!(flags & ALIGNED),
-        .detail = number == STRUCTURED ? (PyObject *)array->dtype : NULL,
+        .detail = element.detail,
     };
-    if (kind->detail) /* Python looks at the fields */
+    if (number == STRUCTURED) /* Python looks at the fields */
         return true;
-    return number >= 0 && number <= COMPLEX_DOUBLE && number != LONG_DOUBLE &&
-           array->dtype->byteorder != '>';
+    bool is_plain = number >= 0 && number <= COMPLEX_DOUBLE && number != LONG_DOUBLE;
+    return (is_plain || rt_passed_integer(array->dtype)) && array->dtype->byteorder != '>';
 }
 
 PyObject *rt_kind_as_tuple(rt_argument_kind kind)
@@ -46,7 +69,7 @@ PyObject *rt_kind_as_tuple(rt_argument_kind kind)
 }
 
 /* Entries of NumPy's C interface, whose places in its table never change. */
-PyTypeObject *rt_ndarray_class, *rt_dtype_class;
+PyTypeObject *rt_ndarray_class, *rt_dtype_class, *rt_generic_class;
 static PyObject *(*numpy_descr_from_type)(int number);
 static PyObject *(*numpy_new_from_descr)(PyObject *type, PyObject *dtype, int ndim,
                                          const Py_ssize_t *shape, const Py_ssize_t *strides,
@@ -65,6 +88,7 @@ int rt_numpy_init(void)
         return -1;
     rt_ndarray_class = table[2];
     rt_dtype_class = table[3];
+    rt_generic_class = table[10];
     *(void **)&numpy_descr_from_type = table[45];
     *(void **)&numpy_new_from_descr = table[94];
     for (int number = 0; number < RT_SCALAR_DTYPES; number++) {

@@ -36,14 +36,15 @@ typedef struct {
     uint8_t ndim;  /* or a tuple's length */
     char layout;   /* 'C', 'F' or 'A'; 'S' for a scalar, 'T' a tuple, 'L' a local accessor */
     bool writable, aligned;
-    PyObject *detail; /* a tuple's class, a structured dtype, or NULL */
+    PyObject *detail; /* a tuple's class, a dtype that has no number below 16, or NULL */
 } rt_argument_kind;
 
 enum { RT_SCALAR_DTYPES = 16 }; /* NumPy's type numbers from bool to complex128 */
 
 extern PyTypeObject rt_array_class;
 /* NumPy's own, once rt_numpy_init has run. */
-extern PyTypeObject *rt_ndarray_class, *rt_dtype_class, *rt_scalar_classes[RT_SCALAR_DTYPES];
+extern PyTypeObject *rt_ndarray_class, *rt_dtype_class, *rt_generic_class,
+    *rt_scalar_classes[RT_SCALAR_DTYPES];
 
 int rt_numpy_init(void);
 PyObject *rt_dtype_of_number(int number);
@@ -61,6 +62,10 @@ bool rt_is_same_layout(const rt_ndarray *a, const rt_ndarray *b);
 bool rt_is_writable(const rt_ndarray *array);
 /* Fills a struct that borrows the meminfo, and has no parent. */
 void rt_array_describe(const rt_array *array, numba_rt_arraystruct *result);
+/* The integer as which a float16, a bfloat16 or a date is passed, by its type number; else 0. */
+int rt_passed_integer(const rt_dtype *dtype);
+/* A kind with only its dtype, which it borrows. */
+rt_argument_kind rt_kind_of_dtype(const rt_dtype *dtype);
 /* False for a dtype that kernels cannot take. */
 bool rt_classify_array(const rt_ndarray *array, rt_argument_kind *kind);
 PyObject *rt_kind_as_tuple(rt_argument_kind kind);

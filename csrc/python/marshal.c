@@ -57,12 +57,41 @@ static bool add_integer(rt_arguments *self, PyObject *object)
     return false;
 }
 
+/* The type number of the scalar as which a value of this dtype is passed. */
+static int passed_as(const rt_dtype *dtype)
+{
+    return dtype->number < RT_SCALAR_DTYPES ? dtype->number : rt_passed_integer(dtype);
+}
+
+static bool add_element(rt_arguments *self, const rt_dtype *dtype, const void *value)
+{
+    if (!add_scalar(self, passed_as(dtype), value))
+        return false;
+    self->kinds[self->kind_count - 1] = rt_kind_of_dtype(dtype);
+    self->kinds[self->kind_count - 1].layout = 'S';
+    return true;
+}
+
+/* Takes over a reference, which may be NULL, until the arguments are cleared. */
+static bool keep(rt_arguments *self, PyObject *object)
+{
+    bool ok = object && (self->views || (self->views = PyList_New(0))) &&
+              PyList_Append(self->views, object) == 0;
+    Py_XDECREF(object);
+    PyErr_Clear();
+    return ok;
+}
+
 static bool add_numpy_scalar(rt_arguments *self, PyObject *object)
 {
     for (int dtype = 0; dtype < RT_SCALAR_DTYPES; dtype++)
         if (Py_IS_TYPE(object, rt_scalar_classes[dtype]))
             return scalars[dtype].parts && add_scalar(self, dtype, object + 1);
-    return false;
+    if (!PyObject_TypeCheck(object, rt_generic_class))
+        return false;
+    rt_dtype *dtype = (rt_dtype *)PyObject_GetAttrString(object, "dtype");
+    return keep(self, (PyObject *)dtype) && PyObject_TypeCheck(dtype, rt_dtype_class) &&
+           rt_passed_integer(dtype) && add_element(self, dtype, object + 1);
 }
 
 static bool add_array(rt_arguments *self, const rt_ndarray *array, NRT_MemInfo *meminfo)
@@ -93,9 +122,11 @@ static bool add_local_accessor(rt_arguments *self, PyObject *accessor)
     Py_DECREF(layout); /* the accessor holds it */
     if (!has_room(self, 1 + layout->ndim))
         return false;
-    int dtype = layout->dtype->number;
-    self->kinds[self->kind_count++] =
-        (rt_argument_kind){.dtype = (uint8_t)dtype, .ndim = (uint8_t)layout->ndim, .layout = 'L'};
+    int dtype = passed_as(layout->dtype);
+    rt_argument_kind *kind = &self->kinds[self->kind_count++];
+    *kind = rt_kind_of_dtype(layout->dtype);
+    kind->ndim = (uint8_t)layout->ndim;
+    kind->layout = 'L';
     numba_rt_local_accessor *local = add_slot(self, NUMBA_RT_ARG_LOCAL);
     *local = (numba_rt_local_accessor){1, scalars[dtype].type, {scalars[dtype].parts}};
     for (int i = 0; i < layout->ndim; i++) {
@@ -113,20 +144,17 @@ static bool add_scalar_param(rt_arguments *self, PyObject *param)
     PyErr_Clear();
     int64_t first = self->count;
     if (!storage || (PyObject *)storage == Py_None ||
-        !add_scalar(self, storage->dtype->number, storage->data))
+        !add_element(self, storage->dtype, storage->data))
         return false;
     for (int64_t i = first; i < self->count; i++)
-        self->args[i] = storage->data + (i - first) * scalars[storage->dtype->number].size;
+        self->args[i] = storage->data + (i - first) * scalars[passed_as(storage->dtype)].size;
     return true;
 }
 
 static bool add_view(rt_arguments *self, PyObject *view)
 {
-    bool ok = view && (self->views || (self->views = PyList_New(0))) &&
-              PyList_Append(self->views, view) == 0;
-    Py_XDECREF(view);
-    PyErr_Clear();
-    return ok && add_array(self, ((rt_array *)view)->layout, ((rt_array *)view)->meminfo);
+    return keep(self, view) &&
+           add_array(self, ((rt_array *)view)->layout, ((rt_array *)view)->meminfo);
 }
 
 static bool add(rt_arguments *self, PyObject *object);

@@ -19,7 +19,7 @@ typedef struct {
         numba_rt_local_accessor local;
     } storage[NUMBA_RT_MAX_ARGS];
     PyObject *numpy_arrays[NUMBA_RT_MAX_ARGS]; /* borrowed; set for each buffer */
-    PyObject *views;                           /* a list of those of dpnp's arrays, or NULL */
+    PyObject *views;                           /* dpnp's views and scalars' dtypes, or NULL */
 } rt_arguments;
 
 /* False, with no exception set, where an argument is not in a form known here.

@@ -18,7 +18,11 @@ class _Tensor(ctypes.Structure):
     _fields_ = (
         ("data", ctypes.c_uint64),
         ("device", ctypes.c_int32 * 2),
-        ("rank_dtype_and_shape", ctypes.c_uint64 * 2),
+        ("rank", ctypes.c_int32),
+        ("dtype_code", ctypes.c_uint8),
+        ("dtype_bits", ctypes.c_uint8),
+        ("dtype_lanes", ctypes.c_uint16),
+        ("shape", ctypes.c_uint64),
         ("strides", ctypes.c_uint64),
         ("byte_offset", ctypes.c_uint64),
     )

@@ -14,6 +14,7 @@ from numpy.lib import format as npy
 
 from .. import __version__
 from ..backend_api.compiler import Code
+from ..base.dtypes import kind_of
 from ..base.json_data import checked, fields, one_of
 from ..base.toolchain import toolchain_stamp
 from ..frontend import abi
@@ -23,6 +24,7 @@ from ..program.c_interface import ArgType
 from ..program.program import Program
 from ..runtime.array import USMArray
 from ..runtime.queue import Queue
+from ..types.elements import holds_half
 from . import manifest
 from .comparison import Raised
 from .parameters import Reference, Value, Window
@@ -104,7 +106,9 @@ class _Describer:
         }
 
     def _buffer(self, buffer: Buffer) -> dict:
-        described = {"name": buffer.name}
+        described: dict = {"name": buffer.name}
+        if holds_half(buffer.inputs.dtype):  # NumPy's files have no name for bfloat16
+            described["dtype"] = describe_dtype(buffer.inputs.dtype)
         for side, values in (("inputs", buffer.inputs), ("outputs", buffer.outputs)):
             np.save(stream := io.BytesIO(), values, allow_pickle=False)
             described[side] = self._files.add(buffer.name, ".npy", stream.getbuffer())
@@ -151,7 +155,7 @@ def _described(window: Window) -> dict:
 
 
 def _described_dtype(dtype: np.dtype) -> Any:
-    is_raw = dtype.kind == "V" and not dtype.names
+    is_raw = kind_of(dtype) == "V" and not dtype.names
     return {"itemsize": dtype.itemsize} if is_raw else describe_dtype(dtype)
 
 
@@ -239,6 +243,11 @@ class _Restorer:
         inputs, outputs = map(self._array, files)
         if (inputs.shape, inputs.dtype) != (outputs.shape, outputs.dtype):
             raise ValueError(f"{files[0]} and {files[1]} differ in shape or dtype")
+        if "dtype" in described:
+            dtype = restore_dtype(described["dtype"])
+            if dtype.itemsize != inputs.itemsize:
+                raise ValueError(f"{files[0]} holds no {dtype}")
+            inputs, outputs = inputs.view(dtype), outputs.view(dtype)
         return Buffer.on(self._queue, name, inputs, outputs)
 
     def _array(self, name: str) -> np.ndarray:

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..base.dtypes import is_date, is_half
+
 # About a hundred units in the last place, which covers two devices' math libraries.
-_RTOL = {np.dtype(np.float32): 1e-5, np.dtype(np.float64): 1e-13}
+# A half is rounded from a float32, so four units are enough.
+_RTOL = {"float32": 1e-5, "float64": 1e-13, "float16": 2.0**-8, "bfloat16": 2.0**-5}
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,9 @@ def mismatches(
         yield from mismatches(f"{name}.{field}", recorded[field], replayed[field], rtol, atol)
     if recorded.dtype.names:
         return
+    if is_half(recorded.dtype):
+        rtol = _RTOL[recorded.dtype.name] if rtol is None else rtol
+        recorded, replayed = recorded.astype(np.float32), replayed.astype(np.float32)
     if recorded.dtype.kind == "V":
         recorded, replayed = (np.frombuffer(a.tobytes(), np.uint8) for a in (recorded, replayed))
     wrong = np.asarray(~_agree(recorded, replayed, rtol, atol))
@@ -113,9 +119,11 @@ def mismatches(
 def _agree(
     recorded: np.ndarray, replayed: np.ndarray, rtol: float | None, atol: float | None
 ) -> np.ndarray:
+    if is_date(recorded.dtype):
+        return (recorded == replayed) | (np.isnat(recorded) & np.isnat(replayed))
     if recorded.dtype.kind not in "fc":
         return recorded == replayed
-    rtol = _RTOL[recorded.real.dtype] if rtol is None else rtol
+    rtol = _RTOL[recorded.real.dtype.name] if rtol is None else rtol
     if atol is None:  # a value that cancelled is as uncertain as a smallish one
         # A fill value such as 1e20 counts once, however much of the array it takes.
         sizes = np.unique(np.abs(recorded[np.isfinite(recorded) & (recorded != 0)]))

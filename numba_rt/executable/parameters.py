@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..base.dtypes import is_half, kind_of
 from ..errors import ArgumentError, LaunchError
 from ..runtime.array import USMArray
 from ..runtime.creation import view_of
@@ -59,7 +60,7 @@ def has_same_layout(a: USMArray, b: USMArray) -> bool:
 
 def is_typed(array: USMArray) -> bool:
     """Of an array that compiled code has only made and filled, just an item's size is known."""
-    return array.dtype.kind != "V" or bool(array.dtype.names)
+    return kind_of(array.dtype) != "V" or bool(array.dtype.names)
 
 
 def may_overlap(a: USMArray, b: USMArray) -> bool:
@@ -109,7 +110,11 @@ def converted(name: str, given: object, current: Value) -> Value:
 def _converted_number(name: str, given: Any, dtype: np.dtype) -> np.generic:
     """A number may widen in kind, from bool to integer, float and complex, but must fit."""
     if type(given) is dtype.type:
-        return given
+        if not np.can_cast(given.dtype, dtype):  # a date of a finer unit
+            raise ArgumentError(f"parameter '{name}' takes a {dtype}, but got a {given.dtype}")
+        return given.astype(dtype)
+    if isinstance(given, np.generic) and is_half(given.dtype):
+        given = float(given)
     kinds = (
         (bool, np.bool_),
         (int, np.integer),
@@ -117,7 +122,7 @@ def _converted_number(name: str, given: Any, dtype: np.dtype) -> np.generic:
         (complex, np.complexfloating),
     )
     rank = next((i for i, classes in enumerate(kinds) if isinstance(given, classes)), len(kinds))
-    if rank > "bifc".index(dtype.kind.replace("u", "i")):
+    if isinstance(given, np.timedelta64) or rank > "bifc".find(kind_of(dtype).replace("u", "i")):
         raise ArgumentError(f"parameter '{name}' takes a {dtype}, but got a {type(given).__name__}")
     try:
         with np.errstate(over="raise"):

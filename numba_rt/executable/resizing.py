@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..base.dtypes import passed_bits
 from ..errors import ArgumentError
 from ..program.program import Program
 from ..runtime.array import USMArray
@@ -61,8 +62,8 @@ def _arguments(
             operands[position] = _Operand(name, resolved(value, original), resolved(value, present))
             numbers |= dict(enumerate(operands[position].present.shape, position + 1))
         elif parameter.kind == "scalar" and dtype.kind in "iu":
-            number: Any = present[value.name] if is_parameter else np.frombuffer(value, dtype)
-            numbers[position] = number.item()
+            number: Any = present[value.name] if is_parameter else np.frombuffer(value, dtype)[0]
+            numbers[position] = passed_bits(number)
     return operands, numbers
 
 

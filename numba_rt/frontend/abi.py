@@ -4,6 +4,8 @@
 |---|---|
 | bool | a uint8 |
 | integer, float | itself |
+| float16, bfloat16 | its bits, as a uint16 |
+| datetime64, timedelta64 | an int64 |
 | complex | the real part, then the imaginary part |
 | array | the data pointer; each extent; unless contiguous, each stride in bytes |
 | local accessor | a pointer to local memory; each extent |
@@ -17,10 +19,11 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.np.numpy_support import as_dtype, from_dtype
+from numba.np.numpy_support import as_dtype
 
 from ..ir.parameters import GLOBAL_SPACE, LOCAL_SPACE, Parameter
 from ..types.arrays import LocalAccessorType, USMArrayType
+from ..types.elements import DateType, HalfType, element_of
 from ..types.tuples import map_members
 from ..types.weak_scalars import strengthened, weakened
 
@@ -44,7 +47,8 @@ def inner_type(passed: types.Type) -> types.Type:
 
 
 def _is_scalar(type_: types.Type) -> bool:
-    return strengthened(type_) in types.number_domain or type_ == types.boolean
+    is_plain = strengthened(type_) in types.number_domain or type_ == types.boolean
+    return is_plain or isinstance(type_, HalfType | DateType)
 
 
 def _is_element(type_: types.Type) -> bool:
@@ -76,6 +80,8 @@ def parameters(name: str, type_: types.Type) -> list[Parameter]:
     type_ = strengthened(type_)
     if isinstance(type_, types.Complex):
         return [_scalar(f"{name}.{part}", type_.underlying_float) for part in ("real", "imag")]
+    if isinstance(type_, HalfType | DateType):
+        return [_scalar(name, types.uint16 if isinstance(type_, HalfType) else types.int64)]
     return [_scalar(name, types.uint8 if type_ == types.boolean else type_)]
 
 
@@ -85,7 +91,7 @@ def _scalar(name: str, type_: types.Type) -> Parameter:
 
 def numba_type(parameter: Parameter) -> types.Type:
     """That of the scalar, array or local accessor which a parameter stands for."""
-    element, ndim = from_dtype(parameter.dtype), parameter.ndim
+    element, ndim = element_of(parameter.dtype), parameter.ndim
     if parameter.is_array:
         readonly, aligned = not parameter.writable, parameter.aligned
         return types.Array(element, ndim, parameter.layout, readonly=readonly, aligned=aligned)
@@ -94,7 +100,7 @@ def numba_type(parameter: Parameter) -> types.Type:
 
 def llvm_type(context: Any, parameter: Parameter) -> ir.Type:
     if parameter.kind == "scalar":
-        return context.get_value_type(from_dtype(parameter.dtype))
+        return context.get_value_type(element_of(parameter.dtype))
     return ir.IntType(8).as_pointer(GLOBAL_SPACE if parameter.is_array else LOCAL_SPACE)
 
 

@@ -4,6 +4,7 @@
 |---|---|
 | `i64 QUERY.D()` | one of `QUERIES` for dimension D, which is 0 for those of sub-groups |
 | `T math.NAME.T(T, ...)` | a function of C's libm that LLVM has no intrinsic for |
+| `math.from_float16.f32`, `math.to_float16.i16` | see `float16`; `for_back_end` replaces them |
 | `void barrier(i32 code)` | a work-group barrier; `code` is the fault if it is missed |
 | `void sub_group.arrive(i32 code)` | marks where a sub-group must be whole; no back end sees it |
 | `void sub_group.barrier()` | a sub-group barrier |

@@ -8,15 +8,12 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from ..base.dtypes import is_half, is_scalar_name, numpy_dtype
 from ..base.json_data import checked, fields, one_of
 from .types import GLOBAL_PTR, LOCAL_PTR, FloatType, IntType, Type
 
 GLOBAL_SPACE, LOCAL_SPACE = 1, 3
 MAX_RANK = 64
-
-_SCALARS = """
-    bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64 complex64 complex128
-""".split()
 
 
 @dataclass(frozen=True)
@@ -67,7 +64,7 @@ class Parameter:
         name, kind, dtype = fields(description, name=str, kind=str, dtype=object)
         if one_of(kind, ("scalar", "array", "local"), "a parameter's kind") == "scalar":
             scalar = restore_dtype(checked(dtype, str, "a scalar's dtype"))
-            if scalar.kind not in "iuf":
+            if scalar.kind not in "iuf" or is_half(scalar):
                 raise ValueError(f"a scalar parameter cannot be a {scalar}")
             return cls(name, kind, scalar)
         (ndim,) = fields(description, ndim=int)
@@ -95,7 +92,9 @@ def describe_dtype(dtype: np.dtype) -> Any:
 def restore_dtype(description: Any) -> np.dtype:
     """Raises ValueError if the description is malformed."""
     if isinstance(description, str):
-        return np.dtype(one_of(description, _SCALARS, "a dtype"))
+        if not is_scalar_name(description):
+            raise ValueError(f"a dtype cannot be {description!r}")
+        return numpy_dtype(description)
     if "shape" in checked(description, dict, "a record's dtype"):
         dtype, shape = fields(description, dtype=object, shape=list)
         extents = tuple(checked(extent, int, "an extent") for extent in shape)

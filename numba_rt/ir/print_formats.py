@@ -9,16 +9,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from numba.core import types
 
-from ..base.json_data import checked, fields, one_of
+from ..base.dtypes import is_scalar_name, kind_of, numpy_dtype
+from ..base.json_data import checked, fields
 from .passes.implicit_arguments import PRINTED_OFFSET
 
 _WORD = 8
 CAPACITY, MAX_LINE = (1 << 20) // _WORD, 256
 FAULT_BUFFER_SIZE = PRINTED_OFFSET + _WORD * (CAPACITY + MAX_LINE)
-
-_DTYPES = {str(type_) for type_ in (*types.number_domain, types.boolean)}
 
 
 def checked_format(description: object) -> list:
@@ -26,7 +24,8 @@ def checked_format(description: object) -> list:
         if isinstance(part, dict):
             fields(part, text=str)
         elif isinstance(part, str):
-            one_of(part, _DTYPES, "a printed dtype")
+            if not is_scalar_name(part):
+                raise ValueError(f"a printed dtype cannot be {part!r}")
         elif part is not None:
             checked_format(part)
     return parts
@@ -52,7 +51,7 @@ def _read(part: Any, words: Iterator[bytes]) -> object:
         return tuple(_plain(_read(member, words)) for member in part)
     if not isinstance(part, str):
         return part and part["text"]
-    dtype = np.dtype(part)
+    dtype = numpy_dtype(part)
     if dtype.kind == "c":
         half = dtype.itemsize // 2
         return np.frombuffer(next(words)[:half] + next(words)[:half], dtype)[0]
@@ -61,6 +60,8 @@ def _read(part: Any, words: Iterator[bytes]) -> object:
 
 def _plain(value: object) -> object:
     """A value whose repr, which a tuple prints, has no `np.float32(...)` around it."""
-    if isinstance(value, np.inexact):
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return value
+    if isinstance(value, np.generic) and kind_of(value.dtype) in "fc":
         return type(value.item())(str(value))
     return value.item() if isinstance(value, np.generic) else value

@@ -2,7 +2,7 @@
 
 import enum
 
-from . import builtins, llvm
+from . import builtins, float16, llvm
 from .builder import rewrite
 from .model import Function, Module
 from .neutral import NeutralModule
@@ -39,9 +39,21 @@ class Checks(enum.Enum):
 
 
 def for_back_end(
-    neutral: NeutralModule, text: str, passes: str, checks: Checks = Checks.BRANCH
+    neutral: NeutralModule,
+    text: str,
+    passes: str,
+    checks: Checks = Checks.BRANCH,
+    *,
+    converts_float16: bool = False,
 ) -> Module:
-    """One of a module's two forms as a model, with its implicit arguments."""
+    """One of a module's two forms as a model, with its implicit arguments.
+
+    Unless the back end `converts_float16` itself, integer code takes the place of those builtins.
+    """
+    if not converts_float16 and (defined := float16.with_definitions(text)) != text:
+        parsed = llvm.parse(defined)
+        llvm.run_passes(parsed, "always_inliner global_dead_code_eliminate")
+        text = str(parsed)
     if checks is not Checks.KEEP and f"@{builtins.CHECK}(" in text:
         text, passes = _without_checks(neutral, text, checks), f"sroa simplify_cfg {passes}"
     module = as_model(text, passes)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..base.dtypes import kind_of
 from .items import Group, SubGroup
 from .memory import MemoryScope
 
@@ -40,7 +41,7 @@ def identity(operation: str, dtype: np.dtype) -> Any:
     if dtype.kind in "iu":
         low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
     else:
-        low, high = (-np.inf, np.inf) if dtype.kind == "f" else (False, True)  # type: ignore[assignment]
+        low, high = (-np.inf, np.inf) if kind_of(dtype) == "f" else (False, True)  # type: ignore[assignment]
     value = {"mul": 1, "min": high, "max": low, "and": -1 if dtype.kind == "i" else high}
     return dtype.type(value.get(operation, 0))
 

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..base.dtypes import is_date, is_scalar, numpy_dtype
 from ..errors import ArgumentError, LaunchError
 
 
@@ -43,13 +44,15 @@ class AddressSpace(FlagEnum):
 
 def _numpy_dtype(dtype: Any) -> np.dtype:
     """Kernels also name a dtype by numba's type for it."""
-    return np.dtype(str(dtype) if type(dtype).__module__.startswith("numba.") else dtype)
+    return numpy_dtype(str(dtype) if type(dtype).__module__.startswith("numba.") else dtype)
 
 
 def unset_array(shape: Any, dtype: DTypeLike) -> np.ndarray:
-    """All bits are set, so that the simulator shows a read of it as NaN or -1."""
+    """All bits are set, so that the simulator shows a read of it as NaN or -1; a date is NaT."""
     array = np.empty(shape, dtype)
     array.reshape(-1).view(np.uint8)[:] = 1 if array.dtype == bool else 0xFF
+    if is_date(array.dtype):
+        array[...] = "NaT"
     return array
 
 
@@ -70,7 +73,7 @@ class LocalAccessor:
         if not extents or min(extents) < 1:
             raise ArgumentError(f"a LocalAccessor needs positive extents, not {extents}")
         item = _numpy_dtype(dtype).newbyteorder("=")
-        if item.kind not in "biu" and item.char not in "fdFD":
+        if not is_scalar(item):
             raise ArgumentError(f"a LocalAccessor holds numbers, and cannot have the dtype {item}")
         if math.prod(extents) * item.itemsize > sys.maxsize:
             raise LaunchError(f"the size of a LocalAccessor of shape {extents} overflows")

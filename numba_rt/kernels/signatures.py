@@ -7,7 +7,9 @@ from ..errors import ArgumentError, KernelHasReturnValueError
 from ..frontend import abi
 from ..frontend.target.device_function import DeviceFunction
 from ..types.arrays import LocalAccessorType
+from ..types.elements import with_our_halves
 from ..types.index_spaces import ItemType, NdItemType
+from ..types.tuples import map_members
 from .itemless import needs_no_item
 
 
@@ -38,7 +40,7 @@ class DeclaredSignatures:
         item = given[0] if given and isinstance(given[0], ItemType | NdItemType) else None
         arguments = tuple(
             type_ if isinstance(type_, LocalAccessorType) else abi.inner_type(type_)
-            for type_ in given[item is not None :]
+            for type_ in (map_members(each, with_our_halves) for each in given[item is not None :])
         )
         is_itemless = item is None and needs_no_item(self._function, ItemType(1), arguments)
         if len(arguments) != count and not is_itemless:

@@ -14,6 +14,7 @@ from . import (  # noqa: F401 (they register)
     call_kernel,
     copying,
     creation,
+    halves,
     keywords_in_try,
     local_memory,
     njit_callers,

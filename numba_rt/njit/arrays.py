@@ -25,7 +25,9 @@ from ..backend_api.interop import USM_TYPES
 from ..frontend.index_parts import index_parts
 from ..frontend.integer_bounds import require_python_fit
 from ..frontend.shapes import given_extents, shape_for
+from ..frontend.target.date_units import cast_date, date_conversion, is_date_cast
 from ..types.arrays import USMArrayType, is_array, usm_type_of
+from ..types.elements import DateType, HalfType, is_number
 from .context import RTContext
 from .index_checks import check_index
 
@@ -159,13 +161,19 @@ def fill(typing_context: Any, array: USMArrayType, value: types.Type) -> Any:
 
 
 def _as_element(context: Any, builder: Any, value: Any, type_: types.Type, array: Any) -> Any:
+    if is_date_cast(type_, array.dtype):
+        return cast_date(context, builder, value, type_, array.dtype)
     require_python_fit(context, builder, value, type_, array.dtype)
     return context.cast(builder, value, type_, array.dtype)
 
 
 def _check_value(typing_context: Any, array: USMArrayType, value: types.Type) -> None:
-    is_number = isinstance(array.dtype, types.Number | types.Boolean)
-    if not is_number or typing_context.can_convert(value, array.dtype) is None:
+    if isinstance(array.dtype, DateType):
+        conversion = date_conversion(held_type(value), array.dtype)
+    else:  # a half converts as a float32 does
+        given = types.float32 if isinstance(value, HalfType) else value
+        conversion = is_number(array.dtype) and typing_context.can_convert(given, array.dtype)
+    if not conversion:
         raise TypingError(f"an element of {array} cannot be set to a {types.unliteral(value)}")
 
 

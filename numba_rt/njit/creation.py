@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
-from numba.core.typing.npydecl import parse_dtype
 from numba.extending import intrinsic, overload, register_jitable
 from numba.np.numpy_support import as_dtype, from_dtype
 
 from ..backend_api.interop import USM_TYPES
 from ..runtime import creation
 from ..types.arrays import USMArrayType, is_array
+from ..types.elements import parse_dtype
 from .arrays import as_usm, fill, held, held_type, usm_code_of
 from .context import RTContext
 from .handles import as_queue, queue_of, require_one_device

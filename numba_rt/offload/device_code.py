@@ -19,11 +19,13 @@ from ..frontend.diagnostics import is_users
 from ..frontend.python_rules.translation import Translate
 from ..frontend.python_rules.unset_variables import CheckUnsetVariables
 from ..frontend.target.device_function import DeviceFunction, KernelTarget, device_clone_of
+from ..frontend.target.element_rules import common_element
 from ..frontend.target.pipeline import KernelPipeline, UserTypeInference
 from ..frontend.target.typing_rules import UserTyping
 from ..ir.source_lines import SourceLocation
 from ..types.weak_scalars import strengthened
 from .dpnp_names import ReplaceDpnpNames
+from .halves import HALF_CLASSES
 
 
 class _StrongSignature(Signature):
@@ -49,7 +51,7 @@ class _NumbaTyping(UserTyping):
         return strengthened(super().resolve_getattr(owner, name))
 
     def unify_pairs(self, first: types.Type, second: types.Type) -> types.Type | None:
-        return self._context.unify_pairs(first, second)
+        return common_element(first, second) or self._context.unify_pairs(first, second)
 
     def _resolve_call(self, function: Any, args: tuple, kws: dict) -> Signature:
         return _StrongSignature(self._resolve_plainly(function, args, kws))
@@ -138,7 +140,7 @@ def _python_function(
             node.col_offset = node.end_col_offset = 0  # type: ignore[attr-defined]
     constants = compile(tree, location.filename, "exec").co_consts
     code = constants[0].replace(co_name=location.function, co_qualname=location.function)
-    return FunctionType(code, {"__name__": "__main__", **names})
+    return FunctionType(code, {"__name__": "__main__", **HALF_CLASSES, **names})
 
 
 def function_of_source(

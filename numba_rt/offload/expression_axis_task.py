@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from numba.core import types
-from numba.np.numpy_support import from_dtype
 
 from ..frontend.options import Options
 from ..program.c_interface import I64
+from ..types.elements import element_of
 from .array_layouts import View, equal
 from .expression_host_loop import HostLoop
 from .expression_task import ExpressionTask, fold_extents, folded_index
@@ -23,8 +23,10 @@ class AxisTask(ExpressionTask):
     """
 
     def _generate(self, read: dict[str, Any], options: Options) -> GeneratedKernel | HostLoop:
-        element, rank = from_dtype(self._root.dtype), self._rank - 1
-        parameters = self._parameters(read) | {"_result": types.Array(element, rank, "A")}
+        element, rank = element_of(self._root.dtype), self._rank - 1
+        parameters = self._parameters(read) | {
+            "_result": types.Array(self._root.result.dtype, rank, "A")
+        }
         parameters |= {"_identity": element, "_length": types.int64}
         lines, index = folded_index(rank)
         place = ", ".join(index)

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from numba.core import cgutils, types
-from numba.np.numpy_support import from_dtype
 
 from ..frontend.integer_bounds import require_fit
 from ..frontend.options import Options
@@ -19,6 +18,7 @@ from ..njit.c_calls import RuntimeCalls
 from ..njit.context import RTContext
 from ..program.c_interface import I64
 from ..types.arrays import USMArrayType, is_array
+from ..types.elements import element_of
 from . import expression_elements
 from .array_layouts import View, broadcast, equal, every, padded, size_of
 from .device_code import function_of_source
@@ -32,6 +32,7 @@ from .generated_kernels import (
     parameter_name,
     queue_of,
 )
+from .halves import class_name
 from .host_code import host_function
 from .loop_dependences import source_name
 from .operations import REDUCTIONS, Operation
@@ -92,7 +93,7 @@ class ExpressionTask(Task):
             if is_array(type_):
                 read[parameter_name(source_name(name), read)] = type_
         is_float_sum = self._root.reduction in _SUMS and self._root.dtype.kind in "fc"
-        self._summed = from_dtype(self._root.dtype) if is_float_sum else None
+        self._summed = element_of(self._root.dtype) if is_float_sum else None
         self._kernel = self._generate(read, in_written_order(options) if is_float_sum else options)
 
     def parameter_type(self, given: types.Type) -> types.Type:
@@ -109,11 +110,11 @@ class ExpressionTask(Task):
         lines = []
         for number, step in enumerate(self._steps, len(self._leaves)):
             operands = [
-                self._scalars.get((operand, dtype)) or f"_np.{dtype}(_value{operand})"
+                self._scalars.get((operand, dtype)) or f"{class_name(dtype)}(_value{operand})"
                 for operand, dtype in zip(step.operands, step.operation.dtypes, strict=True)
             ]
             formula = step.operation.formula.format(*operands)
-            lines.append(f"_value{number} = _np.{step.operation.dtype}({formula})")
+            lines.append(f"_value{number} = {class_name(step.operation.dtype)}({formula})")
         results = [len(self._leaves) + step for step in (*self._outputs, len(self._steps) - 1)]
         lines.append(f"return {', '.join(f'_value{number}' for number in results)},")
         parameters = [*(f"_value{n}" for n in self._arrays), *self._scalars.values()]
@@ -130,7 +131,9 @@ class ExpressionTask(Task):
         accumulators, last = [], []
         if self._root.reduction:
             combination, is_float_sum = self._combined("_total0", "_other0"), bool(self._summed)
-            accumulators = [Accumulator(self._root.result, combination, is_float_sum=is_float_sum)]
+            accumulators = [
+                Accumulator(element_of(self._root.dtype), combination, is_float_sum=is_float_sum)
+            ]
             last = [f"_total0 = {self._combined('_total0', f'_results[{len(self._outputs)}]')}"]
         return self._generated(
             self._rank,
@@ -142,10 +145,10 @@ class ExpressionTask(Task):
 
     def _parameters(self, arrays: dict[str, Any]) -> dict[str, types.Type]:
         parameters = {name: types.Array(t.dtype, self._rank, "A") for name, t in arrays.items()}
-        return parameters | {name: from_dtype(dtype) for (_, dtype), name in self._scalars.items()}
+        return parameters | {name: element_of(dtype) for (_, dtype), name in self._scalars.items()}
 
     def _combined(self, first: str, second: str) -> str:
-        return f"_np.{self._root.dtype}(_np.{self._combiner.__name__}({first}, {second}))"
+        return f"{class_name(self._root.dtype)}(_np.{self._combiner.__name__}({first}, {second}))"
 
     @property
     def _combiner(self) -> np.ufunc:
@@ -180,7 +183,7 @@ class ExpressionTask(Task):
         columns = self._columns if is_dense else ()
         loads = [
             f"_load({name}, {'_row_start' if n in columns else '_index'}, {is_dense})"
-            + f" if {name}.size else _np.{type_.dtype}(0)" * is_guarded
+            + f" if {name}.size else {class_name(type_.dtype)}(0)" * is_guarded
             for n, (name, type_) in enumerate(read.items())
         ]
         lines.append(f"_results = _element({', '.join([*loads, *self._scalars.values()])})")
@@ -304,7 +307,7 @@ class ExpressionTask(Task):
             require(context, builder, cgutils.is_not_null(builder, count), error, self._location)
 
     def _converted(self, context: Any, builder: Any, value: Any, leaf: int, dtype: np.dtype) -> Any:
-        given, wanted = self._leaves[leaf], from_dtype(dtype)
+        given, wanted = self._leaves[leaf], element_of(dtype)
         if given == types.int64 or leaf in self._python_integers:
             require_fit(context, builder, value, given, wanted, f"\n{self._location}")
         return context.cast(builder, value, given, wanted)
@@ -360,10 +363,14 @@ class ExpressionTask(Task):
             value = ((np.iinfo(dtype).min, np.iinfo(dtype).max) if dtype.kind in "iu" else limits)[
                 name == "min"
             ]
-        return context.get_constant_generic(builder, from_dtype(dtype), dtype.type(value).item())
+        return context.get_constant_generic(builder, element_of(dtype), dtype.type(value).item())
 
     def _finished(self, context: Any, builder: Any, total: Any, shape: list) -> Any:
-        size, type_ = size_of(builder, shape), self._root.result
+        type_ = element_of(self._root.dtype)
+        value = self._reduced(context, builder, total, size_of(builder, shape), type_)
+        return context.cast(builder, value, type_, self._root.result)
+
+    def _reduced(self, context: Any, builder: Any, total: Any, size: Any, type_: Any) -> Any:
         total = builder.select(
             cgutils.is_null(builder, size), self._identity(context, builder), total
         )

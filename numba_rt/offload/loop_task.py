@@ -30,6 +30,7 @@ from .generated_kernels import (
     queue_of,
     value_at,
 )
+from .halves import HalfTyping
 from .loop_dependences import Reduction, source_name
 from .summation_loops import indented
 from .tasks import Task
@@ -120,7 +121,7 @@ class LoopTask(Task):
     def _wider(self, start: types.Type, old: types.Type, new: types.Type) -> types.Type:
         if is_uint64(new) and is_negative_literal(start):
             return types.int64
-        return IntegerTyping(self._body.typingctx).unify_pairs(old, new) or new
+        return HalfTyping(IntegerTyping(self._body.typingctx)).unify_pairs(old, new) or new
 
     def _type_inside(self, name: str, type_: types.Type) -> types.Type:
         if (constant := _constant_of(type_)) is not _NOT_CONSTANT:

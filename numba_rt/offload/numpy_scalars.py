@@ -12,6 +12,8 @@ from numba.core.imputils import impl_ret_borrowed
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 from numba.np.numpy_support import as_dtype, from_dtype
 
+from ..base.dtypes import is_half
+from ..types.elements import element_of
 from ..types.tuples import map_members
 
 PYTHON_NUMBERS = {types.int64: int, types.float64: float, types.complex128: complex}
@@ -60,6 +62,8 @@ def marked(value: Any) -> Any:
     """An argument, with a mark on each scalar in it that would pass for a Python number."""
     if isinstance(value, tuple):
         return tuple.__new__(type(value), map(marked, value))
+    if isinstance(value, np.generic) and is_half(value.dtype):  # of which numba takes none
+        return Marked(value, MarkedType(element_of(value.dtype)))
     mark = _MARKS.get(type(value))
     return value if mark is None else Marked(value, mark)
 

@@ -13,11 +13,13 @@ import numpy as np
 from numba.core import ir, ir_utils, types
 from numba.core.errors import TypingError
 from numba.core.utils import OPERATORS_TO_BUILTINS
-from numba.np.numpy_support import as_dtype, from_dtype
+from numba.np.numpy_support import as_dtype
 
+from ..base.dtypes import is_half, kind_of
 from ..frontend.statements import operation_of
 from ..njit.creation import element_type
 from ..types.arrays import USMArrayType, is_array
+from ..types.elements import element_of, has_half, parse_dtype
 from .error_messages import MASKS
 from .loop_dependences import constant_of
 from .promotion import Kinds, common_dtype
@@ -91,6 +93,8 @@ class Operation:
     is_numpy: bool = False
     """Whether all its arrays are NumPy's, and so its result too."""
     layout: str = "C"
+    rounded_to: np.dtype | None = None
+    """The half that a sum in float32 becomes."""
 
     @property
     def variables(self) -> list[ir.Var]:
@@ -106,7 +110,7 @@ class Operation:
 
     @property
     def result(self) -> types.Type:
-        element = from_dtype(self.dtype)
+        element = element_of(self.dtype if self.rounded_to is None else self.rounded_to)
         if self.is_along_axis:
             return self.array_class(element, self.ndim - (not self.keepdims), "C")
         return element if self.reduction else self.array_class(element, self.ndim, self.layout)
@@ -315,10 +319,15 @@ class Operations:
         given = list(map(self.type_of, operands))
         ndim = max((type_.ndim for type_ in given if is_array(type_)), default=0)
         kinds = list(map(self.kinds.of, operands))
+        asked = wanted and parse_dtype(self.type_of(wanted))
 
         def operation(dtypes: Any, formula: str, dtype: Any, **more: Any) -> Operation:
-            # There is no float16, which is what NumPy makes of the smallest integers.
-            *dtypes, dtype = (np.dtype("f4" if d == np.float16 else d) for d in (*dtypes, dtype))
+            *dtypes, dtype = map(np.dtype, (*dtypes, dtype))
+            is_sum = more.get("reduction") in ("sum", "mean", "dot")
+            more["rounded_to"] = dtype if is_sum and is_half(dtype) else None
+            # NumPy also makes a float16 of the smallest integers, where dpnp may not.
+            if is_sum or not has_half([*(getattr(t, "dtype", t) for t in given), asked]):
+                *dtypes, dtype = (np.dtype("f4") if is_half(d) else d for d in (*dtypes, dtype))
             return Operation(
                 tuple(operands), tuple(dtypes), formula, dtype, ndim, kinds=tuple(kinds), **more
             )
@@ -354,7 +363,7 @@ class Operations:
             if wanted is None:
                 raise TypeError
             dtype = as_dtype(element_type(self.type_of(wanted), types.float64))
-            if dtype.kind not in ("bc" if kinds[0].kind == "c" else "biufc"):
+            if kind_of(dtype) not in ("bc" if kinds[0].kind == "c" else "biufc"):
                 raise TypeError
             return operation([dtype], "{0}", dtype)
         if function in ("min", "max") and kinds[0].kind == "c":
@@ -365,12 +374,12 @@ class Operations:
         return operation([dtype], "{0}", dtype, reduction=None if function == "copy" else function)
 
     def _formula(self, ufunc: np.ufunc, operands: list[ir.Var], dtype: np.dtype) -> str:
-        if dtype.kind in "fc" and ufunc in _FLOAT_OPERATORS:
+        if kind_of(dtype) in "fc" and ufunc in _FLOAT_OPERATORS:
             return f"{{0}} {_FLOAT_OPERATORS[ufunc]} {{1}}"
         exponent = constant_of(self._function, operands[-1])
         if dtype.kind == "i" and ufunc is np.power and (exponent is None or exponent < 0):
             return "_np.power({0}, _exponent({1}))"
-        if dtype.kind == "f" and ufunc is np.power and exponent in _POWERS:
+        if dtype.kind == "f" and not is_half(dtype) and ufunc is np.power and exponent in _POWERS:
             return _POWERS[exponent]
         return f"_np.{ufunc.__name__}({', '.join(f'{{{n}}}' for n in range(ufunc.nin))})"
 

@@ -39,6 +39,7 @@ from ..types import USMArrayType
 from .dpnp_names import ReplaceDpnpNames
 from .expression_fusion import fuse_expressions
 from .expression_typing import infer_with_expressions
+from .halves import HalfTyping
 from .host_code import HostContext, with_class
 from .loop_finding import bypass_empty_blocks, find_levels, prange_calls
 from .loop_outlining import NotParallel, outline
@@ -166,7 +167,7 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
 
     def run_pass(self, state: Any) -> bool:
         install_target_attributes(state)
-        with standing_in(state, IntegerTyping(state.typingctx)):
+        with standing_in(state, HalfTyping(IntegerTyping(state.typingctx))):
             return self._infer_and_offload(state)
 
     def _infer_and_offload(self, state: Any) -> bool:

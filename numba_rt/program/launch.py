@@ -9,6 +9,7 @@ import numpy as np
 from numba.core import types
 
 from .. import _core
+from ..base.dtypes import passed_bits
 from ..ir.preconditions import Launch
 from ..runtime.array import USMArray
 from ..runtime.queue import Queue, numpy_queue
@@ -47,7 +48,9 @@ class BoundLaunch:
             elif parameter.dtype.kind == "f":
                 slots += [0] * (1 + np.iscomplexobj(value))
             else:
-                slots.append(int(value) % 2**64)
+                slots.append(
+                    (passed_bits(value) if isinstance(value, np.generic) else int(value)) % 2**64
+                )
         return tuple(slots)
 
 

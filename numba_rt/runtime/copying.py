@@ -1,11 +1,13 @@
 """`copy`, `to_device` and slice assignment. csrc/core/transfer.c routes them."""
 
+import datetime
 import numbers
 from typing import Any
 
 import numpy as np
 
 from .. import _core
+from ..base.dtypes import is_date
 from ..errors import ArgumentError, LaunchError
 from .array import USMArray, assign
 from .creation import asarray, filled, view_of
@@ -22,9 +24,14 @@ def copy(dst: Any, src: Any, *, depends_on: Any = ()) -> Event:
     return _core.copy(*checked_sides(dst, src), depends_on, False)
 
 
+def _is_element(value: object, dtype: np.dtype) -> bool:
+    is_written_date = is_date(dtype) and isinstance(value, str | datetime.date | datetime.timedelta)
+    return is_written_date or isinstance(value, numbers.Number | np.generic)
+
+
 @assign.implement
 def _assign(dst: USMArray, value: Any) -> None:
-    if isinstance(value, numbers.Number | np.generic) and dst._layout.flags.writeable:
+    if _is_element(value, dst.dtype) and dst._layout.flags.writeable:
         filled(dst, value)
     else:
         _core.copy(*checked_sides(dst, value), (), True)
@@ -44,7 +51,7 @@ def to_device(
 def checked_sides(dst: Any, src: Any) -> tuple[USMArray, USMArray]:
     destination, source = asarray(dst), view_of(src)
     if source is None:
-        if not isinstance(src, numbers.Number | np.generic | list | tuple | range):
+        if not _is_element(src, destination.dtype) and not isinstance(src, list | tuple | range):
             raise ArgumentError(
                 f"copy: src is a {type(src).__name__}, not an array, list or number"
             )

@@ -14,6 +14,7 @@ from .. import _core
 from ..backend_api.dlpack_structs import CPU
 from ..backend_api.interop import ForeignArray
 from ..backend_api.registry import interop_answer
+from ..base.dtypes import is_date, is_scalar, numpy_dtype
 from ..errors import ArgumentError
 from . import dlpack
 from .array import USMArray, allocate, lender_of
@@ -34,13 +35,19 @@ def dtype_problem(dtype: np.dtype) -> str | None:
         return f"the byte-swapped dtype {dtype.str!r} (astype(dtype.newbyteorder('=')) converts it)"
     if dtype.names:
         return next(filter(None, (dtype_problem(dtype[name].base) for name in dtype.names)), None)
-    if dtype.kind in "biu" or dtype.char in "fdFD":
+    if is_scalar(dtype):
         return None
-    return f"the dtype {dtype} (use bool, integers, float32/64, complex64/128 or records of them)"
+    if is_date(dtype):
+        plain = f"{dtype.char}8[{np.datetime_data(dtype)[0]}]"
+        return f"the dtype {dtype}, whose unit is a multiple (astype({plain!r}) converts it)"
+    return (
+        f"the dtype {dtype} (use bool, integers, float16/32/64, bfloat16, complex64/128, "
+        "datetime64, timedelta64 or records of them)"
+    )
 
 
 def _checked_dtype(dtype: Any) -> np.dtype:
-    checked = np.dtype(dtype)
+    checked = numpy_dtype(dtype)
     if problem := dtype_problem(checked):
         raise ArgumentError(f"a USMArray cannot have {problem}")
     return checked

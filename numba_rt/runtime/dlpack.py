@@ -1,7 +1,8 @@
 """DLPack capsules.
 
 NumPy writes and reads them without touching an element, but knows only the CPU. So the
-capsule's device is set after NumPy has written one, and hidden while NumPy reads one.
+capsule's device is set after NumPy has written one, and hidden while NumPy reads one. In the
+same way NumPy sees a bfloat16 as a uint16.
 """
 
 import contextlib
@@ -12,10 +13,12 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from ..backend_api.dlpack_structs import CPU, VERSION, Manager, Versioned, contents_of, manager_of
+from ..base.dtypes import is_bfloat16, numpy_dtype
 from ..errors import ArgumentError
 from .layout import address_of, numpy_view
 
 _READ_ONLY, _IS_COPIED = 1, 2
+_UNSIGNED, _BFLOAT = 1, 4  # codes of dtypes
 
 
 def wants_no_order(stream: object) -> bool:
@@ -28,8 +31,13 @@ def capsule_of(
     # Older NumPy leaves out the strides of a contiguous array, and dpnp then crashes.
     strides = np.array([stride // array.itemsize for stride in array.strides], np.int64)
     exported = _view_of(array, readonly=not array.flags.writeable, owner=(array, strides))
-    capsule = exported.__dlpack__(max_version=max_version)
+    is_bfloat = is_bfloat16(array.dtype)
+    capsule = (exported.view(np.uint16) if is_bfloat else exported).__dlpack__(
+        max_version=max_version
+    )
     contents = contents_of(capsule)
+    if is_bfloat:
+        contents.tensor.dtype_code = _BFLOAT
     if is_copy and isinstance(contents, Versioned):
         contents.flags |= _IS_COPIED
     tensor = contents.tensor
@@ -50,16 +58,19 @@ def take(producer: Any, stream: object) -> tuple[np.ndarray, Manager]:
     # could have sent them, as JAX could; older producers have no way to say that theirs is not.
     is_versioned = isinstance(contents, Versioned)
     readonly = bool(contents.flags & _READ_ONLY) if is_versioned else knows_versions
-    field = contents.tensor.device
-    device, field[:] = field[:], CPU
+    tensor = contents.tensor
+    device, code = tensor.device[:], tensor.dtype_code
+    bfloat = numpy_dtype("bfloat16") if (code, tensor.dtype_bits) == (_BFLOAT, 16) else None
+    tensor.device[:], tensor.dtype_code = CPU, code if bfloat is None else _UNSIGNED
     try:
         array = np.from_dlpack(SimpleNamespace(__dlpack__=lambda **_: capsule))
-    except (BufferError, RuntimeError) as error:  # as for bfloat16
+    except (BufferError, RuntimeError) as error:  # as for float8
         raise ArgumentError(
             f"a USMArray cannot view this {type(producer).__name__}: {error}"
         ) from None
     finally:
-        field[:] = device
+        tensor.device[:], tensor.dtype_code = device, code
+    array = array if bfloat is None else array.view(bfloat)
     return _view_of(array, readonly=readonly, owner=array), manager
 
 

@@ -40,7 +40,7 @@ class Param(StandIn):
         self._name, self._given = name, value
         self._has_bounded_view = False
         self._storage: Any = None  # csrc/python/marshal.c reads it
-        if isinstance(value, int | float | complex | np.number | np.bool_):
+        if isinstance(value, int | float | complex | np.generic) and not isinstance(value, np.void):
             self._storage = np.array(value)
             if problem := dtype_problem(self._storage.dtype):
                 raise ArgumentError(f"parameter '{name}' has {problem}")

@@ -8,11 +8,11 @@ from numba.core import types
 from numba.core.datamodel import models
 from numba.core.errors import TypingError
 from numba.extending import make_attribute_wrapper, register_model, typeof_impl
-from numba.np.numpy_support import from_dtype
 
 from .. import _core
 from ..ir.parameters import MAX_RANK
 from ..kernel_api import LocalAccessor
+from .elements import element_of, with_our_halves
 
 # Indexed by NumPy's type number.
 SCALAR_TYPES = tuple(np.dtype(code).type for code in "?bBhHiIlLqQfdgFD")
@@ -35,6 +35,7 @@ class USMArrayType(types.Type):
     ) -> None:
         if ndim > MAX_RANK:
             raise TypingError(f"an array has at most {MAX_RANK} dimensions")
+        dtype = with_our_halves(dtype)
         self.as_array = types.Array(dtype, ndim, layout, readonly=readonly, aligned=aligned)
         self.dtype, self.ndim, self.layout, self.mutable = dtype, ndim, layout, not readonly
         super().__init__(f"usm {self.as_array}")
@@ -75,6 +76,7 @@ class LocalAccessorType(types.Type):
     """The host's side of a LocalAccessor. Inside the kernel it is `as_array`."""
 
     def __init__(self, ndim: int, dtype: types.Type) -> None:
+        dtype = with_our_halves(dtype)
         self.as_array = types.Array(dtype, ndim, "C")
         self.dtype, self.ndim = dtype, ndim
         super().__init__(f"local {self.as_array}")
@@ -91,7 +93,7 @@ make_attribute_wrapper(LocalAccessorType, "shape", "shape")
 
 @typeof_impl.register(LocalAccessor)
 def _typeof_local_accessor(value: LocalAccessor, context: object) -> LocalAccessorType:
-    return LocalAccessorType(len(value.shape), from_dtype(value.dtype))
+    return LocalAccessorType(len(value.shape), element_of(value.dtype))
 
 
 def _type_of_kind(kind: tuple, following: Iterator[tuple]) -> types.Type:
@@ -99,7 +101,7 @@ def _type_of_kind(kind: tuple, following: Iterator[tuple]) -> types.Type:
     if layout == "T":
         members = [_type_of_kind(next(following), following) for _ in range(ndim)]
         return types.BaseTuple.from_types(members, detail)
-    dtype = from_dtype(np.dtype(SCALAR_TYPES[number]) if detail is None else detail)
+    dtype = element_of(np.dtype(SCALAR_TYPES[number]) if detail is None else detail)
     if layout in "SL":
         return dtype if layout == "S" else LocalAccessorType(ndim, dtype)
     return types.Array(dtype, ndim, layout, readonly=not writable, aligned=aligned)

@@ -3,10 +3,10 @@
 from numba.core import types
 from numba.core.datamodel import models
 from numba.extending import register_model, typeof_impl
-from numba.np.numpy_support import from_dtype
 
 from ..runtime.creation import StandIn
 from ..runtime.param import Param
+from .elements import element_of
 
 
 class ParamType(types.Type):
@@ -23,5 +23,5 @@ register_model(ParamType)(lambda manager, type_: models.ArrayModel(manager, type
 @typeof_impl.register(StandIn)
 def _typeof_stand_in(value: StandIn, context: object) -> types.Type:
     if isinstance(value, Param) and value._storage is not None:
-        return ParamType(from_dtype(value._storage.dtype))
+        return ParamType(element_of(value._storage.dtype))
     return value._as_array()._numba_type_

@@ -12,6 +12,7 @@ from ...ir.reading import LOOP_FORMS, Checks, for_back_end
 from ...ir.types import PTR
 from .entry import descriptor, type_code
 from .extents import Extents
+from .float16 import conversion_function
 from .machine import host_cpu
 from .nontemporal_stores import NontemporalStores
 from .polls import ASK, asking_function
@@ -33,7 +34,9 @@ class HostKernel:
 
     def __init__(self, neutral: NeutralModule) -> None:
         self._neutral = neutral
-        self._module = for_back_end(neutral, neutral.optimised, LOOP_FORMS, Checks.KEEP)
+        self._module = for_back_end(
+            neutral, neutral.optimised, LOOP_FORMS, Checks.KEEP, converts_float16=True
+        )
         item = self._module.kernel
         self._type_codes = [type_code(parameter) for parameter in item.parameters]
         run_passes(self._module, map(on_kernel, (unlock_local_atomics, _drop_address_spaces)))
@@ -100,7 +103,9 @@ def _stack_size(function: Function, plan: Plan) -> int:
 
 
 def _declare(call: Instruction) -> str:
-    """All that is left to call is the allocator, libm, libmvec and what polls ask."""
+    """All that is left to call is the allocator, libm, libmvec, conversions and what polls ask."""
+    if conversion := conversion_function(call):
+        return conversion
     if call.callee == ASK:
         return asking_function(" ".join(host_cpu().function_attributes))
     return declaration(call, "nounwind" if call.callee in ("malloc", "free") else builtins.PURE)

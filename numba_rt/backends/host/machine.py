@@ -25,6 +25,10 @@ class Cpu:
         )
 
     @property
+    def has_f16c(self) -> bool:
+        return "+f16c" in self.features.split(",") or _LEVEL_BITS.get(self.name, 0) >= 256
+
+    @property
     def function_attributes(self) -> tuple[str, ...]:
         """Without the widths, LLVM would split 512-bit vectors on Intel's CPUs."""
         widths = (f'"{key}-vector-width"="{self.vector_bits}"' for key in ("prefer", "min-legal"))

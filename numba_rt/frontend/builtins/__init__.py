@@ -14,6 +14,7 @@ from . import (  # noqa: F401 (they register themselves)
     ranges,
     raw_views,
     record_fields,
+    scalar_casts,
     slice_assignment,
     slices,
     sums,

@@ -10,10 +10,12 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
+from numba.np.numpy_support import as_dtype
 
 from ...ir import builtins
 from ...ir.passes.implicit_arguments import PRINTED_OFFSET, PRINTED_WORDS_OFFSET
 from ...ir.print_formats import CAPACITY, MAX_LINE
+from ...types.elements import DateType
 from ...types.weak_scalars import strengthened
 from ..target.code_library import KernelLibrary, mark
 from ..target.overrides import override
@@ -40,7 +42,7 @@ def _encode(builder: Any, type_: types.Type, value: Any, words: list) -> object:
     if isinstance(type_, types.BaseTuple):
         members = zip(type_, cgutils.unpack_tuple(builder, value, len(type_)), strict=True)
         return [_encode(builder, *member, words) for member in members]
-    if not isinstance(type_, types.Number | types.Boolean):
+    if not isinstance(type_, types.Number | types.Boolean | DateType):
         raise TypingError(f"print takes constant strings, numbers and tuples, not {type_}")
     type_ = strengthened(types.unliteral(type_))
     if isinstance(type_, types.Complex):
@@ -50,7 +52,7 @@ def _encode(builder: Any, type_: types.Type, value: Any, words: list) -> object:
         is_float = isinstance(type_, types.Float)
         bits = builder.bitcast(value, ir.IntType(type_.bitwidth)) if is_float else value
         words.append(builder.zext(bits, I64))
-    return str(type_)
+    return as_dtype(type_).name
 
 
 @override(print, on=(types.VarArg(types.Any),))

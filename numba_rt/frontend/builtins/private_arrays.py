@@ -5,7 +5,7 @@ from typing import Any
 
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
-from numba.core.typing.npydecl import parse_dtype, parse_shape
+from numba.core.typing.npydecl import parse_shape
 from numba.extending import intrinsic
 
 from ...ir import builtins
@@ -17,23 +17,18 @@ from ...kernel_api import PrivateArray
 from .. import abi
 from ..target.fault_codes import location_of
 from ..target.overrides import stands_for
+from .scalar_casts import element_named
 from .support import I32, I64, POINTER, call_builtin, line_code
 
 # Each lane of each thread has that much on its stack.
 MAX_PRIVATE_BYTES = 32 << 10
-_PYTHON_TYPES: dict[object, types.Type] = {
-    bool: types.boolean,
-    int: types.int64,
-    float: types.float64,
-    complex: types.complex128,
-}
 
 
 @stands_for(PrivateArray)
 @intrinsic
 def _private_array(typing_context: Any, shape: Any, dtype: Any, fill_zeros: Any = False) -> Any:
     ndim = parse_shape(shape)
-    element = _PYTHON_TYPES.get(getattr(dtype, "typing_key", None)) or parse_dtype(dtype)
+    element = element_named(dtype)
     if ndim is None or element is None:
         raise TypingError("its shape is integers, and its dtype one such as np.float32 or a.dtype")
     array = types.Array(element, ndim, "C")

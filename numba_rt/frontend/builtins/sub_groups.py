@@ -1,5 +1,7 @@
 """The intrinsics that collectives are made of."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,10 @@ from numba.extending import intrinsic
 from ...ir import builtins
 from ...ir.passes.implicit_arguments import SCRATCH_SLOTS_OFFSET
 from ...kernel_api import MemoryOrder, MemoryScope, collectives, group_barrier
+from ...types.elements import HalfType
 from ...types.index_spaces import GroupType, SubGroupType
 from .. import abi
+from ..target.half_casts import narrowed, widened
 from ..target.overrides import stands_for
 from . import items
 from .atomics import atomic, check_enum
@@ -109,6 +113,13 @@ def _across_lanes(builder: Any, name: str, type_: types.Type, value: Any, *more:
     return builder.trunc(result, value.type) if is_narrow else result
 
 
+def _in_singles(builder: Any, type_: types.Type, compute: Callable, *values: Any) -> Any:
+    """`compute(*values)`, which for halves is given float32."""
+    if not isinstance(type_, HalfType):
+        return compute(*values)
+    return narrowed(builder, compute(*(widened(builder, value, type_) for value in values)), type_)
+
+
 def _combining(kind: str) -> Any:
     def typer(typing_context: Any, group: Any, value: Any, op: Any) -> Any:
         value = _checked(value)
@@ -116,7 +127,8 @@ def _combining(kind: str) -> Any:
 
         def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             _arrive(builder, args[0])
-            return _across_lanes(builder, name, value, args[1])
+            across = functools.partial(_across_lanes, builder, name, value)
+            return _in_singles(builder, value, across, args[1])
 
         return value(group, value, op), lower
 
@@ -156,13 +168,14 @@ def operand(typing_context: Any, value: Any, op: Any) -> Any:
 def combine(typing_context: Any, first: Any, second: Any, op: Any) -> Any:
     name = _llvm_operation(first, op)
 
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def combined(builder: Any, a: Any, b: Any) -> Any:
         if name[1:] not in ("min", "max"):
-            return getattr(builder, {"and": "and_", "or": "or_"}.get(name, name))(*args[:2])
+            return getattr(builder, {"and": "and_", "or": "or_"}.get(name, name))(a, b)
         function = f"{name[1:]}num" if name[0] == "f" else name
-        return call_builtin(
-            builder, f"llvm.{function}.{type_name(args[0].type)}", args[0].type, *args[:2]
-        )
+        return call_builtin(builder, f"llvm.{function}.{type_name(a.type)}", a.type, a, b)
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _in_singles(builder, first, functools.partial(combined, builder), *args[:2])
 
     return first(first, first, op), lower
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
-from numba.core.typing.npydecl import parse_dtype
 from numba.extending import intrinsic
 
+from ...types.elements import HalfType, parse_dtype
 from ..target.device_function import DeviceFunction
 from ..target.redirects import Choice, Operand, redirect
 from .pairwise_sums import add_up
@@ -59,6 +59,11 @@ def _adding_up(number: types.Type, skips_nans: bool, *, of_squares: bool) -> Any
 @functools.cache
 def _statistic(name: str, number: types.Type, skips_nans: bool) -> DeviceFunction:
     """A function of an array, and for var and std of `ddof` too."""
+    if isinstance(number, HalfType):
+        single = _statistic(name, types.float32, skips_nans)
+        if name in ("sum", "mean"):
+            return DeviceFunction(lambda array: number(single(array)))
+        return DeviceFunction(lambda array, ddof=0: number(single(array, ddof)))
     real, zero = getattr(number, "underlying_float", number), number(0)
 
     @DeviceFunction

@@ -58,17 +58,24 @@ def type_name(type_: ir.Type) -> str:
 
 
 def method_type(
-    this: Any, python_class: type, name: str, typer: Callable, aliases: dict[str, str] | None = None
+    this: Any,
+    python_class: type,
+    name: str,
+    typer: Callable,
+    aliases: dict[str, str] | None = None,
+    key: object = None,
 ) -> types.BoundFunction:
     """The type of a method whose parameters are those of the Python class's.
 
     `typer` takes `this` and the argument types, and gives a signature or None. The lowering
-    is found under the key `(type(this), name)`. `aliases` gives parameters a second keyword.
+    is found under `key`, or else `(type(this), name)`. `aliases` gives parameters a second keyword.
     """
     declared = utils.pysignature(getattr(python_class, name))
 
+    lowering_key = key or (type(this), name)
+
     class Method(templates.AbstractTemplate):
-        key = (type(this), name)
+        key = lowering_key
 
         def generic(self, args: tuple, kws: dict) -> Any:
             used = {known: alias for known, alias in (aliases or {}).items() if alias in kws}

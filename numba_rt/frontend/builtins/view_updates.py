@@ -12,8 +12,9 @@ from llvmlite import ir
 from numba.core import types
 from numba.core.errors import TypingError
 from numba.extending import intrinsic, overload
-from numba.np.numpy_support import as_dtype, from_dtype
+from numba.np.numpy_support import as_dtype
 
+from ...types.elements import DateType, element_of
 from ...types.weak_scalars import weak_complex, weak_float
 from .. import abi
 from ..target.device_function import DeviceFunction
@@ -183,7 +184,7 @@ def _loop(ufunc: np.ufunc, inputs: list[types.Type], out: types.Array) -> tuple[
     if int in kinds and not has_floats and (np.uint64 not in loop or result == np.bool_):
         widened = [np.dtype(np.int64) if kind is int else kind for kind in kinds]
         *loop, _ = ufunc.resolve_dtypes((*widened, None))
-    return tuple(types.float32 if dtype == np.float16 else from_dtype(dtype) for dtype in loop)
+    return tuple(map(element_of, loop))
 
 
 def _choose(ufunc: np.ufunc, inputs: list[Operand], out: Operand) -> Choice:
@@ -191,7 +192,9 @@ def _choose(ufunc: np.ufunc, inputs: list[Operand], out: Operand) -> Choice:
     if any(isinstance(type_, types.BaseTuple) for type_ in given):
         raise TypingError("a tuple cannot be an operand beside an array; write a loop")
     elements = [type_.dtype if isinstance(type_, types.Array) else type_ for type_ in given]
-    if not all(isinstance(element, types.Number | types.Boolean) for element in elements):
+    if not all(
+        isinstance(element, types.Number | types.Boolean | DateType) for element in elements
+    ):
         return None
     if not out.type.mutable:
         raise TypingError("this line writes to a read-only array")

@@ -7,7 +7,7 @@ import numpy as np
 
 _PACKAGES = frozenset(
     "numba numba_rt llvmlite numpy builtins math cmath operator _operator abc enum collections "
-    "functools _functools itertools typing dpnp dpctl".split()
+    "functools _functools itertools typing dpnp dpctl ml_dtypes".split()
 )
 # An @overload or an intrinsic may call any function as it types. Only these are known to read
 # nothing but their arguments.
@@ -98,6 +98,8 @@ def is_pure(name: str, value: object) -> bool:
     if isinstance(value, np.ufunc):
         return True
     if isinstance(value, type) and issubclass(value, BaseException | np.number | np.bool_):
+        return True
+    if name == "ml_dtypes.bfloat16":
         return True
     if name.startswith(_IMPURE_PREFIXES):
         return False

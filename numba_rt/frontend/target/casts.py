@@ -9,6 +9,14 @@ from typing import Any
 from llvmlite import ir
 from numba.core import types
 
+from ...types.elements import HalfType
+
+
+def is_float_to_integer(given: types.Type, wanted: types.Type) -> bool:
+    """A half becomes a float32 first."""
+    is_float = isinstance(given, types.Float) and not isinstance(given, HalfType)
+    return is_float and isinstance(wanted, types.Integer)
+
 
 def float_to_integer(builder: Any, value: Any, type_: types.Integer) -> Any:
     """It goes through an int32 if that holds the type, else an int64, and then wraps.

@@ -23,7 +23,8 @@ def constant_array(context: Any, builder: Any, type_: types.Array, array: np.nda
     # numba would embed the elements alone, and keep the strides that skip between them.
     dense = as_first_read(array).copy(order="A" if type_.layout == "F" else "C")
     if dense.nbytes <= _MAX_CONSTANT_BYTES:
-        return cpu.CPUContext.make_constant_array(context, builder, type_, dense)
+        raw = dense.view(f"V{dense.itemsize}")  # Python's buffers have no dates and no bfloat16
+        return cpu.CPUContext.make_constant_array(context, builder, type_, raw)
     table = Table.of(np.asarray(dense).ravel("K").view(np.uint8))
     _captured.setdefault(context.active_code_library, set()).add(table)
     address = cgutils.get_or_insert_function(

@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from numba.core import cpu, dispatcher, target_extension, types, typing
+from numba.core import cpu, dispatcher, target_extension, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.descriptors import TargetDescriptor
 from numba.core.registry import CPUDispatcher
@@ -22,6 +22,7 @@ from ..fingerprint.compiled_state import device_state
 from ..fingerprint.dispatchers import declared_signatures
 from ..fingerprint.extensions import extensions, forget_users_subroutines
 from . import overrides
+from .element_rules import ElementTyping
 from .lowering_context import LoweringContext
 from .pipeline import KernelPipeline
 
@@ -32,7 +33,7 @@ class KernelTarget(target_extension.CPU):
     pass
 
 
-class _TypingContext(typing.Context):
+class _TypingContext(ElementTyping):
     def load_additional_registries(self) -> None:
         overrides.fill()
         super().load_additional_registries()

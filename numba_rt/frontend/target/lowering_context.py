@@ -12,9 +12,11 @@ from numba.core.runtime import rtsys
 from numba.core.runtime.context import NRTContext
 
 from . import math_calls, overrides
-from .casts import float_to_integer
+from .casts import float_to_integer, is_float_to_integer
 from .code_library import KernelCodegen
 from .constant_arrays import constant_array
+from .date_units import cast_date, is_date_cast
+from .element_rules import element_lowering
 from .fault_codes import KernelCallConv
 
 
@@ -64,7 +66,7 @@ class LoweringContext(cpu.CPUContext):
 
     def get_function(self, fn: Any, sig: Any, _firstcall: bool = True) -> Any:
         sig = sig.as_function()
-        lowering = overrides.find_override(fn, sig.args)
+        lowering = element_lowering(fn, sig.args) or overrides.find_override(fn, sig.args)
         if lowering is None:
             return super().get_function(fn, sig, _firstcall)
         return base._wrap_impl(lowering, self, sig)
@@ -80,7 +82,9 @@ class LoweringContext(cpu.CPUContext):
         return super().get_setattr(name, signature)
 
     def cast(self, builder: Any, val: Any, fromty: Any, toty: Any) -> Any:
-        if isinstance(fromty, types.Float) and isinstance(toty, types.Integer):
+        if is_date_cast(fromty, toty):
+            return cast_date(self, builder, val, fromty, toty)
+        if is_float_to_integer(fromty, toty):
             return float_to_integer(builder, val, types.unliteral(toty))
         if isinstance(fromty, types.BaseNamedTuple) and isinstance(toty, types.BaseNamedTuple):
             members = zip(

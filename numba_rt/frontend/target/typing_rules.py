@@ -22,9 +22,12 @@ from ...errors import CompileError
 from ...kernel_api import LocalAccessor
 from ...kernel_api.memory import FlagEnum
 from ...runtime.array import USMArray
+from ...types.elements import HalfType, promoted
 from ...types.weak_scalars import strengthened, weak_complex, weak_float, weakened
 from ..diagnostics import is_users
 from . import overrides
+from .element_rules import common_element
+from .halves import has_weak_result, is_half_call
 from .redirects import redirected_signature
 
 
@@ -116,6 +119,8 @@ class UserTyping:
         return weakened(found) if found is not None and isinstance(owner, types.Module) else found
 
     def unify_pairs(self, first: types.Type, second: types.Type) -> types.Type | None:
+        if common := common_element(first, second):
+            return common
         if not (_is_number(first) and _is_number(second)):
             return typing.BaseContext.unify_pairs(self, first, second)
         precision = _precision([first, second])
@@ -158,6 +163,11 @@ class UserTyping:
         scalars = list(_scalars([*args, *kws.values()]))
         if key is operator.contains and getattr(args[0], "dtype", None) == types.float32:
             args = args[0], _single(args[1]) if _precision(args[1:]) <= _Precision.WEAK else args[1]
+        if key is operator.contains and isinstance(half := getattr(args[0], "dtype", 0), HalfType):
+            args = args[0], promoted([half, args[1]])
+        if is_half_call(key, args):
+            signature = self._resolve_plainly(function, args, kws)
+            return WeakSignature(signature) if has_weak_result(key, args) else signature
         if key is operator.add and all(isinstance(arg, types.BaseTuple) for arg in args):
             return self._resolve_plainly(function, args, kws)  # as in f(x, *rest)
         if _passes_values_on(key):

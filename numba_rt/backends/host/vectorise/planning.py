@@ -6,7 +6,7 @@ from ....ir import builtins
 from ....ir.analysis.cfg import ControlFlow, Loop
 from ....ir.analysis.divergence import UNIFORM, acts_for_each_lane, is_dense, is_linear
 from ....ir.model import Function
-from ....ir.types import F64
+from ....ir.types import F64, I16
 from ..machine import host_cpu
 from .costs import Lanes, enclosing_loops, scalar_cost, streams
 from .vector_math import has_vector_math
@@ -122,7 +122,10 @@ def _interleaving(lanes: Lanes, *, between_barriers: bool = False) -> int:
     if not loops and between_barriers and len(instructions) <= _SHORT_PHASE:
         return 4 if host_cpu().vector_bits == 512 else 2
     if not loops:
-        return 2 if any(has_vector_math(builtins.math_function(i), i.type) for i in work) else 1
+        has_math = any(has_vector_math(builtins.math_function(i), i.type) for i in work)
+        # Of halves, it takes 32 to fill a cache line.
+        stores_halves = any(i.opcode == "store" and i.operands[0].type == I16 for i in work)
+        return 2 if has_math or stores_halves else 1
     needed = max(_registers(lanes, loop) for loop in loops)
     available = 32 if host_cpu().vector_bits == 512 else 16
     # The longer a gang is, the longer its lanes wait for the last one to leave a loop.

@@ -7,6 +7,7 @@ from ....ir.analysis.addresses import offset_terms
 from ....ir.analysis.divergence import UNIFORM, Variance, acts_for_each_lane, is_linear
 from ....ir.model import DIVISIONS, Instruction, Value, i64
 from ....ir.types import I64, VOID, ArrayType, Type
+from ..float16 import CONVERSIONS, conversion_name
 from ..polls import POLL, emit_poll
 from .atomic_updates import GangUpdates, is_update, update_unlocked
 from .checks import emit_check, stop_gang
@@ -35,7 +36,8 @@ _VECTOR_INTRINSICS = (
 
 
 def is_vector_intrinsic(instruction: Instruction) -> bool:
-    return builtins.math_function(instruction) in _VECTOR_INTRINSICS
+    name = builtins.math_function(instruction)
+    return name in _VECTOR_INTRINSICS or instruction.callee in CONVERSIONS
 
 
 class Widener:
@@ -61,7 +63,9 @@ class Widener:
         if instruction.calls(builtins.UNLOCKED_UPDATE):
             return update_unlocked(self._builder, instruction, *operands)
         new = instruction.copy(None, operands)
-        if instruction.calls(builtins.MATH):
+        if instruction.callee in CONVERSIONS:
+            new.callee = conversion_name(instruction.callee, type_)
+        elif instruction.calls(builtins.MATH):
             new.callee = scalar_name(builtins.math_function(instruction) or "", instruction.type)
         result = self._builder.append(new, type_)
         if new.callee == "cbrt":
@@ -169,7 +173,7 @@ class Widener:
                 return value
             case "load" | "store":
                 return self._lane_by_lane(instruction, mask)
-            case "call":
+            case "call" if instruction.callee not in CONVERSIONS:
                 return self._call(instruction, mask)
             case "icmp" if operands[0] in self._ids and values.lane_stride(operands[1]) == UNIFORM:
                 return compare_ids(builder, instruction.int_predicate, *map(values.first, operands))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from ..base.dtypes import kind_of
 from ..errors import ArgumentError, LaunchError
 from ..kernels.decorators import kernel
 from ..runtime.array import USMArray
@@ -91,7 +92,7 @@ def _checked_views(arrays: Iterable[Any], op: str) -> list[USMArray]:
     if not views:
         raise LaunchError("all_reduce needs at least one array")
     first = views[0]
-    if first.dtype.kind not in ("biufc" if op in ("sum", "prod") else "biuf"):
+    if kind_of(first.dtype) not in ("biufc" if op in ("sum", "prod") else "biuf"):
         raise LaunchError(f"all_reduce cannot take the {op} of {first.dtype}")
     for position, view in enumerate(views):
         if (view.shape, view.dtype) != (first.shape, first.dtype):

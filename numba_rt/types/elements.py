@@ -1,6 +1,6 @@
 """The numba types of dtypes. numba has no float16 that works on a CPU, and no bfloat16."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
@@ -16,7 +16,7 @@ from numba.np.types import NPDatetime, NPTimedelta
 from ..base.dtypes import HALF_NAMES, is_half, numpy_dtype
 from .weak_scalars import weak_complex, weak_float
 
-DateType = NPDatetime | NPTimedelta
+DateType: TypeAlias = NPDatetime | NPTimedelta
 
 
 class HalfType(types.Float):

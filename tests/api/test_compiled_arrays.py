@@ -264,7 +264,7 @@ def test_threads_without_the_gil(device):
         (lambda x: np.sum(x), "sum"),
         (lambda x: rt.empty(1.5), "a shape is an integer"),
         (lambda x: rt.empty(1, order="K"), "order must be"),
-        (lambda x: rt.empty(1, "M8[s]"), "cannot have the dtype"),
+        (lambda x: rt.empty(1, "U3"), "cannot have the dtype"),
         (lambda x: rt.empty(1, device=0), "a device is named by"),
         (lambda x: rt.full(1, 1j, float), "cannot be set to a complex128"),
         (lambda x: rt.copy(x, np.ones(4, np.int32)), "the dtypes differ"),

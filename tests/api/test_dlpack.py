@@ -174,8 +174,8 @@ def test_a_contiguous_tensor_has_strides_too(device):
 
 
 def test_a_dtype_that_numpy_lacks():
-    capsule = np.ones(2, "f2").__dlpack__(max_version=(1, 0))
-    field(capsule, ctypes.c_uint8, 52).value = 4  # bfloat16
+    capsule = np.ones(2, "u1").__dlpack__(max_version=(1, 0))
+    field(capsule, ctypes.c_uint8, 52).value = 12  # float8
     producer = Producer(np.ones(1))
     producer.__dlpack__ = lambda **_: capsule
     with pytest.raises(rt.ArgumentError, match=r"cannot view this Producer.*dtype"):

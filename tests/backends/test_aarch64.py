@@ -38,6 +38,8 @@ def test_kernels_compile_for_aarch64(python):
         compiled = k.compile_for(rt.NdRange(64, 32), rt.LocalAccessor(32, "f4"), *arrays)
         assert compiled.binary[18:20] == (183).to_bytes(2, "little")  # ELF's EM_AARCH64
         assert ".4s" in compiled.stages["assembly"]
+        halves = np.ones(64, "f2"), arrays[1]
+        assert k.compile_for(rt.NdRange(64, 32), rt.LocalAccessor(32, "f2"), *halves).binary
         for trial in map(Trial, range(2)):
             generated = rt.kernel(define(trial.source, rt.device_func))
             binary = generated.compile_for(trial.space, *trial.arguments(trial.arrays)).binary

@@ -249,7 +249,7 @@ def test_views_and_scalars_as_arguments(dpnp):
 
 def test_refused_launches_are_typing_errors_too(dpnp):
     a = dpnp.ones(2)
-    for arguments in ((a,), (a, [1.0]), (a, a.astype("f2")), (a, kapi.LocalAccessor(2, a.dtype))):
+    for arguments in ((a,), (a, [1.0]), (a, np.ones(2, "U1")), (a, kapi.LocalAccessor(2, a.dtype))):
         with pytest.raises(exceptions.UnsupportedKernelArgumentError) as caught:
             rt.call_kernel(add_kernel, rt.Range(2), *arguments)
         assert isinstance(caught.value, TypingError)

@@ -1,6 +1,7 @@
 import pytest
 import random_bounds
 import random_branches
+import random_dtypes
 import random_gathers
 import random_guards
 import random_indices
@@ -42,6 +43,11 @@ def test_guards_against_numpy(device, seed):
 @pytest.mark.parametrize("seed", [*range(6), *slow(range(6, 20))])
 def test_gathers_against_plain_python(device, seed):
     random_gathers.Trial(seed).check([device])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_halves_and_dates_against_numpy(device, seed):
+    random_dtypes.Trial(seed).check([device])
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -30,7 +30,7 @@ def element_named(dtype: types.Type) -> types.Type | None:
 
 
 def _typer(this: types.Type, dtype: types.Type) -> Any:
-    result = element_named(dtype)
+    result: Any = element_named(dtype)
     if not is_number(result) and not isinstance(result, DateType):
         raise TypingError("its dtype is a constant, such as np.float32, 'M8[D]' or a.dtype")
     if isinstance(this, types.Complex) and not isinstance(result, types.Complex):

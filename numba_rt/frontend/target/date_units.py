@@ -17,8 +17,14 @@ _DAY = 86_400
 _DAYS_IN_400_YEARS = 146_097
 _DAYS_BEFORE_1970 = 719_468  # since 1 March of the year 0
 _YEAR = Fraction(_DAYS_IN_400_YEARS * _DAY, 400)
-_SECONDS = {"Y": _YEAR, "M": _YEAR / 12, "W": 7 * _DAY, "D": _DAY, "h": 3600, "m": 60} | {
-    f"{prefix}s": Fraction(1, 1000**power) for power, prefix in enumerate(["", *"munpfa"])
+_SECONDS: dict[str, Fraction | int] = {
+    "Y": _YEAR,
+    "M": _YEAR / 12,
+    "W": 7 * _DAY,
+    "D": _DAY,
+    "h": 3600,
+    "m": 60,
+    **{f"{prefix}s": Fraction(1, 1000**power) for power, prefix in enumerate(["", *"munpfa"])},
 }
 _CALENDAR = ("Y", "M")
 

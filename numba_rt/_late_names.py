@@ -1,19 +1,23 @@
 """The hook for names that are imported on first use: those of executables, and numba-dpex's.
 
-That keeps `import numba_rt` short. `compat` is imported by the first look-up that would else fail.
+That keeps `import numba_rt` short. `compat` is imported by the first look-up that would else fail,
+and `computing` by the first of NumPy's functions that is given a USMArray.
 """
 
 import functools
 import importlib
 import sys
+from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from types import ModuleType
+from typing import Any
 
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.target_extension import target_registry
 
 from .base.dpex_paths import OLD_MODULES, is_old_path
 from .njit.cache_guards import miss_if_loading
+from .runtime.numpy_methods import call_numpy
 
 _PACKAGE = __name__.partition(".")[0]
 _MODULES_WITH_OLD_NAMES = ("", ".kernel_api", ".types")
@@ -63,6 +67,14 @@ def _attribute(module: str, name: str) -> object:
         from .compat import paths
 
         return paths.old_attribute(module, name)
+
+
+@call_numpy.implement
+def _first_call(function: Callable, /, *args: Any, **kwargs: Any) -> Any:
+    with global_compiler_lock:
+        from .computing.dispatch import dispatch
+
+    return call_numpy.implement(dispatch)(function, *args, **kwargs)
 
 
 def install() -> None:

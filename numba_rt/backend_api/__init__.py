@@ -8,13 +8,16 @@ from .backend import Backend, vtable_in
 from .compiler import Code, Compiler, LaneLayout, Stage, Target, run_stages
 from .driver import DeviceInfo, Driver, NativeQueue
 from .interop import Consumer, ForeignArray, Interop
+from .library import ArrayLibrary, Declined
 from .registry import backends, register
 
 __all__ = [
+    "ArrayLibrary",
     "Backend",
     "Code",
     "Compiler",
     "Consumer",
+    "Declined",
     "DeviceInfo",
     "Driver",
     "ForeignArray",

@@ -14,6 +14,7 @@ from ..errors import BackendError
 from ..ir.neutral import NeutralModule
 from .compiler import Code, Compiler, LaneLayout, Target, run_stages
 from .interop import Interop, Native
+from .library import ArrayLibrary, Declined
 
 # A capsule from numba_rt._core.
 Handle = Any
@@ -96,6 +97,10 @@ class Driver:
     def lane_layout(self, module: NeutralModule, code: Code) -> LaneLayout:
         """That of `code`, which was compiled from `module`."""
         return LaneLayout(1, module.ndim - 1)
+
+    def array_library(self, queue: Native) -> ArrayLibrary:
+        """What computes NumPy's functions in this queue's memory. Raises Declined if nothing."""
+        raise Declined(f"the back end {self.backend.name!r} has no array library")
 
     # The runtime calls the rest.
 

@@ -17,5 +17,5 @@ class Hook(Generic[P, R]):
         self._function = function
         return function
 
-    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
         return self._function(*args, **kwargs)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import operator
 import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
@@ -16,9 +17,9 @@ from ..backend_api.interop import USM_TYPES, Consumer
 from ..base.hooks import Hook
 from ..errors import BackendError
 from . import dlpack
-from .computing import NUMPY_ATTRIBUTES, no_computing, refusing_operators
 from .device import Device
-from .layout import Layout, address_of, basic_index, numpy_view, order_of
+from .layout import Layout, address_of, basic_index, has_ellipsis, numpy_view, order_of
+from .numpy_methods import NumPyMethods, call_numpy
 from .queue import Queue, as_queue, numpy_queue
 
 _REPR_BYTES = 1 << 20
@@ -30,11 +31,11 @@ def assign(dst: USMArray, value: Any) -> None:
     raise NotImplementedError
 
 
-@refusing_operators
-class USMArray(_core.Array):
+class USMArray(_core.Array, NumPyMethods):
     """A strided array on a device, made by `empty`, `to_device`, `asarray` and their kin.
 
-    It has no arithmetic. Indexing gives a view, which is 0-d for a single element.
+    NumPy's operators, methods and functions work on it, and their results stay on its device.
+    Basic indexing gives a view, which is 0-d for a single element.
     """
 
     def __new__(cls, *args: object, **kwargs: object) -> Self:
@@ -95,16 +96,50 @@ class USMArray(_core.Array):
     def T(self) -> Self:
         return self._view(self._layout.T)
 
-    def reshape(self, *shape: Any, order: Any = "C") -> Self:
-        """A view with another shape. Raises ValueError where that would need a copy."""
-        return self._view(self._layout.reshape(*shape, order=order, copy=False))
+    @property
+    def flags(self) -> Any:
+        """NumPy's, for contiguity and writability."""
+        return self._layout.flags
 
     def __getitem__(self, key: Any) -> Self:
-        return self._view(self._layout[basic_index(key)])
+        if (basic := basic_index(key)) is None:
+            return call_numpy(operator.getitem, self, key)
+        view = self._view(self._layout[basic])
+        if not view._layout.ndim and not has_ellipsis(key):
+            view._is_scalar = True
+        return view
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        """Copy an array, a nested list or a number into a view, and wait."""
-        assign(self[key], value)
+        """Copy an array of any device, a nested list or a number to those elements, and wait."""
+        if (basic := basic_index(key)) is None:
+            call_numpy(operator.setitem, self, key, value)
+        else:
+            assign(self._view(self._layout[basic]), value)
+
+    def fill(self, value: Any) -> None:
+        """Set every element to one number."""
+        if np.ndim(value):
+            raise ValueError(f"the fill value must be a scalar, not of shape {np.shape(value)}")
+        assign(self, value)
+
+    def item(self, *index: Any) -> Any:
+        """One element as a Python number, read after the queue's pending work."""
+        if not index:
+            if self.size != 1:
+                raise ValueError("can only convert an array of size 1 to a Python scalar")
+            return self.to_numpy().item()
+        place = index[0] if isinstance(index[0], tuple) else index
+        if len(place) == 1 and self.ndim != 1:
+            place = np.unravel_index(range(self.size)[place[0]], self.shape)
+        return self[place].item()
+
+    def tolist(self) -> Any:
+        """The elements as nested lists, read after the queue's pending work."""
+        return self.to_numpy().tolist()
+
+    def tobytes(self, order: Any = "C") -> bytes:
+        """The elements' bytes, read after the queue's pending work."""
+        return self.to_numpy().tobytes(order)
 
     def __len__(self) -> int:
         return len(self._layout)
@@ -127,18 +162,20 @@ class USMArray(_core.Array):
     def __format__(self, spec: str) -> str:
         return format(self.to_numpy(), spec) if spec else str(self)
 
-    def __eq__(self, other: object) -> bool:
-        # Python's default would make `a[0] == 1` silently false.
-        raise TypeError(no_computing("'==' or '!='"))
+    def __index__(self) -> int:
+        if self.ndim or self.dtype.kind not in "iu":
+            raise TypeError(f"an array of {self.dtype} with shape {self.shape} is not an integer")
+        return int(self)
+
+    def __round__(self, digits: int | None = None) -> Any:
+        if self.ndim:
+            raise TypeError("round takes one number: for an array, call its method round()")
+        return round(self.to_numpy()[()], digits)
+
+    def __str__(self) -> str:
+        return str(self.to_numpy()) if self._is_scalar and self._can_be_shown() else repr(self)
 
     __hash__ = object.__hash__
-
-    if not TYPE_CHECKING:  # which would then accept any attribute
-
-        def __getattr__(self, name: str) -> Any:
-            if name in NUMPY_ATTRIBUTES:
-                raise AttributeError(no_computing(f"'{name}'"))
-            return object.__getattribute__(self, name)  # for Python's error, or a property's own
 
     def to_numpy(self) -> np.ndarray:
         """A copy on the host, taken after the queue's pending work."""
@@ -249,9 +286,12 @@ class USMArray(_core.Array):
         _core.copy(result, self, (), True)
         return result
 
+    def _can_be_shown(self) -> bool:
+        """Printing must neither wait for a kernel nor move much data."""
+        return self.nbytes <= _REPR_BYTES and self._queue.is_idle() and not _core.active_capture()
+
     def __repr__(self) -> str:
-        # Printing must neither wait for a kernel nor move much data.
-        shown = self.nbytes <= _REPR_BYTES and self._queue.is_idle() and not _core.active_capture()
+        shown = self._can_be_shown()
         text = np.array2string(self.to_numpy(), separator=", ", prefix="USMArray(") if shown else ""
         return (
             f"USMArray({text}{', ' if shown else ''}shape={self.shape}, dtype={self.dtype}, "

@@ -33,8 +33,21 @@ def _is_element(value: object, dtype: np.dtype) -> bool:
 def _assign(dst: USMArray, value: Any) -> None:
     if _is_element(value, dst.dtype) and dst._layout.flags.writeable:
         filled(dst, value)
-    else:
+    elif (source := view_of(value)) is None:
         _core.copy(*checked_sides(dst, value), (), True)
+    elif not (dst._layout.flags.writeable and _core.is_view_of(source, dst)):  # as in `x[1:] += 1`
+        _core.copy(*checked_sides(dst, _fitted(source, dst)), (), True)
+
+
+def _fitted(source: USMArray, dst: USMArray) -> USMArray:
+    """NumPy's assignment casts, and drops leading axes of one element."""
+    while source.ndim > dst.ndim and len(source) == 1:
+        source = source[0]
+    if source.dtype == dst.dtype:
+        return source
+    if _core.active_capture() and source.device is not dst.device:  # its kernels have one device
+        source = to_device(source, queue=dst.queue)
+    return source.astype(dst.dtype)
 
 
 def to_device(

@@ -76,8 +76,9 @@ def empty(
 
 def full(shape: Any, value: Any, dtype: DTypeLike | None = None, **options: Any) -> USMArray:
     """A new array filled with one value. The default dtype is NumPy's for that value."""
-    item = np.asarray(value).dtype if dtype is None else dtype
-    return filled(empty(shape, item, **options), value)
+    if dtype is None:
+        dtype = (value if isinstance(value, USMArray) else np.asarray(value)).dtype
+    return filled(empty(shape, dtype, **options), value)
 
 
 def zeros(shape: Any, dtype: DTypeLike | None = None, **options: Any) -> USMArray:
@@ -130,7 +131,10 @@ def ones_like(array: Any, dtype: DTypeLike | None = None, **options: Any) -> USM
 def filled(array: USMArray, value: Any) -> USMArray:
     if np.ndim(value):
         raise ValueError(f"the fill value must be a scalar, not of shape {np.shape(value)}")
-    _core.fill(array, np.full((), value, array.dtype).tobytes())
+    if isinstance(value, USMArray):
+        array[...] = value
+    else:
+        _core.fill(array, np.full((), value, array.dtype).tobytes())
     return array
 
 
@@ -194,7 +198,7 @@ def asarray(obj: object) -> USMArray:
     return view
 
 
-def _as_foreign(view: USMArray) -> ForeignArray:
+def as_foreign(view: USMArray) -> ForeignArray:
     layout = view._layout
     place = view.queue._native, view.usm_type, address_of(layout)
     return ForeignArray(*place, view.shape, view.dtype, view.strides, not layout.flags.writeable)
@@ -203,7 +207,7 @@ def _as_foreign(view: USMArray) -> ForeignArray:
 def view_like(owner: object, view: USMArray) -> object:
     """What compiled code returns for a view of an argument."""
     interop = view.queue._interop
-    theirs = interop and interop.array_like(owner, _as_foreign(view))
+    theirs = interop and interop.array_like(owner, as_foreign(view))
     return view if theirs is None else theirs
 
 
@@ -212,6 +216,6 @@ def array_of_class(class_: int, view: USMArray, address: int, size: int) -> obje
     queue = view.queue
     if queue.sycl_queue is None or queue._interop is None:
         return view
-    theirs = queue._interop.array_of_class(class_, _as_foreign(view), address, size, view)
+    theirs = queue._interop.array_of_class(class_, as_foreign(view), address, size, view)
     shared_queue(queue.sycl_queue)
     return theirs

@@ -49,8 +49,12 @@ def order_of(array: np.ndarray) -> str:
     return "F" if array.flags.f_contiguous and not array.flags.c_contiguous else "C"
 
 
-def basic_index(key: Any) -> tuple:
-    """`key` in a form with which NumPy gives a view and reads no element."""
+def has_ellipsis(key: Any) -> bool:
+    return key is Ellipsis or (isinstance(key, tuple) and any(part is Ellipsis for part in key))
+
+
+def basic_index(key: Any) -> tuple | None:
+    """`key` in a form with which NumPy gives a view and reads no element, if it has one."""
     parts = []
     for part in key if isinstance(key, tuple) else (key,):
         if isinstance(part, int | np.integer) and not isinstance(part, bool):
@@ -58,8 +62,5 @@ def basic_index(key: Any) -> tuple:
         elif part is None or part is Ellipsis or isinstance(part, slice):
             parts.append(part)  # type: ignore[arg-type]
         else:
-            raise IndexError(
-                "a USMArray is indexed with integers, slices, None and ..., "
-                f"not with {type(part).__name__}"
-            )
-    return tuple(parts) if any(part is Ellipsis for part in parts) else (*parts, Ellipsis)
+            return None
+    return tuple(parts) if has_ellipsis(key) else (*parts, Ellipsis)

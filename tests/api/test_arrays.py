@@ -73,13 +73,13 @@ def test_slicing(device, key):
     )
 
 
-def test_views_refuse_what_needs_a_copy(device):
+def test_what_no_view_can_give_is_a_copy(device):
     array = rt.to_device(np.arange(12).reshape(3, 4), device=device)
     assert_array_equal(array.reshape(2, -1).to_numpy(), np.arange(12).reshape(2, 6))
     with pytest.raises(ValueError, match="copy"):
-        array.T.reshape(12)
-    with pytest.raises(IndexError, match="list"):
-        array[[0, 1]]
+        array.T.reshape(12, copy=False)
+    assert array.T.reshape(12).tolist() == np.arange(12).reshape(3, 4).T.reshape(12).tolist()
+    assert array[[2, 0]].tolist() == [[8, 9, 10, 11], [0, 1, 2, 3]]
     with pytest.raises(IndexError, match="out of bounds"):
         array[3]
 

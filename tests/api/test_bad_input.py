@@ -403,23 +403,6 @@ def test_an_unnamed_operand_on_another_device(refused, x, device):
     assert mended(x).to_numpy().tolist() == [1, 2, 3, 4]
 
 
-def test_computing_with_an_array_in_python(refused, x):
-    advice = r"USMArray has no .*to_numpy\(\)"
-    names = (
-        "add sub mul matmul truediv floordiv mod pow lshift rshift and_ or_ xor iadd lt ge eq ne"
-    )
-    for function in (divmod, *(getattr(operator, name) for name in names.split())):
-        for operands in ((x, x), (x, 2), (2, x)):
-            with pytest.raises(TypeError, match=advice):
-                function(*operands)
-    for function in (operator.neg, operator.pos, operator.invert, abs, round):
-        refused(TypeError, advice, function, x)
-    for name in ("sum", "astype", "tolist"):
-        refused(AttributeError, advice, getattr, x, name)
-        assert not hasattr(x, name)
-    refused(AttributeError, "has no attribute 'shap'", getattr, x, "shap")
-
-
 def test_other_operands_still_compute_with_an_array():
     x, y = rt.full(3, 2.0, device="host"), np.arange(1.0, 4.0)
     for function in (operator.sub, operator.pow, operator.lt, operator.ge):
@@ -427,9 +410,7 @@ def test_other_operands_still_compute_with_an_array():
             assert function(x, other).tolist() == function(x.to_numpy(), other).tolist()
             assert function(other, x).tolist() == function(other, x.to_numpy()).tolist()
     assert (x @ y, np.sum(x)) == (12, 6)
-    elements = []
-    elements += x
-    assert list(map(float, elements)) == [2, 2, 2]
+    assert operator.add([1, 2, 3], x).tolist() == [3, 4, 5]
     with pytest.raises(AttributeError, match="not SYCL memory"):
         _ = x.__sycl_usm_array_interface__
 

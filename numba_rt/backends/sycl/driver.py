@@ -7,6 +7,8 @@ from typing import NoReturn
 from ...backend_api.compiler import Code, LaneLayout, Target
 from ...backend_api.driver import DeviceInfo, Driver, Family, NativeQueue
 from ...backend_api.interop import Native
+from ...backend_api.library import ArrayLibrary
+from ...base import late_imports
 from ...ir.neutral import NeutralModule
 from . import process_safety
 from .compiler import OPTIMISER, UNOPTIMISED
@@ -114,6 +116,12 @@ class SyclDriver(Driver):
         )
         kernel = program.get_sycl_kernel(code.entry or module.entry)
         return LaneLayout(kernel.max_sub_group_size, module.ndim - 1)
+
+    def array_library(self, queue: Native) -> ArrayLibrary:
+        process_safety.refuse_after_fork()
+        with late_imports.lock:
+            from .interop.dpnp_library import library_for
+        return library_for(queue)
 
     def fill_kernel(self) -> bytes | None:
         """Called by csrc/backends/sycl/commands.c. A GPU's own fill is fast."""

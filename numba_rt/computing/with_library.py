@@ -1,0 +1,59 @@
+"""Hands a call to the library of the arrays' device."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..backend_api.interop import ForeignArray
+from ..runtime.array import USMArray
+from ..runtime.creation import as_foreign
+from ..runtime.layout import numpy_view
+from .operands import arrays_in, as_scalar, mapped
+from .views import new_like, view_within
+
+WRITE_TO_FIRST = frozenset((operator.setitem, np.fill_diagonal, np.place, np.putmask))
+
+
+def run(function: Callable, args: tuple, options: dict, home: USMArray) -> Any:
+    """Raises Declined if there is no library, or if it would not give NumPy's answer."""
+    library = home.device._driver.array_library(home.queue._native)
+    given = args[0] if function in WRITE_TO_FIRST else options.get("out")
+    args, options = mapped(_aligned, (args, options))
+    written = args[0] if function in WRITE_TO_FIRST else options.get("out")
+    ours = arrays_in((args, options))
+    for queue in {array.queue for array in ours}:
+        queue.wait()
+
+    def lend(value: Any) -> Any:
+        return library.view(as_foreign(value), value) if isinstance(value, USMArray) else value
+
+    def adopt(value: Any) -> Any:
+        part = library.describe(value)
+        return value if part is None else as_scalar(_adopted(part, value, ours, home))
+
+    with library.in_use():
+        result = mapped(adopt, library.call(function, *mapped(lend, (args, options))))
+    if given is not None and written is not given:
+        given[...] = written
+    return given if "out" in options else result
+
+
+def _aligned(value: Any) -> Any:
+    """A copy of an array whose strides cannot be counted in items, such as a record's field."""
+    if not isinstance(value, USMArray):
+        return value
+    if not any(n % value.itemsize for n in (as_foreign(value).address, *value.strides)):
+        return value
+    return value.copy()
+
+
+def _adopted(
+    part: ForeignArray, owner: object, operands: list[USMArray], home: USMArray
+) -> USMArray:
+    if not all(part.shape):
+        return new_like(home, part.dtype, "C", part.shape)
+    layout = numpy_view(part.address, part.shape, part.dtype, part.strides, readonly=part.readonly)
+    view = view_within(layout, operands)
+    return USMArray._borrowing(owner, layout, home.queue, part.usm_type) if view is None else view

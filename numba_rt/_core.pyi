@@ -112,6 +112,7 @@ def new_program(
     fault_buffer_size: int,
     uses_scratch: bool,
     precondition: bytes,
+    may_race: bool = ...,
     /,
 ) -> int: ...
 def program_suits(

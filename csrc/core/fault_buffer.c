@@ -15,6 +15,7 @@ typedef struct {           /* written by the code of numba_rt/ir/passes/implicit
     int64_t items[2]; /* linear ids */
     int64_t unused;   /* where later ones write theirs */
     uint32_t printed_words;
+    uint32_t lock; /* for updates of misaligned fields: see numba_rt/ir/passes/atomic_forms.py */
     uint64_t printed[];
 } fault_buffer;
 
@@ -77,7 +78,7 @@ static rt_fault *start(rt_fault *fault, const numba_rt_queue *queue, numba_rt_pr
     fault->references = 1;
     fault->reported = fault->flushed = false;
     fault->buffer->codes[0] = fault->buffer->codes[1] = 0;
-    fault->buffer->printed_words = 0;
+    fault->buffer->printed_words = fault->buffer->lock = 0;
     fault->program = rt_program_retain(program);
     fault->space = *space;
     strcpy(fault->label, queue->label);

@@ -47,6 +47,8 @@ typedef struct {
     numba_rt_kernel *(*build_program)(numba_rt_program *program, numba_rt_queue *queue);
     /* The program for a launch that fails the precondition of its kernel's. */
     numba_rt_program *(*fallback_program)(const numba_rt_launch *launch);
+    /* Fails if the launch is sure to race. */
+    int (*refuse_certain_race)(const numba_rt_launch *launch);
     /* The strided copy of units of this many bytes, which lives for good. */
     numba_rt_program *(*copy_program)(int unit);
     /* Uploads the kernel's table of constants. *table is NULL if it has none. */

@@ -162,6 +162,19 @@ static int find_table(numba_rt_kernel *kernel, numba_rt_queue *queue, const void
     return status;
 }
 
+/* Looks at a program's launches until one with several work-items has passed. */
+static int refuse_certain_race(const numba_rt_launch *launch)
+{
+    numba_rt_program *program = launch->kernel->program;
+    const int64_t *global = launch->space.global;
+    if (!program || !program->may_race || global[0] * global[1] * global[2] < 2)
+        return 0;
+    if (rt_python.refuse_certain_race(launch) < 0)
+        return -1;
+    program->may_race = false;
+    return 0;
+}
+
 /* Sets *fallback to the kernel that must run in the place of the command's, if there is one. */
 static int submit_unless_unsuited(const numba_rt_command *command, numba_rt_queue *queue,
                                   numba_rt_kernel **fallback, numba_rt_event **done)
@@ -216,6 +229,8 @@ static int launch_once(numba_rt_kernel *kernel, numba_rt_queue *queue, void **ar
         storage.types[count] = NUMBA_RT_ARG_POINTER;
         storage.values[command.launch.count++] = (uintptr_t)table;
     }
+    if (status == 0)
+        status = refuse_certain_race(&command.launch);
     if (status == 0)
         status = submit_unless_unsuited(&command, queue, fallback, done);
     rt_fault_release(command.fault);

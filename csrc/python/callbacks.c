@@ -89,17 +89,32 @@ static numba_rt_kernel *build_program(numba_rt_program *program, numba_rt_queue 
     return kernel;
 }
 
-static numba_rt_program *fallback_program(const numba_rt_launch *launch)
+static PyObject *ask_program_about(const numba_rt_launch *launch, const char *method)
 {
     const int64_t *global = launch->space.global, *local = launch->space.local;
-    PyGILState_STATE gil = PyGILState_Ensure();
-    numba_rt_program *program = address_in(PyObject_CallMethod(
-        launch->kernel->program->owner, "fallback_address", "y#(LLL)(LLL)", launch->values,
+    return PyObject_CallMethod(
+        launch->kernel->program->owner, method, "y#(LLL)(LLL)", launch->values,
         (Py_ssize_t)((size_t)launch->count * sizeof *launch->values), (long long)global[0],
         (long long)global[1], (long long)global[2], (long long)local[0], (long long)local[1],
-        (long long)local[2]));
+        (long long)local[2]);
+}
+
+static numba_rt_program *fallback_program(const numba_rt_launch *launch)
+{
+    PyGILState_STATE gil = PyGILState_Ensure();
+    numba_rt_program *program = address_in(ask_program_about(launch, "fallback_address"));
     PyGILState_Release(gil);
     return program;
+}
+
+static int refuse_certain_race(const numba_rt_launch *launch)
+{
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *none = ask_program_about(launch, "refuse_certain_race");
+    int status = none ? 0 : rt_fail_from_python();
+    Py_XDECREF(none);
+    PyGILState_Release(gil);
+    return status;
 }
 
 static numba_rt_program *copy_program(int unit)
@@ -226,6 +241,7 @@ const rt_callbacks rt_python_callbacks = {
     .collect_spans = collect_spans,
     .build_program = build_program,
     .fallback_program = fallback_program,
+    .refuse_certain_race = refuse_certain_race,
     .copy_program = copy_program,
     .find_table = find_table,
     .write_prints = write_prints,

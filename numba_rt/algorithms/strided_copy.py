@@ -55,7 +55,8 @@ def strided_copy(
 def _program(unit: int) -> Any:
     units = types.Array(types.Integer.from_bitwidth(8 * unit, signed=False), 1, "C")
     axes = types.UniTuple(types.int64, _RANK)
-    options = Options(wraparound=False, boundscheck=False, fastmath=())  # it has no extents
+    # It has no extents to check against.
+    options = Options(wraparound=False, boundscheck=False, fastmath=(), assume_no_races=True)
     copier: Any = launchable_of(Kernel(strided_copy, options, []))
     return copier.program(ItemType(3), (units, units, axes, axes, axes, types.int64))
 

@@ -9,3 +9,4 @@ class Options:
     boundscheck: bool
     fastmath: tuple[str, ...]
     """LLVM's flags."""
+    assume_no_races: bool = False

@@ -9,16 +9,20 @@ from dataclasses import replace
 from numba.core.compiler_lock import global_compiler_lock
 
 from . import builtins, llvm, preconditions
-from .analysis.ranges.linear import Provisos
-from .model import Function, Module, Value
+from .analysis.races.conflicts import may_conflict
+from .analysis.races.survey import Survey
+from .analysis.races.updates import Update, find_updates
+from .analysis.ranges.linear import NO_PROVISOS, Provisos
+from .model import Module
 from .neutral import NeutralModule
-from .parameters import Parameter
+from .parameters import extents_among
 from .parser import read_module
 from .passes import barriers
 from .passes.failed_checks import return_from_failed_checks
 from .passes.implicit_arguments import PRINTED_OFFSET
 from .passes.indices import MayAssume, has_checked_indices, resolve_indices
 from .passes.same_views import resolve_same_views
+from .passes.shared_updates import guard_shared_updates
 from .pipeline import on_kernel, run_passes, verify_after
 from .preconditions import Launch
 from .print_formats import FAULT_BUFFER_SIZE
@@ -28,13 +32,26 @@ from .reading import LOOP_FORMS, as_model
 # After this many launches have each needed other code, the next code assumes nothing.
 _MAX_GUESSES = 3
 
+_Races = tuple[Survey, list[Update]]
+
 
 def finished(draft: NeutralModule, module: Module) -> NeutralModule:
     """`draft` lacks its texts and what follows from them. This uses `module` up."""
-    if not has_checked_indices(module.kernel):
-        return _finished(draft, module, None)
-    draft = replace(draft, source=print_module(module, builtins.declare))
-    return _finished(draft, module, assumptions_for([]))
+    is_checked, races = has_checked_indices(module.kernel), _surveyed(draft, module)
+    may_race = may_conflict(*races) if races else False
+    if is_checked or may_race or (races and races[1]):
+        draft = replace(draft, source=print_module(module, builtins.declare), may_race=may_race)
+    neutral = _finished(draft, module, assumptions_for([]), races)
+    return (
+        neutral if is_checked or may_race or neutral.precondition else replace(neutral, source="")
+    )
+
+
+def _surveyed(neutral: NeutralModule, module: Module) -> _Races | None:
+    if not neutral.guards_updates:
+        return None
+    survey = Survey(module.kernel, neutral.parameters, neutral.ndim)
+    return survey, find_updates(survey)
 
 
 def assumptions_for(launches: Sequence[Launch]) -> MayAssume:
@@ -47,7 +64,7 @@ def assumptions_for(launches: Sequence[Launch]) -> MayAssume:
 @global_compiler_lock
 def suited_to(neutral: NeutralModule, launches: Sequence[Launch]) -> NeutralModule:
     """The same kernel, with a precondition that these launches meet."""
-    return _finished(neutral, _reopened(neutral), assumptions_for(launches))
+    return _finished_again(neutral, assumptions_for(launches))
 
 
 @global_compiler_lock
@@ -55,31 +72,34 @@ def without_checks(neutral: NeutralModule) -> NeutralModule:
     """The same kernel, with no precondition and no check of an index."""
     if not neutral.source:
         return neutral
-    return _finished(replace(neutral, source=""), _reopened(neutral), None)
+    return replace(_finished_again(neutral, None), source="", may_race=False)
 
 
-def _reopened(neutral: NeutralModule) -> Module:
+def _finished_again(neutral: NeutralModule, may_assume: MayAssume | None) -> NeutralModule:
+    module = reopened(neutral)
+    return _finished(neutral, module, may_assume, _surveyed(neutral, module))
+
+
+def reopened(neutral: NeutralModule) -> Module:
+    """Its `source`."""
     module = read_module(llvm.parse(neutral.source))
     module.kernel.attributes = llvm.KERNEL_ATTRIBUTES
     return module
 
 
-def extents_among(function: Function, parameters: Sequence[Parameter]) -> set[Value]:
-    """The function's parameters that are the extents of its arrays."""
-    return {
-        function.parameters[position + axis]
-        for position, parameter in enumerate(parameters, 1)
-        for axis in range(parameter.ndim)
-    }
+def _assumes_nothing(_: Provisos) -> bool:
+    return False
 
 
-def _finished(draft: NeutralModule, module: Module, may_assume: MayAssume | None) -> NeutralModule:
+def _finished(
+    draft: NeutralModule, module: Module, may_assume: MayAssume | None, races: _Races | None
+) -> NeutralModule:
+    assumed = guard_shared_updates(*races, may_assume or _assumes_nothing) if races else NO_PROVISOS
+    verify_after("guard_shared_updates", module)
     extents = extents_among(module.kernel, draft.parameters)
-    precondition = preconditions.encoded(
-        resolve_indices(module.kernel, extents, draft.ndim, may_assume)
-    )
-    if len(precondition) > preconditions.MAX_STEPS:
-        return _finished(draft, _reopened(draft), lambda _: False)
+    assumed |= resolve_indices(module.kernel, extents, draft.ndim, may_assume)
+    if len(precondition := preconditions.encoded(assumed)) > preconditions.MAX_STEPS:
+        return _finished_again(draft, _assumes_nothing)
     verify_after("resolve_indices", module)
     if module.kernel.calls(builtins.SAME_VIEWS):
         simplified = as_model(llvm.simplified(print_module(module, builtins.declare)), LOOP_FORMS)

@@ -50,7 +50,11 @@ class NeutralModule:
     precondition: Precondition = ()
     """What its code assumes of a launch. The runtime runs no launch that fails it."""
     source: str = ""
-    """If it checks indices: the IR from which `finishing` makes code for other launches."""
+    """The IR from which `finishing` makes code for other launches, if that may be needed."""
+    guards_updates: bool = False
+    """Whether `finishing` makes its shared updates atomic."""
+    may_race: bool = False
+    """Whether `certain_races` may find fault with a launch."""
 
     def describe(self) -> dict:
         """All but the IR texts, as JSON data. Bundles hold it, so keys may only be added.
@@ -66,6 +70,7 @@ class NeutralModule:
         | exceptions | for a code or its low field, {module, name, base, args, is_index} |
         | prints | for the number of a `print` call, its format (see `print_formats`) |
         | precondition | a list of steps, each four integers (see `preconditions`) |
+        | guards_updates, may_race | as the fields of these names; false if absent |
         | table | only if it has one: its contents, in base64 |
 
         A parameter's kind is "scalar", "local" (with ndim), or "array" (with ndim, layout "C",
@@ -90,6 +95,8 @@ class NeutralModule:
             **self.faults.describe(),
             "prints": {str(n): copy.deepcopy(parts) for n, parts in self.print_formats.items()},
             "precondition": [list(step) for step in self.precondition],
+            "guards_updates": self.guards_updates,
+            "may_race": self.may_race,
             **table,
         }
 
@@ -115,8 +122,8 @@ class NeutralModule:
         Raises ValueError if one is malformed, or if they do not belong together.
         """
         module = cls.from_texts(description, [], annotated_source="", unoptimised="", optimised="")
-        if module.precondition and source is None:
-            raise ValueError(f"{module.entry} has a precondition, but no source")
+        if (module.precondition or module.may_race) and source is None:
+            raise ValueError(f"{module.entry} has a precondition or may race, but has no source")
         text = module._text_of(bitcode)
         source_text = "" if source is None else module._text_of(source)
         return replace(
@@ -166,10 +173,16 @@ class NeutralModule:
                 print_formats={n: checked_format(f) for n, f in numbered(prints).items()},
                 table=_restored_table(description, entry),
                 precondition=_restored_precondition(description, len(parameters)),
+                guards_updates=_restored_flag(description, "guards_updates"),
+                may_race=_restored_flag(description, "may_race"),
                 **texts,
             )
         except (ValueError, RecursionError) as error:
             raise ValueError(f"a kernel's description is malformed: {error}") from None
+
+
+def _restored_flag(description: Any, name: str) -> bool:
+    return checked(description.get(name, False), bool, f"'{name}'")
 
 
 def _restored_precondition(description: Any, slots: int) -> Precondition:

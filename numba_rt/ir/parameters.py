@@ -3,6 +3,7 @@
 `NeutralModule.describe` documents the JSON.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from ..base.dtypes import is_half, is_scalar_name, numpy_dtype
 from ..base.json_data import checked, fields, one_of
+from .model import Function, Value
 from .types import GLOBAL_PTR, LOCAL_PTR, FloatType, IntType, Type
 
 GLOBAL_SPACE, LOCAL_SPACE = 1, 3
@@ -74,6 +76,15 @@ class Parameter:
         layout, writable, aligned = fields(description, layout=str, writable=bool, aligned=bool)
         one_of(layout, ("C", "F", "A"), "a layout")
         return cls(name, kind, restore_dtype(dtype), ndim, layout, writable, aligned)
+
+
+def extents_among(function: Function, parameters: Sequence[Parameter]) -> set[Value]:
+    """The function's parameters that are the extents of its arrays."""
+    return {
+        function.parameters[position + axis]
+        for position, parameter in enumerate(parameters, 1)
+        for axis in range(parameter.ndim)
+    }
 
 
 def describe_dtype(dtype: np.dtype) -> Any:

@@ -55,13 +55,17 @@ def kernel(function_or_signature: Any = None, **options: Any) -> Any:
     The options hold in all that it calls. With `wraparound=False`, a negative index no longer
     counts from the end. An index out of bounds raises IndexError, unless `boundscheck=False`.
     `fastmath` is as numba's. With signatures, the kernel converts its arguments to one of them.
+    With `assume_no_races=True`, no update is made atomic and no launch is refused for a race.
     With `cache=False` it is neither read from the disk cache nor written there.
     """
-    options = _checked("kernel", options, ("boundscheck", "cache", "fastmath", "wraparound"))
+    options = _checked(
+        "kernel", options, ("assume_no_races", "boundscheck", "cache", "fastmath", "wraparound")
+    )
     compiled_with = Options(
         wraparound=bool(options.get("wraparound", True)),
         boundscheck=settings.boundscheck(options.get("boundscheck")),
         fastmath=tuple(sorted(FastMathOptions(options.get("fastmath", False)).flags)),
+        assume_no_races=bool(options.get("assume_no_races", False)),
     )
 
     def make(function: Callable, signatures: list) -> Kernel:

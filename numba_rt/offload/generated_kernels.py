@@ -14,10 +14,12 @@ from typing import Any
 
 import numpy as np
 from numba.core import cgutils, types
+from numba.extending import intrinsic
 from numba.np import arrayobj
 
 from ..backend_api.interop import USM_TYPES
 from ..errors import ArgumentError
+from ..frontend.builtins.support import hinted
 from ..frontend.options import Options
 from ..frontend.whole_kernel.compiling import compile_kernel
 from ..ir.source_lines import SourceLocation, refusal
@@ -170,6 +172,16 @@ def _once(rank: int, statements: Sequence[str]) -> list[str]:
     return [*(f"_k{axis} = _item.get_id({axis})" for axis in range(rank)), *statements]
 
 
+@intrinsic
+def _iteration(typing_context: Any, index: types.Type) -> Any:
+    """Marks one of the indices that together tell the iterations apart."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return hinted(builder, "iteration", args[0])
+
+    return index(index), lower
+
+
 def _over_share(rank: int, statements: Sequence[str], summed: types.Type | None) -> list[str]:
     """A unit is a piece of a row with one iteration for each lane."""
     last = rank - 1
@@ -182,6 +194,7 @@ def _over_share(rank: int, statements: Sequence[str], summed: types.Type | None)
     }[rank]
     place += [f"_k{axis} &= {mask}" for axis in range(last)]
     place.append(f"_k{last} = (_piece & {mask}) * {_LANES} + _item.get_id(1)")
+    place += [f"_k{axis} = _iteration(_k{axis})" for axis in range(rank)]
     unit = [*place, f"if _k{last} < _n{last}:", *indented(statements)]
     return [
         "_first = _item.get_id(0) * _share",
@@ -206,7 +219,7 @@ def _fold_program(accumulators: tuple[Accumulator, ...]) -> Program:
     ]
     parameters = {"_count": types.int64}
     parameters |= {f"_partials{n}": accumulators[n].type[::1] for n in numbers}
-    options = Options(wraparound=False, boundscheck=False, fastmath=())
+    options = Options(wraparound=False, boundscheck=False, fastmath=(), assume_no_races=True)
     return _compiled(
         SourceLocation.of(_fold_program.__wrapped__), 1, parameters, lines, {}, options
     )
@@ -220,7 +233,9 @@ def _compiled(
     names: dict,
     options: Options,
 ) -> Program:
-    function = function_of_source(location, ["_item", *parameters], lines, {"_np": np, **names})
+    function = function_of_source(
+        location, ["_item", *parameters], lines, {"_np": np, "_iteration": _iteration, **names}
+    )
     signature = (ItemType(rank), *parameters.values())
     module = compile_kernel(function, signature, signature, options)
     try:

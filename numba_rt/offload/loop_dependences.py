@@ -138,20 +138,6 @@ class Body:
     def written(self) -> set[str]:
         return {store.target.name for store in self._stores()}
 
-    def contended_update(self) -> Any:
-        """A statement such as `total[0] += x[i]`, whose element does not depend on the index."""
-        for store in self._stores():
-            place = self._place(store.target, store)
-            sources = list(self._sources(store.value.name, set()))
-            is_update = any(
-                operation_of(value) in _LOADS and self._place(value.value, value) == place
-                for value in sources
-            )
-            where = [v.name for v in store.list_vars() if v is not store.value]
-            if is_update and not any(map(self._may_vary, where)):
-                return store
-        return None
-
     def writes_only_own_elements(self) -> bool:
         """Whether each array that is written is touched at one place, which has all the indices."""
         written: dict = {}
@@ -238,15 +224,6 @@ class Body:
                 for value in self.definitions.get(name, ()):
                     yield value
                     pending += _names_in(value)
-
-    def _may_vary(self, name: str) -> bool:
-        """Whether it may differ between iterations, or is memory of the iteration's own."""
-        seen: set[str] = set()
-        calls = [value for value in self._sources(name, seen) if operation_of(value) == "call"]
-        return any(n in self.axes or len(self.definitions.get(n, ())) > 1 for n in seen) or any(
-            all(value_of(self._function, call.func) is not known for known in _PURE)
-            for call in calls
-        )
 
 
 def _is_math(function: object) -> bool:

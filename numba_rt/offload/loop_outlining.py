@@ -38,11 +38,6 @@ def outline(
     read -= private
     carried = sorted(read & set(body.definitions))
     reductions = {name: _reduction(body, name, read | live_after) for name in carried}
-    if store := body.contended_update():
-        raise NotParallel(
-            f"its iterations update the same element of '{source_name(store.target.name)}' on line "
-            f"{store.loc.line}; accumulate in a scalar, or use an AtomicRef"
-        )
     kept = sorted(live_after & set(body.definitions) - read)
     constants = {
         name: value

@@ -4,6 +4,7 @@ Loops are cut out before SSA and type inference, so their bodies are typed only 
 Expressions are found by their types, so inference runs again once they have been replaced.
 """
 
+import dataclasses
 import re
 import traceback
 import warnings
@@ -189,7 +190,8 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
         typemap = state.typemap
         self._check_serial_loops(state, typemap)
         try:
-            fuse_expressions(state.func_ir, typemap, _options(state.flags), state.report)
+            options = dataclasses.replace(_options(state.flags), assume_no_races=True)
+            fuse_expressions(state.func_ir, typemap, options, state.report)
         except CompileError as error:
             raise _Refused(error) from None
         state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)

@@ -36,6 +36,10 @@ class Origin(Protocol):
         """The `SlowLines` of one of its programs, or of the fallback that suits those launches."""
 
 
+def _launch(slots: bytes, global_size: tuple, local_size: tuple) -> Launch:
+    return Launch(tuple(memoryview(slots).cast("Q")), global_size, local_size)
+
+
 class Program:
     """The owner of a numba_rt_program, which calls its methods.
 
@@ -59,7 +63,8 @@ class Program:
         self.codes: dict[Driver, Code] = {}
         arrays = tuple(p.name for p in module.parameters if p.is_array)
         implicit = module.fault_buffer_size, module.uses_scratch
-        self.address = _core.new_program(self, name, arrays, *implicit, packed(module.precondition))
+        steps = packed(module.precondition)
+        self.address = _core.new_program(self, name, arrays, *implicit, steps, module.may_race)
         self.suits: tuple[Launch, ...] = ()
         """For a fallback: the launches that failed the preconditions of the programs before it."""
         self._fallback: Program | None = None
@@ -100,9 +105,13 @@ class Program:
         return variant
 
     def fallback_address(self, slots: bytes, global_size: tuple, local_size: tuple) -> int:
-        return self.fallback(
-            Launch(tuple(memoryview(slots).cast("Q")), global_size, local_size)
-        ).address
+        return self.fallback(_launch(slots, global_size, local_size)).address
+
+    @global_compiler_lock
+    def refuse_certain_race(self, slots: bytes, global_size: tuple, local_size: tuple) -> None:
+        from ..ir.certain_races import refuse_certain_race  # here, since few kernels may race
+
+        refuse_certain_race(self.module, _launch(slots, global_size, local_size))
 
     def what_to_build(self, driver: Driver) -> tuple[bytes, str, str]:
         code = self.code_for(driver)

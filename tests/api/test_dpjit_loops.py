@@ -291,11 +291,6 @@ def conditional_maximum(x):
     x[0] = best
 
 
-def shared_element(x):
-    for i in prange(1, x.size):
-        x[0] += x[i]
-
-
 def search(x):
     for i in prange(x.size):
         if x[i] > 2:
@@ -338,7 +333,6 @@ def enumerated(x):
         (alternating, "'value' carries a value"),
         (previous, "'before' carries a value"),
         (conditional_maximum, r"best = max\(best, x\)"),
-        (shared_element, "update the same element of 'x'"),
         (search, "left early"),
         (early_return, "left early"),
         (allocating, "allocates memory"),

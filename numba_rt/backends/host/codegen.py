@@ -67,9 +67,9 @@ class HostKernel:
             entry = GroupEntry(parameters, ndim, self._phases, gangs)
         else:
             entry = RangeEntry(parameters, ndim, *gangs)
-        updates = entry.binary(
-            "mul", entry.work(), i64(1 if self._item_cost else _UPDATES_IN_LOOPS)
-        )
+        # A work-item that is alone gets no copy, so that its sums keep their order.
+        others = entry.binary("sub", entry.work(), i64(1))
+        updates = entry.binary("mul", others, i64(1 if self._item_cost else _UPDATES_IN_LOOPS))
         extents = Extents(entry, self._neutral.parameters, entry.arguments)
         copies = PrivateCopies(entry, extents, entry.arguments)
         with (

@@ -16,8 +16,9 @@ from ...ir.analysis.cfg import ControlFlow, unify_returns
 from ...ir.analysis.divergence import UNIFORM, Divergence, is_dense, query_seeds
 from ...ir.analysis.stride_speculation import StrideSpeculation
 from ...ir.builder import Builder, rewrite
-from ...ir.finishing import assumptions_for, extents_among
+from ...ir.finishing import assumptions_for
 from ...ir.model import FALSE, TRUE, Function, Instruction, Module, Value, i64
+from ...ir.parameters import extents_among
 from ...ir.passes.indices import resolve_indices
 from ...ir.pipeline import on_kernel, run_passes
 from ...ir.preconditions import Launch

@@ -1,4 +1,7 @@
-"""Which blocks lie on every path from the entry to another."""
+"""Which blocks lie on every path from the entry to another, or from another to a return."""
+
+import functools
+import operator
 
 from ..model import Function
 
@@ -44,3 +47,20 @@ class Dominators:
     def parent(self, label: str) -> str:
         """The nearest other dominator of a reachable block that is not the entry."""
         return self._order[(self._sets[label] ^ self._bit[label]).bit_length() - 1]
+
+
+def post_dominators(function: Function) -> dict[str, str | None]:
+    """For each reachable block, the nearest other that every way on to a return leads through."""
+    order = reverse_postorder(function)
+    bit = {label: 1 << rank for rank, label in enumerate(order)}
+    sets = dict.fromkeys(order, -1)
+    changed = True
+    while changed:
+        changed = False
+        for label in reversed(order):
+            following = [sets[target] for target in function.blocks[label].successors]
+            common = functools.reduce(operator.and_, following or [0]) | bit[label]
+            changed |= common != sets[label]
+            sets[label] = common
+    labels = {members: label for label, members in sets.items() if members > 0}
+    return {label: labels.get(sets[label] ^ bit[label]) for label in order}

@@ -84,7 +84,8 @@ def resolve_indices(
 
     `extents` are the parameters that are arrays' extents.
     """
-    planner = _Planner(function, extents, may_assume) if may_assume else None
+    is_planned = has_checked_indices(function)
+    planner = _Planner(function, extents, may_assume) if may_assume and is_planned else None
     decisions = {
         call: planner.decide(label, call, index)
         if planner and index.has(IndexFlags.CHECKED)

@@ -1,5 +1,6 @@
 """Answers whether one of a kernel's integers never passes another, and in which launches."""
 
+import contextlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from ...model import Function, Value
@@ -30,13 +31,35 @@ class Prover:
     ) -> Provisos | None:
         """What a launch must meet for a sum of values with factors to be at most `limit`, whenever
         a work-item is in that block. None if there is no telling, or hardly any launch would."""
-        solver = self._solver
-        solver.steps_left = allowed = min(self._steps_left, _STEPS_FOR_A_QUESTION)
-        claims = [(self._values.of(value), factor) for value, factor in terms]
-        total = sum((claim.value * factor for claim, factor in claims), Linear())
-        needed = solver.at_most(total, limit, Context(self.conditions.in_block(label)))
-        self._steps_left -= allowed - solver.steps_left
+        with self._question():
+            claims = [(self._values.of(value), factor) for value, factor in terms]
+            total = sum((claim.value * factor for claim, factor in claims), Linear())
+            needed = self._solver.at_most(total, limit, Context(self.conditions.in_block(label)))
         return None if needed is None else needed.union(*(claim.provisos for claim, _ in claims))
+
+    def linear(self, value: Value) -> Claim:
+        with self._question():
+            return self._values.of(value)
+
+    def never_overflows(self, value: Value) -> Provisos | None:
+        """What a launch must meet for a sum, a product or a cast to be exact."""
+        claim = self.linear(value)
+        return (
+            None
+            if claim.value == self._values.atom_of(self.conditions.original(value))
+            else claim.provisos
+        )
+
+    def upper_bound(self, value: Linear, label: str) -> Claim:
+        """One that a launch decides, whenever a work-item is in that block."""
+        with self._question():
+            return self._solver.upper_bound(value, Context(self.conditions.in_block(label)))
+
+    @contextlib.contextmanager
+    def _question(self) -> Iterator[None]:
+        self._solver.steps_left = allowed = min(self._steps_left, _STEPS_FOR_A_QUESTION)
+        yield
+        self._steps_left -= allowed - self._solver.steps_left
 
     # The solver's `Theory`
 

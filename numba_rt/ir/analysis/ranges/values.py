@@ -168,7 +168,8 @@ def operation_of(instruction: Instruction) -> str:
 
 
 _SPELLED_OUT = frozenset(
-    "add sub mul shl or xor and sext zext trunc ashr lshr smin smax quotient remainder".split()
+    "add sub mul shl or xor and sext zext trunc ashr lshr smin smax quotient remainder "
+    "iteration".split()
 )
 
 
@@ -177,7 +178,7 @@ def _result(name: str, instruction: Instruction, operands: list[Linear]) -> Line
     bits, constant = instruction.type.bits, instruction.operands[-1].integer
     is_shared = all(operand.is_shared for operand in operands)
     match name, operands:
-        case "sext" | "zext" | "trunc", [a]:
+        case "sext" | "zext" | "trunc" | "iteration", [a]:
             return a
         case "add", [a, b]:
             return a + b

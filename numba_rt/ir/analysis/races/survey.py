@@ -1,0 +1,77 @@
+"""All that the analyses of this package share about one kernel."""
+
+import functools
+from collections.abc import Iterable, Sequence
+
+from ... import builtins
+from ...model import Function, Instruction, Value
+from ...parameters import Parameter, extents_among
+from ..ranges.prover import Prover
+from .accesses import Access, Memory
+from .intervals import Intervals
+from .numbering import Numbering
+from .positions import Address, Positions
+
+
+class Survey:
+    """Its parts are made on first need, and the function must not change before the last is."""
+
+    def __init__(self, function: Function, parameters: Sequence[Parameter], ndim: int) -> None:
+        self.function, self.ndim = function, ndim
+        self.parameters = dict(zip(function.parameters, parameters, strict=False))
+        self.extents = extents_among(function, parameters)
+        self.memory = Memory(function)
+
+    @functools.cached_property
+    def prover(self) -> Prover:
+        return Prover(self.function, self.extents)
+
+    @property
+    def definitions(self) -> dict[Value, Instruction]:
+        return self.prover.conditions.definitions
+
+    @functools.cached_property
+    def numbers(self) -> Numbering:
+        return Numbering(self.prover.conditions, self.memory, self.extents)
+
+    @functools.cached_property
+    def positions(self) -> Positions:
+        return Positions(self.prover.conditions, self.numbers)
+
+    @functools.cached_property
+    def intervals(self) -> Intervals:
+        return Intervals(self.function, self.memory)
+
+    @functools.cached_property
+    def users(self) -> dict[Value, list[Instruction]]:
+        users: dict[Value, list[Instruction]] = {}
+        for instruction in self.function.instructions():
+            for operand in instruction.operands:
+                users.setdefault(operand, []).append(instruction)
+        return users
+
+    def address(self, access: Access) -> Address:
+        return self.positions.address(access.pointer)
+
+    def layout_of(self, array: Value) -> tuple[Iterable[Value], Iterable[Value]]:
+        """The parameters that are its extents, and those that are its strides."""
+        parameter, start = self.parameters[array], self.function.parameters.index(array) + 1
+        following = self.function.parameters[start : start + parameter.extent_count]
+        return following[: parameter.ndim], following[parameter.ndim :]
+
+    def line_of(self, access: Access) -> int:
+        """The high field of a fault code: that of the last index in its address, or else zero."""
+        pending, seen, indices = [access.pointer], set(), []
+        while pending:
+            if (definition := self.definitions.get(pending.pop())) and definition not in seen:
+                seen.add(definition)
+                if definition.callee == builtins.INDEX:
+                    indices.append(definition)
+                elif definition.opcode not in ("load", "call"):
+                    pending += definition.operands
+        order = self.prover.conditions.order.index
+        places = self.memory.places
+        indices.sort(key=lambda call: (order(places[call][0]), places[call][1]))
+        return (
+            (indices[-1].operands[3].integer or 0) >> builtins.LIBRARY_CODE_BITS if indices else 0
+        )

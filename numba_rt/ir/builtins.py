@@ -62,6 +62,7 @@ WRAP_INDEX = "numba_rt.wrap_index"  # i64 (i64 index, i64 extent)
 # `T hint.NAME.T(T value, ...)` gives `value`, and tells the prover what that is:
 #   range (i1 is_valid, T start, T stop, T step); quotient or remainder (T dividend, T divisor);
 #   length (T start, T stop, T step, T extent), of a slice;
+#   converted (S source), of a half's cast that takes several instructions;
 #   iteration (), which with the others of its name tells the iterations of a prange loop apart
 HINT = "numba_rt.hint."
 PRIVATE = "numba_rt.private"  # ptr (i64 size, i32 code of its line)

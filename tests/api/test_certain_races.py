@@ -183,6 +183,16 @@ def test_every_way_to_launch_refuses_it():
     assert (x.to_numpy() == 1).all()
 
 
+def test_a_value_that_nothing_can_see_is_no_concern():
+    @rt.kernel
+    def k(item, unread, x):
+        unread[item.get_local_id(0)] = x[0]
+        x[item.get_global_id(0)] = 2
+
+    rt.call_kernel(k, GROUPS, rt.LocalAccessor(64, "f8"), x := np.ones(128))
+    assert (x == 2).all()
+
+
 def test_the_option_lets_it_run():
     rt.call_kernel(rt.kernel(last_wins, assume_no_races=True), 2, x := np.full(4, 7.0))
     assert x[3] in (0, 1)

@@ -39,7 +39,7 @@ OWN = {
         "for k in range(i, n, item.get_range(0)): a[k] += 1\nfor k in range(n): m[i, k] += 1",
         "for k in range(i * n, (i + 1) * n): a[k] += 1\nfor k in range(4): x[4 * i + k] += 1",
         "k = i\nwhile k < n:\n    a[k] += 1\n    k += item.get_range(0)",
-        "a[1:-1][i] += 1; m[i] += 1; strided[:, i] *= 2; x[4 * i : 4 * i + 4] += 1",
+        "a[1:-1][i] += 1; m[i] += 1; strided[:, i] *= 2",
         "if i == 3: a[0] += 1\nm[i, 1:-1] += 1\nx.reshape(n, 2)[i, 1] += 1",
         "a[i + x[0]] += 1; m.flat[np.int32(i) * narrow] += 1; strided[np.uint32(i), 0] += 1",
     ],

@@ -1,5 +1,6 @@
 """Updates of an element that work-items share give what a serial run gives."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 from numba import prange
@@ -85,6 +86,24 @@ def test_complex_sums_and_products(launch, dtype):
     turns, start = (1j ** sample("i4", 0, 4)).round().astype(dtype), np.full(3, 2 + 1j, dtype)
     expected = [at(np.add, start, where, z), at(np.multiply, start, where, turns)]
     assert_array_equal(launch(k, SIZE, where, z, turns, np.tile(start, (2, 1))), expected)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_halves(launch, dtype):
+    @rt.kernel
+    def k(item, where, x, wide, cells):
+        i = item.get_id(0)
+        cells[0, where[i]] += x[i]
+        cells[1, where[i]] -= wide[i]
+        cells[2, where[i]] = max(cells[2, where[i]], x[i])
+        cells[3, where[i]] = np.minimum(cells[3, where[i]], x[i])
+        cells[4, 0] *= -1
+
+    where, wide = np.repeat(np.arange(200), 101), sample("f8", -2, 3, 200 * 101)
+    cells = launch(k, where.size, where, wide.astype(dtype), wide, np.ones((5, 200), dtype))
+    rows = wide.reshape(200, 101)
+    expected = [1 + rows.sum(1), 1 - rows.sum(1), rows.max(1), rows.min(1), np.ones(200)]
+    assert_array_equal(cells.astype("f8"), expected)
 
 
 def test_booleans_and_shifts(launch):

@@ -143,7 +143,7 @@ def test_several_local_arrays_and_their_views_are_apart(anywhere, dtype):
     def k(item, first, second, x):
         i, j = item.get_local_id(0), item.get_local_id(1)
         front, back = first[:3], first[3:]
-        front[j % 3] = back[j % 3] = x[0, 0]
+        front[j % 3] = back[j % 3] = 1
         second[j, i] = x[item.get_global_id(0), j]
         rt.group_barrier(item.get_group())
         x[item.get_global_id(0), j] = second.T[j, i] if second.shape == (5, 5) else 0

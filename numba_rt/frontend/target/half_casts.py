@@ -9,25 +9,34 @@ from numba.core import cgutils, types
 from numba.core.imputils import lower_cast, lower_constant
 
 from ...base.dtypes import passed_bits
-from ...ir import float16
+from ...ir import builtins, float16
 from ...types.elements import HalfType, bfloat16
 from .code_library import DeviceModule
 
 _I16, _I32, _I64, _F32 = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
 
 
-def _builtin(builder: Any, name: str, result: ir.Type, value: Any) -> Any:
-    type_ = ir.FunctionType(result, [value.type])
+def _builtin(builder: Any, name: str, result: ir.Type, *values: Any) -> Any:
+    type_ = ir.FunctionType(result, [value.type for value in values])
     callee = cgutils.get_or_insert_function(builder.module, type_, name)
     for attribute in ("readnone", "nounwind"):
         callee.attributes.add(attribute)
-    return builder.call(callee, [value])
+    return builder.call(callee, values)
+
+
+def _converted(builder: Any, result: Any, source: Any) -> Any:
+    """With a hint, by which an update is still known for a sum or a maximum."""
+    if not isinstance(builder.module, DeviceModule):
+        return result
+    name = f"{builtins.HINT}converted.{result.type.intrinsic_name}.{source.type.intrinsic_name}"
+    return _builtin(builder, name, result.type, result, source)
 
 
 def widened(builder: Any, value: Any, type_: HalfType) -> Any:
     """A half's float32."""
     if type_ == bfloat16:
-        return builder.bitcast(builder.shl(builder.zext(value, _I32), _I32(16)), _F32)
+        bits = builder.shl(builder.zext(value, _I32), _I32(16))
+        return _converted(builder, builder.bitcast(bits, _F32), value)
     if isinstance(builder.module, DeviceModule):
         return _builtin(builder, float16.WIDEN, _F32, value)
     return float16.widened(builder, value)
@@ -41,7 +50,8 @@ def narrowed(builder: Any, value: Any, type_: HalfType) -> Any:
         nudged = builder.add(builder.add(bits, _I32(0x7FFF)), builder.and_(top, _I32(1)))
         nan = builder.or_(builder.and_(top, _I32(0x8000)), _I32(0x7FC0))
         is_nan = builder.icmp_signed(">", builder.and_(bits, _I32(0x7FFF_FFFF)), _I32(0x7F80_0000))
-        return builder.trunc(builder.select(is_nan, nan, builder.lshr(nudged, _I32(16))), _I16)
+        rounded = builder.select(is_nan, nan, builder.lshr(nudged, _I32(16)))
+        return _converted(builder, builder.trunc(rounded, _I16), value)
     if isinstance(builder.module, DeviceModule):
         return _builtin(builder, float16.NARROW, _I16, value)
     return float16.narrowed(builder, value)
@@ -58,7 +68,7 @@ def _single_for(context: Any, builder: Any, value: Any, given: Any, half: HalfTy
     if isinstance(given, types.Float) and given.bitwidth == 64:
         # 13 bits are left: two more than a float16 has, and few enough for a subnormal float32.
         odd = _rounded_to_odd(builder, builder.bitcast(value, _I64), _I64(2**40 - 1))
-        return builder.fptrunc(builder.bitcast(odd, value.type), _F32)
+        return _converted(builder, builder.fptrunc(builder.bitcast(odd, value.type), _F32), value)
     if half == bfloat16 and isinstance(given, types.Integer) and given.bitwidth > 24:
         negative = cgutils.is_neg_int(builder, value) if given.signed else cgutils.false_bit
         size = builder.select(negative, builder.neg(value), value)

@@ -58,7 +58,14 @@ _LEFT_SIDE = {
     **dict.fromkeys(("fdiv", "shl"), Family.PRODUCT),
     **dict.fromkeys(("ashr", "lshr"), Family.SHIFT),
 }
-_CONVERSIONS = CASTS | {"freeze", "fptosi.sat", "fptoui.sat"}
+_CONVERSIONS = CASTS | {
+    "freeze",
+    "fptosi.sat",
+    "fptoui.sat",
+    "converted",
+    "from_float16",
+    "to_float16",
+}
 _NAN_TESTS = ("uno", "ord")
 
 
@@ -98,7 +105,7 @@ class Classifier:
         if not isinstance(term, Step):
             return Family.UNCHANGED if isinstance(term, Old) else None
         if _is_conversion(term.instruction):
-            return self.family(term.operands[0])
+            return self.family(term.operands[_source(term.instruction)])
         if term.name == "select":
             return self._of_choice(term)
         dependent = [operand for operand in term.operands if not isinstance(operand, Value)]
@@ -140,18 +147,23 @@ class Classifier:
     def _bare(self, term: Term) -> object:
         """Equal for terms that differ only by conversions."""
         while isinstance(term, Step) and _is_conversion(term.instruction):
-            term = term.operands[0]
+            term = term.operands[_source(term.instruction)]
         if not isinstance(term, Value):
             return term
         number = self._numbers[term]
         while (cast := self._numbers.definition(number)) and _is_conversion(cast):
-            number = self._numbers[cast.operands[0]]
+            number = self._numbers[cast.operands[_source(cast)]]
         return number if self._numbers.first(number).is_local else "a constant"
 
 
 def _is_conversion(instruction: Instruction) -> bool:
     is_truth = instruction.predicate == "ne" and instruction.operands[1].integer == 0
     return is_truth or operation_of(instruction) in _CONVERSIONS
+
+
+def _source(conversion: Instruction) -> int:
+    """The position of what it converts."""
+    return int(operation_of(conversion) == "converted")
 
 
 def _comparisons(test: Term) -> Iterator[Step]:

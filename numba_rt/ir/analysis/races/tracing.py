@@ -42,6 +42,8 @@ class Tracer:
                 self.arguments[parameter] = Pointer(parameter, 0)
             elif parameter.type.is_integer:
                 self.arguments[parameter] = slot % 2**parameter.type.bits
+        loads = (access.arrays for access in survey.memory.accesses.values() if not access.writes)
+        self._read = frozenset[Value]().union(*loads)
         self.joins = post_dominators(survey.function)
         self.skipped = functools.cache(self._skipped)
 
@@ -49,6 +51,10 @@ class Tracer:
         run = _Run(self, item, dict(self.arguments))
         run.follow(None, self.survey.function.entry.label, _MAX_STEPS)
         return run.events
+
+    def shows(self, write: Access) -> bool:
+        """Whether anything can see what it writes."""
+        return not write.is_local or not write.arrays.isdisjoint(self._read)
 
     def _skipped(self, fork: str, join: str) -> list[Instruction]:
         blocks, seen, pending = self.survey.function.blocks, {join}, [fork]
@@ -68,6 +74,7 @@ class _Run:
         self._interval, self._may_be_ordered = 0, False
         self.events: list[Event] = []
         self.raises = False
+        self._is_trial = isinstance(values, collections.ChainMap)
 
     def _value(self, operand: Value) -> Known | Unknown:
         if operand not in self._values:
@@ -113,7 +120,7 @@ class _Run:
         return None, join
 
     def _raises_at_once(self, source: str, label: str) -> bool:
-        if isinstance(self._values, collections.ChainMap):  # this is such a trial itself
+        if self._is_trial:
             return False
         trial = _Run(self._tracer, self._item, collections.ChainMap({}, self._values))
         trial.follow(source, label, _STEPS_TO_AN_EXCEPTION)
@@ -158,7 +165,7 @@ class _Run:
         access, place = self._tracer.survey.memory.accesses.get(instruction), operands[stores]
         known = place if isinstance(place, Pointer) else None
         loaded = Unknown(list(_unknowns(operands)), loaded_from=known)
-        if access and access.writes and not isinstance(self._values, collections.ChainMap):
+        if access and access.writes and self._tracer.shows(access) and not self._is_trial:
             for operand in loaded.sources:
                 operand.use()
         if access and known and not self._may_be_ordered:

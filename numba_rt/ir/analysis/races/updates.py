@@ -10,7 +10,7 @@ from .families import Classifier, Family, Old, Step, Term, is_complex_product, s
 from .numbering import inputs_of
 from .survey import Survey
 
-_MAX_DEPTH = 24
+_MAX_DEPTH = 40
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,6 +34,7 @@ from .errors import (
     DeviceError,
     Error,
     LaunchError,
+    RaceError,
 )
 from .kernel_api import (
     AddressSpace,
@@ -83,6 +84,7 @@ from .kernels.kernel import Kernel
 from .kernels.speed_report import SourceLine, SpeedReport
 from .njit.context import RTContext
 from .offload.dispatcher import dpjit
+from .program.races.switch import check_races
 from .runtime.array import USMArray
 from .runtime.copy_plan import CopyPlan, plan_copy
 from .runtime.copying import copy, to_device
@@ -157,6 +159,7 @@ __all__ = [
     "Profile",
     "Queue",
     "RTContext",
+    "RaceError",
     "Range",
     "ReplayReport",
     "SourceLine",
@@ -175,6 +178,7 @@ __all__ = [
     "call_kernel",
     "call_kernel_async",
     "capture",
+    "check_races",
     "compile_batch",
     "copy",
     "device_func",

@@ -12,6 +12,7 @@ __all__ = [
     "DeviceError",
     "Error",
     "LaunchError",
+    "RaceError",
 ]
 
 
@@ -51,6 +52,24 @@ class BundleError(Error, ValueError):
 
 class BarrierError(Error, RuntimeError):
     """Only some work-items of a group reached a barrier or a collective."""
+
+
+class RaceError(Error, RuntimeError):
+    """`check_races` has found two accesses that nothing orders, or a read of unset memory.
+
+    `lines` and `work_items` have an entry for each access: two for a race, and one for such a read.
+    """
+
+    kernel: str
+    array: str
+    """The argument's name, or a private array's."""
+    index: tuple[int, ...]
+    memory: str
+    """"global", "local" or "private"."""
+    filenames: tuple[str, ...]
+    lines: tuple[int, ...]
+    work_items: tuple[tuple[int, ...], ...]
+    """Global ids. A group's copy counts as its first work-item's."""
 
 
 class DeviceError(Error, ValueError):

@@ -20,6 +20,7 @@ typedef struct {           /* written by the code of numba_rt/ir/passes/implicit
 } fault_buffer;
 
 enum { LEADING_BYTES = offsetof(fault_buffer, codes) };
+enum { OUT_OF_MEMORY = INT32_MIN }; /* a code that no kernel reports */
 
 struct numba_rt_fault {
     atomic_long references;
@@ -101,6 +102,12 @@ void *rt_fault_buffer(const rt_fault *fault) { return fault->buffer->codes; }
 
 numba_rt_program *rt_fault_program(const rt_fault *fault) { return fault->program; }
 
+void rt_fault_out_of_memory(rt_fault *fault)
+{
+    if (fault && !fault->buffer->codes[0])
+        fault->buffer->codes[0] = OUT_OF_MEMORY;
+}
+
 void rt_fault_retain(rt_fault *fault)
 {
     if (fault)
@@ -149,6 +156,10 @@ void rt_fault_post(rt_fault *fault, numba_rt_queue *queue)
 
 static int fail_with(const rt_fault *fault)
 {
+    if (fault->buffer->codes[0] == OUT_OF_MEMORY)
+        return rt_fail(NUMBA_RT_MEMORY_ERROR,
+                       "%s: too little memory for all of its work-items that wait at one time",
+                       fault->program->name);
     int which = !fault->buffer->codes[0];
     return rt_python.fail_with_fault(fault->program, fault->buffer->codes[which],
                                      fault->buffer->items[which], fault->space.global, fault->label,

@@ -13,7 +13,8 @@ rt_fault *rt_fault_allocate(numba_rt_queue *queue, numba_rt_program *program,
 /* The address that the kernel is given. */
 void *rt_fault_buffer(const rt_fault *fault);
 numba_rt_program *rt_fault_program(const rt_fault *fault);
-/* These four take NULL. */
+/* These five take NULL. The first is for a back end that could not finish the launch. */
+void rt_fault_out_of_memory(rt_fault *fault);
 void rt_fault_retain(rt_fault *fault);
 void rt_fault_release(rt_fault *fault);
 /* Writes what a finished command printed, once. Call it with no lock held. */

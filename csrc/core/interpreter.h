@@ -49,6 +49,8 @@ typedef struct {
     numba_rt_program *(*fallback_program)(const numba_rt_launch *launch);
     /* Fails if the launch is sure to race. */
     int (*refuse_certain_race)(const numba_rt_launch *launch);
+    /* Runs a launch under the race checker. Its queue is idle. */
+    int (*check_launch)(numba_rt_queue *queue, const numba_rt_launch *launch);
     /* The strided copy of units of this many bytes, which lives for good. */
     numba_rt_program *(*copy_program)(int unit);
     /* Uploads the kernel's table of constants. *table is NULL if it has none. */

@@ -3,6 +3,7 @@
 
 #include "core/allocation.h"
 #include "core/capture.h"
+#include "core/checking.h"
 #include "core/ctrl_c.h"
 #include "core/dropped.h"
 #include "core/error.h"
@@ -20,6 +21,9 @@ enum { MAX_PENDING = 4096 };
 
 /* Instructions that a driver runs in well under a second, even if most of them miss the caches. */
 enum { BRIEF_WORK = 1 << 26 };
+
+atomic_long rt_race_checks;
+_Thread_local bool rt_is_checking;
 
 /* A command's own queue, and those on which its memory lives. They are sorted by
  * address, which is the order in which they are locked. */
@@ -247,6 +251,21 @@ static int catch_up_with_drivers(const queue_set *set)
     return 0;
 }
 
+/* The checker runs the launch in its place in the queues, and a barrier stands for it there. */
+__attribute__((cold)) static int
+submit_checked(numba_rt_queue *queue, const numba_rt_command *command, numba_rt_event **done)
+{
+    numba_rt_command barrier = *command;
+    barrier.kind = NUMBA_RT_BARRIER;
+    barrier.fault = NULL;
+    if (rt_queue_catch_up(queue) < 0 || rt_submit(queue, &barrier, NULL) < 0)
+        return -1;
+    rt_is_checking = true;
+    int status = rt_python.check_launch(queue, &command->launch);
+    rt_is_checking = false;
+    return status == 0 && done ? rt_submit(queue, &barrier, done) : status;
+}
+
 static int submit(numba_rt_queue *queue, const numba_rt_command *command, numba_rt_event **done)
 {
     if (check_dependencies(command) < 0)
@@ -260,6 +279,9 @@ static int submit(numba_rt_queue *queue, const numba_rt_command *command, numba_
 
     if (rt_tick.is_due && look_at_signals(command) < 0)
         return -1;
+
+    if (rt_must_check(command) && !is_empty(command))
+        return submit_checked(queue, command, done);
 
     queue_set set;
     if (find_queues(queue, command, &set) < 0 || (!done && catch_up_with_drivers(&set) < 0))

@@ -92,11 +92,11 @@ static numba_rt_kernel *build_program(numba_rt_program *program, numba_rt_queue 
 static PyObject *ask_program_about(const numba_rt_launch *launch, const char *method)
 {
     const int64_t *global = launch->space.global, *local = launch->space.local;
-    return PyObject_CallMethod(
-        launch->kernel->program->owner, method, "y#(LLL)(LLL)", launch->values,
-        (Py_ssize_t)((size_t)launch->count * sizeof *launch->values), (long long)global[0],
-        (long long)global[1], (long long)global[2], (long long)local[0], (long long)local[1],
-        (long long)local[2]);
+    return PyObject_CallMethod(launch->kernel->program->owner, method, "y#(LLL)(LLL)",
+                               launch->values,
+                               (Py_ssize_t)((size_t)launch->count * sizeof *launch->values),
+                               (long long)global[0], (long long)global[1], (long long)global[2],
+                               (long long)local[0], (long long)local[1], (long long)local[2]);
 }
 
 static numba_rt_program *fallback_program(const numba_rt_launch *launch)
@@ -113,6 +113,22 @@ static int refuse_certain_race(const numba_rt_launch *launch)
     PyObject *none = ask_program_about(launch, "refuse_certain_race");
     int status = none ? 0 : rt_fail_from_python();
     Py_XDECREF(none);
+    PyGILState_Release(gil);
+    return status;
+}
+
+static int check_launch(numba_rt_queue *queue, const numba_rt_launch *launch)
+{
+    const int64_t *global = launch->space.global, *local = launch->space.local;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *result = PyObject_CallFunction(
+        rt_registered.check_launch, "ONy#(LLL)(LLL)", launch->kernel->program->owner,
+        rt_queue_object(queue), launch->values,
+        (Py_ssize_t)((size_t)launch->count * sizeof *launch->values), (long long)global[0],
+        (long long)global[1], (long long)global[2], (long long)local[0], (long long)local[1],
+        (long long)local[2]);
+    int status = result ? 0 : rt_fail_from_python();
+    Py_XDECREF(result);
     PyGILState_Release(gil);
     return status;
 }
@@ -242,6 +258,7 @@ const rt_callbacks rt_python_callbacks = {
     .build_program = build_program,
     .fallback_program = fallback_program,
     .refuse_certain_race = refuse_certain_race,
+    .check_launch = check_launch,
     .copy_program = copy_program,
     .find_table = find_table,
     .write_prints = write_prints,

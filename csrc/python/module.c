@@ -15,6 +15,7 @@
 #include "python/memory_functions.h"
 #include "python/process.h"
 #include "python/program_keeper.h"
+#include "python/race_functions.h"
 #include "python/registry.h"
 #include "python/replay_functions.h"
 #include "python/watch.h"
@@ -45,8 +46,8 @@ static struct PyModuleDef definition = {
 static int add_members(PyObject *module)
 {
     PyMethodDef *const functions[] = {
-        rt_registry_functions, rt_device_functions, rt_memory_functions, rt_dpnp_functions,
-        rt_launch_functions,   rt_replay_functions, rt_process_functions};
+        rt_registry_functions, rt_device_functions, rt_memory_functions,  rt_dpnp_functions,
+        rt_launch_functions,   rt_replay_functions, rt_process_functions, rt_race_functions};
     PyTypeObject *const classes[] = {
         &rt_array_class,       &rt_watch_class,          &rt_watched_callable_class,
         &rt_launch_site_class, &rt_program_keeper_class, &rt_launcher_class};

@@ -63,6 +63,12 @@ static PyObject *register_program(PyObject *Py_UNUSED(module), PyObject *args, P
     return store(__func__, parameters, args, keywords);
 }
 
+static PyObject *register_races(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
+{
+    static const parameter parameters[] = {FUNCTION(check_launch), {0}};
+    return store(__func__, parameters, args, keywords);
+}
+
 static PyObject *register_njit(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
 {
     static const parameter parameters[] = {FUNCTION(find_program), {0}};
@@ -91,13 +97,9 @@ static PyObject *register_algorithms(PyObject *Py_UNUSED(module), PyObject *args
 }
 
 PyMethodDef rt_registry_functions[] = {
-    RT_KEYWORD_ENTRY(register_interop),
-    RT_KEYWORD_ENTRY(register_runtime),
-    RT_KEYWORD_ENTRY(register_types),
-    RT_KEYWORD_ENTRY(register_program),
-    RT_KEYWORD_ENTRY(register_njit),
-    RT_KEYWORD_ENTRY(register_executable),
-    RT_KEYWORD_ENTRY(register_kernels),
-    RT_KEYWORD_ENTRY(register_algorithms),
-    {0},
+    RT_KEYWORD_ENTRY(register_interop),    RT_KEYWORD_ENTRY(register_runtime),
+    RT_KEYWORD_ENTRY(register_types),      RT_KEYWORD_ENTRY(register_program),
+    RT_KEYWORD_ENTRY(register_races),      RT_KEYWORD_ENTRY(register_njit),
+    RT_KEYWORD_ENTRY(register_executable), RT_KEYWORD_ENTRY(register_kernels),
+    RT_KEYWORD_ENTRY(register_algorithms), {0},
 };

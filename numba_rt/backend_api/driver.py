@@ -11,7 +11,8 @@ from typing import Any, Protocol
 from numba.core.compiler_lock import global_compiler_lock
 
 from ..errors import BackendError
-from ..ir.neutral import NeutralModule
+from ..ir.neutral import PROGRESS, NeutralModule
+from ..ir.source_lines import refusal
 from .compiler import Code, Compiler, LaneLayout, Target, run_stages
 from .interop import Interop, Native
 from .library import ArrayLibrary, Declined
@@ -38,6 +39,9 @@ class DeviceInfo:
     kernels_reach_host_memory: bool = False
     """NumPy's too, and not only USM."""
     has_float64: bool = True
+    has_independent_progress: bool = False
+    """Whether a work-item that waits in a loop lets all others go on. If not, such a kernel is
+    refused."""
     range_group_size: int = 0
     """The largest group worth choosing for a plain range, if the C table chooses any."""
     preference: int = -1
@@ -114,6 +118,14 @@ class Driver:
     @global_compiler_lock
     def compile_batch(self, modules: Mapping[str, NeutralModule], level: int) -> Code:
         """The best code that the device builds, with each module under its key."""
+        for module in modules.values():
+            if PROGRESS in module.needs and not self.info.has_independent_progress:
+                raise refusal(
+                    f"{module.name}: this loop waits for another work-item, which {self.info.name} "
+                    'may never run meanwhile. Put the arrays on device="host", or use an atomic '
+                    "update, a barrier or a second launch in place of the loop",
+                    module.needs[PROGRESS],
+                )
         best = run_stages(self.compiler, modules, level)
         for code in itertools.chain([best], best.fallbacks):
             if not (reason := self.build_error(code.binary, code.options)):

@@ -50,6 +50,11 @@ def boundscheck(option: object = None) -> bool:
     return is_forced or (default if option is None else bool(option))
 
 
+def check_races() -> bool:
+    """NUMBA_RT_CHECK_RACES: 1 checks every launch of the process. It is read once, on import."""
+    return _switch("NUMBA_RT_CHECK_RACES", default=False)
+
+
 def optimisation_level() -> int:
     """`config.DPEX_OPT` as one of LLVM's levels, from 0 to 3."""
     level = config.DPEX_OPT

@@ -57,7 +57,7 @@ QUERIES = (*SIZE_QUERIES, *SUB_GROUP_SIZE_QUERIES, *ITEM_QUERIES, "group_id", TI
 
 # The front end resolves these itself, once everything is inlined.
 INDEX = "numba_rt.index"  # i64 (i64 index, i64 extent, i64 location_number, i32 code, i32 flags)
-LINE = "numba_rt.line"  # void (i32 code); the user's line, for the indices of what it calls
+LINE = "numba_rt.line"  # void (i32 code); the user's line, for the accesses that follow
 WRAP_INDEX = "numba_rt.wrap_index"  # i64 (i64 index, i64 extent)
 # `T hint.NAME.T(T value, ...)` gives `value`, and tells the prover what that is:
 #   range (i1 is_valid, T start, T stop, T step); quotient or remainder (T dividend, T divisor);
@@ -69,6 +69,9 @@ PRIVATE = "numba_rt.private"  # ptr (i64 size, i32 code of its line)
 SAME_VIEWS = "numba_rt.same_views"  # i1 (i32 code of its line, ptr, ptr, i64 digest of the layouts)
 IN_SPACE = "numba_rt.in_space"  # void (i32 code of its line, i64 AddressSpace, ptr)
 ATOMIC = "numba_rt.atomic."  # see `atomics`
+
+# Only the host sees this, in a kernel that is checked for races: see `observing`.
+OBSERVE = "numba_rt.observe"  # void (i64 observer, i32 site, ptr address, i64 size, i64 value)
 
 # A back end's own: `T unlocked_update.OP.T(ptr, T)` is an atomicrmw on a thread's own memory.
 UNLOCKED_UPDATE = "numba_rt.unlocked_update."
@@ -193,6 +196,6 @@ def declare(call: Instruction) -> str:
     if call.calls(COPY_ROW) or call.calls(UNLOCKED_UPDATE):
         return declaration(call, "nounwind willreturn memory(argmem: readwrite)")
     attributes = "nounwind willreturn memory(inaccessiblemem: readwrite)"
-    attributes += " nomerge" * (call.callee == RAISE_INDEX)  # so that each keeps its line
+    attributes += " nomerge" * (call.callee in (RAISE_INDEX, LINE))  # so that each keeps its line
     is_convergent = call.calls(SUB_GROUP) or call.callee in (SAME_VIEWS, IN_ALL_LANES)
     return declaration(call, attributes + " convergent" * is_convergent)

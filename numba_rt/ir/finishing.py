@@ -14,7 +14,7 @@ from .analysis.races.survey import Survey
 from .analysis.races.updates import Update, find_updates
 from .analysis.ranges.linear import NO_PROVISOS, Provisos
 from .model import Module
-from .neutral import NeutralModule
+from .neutral import PROGRESS, NeutralModule
 from .parameters import extents_among
 from .parser import read_module
 from .passes import barriers
@@ -28,6 +28,7 @@ from .preconditions import Launch
 from .print_formats import FAULT_BUFFER_SIZE
 from .printer import print_module
 from .reading import LOOP_FORMS, as_model
+from .waiting import lines_that_wait
 
 # After this many launches have each needed other code, the next code assumes nothing.
 _MAX_GUESSES = 3
@@ -37,14 +38,26 @@ _Races = tuple[Survey, list[Update]]
 
 def finished(draft: NeutralModule, module: Module) -> NeutralModule:
     """`draft` lacks its texts and what follows from them. This uses `module` up."""
-    is_checked, races = has_checked_indices(module.kernel), _surveyed(draft, module)
-    may_race = may_conflict(*races) if races else False
-    if is_checked or may_race or (races and races[1]):
-        draft = replace(draft, source=print_module(module, builtins.declare), may_race=may_race)
-    neutral = _finished(draft, module, assumptions_for([]), races)
-    return (
-        neutral if is_checked or may_race or neutral.precondition else replace(neutral, source="")
-    )
+    draft = replace(draft, source=print_module(module, builtins.declare))
+    if lines := lines_that_wait(module.kernel, draft.source, draft.ndim):
+        known = draft.faults.locations
+        waiting = [known[line] for line in lines if line in known]
+        draft = replace(draft, needs={**draft.needs, PROGRESS: waiting})
+    races = _surveyed(draft, module)
+    draft = replace(draft, may_race=may_conflict(*races) if races else False)
+    return _finished(draft, module, assumptions_for([]), races)
+
+
+def opened_for(neutral: NeutralModule, may_assume: MayAssume) -> tuple[Module, Provisos]:
+    """Its source with the shared updates made atomic, and what that has assumed of a launch."""
+    module = reopened(neutral)
+    races = _surveyed(neutral, module) if neutral.source else None
+    return module, guard_shared_updates(*races, may_assume) if races else NO_PROVISOS
+
+
+def for_any_launch(draft: NeutralModule, module: Module) -> NeutralModule:
+    """For what has been made of the result of `opened_for`. It has no precondition."""
+    return _finished(replace(draft, source="", may_race=False), module, _assumes_nothing, None)
 
 
 def _surveyed(neutral: NeutralModule, module: Module) -> _Races | None:
@@ -70,7 +83,9 @@ def suited_to(neutral: NeutralModule, launches: Sequence[Launch]) -> NeutralModu
 @global_compiler_lock
 def without_checks(neutral: NeutralModule) -> NeutralModule:
     """The same kernel, with no precondition and no check of an index."""
-    if not neutral.source:
+    if not (
+        neutral.precondition or neutral.may_race or has_checked_indices(reopened(neutral).kernel)
+    ):
         return neutral
     return replace(_finished_again(neutral, None), source="", may_race=False)
 
@@ -81,8 +96,8 @@ def _finished_again(neutral: NeutralModule, may_assume: MayAssume | None) -> Neu
 
 
 def reopened(neutral: NeutralModule) -> Module:
-    """Its `source`."""
-    module = read_module(llvm.parse(neutral.source))
+    """Its `source`, in which the indices are still open and the lines are marked."""
+    module = read_module(llvm.parse(neutral.source or neutral.unoptimised))
     module.kernel.attributes = llvm.KERNEL_ATTRIBUTES
     return module
 
@@ -109,7 +124,7 @@ def _finished(
     def uses(*names: str) -> bool:
         return any(f"@{name}(" in optimised for name in names)
 
-    may_fail = uses(builtins.RAISE, builtins.RAISE_INDEX, builtins.CHECK)
+    may_fail = uses(builtins.RAISE, builtins.RAISE_INDEX, builtins.CHECK) or PROGRESS in draft.needs
     return replace(
         draft,
         fault_buffer_size=FAULT_BUFFER_SIZE

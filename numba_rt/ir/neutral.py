@@ -18,6 +18,9 @@ from .print_formats import FAULT_BUFFER_SIZE, checked_format
 from .source_lines import SourceLocation
 from .tables import POINTER, Table
 
+PROGRESS = "independent progress"
+"""What a kernel needs if a work-item waits in a loop for another."""
+
 
 @dataclass(frozen=True)
 class NeutralModule:
@@ -37,8 +40,8 @@ class NeutralModule:
     uses_scratch: bool
     """If so, the scratch comes last."""
     needs: Mapping[str, list[SourceLocation]]
-    """The lines to blame if a device lacks "float64", "64-bit atomics", or something that an
-    intrinsic has brought in: see `portability.optional_constructs`."""
+    """The lines to blame if a device lacks "float64", "64-bit atomics", `PROGRESS`, or something
+    that an intrinsic has brought in: see `portability.optional_constructs`."""
     faults: FaultTable
     print_formats: Mapping[int, list]
     annotated_source: str
@@ -50,7 +53,8 @@ class NeutralModule:
     precondition: Precondition = ()
     """What its code assumes of a launch. The runtime runs no launch that fails it."""
     source: str = ""
-    """The IR from which `finishing` makes code for other launches, if that may be needed."""
+    """The IR from which `finishing` makes code for other launches, and for the race checker.
+    A module from an earlier release has it only if a fallback may be needed."""
     guards_updates: bool = False
     """Whether `finishing` makes its shared updates atomic."""
     may_race: bool = False

@@ -50,10 +50,7 @@ def for_back_end(
 
     Unless the back end `converts_float16` itself, integer code takes the place of those builtins.
     """
-    if not converts_float16 and (defined := float16.with_definitions(text)) != text:
-        parsed = llvm.parse(defined)
-        llvm.run_passes(parsed, "always_inliner global_dead_code_eliminate")
-        text = str(parsed)
+    text = text if converts_float16 else with_float16_as_integers(text)
     if checks is not Checks.KEEP and f"@{builtins.CHECK}(" in text:
         text, passes = _without_checks(neutral, text, checks), f"sroa simplify_cfg {passes}"
     module = as_model(text, passes)
@@ -63,6 +60,14 @@ def for_back_end(
         steps.append(on_kernel(_move_parameter_last, len(neutral.parameters)))
     run_passes(module, steps)
     return module
+
+
+def with_float16_as_integers(text: str) -> str:
+    if (defined := float16.with_definitions(text)) == text:
+        return text
+    parsed = llvm.parse(defined)
+    llvm.run_passes(parsed, "always_inliner global_dead_code_eliminate")
+    return str(parsed)
 
 
 def _without_checks(neutral: NeutralModule, text: str, checks: Checks) -> str:

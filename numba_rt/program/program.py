@@ -20,7 +20,7 @@ from .caching import cached_code
 from .dumps import dump_code
 
 # SPIR-V allows 255 parameters. Two are implicit, and six give a launch's offsets and extents.
-_MAX_SLOTS = 247
+MAX_SLOTS = 247
 
 
 class Origin(Protocol):
@@ -49,13 +49,13 @@ class Program:
     def __init__(
         self, name: str, signature: tuple, module: NeutralModule, *, cache: bool = False
     ) -> None:
-        if len(module.parameters) + bool(module.table) > _MAX_SLOTS:
+        if len(module.parameters) + bool(module.table) > MAX_SLOTS:
             raise ArgumentError(
-                f"{name}: the arguments need more than {_MAX_SLOTS} parameter slots "
+                f"{name}: the arguments need more than {MAX_SLOTS} parameter slots "
                 "(an array takes one, and up to two more for each dimension)"
             )
         self.name, self.signature, self.module = name, signature, module
-        self._cache = cache
+        self.is_cached = cache
         self.origin: Origin | None = None
         """None for one that came from a bundle or that `@dpjit` generated."""
         self.options: dict[str, Any] = {}
@@ -75,7 +75,9 @@ class Program:
         if driver not in self.codes:
             module, level = self.module, settings.optimisation_level()
             self.codes[driver] = (
-                cached_code(module, driver, level) if self._cache else driver.compile(module, level)
+                cached_code(module, driver, level)
+                if self.is_cached
+                else driver.compile(module, level)
             )
             dump_code(module, self.codes[driver])
         return self.codes[driver]
@@ -97,10 +99,11 @@ class Program:
         """For those who submit its code themselves, where no precondition is tested."""
         from ..ir.finishing import without_checks
 
-        return self._variant(without_checks(self.module)) if self.module.source else self
+        module = without_checks(self.module)
+        return self if module is self.module else self._variant(module)
 
     def _variant(self, module: NeutralModule) -> "Program":
-        variant = Program(self.name, self.signature, module, cache=self._cache)
+        variant = Program(self.name, self.signature, module, cache=self.is_cached)
         variant.origin, variant.options = self.origin, self.options
         return variant
 

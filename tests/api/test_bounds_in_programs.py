@@ -10,6 +10,7 @@ import pytest
 
 import numba_rt as rt
 from numba_rt.executable import manifest
+from numba_rt.ir.finishing import without_checks
 from numba_rt.offload import generated_kernels
 
 GUARD = -77
@@ -151,7 +152,8 @@ def test_generated_indices_need_no_checks(programs):
     assert expressions(rt.ones((3, 4), np.int64, device="host")) == 24 + 499_500
     assert len(programs) >= 3
     for module in (program.module for program in programs):
-        assert not (module.source or module.precondition or module.fault_buffer_size)
+        assert not (module.precondition or module.fault_buffer_size)
+        assert without_checks(module) is module
 
 
 def test_host_code_has_none_of_the_provers_hints():

@@ -11,8 +11,10 @@ from llvmlite import ir
 import numba_rt as rt
 from numba_rt import _core
 from numba_rt.backend_api.interop import USM_TYPES
+from numba_rt.backends.host.turns import work_item
+from numba_rt.backends.host.turns.suspending import State
 from numba_rt.ir import builtins, preconditions
-from numba_rt.ir.passes import implicit_arguments
+from numba_rt.ir.passes import implicit_arguments, observing
 from numba_rt.program import c_interface, program
 from numba_rt.types.arrays import MAX_RANK, USMArrayType
 from numba_rt.types.handles import event_type, queue_type
@@ -98,18 +100,23 @@ def test_numbers_that_both_languages_know():
         "printed": implicit_arguments.PRINTED_OFFSET,
     }
     numbers = {
-        "RT_MAX_SLOTS": program._MAX_SLOTS,
+        "RT_MAX_SLOTS": program.MAX_SLOTS,
         "NUMBA_RT_MAX_RANK": MAX_RANK,
         "MAX_ITEMS": builtins.ID_LIMIT,
         **{
             f"(int)offsetof(fault_buffer, {name}) - LEADING_BYTES": n for name, n in offsets.items()
         },
         **{step.name: int(step) for step in preconditions.Operation},
+        **{f"offsetof(rt_work_item, {name})": 8 * n for name, n in work_item.WORDS.items()},
+        **{member.name: int(member) for member in (*observing.Flags, *State)},
+        "FLAG_BITS": observing.FLAG_BITS,
+        "RT_SUB_GROUP_SIZE": work_item.SUB_GROUP_SIZE,
         "sizeof(rt_step)": len(preconditions.packed([preconditions.Step(0)])),
         **{f"NUMBA_RT_USM_{name.upper()}": code for name, code in USM_TYPES.items()},
     }
     source = '#include "core/fault_buffer.c"\n#include "core/launch.c"\n#include <stddef.h>\n'
-    source += '#include "core/precondition.c"\n'
+    source += '#include "core/precondition.c"\n#include "core/races.c"\n'
+    source += '#include "backends/host/turns.c"\n'
     source += "".join(f'_Static_assert({c} == {n}, "{c}");\n' for c, n in numbers.items())
     folders = [f"-I{folder}" for folder in (CSRC, INCLUDE)]
     compiler = ["cc", *folders, "-fsyntax-only", "-xc", "-"]

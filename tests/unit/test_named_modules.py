@@ -18,8 +18,8 @@ PACKAGE = Path(rt.__file__).parent
 IMPURE = """
     Batch CompiledKernel CopyPlan Device Event Executable Kernel MemoryPool MergeBuffer Param
     Profile Queue ReplayReport SourceLine SpeedReport VirtualDevice all_reduce capture
-    compile_batch device_func devices dpjit get_include kernel mpi_buffer plan_copy profile
-    stream_tiles
+    check_races compile_batch device_func devices dpjit get_include kernel mpi_buffer plan_copy
+    profile stream_tiles
 """.split()
 
 

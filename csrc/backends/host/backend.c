@@ -13,6 +13,7 @@
 #include "core/dropped.h"
 #include "core/error.h"
 #include "core/event.h"
+#include "core/fault_buffer.h"
 #include "core/interpreter.h"
 #include "core/parameter_types.h"
 #include "core/signals.h"
@@ -20,6 +21,7 @@
 #include "core/threads.h"
 #include "backends/host/copy.h"
 #include "backends/host/stopping.h"
+#include "backends/host/turns.h"
 
 enum {
     ALIGNMENT = 64,
@@ -35,13 +37,18 @@ enum {
 
 typedef struct { /* emitted by numba_rt/backends/host/entry.py */
     /* Runs work-items [begin, end) of a range, or those groups of an nd-range. */
-    void (*run)(const uint64_t *values, const numba_rt_index_space *space, int64_t begin,
-                int64_t end, char *frame);
+    union {
+        void (*run)(const uint64_t *values, const numba_rt_index_space *space, int64_t begin,
+                    int64_t end, char *frame);
+        rt_turn *turn; /* if it takes turns */
+    };
     int64_t parameter_count;
     int64_t item_cost;     /* instructions for one work-item; zero if it has loops */
     int64_t frame_size;    /* bytes that one work-item keeps across barriers */
     int64_t stack_size;    /* bytes that `run` may take */
     int64_t copied_arrays; /* that each span accumulates into a copy of, and merges */
+    int64_t takes_turns;
+    int64_t observer_slot; /* the argument that is its rt_observer, or -1 */
     uint8_t types[];       /* see core/parameter_types.h */
 } host_kernel;
 
@@ -99,6 +106,8 @@ static int allocate_workspace(workspace *self, const numba_rt_command *command, 
     if (command->kind != NUMBA_RT_LAUNCH || !launch->kernel->grouped)
         return 0;
     const host_kernel *kernel = launch->kernel->native;
+    if (kernel->takes_turns)
+        return 0;
     self->size = kernel->frame_size * padded(group_size_of(&launch->space));
     for (int64_t i = 0; i < launch->count; i++)
         if (launch->types[i] == NUMBA_RT_ARG_LOCAL)
@@ -146,11 +155,25 @@ static void run_items(const void *context, int64_t thread, int64_t begin, int64_
     run_span(kernel, values, space->watch, begin, end, unused);
 }
 
-/* Says whether it has run to its end. */
-static bool run_launch(const numba_rt_launch *launch, workspace *space, int64_t threads,
-                       const atomic_bool *stop)
+static bool run_in_turns(const numba_rt_launch *launch, rt_fault *fault, const atomic_bool *stop)
 {
     const host_kernel *kernel = launch->kernel->native;
+    uintptr_t observer = kernel->observer_slot < 0 ? 0 : launch->values[kernel->observer_slot];
+    rt_host_watch watch;
+    rt_host_watch_start(&watch, &launch->space, stop);
+    if (!rt_run_in_turns(launch, kernel->turn, kernel->frame_size, (rt_observer *)observer, &watch))
+        rt_fault_out_of_memory(fault);
+    return !watch.is_stopping;
+}
+
+/* Says whether it has run to its end. */
+static bool run_launch(const numba_rt_command *command, workspace *space, int64_t threads,
+                       const atomic_bool *stop)
+{
+    const numba_rt_launch *launch = &command->launch;
+    const host_kernel *kernel = launch->kernel->native;
+    if (kernel->takes_turns)
+        return run_in_turns(launch, command->fault, stop);
     const int64_t *global = launch->space.global;
     int64_t group_size = group_size_of(&launch->space);
     int64_t count = global[0] * global[1] * global[2] / group_size;
@@ -185,7 +208,7 @@ static bool run(const numba_rt_command *command, workspace *space, numba_rt_even
         event->times[NUMBA_RT_TIME_START] = rt_nanoseconds();
     switch (is_stopped || event->dropped_by ? NUMBA_RT_BARRIER : command->kind) {
     case NUMBA_RT_LAUNCH:
-        is_stopped = !run_launch(&command->launch, space, threads, stop);
+        is_stopped = !run_launch(command, space, threads, stop);
         break;
     case NUMBA_RT_COPY:
         rt_host_copy(command->plan, threads);

@@ -39,7 +39,7 @@ class HostKernel:
         )
         item = self._module.kernel
         self._type_codes = [type_code(parameter) for parameter in item.parameters]
-        run_passes(self._module, map(on_kernel, (unlock_local_atomics, _drop_address_spaces)))
+        run_passes(self._module, map(on_kernel, (unlock_local_atomics, drop_address_spaces)))
         self._parameters = list(item.parameters)
         self._accumulators = find_accumulators(item, neutral.parameters)
         verify_after("find_accumulators", item)
@@ -91,7 +91,7 @@ class HostKernel:
         return print_module(module, _declare) + descriptor(name, self._type_codes, *members)
 
 
-def _drop_address_spaces(function: Function) -> None:
+def drop_address_spaces(function: Function) -> None:
     rewrite(function, lambda _, i: i.operands[0] if i.opcode == "addrspacecast" else None)
     function.map_values(lambda v: Value(PTR, v.ref) if v.type.is_pointer else v)
 

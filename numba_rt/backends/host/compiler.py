@@ -10,7 +10,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from ...backend_api.compiler import Code, Stage
 from ...ir import llvm
-from ...ir.neutral import NeutralModule
+from ...ir.neutral import PROGRESS, NeutralModule
 from .machine import host_cpu
 from .vectorise.vector_math import library_symbols
 
@@ -42,13 +42,19 @@ class HostCompiler:
 
 
 def _vectorise(modules: Mapping[str, NeutralModule]) -> list[Vectorised]:
-    from .codegen import HostKernel  # here, since code from the disk cache does without it
+    return [_vectorised(name, module) for name, module in modules.items()]
 
-    kernels = {name: HostKernel(module) for name, module in modules.items()}
-    return [
-        Vectorised(kernel.text(name), any(plan.has_vector_loops for plan in kernel.plans))
-        for name, kernel in kernels.items()
-    ]
+
+def _vectorised(name: str, module: NeutralModule) -> Vectorised:
+    """Code from the disk cache does without these imports."""
+    if PROGRESS in module.needs:
+        from .turns.codegen import text_in_turns
+
+        return Vectorised(text_in_turns(name, module), False)
+    from .codegen import HostKernel
+
+    kernel = HostKernel(module)
+    return Vectorised(kernel.text(name), any(plan.has_vector_loops for plan in kernel.plans))
 
 
 def _optimise_and_link(machine: Any, level: int, kernels: list[Vectorised]) -> Any:

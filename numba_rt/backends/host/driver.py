@@ -6,7 +6,7 @@ from ...backend_api.compiler import Code, LaneLayout
 from ...backend_api.driver import DeviceInfo, Driver, Family
 from ...base import settings
 from ...errors import BackendError
-from ...ir.neutral import NeutralModule
+from ...ir.neutral import PROGRESS, NeutralModule
 from .loader import Loader
 from .machine import host_cpu
 
@@ -26,6 +26,7 @@ class HostDriver(Driver):
             uses_host_memory=True,
             host_reads_device_memory=True,
             kernels_reach_host_memory=True,
+            has_independent_progress=True,
             preference=0,
         )
         super().__init__(backend, info)
@@ -35,6 +36,8 @@ class HostDriver(Driver):
         """That of the widest phase."""
         from .codegen import HostKernel  # here, since code from the disk cache does without it
 
+        if PROGRESS in module.needs:
+            return super().lane_layout(module, code)
         plan = max(HostKernel(module).plans, key=lambda plan: plan.full_width)
         return LaneLayout(plan.full_width, plan.dimension, True, plan.has_vector_loops)
 

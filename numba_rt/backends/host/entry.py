@@ -45,8 +45,11 @@ def type_code(parameter: Value) -> int:
     return _TYPE_CODES[parameter.type]
 
 
-def descriptor(name: str, type_codes: list[int], *members: int) -> str:
+def descriptor(
+    name: str, type_codes: list[int], *members: int, takes_turns: bool = False, observer: int = -1
+) -> str:
     """A host_kernel of csrc/backends/host/backend.c, from its integers."""
+    members += int(takes_turns), observer
     numbers = [Value(I8, str(code)) for code in type_codes]
     codes = constants.composite(ArrayType(I8, len(numbers)), numbers)
     fields = [Value(PTR, "@run"), i64(len(type_codes)), *map(i64, members), codes]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...ir import builtins
 from ...ir.analysis.addresses import offset_terms
 from ...ir.analysis.cfg import ControlFlow, Loop
-from ...ir.analysis.dominators import reverse_postorder
+from ...ir.analysis.dominators import cycle_headers
 from ...ir.builder import Builder
 from ...ir.model import DIVISIONS, FALSE, Function, Instruction, Value, i64
 from ...ir.passes.wraparound import wrap_of
@@ -40,8 +40,7 @@ class Polls(NamedTuple):
 def add_polls(item: Function, *, has_vector_loops: bool) -> Polls:
     """To each loop but the innermost ones that are sure to end, and that a poll would slow."""
     flow, walks_arrays = ControlFlow(item), False
-    rank = {label: position for position, label in enumerate(reverse_postorder(item))}
-    polled = {to for at in rank for to in item.blocks[at].successors if rank[to] <= rank[at]}
+    polled = cycle_headers(item)
     for loop in flow.loops.values():
         if len(loop.body & flow.loops.keys()) > 1:
             continue

@@ -30,6 +30,8 @@ _UPDATES = {
 
 
 class AtomicRefType(types.Type):
+    refers_to_memory = True
+
     def __init__(self, dtype: types.Type) -> None:
         self.dtype = dtype
         super().__init__(f"AtomicRef({dtype})")

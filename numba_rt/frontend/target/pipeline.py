@@ -20,6 +20,7 @@ from ..python_rules.integer_typing import IntegerTyping, standing_in
 from ..python_rules.mixed_integers import infer_exactly
 from ..python_rules.passes import add_python_rules
 from ..statements import all_statements
+from .accessing_statements import may_access_memory
 from .code_library import FLOAT64, NEEDS_LINE, WEAK_FLOAT64, Origin
 from .constructs import EmittedIR
 from .fault_codes import code_of_call
@@ -85,6 +86,8 @@ class _UserLower(lowering.Lower):
             self.func_ir.func_id.func, inst.loc
         )
         self.builder.statement, self.builder.func_ir = inst, self.func_ir
+        if may_access_memory(inst, self.fndesc.typemap):
+            self._mark_line(location)
         start = self.builder.block, len(self.builder.block.instructions)
         emitted, libraries = EmittedIR(self.builder), len(self.library.linked)
         try:
@@ -104,11 +107,15 @@ class _UserLower(lowering.Lower):
 
     def _name_line(self, block: Any, position: int, location: SourceLocation) -> None:
         """For the checks in the library's functions that the statement at that position calls."""
-        code, present = cgutils.int32_t(code_of_call(location)), self.builder.block
-        type_ = llvm_ir.FunctionType(llvm_ir.VoidType(), [code.type])
+        present = self.builder.block
         self.builder.position_before(block.instructions[position])
-        self.builder.call(cgutils.get_or_insert_function(self.module, type_, builtins.LINE), [code])
+        self._mark_line(location)
         self.builder.position_at_end(present)
+
+    def _mark_line(self, location: SourceLocation) -> None:
+        code = cgutils.int32_t(code_of_call(location))
+        type_ = llvm_ir.FunctionType(llvm_ir.VoidType(), [code.type])
+        self.builder.call(cgutils.get_or_insert_function(self.module, type_, builtins.LINE), [code])
 
     def _check_stored_literal(self, inst: Any) -> None:
         if not isinstance(inst, ir.SetItem | ir.StaticSetItem):

@@ -4,7 +4,7 @@ import contextlib
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from llvmlite import ir
@@ -17,7 +17,6 @@ from ...errors import CompileError, KernelHasReturnValueError
 from ...ir import builtins, llvm
 from ...ir.analysis import portability
 from ...ir.errors import UnsupportedIRError
-from ...ir.fault_table import FaultTable
 from ...ir.finishing import finished
 from ...ir.model import FLOAT_OPERATIONS, Function, Module
 from ...ir.neutral import NeutralModule
@@ -127,9 +126,7 @@ def compile_kernel(
         table=table,
         guards_updates=not options.assume_no_races,
     )
-    neutral = finished(draft, module)
-    may_raise = neutral.fault_buffer_size or neutral.source
-    return neutral if may_raise else replace(neutral, faults=FaultTable())
+    return finished(draft, module)
 
 
 def annotated_source(function: DeviceFunction, signature: tuple) -> str:

@@ -22,6 +22,12 @@ def reverse_postorder(function: Function) -> list[str]:
     return finished[::-1]
 
 
+def cycle_headers(function: Function) -> set[str]:
+    """Every cycle passes through one of these blocks."""
+    rank = {label: position for position, label in enumerate(reverse_postorder(function))}
+    return {to for at in rank for to in function.blocks[at].successors if rank[to] <= rank[at]}
+
+
 class Dominators:
     def __init__(self, function: Function) -> None:
         order = self._order = reverse_postorder(function)

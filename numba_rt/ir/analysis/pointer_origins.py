@@ -21,3 +21,18 @@ def memories_of(pointer: Value, definitions: dict[Value, Instruction]) -> set[st
         elif definition:
             pending += [operand for operand in definition.operands if operand.type.is_pointer]
     return found
+
+
+def origins_of(pointer: Value, definitions: dict[Value, Instruction]) -> frozenset[Value]:
+    """The parameters, allocas, constants and opaque pointers that it may be derived from."""
+    found, seen, pending = set(), set(), [pointer]
+    while pending:
+        if (value := pending.pop()) in seen:
+            continue
+        seen.add(value)
+        definition = definitions.get(value)
+        if definition and definition.opcode not in ("alloca", "load", "inttoptr", "call"):
+            pending += [operand for operand in definition.operands if operand.type.is_pointer]
+        elif value.is_local or value.is_global:
+            found.add(value)
+    return frozenset(found)

@@ -63,7 +63,6 @@ def apply_options(function: Function, *, wraparound: bool, boundscheck: bool) ->
                 has_line = code >> builtins.LIBRARY_CODE_BITS
                 call.operands[3:] = i32(code if has_line else code | line), i32(int(flags))
         lines[label] = line
-    rewrite(function, lambda _, call: call.callee == builtins.LINE or None)
 
 
 def has_checked_indices(function: Function) -> bool:
@@ -84,6 +83,7 @@ def resolve_indices(
 
     `extents` are the parameters that are arrays' extents.
     """
+    rewrite(function, lambda _, call: call.callee == builtins.LINE or None)
     is_planned = has_checked_indices(function)
     planner = _Planner(function, extents, may_assume) if may_assume and is_planned else None
     decisions = {

@@ -71,9 +71,8 @@ def test_options_and_the_users_line_reach_each_index(options, given, flags):
     piece = Piece("i64 %n", body).apply(
         apply_options, wraparound=options[0], boundscheck=options[1]
     )
-    assert (
-        piece.line("k").endswith(f"i32 2053, i32 {flags})") and "@numba_rt.line" not in piece.text
-    )
+    assert piece.line("k").endswith(f"i32 2053, i32 {flags})")
+    assert "@numba_rt.line" not in piece.apply(resolve_indices, (), 1, None).text
 
 
 def sweep(inside="br label %latch"):

@@ -12,6 +12,8 @@ import platform
 from typing import TYPE_CHECKING
 
 from ....base import settings
+from ....ir import constants
+from ....ir.builder import Builder
 from ....ir.model import Value
 from ....ir.types import F32, F64, Type
 from ..machine import host_cpu
@@ -35,10 +37,11 @@ def scalar_name(name: str, type_: Type) -> str:
     return name + "f" * (type_ == F32)
 
 
-def refined_cube_root(builder: VectorBuilder, x: Value, root: Value) -> Value:
+def refined_cube_root(builder: Builder, x: Value, root: Value) -> Value:
     """One of Newton's steps. glibc's roots, scalar ones too, are off by more than OpenCL's 2."""
     three = Value(x.type.scalar, "3.0")
-    three = builder.splat(three) if x.type.is_vector else three
+    if x.type.is_vector:
+        three = constants.composite(x.type, [three] * len(x.type.members))
     other = builder.binary("fdiv", x, builder.binary("fmul", root, root))
     error = builder.binary("fdiv", builder.binary("fsub", root, other), three)
     is_number = builder.compare_floats("ord", error, error)  # not so for 0 or infinity

@@ -1,0 +1,63 @@
+"""Runs one launch under the race checker."""
+
+import weakref
+from collections.abc import Sequence
+
+from numba.core.compiler_lock import global_compiler_lock
+
+from ...base.locks import process_lock
+from ...ir.neutral import NeutralModule
+from ...ir.passes.indices import MayAssume
+from ...ir.preconditions import Launch
+from ...runtime.queue import Queue
+from ..program import Program
+from .arrays import arrays_of, clusters_of, on_host
+from .instrumented import IndexSpace, OpenKernel
+from .observed import ObservedKernel
+from .screened import ScreenedKernel
+
+# A queue runs one launch at a time, whichever threads give them.
+_lock = process_lock()
+
+
+class _Checker:
+    """The instrumented forms of one program. Each is compiled when a launch first needs it."""
+
+    def __init__(self, neutral: NeutralModule, may_assume: MayAssume, *, cache: bool) -> None:
+        self._neutral, self._may_assume, self._cache = neutral, may_assume, cache
+        kernel = OpenKernel(neutral, may_assume)
+        self.written, self.assumed = kernel.written_slots(), kernel.assumed
+        self._screened = ScreenedKernel.of(kernel, cache=cache)
+        self._observed: dict[frozenset[int], ObservedKernel] = {}
+
+    def run(self, values: Sequence[int], space: IndexSpace) -> None:
+        clusters = clusters_of(arrays_of(self._neutral.parameters, values))
+        written = [cluster for cluster in clusters if cluster.slots & self.written]
+        if self._screened and self._screened.passes(values, space, written):
+            return
+        watched = frozenset(slot for cluster in written for slot in cluster.slots)
+        if watched not in self._observed:
+            with global_compiler_lock:
+                kernel = OpenKernel(self._neutral, self._may_assume)
+                self._observed[watched] = ObservedKernel(kernel, watched, cache=self._cache)
+        self._observed[watched].run(values, space, written)
+
+
+_checkers: weakref.WeakKeyDictionary[Program, _Checker] = weakref.WeakKeyDictionary()
+
+
+def check_launch(
+    program: Program, queue: Queue, slots: bytes, extents: tuple[int, ...], group: tuple[int, ...]
+) -> None:
+    """For csrc/core/submit.c, which has waited for all that the launch must follow."""
+    parameters = program.module.parameters
+    values = memoryview(slots).cast("q")[: len(parameters)].tolist()
+    launch = Launch(tuple(memoryview(slots).cast("Q")), extents, group)
+    with global_compiler_lock:
+        checker = _checkers.get(program)
+        if not checker or not launch.meets(checker.assumed):
+            may_assume = (lambda _: False) if checker else launch.meets
+            checker = _Checker(program.module, may_assume, cache=program.is_cached)
+            _checkers[program] = checker
+    with _lock, on_host(queue, parameters, values, checker.written) as reachable:
+        checker.run(reachable, IndexSpace(extents, group))

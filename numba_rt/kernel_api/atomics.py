@@ -18,7 +18,7 @@ def _on_host(value: Any) -> Any:
 
 
 class AtomicRef:
-    """One element of a global or local array of 32- or 64-bit integers or floats.
+    """One element of a global or local array of floats, or of 32- or 64-bit integers.
 
     `index` is an integer, or a tuple with one for each axis. A value of another dtype is cast
     as an assignment would cast it. The `fetch_` methods and `exchange` return the old value.

@@ -84,6 +84,7 @@ np.nextafter(a, b); np.spacing(a); np.fmod(a, b); np.ldexp(a, small); np.round(a
 divmod(a, b)[1]; half(double); half(0.1) * a; np.float32(a) * b; float(a) * 0.1; math.fabs(a) * 0.1
 math.isinf(a); a.astype(np.float32) * b; single.astype(half); a if a > b else b; a * TENTH
 a * TABLE[1]; np.logical_and(a, b); max(a, b, -a); min(a, single); abs(a + 1j) > 0; np.add(a, 0.1)
+np.round(a); a in (0.1, 1.0); 0.1 in x[i : i + 1]; np.isclose(a, 0.1); x.dtype == np.float16
 """
 ROUNDED = """
 np.exp(a); np.log(a); np.tanh(a); np.sin(a); np.hypot(a, b); abs(a) ** b; np.arctan2(a, b)
@@ -211,3 +212,36 @@ def test_records_and_print(launch, capsys):
     weight = bfloat16(np.float16(0.1) * np.float16(3.3))
     assert points["weight"][0] == weight
     assert capsys.readouterr().out == f"0.1 {weight!s} (3.3, 1)\n"
+
+
+@both
+def test_atomics(anywhere, half):
+    """Neighbours share a word, and every partial sum is exact."""
+
+    @rt.kernel
+    def kernel(item, bins, tickets, cells):
+        i = item.get_id(0)
+        tickets[i] = rt.AtomicRef(cells, (0, bins[i])).fetch_add(1)
+        rt.AtomicRef(cells, (1, bins[i])).fetch_sub(0.5)
+        rt.AtomicRef(cells, (2, bins[i])).fetch_max(i)
+        rt.AtomicRef(cells, (3, bins[i])).fetch_min(-i)
+        rt.AtomicRef(cells, (4, bins[i])).store(bins[i])
+
+    bins = np.random.default_rng(4).integers(0, 5, 1000)
+    tickets, cells = np.zeros(1000), np.zeros((5, 5), half)
+    anywhere(kernel, rt.Range(1000), bins, tickets, cells)
+    for k, count in enumerate(np.bincount(bins)):
+        last = np.flatnonzero(bins == k)[-1]
+        assert sorted(tickets[bins == k]) == list(range(count))
+        assert_same_bits(cells[:, k], np.array([count, -count / 2, last, -last, k]).astype(half))
+
+
+@both
+def test_a_shared_element_loses_no_update(launch, half):
+    @rt.kernel
+    def kernel(item, x, counts):
+        counts[x[item.get_id(0)]] += half(1)
+
+    x = np.random.default_rng(5).integers(0, 301, 50_000)
+    counts = launch(kernel, len(x), x, np.zeros(301, half))
+    assert_same_bits(counts, np.bincount(x).astype(half))

@@ -6,6 +6,7 @@ from . import (  # noqa: F401 (they register themselves)
     atomics,
     collectives,
     group_copy,
+    half_search,
     indexing,
     items,
     mathlib,

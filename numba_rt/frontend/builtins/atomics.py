@@ -12,11 +12,22 @@ from numba.extending import intrinsic, register_model
 
 from ...ir import builtins
 from ...kernel_api import AddressSpace, AtomicRef, MemoryOrder, MemoryScope, atomic_fence
+from ...types.elements import HalfType, bfloat16, float16
+from ..target.half_casts import narrowed, widened
 from ..target.overrides import lowering_registry, stands_for, typing_registry
 from .indexing import element_pointer
 from .support import I32, I64, POINTER, VOID, call_builtin, line_code, method_type, type_name
 
-_DTYPES = (types.int32, types.uint32, types.int64, types.uint64, types.float32, types.float64)
+_DTYPES = (
+    float16,
+    bfloat16,
+    types.int32,
+    types.uint32,
+    types.int64,
+    types.uint64,
+    types.float32,
+    types.float64,
+)
 # LLVM's operation for signed integers, unsigned integers and floats.
 _UPDATES = {
     "fetch_add": ("add", "add", "fadd"),
@@ -86,7 +97,7 @@ def _atomic_ref(
 ) -> Any:
     if not isinstance(ref, types.Array) or ref.dtype not in _DTYPES or not ref.aligned:
         raise TypingError(
-            "it needs an aligned array of 32- or 64-bit integers or floats "
+            "it needs an aligned array of floats, or of 32- or 64-bit integers "
             "(for a record's field, make its dtype with align=True)"
         )
     if not ref.mutable:
@@ -147,10 +158,32 @@ def _type_method(name: str, this: AtomicRefType, *args: Any) -> Any:
     return types.boolean(expected, this.dtype, types.unliteral(index))
 
 
+def _update_half(builder: Any, operation: str, half: HalfType, ref: list, value: Any) -> Any:
+    """A compare-exchange loop, which gives the old value."""
+    operand = widened(builder, value, half)
+    seen = cgutils.alloca_once_value(builder, atomic(builder, "load", value.type, ref))
+    attempt, done = map(builder.append_basic_block, ("attempt", "updated"))
+    builder.branch(attempt)
+    builder.position_at_end(attempt)
+    old = builder.load(seen)
+    pair = widened(builder, old, half), operand
+    if operation in ("fmin", "fmax"):
+        new = call_builtin(builder, f"llvm.{operation[1:]}num.f32", operand.type, *pair)
+    else:
+        new = getattr(builder, operation)(*pair)
+    found = atomic(builder, "cmpxchg", old.type, ref, old, narrowed(builder, new, half))
+    builder.store(found, seen)
+    builder.cbranch(builder.icmp_unsigned("==", found, old), done, attempt)
+    builder.position_at_end(done)
+    return old
+
+
 def _lower_method(name: str, context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """All but arithmetic works on a float's bits."""
     this, ref = signature.args[0], cgutils.unpack_tuple(builder, args[0], 3)
     element, bits = context.get_value_type(this.dtype), ir.IntType(this.dtype.bitwidth)
+    if name in _UPDATES and isinstance(this.dtype, HalfType):
+        return _update_half(builder, this.operation(name), this.dtype, ref, args[1])
     if name in _UPDATES:
         return atomic(builder, this.operation(name), element, ref, args[1])
     if name == "load":

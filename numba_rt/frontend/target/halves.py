@@ -12,7 +12,8 @@ from numba.core.typing.templates import Signature
 from numba.np.numpy_support import as_dtype
 
 from ...types.elements import HalfType, bfloat16, element_of, has_half, is_number, promoted
-from ...types.weak_scalars import strengthened
+from ...types.weak_scalars import strengthened, weak_float
+from ..python_rules.integer_typing import scalars_in
 from .half_casts import narrowed, widened
 from .operators import TRUTH_TESTS, ufunc_of
 from .overrides import Lowering
@@ -40,7 +41,8 @@ def _counts(key: object, args: Sequence[types.Type]) -> bool:
 
 def _replaced(type_: types.Type, old: types.Type, new: types.Type) -> types.Type:
     if isinstance(type_, types.BaseTuple):
-        return types.BaseTuple.from_types([_replaced(member, old, new) for member in type_])
+        members = [_replaced(member, old, new) for member in type_]
+        return types.BaseTuple.from_types(members, getattr(type_, "instance_class", None))
     return new if type_ == old else type_
 
 
@@ -94,6 +96,15 @@ def has_weak_result(key: object, args: Sequence[types.Type]) -> bool:
     )
 
 
+def with_weak_as_half(args: tuple) -> tuple:
+    """Values or tuples that are compared. Among halves of one type, a weak float is one too."""
+    floats = {s for arg in args for s in scalars_in(arg) if isinstance(s, types.Float)}
+    others = list(floats - {weak_float})
+    if len(others) != 1 or not has_half(others):
+        return args
+    return tuple(_replaced(arg, weak_float, others[0]) for arg in args)
+
+
 def half_lowering(key: Any) -> Lowering:
     return _SPECIAL.get(key) or functools.partial(_through_singles, key)
 
@@ -141,7 +152,9 @@ def _spacing(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 def _round(key: Any, context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """NumPy scales a float16 by a power of ten in float16 too."""
     if len(args) == 1:
-        return _through_singles(key, context, builder, signature, args)
+        return _through_singles(
+            round if key is round else np.rint, context, builder, signature, args
+        )
     half = signature.return_type
 
     def to_digits(x: Any, digits: int) -> Any:

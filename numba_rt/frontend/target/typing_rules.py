@@ -22,12 +22,12 @@ from ...errors import CompileError
 from ...kernel_api import LocalAccessor
 from ...kernel_api.memory import FlagEnum
 from ...runtime.array import USMArray
-from ...types.elements import HalfType, promoted
 from ...types.weak_scalars import strengthened, weak_complex, weak_float, weakened
 from ..diagnostics import is_users
+from ..python_rules.integer_typing import COMPARISONS
 from . import overrides
 from .element_rules import common_element
-from .halves import has_weak_result, is_half_call
+from .halves import has_weak_result, is_half_call, with_weak_as_half
 from .redirects import redirected_signature
 
 
@@ -163,8 +163,8 @@ class UserTyping:
         scalars = list(_scalars([*args, *kws.values()]))
         if key is operator.contains and getattr(args[0], "dtype", None) == types.float32:
             args = args[0], _single(args[1]) if _precision(args[1:]) <= _Precision.WEAK else args[1]
-        if key is operator.contains and isinstance(half := getattr(args[0], "dtype", 0), HalfType):
-            args = args[0], promoted([half, args[1]])
+        if key in (operator.contains, np.isclose, *COMPARISONS) and not is_half_call(key, args):
+            args = with_weak_as_half(args[:2]) + args[2:]
         if is_half_call(key, args):
             signature = self._resolve_plainly(function, args, kws)
             return WeakSignature(signature) if has_weak_result(key, args) else signature

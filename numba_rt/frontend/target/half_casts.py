@@ -48,10 +48,9 @@ def narrowed(builder: Any, value: Any, type_: HalfType) -> Any:
         bits = builder.bitcast(value, _I32)
         top = builder.lshr(bits, _I32(16))
         nudged = builder.add(builder.add(bits, _I32(0x7FFF)), builder.and_(top, _I32(1)))
-        nan = builder.or_(builder.and_(top, _I32(0x8000)), _I32(0x7FC0))
-        is_nan = builder.icmp_signed(">", builder.and_(bits, _I32(0x7FFF_FFFF)), _I32(0x7F80_0000))
-        rounded = builder.select(is_nan, nan, builder.lshr(nudged, _I32(16)))
-        return _converted(builder, builder.trunc(rounded, _I16), value)
+        nan = builder.or_(builder.and_(bits, _I32(0x8000_0000)), _I32(0x7FC0_0000))
+        rounded = builder.select(builder.fcmp_unordered("uno", value, value), nan, nudged)
+        return _converted(builder, builder.trunc(builder.lshr(rounded, _I32(16)), _I16), value)
     if isinstance(builder.module, DeviceModule):
         return _builtin(builder, float16.NARROW, _I16, value)
     return float16.narrowed(builder, value)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ....ir import builtins
 from ....ir.analysis.cfg import ControlFlow, Loop
 from ....ir.analysis.divergence import UNIFORM, acts_for_each_lane, is_dense, is_linear
-from ....ir.model import Function
+from ....ir.model import Function, Instruction
 from ....ir.types import F64, I16
 from ..machine import host_cpu
 from .costs import Lanes, enclosing_loops, scalar_cost, streams
@@ -14,7 +14,9 @@ from .vector_math import has_vector_math
 # Another plan must promise this gain over lanes along the last dimension.
 _MARGIN = 1.15
 _MAX_GANG = 64  # csrc/backends/host/backend.c keeps spans to multiples of it
+_CACHE_LINE = 64  # bytes
 _MAX_WIDENED_SIZE = 400  # instructions
+_SHORT_KERNEL = 120  # instructions; such a kernel waits for memory, so a gang should fill a line
 _SHORT_PHASE = 60  # instructions; such a phase spends most of its time on a gang's scalar work
 
 
@@ -121,16 +123,19 @@ def _interleaving(lanes: Lanes, *, between_barriers: bool = False) -> int:
         return 1
     if not loops and between_barriers and len(instructions) <= _SHORT_PHASE:
         return 4 if host_cpu().vector_bits == 512 else 2
+    if not loops and len(instructions) <= _SHORT_KERNEL and any(map(_stores_two_bytes, work)):
+        return _CACHE_LINE // 2 // lanes.width
     if not loops:
-        has_math = any(has_vector_math(builtins.math_function(i), i.type) for i in work)
-        # Of halves, it takes 32 to fill a cache line.
-        stores_halves = any(i.opcode == "store" and i.operands[0].type == I16 for i in work)
-        return 2 if has_math or stores_halves else 1
+        return 2 if any(has_vector_math(builtins.math_function(i), i.type) for i in work) else 1
     needed = max(_registers(lanes, loop) for loop in loops)
     available = 32 if host_cpu().vector_bits == 512 else 16
     # The longer a gang is, the longer its lanes wait for the last one to leave a loop.
     most = 2 if lanes.divergence.loops else _MAX_GANG // lanes.width
     return next((n for n in (4, 2) if n <= most and n * needed <= available), 1)
+
+
+def _stores_two_bytes(instruction: Instruction) -> bool:
+    return instruction.opcode == "store" and instruction.operands[0].type == I16
 
 
 def _registers(lanes: Lanes, loop: Loop) -> int:

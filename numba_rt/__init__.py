@@ -39,6 +39,7 @@ from .errors import (
 from .kernel_api import (
     AddressSpace,
     AtomicRef,
+    Const,
     Group,
     Item,
     LocalAccessor,
@@ -83,6 +84,7 @@ from .kernels.inspection import CompiledKernel
 from .kernels.kernel import Kernel
 from .kernels.speed_report import SourceLine, SpeedReport
 from .njit.context import RTContext
+from .njit.submitting import submit
 from .offload.dispatcher import dpjit
 from .program.races.switch import check_races
 from .runtime.array import USMArray
@@ -137,6 +139,7 @@ __all__ = [
     "CaptureError",
     "CompileError",
     "CompiledKernel",
+    "Const",
     "CopyPlan",
     "Device",
     "DeviceError",
@@ -221,6 +224,7 @@ __all__ = [
     "shift_group_left",
     "shift_group_right",
     "stream_tiles",
+    "submit",
     "to_device",
     "types",
     "zeros",

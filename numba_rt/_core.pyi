@@ -27,6 +27,8 @@ class Array:
     def _view(self, layout: np.ndarray, /) -> Self: ...
 
 class Launcher:
+    _has_constants: bool
+    """If so, every launch goes to `_prepare` first."""
     def __getitem__(self, index_space: Any, /) -> Callable[..., None]: ...
     def _forget_programs(self) -> None: ...
     # It calls three methods of its subclass: _program_of_kinds, _prepare and _subscript_space.
@@ -69,6 +71,7 @@ def register_runtime(
 def register_types(*, array_type: Callable[..., object]) -> None:
     """`array_type` takes the members of an ArgumentKind, and gives numba's type."""
 
+def register_constants(*, constant_class: type) -> None: ...
 def register_program(*, table_address: Callable[[str, Queue, bool], int]) -> None:
     """It takes an entry point's name and whether that has a program, and gives 0 for no table."""
 

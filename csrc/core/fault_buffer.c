@@ -8,7 +8,12 @@
 #include "core/error.h"
 #include "core/interpreter.h"
 
-typedef struct {           /* written by the code of numba_rt/ir/passes/implicit_arguments.py */
+enum { MESSAGE_WORDS = 32 };
+
+typedef struct { /* written by the code of numba_rt/ir/passes/implicit_arguments.py */
+    /* The code, the linear id and the numbers of the first exception that has numbers. */
+    uint64_t message[MESSAGE_WORDS];
+    uint32_t has_message, padding;
     int64_t index, extent; /* of a failed check; the kernel is given the address behind these */
     /* The first exception, and the first missed barrier, which an exception may explain. */
     int32_t codes[2]; /* zero until then */
@@ -79,7 +84,7 @@ static rt_fault *start(rt_fault *fault, const numba_rt_queue *queue, numba_rt_pr
     fault->references = 1;
     fault->reported = fault->flushed = false;
     fault->buffer->codes[0] = fault->buffer->codes[1] = 0;
-    fault->buffer->printed_words = fault->buffer->lock = 0;
+    fault->buffer->printed_words = fault->buffer->lock = fault->buffer->has_message = 0;
     fault->program = rt_program_retain(program);
     fault->space = *space;
     strcpy(fault->label, queue->label);
@@ -161,9 +166,10 @@ static int fail_with(const rt_fault *fault)
                        "%s: too little memory for all of its work-items that wait at one time",
                        fault->program->name);
     int which = !fault->buffer->codes[0];
-    return rt_python.fail_with_fault(fault->program, fault->buffer->codes[which],
-                                     fault->buffer->items[which], fault->space.global, fault->label,
-                                     fault->buffer->index, fault->buffer->extent);
+    return rt_python.fail_with_fault(
+        fault->program, fault->buffer->codes[which], fault->buffer->items[which],
+        fault->space.global, fault->label, fault->buffer->index, fault->buffer->extent,
+        fault->buffer->message, fault->buffer->has_message ? sizeof fault->buffer->message : 0);
 }
 
 int rt_fault_check(numba_rt_queue *queue)

@@ -58,8 +58,8 @@ typedef struct {
     void (*write_prints)(numba_rt_program *program, const void *words, int64_t size);
     /* Always fails, with the exception that a work-item has raised. */
     int (*fail_with_fault)(numba_rt_program *program, int32_t code, int64_t item,
-                           const int64_t extents[3], const char *label, int64_t index,
-                           int64_t size);
+                           const int64_t extents[3], const char *label, int64_t index, int64_t size,
+                           const void *message, size_t message_size);
 
     /* The methods of a device's driver. A driver needs only those that its back end calls, and
      * try_build. */

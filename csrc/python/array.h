@@ -34,9 +34,11 @@ typedef struct {
 typedef struct {
     uint8_t dtype; /* NumPy's type number */
     uint8_t ndim;  /* or a tuple's length */
-    char layout;   /* 'C', 'F' or 'A'; 'S' for a scalar, 'T' a tuple, 'L' a local accessor */
+    /* 'C', 'F' or 'A'; 'S' for a scalar, 'T' a tuple, 'L' a local accessor, 'K' a constant */
+    char layout;
     bool writable, aligned;
-    PyObject *detail; /* a tuple's class, a dtype that has no number below 16, or NULL */
+    /* A tuple's class, a dtype that has no number below 16, a constant's type, or NULL. */
+    PyObject *detail;
 } rt_argument_kind;
 
 enum { RT_SCALAR_DTYPES = 16 }; /* NumPy's type numbers from bool to complex128 */

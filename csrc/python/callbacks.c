@@ -159,13 +159,14 @@ static void write_prints(numba_rt_program *program, const void *words, int64_t s
 }
 
 static int fail_with_fault(numba_rt_program *program, int32_t code, int64_t item,
-                           const int64_t extents[3], const char *label, int64_t index, int64_t size)
+                           const int64_t extents[3], const char *label, int64_t index, int64_t size,
+                           const void *message, size_t message_size)
 {
     PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *exception = PyObject_CallMethod(program->owner, "exception_of_fault", "iL(LLL)NLL",
-                                              code, (long long)item, (long long)extents[0],
-                                              (long long)extents[1], (long long)extents[2],
-                                              rt_text(label), (long long)index, (long long)size);
+    PyObject *exception = PyObject_CallMethod(
+        program->owner, "exception_of_fault", "iL(LLL)Ny#LL", code, (long long)item,
+        (long long)extents[0], (long long)extents[1], (long long)extents[2], rt_text(label),
+        (const char *)message, (Py_ssize_t)message_size, (long long)index, (long long)size);
     /* Compiled code that catches it leaves it in the slot, where a traceback would keep the
      * callers' frames alive, with their arrays. */
     if (exception)

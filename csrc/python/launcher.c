@@ -6,6 +6,7 @@
 #include "python/launcher.h"
 
 #include <stddef.h>
+#include <structmember.h>
 
 #include "core/capture.h"
 #include "core/launch.h"
@@ -32,6 +33,7 @@ typedef struct specialisation {
 typedef struct {
     PyObject_HEAD
     specialisation *known; /* guarded by the GIL */
+    char has_constants;    /* a plain number may then be one, which only _prepare knows */
 } launcher;
 
 static bool read_extent(PyObject *number, int64_t *extent)
@@ -77,8 +79,8 @@ static bool is_same_kind(const rt_argument_kind *a, const rt_argument_kind *b)
 {
     if (memcmp(a, b, offsetof(rt_argument_kind, aligned) + sizeof a->aligned))
         return false;
-    if (a->detail == b->detail)
-        return true;
+    if (a->detail == b->detail || a->layout == 'K') /* numba interns its types */
+        return a->detail == b->detail;
     int equal = PyObject_RichCompareBool(a->detail, b->detail, Py_EQ);
     PyErr_Clear();
     return equal == 1;
@@ -267,7 +269,8 @@ static PyObject *launch(PyObject *const *args, Py_ssize_t count, PyObject *keywo
     if (!PyObject_TypeCheck(kernel, &rt_launcher_class))
         return PyErr_Format(rt_registered.argument_error,
                             "%R is not a kernel: decorate it with @numba_rt.kernel", kernel);
-    if (!keywords && try_launch(kernel, args[1], events, args + leading, count - leading, &result))
+    if (!keywords && !((launcher *)kernel)->has_constants &&
+        try_launch(kernel, args[1], events, args + leading, count - leading, &result))
         return result;
 
     /* _prepare(index_space, *args, **keywords) returns (index_space, *args). */
@@ -398,6 +401,11 @@ static PyMethodDef launcher_methods[] = {
     {0},
 };
 
+static PyMemberDef launcher_members[] = {
+    {"_has_constants", T_BOOL, offsetof(launcher, has_constants), 0, NULL},
+    {0},
+};
+
 static PyMappingMethods launcher_mapping = {.mp_subscript = launcher_subscript};
 
 PyTypeObject rt_launcher_class = {
@@ -408,6 +416,7 @@ PyTypeObject rt_launcher_class = {
     .tp_traverse = launcher_traverse,
     .tp_clear = launcher_clear,
     .tp_methods = launcher_methods,
+    .tp_members = launcher_members,
     .tp_dealloc = launcher_dealloc,
     .tp_as_mapping = &launcher_mapping,
 };

@@ -157,6 +157,15 @@ static bool add_view(rt_arguments *self, PyObject *view)
            add_array(self, ((rt_array *)view)->layout, ((rt_array *)view)->meminfo);
 }
 
+/* None, or a ConstType. It takes no slot. */
+static bool add_constant(rt_arguments *self, PyObject *constant)
+{
+    if (!has_room(self, 0))
+        return false;
+    self->kinds[self->kind_count++] = (rt_argument_kind){.layout = 'K', .detail = constant};
+    return true;
+}
+
 static bool add(rt_arguments *self, PyObject *object);
 
 static bool add_tuple(rt_arguments *self, PyObject *tuple)
@@ -191,6 +200,8 @@ static bool add(rt_arguments *self, PyObject *object)
         return add_tuple(self, object);
     if (Py_IS_TYPE(object, (PyTypeObject *)rt_registered.param_class))
         return add_scalar_param(self, object);
+    if (object == Py_None || Py_IS_TYPE(object, (PyTypeObject *)rt_registered.constant_class))
+        return add_constant(self, object);
     PyObject *view;
     if (rt_view_dpnp(object, &view))
         return add_view(self, view);

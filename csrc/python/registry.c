@@ -57,6 +57,12 @@ static PyObject *register_types(PyObject *Py_UNUSED(module), PyObject *args, PyO
     return store(__func__, parameters, args, keywords);
 }
 
+static PyObject *register_constants(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
+{
+    static const parameter parameters[] = {CLASS(constant_class), {0}};
+    return store(__func__, parameters, args, keywords);
+}
+
 static PyObject *register_program(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
 {
     static const parameter parameters[] = {FUNCTION(table_address), {0}};
@@ -98,8 +104,8 @@ static PyObject *register_algorithms(PyObject *Py_UNUSED(module), PyObject *args
 
 PyMethodDef rt_registry_functions[] = {
     RT_KEYWORD_ENTRY(register_interop),    RT_KEYWORD_ENTRY(register_runtime),
-    RT_KEYWORD_ENTRY(register_types),      RT_KEYWORD_ENTRY(register_program),
-    RT_KEYWORD_ENTRY(register_races),      RT_KEYWORD_ENTRY(register_njit),
+    RT_KEYWORD_ENTRY(register_types), RT_KEYWORD_ENTRY(register_constants), RT_KEYWORD_ENTRY(register_program),
+ RT_KEYWORD_ENTRY(register_races), RT_KEYWORD_ENTRY(register_njit),
     RT_KEYWORD_ENTRY(register_executable), RT_KEYWORD_ENTRY(register_kernels),
     RT_KEYWORD_ENTRY(register_algorithms), {0},
 };

@@ -10,6 +10,7 @@ typedef struct {
     PyObject *array_class, *layout_class, *event_class, *param_class;
     PyObject *as_queue, *numpy_queue, *asarray, *view_like, *array_of_class, *event_handles;
     PyObject *array_type;
+    PyObject *constant_class;
     PyObject *table_address, *check_launch;
     PyObject *find_program;
     PyObject *collect_spans;

@@ -4,12 +4,14 @@
  */
 #include "python/watch.h"
 
+#include <structmember.h>
+
 #include "python/array.h"
 
 /* As in numba_rt/frontend/fingerprint/extensions.py. */
 #define UNBOUND Py_NotImplemented
 
-/* A cell's contents, a function's code or defaults, or a dict's version. */
+/* A cell's or a slot's contents, a function's code or defaults, or a dict's version. */
 typedef struct {
     const volatile uintptr_t *place;
     _Atomic uintptr_t expected;
@@ -115,7 +117,8 @@ static bool catch_up(rt_watch *watch)
 
 bool rt_watch_holds(rt_watch *watch) { return rt_watch_surely_holds(watch) || catch_up(watch); }
 
-/* A dict is expected to hold some (name, value) pairs, and a function its code or its defaults. */
+/* A dict is expected to hold some (name, value) pairs, and a function its code or its defaults.
+ * A slot's holder is the pair of an object and the slot's descriptor. */
 static void set_word(word *item, PyObject *holder, PyObject *expected)
 {
     const void *place;
@@ -125,6 +128,10 @@ static void set_word(word *item, PyObject *holder, PyObject *expected)
     } else if (PyCell_Check(holder)) {
         place = &((PyCellObject *)holder)->ob_ref;
         expected = expected == UNBOUND && !PyCell_GET(holder) ? NULL : expected;
+    } else if (PyTuple_Check(holder)) {
+        const PyMemberDescrObject *slot = (PyMemberDescrObject *)PyTuple_GET_ITEM(holder, 1);
+        place = (const char *)PyTuple_GET_ITEM(holder, 0) + slot->d_member->offset;
+        expected = expected == UNBOUND ? NULL : expected;
     } else if (PyCode_Check(expected)) {
         place = &((PyFunctionObject *)holder)->func_code;
     } else {

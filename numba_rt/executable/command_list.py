@@ -59,6 +59,8 @@ class CommandList:
     def update(self, owner: str, given: Mapping[str, object], checks_arrays: bool) -> None:
         """`marshal` values as a user gives them. `owner` is the name for messages."""
         flat = dict(leaf for name, value in given.items() for leaf in leaves(name, value))
+        # None stands for itself where there is nothing to change.
+        flat = {n: v for n, v in flat.items() if v is not None or self._has_parameter_in(n)}
         changes = {
             name: self._checked(owner, name, value)
             for name, value in flat.items()
@@ -71,6 +73,11 @@ class CommandList:
         """`marshal` these, and forget which objects were last given."""
         self._given.clear()
         self.marshal(values)
+
+    def _has_parameter_in(self, name: str) -> bool:
+        return any(
+            known == name or known.startswith((f"{name}.", f"{name}[")) for known in self.values
+        )
 
     def _is_unchanged(self, name: str, value: object, checks_arrays: bool) -> bool:
         current = self.values.get(name)

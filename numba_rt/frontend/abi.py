@@ -9,7 +9,9 @@
 | complex | the real part, then the imaginary part |
 | array | the data pointer; each extent; unless contiguous, each stride in bytes |
 | local accessor | a pointer to local memory; each extent |
-| tuple | those of its members |
+| tuple, dataclass | those of its members |
+| record | those of its numbers, in the order of memory |
+| None, a function, a `Const` | none |
 
 csrc/python/marshal.c does the same for launches from Python.
 """
@@ -19,11 +21,14 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.dispatcher import Dispatcher
 from numba.np.numpy_support import as_dtype
 
 from ..ir.parameters import GLOBAL_SPACE, LOCAL_SPACE, Parameter
 from ..types.arrays import LocalAccessorType, USMArrayType
+from ..types.constants import ConstType
 from ..types.elements import DateType, HalfType, element_of
+from ..types.records import PassedRecord, numbers_in
 from ..types.tuples import map_members
 from ..types.weak_scalars import strengthened, weakened
 
@@ -32,6 +37,10 @@ def passed_type(type_: types.Type) -> types.Type | None:
     """What a kernel is specialised on for an argument, or None if it cannot be passed."""
 
     def passed(member: types.Type) -> types.Type | None:
+        if isinstance(member, ConstType | types.NoneType):
+            return member
+        if isinstance(member, types.Record):
+            return PassedRecord(getattr(member, "plain", member)) if _is_element(member) else None
         member = types.unliteral(member)
         member = member.as_array if isinstance(member, USMArrayType) else member
         if type(member) is types.Array or isinstance(member, LocalAccessorType):
@@ -43,7 +52,26 @@ def passed_type(type_: types.Type) -> types.Type | None:
 
 def inner_type(passed: types.Type) -> types.Type:
     """The type of an argument inside the kernel."""
-    return map_members(passed, lambda member: getattr(member, "as_array", member))
+
+    def inner(member: types.Type) -> types.Type:
+        if isinstance(member, ConstType) and isinstance(member.value, Dispatcher):
+            return types.Dispatcher(member.value)
+        return getattr(member, "as_array", member)
+
+    return map_members(passed, inner)
+
+
+def _takes_no_room(type_: types.Type) -> bool:
+    return isinstance(type_, ConstType | types.NoneType | types.Dispatcher)
+
+
+def _numbers(record: PassedRecord) -> list[tuple[str, int, types.Type]]:
+    numbers = numbers_in(as_dtype(record.plain))
+    return [(name, offset, element_of(dtype)) for name, offset, dtype in numbers]
+
+
+def _place(context: Any, builder: Any, record: Any, offset: int, number: types.Type) -> Any:
+    return cgutils.get_record_member(builder, record, offset, context.get_data_type(number))
 
 
 def _is_scalar(type_: types.Type) -> bool:
@@ -62,6 +90,12 @@ def _extent_members(array: types.Array) -> tuple[str, ...]:
 
 
 def parameters(name: str, type_: types.Type) -> list[Parameter]:
+    if _takes_no_room(type_):
+        return []
+    if isinstance(type_, PassedRecord):
+        return [
+            part for end, _, number in _numbers(type_) for part in parameters(name + end, number)
+        ]
     if isinstance(type_, types.BaseTuple):
         suffixes = [f".{field}" for field in getattr(type_, "fields", ())]
         suffixes = suffixes or [f"[{i}]" for i in range(len(type_))]
@@ -106,6 +140,16 @@ def llvm_type(context: Any, parameter: Parameter) -> ir.Type:
 
 def flatten(context: Any, builder: Any, type_: types.Type, value: Any) -> list:
     """The values of `parameters` for a host's value. A pointer's is the whole struct."""
+    if _takes_no_room(type_):
+        return []
+    if isinstance(type_, PassedRecord):
+        parts = []
+        for _, offset, number in _numbers(type_):
+            place = _place(context, builder, value, offset, number)
+            parts += flatten(
+                context, builder, number, context.unpack_value(builder, number, place, 1)
+            )
+        return parts
     if isinstance(type_, types.BaseTuple):
         members = zip(type_, cgutils.unpack_tuple(builder, value, len(type_)), strict=True)
         return [part for member in members for part in flatten(context, builder, *member)]
@@ -120,6 +164,16 @@ def flatten(context: Any, builder: Any, type_: types.Type, value: Any) -> list:
 
 def assemble(context: Any, builder: Any, type_: types.Type, values: Iterator) -> Any:
     """The inverse of `flatten`, for an argument's inner type."""
+    if _takes_no_room(type_):
+        return context.get_dummy_value()
+    if isinstance(type_, PassedRecord):
+        record = _private_record(context, builder, type_)
+        for _, offset, number in _numbers(type_):
+            place = _place(context, builder, record, offset, number)
+            context.pack_value(
+                builder, number, assemble(context, builder, number, values), place, 1
+            )
+        return record
     if isinstance(type_, types.BaseTuple):
         members = [assemble(context, builder, member, values) for member in type_]
         return context.make_tuple(builder, type_, members)
@@ -128,6 +182,11 @@ def assemble(context: Any, builder: Any, type_: types.Type, values: Iterator) ->
     if isinstance(type_, types.Complex):
         return cgutils.make_anonymous_struct(builder, [next(values), next(values)])
     return context.get_data_as_value(builder, type_, next(values))
+
+
+def _private_record(context: Any, builder: Any, type_: types.Record) -> Any:
+    words = cgutils.alloca_once(builder, ir.ArrayType(ir.IntType(64), -(-type_.size // 8)))
+    return builder.bitcast(words, context.get_value_type(type_))
 
 
 def _assemble_array(context: Any, builder: Any, type_: types.Array, values: Iterator) -> Any:

@@ -1,7 +1,7 @@
 """Reading and writing the statements of numba's IR."""
 
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from numba.core import ir, ir_utils, postproc
@@ -52,6 +52,19 @@ def reanalyse(function: Any) -> None:
     function._reset_analysis_variables()
     function._definitions = ir_utils.build_definitions(function.blocks)
     postproc.PostProcessor(function).run()
+
+
+def drop_unread(function: Any, may_drop: Callable[[ir.Assign], bool]) -> None:
+    """Remove the assignments whose variables nothing reads, of those that `may_drop` allows."""
+    while True:
+        read = {name for statement in all_statements(function) for name in names_read(statement)}
+        dropped = {
+            id(s) for s in assignments(function) if s.target.name not in read and may_drop(s)
+        }
+        if not dropped:
+            return reanalyse(function)
+        for block in function.blocks.values():
+            block.body = [statement for statement in block.body if id(statement) not in dropped]
 
 
 class Statements(list):

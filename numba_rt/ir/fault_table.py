@@ -3,6 +3,7 @@
 import builtins
 import contextlib
 import dataclasses
+import json
 import math
 import sys
 from collections.abc import Iterable, Mapping
@@ -11,6 +12,7 @@ from typing import Any, Self
 
 from ..base.json_data import fields, numbered
 from .builtins import LIBRARY_CODE_BITS
+from .print_formats import checked_format, values_in
 from .source_lines import SourceLocation
 
 ExceptionClass = type[BaseException]
@@ -36,6 +38,8 @@ class Raised:
     known_class: ExceptionClass | None = None
     is_index: bool = False
     """If so, `args` are an array's name (or ""), an axis, and whether the index is signed."""
+    has_numbers: bool = False
+    """If so, `args` holds one string: the JSON of a print format, with a part for each argument."""
 
     @classmethod
     def of_index(cls, array: str, axis: int, *, is_signed: bool) -> Self:
@@ -49,6 +53,14 @@ class Raised:
         return dataclasses.replace(self, args=(message,), is_index=False)
 
     @classmethod
+    def of_format(cls, exception_class: ExceptionClass, parts: list) -> Self:
+        return dataclasses.replace(cls.of(exception_class, (json.dumps(parts),)), has_numbers=True)
+
+    def with_numbers(self, numbers: bytes) -> Self:
+        args = values_in(numbers, json.loads(self.args[0]))
+        return dataclasses.replace(self, args=args, has_numbers=False)
+
+    @classmethod
     def of(cls, exception_class: ExceptionClass, args: tuple) -> Self:
         base = next(base for base in exception_class.__mro__ if base in _BASES.values())
         names = exception_class.__module__, exception_class.__qualname__, base.__name__
@@ -56,14 +68,18 @@ class Raised:
 
     def describe(self) -> dict:
         names = {"module": self.module, "name": self.name, "base": self.base}
-        return {**names, "args": _describe_argument(self.args), "is_index": self.is_index}
+        described = {**names, "args": _describe_argument(self.args), "is_index": self.is_index}
+        return described | ({"format": json.loads(self.args[0])} if self.has_numbers else {})
 
     @classmethod
     def restore(cls, description: Any, classes: Iterable[ExceptionClass]) -> Self:
         module, name, base, args = fields(description, module=str, name=str, base=str, args=list)
         namesakes = (c for c in classes if (c.__module__, c.__qualname__) == (module, name))
         is_index = description.get("is_index") is True and len(args) == 3
-        return cls(module, name, base, _restore_argument(args), next(namesakes, None), is_index)
+        if has_numbers := "format" in description:
+            args = [json.dumps(checked_format(description["format"]))]
+        known = next(namesakes, None)
+        return cls(module, name, base, _restore_argument(args), known, is_index, has_numbers)
 
     def find_class(self) -> ExceptionClass | None:
         """Imports nothing, and so runs no code that a description names."""
@@ -124,15 +140,26 @@ class FaultTable:
     locations: Mapping[int, SourceLocation] = dataclasses.field(default_factory=dict)
     exceptions: Mapping[int, Raised] = dataclasses.field(default_factory=dict)
 
+    def has_numbers(self, code: int) -> bool:
+        return code in self.exceptions and self.exceptions[code].has_numbers
+
     def exception_for(
-        self, code: int, kernel: str, item: tuple[int, ...], index: int = 0, size: int = 0
+        self,
+        code: int,
+        kernel: str,
+        item: tuple[int, ...],
+        index: int = 0,
+        size: int = 0,
+        numbers: bytes = b"",
     ) -> BaseException:
-        """The exception that a work-item reported. A failed check also reports the last two."""
+        """The exception that a work-item reported. A failed check adds an index and a size."""
         code = max(code, 0)
         number, library_code = divmod(code, 1 << LIBRARY_CODE_BITS)
         raised = self.exceptions.get(code - library_code) or self.exceptions.get(library_code)
         if raised and raised.is_index:
             raised = raised.with_index(index, size)
+        elif raised and raised.has_numbers:
+            raised = raised.with_numbers(numbers)
         where = f"in kernel {kernel}, work-item {item[0] if len(item) == 1 else item}"
         where += f"\n{self.locations[number]}" if number in self.locations else ""
         return (raised or Raised.of(StopIteration, ())).exception(where)

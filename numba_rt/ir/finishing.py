@@ -124,11 +124,12 @@ def _finished(
     def uses(*names: str) -> bool:
         return any(f"@{name}(" in optimised for name in names)
 
-    may_fail = uses(builtins.RAISE, builtins.RAISE_INDEX, builtins.CHECK) or PROGRESS in draft.needs
+    reporting = builtins.RAISE, builtins.RAISE_INDEX, builtins.CHECK, builtins.FAULT_BUFFER
+    may_fail = uses(*reporting) or PROGRESS in draft.needs
     return replace(
         draft,
         fault_buffer_size=FAULT_BUFFER_SIZE
-        if uses(builtins.FAULT_BUFFER)
+        if draft.print_formats and uses(builtins.FAULT_BUFFER)
         else PRINTED_OFFSET * may_fail,
         uses_scratch=uses(builtins.SCRATCH) or (uses(builtins.CHECK) and uses(builtins.BARRIER)),
         precondition=precondition,

@@ -82,7 +82,8 @@ class NeutralModule:
         {fields, itemsize, aligned}, where a field is {name, dtype, offset} and the dtype of one
         that is an array {dtype, shape}. An exception's base is its nearest builtin class. In its
         args a tuple is a list, and what JSON lacks is replaced by its `str`. With `is_index`, they
-        are an array's name, an axis, and whether the index is signed.
+        are an array's name, an axis, and whether the index is signed. One whose arguments have
+        numbers of the run also has a `format`, like that of a `print` call.
         """
         table = {"table": base64.b64encode(self.table.contents.data).decode()} if self.table else {}
         return {

@@ -22,6 +22,7 @@ from .collectives import (
     shift_group_left,
     shift_group_right,
 )
+from .constants import Const
 from .group_copies import group_copy
 from .index_spaces import NdRange, Range
 from .items import Group, Item, NdItem, SubGroup
@@ -40,6 +41,7 @@ from .simulator import call_kernel
 __all__ = [
     "AddressSpace",
     "AtomicRef",
+    "Const",
     "Group",
     "Item",
     "LocalAccessor",

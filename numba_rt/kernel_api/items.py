@@ -1,4 +1,7 @@
-"""The objects that tell a kernel which work-item it is. The simulator makes these ones."""
+"""The objects that tell a kernel which work-item it is. The simulator makes these ones.
+
+A method that takes a dimension gives, without one, a tuple for all dimensions.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -22,13 +25,13 @@ class Item:
         self._extent = tuple(extent)
         self._index = tuple(index)
 
-    def get_id(self, idx: int) -> int:
+    def get_id(self, idx: int | None = None) -> Any:
         """This work-item's position in one dimension."""
-        return self._index[idx]
+        return self._index if idx is None else self._index[idx]
 
-    def get_range(self, idx: int) -> int:
+    def get_range(self, idx: int | None = None) -> Any:
         """The extent of one dimension."""
-        return self._extent[idx]
+        return self._extent if idx is None else self._extent[idx]
 
     def get_linear_id(self) -> int:
         """This work-item's position in row-major order."""
@@ -88,17 +91,17 @@ class Group(_Team):
     def leader(self, is_leader: bool) -> None:
         self._is_leader = is_leader
 
-    def get_group_id(self, dim: int) -> int:
+    def get_group_id(self, dim: int | None = None) -> Any:
         """This group's position among the groups, in one dimension."""
         return self._position.get_id(dim)
 
-    def get_group_range(self, dim: int) -> int:
+    def get_group_range(self, dim: int | None = None) -> Any:
         """The number of groups in one dimension."""
         return self._position.get_range(dim)
 
-    def get_local_range(self, dim: int) -> int:
+    def get_local_range(self, dim: int | None = None) -> Any:
         """The extent of a group in one dimension."""
-        return self._local_range[dim]
+        return self._local_range if dim is None else self._local_range[dim]
 
     def get_group_linear_id(self) -> int:
         return self._position.get_linear_id()
@@ -155,18 +158,18 @@ class NdItem:
         self._global, self._local, self._group = global_item, local_item, group
         self._sub_group = SubGroup(local_item)
 
-    def get_global_id(self, idx: int) -> int:
+    def get_global_id(self, idx: int | None = None) -> Any:
         """This work-item's position in the whole range, in one dimension."""
         return self._global.get_id(idx)
 
-    def get_local_id(self, idx: int) -> int:
+    def get_local_id(self, idx: int | None = None) -> Any:
         """This work-item's position in its group, in one dimension."""
         return self._local.get_id(idx)
 
-    def get_global_range(self, idx: int) -> int:
+    def get_global_range(self, idx: int | None = None) -> Any:
         return self._global.get_range(idx)
 
-    def get_local_range(self, idx: int) -> int:
+    def get_local_range(self, idx: int | None = None) -> Any:
         return self._local.get_range(idx)
 
     def get_global_linear_id(self) -> int:

@@ -1,5 +1,7 @@
 """Runs a kernel as plain Python, one work-item at a time, so that a debugger works."""
 
+import copy
+import dataclasses
 import functools
 import inspect
 import itertools
@@ -7,7 +9,6 @@ import operator
 import sys
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -66,11 +67,25 @@ def _resolved(value: Any, local_array: Callable[[LocalAccessor], Any]) -> Any:
         return local_array(value)
     if isinstance(value, tuple):
         return getattr(type(value), "_make", tuple)(_resolved(part, local_array) for part in value)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return _with_resolved_fields(value, local_array)
+    if isinstance(value, np.void) and value.dtype.names:
+        return np.frombuffer(value.tobytes(), value.dtype).view(np.recarray)[0]  # a read-only copy
     value = (
         np.asarray(value) if hasattr(value, "usm_type") and hasattr(value, "to_numpy") else value
     )
     has_fields = isinstance(value, np.ndarray) and value.dtype.names
     return value.view(np.recarray) if has_fields else value  # in a kernel, fields are attributes
+
+
+def _with_resolved_fields(value: Any, local_array: Callable[[LocalAccessor], Any]) -> Any:
+    resolved = copy.copy(value)
+    for field in dataclasses.fields(value):
+        if hasattr(value, field.name):
+            object.__setattr__(
+                resolved, field.name, _resolved(getattr(value, field.name), local_array)
+            )
+    return resolved
 
 
 def _run_item(function: Callable, item: Item | NdItem, args: tuple, kwargs: dict) -> None:
@@ -104,7 +119,7 @@ class _Abandoned(BaseException):
     """Unwinds a work-item whose group will never come."""
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class _Meeting:
     sub_group: int | None
     """None for the whole group."""

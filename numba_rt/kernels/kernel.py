@@ -30,8 +30,9 @@ class Kernel(_core.Launcher):
     """A function that runs once for each work-item, made by `@kernel`.
 
     `kernel[index_space](*args)` is `call_kernel(kernel, index_space, *args)`. It is compiled
-    for each combination of its arguments' dtypes, ranks, contiguity and writability, and again
-    when a global, a closure variable or a helper that it reads has changed.
+    for each combination of its arguments' dtypes, ranks, contiguity and writability, for each value
+    of a `Const`, and again when a global, a closure variable or a helper that it reads has
+    changed.
     """
 
     __name__: str
@@ -47,6 +48,7 @@ class Kernel(_core.Launcher):
         self._specialiser = Specialiser(
             self, options, signatures, cache=cache, on_change=self._forget_programs
         )
+        self._has_constants = bool(self._specialiser.parameters.constants)
         self._numba_type_ = KernelType(self, self._specialiser)
 
     def __call__(self, *args: object, **kwargs: object) -> NoReturn:
@@ -127,7 +129,7 @@ class Kernel(_core.Launcher):
         if not self._specialiser.parameters.take(len(argument_types)):
             return None
         program = self._specialiser.program(item_type(ndim, bool(is_grouped)), argument_types)
-        return program, self._specialiser.watch, program.address
+        return program, self._specialiser.watch_of(program), program.address
 
     def _prepare(self, index_space: object, /, *args: object, **kwargs: object) -> tuple:
         """The index space and the arguments, in plain form."""

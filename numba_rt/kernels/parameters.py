@@ -4,6 +4,7 @@ import inspect
 from typing import Any
 
 from ..errors import ArgumentError
+from ..kernel_api.constants import constant_parameters
 from .arguments import plain_argument
 
 
@@ -21,6 +22,9 @@ class Parameters:
             )
         self._all_names = list(inspect.signature(kernel.py_func).parameters)  # as numba sees them
         self._signature = signature.replace(parameters=parameters[1:])
+        self._positional = [p.name for p in parameters[1:] if p.kind is not p.KEYWORD_ONLY]
+        self._defaults = {p.name: p.default for p in parameters[1:] if p.default is not p.empty}
+        self.constants = constant_parameters(kernel.py_func)
 
     def leave_out_item(self, count: int) -> bool:
         """Whether so many arguments fill every parameter, the first included."""
@@ -40,16 +44,21 @@ class Parameters:
         return self.positional_names(count)
 
     def defaults_after(self, count: int) -> list:
-        defaults = [p.default for p in list(self._signature.parameters.values())[count:]]
-        return [] if any(default is inspect.Parameter.empty for default in defaults) else defaults
+        names = list(self._signature.parameters)[count:]
+        if any(name not in self._defaults for name in names):
+            return []
+        return [self.plain(name, self._defaults[name]) for name in names]
+
+    def plain(self, name: str, value: object) -> Any:
+        return plain_argument(self._kernel.__name__, name, value, self.constants.get(name))
 
     def plain_arguments(self, args: tuple, kwargs: dict) -> list:
         """One for each parameter, in order, in the forms that the C launcher takes."""
-        kernel = self._kernel.__name__
+        if not kwargs and len(args) == len(self._positional) == len(self._signature.parameters):
+            return list(map(self.plain, self._positional, args))
         if self.leave_out_item(len(args)) and not kwargs:
             try:
-                pairs = zip(self._all_names, args, strict=True)
-                return [plain_argument(kernel, *pair) for pair in pairs]
+                return list(map(self.plain, self._all_names, args))
             except ArgumentError as error:
                 raise self.miscounted(f"got {len(args)}") from error
         try:
@@ -57,7 +66,7 @@ class Parameters:
         except TypeError as error:
             raise self.miscounted(str(error) if kwargs else f"got {len(args)}") from None
         bound.apply_defaults()
-        return [plain_argument(kernel, name, value) for name, value in bound.arguments.items()]
+        return [self.plain(name, value) for name, value in bound.arguments.items()]
 
     def miscounted(self, problem: str) -> ArgumentError:
         kernel, names = self._kernel.__name__, list(self._signature.parameters)

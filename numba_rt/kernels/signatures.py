@@ -7,10 +7,15 @@ from ..errors import ArgumentError, KernelHasReturnValueError
 from ..frontend import abi
 from ..frontend.target.device_function import DeviceFunction
 from ..types.arrays import LocalAccessorType
+from ..types.constants import ConstType
 from ..types.elements import with_our_halves
 from ..types.index_spaces import ItemType, NdItemType
 from ..types.tuples import map_members
 from .itemless import needs_no_item
+
+
+def _declared_type(declared: types.Type, given: types.Type) -> types.Type:
+    return given if isinstance(given, ConstType) else abi.inner_type(declared)
 
 
 class DeclaredSignatures:
@@ -66,9 +71,9 @@ class DeclaredSignatures:
         if not self._signatures:
             return given
         cases = [
-            types.none(given[0], *map(abi.inner_type, rest))
+            types.none(given[0], *map(_declared_type, rest, given[1:]))
             for item, rest in self._signatures
-            if item in (None, given[0])
+            if item in (None, given[0]) and len(rest) == len(given) - 1
         ]
         context = self._function.typingctx
         chosen = context.resolve_overload(self._function, cases, given, {})

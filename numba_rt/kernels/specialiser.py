@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
+from types import NoneType
 from typing import Any
 
 from numba.core import types
@@ -26,6 +27,10 @@ from ..program.program import Program
 from ..runtime.param import reject_merge_buffer
 from ..runtime.process import make_cpu_context
 from ..types.arrays import types_of_kinds
+from ..types.classes import code_in
+from ..types.constants import ConstType, constant_of
+from ..types.tuples import map_members
+from .arguments import TAKEN
 from .index_spaces import item_type, launch_hint, plain_space, refuse_local_memory_without_groups
 from .itemless import needs_no_item, warn_of_missing_item
 from .parameters import Parameters
@@ -56,7 +61,8 @@ class Specialiser:
         self.function = DeviceFunction(kernel.py_func)
         self.parameters = Parameters(kernel)
         self.declared = DeclaredSignatures(self.function, signatures)
-        self.versions = Versions(kernel, self, on_change)
+        self._on_change = on_change
+        self._versions: dict[tuple, Versions] = {}
         self._used: dict[tuple, None] = {}
 
     def parts(self) -> tuple:
@@ -65,9 +71,19 @@ class Specialiser:
     def fingerprint(self) -> str | None:
         return fingerprint(*self.parts())
 
-    @property
-    def watch(self) -> _core.Watch:
-        return self.versions.watch
+    def watch_of(self, program: Program) -> _core.Watch:
+        return self.versions_for(program.signature).watch
+
+    def versions_for(self, signature: tuple) -> Versions:
+        if (passed := code_in(signature)) not in self._versions:
+            self._versions[passed] = Versions(self._kernel, self, self._on_change, passed)
+        return self._versions[passed]
+
+    def constant_positions(self, count: int) -> list[int]:
+        names = self.parameters.positional_names(count)[:count]
+        return [
+            position for position, name in enumerate(names) if name in self.parameters.constants
+        ]
 
     def defaults_after(self, count: int) -> list:
         return self.parameters.defaults_after(count)
@@ -88,7 +104,8 @@ class Specialiser:
         kinds = [kind for value in plain for kind in _core.classify(value) or ()]
         program = self.program(item_type(space.ndim, bool(group)), types_of_kinds(kinds))
         named = zip(self.parameters.names_for(len(plain)), plain, strict=True)
-        arguments = tuple(leaf for pair in named for leaf in leaves(*pair))
+        given = (leaf for pair in named for leaf in leaves(*pair))
+        arguments = tuple(leaf for leaf in given if not isinstance(leaf[1], ConstType | NoneType))
         queue = queue_of(value for _, value in arguments)
         return BoundLaunch(program, tuple(extents), tuple(group), queue, arguments)
 
@@ -96,7 +113,7 @@ class Specialiser:
     def program(self, item: types.Type, argument_types: tuple[types.Type, ...]) -> Program:
         names = self.parameters.names_for(len(argument_types))
         signature = (item, *map(self._passed_type, names, argument_types))
-        program = self.versions.program(signature)
+        program = self.versions_for(signature).program(signature)
         self._used[signature] = None
         return program
 
@@ -111,7 +128,7 @@ class Specialiser:
         """Raises KeyError for a signature that has been neither used nor declared."""
         if signature not in self._used and signature not in self.declared.complete:
             raise KeyError(signature)
-        program = self.versions.current().programs.get(signature)
+        program = self.versions_for(signature).current().programs.get(signature)
         return program or self.program(signature[0], signature[1:])
 
     @global_compiler_lock
@@ -143,7 +160,7 @@ class Specialiser:
     # Compiling
 
     def new_program(self, signature: tuple) -> Program:
-        """For `versions`, which has made sure that there is none."""
+        """For `Versions`, which has made sure that there is none."""
         name, (item, *arguments) = self._kernel.__name__, signature
         names = self.parameters.names_for(len(arguments))
         if self.parameters.leave_out_item(len(names)):
@@ -179,9 +196,24 @@ class Specialiser:
             raise type(error)(f"{error}{launch_hint(self._kernel.__name__, str(error))}") from None
 
     def _passed_type(self, name: str, type_: types.Type) -> types.Type:
-        if (passed := abi.passed_type(type_)) is None:
+        """Compiled host code gives its own types, which for a constant tell the value."""
+
+        def function(member: types.Type) -> types.Type:
+            is_function = isinstance(member, types.Dispatcher | types.Function)
+            return self.parameters.plain("", constant_of(member).value) if is_function else member
+
+        kernel = self._kernel.__name__
+        if name in self.parameters.constants:
+            if constant := constant_of(type_):
+                return self.parameters.plain(
+                    name, constant if constant is type_ else constant.value
+                )
             raise ArgumentError(
-                f"{self._kernel.__name__}: argument '{name}' is a {type_}, "
-                "but a kernel takes arrays, numbers and tuples"
+                f"{kernel}: argument '{name}' is a Const, so compiled code must give an integer, a "
+                f"boolean, a string, a dtype or a tuple as a literal or a global, not a {type_}"
+            )
+        if (passed := abi.passed_type(map_members(type_, function))) is None:
+            raise ArgumentError(
+                f"{kernel}: argument '{name}' is a {type_}, but a kernel takes {TAKEN}"
             )
         return passed

@@ -51,9 +51,13 @@ class Versions:
     """The last few that were used, and any held elsewhere. It needs the compiler's lock.
 
     `specialiser` compiles for the present bindings, and `on_change` is called when those change.
+    They are the bindings of the kernel, and of the classes and functions that it is `passed`.
     """
 
-    def __init__(self, kernel: Any, specialiser: Any, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self, kernel: Any, specialiser: Any, on_change: Callable[[], None], passed: tuple
+    ) -> None:
+        self._roots = kernel, *passed
         self.kernel, self.specialiser, self._on_change = kernel, specialiser, on_change
         self._by_key: weakref.WeakValueDictionary[tuple, Version] = weakref.WeakValueDictionary()
         self._recent: list[Version] = []
@@ -69,7 +73,7 @@ class Versions:
     def current(self) -> Version:
         if not self._watcher or not (self.watch.holds() or self._watcher.outlives_deletions()):
             with self._snapshots.used():
-                self._follow(Bindings(self.kernel))
+                self._follow(Bindings(*self._roots))
         return self._current
 
     def program(self, signature: tuple) -> Program:
@@ -79,7 +83,7 @@ class Versions:
             return self._compile(signature)
 
     def _compile(self, signature: tuple) -> Program:
-        bindings = Bindings(self.kernel)  # what no watch covers, such as a list, may have changed
+        bindings = Bindings(*self._roots)  # what no watch covers, such as a list, may have changed
         if not self._watcher.outlives_deletions():
             self._follow(bindings)
         version, watcher, watch = self._current, self._watcher, self.watch
@@ -96,7 +100,7 @@ class Versions:
         if is_certain:
             version.programs[signature] = program
             if bindings.implementations:  # an extension may have noted something, say in a list
-                key = Bindings(self.kernel).key
+                key = Bindings(*self._roots).key
                 if watch.holds():
                     self._by_key.pop(bindings.key, None)
                     self._by_key[key] = version

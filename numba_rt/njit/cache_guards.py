@@ -22,6 +22,7 @@ from ..frontend.fingerprint.digests import fingerprint
 from ..frontend.fingerprint.dispatchers import methods_of
 from ..ir.neutral import NeutralModule
 from ..program.program import Program
+from ..types.classes import code_in, is_bare_named_tuple
 from ..types.kernels import description_of, kernel_described
 from .launch_sites import CallSite, HostValues, KernelSite, ProgramSite, sites
 
@@ -65,8 +66,9 @@ _unowned: set[_Guard] = set()
 
 class _KernelGuard(KernelSite, _Guard):
     def __reduce__(self) -> tuple:
-        description = None if self in _unowned else description_of(self.kernel)
-        return _restore_kernel_site, (description, self.signature, self.token)
+        if self in _unowned or not all(map(is_bare_named_tuple, code_in(self.signature))):
+            return _restore_kernel_site, (None, (), self.token)  # a pickle would freeze their code
+        return _restore_kernel_site, (description_of(self.kernel), self.signature, self.token)
 
 
 def _restore_kernel_site(description: tuple | None, signature: tuple, token: str) -> Any:

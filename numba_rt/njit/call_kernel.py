@@ -19,13 +19,12 @@ from ..types.handles import event_type
 from ..types.kernels import BoundKernelType, KernelType
 from ..types.weak_scalars import strengthened
 from . import launch_arguments
-from .arrays import held_type
 from .context import RTContext
 from .event_lists import check_events, event_handles, takes_events
 
 
-def _plain(arguments: tuple) -> tuple:
-    return tuple(types.unliteral(held_type(argument)) for argument in arguments)
+def _plain(kernel: types.Type, arguments: tuple) -> tuple:
+    return launch_arguments.plain_types(getattr(kernel, "kernel", kernel), arguments)
 
 
 def _check_launch(kernel: types.Type, space: types.Type, arguments: tuple) -> None:
@@ -45,7 +44,7 @@ class _LaunchFunction(types.Function):
             raise TypingError(f"in compiled code the call is {call}, with no keywords")
         args = (
             *map(types.unliteral, args[: len(self._leading)]),
-            *_plain(args[len(self._leading) :]),
+            *_plain(args[0], args[len(self._leading) :]),
         )
         if "events" in self._leading:
             check_events(args[2])
@@ -110,7 +109,7 @@ def _subscript(kernel: types.Type, space: types.Type) -> Any:
 def _type_bound_call(bound: BoundKernelType, args: tuple, kws: dict) -> Any:
     if kws:
         raise TypingError("in compiled code a kernel takes no keywords")
-    args = _plain(args)
+    args = _plain(bound.kernel, args)
     _check_launch(bound.kernel, bound.space, args)
     return templates.signature(types.none, *args, recvr=bound)
 

@@ -24,6 +24,7 @@ from ..frontend.fingerprint.dispatchers import methods_of
 from ..frontend.fingerprint.extensions import extensions, forget_users_subroutines
 from ..frontend.fingerprint.pickling_by_value import dumps
 from ..frontend.target.device_function import use_bindings
+from ..types.classes import code_in, is_bare_named_tuple
 from .cache_guards import METHODS_VALUES
 
 _host_state = CompiledState()
@@ -149,7 +150,8 @@ class FollowingDispatcher(_core.WatchedCallable, CPUDispatcher):
 
 
 def _functions_in(argument_types: Any) -> list:
-    found = []
+    """And the classes that have methods."""
+    found = [code for code in code_in(tuple(argument_types)) if not is_bare_named_tuple(code)]
     for type_ in argument_types:
         if isinstance(type_, types.Dispatcher):
             found.append(type_.dispatcher)

@@ -14,6 +14,8 @@ from ..frontend import abi
 from ..program.c_interface import I32, I64, POINTER, ArgType
 from ..program.launch import Launchable, launchable_of
 from ..program.program import Program
+from ..types.classes import held
+from ..types.constants import ConstType
 from ..types.index_spaces import ItemType, NdItemType, NdRangeType, RangeType, unpack_space
 from ..types.params import ParamType
 from .c_calls import RuntimeCalls, stack_array
@@ -48,9 +50,22 @@ def _launchable(kernel: object) -> Launchable:
     return launchable
 
 
+def _type_of_default(plain: object) -> types.Type:
+    return plain if isinstance(plain, ConstType) else typeof(plain)
+
+
+def plain_types(kernel: object, given: tuple) -> tuple:
+    """Literals stay only where the kernel has a `Const`."""
+    constants = _launchable(kernel).constant_positions(len(given))
+    return tuple(
+        type_ if position in constants else types.unliteral(held(type_))
+        for position, type_ in enumerate(given)
+    )
+
+
 def program_for(kernel: Any, space: types.Type, arguments: tuple) -> Program:
     launchable = _launchable(kernel)
-    defaults = tuple(map(typeof, launchable.defaults_after(len(arguments))))
+    defaults = tuple(map(_type_of_default, launchable.defaults_after(len(arguments))))
     plain = tuple(a.dtype if isinstance(a, ParamType) else a for a in arguments)
     try:
         return launchable.program(_item_type(space), plain + defaults)
@@ -63,7 +78,7 @@ def prepare(context: Any, builder: Any, kernel: Any, types_: Sequence, values: S
     space, *argument_types = types_
     program = program_for(kernel, space, tuple(argument_types))
     defaults = [
-        context.get_constant_generic(builder, typeof(default), default)
+        context.get_constant_generic(builder, _type_of_default(default), default)
         for default in _launchable(kernel).defaults_after(len(argument_types))
     ]
     sizes = _sizes(context, builder, space, values[0])

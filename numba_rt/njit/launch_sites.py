@@ -110,7 +110,7 @@ class KernelSite(LaunchSite):
         program = launchable.program(self.signature[0], self.signature[1:])
         # None is dropped, since a thread without the GIL may be about to launch it.
         self._programs.add(program)
-        self._point_to(program.address, launchable.watch)
+        self._point_to(program.address, launchable.watch_of(program))
 
 
 @global_compiler_lock

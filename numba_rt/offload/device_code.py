@@ -20,7 +20,7 @@ from ..frontend.python_rules.translation import Translate
 from ..frontend.python_rules.unset_variables import CheckUnsetVariables
 from ..frontend.target.device_function import DeviceFunction, KernelTarget, device_clone_of
 from ..frontend.target.element_rules import common_element
-from ..frontend.target.pipeline import KernelPipeline, UserTypeInference
+from ..frontend.target.pipeline import KernelPipeline
 from ..frontend.target.typing_rules import UserTyping
 from ..ir.source_lines import SourceLocation
 from ..types.weak_scalars import strengthened
@@ -58,12 +58,6 @@ class _NumbaTyping(UserTyping):
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
-class _TypeInference(UserTypeInference):
-    _name = "numba_rt_loop_type_inference"
-    rules = _NumbaTyping
-
-
-@register_pass(mutates_CFG=True, analysis_only=False)
 class _TakeBlocks(FunctionPass):
     """Gives a function that `function_of_blocks` made its body."""
 
@@ -93,6 +87,8 @@ class _LoopFlags(compiler.Flags):
 
 
 class _Pipeline(KernelPipeline):
+    rules = _NumbaTyping
+
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self.state.targetctx = self.state.targetctx.subtarget(target=_LoopTarget)
@@ -101,7 +97,7 @@ class _Pipeline(KernelPipeline):
     def define_pipelines(self) -> list:
         (manager,) = super().define_pipelines()
         manager.passes = [
-            (_TypeInference if step is UserTypeInference else step, text)
+            (step, text)
             for step, text in manager.passes
             # A loop's body has checks of its own, and returns unset variables with their flags.
             if not (step is CheckUnsetVariables and hasattr(self.state.func_id.func, "_blocks"))

@@ -17,7 +17,7 @@ from ..njit.following_dispatcher import FollowingDispatcher
 from ..njit.helper_clones import calling_clones
 from . import dpnp_objects  # noqa: F401 (its attributes of arrays serve under njit too)
 from .declared_calls import DeclaredCalls
-from .numpy_scalars import marked
+from .passed_objects import passed
 from .report import report_in
 from .target import TARGET_NAME, DpjitTarget, jit_for_target
 
@@ -56,8 +56,8 @@ class DpjitFunction(FollowingDispatcher):
                 return declared.call(call, args, kwargs)
         else:
             for value in values:
-                if isinstance(value, _MAY_NEED_MARKS):
-                    return call(*map(marked, args), **{k: marked(v) for k, v in kwargs.items()})
+                if isinstance(value, _MAY_NEED_MARKS) or hasattr(value, "__dataclass_fields__"):
+                    return call(*map(passed, args), **{k: passed(v) for k, v in kwargs.items()})
         return call(*args, **kwargs)
 
     @functools.cached_property

@@ -1,5 +1,6 @@
 """numba's type inference, taught the operations on arrays for one function only."""
 
+from types import SimpleNamespace
 from typing import Any
 
 from numba.core import errors, ir, typeinfer, types
@@ -91,6 +92,10 @@ class _Inferer(typeinfer.TypeInferer):
     def get_function_types(self, typemap: Any) -> dict:
         """Of the calls that are left to numba."""
         return {call: s for call, rule in self.calls if (s := getattr(rule, "signature", None))}
+
+
+def partial_inferer(context: Any, function: Any) -> _Inferer:
+    return _Inferer(SimpleNamespace(typingctx=context, func_ir=function, return_type=None), {})
 
 
 def infer_with_expressions(state: Any) -> None:

@@ -18,7 +18,7 @@ from numba.core import base, callconv, cgutils, compiler, cpu, types
 from ..frontend import builtins
 from ..frontend.options import Options
 from ..frontend.target import overrides
-from ..frontend.target.casts import float_to_integer, is_float_to_integer
+from ..frontend.target.casts import cast_fields, float_to_integer, is_float_to_integer
 from ..ir.source_lines import SourceLocation
 from .device_code import function_of_source
 from .host_indexing import checking_first, is_indexing
@@ -80,6 +80,8 @@ class HostContext(cpu.CPUContext):
     def cast(self, builder: Any, val: Any, fromty: Any, toty: Any) -> Any:
         if is_float_to_integer(fromty, toty):
             return float_to_integer(builder, val, types.unliteral(toty))
+        if isinstance(fromty, types.BaseNamedTuple) and isinstance(toty, types.BaseNamedTuple):
+            return cast_fields(self, builder, val, fromty, toty)
         return super().cast(builder, val, fromty, toty)
 
 

@@ -127,7 +127,9 @@ class LoopTask(Task):
         if (constant := _constant_of(type_)) is not _NOT_CONSTANT:
             return self._body.typingctx.resolve_value_type_prefer_literal(constant)
         if (passed := abi.passed_type(types.unliteral(type_))) is None:
-            cause = f"'{name}' is a {type_}, but a kernel takes arrays, numbers and tuples"
+            cause = (
+                f"'{name}' is a {type_}, but a kernel takes arrays, numbers, tuples and dataclasses"
+            )
             raise refusal(cause, [self.location])
         return strengthened(passed)
 

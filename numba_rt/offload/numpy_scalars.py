@@ -59,9 +59,7 @@ _MARKS = {
 
 
 def marked(value: Any) -> Any:
-    """An argument, with a mark on each scalar in it that would pass for a Python number."""
-    if isinstance(value, tuple):
-        return tuple.__new__(type(value), map(marked, value))
+    """A value, with a mark if it is a scalar that would pass for a Python number."""
     if isinstance(value, np.generic) and is_half(value.dtype):  # of which numba takes none
         return Marked(value, MarkedType(element_of(value.dtype)))
     mark = _MARKS.get(type(value))

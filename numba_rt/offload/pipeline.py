@@ -31,15 +31,19 @@ from numba.core.targetconfig import Option
 from ..errors import CompileError, Error
 from ..frontend.diagnostics import condensed
 from ..frontend.options import Options
-from ..frontend.python_rules.integer_typing import IntegerTyping, standing_in
+from ..frontend.python_rules.integer_typing import IntegerTyping
 from ..frontend.python_rules.mixed_integers import infer_exactly
 from ..frontend.python_rules.passes import add_python_rules
-from ..frontend.statements import Statements, names_read
+from ..frontend.statements import Statements, assignments, names_read
+from ..frontend.values.class_typing import Unresolved
+from ..frontend.values.dispatch import METHODS
+from ..frontend.values.resolving import HAS_OBJECTS, add_value_passes, typing_objects
+from ..frontend.values.updates import refuse_updated_arguments
 from ..ir.source_lines import SourceLocation, refusal
 from ..types import USMArrayType
 from .dpnp_names import ReplaceDpnpNames
 from .expression_fusion import fuse_expressions
-from .expression_typing import infer_with_expressions
+from .expression_typing import infer_with_expressions, partial_inferer
 from .halves import HalfTyping
 from .host_code import HostContext, with_class
 from .loop_finding import bypass_empty_blocks, find_levels, prange_calls
@@ -168,10 +172,20 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
 
     def run_pass(self, state: Any) -> bool:
         install_target_attributes(state)
-        with standing_in(state, HalfTyping(IntegerTyping(state.typingctx))):
-            return self._infer_and_offload(state)
+        named = {
+            id(s.value.value) for s in assignments(state.func_ir) if isinstance(s.value, ir.Global)
+        }
+        state.loop_tasks = {n: task for n, task in state.loop_tasks.items() if id(task) in named}
+        with typing_objects(state):
+            self._infer_and_offload(state)
+        if state.func_id.func not in METHODS:
+            try:
+                refuse_updated_arguments(state.return_type, state.func_id.func.__name__)
+            except CompileError as error:
+                raise _Refused(error) from None
+        return True
 
-    def _infer_and_offload(self, state: Any) -> bool:
+    def _infer_and_offload(self, state: Any) -> None:
         try:
             infer_exactly(state, lambda: infer_with_expressions(state))
             if _follow_numpy(state, state.typemap):
@@ -211,7 +225,6 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
                 message, NumbaPerformanceWarning, location.filename, location.line
             )
         state.reload_init.append(state.report)
-        return True
 
     def _give_up(self, state: Any, number: int, task: LoopTask, error: CompileError) -> None:
         parts = str(error).removeprefix(f"{task.location.function}: ").split("\n  File ")
@@ -287,16 +300,24 @@ class DpjitPipeline(compiler.CompilerBase):
         manager.add_pass_after(_TakeOffMarks, untyped_passes.WithLifting)
         manager.add_pass_after(ReplaceDpnpNames, untyped_passes.InlineInlinables)
         manager.add_pass_after(_OutlineLoops, untyped_passes.LiteralUnroll)
+        add_value_passes(
+            manager, self.state, lambda real: HalfTyping(IntegerTyping(real)), partial_inferer
+        )
         manager.finalize()
         return [manager]
 
     def compile_extra(self, func: Any) -> Any:
         key = func, tuple(self.state.args)
         _left_in_place[key] = {}
+        has_objects = False
         try:
             while True:
+                attempt = type(self)(*self._arguments)
+                attempt.state[HAS_OBJECTS] = has_objects
                 try:
-                    return compiler.CompilerBase.compile_extra(type(self)(*self._arguments), func)
+                    return compiler.CompilerBase.compile_extra(attempt, func)
+                except Unresolved:
+                    has_objects = True
                 except _Retry:
                     continue
         except _Refused as refused:

@@ -13,6 +13,7 @@ from ..base.dtypes import passed_bits
 from ..ir.preconditions import Launch
 from ..runtime.array import USMArray
 from ..runtime.queue import Queue, numpy_queue
+from ..types.classes import as_tuple
 from ..types.kernels import KernelDefinition, definition_of
 from .program import Program
 
@@ -57,9 +58,11 @@ class BoundLaunch:
 class Launchable(KernelDefinition, Protocol):
     """What compiles a kernel, as the layers below the decorators see it."""
 
-    @property
-    def watch(self) -> _core.Watch:
-        """While it holds, `program` would repeat its last answers."""
+    def watch_of(self, program: Program) -> _core.Watch:
+        """While it holds, `program` would give that answer again."""
+
+    def constant_positions(self, count: int) -> list[int]:
+        """Which of so many arguments are for parameters that are annotated `Const`."""
 
     def program(self, item: types.Type, argument_types: tuple[types.Type, ...]) -> Program:
         """For the present globals. It is compiled if need be.
@@ -68,7 +71,10 @@ class Launchable(KernelDefinition, Protocol):
         """
 
     def defaults_after(self, count: int) -> list:
-        """The defaults of the parameters after the first `count`, if all of them have one."""
+        """The defaults of the parameters after the first `count`, if all of them have one.
+
+        They are in plain form, so one that is a constant is a `ConstType`.
+        """
 
     def bind(
         self, index_space: object, args: tuple, kwargs: dict, *, is_kept: bool = False
@@ -86,7 +92,7 @@ def launchable_of(kernel: object) -> Launchable | None:
 
 def leaves(name: str, value: object) -> Iterator[tuple[str, object]]:
     """A tuple's members go by names such as "size[0]" and "point.x"."""
-    if not isinstance(value, tuple):
+    if not isinstance(value := as_tuple(value), tuple):
         yield name, value
         return
     suffixes = [f".{field}" for field in getattr(value, "_fields", ())]

@@ -1,6 +1,7 @@
 """One specialisation of a kernel, and its code for each device."""
 
 import functools
+import struct
 from collections.abc import Sequence
 from typing import Any, Protocol
 
@@ -124,9 +125,16 @@ class Program:
         print(printed_text(data, self.module.print_formats), end="", flush=True)
 
     def exception_of_fault(
-        self, code: int, linear_id: int, extents: tuple[int, ...], label: str, *index: int
+        self, code: int, linear_id: int, extents: tuple, label: str, message: bytes, *index: int
     ) -> BaseException:
-        """`label` is a virtual device's, or empty. `index` is a failed check's, with the size."""
+        """`label` is a virtual device's, or empty. `index` is a failed check's, with the size.
+
+        `message` is that part of the fault buffer, or empty.
+        """
+        faults = self.module.faults
+        if faults.has_numbers(code):  # whose work-item may have been the second to report
+            code, linear_id = struct.unpack_from("qq", message)
         position = np.unravel_index(linear_id, extents[: self.module.ndim])
         where = f"{self.name} on {label}" if label else self.name
-        return self.module.faults.exception_for(code, where, tuple(map(int, position)), *index)
+        item = tuple(map(int, position))
+        return faults.exception_for(code, where, item, *index, numbers=message[16:])

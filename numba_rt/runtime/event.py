@@ -15,7 +15,7 @@ class Event:
     _handle: Handle
 
     def __init__(self) -> None:
-        raise TypeError("events come from call_kernel_async and copy")
+        raise TypeError("events come from submit, call_kernel_async and copy")
 
     def wait(self) -> None:
         """Block until the command has finished. Raises what a kernel on its queue raised."""

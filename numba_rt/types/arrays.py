@@ -13,6 +13,7 @@ from .. import _core
 from ..ir.parameters import MAX_RANK
 from ..kernel_api import LocalAccessor
 from .elements import element_of, with_our_halves
+from .records import RecordTuple
 
 # Indexed by NumPy's type number.
 SCALAR_TYPES = tuple(np.dtype(code).type for code in "?bBhHiIlLqQfdgFD")
@@ -98,9 +99,13 @@ def _typeof_local_accessor(value: LocalAccessor, context: object) -> LocalAccess
 
 def _type_of_kind(kind: tuple, following: Iterator[tuple]) -> types.Type:
     number, ndim, layout, writable, aligned, detail = kind
+    if layout == "K":
+        return detail or types.none
     if layout == "T":
         members = [_type_of_kind(next(following), following) for _ in range(ndim)]
-        return types.BaseTuple.from_types(members, detail)
+        if issubclass(detail, RecordTuple):
+            return detail.record_type
+        return types.BaseTuple.from_types(members, detail if hasattr(detail, "_asdict") else None)
     dtype = element_of(np.dtype(SCALAR_TYPES[number]) if detail is None else detail)
     if layout in "SL":
         return dtype if layout == "S" else LocalAccessorType(ndim, dtype)

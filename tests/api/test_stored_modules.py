@@ -52,7 +52,9 @@ def bitcodes(program):
 def restored_kernel(program, description):
     k = rt.kernel(checked)
     module = NeutralModule.restore(description, *bitcodes(program))
-    k._specialiser.versions.current().programs[program.signature] = Program(module.name, (), module)
+    k._specialiser.versions_for(()).current().programs[program.signature] = Program(
+        module.name, (), module
+    )
     return k
 
 
@@ -95,7 +97,7 @@ def test_a_process_needs_neither_source_nor_classes(program, description, python
         launch = rt.NdRange((1,), (1,)), x, records, local, (False, np.complex64(1))
         k = rt.kernel(lambda item, x, records, local, pair: print("another call"))
         k.compile_for(*launch)
-        programs = k._specialiser.versions.current().programs
+        programs = k._specialiser.versions_for(()).current().programs
         programs[k.signatures[0]] = Program(module.name, (), module)
         try:
             rt.call_kernel(k, *launch)

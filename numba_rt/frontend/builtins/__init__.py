@@ -5,6 +5,7 @@ from . import (  # noqa: F401 (they register themselves)
     array_methods,
     atomics,
     collectives,
+    exception_messages,
     group_copy,
     half_search,
     indexing,

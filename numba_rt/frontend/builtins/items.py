@@ -58,11 +58,16 @@ def _team(type_class: type) -> Method:
 
 
 def _by_dimension(name: str) -> Method:
-    def type_call(this: Any, dimension: types.Type) -> Any:
+    def type_call(this: Any, dimension: types.Type | None = None) -> Any:
+        if dimension is None:
+            return types.UniTuple(types.int64, this.ndim)()
         return types.int64(types.int64) if isinstance(dimension, types.Integer) else None
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        ndim, given = signature.args[0].ndim, args[1]
+        ndim = signature.args[0].ndim
+        if len(args) == 1:
+            return cgutils.pack_array(builder, [query(builder, name, i) for i in range(ndim)])
+        given = args[1]
         from_the_end = builder.add(given, given.type(ndim))
         dimension = builder.select(cgutils.is_neg_int(builder, given), from_the_end, given)
         with cgutils.if_unlikely(builder, builder.icmp_unsigned(">=", dimension, given.type(ndim))):

@@ -7,20 +7,17 @@ device, and it goes to `sys.stdout`.
 
 from typing import Any
 
-from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import types
 from numba.core.errors import TypingError
-from numba.np.numpy_support import as_dtype
 
 from ...ir import builtins
 from ...ir.passes.implicit_arguments import PRINTED_OFFSET, PRINTED_WORDS_OFFSET
 from ...ir.print_formats import CAPACITY, MAX_LINE
-from ...types.elements import DateType
-from ...types.weak_scalars import strengthened
 from ..target.code_library import KernelLibrary, mark
 from ..target.overrides import override
 from .atomics import atomic, relaxed
 from .support import I32, I64, POINTER, call_builtin
+from .texts import format_of, words_of
 
 _PRINTS = "prints"
 
@@ -33,34 +30,13 @@ def formats_of(library: KernelLibrary) -> dict[int, list]:
     return {number: _formats[number] for number in sorted(library.marks(_PRINTS))}
 
 
-def _encode(builder: Any, type_: types.Type, value: Any, words: list) -> object:
-    """Appends a value's words, and gives its part of the format."""
-    if isinstance(type_, types.StringLiteral):
-        return {"text": type_.literal_value}
-    if isinstance(type_, types.NoneType):
-        return None
-    if isinstance(type_, types.BaseTuple):
-        members = zip(type_, cgutils.unpack_tuple(builder, value, len(type_)), strict=True)
-        return [_encode(builder, *member, words) for member in members]
-    if not isinstance(type_, types.Number | types.Boolean | DateType):
-        raise TypingError(f"print takes constant strings, numbers and tuples, not {type_}")
-    type_ = strengthened(types.unliteral(type_))
-    if isinstance(type_, types.Complex):
-        for part in cgutils.unpack_tuple(builder, value, 2):
-            _encode(builder, type_.underlying_float, part, words)
-    else:
-        is_float = isinstance(type_, types.Float)
-        bits = builder.bitcast(value, ir.IntType(type_.bitwidth)) if is_float else value
-        words.append(builder.zext(bits, I64))
-    return as_dtype(type_).name
-
-
 @override(print, on=(types.VarArg(types.Any),))
 def _print(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     mark(builder.module, _PRINTS, len(_formats))
     words = [I64(len(_formats))]
     arguments = zip(signature.args, args, strict=True)
-    _formats.append([_encode(builder, *argument, words) for argument in arguments])
+    _formats.append(list(map(format_of, signature.args)))
+    words += [word for argument in arguments for word in words_of(builder, *argument)]
     if len(words) >= MAX_LINE:
         raise TypingError(f"print takes fewer than {MAX_LINE - 1} numbers")
 

@@ -88,6 +88,8 @@ def method_type(
             except TypeError as error:
                 raise TypingError(f"{name}(): {error}") from None
             signature = typer(this, *bound.args)
+            if signature and not signature.args:  # numba would look for the defaults' types
+                parameters = parameters.replace(parameters=[])
             return signature and signature.replace(recvr=this, pysig=parameters)
 
     return types.BoundFunction(Method, this)

@@ -3,7 +3,7 @@
 import builtins
 import functools
 from collections import defaultdict
-from types import FunctionType
+from types import CellType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -95,7 +95,10 @@ class Watcher:
         for binding in self._names:
             if isinstance(binding.holder, dict):
                 scopes[id(binding.holder)].append(binding)
-            else:
+            elif isinstance(binding.holder, CellType):
                 pairs.append((binding.holder, binding.value))
+            else:
+                slot = getattr(type(binding.holder), binding.name)
+                pairs.append(((binding.holder, slot), binding.value))
         pairs += [(s[0].holder, tuple((b.name, b.value) for b in s)) for s in scopes.values()]
         return _core.Watch((*pairs, *self._functions), self._arrays)

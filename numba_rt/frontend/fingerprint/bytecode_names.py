@@ -9,7 +9,9 @@ from typing import Any
 
 from .provenance import is_library_module
 
-_HARMLESS_DUNDERS = {"__name__", "__qualname__", "__module__", "__class__"}
+_HARMLESS_DUNDERS = {
+    f"__{name}__" for name in "name qualname module class init post_init setattr".split()
+}
 
 
 @dataclasses.dataclass(frozen=True)

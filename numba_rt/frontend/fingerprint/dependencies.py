@@ -7,8 +7,8 @@ import inspect
 import linecache
 import struct
 import sys
-from collections.abc import Iterable, Mapping
-from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
+from collections.abc import Iterable, Iterator, Mapping
+from types import CodeType, FunctionType, MappingProxyType, MemberDescriptorType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -24,10 +24,18 @@ from numba.np.ufunc.dufunc import DUFunc
 from ... import config
 from ...base import settings
 from ...kernel_api import LocalAccessor, NdRange
+from ...types.classes import (
+    hiding_attribute,
+    is_dataclass,
+    is_value_class,
+    tuple_class,
+    users_class,
+)
 from ...types.kernels import KernelType
 from ..dpnp_functions import equivalent_of
 from .array_snapshots import as_first_read, snapshot_of
 from .bytecode_names import names_in
+from .class_members import CALLED_METHODS, REFUSED_METHODS, fields_of, namespaces, parts_of_member
 from .dispatchers import closed_signatures, methods_of
 from .extensions import UNBOUND, cell_value, closure_values, extensions
 from .facts import Binding, Fact
@@ -137,6 +145,8 @@ class Dependencies:
         return "@"
 
     def _look_up(self, owner: Any, names: set[str]) -> None:
+        if is_value_class(owner):
+            return self._look_up_members(owner, names)
         attributes = _attributes(owner)
         is_users_module = isinstance(owner, ModuleType) and not is_library(owner)
         for name in sorted(names if is_users_module else names & attributes.keys()):
@@ -145,7 +155,23 @@ class Dependencies:
                 self._read(vars(owner), name, value)
             self._add_fact(owner, name, self._text, value)
 
-    def _read(self, holder: dict | CellType, name: str, value: object) -> object:
+    def _look_up_members(self, cls: type, names: set[str]) -> None:
+        for name in sorted(names - CALLED_METHODS - REFUSED_METHODS - {"__module__"}):
+            if definitions := self._definitions(cls, name):
+                self._add_fact(cls, name, self._members, definitions)
+
+    def _definitions(self, cls: type, name: str) -> list[tuple]:
+        """In the class and in each of its bases, since `super` reaches those too."""
+        found = (self._read(scope, name, scope.get(name, UNBOUND)) for scope in namespaces(cls))
+        return [
+            (n, *parts_of_member(member)) for n, member in enumerate(found) if member is not UNBOUND
+        ]
+
+    def _members(self, definitions: list[tuple]) -> str:
+        self.compiled += [p for parts in definitions for p in parts if isinstance(p, FunctionType)]
+        return self._all("members", definitions)
+
+    def _read(self, holder: Any, name: str, value: object) -> object:
         binding = Binding(holder, name, value)
         self.bindings.setdefault(binding.place, binding)
         return value
@@ -195,6 +221,8 @@ class Dependencies:
             self.is_pure &= is_pure(".".join(place), value)
             state = (value.__code__.co_firstlineno, value.__defaults__, *closure_values(value))
             return self._all("inner", place + state)
+        if is_value_class(value):
+            return self._link(users_class(value))
         if isinstance(value, FunctionType) or _is_plain_class(value):
             return self._link(value)
         return None
@@ -222,6 +250,8 @@ class Dependencies:
             self.arrays.append(value)
             text = _array_text(value) if cls is np.ndarray else None
             return text or self._unknown(snapshot_of(value) or value)
+        if is_dataclass(cls):
+            return self._all("object", (cls, hiding_attribute(value), *self._fields(value)))
         if not is_library(cls):
             return None
         if isinstance(value, np.generic):
@@ -237,6 +267,14 @@ class Dependencies:
         if dataclasses.is_dataclass(value):
             return self._all("fields", (cls, vars(value)))
         return None
+
+    def _fields(self, instance: Any) -> Iterator[object]:
+        for name in tuple_class(type(instance))._fields:
+            if isinstance(getattr(type(instance), name, None), MemberDescriptorType):
+                yield self._read(instance, name, getattr(instance, name, UNBOUND))
+            else:
+                self._read(vars(instance), name, vars(instance).get(name, UNBOUND))
+                yield getattr(instance, name, UNBOUND)
 
     def _implemented(self, function: object) -> str:
         return self._implementations(extensions.of(function))
@@ -272,6 +310,8 @@ class Dependencies:
         return self._all("dispatcher", (type(compiled), compiled.py_func, *settings))
 
     def _class(self, cls: Any) -> str:
+        if is_value_class(cls):
+            return self._value_class(cls)
         parts = [cls.__bases__]
         if not issubclass(cls, BaseException):  # which is made only once a kernel has raised it
             operators = {
@@ -282,9 +322,24 @@ class Dependencies:
             parts += [operators, typeof_impl.dispatch(cls)]
         if issubclass(cls, enum.Enum):
             parts.append(cls.__members__)
-        elif issubclass(cls, tuple):
-            parts += [cls._fields, getattr(cls.__new__, "__defaults__", None)]
         return self._all("class", parts)
+
+    def _value_class(self, cls: Any) -> str:
+        fields = fields_of(cls)
+        self.compiled += [field[-1] for field in fields]
+        called = [
+            (name, *found)
+            for name in sorted(CALLED_METHODS)
+            for found in self._definitions(cls, name)
+        ]
+        refused = [
+            (name, *found[:2])
+            for name in sorted(REFUSED_METHODS)
+            for found in self._definitions(cls, name)
+        ]
+        bases = [(base.__module__, base.__qualname__) for base in cls.__mro__]
+        parts = bases, fields, refused, typeof_impl.dispatch(cls)
+        return self._all("class", parts) + self._members(called)
 
     def _function(self, function: Any) -> str:
         code, usage = function.__code__, names_in(function.__code__)
@@ -321,10 +376,7 @@ def has_run_compiled(dependencies: Dependencies) -> bool:
 
 def _is_plain_class(value: object) -> bool:
     """numba knows no other classes, unless an extension teaches it."""
-    if not isinstance(value, type):
-        return False
-    is_named_tuple = issubclass(value, tuple) and hasattr(value, "_fields")
-    return is_named_tuple or issubclass(value, BaseException | enum.Enum)
+    return isinstance(value, type) and issubclass(value, BaseException | enum.Enum)
 
 
 def _attributes(owner: Any) -> Mapping[str, object]:
@@ -332,7 +384,7 @@ def _attributes(owner: Any) -> Mapping[str, object]:
         return {}
     if not isinstance(owner, type):
         return vars(owner)
-    described = getattr(owner, "_fields", None) or getattr(owner, "__members__", ())
+    described = getattr(owner, "__members__", ())
     bases = [base for base in reversed(owner.__mro__) if not library_name(base)]
     return {k: v for base in bases for k, v in vars(base).items() if k not in described}
 

@@ -25,7 +25,8 @@ class Fact:
 class Binding(NamedTuple):
     """A place that code reads, and what was there."""
 
-    holder: dict | CellType
+    holder: Any
+    """A dict, a cell, or an object with slots."""
     name: str
     value: object
 
@@ -37,7 +38,9 @@ class Binding(NamedTuple):
 def value_now(binding: Binding) -> object:
     if isinstance(binding.holder, dict):
         return binding.holder.get(binding.name, UNBOUND)
-    return cell_value(binding.holder)
+    if isinstance(binding.holder, CellType):
+        return cell_value(binding.holder)
+    return getattr(binding.holder, binding.name, UNBOUND)
 
 
 class Same:

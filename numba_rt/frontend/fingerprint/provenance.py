@@ -7,7 +7,7 @@ import numpy as np
 
 _PACKAGES = frozenset(
     "numba numba_rt llvmlite numpy builtins math cmath operator _operator abc enum collections "
-    "functools _functools itertools typing dpnp dpctl ml_dtypes".split()
+    "functools _functools itertools typing dataclasses dpnp dpctl ml_dtypes".split()
 )
 # An @overload or an intrinsic may call any function as it types. Only these are known to read
 # nothing but their arguments.

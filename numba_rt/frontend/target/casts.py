@@ -1,13 +1,20 @@
-"""Casts from floats to integers, with one result on every device.
+"""Casts of named tuples, and from floats to integers with one result on every device.
 
-LLVM leaves a value out of range undefined, and then deletes the code that depends on it. These
+LLVM leaves a float out of range undefined, and then deletes the code that depends on it. These
 are the results of x86-64, and so mostly those of NumPy.
 """
 
 from typing import Any
 
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
+
+
+def cast_fields(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
+    """From one named tuple to another, which numba cannot do."""
+    members = zip(cgutils.unpack_tuple(builder, value, len(source)), source, target, strict=True)
+    return context.make_tuple(builder, target, [context.cast(builder, *m) for m in members])
+
 
 from ...types.elements import HalfType
 

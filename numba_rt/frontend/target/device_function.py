@@ -21,6 +21,7 @@ from ..fingerprint.bindings import Bindings
 from ..fingerprint.compiled_state import device_state
 from ..fingerprint.dispatchers import declared_signatures
 from ..fingerprint.extensions import extensions, forget_users_subroutines
+from ..python_rules.keyword_only import allow_keywords
 from . import overrides
 from .element_rules import ElementTyping
 from .lowering_context import LoweringContext
@@ -81,6 +82,7 @@ class DeviceFunction(dispatcher.Dispatcher):
             "inline": (targetoptions or {}).get("inline", "never"),
         }
         super().__init__(py_func, locals or {}, options, self._pipeline)
+        allow_keywords(self)
         self._declared: list = []
         _functions.add(self)
 
@@ -106,7 +108,10 @@ class DeviceFunction(dispatcher.Dispatcher):
     def get_call_template(self, args: Any, kws: Any) -> Any:
         if not self._can_compile and len(self.overloads) < len(self._declared):
             self._compile_declared()
-        return super().get_call_template(args, kws)
+        template, pysig, args, kws = super().get_call_template(args, kws)
+        if self._can_compile:  # numba would take a weak float and a float64 for an equal match
+            template.cases = [self.overloads[tuple(args)].signature]
+        return template, pysig, args, kws
 
     def compile(self, sig: Any) -> Any:
         with _compiling(self), target_extension.target_override(TARGET_NAME):

@@ -11,9 +11,10 @@ the meanings of its own along, as a `FaultTable`.
 from typing import Any
 
 from llvmlite import ir
-from numba.core import callconv
+from numba.core import callconv, types
 from numba.core.ir import Assign
 
+from ...base.hooks import Hook
 from ...errors import BarrierError
 from ...ir.builtins import LIBRARY_CODE_BITS, MISSED_BARRIER
 from ...ir.fault_table import FaultTable, Raised
@@ -21,6 +22,8 @@ from ...ir.source_lines import SourceLocation
 from .code_library import KernelLibrary, mark
 
 _RAISES = "raises"
+LINEAR_ID = "numba_rt_linear_id"
+"""A function that the entry point's module defines, since only that knows the rank."""
 
 _library_exceptions: list[Raised | None] = [
     None,
@@ -50,6 +53,12 @@ def code_of_raising(builder: Any, raised: Raised) -> int:
     code = _code_of(getattr(builder, "user_location", None), raised)
     mark(builder.module, _RAISES, code)
     return code
+
+
+@Hook
+def code_with_numbers(context: Any, builder: Any, class_: Any, args: tuple, types_: tuple) -> int:
+    """`code_of_raising`, which also reports the values. An argument with no type is a constant."""
+    raise NotImplementedError
 
 
 def code_of_call(location: SourceLocation) -> int:
@@ -95,10 +104,13 @@ class KernelCallConv(callconv.MinimalCallConv):
     def return_dynamic_user_exc(
         self, builder: Any, exc: Any, exc_args: Any, nb_types: Any, **location: Any
     ) -> None:
-        """Values known only at run time cannot leave the device; their types stand in."""
-        pairs = zip(exc_args, nb_types, strict=True)
-        args = tuple(arg if type_ is None else f"<{type_}>" for arg, type_ in pairs)
-        self.return_user_exc(builder, exc, args)
+        pairs = list(zip(exc_args, nb_types, strict=True))
+        known = tuple(a if t is None else getattr(t, "literal_value", f"<{t}>") for a, t in pairs)
+        is_known = all(type_ is None or isinstance(type_, types.Literal) for type_ in nb_types)
+        if is_known or not getattr(builder, "user_location", None):
+            return self.return_user_exc(builder, exc, known)
+        code = code_with_numbers(self.context, builder, exc, exc_args, nb_types)
+        self._return_errcode_raw(builder, code)
 
     def return_status_propagate(self, builder: Any, status: Any) -> None:
         code = status.code

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba.core import base, callconv, cgutils, cpu, types
+from numba.core import base, callconv, cpu, types
 from numba.core.errors import UnsupportedError
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 from numba.core.runtime.context import NRTContext
 
 from . import math_calls, overrides
-from .casts import float_to_integer, is_float_to_integer
+from .casts import cast_fields, float_to_integer, is_float_to_integer
 from .code_library import KernelCodegen
 from .constant_arrays import constant_array
 from .date_units import cast_date, is_date_cast
@@ -87,10 +87,7 @@ class LoweringContext(cpu.CPUContext):
         if is_float_to_integer(fromty, toty):
             return float_to_integer(builder, val, types.unliteral(toty))
         if isinstance(fromty, types.BaseNamedTuple) and isinstance(toty, types.BaseNamedTuple):
-            members = zip(
-                cgutils.unpack_tuple(builder, val, len(fromty)), fromty, toty, strict=True
-            )
-            return self.make_tuple(builder, toty, [self.cast(builder, *m) for m in members])
+            return cast_fields(self, builder, val, fromty, toty)
         if isinstance(fromty, types.IntEnumMember) and isinstance(toty, types.Number):
             fromty = fromty.dtype  # numba allows the conversion, and lowers it only to integers
         return super().cast(builder, val, fromty, toty)

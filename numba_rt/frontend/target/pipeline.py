@@ -16,10 +16,12 @@ from ...ir.source_lines import SourceLocation, refusal
 from ...types.index_spaces import GroupType, SubGroupType
 from ...types.weak_scalars import weak_complex, weak_float
 from ..diagnostics import ALLOCATES, condensed, is_users
-from ..python_rules.integer_typing import IntegerTyping, standing_in
+from ..python_rules.integer_typing import IntegerTyping
 from ..python_rules.mixed_integers import infer_exactly
 from ..python_rules.passes import add_python_rules
 from ..statements import all_statements
+from ..values.class_typing import Unresolved
+from ..values.resolving import HAS_OBJECTS, add_value_passes, typing_objects
 from .accessing_statements import may_access_memory
 from .code_library import FLOAT64, NEEDS_LINE, WEAK_FLOAT64, Origin
 from .constructs import EmittedIR
@@ -31,12 +33,11 @@ from .typing_rules import UserTyping
 @register_pass(mutates_CFG=True, analysis_only=False)
 class UserTypeInference(typed_passes.NopythonTypeInference):
     _name = "numba_rt_type_inference"
-    rules = UserTyping
 
     def run_pass(self, state: Any) -> bool:
         _refuse_unsupported_statements(state.func_ir)
         _index_by_values_of_flags(state.func_ir)
-        with standing_in(state, self.rules(IntegerTyping(state.typingctx))):
+        with typing_objects(state):
             infer_exactly(state, functools.partial(super().run_pass, state))
         apply_redirects(state.func_ir, state.typemap, state.calltypes)
         state.calltypes = {
@@ -180,10 +181,17 @@ def _location(error: Exception, function: Any) -> Any:
 
 
 class KernelPipeline(compiler.CompilerBase):
+    rules = UserTyping
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._arguments = args
+
     def define_pipelines(self) -> list:
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         if is_users(self.state.func_id.func):
             add_python_rules(manager, _REPLACEMENTS)
+            add_value_passes(manager, self.state, lambda real: self.rules(IntegerTyping(real)))
             manager.finalize()
         return [manager]
 
@@ -192,6 +200,10 @@ class KernelPipeline(compiler.CompilerBase):
             return super().compile_extra(func)
         except ForceLiteralArg:
             raise
+        except Unresolved:
+            again = type(self)(*self._arguments)
+            again.state[HAS_OBJECTS] = True
+            return again.compile_extra(func)
         except Exception as error:
             if not is_users(func):
                 raise

@@ -40,7 +40,8 @@ from ..options import Options
 from ..target.code_library import FLOAT64, WEAK_FLOAT64, KernelLibrary
 from ..target.constant_arrays import tables_of
 from ..target.device_function import TARGET_NAME, DeviceFunction
-from ..target.fault_codes import fault_table
+from ..target.fault_codes import LINEAR_ID, fault_table
+from ..values.updates import refuse_updated_arguments
 from .address_space_checks import check_address_spaces
 from .argument_conversions import call_converted
 from .group_copy_checks import check_copied_memories
@@ -177,6 +178,7 @@ def lower_kernel(function: DeviceFunction, signature: tuple) -> Any:
             cause += f" (read-only arguments: {', '.join(frozen)})"
         raise CompileError(f"{function.__name__}: {cause}{newline}{frames}") from None
     result = function.overloads[signature]
+    refuse_updated_arguments(result.signature.return_type, function.__name__)
     if result.signature.return_type != types.none:
         raise refusal(
             f"{function.__name__}: a kernel cannot return a value; write it to an array "
@@ -220,6 +222,10 @@ def _entry_module(
         type_ = ir.FunctionType(ir.VoidType(), [value.type for value in report])
         builder.call(ir.Function(module, type_, builtins.RAISE), report)
     builder.ret_void()
+
+    linear_id = ir.Function(module, ir.FunctionType(ir.IntType(64), []), LINEAR_ID)
+    builder = ir.IRBuilder(linear_id.append_basic_block("entry"))
+    builder.ret(items.linear_id(builder, "global_id", "global_size", item_type.ndim))
     return module
 
 

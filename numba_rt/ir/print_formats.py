@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..base.dtypes import is_scalar_name, kind_of, numpy_dtype
-from ..base.json_data import checked, fields
+from ..base.json_data import checked, fields, one_of
 from .passes.implicit_arguments import PRINTED_OFFSET
 
 _WORD = 8

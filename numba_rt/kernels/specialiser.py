@@ -1,6 +1,7 @@
 """Compiles a kernel for the types of a launch, or finds that it has been."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Sequence
 from types import NoneType
 from typing import Any
@@ -193,7 +194,20 @@ class Specialiser:
         try:
             return compile_kernel(self.function, signature, inner, self.options)
         except CompileError as error:
+            self._blame_none(signature[1:], str(error))
             raise type(error)(f"{error}{launch_hint(self._kernel.__name__, str(error))}") from None
+
+    def _blame_none(self, arguments: tuple, error: str) -> None:
+        cause, _, frames = error.partition("\n")
+        pairs = zip(self.parameters.names_for(len(arguments)), arguments, strict=True)
+        names = [name for name, type_ in pairs if type_ == types.none]
+        line = frames.rpartition("\n")[2]
+        used = [name for name in names if re.search(rf"\b{name}\b", line)]
+        if used and re.search(r"\bnone\b", cause):
+            raise ArgumentError(
+                f"{self._kernel.__name__}: argument '{used[0]}' is None, and this line cannot use "
+                f"a NoneType: guard it with `if {used[0]} is not None`\n{frames}"
+            ) from None
 
     def _passed_type(self, name: str, type_: types.Type) -> types.Type:
         """Compiled host code gives its own types, which for a constant tell the value."""

@@ -101,9 +101,7 @@ def format_of(type_: types.Type) -> Any:
     if isinstance(type_, types.Number | types.Boolean | DateType):
         return as_dtype(strengthened(types.unliteral(type_))).name
     what = "a string that is chosen at run time" if type_ == types.unicode_type else type_
-    raise TypingError(
-        f"a kernel can show constant strings, f-strings, numbers and tuples, not {what}"
-    )
+    raise TypingError(f"print takes constant strings, f-strings, numbers and tuples, not {what}")
 
 
 def _format_of_object(class_: Any, type_: Any) -> dict:

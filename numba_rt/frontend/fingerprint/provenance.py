@@ -25,7 +25,7 @@ OWN_PURE_MODULES = tuple(
     for folder, files in {
         "": "errors",
         "kernel_api.": """
-            atomics collectives group_copies index_spaces items memory random simulator
+            atomics collectives constants group_copies index_spaces items memory random simulator
         """,
         "runtime.": "array copying creation",
         "types.": "arrays foreign handles index_spaces kernels params tuples weak_scalars",
@@ -34,7 +34,7 @@ OWN_PURE_MODULES = tuple(
             arrays boxing c_calls cache_guards call_kernel context creation event_lists
             following_dispatcher generators handles helper_clones keywords_in_try launch_arguments
             launch_sites local_memory markers njit_callers parallel_analyses parallel_failures
-            ranges release_pass unwinding
+            ranges release_pass submitting unwinding
         """,
         "compat.": "context types",
     }.items()

@@ -9,14 +9,13 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 
+from ...types.elements import HalfType
+
 
 def cast_fields(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
     """From one named tuple to another, which numba cannot do."""
     members = zip(cgutils.unpack_tuple(builder, value, len(source)), source, target, strict=True)
     return context.make_tuple(builder, target, [context.cast(builder, *m) for m in members])
-
-
-from ...types.elements import HalfType
 
 
 def is_float_to_integer(given: types.Type, wanted: types.Type) -> bool:

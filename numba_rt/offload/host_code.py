@@ -80,7 +80,7 @@ class HostContext(cpu.CPUContext):
     def cast(self, builder: Any, val: Any, fromty: Any, toty: Any) -> Any:
         if is_float_to_integer(fromty, toty):
             return float_to_integer(builder, val, types.unliteral(toty))
-        if isinstance(fromty, types.BaseNamedTuple) and isinstance(toty, types.BaseNamedTuple):
+        if isinstance(fromty, types.BaseNamedTuple) and isinstance(toty, types.BaseTuple):
             return cast_fields(self, builder, val, fromty, toty)
         return super().cast(builder, val, fromty, toty)
 

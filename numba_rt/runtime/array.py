@@ -102,6 +102,8 @@ class USMArray(_core.Array, NumPyMethods):
         return self._layout.flags
 
     def __getitem__(self, key: Any) -> Self:
+        if self._is_field(key):
+            return self._view(self._layout[key])
         if (basic := basic_index(key)) is None:
             return call_numpy(operator.getitem, self, key)
         view = self._view(self._layout[basic])
@@ -111,10 +113,15 @@ class USMArray(_core.Array, NumPyMethods):
 
     def __setitem__(self, key: Any, value: Any) -> None:
         """Copy an array of any device, a nested list or a number to those elements, and wait."""
-        if (basic := basic_index(key)) is None:
+        if self._is_field(key):
+            assign(self[key], value)
+        elif (basic := basic_index(key)) is None:
             call_numpy(operator.setitem, self, key, value)
         else:
             assign(self._view(self._layout[basic]), value)
+
+    def _is_field(self, key: object) -> bool:
+        return isinstance(key, str) and self.dtype.names is not None
 
     def fill(self, value: Any) -> None:
         """Set every element to one number."""

@@ -100,7 +100,11 @@ def format_of(type_: types.Type) -> Any:
         return list(map(format_of, type_))
     if isinstance(type_, types.Number | types.Boolean | DateType):
         return as_dtype(strengthened(types.unliteral(type_))).name
-    what = "a string that is chosen at run time" if type_ == types.unicode_type else type_
+    what = (
+        "a string that is put together or chosen at run time: write an f-string in each branch"
+        if type_ == types.unicode_type
+        else type_
+    )
     raise TypingError(f"print takes constant strings, f-strings, numbers and tuples, not {what}")
 
 

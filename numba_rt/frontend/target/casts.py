@@ -13,7 +13,7 @@ from ...types.elements import HalfType
 
 
 def cast_fields(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
-    """From one named tuple to another, which numba cannot do."""
+    """From a named tuple to another tuple, which numba cannot do."""
     members = zip(cgutils.unpack_tuple(builder, value, len(source)), source, target, strict=True)
     return context.make_tuple(builder, target, [context.cast(builder, *m) for m in members])
 

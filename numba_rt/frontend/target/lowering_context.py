@@ -86,7 +86,7 @@ class LoweringContext(cpu.CPUContext):
             return cast_date(self, builder, val, fromty, toty)
         if is_float_to_integer(fromty, toty):
             return float_to_integer(builder, val, types.unliteral(toty))
-        if isinstance(fromty, types.BaseNamedTuple) and isinstance(toty, types.BaseNamedTuple):
+        if isinstance(fromty, types.BaseNamedTuple) and isinstance(toty, types.BaseTuple):
             return cast_fields(self, builder, val, fromty, toty)
         if isinstance(fromty, types.IntEnumMember) and isinstance(toty, types.Number):
             fromty = fromty.dtype  # numba allows the conversion, and lowers it only to integers

@@ -1,12 +1,14 @@
 """numba's compiler pipeline, with our typing and lowering for the user's functions."""
 
+import dis
 import enum
 import functools
 import re
+import traceback
 from typing import Any
 
 from llvmlite import ir as llvm_ir
-from numba.core import cgutils, compiler, ir, lowering, typed_passes, types
+from numba.core import byteflow, cgutils, compiler, ir, lowering, typed_passes, types
 from numba.core.compiler_machinery import register_pass
 from numba.core.errors import ForceLiteralArg, TypingError, UnsupportedBytecodeError
 
@@ -16,6 +18,7 @@ from ...ir.source_lines import SourceLocation, refusal
 from ...types.index_spaces import GroupType, SubGroupType
 from ...types.weak_scalars import weak_complex, weak_float
 from ..diagnostics import ALLOCATES, condensed, is_users
+from ..explanations import NO_DICTS, NO_GENERATORS, NO_RECURSION, NO_WITH, reworded
 from ..python_rules.integer_typing import IntegerTyping
 from ..python_rules.mixed_integers import infer_exactly
 from ..python_rules.passes import add_python_rules
@@ -51,12 +54,14 @@ class UserTypeInference(typed_passes.NopythonTypeInference):
 def _refuse_unsupported_statements(function: Any) -> None:
     for statement in all_statements(function):
         value = getattr(statement, "value", None)
-        if getattr(value, "op", None) in ("build_list", "build_map", "build_set"):
+        if getattr(value, "op", None) in ("build_map", "build_set"):
+            raise TypingError(NO_DICTS, statement.loc)
+        if getattr(value, "op", None) == "build_list":
             raise TypingError(ALLOCATES, statement.loc)
         if isinstance(value, ir.Global) and value.name == "mark_try_block":
-            raise TypingError("try and with are not supported in a kernel", statement.loc)
+            raise TypingError(NO_WITH, statement.loc)
         if isinstance(value, ir.Yield):
-            raise TypingError("generators are not supported in a kernel", statement.loc)
+            raise TypingError(NO_GENERATORS, statement.loc)
 
 
 def _index_by_values_of_flags(function: Any) -> None:
@@ -72,7 +77,7 @@ def _refuse_recursion(function: Any, typemap: dict) -> None:
         if isinstance(statement, ir.Assign) and isinstance(
             typemap.get(statement.target.name), types.RecursiveCall
         ):
-            raise TypingError("recursion is not supported in a kernel", statement.loc)
+            raise TypingError(NO_RECURSION, statement.loc)
 
 
 class _UserLower(lowering.Lower):
@@ -176,8 +181,22 @@ _REPLACEMENTS = {
 def _location(error: Exception, function: Any) -> Any:
     if isinstance(error, UnsupportedBytecodeError):  # which keeps its line only as text
         line = re.search(r"\((\d+)\)$", str(error))
-        return line and ir.Loc(function.__code__.co_filename, int(line[1]))
-    return getattr(error, "loc", None)
+        number = int(line[1]) if line else _line_of_with(function.__code__)
+        return number and ir.Loc(function.__code__.co_filename, number)
+    return getattr(error, "loc", None) or _line_being_read(error)
+
+
+def _line_of_with(code: Any) -> int | None:
+    steps = (step for step in dis.get_instructions(code) if step.opname == "BEFORE_WITH")
+    return next((step.positions.lineno for step in steps if step.positions), None)
+
+
+def _line_being_read(error: Exception) -> Any:
+    """For an error of numba's reading of bytecode."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if isinstance(runner := frame.f_locals.get("self"), byteflow.TraceRunner):
+            return runner.get_debug_loc(frame.f_locals["state"].get_inst().lineno)
+    return None
 
 
 class KernelPipeline(compiler.CompilerBase):
@@ -209,6 +228,5 @@ class KernelPipeline(compiler.CompilerBase):
                 raise
             location = _location(error, func)
             is_located = location is None and isinstance(error, CompileError)
-            raise condensed(
-                error, None if is_located else SourceLocation.of(func, location)
-            ) from None
+            short = condensed(error, None if is_located else SourceLocation.of(func, location))
+            raise CompileError(reworded(str(short))) from None

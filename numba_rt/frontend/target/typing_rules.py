@@ -6,7 +6,6 @@ user's variables; numba's own functions are resolved and lowered with ordinary o
 """
 
 import enum
-import inspect
 import math
 import operator
 from collections.abc import Iterable, Iterator
@@ -24,6 +23,7 @@ from ...kernel_api.memory import FlagEnum
 from ...runtime.array import USMArray
 from ...types.weak_scalars import strengthened, weak_complex, weak_float, weakened
 from ..diagnostics import is_users
+from ..explanations import advice_on_call, why_unknown, why_unusable
 from ..python_rules.integer_typing import COMPARISONS
 from . import overrides
 from .element_rules import common_element
@@ -49,6 +49,7 @@ _PRECISIONS = {type_: level for level, pair in _REAL_AND_COMPLEX.items() for typ
 _COUNTING = {operator.pow, operator.ipow, pow, round, math.ldexp}
 _WHOLE = types.slice2_type
 _NOISE = ("Failed in ", "- Resolution failure")
+_TRAILING = '".'
 _COUNTING_NAMES = {"ldexp", "round", "around"}
 _NO_LINEAR_ALGEBRA = ": linear algebra needs a host library, so write it as a loop"
 
@@ -103,8 +104,7 @@ class UserTyping:
         try:
             return weakened(self._context.resolve_value_type(value))
         except ValueError:
-            _refuse_plain_function(value, ValueError)  # numba adds the name and the line to these
-            raise
+            raise ValueError(why_unusable(value)) from None  # numba adds the name and the line
 
     def resolve_getattr(self, owner: types.Type, name: str) -> types.Type | None:
         if isinstance(owner, types.Module):
@@ -115,7 +115,7 @@ class UserTyping:
             return types.IntegerLiteral(int(member))
         found = self._context.resolve_getattr(owner, name)
         if found is None and isinstance(owner, types.Module):
-            _refuse_plain_function(getattr(owner.pymod, name, None), TypingError)
+            raise TypingError(why_unknown(owner.pymod, name))
         return weakened(found) if found is not None and isinstance(owner, types.Module) else found
 
     def unify_pairs(self, first: types.Type, second: types.Type) -> types.Type | None:
@@ -132,6 +132,10 @@ class UserTyping:
     def resolve_setitem(self, target: types.Type, index: types.Type, value: types.Type) -> Any:
         if isinstance(target, types.Array) and not target.mutable:
             raise TypingError("this line writes to a read-only array")
+        if advice := isinstance(value, types.BaseTuple) and advice_on_call(
+            None, operator.setitem, (target, index, value)
+        ):
+            raise TypingError(f"'setitem' cannot store a {value} in an {target}{advice}")
         if type(value) is types.Tuple and len(value) and all(map(_is_number, value)):
             value = types.UniTuple(self._element_for(target, value), len(value))
         return self._resolve_plainly(
@@ -225,14 +229,6 @@ def _refuse_host_object(value: object) -> None:
         raise TypingError(f"a kernel cannot make or capture a {name}: pass it as an argument")
 
 
-def _refuse_plain_function(value: object, kind: type[Exception]) -> None:
-    if inspect.isfunction(value) and _outside_numpy(value):
-        raise kind(
-            f"'{value.__name__}' is a plain Python function, which a kernel cannot call; "
-            "if it is yours, decorate it with @numba_rt.device_func"
-        )
-
-
 def _is_users_flag(value: object) -> TypeGuard[FlagEnum]:
     """Our own flags keep their classes, so that an order cannot pass for a scope."""
     return isinstance(value, FlagEnum) and is_users(type(value))
@@ -273,7 +269,7 @@ def _unsupported_call(function: Any, args: tuple, kws: dict, error: Exception | 
         key = key[-1]
     name = OPERATORS_TO_BUILTINS.get(key) or getattr(key, "__name__", str(key))
     shown = [*map(str, map(types.unliteral, args)), *(f"{k}={v}" for k, v in kws.items())]
-    reason = reason_in(error)
+    reason = advice_on_call(function, key, args) or reason_in(error)
     if "is required for linear algebra" in reason:  # numba asks for SciPy, which would not help
         reason = _NO_LINEAR_ALGEBRA
     elif key is np.clip and args and _is_number(args[0]):
@@ -295,4 +291,4 @@ def reason_in(error: Exception | None) -> str:
     useful = [line for line in specific or lines if line and not line.startswith(_NOISE)]
     first = useful[0].partition("Error: ")[2] or useful[0] if useful else ""
     is_noise = not first or first.startswith(_NOISE) or "No implementation" in first
-    return "" if is_noise else f": {first.lstrip('- ')}"
+    return "" if is_noise else f": {first.lstrip('- ').rstrip(_TRAILING)}"

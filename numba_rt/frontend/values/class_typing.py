@@ -113,10 +113,10 @@ class ClassTyping:
         class_ = classes.pop() if len(classes) == 1 else None
         return None if None in members else types.BaseTuple.from_types(members, class_)
 
-    def can_convert(self, source: types.Type, target: types.Type) -> Conversion | None:
-        if class_of(source) is None or class_of(source) is not class_of(target):
-            return self._context.can_convert(source, target)
-        kinds: list = list(map(self.can_convert, source, target))
+    def can_convert(self, fromty: types.Type, toty: types.Type) -> Conversion | None:
+        if class_of(fromty) is None or class_of(fromty) is not class_of(toty):
+            return self._context.can_convert(fromty, toty)
+        kinds: list = list(map(self.can_convert, fromty, toty))
         return None if None in kinds else max(kinds, default=Conversion.exact)
 
     # Attributes
@@ -238,6 +238,10 @@ class ClassTyping:
             _require_taken(function, args, objects[0])
         if getattr(function, "typing_key", function) in _READING_TUPLES:
             args = tuple(map(self._of_one_type, args))
+        if getattr(function, "typing_key", None) in (op.add, op.iadd) and all(
+            isinstance(arg, types.BaseTuple) for arg in args
+        ):
+            args = tuple(types.Tuple(list(arg)) if class_of(arg) else arg for arg in args)
         signature = self._context.resolve_function_type(function, args, kws)
         if signature is not None:
             self._seen(signature.return_type)

@@ -36,6 +36,7 @@ from .. import abi
 from ..builtins import items, printing
 from ..builtins.private_arrays import resolve_private_arrays
 from ..diagnostics import ALLOCATES
+from ..explanations import why_host_only
 from ..options import Options
 from ..target.code_library import FLOAT64, WEAK_FLOAT64, KernelLibrary
 from ..target.constant_arrays import tables_of
@@ -258,11 +259,7 @@ def _inline(
     if foreign:
         allocates = [symbol for symbol in foreign if symbol.startswith("NRT_")]
         symbol = (allocates or foreign)[0]
-        cause = (
-            ALLOCATES
-            if allocates
-            else f"this line needs the host function {symbol}, which a kernel cannot call"
-        )
+        cause = ALLOCATES if allocates else why_host_only(symbol)
         locations = users.locations_needing(symbol) or [SourceLocation.of(kernel.py_func)]
         raise refusal(cause, locations)
     inlined = read_module(module)

@@ -103,9 +103,15 @@ static PyObject *register_algorithms(PyObject *Py_UNUSED(module), PyObject *args
 }
 
 PyMethodDef rt_registry_functions[] = {
-    RT_KEYWORD_ENTRY(register_interop),    RT_KEYWORD_ENTRY(register_runtime),
-    RT_KEYWORD_ENTRY(register_types), RT_KEYWORD_ENTRY(register_constants), RT_KEYWORD_ENTRY(register_program),
- RT_KEYWORD_ENTRY(register_races), RT_KEYWORD_ENTRY(register_njit),
-    RT_KEYWORD_ENTRY(register_executable), RT_KEYWORD_ENTRY(register_kernels),
-    RT_KEYWORD_ENTRY(register_algorithms), {0},
+    RT_KEYWORD_ENTRY(register_interop),
+    RT_KEYWORD_ENTRY(register_runtime),
+    RT_KEYWORD_ENTRY(register_types),
+    RT_KEYWORD_ENTRY(register_constants),
+    RT_KEYWORD_ENTRY(register_program),
+    RT_KEYWORD_ENTRY(register_races),
+    RT_KEYWORD_ENTRY(register_njit),
+    RT_KEYWORD_ENTRY(register_executable),
+    RT_KEYWORD_ENTRY(register_kernels),
+    RT_KEYWORD_ENTRY(register_algorithms),
+    {0},
 };

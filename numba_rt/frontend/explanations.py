@@ -46,6 +46,7 @@ _INSTEAD = {
     "time": "time whole launches from Python, or with numba_rt.profile",
 }
 _LIBRARIES = ("dpctl", "dpnp", "jax", "numba", "numba_rt", "numpy", "pandas", "scipy", "torch")
+_ON_STRINGS = (op.add, op.iadd, op.mod, op.mul, op.eq, op.getitem, float, int, len, str)
 _STATEMENTS = {
     "STORE_GLOBAL": "cannot assign to a global: store the value in an array that is passed",
     "IMPORT_NAME": "cannot import: do that at the top of the file",
@@ -172,7 +173,8 @@ def advice_on_call(function: Any, key: Any, args: tuple) -> str:
     first = args[0] if args else types.none
     if str(function).startswith("Kernel("):
         return ": a kernel cannot call another; make what they share a @numba_rt.device_func"
-    if any(map(_is_text, args)) and not isinstance(first, types.Record | types.Array):
+    is_of_strings = key in _ON_STRINGS and not isinstance(first, types.Record | types.Array)
+    if is_of_strings and any(map(_is_text, args)):
         return f": {_F_STRING}"
     if key in ("getiter", op.getitem) and isinstance(first, types.Tuple | types.NamedTuple):
         is_counted = key == "getiter" or isinstance(args[1], types.Integer)

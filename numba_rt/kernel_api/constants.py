@@ -4,18 +4,14 @@ import ast
 import inspect
 from collections.abc import Callable
 from types import UnionType
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Union, get_args, get_origin
 
-if TYPE_CHECKING:
-    _T = TypeVar("_T")
-    Const = Annotated[_T, "constant"]
-else:
 
-    class Const:
-        """`radius: Const` or `radius: Const[int]` compiles a kernel for each value of `radius`."""
+class Const:
+    """`radius: Const` or `radius: Const[int]` compiles a kernel for each value of `radius`."""
 
-        def __class_getitem__(cls, class_: object) -> object:
-            return Annotated[class_, cls]
+    def __class_getitem__(cls, class_: object) -> object:
+        return Annotated[class_, cls]
 
 
 _CHECKED_CLASSES = {class_.__name__: class_ for class_ in (bool, int, float, str, tuple)}

@@ -120,6 +120,8 @@ class FollowingDispatcher(_core.WatchedCallable, CPUDispatcher):
         _refuse_outdated_methods(
             self, Bindings(self.py_func, *passed) if self._passed else bindings
         )
+        if any(isinstance(code, type) and not is_bare_named_tuple(code) for code in passed):
+            self._cache = caching.NullCache()  # numba's key would not tell a changed method
         watcher = self._watcher
         use_bindings(bindings)
         _use_on_host(bindings, self.targetctx)
@@ -150,8 +152,8 @@ class FollowingDispatcher(_core.WatchedCallable, CPUDispatcher):
 
 
 def _functions_in(argument_types: Any) -> list:
-    """And the classes that have methods."""
-    found = [code for code in code_in(tuple(argument_types)) if not is_bare_named_tuple(code)]
+    """And the classes, whose methods are functions too."""
+    found = list(code_in(tuple(argument_types)))
     for type_ in argument_types:
         if isinstance(type_, types.Dispatcher):
             found.append(type_.dispatcher)

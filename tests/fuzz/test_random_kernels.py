@@ -7,6 +7,7 @@ import random_guards
 import random_indices
 import random_phases
 import random_python
+import random_values
 from random_kernels import Trial
 
 import numba_rt as rt
@@ -76,6 +77,11 @@ def test_with_no_optimiser(device, trial, seed, monkeypatch):
 @pytest.mark.parametrize("seed", [*range(12), 1601])
 def test_bounds_against_plain_python(device, seed):
     random_bounds.Trial(seed).check([device])
+
+
+@pytest.mark.parametrize("seed", [0, 1, *slow([2, 3])])
+def test_classes_and_constants_against_python(device, seed):
+    random_values.Trial(seed).check([device])
 
 
 def one_too_far(prover, terms, limit, label):

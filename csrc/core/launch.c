@@ -2,6 +2,7 @@
 #include "core/launch.h"
 
 #include "core/capture.h"
+#include "core/checking.h"
 #include "core/error.h"
 #include "core/fault_buffer.h"
 #include "core/interpreter.h"
@@ -162,12 +163,15 @@ static int find_table(numba_rt_kernel *kernel, numba_rt_queue *queue, const void
     return status;
 }
 
-/* Looks at a program's launches until one with several work-items has passed. */
-static int refuse_certain_race(const numba_rt_launch *launch)
+/* Looks at a program's launches until one with several work-items has passed. The checker, if it
+ * is on, has more to say. */
+static int refuse_certain_race(const numba_rt_command *command)
 {
+    const numba_rt_launch *launch = &command->launch;
     numba_rt_program *program = launch->kernel->program;
     const int64_t *global = launch->space.global;
-    if (!program || !program->may_race || global[0] * global[1] * global[2] < 2)
+    if (!program || !program->may_race || global[0] * global[1] * global[2] < 2 ||
+        rt_must_check(command))
         return 0;
     if (rt_python.refuse_certain_race(launch) < 0)
         return -1;
@@ -230,7 +234,7 @@ static int launch_once(numba_rt_kernel *kernel, numba_rt_queue *queue, void **ar
         storage.values[command.launch.count++] = (uintptr_t)table;
     }
     if (status == 0)
-        status = refuse_certain_race(&command.launch);
+        status = refuse_certain_race(&command);
     if (status == 0)
         status = submit_unless_unsuited(&command, queue, fallback, done);
     rt_fault_release(command.fault);

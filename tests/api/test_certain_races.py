@@ -193,6 +193,14 @@ def test_a_value_that_nothing_can_see_is_no_concern():
     assert (x == 2).all()
 
 
+def test_the_checker_speaks_first_while_it_is_on():
+    kernel = rt.kernel(running_sum)
+    with pytest.raises(rt.RaceError), rt.check_races():
+        rt.call_kernel(kernel, 9, np.ones(9))
+    with pytest.raises(rt.CompileError, match="a race"):
+        rt.call_kernel(kernel, 9, np.ones(9))
+
+
 def test_the_option_lets_it_run():
     rt.call_kernel(rt.kernel(last_wins, assume_no_races=True), 2, x := np.full(4, 7.0))
     assert x[3] in (0, 1)

@@ -7,10 +7,12 @@ import random_guards
 import random_indices
 import random_phases
 import random_python
+import random_races
 import random_values
 from random_kernels import Trial
 
 import numba_rt as rt
+from numba_rt.ir.analysis.races.ownership import Ownership, Proof
 from numba_rt.ir.analysis.ranges.conditions import Conditions
 from numba_rt.ir.analysis.ranges.prover import Prover
 
@@ -82,6 +84,19 @@ def test_bounds_against_plain_python(device, seed):
 @pytest.mark.parametrize("seed", [0, 1, *slow([2, 3])])
 def test_classes_and_constants_against_python(device, seed):
     random_values.Trial(seed).check([device])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_races_against_the_model(device, seed):
+    random_races.Trial(seed).check([device])
+
+
+@pytest.mark.slow
+def test_the_race_fuzzer_notices_an_update_that_is_taken_for_ones_own(monkeypatch):
+    monkeypatch.setattr(Ownership, "apart", lambda *_: Proof())
+    with pytest.raises(AssertionError, match="a race is reported"):
+        for seed in range(20):
+            random_races.Trial(seed).check([])
 
 
 def one_too_far(prover, terms, limit, label):

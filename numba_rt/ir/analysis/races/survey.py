@@ -3,9 +3,9 @@
 import functools
 from collections.abc import Iterable, Sequence
 
-from ... import builtins
 from ...model import Function, Instruction, Value
 from ...parameters import Parameter, extents_among
+from ..accesses import lines_of
 from ..ranges.prover import Prover
 from .accesses import Access, Memory
 from .intervals import Intervals
@@ -59,19 +59,10 @@ class Survey:
         following = self.function.parameters[start : start + parameter.extent_count]
         return following[: parameter.ndim], following[parameter.ndim :]
 
+    @functools.cached_property
+    def _lines(self) -> dict[Instruction, int]:
+        return lines_of(self.function)
+
     def line_of(self, access: Access) -> int:
-        """The high field of a fault code: that of the last index in its address, or else zero."""
-        pending, seen, indices = [access.pointer], set(), []
-        while pending:
-            if (definition := self.definitions.get(pending.pop())) and definition not in seen:
-                seen.add(definition)
-                if definition.callee == builtins.INDEX:
-                    indices.append(definition)
-                elif definition.opcode not in ("load", "call"):
-                    pending += definition.operands
-        order = self.prover.conditions.order.index
-        places = self.memory.places
-        indices.sort(key=lambda call: (order(places[call][0]), places[call][1]))
-        return (
-            (indices[-1].operands[3].integer or 0) >> builtins.LIBRARY_CODE_BITS if indices else 0
-        )
+        """A key of `FaultTable.locations`, or zero."""
+        return self._lines[access.instruction]

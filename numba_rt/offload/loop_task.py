@@ -13,6 +13,7 @@ from numba.np.numpy_support import as_dtype
 from ..errors import CompileError
 from ..frontend import abi
 from ..frontend.builtins.ranges import measure_range
+from ..frontend.diagnostics import condensed
 from ..frontend.integer_bounds import require_fit
 from ..frontend.options import Options
 from ..frontend.python_rules.exact_integers import as_int64
@@ -98,7 +99,7 @@ class LoopTask(Task):
         try:
             return self._result_types(*self._split(arguments))
         except CompileError as error:
-            self.failure = CompileError(str(error))
+            self.failure = condensed(error, None)
             raise
 
     def _result_types(self, ranges: Sequence, inputs: Sequence, totals: Sequence) -> list:

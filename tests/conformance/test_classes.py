@@ -203,6 +203,10 @@ class Body:
         self.steps += 1
         return self.steps
 
+    def restart(self):
+        self.position = Point()
+        return 1.0
+
 
 @dataclass
 class Counter:
@@ -226,6 +230,7 @@ def test_fields_can_be_assigned(anywhere):
         i = item.get_id(0)
         body, best, counter = Body(Point(i, 1.0)), Point(-1.0), Counter(i, doubled=True)
         body.velocity.both = 3.0
+        body.velocity.x += 1 if i % 2 else -1
         for _ in range(i):
             push(body=body, strength=gravity.y)
             out[i, 0] += body.move(0.5)
@@ -301,6 +306,12 @@ def in_a_loop_over_a_tuple(item, p, out):
     out[0] = a.x
 
 
+def replaced_meanwhile(item, p, out):
+    body = Body(Point())
+    body.position.x += body.restart()  # here
+    out[0] = body.position.x
+
+
 def a_global(item, p, out):
     ORIGIN.x = 1.0  # here
 
@@ -346,6 +357,7 @@ def compared_as_tuples(item, p, out):
         (passed_twice, "changes a Point"),
         (from_the_last_round, "reached by 'last' too"),
         (in_a_loop_over_a_tuple, "reached by 'a' too"),
+        (replaced_meanwhile, "changes an object twice"),
         (a_global, "be a global"),
         (an_argument, r"argument 'p', which is read-only.*dataclasses.replace\(p\)"),
         (frozen, r"Vec is frozen: write v = dataclasses.replace\(v, x="),

@@ -95,7 +95,7 @@ class Generator:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.kind, self.form = self.any(*VECTORS), self.any("kernel", "kernel", "prange")
-        self.may_share = False
+        self.tries_sharing, self.may_share = self.any(0, 0, 2), False
         self.walruses = 0
 
     def any(self, *options):
@@ -166,8 +166,8 @@ class Generator:
             lambda: f"out[i, 0] += {self.number()}",
             lambda: f"records[i] = (i - size, {self.number(1)}, {self.any('(u.x, i)', 'w.y')})",
             lambda: f'print(f"{{i:02d}} {{float({self.number(1)}) + 0.125{self.any(*SPECS)}}}")',
-            self.sharing,
         ]
+        simple += [self.sharing] * self.tries_sharing
         if not depth or self.random.random() < 0.7:
             return [self.pick(*simple)]
         return self.pick(

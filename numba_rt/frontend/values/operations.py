@@ -93,10 +93,11 @@ class WithField(Operation):
 
     path: tuple[str, ...]
     is_assignment: bool
-    """If not, the value is what a call has made of the one that was there."""
+    """If so, it also takes the owner of the field as the line has read it, for `sharing` to see.
+    If not, the value is what a call has made of the one that was there."""
 
     def result_type(self, *arguments: Any) -> types.Type:
-        owner, value = arguments
+        owner, value = arguments[:2]
         if not self.path:
             return _as_field(value)
         owner, name = held(owner), self.path[0]
@@ -112,7 +113,7 @@ class WithField(Operation):
         return WithField(self.path[1:], self.is_assignment)
 
     def emit(self, context: Any, builder: Any, signature: Any, values: Sequence) -> Any:
-        (given, value_type), result = signature.args, signature.return_type
+        (given, value_type), result = signature.args[:2], signature.return_type
         owner = held(given)
         whole = context.cast(builder, values[0], given, owner)
         members, member_types = cgutils.unpack_tuple(builder, whole, len(owner)), list(owner)

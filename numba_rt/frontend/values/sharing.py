@@ -14,7 +14,7 @@ from numba.core.errors import TypingError
 
 from ...types.classes import class_of, held, is_mutable, parts_of
 from ..statements import assignments, names_read, operation_of, value_of
-from .operations import Pack, WithField
+from .operations import WithField
 from .typed_copy import TypedCopy
 from .updates import NEW_VALUE, Place, operands_by_position, place_of
 
@@ -52,9 +52,8 @@ class Sharing:
         self._function, self._typed = function, typed
         self._changes = {
             id(statement): changes
-            for block in function.blocks.values()
-            for position, statement in enumerate(block.body)
-            if (changes := list(self._changes_of(statement, block.body, position)))
+            for statement in assignments(function)
+            if (changes := list(self._changes_of(statement)))
         }
 
     # What the function changes
@@ -67,8 +66,8 @@ class Sharing:
         result = callee.dispatcher.overloads.get(tuple(signature.args))
         return callee.dispatcher, (getattr(result, "metadata", None) or {}).get(SUMMARY)
 
-    def _changes_of(self, statement: Any, body: list, position: int) -> Iterator[_Change]:
-        if not isinstance(statement, ir.Assign) or operation_of(call := statement.value) != "call":
+    def _changes_of(self, statement: ir.Assign) -> Iterator[_Change]:
+        if operation_of(call := statement.value) != "call":
             return
         operation = value_of(self._function, call.func)
         if isinstance(operation, WithField) and operation.is_assignment:
@@ -76,15 +75,18 @@ class Sharing:
             for name in operation.path[:-1] if class_of(owner) else ():
                 owner = held(owner[owner.fields.index(name)])
             classes = [class_of(owner)] if class_of(owner) else self._classes()
-            yield _Change(Place(call.args[0], operation.path[:-1]), frozenset(classes))
+            place = place_of(self._function, self._typed, statement, call.args[2])
+            if place.root.name != call.args[0].name:  # it may have moved since the line read it
+                raise TypingError("this line changes an object twice: write it as two", call.loc)
+            yield _Change(place, frozenset(classes))
         callee, summary = self._callee(statement)
         for number in summary.changed if summary else ():
             operands = operands_by_position(callee, call)
             changed = operands[number]
             others = [*call.args, *dict(call.kws).values()]
             others.remove(changed)
-            places = tuple((v, place_of(v, body[:position], self._typed)) for v in others)
-            place = place_of(changed, body[:position], self._typed)
+            places = tuple((v, place_of(self._function, self._typed, statement, v)) for v in others)
+            place = place_of(self._function, self._typed, statement, changed)
             yield _Change(place, frozenset(summary.changed[number]), places)
 
     def _classes(self) -> set[type]:
@@ -195,8 +197,8 @@ class Sharing:
             return [_GLOBALS], False
         if operation_of(value) != "call":
             return names_read(statement), False
-        if isinstance(operation := value_of(self._function, value.func), WithField | Pack):
-            return [v.name for v in value.args], not getattr(operation, "is_assignment", True)
+        if isinstance(operation := value_of(self._function, value.func), WithField):
+            return [variable.name for variable in value.args[:2]], not operation.is_assignment
         callee, summary = self._callee(statement)
         if callee is None and self._typed.result_of(statement) is not None:
             return names_read(statement), False

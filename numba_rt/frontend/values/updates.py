@@ -8,7 +8,7 @@ import functools
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from numba.core import ir, types
+from numba.core import analysis, ir, types
 from numba.core.errors import TypingError
 
 from ...ir.source_lines import SourceLocation, refusal
@@ -78,35 +78,53 @@ class Place:
         return self.root.name == other.root.name and not all(is_same)
 
 
-def place_of(variable: ir.Var, before: list, typed: TypedCopy) -> Place:
-    """`before` has the statements of the block so far."""
-    path: tuple[str, ...] = ()
-    changed: set[str] = set()
-    for statement in reversed(before):
-        if not variable.is_temp:
-            break
-        if not isinstance(statement, ir.Assign):
-            continue
-        if statement.target.name != variable.name:
-            changed.add(statement.target.name)
-            continue
-        source, step = statement.value, ()
-        if operation_of(source) == "getattr" and _is_field(statement, typed):
-            source, step = source.value, (source.attr,)
-        elif (
-            operation_of(source) == "call"
-            and typed.type_of(statement, source.func) == Held()._numba_type_
-        ):
-            source = source.args[0]
-        if not isinstance(source, ir.Var) or source.name in changed:
-            break
-        variable, path = source, step + path
-    return Place(variable, path)
+def place_of(function: Any, typed: TypedCopy, statement: Any, variable: ir.Var) -> Place:
+    """Where the object in one of a statement's temporaries came from, if it is still there."""
+    blocks = function.blocks
+    graph = analysis.compute_cfg_from_blocks(blocks)
+
+    def search(labels: tuple, before: list, place: Place, changed: frozenset) -> Place:
+        for earlier in reversed(before):
+            if not place.root.is_temp:
+                return place
+            if not isinstance(earlier, ir.Assign):
+                continue
+            if earlier.target.name != place.root.name:
+                changed |= {earlier.target.name}
+                continue
+            source, step = _source_of(earlier, typed)
+            if source is None or source.name in changed:
+                return place
+            place = Place(source, step + place.path)
+        sources = [label for label, _ in graph.predecessors(labels[-1])]
+        if not place.root.is_temp or not sources or set(sources) & set(labels):
+            return place
+        found = [search((*labels, n), blocks[n].body, place, changed) for n in sources]
+        is_one = len({(each.root.name, each.path) for each in found}) == 1
+        return found[0] if is_one else place
+
+    label, position = next(
+        (label, position)
+        for label, block in blocks.items()
+        for position, each in enumerate(block.body)
+        if each is statement
+    )
+    return search((label,), blocks[label].body[:position], Place(variable), frozenset())
 
 
-def _is_field(statement: ir.Assign, typed: TypedCopy) -> bool:
-    owner = held(typed.type_of(statement, statement.value.value))
-    return class_of(owner) is not None and statement.value.attr in owner.fields
+def _source_of(statement: ir.Assign, typed: TypedCopy) -> tuple[ir.Var | None, tuple[str, ...]]:
+    """The variable whose object, or whose object's field, a statement takes."""
+    value = statement.value
+    if operation_of(value) == "getattr":
+        owner = held(typed.type_of(statement, value.value))
+        is_field = class_of(owner) is not None and value.attr in owner.fields
+        return value.value if is_field else None, (value.attr,)
+    if (
+        operation_of(value) == "call"
+        and typed.type_of(statement, value.func) == Held()._numba_type_
+    ):
+        return value.args[0], ()
+    return value if isinstance(value, ir.Var) else None, ()
 
 
 class Updates:
@@ -128,6 +146,9 @@ class Updates:
             self._call(statement, callee.dispatcher, updated, new)
         return bool(updated) and isinstance(callee, types.Dispatcher)
 
+    def _place(self, statement: Any, variable: ir.Var) -> Place:
+        return place_of(self._function, self._typed, statement, variable)
+
     def _assignment(self, statement: ir.SetAttr, new: Statements) -> bool:
         owner = held(self._typed.type_of(statement, statement.target))
         if (class_ := class_of(owner)) is None:
@@ -136,7 +157,7 @@ class Updates:
             check_assignable(class_, owner, statement.attr)
         except TypingError:
             return False  # it has a setter, or inference will report it
-        place = place_of(statement.target, new, self._typed)
+        place = self._place(statement, statement.target)
         place = Place(place.root, (*place.path, str(statement.attr)))
         stored = definition_of(self._function, statement.value)
         if operation_of(stored) == "inplace_binop":
@@ -144,9 +165,13 @@ class Updates:
             if not operand or None in operand or any(class_of(held(type_)) for type_ in operand):
                 return False  # it may turn out to be a call that changes the field itself
             if isinstance(operand[0], types.Array):
-                self._unchanged[statement.value.name] = place_of(stored.lhs, new, self._typed)
+                self._unchanged[statement.value.name] = self._place(statement, stored.lhs)
         if self._unchanged.get(statement.value.name) != place:
-            new.call(WithField(place.path, True), [place.root, statement.value], place.root)
+            new.call(
+                WithField(place.path, True),
+                [place.root, statement.value, statement.target],
+                place.root,
+            )
         return True
 
     def _call(self, statement: ir.Assign, callee: Any, updated: Any, new: Statements) -> None:
@@ -158,7 +183,7 @@ class Updates:
             )
         operands = operands_by_position(callee, call)
         places = [
-            place_of(operands[p], new, self._typed) if p in operands else None
+            self._place(statement, operands[p]) if p in operands else None
             for p in updated.positions
         ]
         if None in places:

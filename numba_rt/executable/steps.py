@@ -198,7 +198,9 @@ def suits(array: USMArray, parameter: Parameter) -> bool:
 
 
 def _with_arrays(type_: types.Type, arrays: Iterator[types.Array]) -> types.Type:
-    return map_members(type_, lambda t: next(arrays) if isinstance(t, types.Array) else t)
+    return map_members(
+        type_, lambda t: next(arrays).copy(dtype=t.dtype) if isinstance(t, types.Array) else t
+    )
 
 
 def _array_slots(array: USMArray, layout: str) -> list[tuple]:

@@ -148,9 +148,9 @@ class FaultTable:
         code: int,
         kernel: str,
         item: tuple[int, ...],
+        numbers: bytes = b"",
         index: int = 0,
         size: int = 0,
-        numbers: bytes = b"",
     ) -> BaseException:
         """The exception that a work-item reported. A failed check adds an index and a size."""
         code = max(code, 0)

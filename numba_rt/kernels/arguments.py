@@ -1,8 +1,10 @@
 """Launch arguments as users give them, in the plain forms that csrc/python/marshal.c takes."""
 
 import enum
+import functools
 import inspect
 import operator
+import weakref
 from types import BuiltinFunctionType
 from typing import Any
 
@@ -15,15 +17,19 @@ from .. import _core
 from ..errors import ArgumentError, LaunchError
 from ..frontend.diagnostics import is_users
 from ..frontend.target.device_function import DeviceFunction, device_clone_of
+from ..runtime.array import USMArray
 from ..runtime.creation import dtype_problem, view_of
 from ..runtime.param import Param
 from ..types.classes import as_tuple, hiding_attribute, is_dataclass, is_value_class
-from ..types.constants import ConstType
+from ..types.constants import ConstType, is_setting
 
 TAKEN = "arrays, numbers, records, tuples, dataclasses, functions and None"
 
+_ALWAYS_PLAIN = frozenset([float, bool, type(None), USMArray])
+_USUAL_DTYPES = frozenset(map(np.dtype, "?bBhHiIlLfdFD"))
 _FUNCTIONS = (Dispatcher, DUFunc, np.ufunc, BuiltinFunctionType)
 _CONSTANTS = (bool, int, float, complex, str, type(None), np.dtype, enum.Enum, types.Number)
+_first_functions: weakref.WeakValueDictionary[tuple, Any] = weakref.WeakValueDictionary()
 _HINTS = {
     list: "make it an array with numpy.array or numba_rt.to_device",
     dict: "put its values in a dataclass or a named tuple",
@@ -31,6 +37,11 @@ _HINTS = {
     range: "pass its start, stop and step",
     slice: "pass the view that it selects",
 }
+
+
+_constant_type = functools.lru_cache(maxsize=256, typed=True)(
+    ConstType
+)  # numba's interning is slow
 
 
 class _Refused(Exception):
@@ -43,14 +54,22 @@ class _Refused(Exception):
 def plain_argument(kernel: str, name: str, value: Any, constant: type | None = None) -> object:
     """`constant` is the class in the parameter's `Const` annotation, if it has one."""
     try:
-        return _plain(value) if constant is None else ConstType(_constant_as(constant, value))
+        if constant is None:
+            return _plain(value)
+        if type(value) in (int, bool, str) and constant in (object, type(value)):
+            return _constant_type(value if isinstance(value, bool | str) else _integer(value))
+        return ConstType(_constant_as(constant, value))
     except _Refused as refused:
         raise ArgumentError(f"{kernel}: argument '{name}{refused.member}' {refused.what}") from None
 
 
 def _plain(value: Any) -> object:
-    if type(value) is float:
+    if type(value) in _ALWAYS_PLAIN or (type(value) is np.ndarray and value.dtype in _USUAL_DTYPES):
         return value
+    if type(value) is int:
+        return _integer(value)
+    if isinstance(value, DeviceFunction):
+        return _constant_type(value)
     if isinstance(value, tuple) or is_dataclass(type(value)):
         return _with_members(value, _plain_field)
     if isinstance(value, np.ma.MaskedArray):
@@ -91,8 +110,7 @@ def _hint(value: object) -> str:
 
 def _plain_field(owner: Any, value: Any) -> object:
     """A field has no annotation of ours, so what cannot be passed at run time is a constant."""
-    is_setting = isinstance(value, str | np.dtype | type | enum.Enum) and not isinstance(value, int)
-    if is_setting and type(owner) is not tuple:
+    if is_setting(value) and type(owner) is not tuple:
         return ConstType(_constant(value))
     return _plain(value)
 
@@ -127,6 +145,12 @@ def device_function_of(value: Any) -> Any:
     """What a kernel calls when it is passed a function. Other values stay as they are."""
     if not inspect.isfunction(value) or not is_users(value):
         return device_clone_of(value, DeviceFunction)
+    if not (value.__closure__ or value.__defaults__ or value.__kwdefaults__):
+        # A lambda in a loop is a new function each time. The first stands for them all.
+        first = _first_functions.setdefault(
+            (value.__code__, value.__code__.co_filename, id(value.__globals__)), value
+        )
+        value = first if first.__code__ == value.__code__ and not first.__defaults__ else value
     made = vars(value).get("_numba_rt_function")  # a weak table would keep its globals
     if made is None or made.py_func is not value:
         made = vars(value)["_numba_rt_function"] = DeviceFunction(value)

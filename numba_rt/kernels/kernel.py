@@ -133,7 +133,10 @@ class Kernel(_core.Launcher):
 
     def _prepare(self, index_space: object, /, *args: object, **kwargs: object) -> tuple:
         """The index space and the arguments, in plain form."""
-        space = plain_space(self.__name__, index_space)
+        is_plain = type(index_space) is Range or (
+            type(index_space) is int and 0 <= index_space < 2**56
+        )
+        space = index_space if is_plain else plain_space(self.__name__, index_space)
         return space, *self._specialiser.parameters.plain_arguments(args, kwargs)
 
     def _subscript_space(self, key: object) -> Range | NdRange:

@@ -105,8 +105,8 @@ class Specialiser:
         kinds = [kind for value in plain for kind in _core.classify(value) or ()]
         program = self.program(item_type(space.ndim, bool(group)), types_of_kinds(kinds))
         named = zip(self.parameters.names_for(len(plain)), plain, strict=True)
-        given = (leaf for pair in named for leaf in leaves(*pair))
-        arguments = tuple(leaf for leaf in given if not isinstance(leaf[1], ConstType | NoneType))
+        found = (leaf for pair in named for leaf in leaves(*pair))
+        arguments = tuple(leaf for leaf in found if not isinstance(leaf[1], ConstType | NoneType))
         queue = queue_of(value for _, value in arguments)
         return BoundLaunch(program, tuple(extents), tuple(group), queue, arguments)
 
@@ -214,7 +214,8 @@ class Specialiser:
 
         def function(member: types.Type) -> types.Type:
             is_function = isinstance(member, types.Dispatcher | types.Function)
-            return self.parameters.plain("", constant_of(member).value) if is_function else member
+            known = constant_of(member) if is_function else None
+            return self.parameters.plain(name, known.value) if known else member
 
         kernel = self._kernel.__name__
         if name in self.parameters.constants:

@@ -3,16 +3,14 @@
 numba knows no dataclass, and takes named tuples with the same name and fields for one class.
 """
 
-import enum
 from typing import Any
 
-import numpy as np
 from numba.core import types
 from numba.extending import NativeValue, box, typeof_impl, unbox
 
 from ..errors import ArgumentError
 from ..types.classes import as_tuple, hiding_attribute, is_bare_named_tuple, is_dataclass
-from ..types.constants import ConstType
+from ..types.constants import ConstType, is_setting
 from .numpy_scalars import marked
 
 
@@ -58,5 +56,4 @@ def passed(value: Any) -> Any:
 
 
 def _passed_field(value: Any) -> Any:
-    is_setting = isinstance(value, str | np.dtype | type | enum.Enum) and not isinstance(value, int)
-    return ConstType(value) if is_setting or hasattr(value, "py_func") else passed(value)
+    return ConstType(value) if is_setting(value) or hasattr(value, "py_func") else passed(value)

@@ -137,4 +137,4 @@ class Program:
         position = np.unravel_index(linear_id, extents[: self.module.ndim])
         where = f"{self.name} on {label}" if label else self.name
         item = tuple(map(int, position))
-        return faults.exception_for(code, where, item, *index, numbers=message[16:])
+        return faults.exception_for(code, where, item, message[16:], *index)

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar, NamedTuple
 
 from numba.core import types
+from numba.extending import typeof_impl
 
 from .constants import ConstType, Unset, constants_in, unset_field
 from .records import as_record_tuple
@@ -54,20 +55,24 @@ class _Bare(NamedTuple):
 
 
 def is_dataclass(class_: type) -> bool:
-    """Whether it is one of the user's. An exception stays an exception."""
+    """Whether it is one of the user's. An exception, or one that numba was taught, stays that."""
+    if not hasattr(class_, "__dataclass_fields__") or issubclass(class_, BaseException):
+        return False
     is_ours = class_.__module__.partition(".")[0] in ("numba", "numba_rt")
-    is_data = hasattr(class_, "__dataclass_fields__") and not issubclass(class_, BaseException)
-    return is_data and not is_ours and not hasattr(class_, "_numba_type_")
+    is_registered = hasattr(class_, "_numba_type_") or class_ in typeof_impl.registry
+    return not is_ours and not is_registered
 
 
 def is_value_class(value: object) -> bool:
     return isinstance(value, type) and (is_dataclass(value) or is_named_tuple(value))
 
 
-@functools.cache  # numba keeps the types that name it in any case
 def tuple_class(class_: Any) -> Any:
-    if is_named_tuple(class_):
-        return class_
+    return class_ if is_named_tuple(class_) else _dataclass_tuple(class_)
+
+
+@functools.cache  # numba keeps the types that name it in any case
+def _dataclass_tuple(class_: Any) -> Any:
     names = tuple(field.name for field in dataclasses.fields(class_))
     attributes = {"__slots__": (), "dataclass": class_, "_fields": names}
     return type(class_.__name__, (DataclassTuple,), attributes)
@@ -130,7 +135,8 @@ def as_tuple(value: Any) -> Any:
 def hiding_attribute(value: object) -> str | None:
     """An attribute of a dataclass that is no field, and that hides one of its class."""
     class_, own = type(value), getattr(value, "__dict__", {})
-    others = own.keys() - tuple_class(class_)._fields
+    if not (others := own.keys() - tuple_class(class_)._fields):
+        return None
     hiding = (name for name in others if hasattr(class_, name))
     is_cached = functools.cached_property.__instancecheck__
     return next((name for name in hiding if not is_cached(getattr(class_, name))), None)

@@ -13,6 +13,8 @@ from numba.np.numpy_support import as_dtype
 
 from .. import _core
 
+_SETTINGS = (str, np.dtype, type, enum.Enum)
+
 
 class ConstType(types.Dummy):
     """Among a launch's plain arguments, the type itself stands for the value."""
@@ -50,6 +52,11 @@ class Unset(enum.Enum):
 
 
 unset_field = ConstType(Unset.FIELD)
+
+
+def is_setting(value: object) -> bool:
+    """Whether a field with this value is a constant, since no launch can pass it."""
+    return isinstance(value, _SETTINGS) and not isinstance(value, int)
 
 
 def constants_in(value: object) -> Iterator[Any]:

@@ -68,10 +68,10 @@ def promoted(numbers: Any) -> types.Type:
 
 
 def element_of(dtype: np.dtype) -> types.Type:
-    """numba's `from_dtype`, with our halves."""
+    """numba's `from_dtype`, with our halves, and with the order of a record's fields."""
     if is_half(dtype):
         return HalfType(dtype.name)
-    if not holds_half(dtype):
+    if not holds_half(dtype) and not _has_reordered_fields(dtype):
         return from_dtype(dtype)
     if dtype.subdtype:
         return types.NestedArray(element_of(dtype.base), dtype.shape)
@@ -79,7 +79,30 @@ def element_of(dtype: np.dtype) -> types.Type:
         (name, {"type": element_of(field), "offset": offset, "title": next(iter(title), None)})
         for name, (field, offset, *title) in (dtype.fields or {}).items()
     ]
-    return types.Record(fields, dtype.itemsize, dtype.isalignedstruct)
+    class_ = ReorderedRecord if _is_reordered(dtype) else types.Record
+    return class_(fields, dtype.itemsize, dtype.isalignedstruct)
+
+
+class ReorderedRecord(types.Record):
+    """Its fields are not in the order of memory, as in `a[["y", "x"]]`. numba forgets that."""
+
+    def __init__(self, fields: list, size: int, aligned: bool) -> None:
+        super().__init__(fields, size, aligned)
+        self.order = tuple(name for name, _ in fields)
+        self.name += f"{self.order}"
+
+
+register_model(ReorderedRecord)(models.RecordModel)
+
+
+def _is_reordered(dtype: Any) -> bool:
+    offsets = [dtype.fields[name][1] for name in dtype.names or ()]
+    return offsets != sorted(offsets)
+
+
+def _has_reordered_fields(dtype: np.dtype) -> bool:
+    inner = (dtype.base[name] for name in dtype.base.names or ())
+    return _is_reordered(dtype.base) or any(map(_has_reordered_fields, inner))
 
 
 def holds_half(dtype: np.dtype) -> bool:

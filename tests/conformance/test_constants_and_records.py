@@ -42,9 +42,7 @@ def test_each_value_has_one_compilation():
             first, second = value
             out[0] = first - second
         else:
-            out[0] = (
-                math.copysign(1.0, value) / 2 + ~value if value is True else math.atan2(value, -1)
-            )
+            out[0] = math.atan2(value, -1)
 
     out = np.zeros(1)
     for value in (0.0, -0.0, 0, np.int8(0), np.float64(0), 0.0):
@@ -126,6 +124,23 @@ def test_records(anywhere):
     equal(anywhere(fill, 3, model, np.zeros((3, 4), PARTICLE)), expected)
 
 
+def test_a_tuple_fills_fields_in_the_order_of_their_names():
+    @rt.kernel
+    def fill(item, a):
+        a[item.get_id(0)] = (1, 2)
+
+    a = np.full(2, 7, [("x", "i8"), ("kept", "i2"), ("y", "f8")])
+    fill[2](a[["y", "x"]])
+    assert a.tolist() == [(2, 7, 1)] * 2
+
+
+def test_a_lambda_in_a_loop_is_compiled_once():
+    kernel, x = rt.kernel(apply.py_func), np.zeros(1)
+    for _ in range(3):
+        kernel[1](lambda t: t + 1, x, x)
+    assert (x[0], len(kernel.signatures)) == (4.5, 1)
+
+
 def test_a_passed_record_is_read_only():
     def field(item, record):
         record["id"] = 1
@@ -154,7 +169,7 @@ def test_fields_of_an_array_are_views(device):
         a["mass"]
 
 
-def test_in_prange_loops(like_numpy):
+def test_in_prange_loops(device):
     @rt.dpjit
     def loop(x, settings, function, weights, a):
         total = 0.0
@@ -165,13 +180,13 @@ def test_in_prange_loops(like_numpy):
         if weights is not None:
             for i in rt.prange(x.size):
                 x[i] = weights[i]
-        return total + a["w"].sum() if False else total
+        return total
 
     settings = np.array([(2.5, 1)], [("gain", "f8"), ("mode", "i8")])[0]
-    a = np.zeros(4, [("id", "i8"), ("w", "f8")])
-    x = np.arange(4.0)
+    a = rt.zeros(4, [("id", "i8"), ("w", "f8")], device=device)
+    x = rt.to_device(np.arange(4.0), device=device)
     assert loop(x, settings, cube, None, a) == 2.5 * 35
-    assert a.tolist() == [(i, 0.5 * i) for i in range(4)]
+    assert a.to_numpy().tolist() == [(i, 0.5 * i) for i in range(4)]
 
 
 RADIUS = 1

@@ -36,8 +36,7 @@ def test_printed_text_is_pythons(launch, capsys):
 
 @rt.device_func
 def require_positive(value, where):
-    assert_positive = value > 0
-    if not assert_positive:
+    if value <= 0:
         raise ValueError(f"x[{where}] is {value:.2f}")
 
 

@@ -45,7 +45,7 @@ def parts_of_member(member: Any) -> tuple:
 def fields_of(class_: Any) -> list[tuple]:
     """For each, its settings, its default and its default's factory, which comes last."""
     if issubclass(class_, tuple):
-        return [(class_._fields, getattr(class_.__new__, "__defaults__", None), None)]  # type: ignore[attr-defined]
+        return [(class_._fields, getattr(class_.__new__, "__defaults__", None), None)]
 
     def given(value: object) -> object:
         return ... if value is dataclasses.MISSING else value

@@ -4,6 +4,7 @@ import inspect
 import operator as op
 from typing import Any
 
+from numba import literal_unroll
 from numba.core import types, typing
 from numba.core.errors import TypingError
 from numba.core.extending import _Intrinsic
@@ -29,7 +30,7 @@ from .operations import OperationType
 
 _READING_TUPLES = ("getiter", op.getitem, enumerate, zip)
 # They move objects about, and look into none.
-_PASSING_ON = (*_READING_TUPLES, "iternext", op.add, len)
+_PASSING_ON = (*_READING_TUPLES, "iternext", op.add, len, literal_unroll)
 
 
 class Unresolved(Exception):

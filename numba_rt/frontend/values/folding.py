@@ -54,6 +54,8 @@ def fold(function: Any, replaced: set[str], arguments: dict[int, object]) -> boo
             sources = {variable.name for variable in _operands(statement.value)}
             if sources & replaced:
                 replaced.add(statement.target.name)
+                if operation_of(statement.value) == "build_tuple":
+                    continue  # it may be an inner function's closure, which numba looks into
                 statement.value = _as_node(known.values[statement.target.name], statement.loc)
         is_changed = _prune(function, known.values)
         reanalyse(function)
@@ -161,7 +163,7 @@ class _Known:
                     members if type(members) is tuple and len(members) == value.count else _UNKNOWN
                 )
             case "getattr":
-                return _attribute(*known(value.value), value.attr)
+                return _attribute(self.values[value.value.name], value.attr)
             case "call" if not value.kws and not value.vararg:
                 function, *arguments = known(value.func, *value.args)
                 is_pure = any(function is pure for pure in _FUNCTIONS)

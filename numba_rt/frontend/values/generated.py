@@ -79,7 +79,7 @@ def _bound(name: str, maker: Callable, count: int, keywords: Sequence[str]) -> d
 
 def _default(class_: Any, name: str, maker: Callable | None) -> tuple[object, bool]:
     """A field's first value, or else the function that gives it. `maker` is a generated one."""
-    field = getattr(class_, "__dataclass_fields__", {}).get(name)
+    field: Any = getattr(class_, "__dataclass_fields__", {}).get(name)
     if inspect.isdatadescriptor(member_of(class_, name)):
         raise TypingError(f"the field '{name}' of {class_.__name__} is a property too: rename one")
     if field and maker and field.default_factory is not dataclasses.MISSING:
@@ -137,8 +137,8 @@ def record_store(target: types.Type, values: types.BaseTuple) -> Callable:
         raise TypingError(
             f"a tuple of {len(values)} cannot be assigned to a record with {len(target)} fields"
         )
-    lines = [
-        f"record[{name!r}]{'[:]' * isinstance(type_, types.Array)} = values[{position}]"
-        for position, (name, type_) in enumerate(target.members)
-    ]
+    lines = []
+    for position, name in enumerate(getattr(target, "order", target.fields)):
+        whole = "[:]" * isinstance(target.typeof(name), types.Array)
+        lines.append(f"record[{name!r}]{whole} = values[{position}]")
     return function_of("record", ["record", "values"], lines or ["pass"])

@@ -85,7 +85,8 @@ class MethodCalls:
 
     def _attribute(self, statement: ir.Assign, new: Statements) -> bool:
         value, target = statement.value, statement.target
-        meaning = self._typing.meaning_of(*self._types(statement, [value.value]), value.attr)
+        (owner,) = self._types(statement, [value.value])
+        meaning = self._typing.meaning_of(owner, value.attr)
         if isinstance(meaning, Constant):
             new.assign(ir.Global(value.attr, as_constant(meaning.value), value.loc), target)
         elif isinstance(meaning, Call):
@@ -176,7 +177,7 @@ def drop_lookups(function: Any, typed: TypedCopy) -> None:
         new = Statements(block.scope, block.loc)
         for statement in block.body:
             new.location = statement.loc
-            lookup = statement.value if isinstance(statement, ir.Assign) else None
+            lookup: Any = statement.value if isinstance(statement, ir.Assign) else None
             name = lookup._kws.get("receiver") if operation_of(lookup) == "getattr" else None
             if name and name not in function._definitions:
                 new.assign(lookup.value, new.variable(name))
@@ -193,8 +194,11 @@ def rewrite_base_calls(function: Any, argument_types: tuple, compiled: Compile) 
     for block in function.blocks.values():
         new = Statements(block.scope, block.loc)
         for statement in block.body:
-            new.location, call = statement.loc, getattr(statement, "value", None)
-            lookup = definition_of(function, call.func) if operation_of(call) == "call" else None
+            new.location = statement.loc
+            call: Any = getattr(statement, "value", None)
+            lookup: Any = (
+                definition_of(function, call.func) if operation_of(call) == "call" else None
+            )
             if operation_of(lookup) != "getattr":
                 new.append(statement)
             elif value_of(function, lookup.value) is object and lookup.attr == "__setattr__":

@@ -80,14 +80,14 @@ class Sharing:
                 raise TypingError("this line changes an object twice: write it as two", call.loc)
             yield _Change(place, frozenset(classes))
         callee, summary = self._callee(statement)
-        for number in summary.changed if summary else ():
+        for number, changed_classes in summary.changed.items() if summary else ():
             operands = operands_by_position(callee, call)
             changed = operands[number]
             others = [*call.args, *dict(call.kws).values()]
             others.remove(changed)
             places = tuple((v, place_of(self._function, self._typed, statement, v)) for v in others)
             place = place_of(self._function, self._typed, statement, changed)
-            yield _Change(place, frozenset(summary.changed[number]), places)
+            yield _Change(place, frozenset(changed_classes), places)
 
     def _classes(self) -> set[type]:
         results = map(self._typed.result_of, assignments(self._function))
@@ -96,7 +96,8 @@ class Sharing:
 
     def changed_parameters(self) -> dict[str, tuple[int, ir.Loc]]:
         """By their variables. One that the user's code sets to another object is left out."""
-        parameters, rebound, places = {}, set(), {}
+        parameters, rebound = {}, set()
+        places: dict[str, ir.Loc] = {}
         for statement in assignments(self._function):
             name = statement.target.name
             if isinstance(statement.value, ir.Arg):

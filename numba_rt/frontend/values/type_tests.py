@@ -38,6 +38,8 @@ def decide(function: Any, typed: TypedCopy, statement: Any, new: Statements) -> 
     """Adds what stands for a statement, if it is such a test."""
     if not isinstance(statement, ir.Assign) or not is_type_test(function, test := statement.value):
         return False
+    rule: Any
+    detail: object
     if test.op == "binop":
         tested, other = test.lhs, test.rhs
         if typed.type_of(statement, tested) == types.none:

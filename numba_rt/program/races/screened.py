@@ -32,7 +32,7 @@ class _SuspicionError(Exception):
 
 
 class _Screen(Program):
-    def exception_of_fault(self, *fault: Any) -> BaseException:  # type: ignore[override]
+    def exception_of_fault(self, *fault: Any) -> BaseException:
         return _SuspicionError()
 
 

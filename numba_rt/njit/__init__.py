@@ -3,7 +3,8 @@
 | to | see |
 |---|---|
 | call the C runtime | `context`, `c_calls` |
-| use arrays, queues and ranges | `arrays`, `creation`, `copying`, `handles`, `ranges`, `boxing` |
+| use arrays | `arrays`, `iteration`, `creation`, `copying`, `boxing` |
+| use queues and ranges | `handles`, `ranges` |
 | launch a kernel | `call_kernel`, `launch_arguments`, `launch_sites`, `event_lists` |
 | release memory after a failure | `release_pass`, `unwinding`, `generators`, `parallel_failures` |
 | run no outdated code | `cache_guards`, `following_dispatcher`, `helper_clones`, `njit_callers` |
@@ -15,6 +16,7 @@ from . import (  # noqa: F401 (they register)
     copying,
     creation,
     halves,
+    iteration,
     keywords_in_try,
     local_memory,
     njit_callers,

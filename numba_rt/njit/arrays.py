@@ -177,10 +177,14 @@ def _check_value(typing_context: Any, array: USMArrayType, value: types.Type) ->
         raise TypingError(f"an element of {array} cannot be set to a {types.unliteral(value)}")
 
 
-def _indexing(array: USMArrayType, index: types.Type) -> Any:
+def is_basic_index(index: types.Type) -> bool:
     parts = index if isinstance(index, types.BaseTuple) else [index]
     basic = (types.Integer, types.SliceType, types.NoneType, types.EllipsisType)
-    if not all(isinstance(part, basic) for part in parts):
+    return all(isinstance(part, basic) for part in parts)
+
+
+def _indexing(array: USMArrayType, index: types.Type) -> Any:
+    if not is_basic_index(index):
         raise TypingError(
             f"a USM array is indexed with integers, slices, None and ..., not {index}"
         )
@@ -199,25 +203,28 @@ def _locate(context: Any, builder: Any, signature: Any, args: list) -> tuple:
     return struct, *arrayobj.basic_indexing(context, builder, array, struct, kinds, parts)
 
 
+def load_item(context: Any, builder: Any, signature: Any, args: list) -> Any:
+    """Lowers `array[index]`, which is an element or a view."""
+    from numba.np import arrayobj  # as in `_locate`
+
+    array, result = signature.args[0], signature.return_type
+    struct, pointer, shape, strides = _locate(context, builder, signature, args)
+    if not isinstance(result, USMArrayType):
+        return RTContext(context).array_load(builder, array, args[0], pointer)
+    view = arrayobj.make_view(
+        context, builder, array, struct, result.as_array, pointer, shape, strides
+    )
+    return impl_ret_borrowed(context, builder, result, view._getvalue())
+
+
 @intrinsic
 def _get(typing_context: Any, array: USMArrayType, index: types.Type) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
-        from numba.np import arrayobj  # as in `_locate`
-
-        struct, pointer, shape, strides = _locate(context, builder, signature, args)
-        if not is_view:
-            return RTContext(context).array_load(builder, array, args[0], pointer)
-        view = arrayobj.make_view(
-            context, builder, array, struct, indexing.result, pointer, shape, strides
-        )
-        return impl_ret_borrowed(context, builder, result, view._getvalue())
-
     indexing = _indexing(array, index)
     is_view = isinstance(indexing.result, types.Array)
     if isinstance(indexing.result, types.Record):
         raise TypingError("compiled code cannot read one record of a USM array: use to_numpy()")
     result = usm_type_of(indexing.result) if is_view else indexing.result
-    return result(array, indexing.index), lower
+    return result(array, indexing.index), load_item
 
 
 @intrinsic

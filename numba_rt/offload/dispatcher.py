@@ -18,7 +18,7 @@ from ..njit.helper_clones import calling_clones
 from . import dpnp_objects  # noqa: F401 (its attributes of arrays serve under njit too)
 from .declared_calls import DeclaredCalls
 from .passed_objects import passed
-from .report import report_in
+from .report import heading_of, report_lines
 from .target import TARGET_NAME, DpjitTarget, jit_for_target
 
 _MAY_NEED_MARKS = (np.generic, tuple)
@@ -84,11 +84,11 @@ class DpjitFunction(FollowingDispatcher):
         return entry_point
 
     def offload_report(self, signature: tuple | None = None) -> str:
-        """What became of each prange loop and array expression, for one signature or for all."""
+        """What became of each prange loop and array operation, for one signature or for all."""
         lines = []
         for known in self.signatures if signature is None else [signature]:
-            entries = report_in(self.overloads[known], self.py_func).lines()
-            lines.append(f"{self.__name__}({', '.join(map(str, known))})")
+            entries = report_lines(self.overloads[known], self.py_func)
+            lines.append(heading_of(self, known))
             lines += [f"  {entry}" for entry in entries or ["no prange loop or array expression"]]
         return "\n".join(lines)
 

@@ -3,6 +3,7 @@
 They are replaced in its IR, so nothing is registered for either library, and neither is imported.
 """
 
+import functools
 import math
 import sys
 from typing import Any
@@ -14,23 +15,34 @@ from numba.core.compiler_machinery import FunctionPass, register_pass
 from ..frontend.dpnp_functions import is_former_erf
 from ..frontend.statements import operation_of, value_of
 from . import dpnp_objects
-from .operations import DPNP_RECIPROCAL, FUNCTION_NAMES, UFUNC_NAMES
+
+DPNP_PREFIX = "dpnp."
+"""It starts the name of a global that stands for one of dpnp's."""
+_MODULES = ("dpnp", "dpnp.linalg", "dpnp.fft", "dpnp.scipy.special", "dpctl")
 
 
-def _stand_ins() -> dict[int, Any]:
-    """By the id of what they stand for."""
-    names = (*UFUNC_NAMES, *FUNCTION_NAMES, "amin", "amax", "where", "divmod")
+@functools.cache
+def _stand_ins(imported: tuple[str, ...]) -> dict[int, tuple[str, Any]]:
+    """With their names, by the id of what they stand for."""
+    others = {"mgrid": np.mgrid, "ogrid": np.ogrid, "asnumpy": dpnp_objects.asnumpy}
     modules: dict[str, dict] = {
-        "dpnp": {name: getattr(np, name) for name in names} | dpnp_objects.CONSTRUCTORS,
+        "dpnp": _functions_of(np) | others | dpnp_objects.CONSTRUCTORS,
+        "dpnp.linalg": _functions_of(np.linalg),
+        "dpnp.fft": _functions_of(np.fft),
         "dpnp.scipy.special": {"erf": math.erf},
         "dpctl": {"SyclEvent": dpnp_objects.finished_event},
     }
     return {
-        id(theirs): replacement
-        for module, table in modules.items()
-        for name, replacement in table.items()
-        if (theirs := getattr(sys.modules.get(module), name, None)) is not None
+        id(theirs): (f"{module}.{name}", replacement)
+        for module in imported
+        for name, replacement in modules[module].items()
+        if (theirs := vars(sys.modules[module]).get(name, replacement)) is not replacement
     }
+
+
+def _functions_of(module: Any) -> dict[str, Any]:
+    named = vars(module).items()
+    return {name: value for name, value in named if callable(value) and not name.startswith("_")}
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -41,7 +53,8 @@ class ReplaceDpnpNames(FunctionPass):
         super().__init__()
 
     def run_pass(self, state: Any) -> bool:
-        function, stand_ins = state.func_ir, _stand_ins()
+        function = state.func_ir
+        stand_ins = _stand_ins(tuple(name for name in _MODULES if name in sys.modules))
         function._definitions = ir_utils.build_definitions(function.blocks)
         for block in function.blocks.values():
             for statement in block.find_insts(ir.Assign):
@@ -52,9 +65,8 @@ class ReplaceDpnpNames(FunctionPass):
                     owner = value_of(function, value.value)
                     found = stand_ins.get(id(value_of(function, statement.target)))
                     if is_former_erf(owner, value.attr):
-                        found = math.erf
+                        found = "dpnp.erf", math.erf
                 if found is not None:
-                    name = DPNP_RECIPROCAL if found is np.reciprocal else found.__name__
-                    statement.value = ir.Global(name, found, statement.loc)
+                    statement.value = ir.Global(*found, statement.loc)
         function._definitions = ir_utils.build_definitions(function.blocks)
         return True

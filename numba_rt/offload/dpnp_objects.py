@@ -8,12 +8,17 @@ from typing import Any
 
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
-from numba.extending import intrinsic, overload, overload_attribute
+from numba.extending import (
+    intrinsic,
+    overload,
+    overload_attribute,
+    overload_method,
+    register_jitable,
+)
 
 from ..backend_api.interop import ArrayClass
 from ..njit.arrays import fill
 from ..njit.c_calls import RuntimeCalls
-from ..njit.context import RTContext
 from ..njit.creation import element_type
 from ..njit.handles import queue_of
 from ..program.c_interface import I64
@@ -21,6 +26,7 @@ from ..runtime.creation import empty
 from ..runtime.queue import Queue, as_queue
 from ..types.arrays import USMArrayType
 from ..types.handles import QueueType, event_type, queue_type
+from .python_calls import call_python
 
 _OPTIONS = {"strict": False, "prefer_literal": True}
 
@@ -31,28 +37,7 @@ def _through_python(function: Callable, result: types.Type) -> Any:
     @intrinsic
     def call(typing_context: Any, argument: types.Type) -> Any:
         def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
-            python, runtime = context.get_python_api(builder), RTContext(context)
-            unbox = (
-                runtime.queuestruct_from_python
-                if result == queue_type
-                else runtime.eventstruct_from_python
-            )
-            struct = context.make_helper(builder, result)
-            gil = python.gil_ensure()
-            context.nrt.incref(builder, argument, args[0])  # which boxing takes
-            boxed = python.from_native_value(argument, args[0])
-            callee = python.unserialize(python.serialize_object(function))
-            with builder.if_then(builder.not_(python.c_api_error())):
-                answer = python.call_function_objargs(callee, [boxed])
-                with builder.if_then(cgutils.is_not_null(builder, answer)):
-                    unbox(python, answer, struct._getpointer())
-                    python.decref(answer)
-            python.decref(callee)
-            python.decref(boxed)
-            python.gil_release(gil)
-            with cgutils.if_unlikely(builder, cgutils.is_null(builder, struct.handle)):
-                context.call_conv.return_exc(builder)
-            return struct._getvalue()
+            return call_python(context, builder, function, [argument], args, result)
 
         argument = types.unliteral(argument)
         return result(argument), lower
@@ -65,7 +50,7 @@ def _dpctls_queue(queue: Queue) -> object:
 
 
 @functools.lru_cache(maxsize=64)
-def _dpnps_queue(device: Any) -> object:
+def dpnps_queue(device: Any) -> object:
     """dpnp combines only arrays of one queue, and its default queues are not ours."""
     if device is not None:
         queue = as_queue(device)
@@ -82,12 +67,20 @@ def _new_event(_: None) -> object:
 
 
 _call_dpctls_queue = _through_python(_dpctls_queue, queue_type)
-_call_dpnps_queue = _through_python(_dpnps_queue, queue_type)
+_call_dpnps_queue = _through_python(dpnps_queue, queue_type)
 _call_new_event = _through_python(_new_event, event_type)
 
 overload_attribute(USMArrayType, "sycl_queue", strict=False)(
     lambda array: lambda array: _call_dpctls_queue(queue_of(array))
 )
+
+
+@register_jitable
+def asnumpy(array: Any) -> Any:
+    return array.to_numpy()
+
+
+overload_method(USMArrayType, "asnumpy", strict=False)(lambda array: lambda array: array.to_numpy())
 
 
 def finished_event() -> Any:

@@ -4,28 +4,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from numba.core import errors, types
 
 from ..frontend.statements import names_read, operation_of
 from ..frontend.target.typing_rules import reason_in
-from ..types.arrays import USMArrayType, is_array
+from ..types.arrays import USMArrayType
 from .dpnp_objects import CONSTRUCTORS
 
-MASKS = (
-    "in compiled code a mask has its array's shape, and only selects where to store one number; "
-    "for anything else, use np.where(mask, a, b)"
-)
-
-# numba's versions of these take a USM array for a scalar, or give None.
-_MISLED: dict[Any, str] = {
-    **{
-        getattr(np, name): f"use dpnp.{name} or numba_rt.{name}"
-        for name in ("empty_like", "zeros_like", "ones_like", "full_like")
-    },
-    **dict.fromkeys((np.iscomplexobj, np.isrealobj), "test one of its elements"),
-    np.average: "use mean or sum",
-}
 _ADVICE: dict[Any, str] = {
     **dict.fromkeys((bool, operator.truth), "use its any() or all()"),
     **{function: f"use its {function.__name__}()" for function in (all, any, max, min, sum)},
@@ -34,23 +19,15 @@ _ADVICE: dict[Any, str] = {
 TypeOf = Callable[[str], Any]
 
 
-def refuse_misled_call(value: Any, type_of: TypeOf) -> None:
-    function = _callee(value, type_of)
-    if function in _MISLED and _reads_usm(value, type_of):
-        raise errors.TypingError(_cannot_give(function, _MISLED[function]))
-
-
 def short_message_for(statement: Any, error: errors.TypingError, type_of: TypeOf) -> str | None:
     """In place of numba's error for a statement, or None if that will do."""
     value = statement.value
     if operation_of(value) == "getattr":
         owner = type_of(value.value.name)
-        if isinstance(owner, types.Module) and owner.pymod.__name__.partition(".")[0] == "dpnp":
+        if isinstance(owner, types.Module) and owner.pymod.__name__.startswith(("dpnp", "numpy")):
             return f"compiled code cannot use {owner.pymod.__name__}.{value.attr}"
         if isinstance(owner, USMArrayType):
             return f"in compiled code a USM array has no '{value.attr}'"
-    if operation_of(value) == "getiter" and _reads_usm(statement, type_of):
-        return "compiled code cannot iterate over a USM array; index it in a prange loop"
     if "No implementation" not in error.msg.partition("\n")[0]:
         return None
     function = _callee(value, type_of)
@@ -60,9 +37,6 @@ def short_message_for(statement: Any, error: errors.TypingError, type_of: TypeOf
         return f"dpnp.{function.__name__} cannot take these arguments{reason}"
     if not _reads_usm(statement, type_of):
         return None
-    index = value.index if operation_of(value) == "getitem" else None
-    if index and is_array(mask := type_of(index.name)) and mask.dtype == types.boolean:
-        return MASKS
     if function in _ADVICE or str(getattr(function, "__module__", "")).startswith("numpy"):
         return _cannot_give(function, _ADVICE.get(function, "write a prange loop"))
     if any(isinstance(type_of(name), types.Optional) for name in names_read(statement)):

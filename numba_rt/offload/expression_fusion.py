@@ -6,6 +6,7 @@ needed elsewhere too are further outputs of that kernel; the rest are never stor
 """
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -36,10 +37,12 @@ class _Node:
     """The variables that hold its result."""
 
 
-def fuse_expressions(function: Any, typemap: dict, options: Options, report: Report) -> None:
+def fuse_expressions(
+    function: Any, typemap: dict, library_uses: Mapping, options: Options, report: Report
+) -> None:
     """Replace the operations of a function in SSA form by calls of tasks."""
     typemap = {name: present_type(type_) for name, type_ in typemap.items()}
-    operations = Operations(function, lambda variable: typemap.get(variable.name))
+    operations = Operations(function, lambda variable: typemap.get(variable.name), library_uses)
     uses: Counter[str] = Counter()
     for statement in (statement for block in function.blocks.values() for statement in block.body):
         value = statement.value if isinstance(statement, ir.Assign) else None

@@ -1,5 +1,7 @@
 """numba's type inference, taught the operations on arrays for one function only."""
 
+import contextlib
+from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
@@ -7,39 +9,60 @@ from numba.core import errors, ir, typeinfer, types
 
 from ..ir.source_lines import SourceLocation, refusal
 from ..types.arrays import USMArrayType, is_array
-from .error_messages import refuse_misled_call, short_message_for
+from .error_messages import short_message_for
+from .library_calls import Library, Request
+from .numpy_scalars import unmarked_type
 from .operations import Operations
 from .replaced_calls import Redirects
 
 
 class _ArraysFirst:
-    """A constraint that leaves a statement to numba's own unless it is one of our operations."""
+    """A constraint that leaves a statement to numba's own unless we or a library compute it."""
 
     def __init__(self, statement: Any, numbas: Any) -> None:
         self._statement, self._numbas, self.loc = statement, numbas, numbas.loc
         self.failure: str | None = None
 
     def __call__(self, inferer: Any) -> None:
-        self.failure = None
+        self.failure, statement = None, self._statement
+        inferer.library_uses.pop(self._subject, None)
+        with self._explaining():
+            if self._constrain(inferer, statement):
+                return
+            request = inferer.library.request(statement)
+            if request and inferer.library.comes_first(statement, request):
+                return self._call_library(inferer, request)
+        sides = [statement.target, statement.value] if self._subject is statement else [None]
+        if all(side and isinstance(inferer.type_of(side), USMArrayType) for side in sides):
+            return None  # a kernel or the runtime copies
         try:
-            is_handled = self._constrain(inferer, self._statement)
+            return self._numbas(inferer)
+        # Its products need SciPy, and some of its methods assert that they have no keywords.
+        except (errors.TypingError, ImportError, AssertionError) as error:
+            if method := inferer.library.method_in(self._subject):
+                return self._give(inferer, method)
+            if request:
+                with self._explaining():
+                    return self._call_library(inferer, request)
+            if isinstance(error, errors.TypingError):
+                self.failure = short_message_for(statement, error, inferer.type_named)
+            raise
+
+    @property
+    def _subject(self) -> Any:
+        return self._statement.value if isinstance(self._statement, ir.Assign) else self._statement
+
+    @contextlib.contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
         except errors.TypingError as error:
             self.failure = error.msg
-            raise
-        try:
-            if not is_handled:
-                self._numbas(inferer)
-        except errors.TypingError as error:
-            self.failure = short_message_for(self._statement, error, inferer.type_named)
             raise
 
     def _constrain(self, inferer: Any, statement: Any) -> bool:
         if not isinstance(statement, ir.Assign):
-            if inferer.operations.masked_store(statement):
-                return True
-            sides = inferer.type_of(statement.target), inferer.type_of(statement.value)
-            return all(isinstance(side, USMArrayType) for side in sides)
-        refuse_misled_call(statement.value, inferer.type_named)
+            return bool(inferer.operations.masked_store(statement))
         result = inferer.operations.method_in(statement.value)
         if operation := inferer.operations.find(statement.value):
             destination = operation.destination
@@ -47,9 +70,18 @@ class _ArraysFirst:
         elif redirect := inferer.redirects.find(statement.value):
             result = inferer.redirects.result_type(inferer.context, redirect)
         if result is not None:
-            inferer.has_changed_dtype |= inferer.type_of(statement.target) not in (None, result)
-            inferer.add_type(statement.target.name, result, loc=self.loc)
+            self._give(inferer, result)
         return result is not None
+
+    def _call_library(self, inferer: Any, request: Request) -> None:
+        use = inferer.library_uses[self._subject] = inferer.library.use(request, self.loc)
+        if isinstance(self._statement, ir.Assign):
+            self._give(inferer, unmarked_type(use.result))
+
+    def _give(self, inferer: Any, result: types.Type) -> None:
+        target = self._statement.target
+        inferer.has_changed_dtype |= inferer.type_of(target) not in (None, result)
+        inferer.add_type(target.name, result, loc=self.loc)
 
 
 class _Inferer(typeinfer.TypeInferer):
@@ -57,8 +89,10 @@ class _Inferer(typeinfer.TypeInferer):
         """`earlier` has the types from a failed attempt, by which scalars are traced at once."""
         function = state.func_ir
         super().__init__(state.typingctx, function, errors.WarningsFixer(errors.NumbaWarning))
-        foreseen = Operations(function, lambda v: self.type_of(v) or earlier.get(v.name))
-        self.operations = Operations(function, self.type_of, foreseen.kinds)
+        uses = self.library_uses = state.library_uses
+        foreseen = Operations(function, lambda v: self.type_of(v) or earlier.get(v.name), uses)
+        self.operations = Operations(function, self.type_of, uses, foreseen.kinds)
+        self.library = Library(function, self.operations)
         self.redirects = Redirects(function, self.operations, state.return_type)
         self.wrapped: list[_ArraysFirst] = []
         self.has_changed_dtype = False
@@ -95,11 +129,13 @@ class _Inferer(typeinfer.TypeInferer):
 
 
 def partial_inferer(context: Any, function: Any) -> _Inferer:
-    return _Inferer(SimpleNamespace(typingctx=context, func_ir=function, return_type=None), {})
+    state = SimpleNamespace(typingctx=context, func_ir=function, return_type=None, library_uses={})
+    return _Inferer(state, {})
 
 
 def infer_with_expressions(state: Any) -> None:
-    """Sets `state.typemap` and `state.calltypes`."""
+    """Sets `state.typemap`, `state.calltypes` and `state.library_uses`."""
+    state.library_uses = {}
     numbers: dict[str, types.Type] = {}
     earlier: dict[str, types.Type] = {}
     attempts = []

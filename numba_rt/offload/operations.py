@@ -5,7 +5,7 @@ Those are NumPy 2's and dpnp's. `promotion` says what part a scalar has in them.
 
 import math
 import operator as op
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,7 +20,6 @@ from ..frontend.statements import operation_of
 from ..njit.creation import element_type
 from ..types.arrays import USMArrayType, is_array
 from ..types.elements import element_of, has_half, parse_dtype
-from .error_messages import MASKS
 from .loop_dependences import constant_of
 from .promotion import Kinds, common_dtype
 
@@ -57,16 +56,17 @@ _UFUNCS: dict[Any, Any] = {getattr(np, name): getattr(np, name) for name in UFUN
 }  # fmt: skip
 _UFUNCS |= {ufunc: ufunc for ufunc in _NUMPY_ONLY}
 _NAMED: dict[Any, str] = {getattr(np, name): name for name in FUNCTION_NAMES}
-_NAMED |= {np.amin: "min", np.amax: "max", op.matmul: "dot", np.where: "where", math.erf: "erf"}
+_NAMED |= {np.amin: "min", np.amax: "max", op.matmul: "dot", np.matmul: "dot"}
+_NAMED |= {np.where: "where", math.erf: "erf"}
 _COMPARISONS = (np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal)
 _WHERE = "({1} if {0} else {2})"
 _FLOAT_OPERATORS = {np.add: "+", np.subtract: "-", np.multiply: "*", np.divide: "/"}
 _POWERS = {2: "{0} * {0}", 3: "{0} * {0} * {0}", 0.5: "_np.sqrt({0})"}
-DPNP_RECIPROCAL = "dpnp.reciprocal"
+_DPNP_RECIPROCAL = "dpnp.reciprocal"
 """The name of a global that stands for dpnp's function, which makes floats of integers."""
 
 
-class _Unsupported(TypingError):
+class _Unsupported(Exception):
     """NumPy may allow it, but it is not among our operations."""
 
 
@@ -120,7 +120,7 @@ class MethodType(types.Dummy):
     """An array's method, between its look-up and its call."""
 
 
-def _options_of(call: Any, function: Any, name: str, rest: list, is_numpy: bool) -> dict:
+def _options_of(call: Any, function: Any, rest: list, is_numpy: bool) -> dict:
     """By name, the arguments after the operands. `rest` has those that go by position."""
     known: tuple[str, ...] = ("out",) if isinstance(function, np.ufunc) else ()
     if function == "astype":
@@ -130,18 +130,12 @@ def _options_of(call: Any, function: Any, name: str, rest: list, is_numpy: bool)
     by_position = (option for option in known if option != "keepdims")
     options = dict([*zip(by_position, rest, strict=False), *dict(call.kws).items()])
     if call.vararg or len(rest) + len(call.kws) != len(options) or options.keys() - set(known):
-        raise _miscalled(function, name, known)
+        raise _Unsupported
     return options
 
 
 def _operand_count(function: Any) -> int:
     return getattr(function, "nin", None) or {"where": 3, "dot": 2}.get(function, 1)
-
-
-def _miscalled(function: Any, name: str, known: Sequence[str] = ()) -> TypingError:
-    count = _operand_count(function)
-    takes = f"{count} operand{'s' * (count > 1)}, and {' and '.join(known) or 'no options'}"
-    return _Unsupported(f"in compiled code, '{name}' of USM arrays takes only {takes}")
 
 
 def present_type(type_: Any) -> Any:
@@ -164,14 +158,21 @@ def _is_plain_array(type_: types.Type) -> bool:
 
 
 class Operations:
-    """Recognises them in a function in SSA form. `type_of` gives None for a type not yet known."""
+    """Recognises them in a function in SSA form. `type_of` gives None for a type not yet known.
+
+    `library_uses` has the expressions that are library calls.
+    """
 
     def __init__(
-        self, function: Any, type_of: Callable[[ir.Var], Any], kinds: Kinds | None = None
+        self,
+        function: Any,
+        type_of: Callable[[ir.Var], Any],
+        library_uses: Mapping,
+        kinds: Kinds | None = None,
     ) -> None:
         self._function = function
         self.type_of = lambda variable: present_type(type_of(variable))
-        self.kinds = kinds or Kinds(function, self.type_of, self.parse)
+        self.kinds = kinds or Kinds(function, self.type_of, self.parse, library_uses)
 
     def method_in(self, value: Any) -> MethodType | None:
         is_method = operation_of(value) == "getattr" and value.attr in _METHOD_NAMES
@@ -202,10 +203,7 @@ class Operations:
         return _UFUNCS.get(function) or _NAMED.get(function), operands
 
     def find(self, value: Any) -> Operation | None:
-        """None for what is left to numba.
-
-        Raises TypingError for what NumPy refuses, and for USM arrays also for what we lack.
-        """
+        """None for what is left to numba or a library. Raises TypingError if NumPy refuses it."""
         function, operands = self.parse(value)
         if not function:
             return None
@@ -213,18 +211,18 @@ class Operations:
         given = list(map(self.type_of, [*operands, *keywords]))
         if None in given:
             return None
-        if any(isinstance(type_, USMArrayType) for type_ in given):
-            is_known = function not in _NUMPY_ONLY
-            return self._operation(value, function, operands, is_numpy=False) if is_known else None
         arrays = list(filter(is_array, given))
-        if not arrays or not all(map(_is_plain_array, arrays)) or function in ("copy", "astype"):
+        is_numpy = not any(isinstance(type_, USMArrayType) for type_ in arrays)
+        if function in (("copy", "astype") if is_numpy else _NUMPY_ONLY):
+            return None
+        if not arrays or (is_numpy and not all(map(_is_plain_array, arrays))):
             return None
         try:
-            operation = self._operation(value, function, operands, is_numpy=True)
+            operation = self._operation(value, function, operands, is_numpy=is_numpy)
         except _Unsupported:
             return None
         # NumPy makes scalars of 0-d results.
-        return operation if operation.ndim or operation.destination else None
+        return operation if operation.ndim or operation.destination or not is_numpy else None
 
     def _operation(self, value: Any, function: Any, operands: list, *, is_numpy: bool) -> Operation:
         name = (
@@ -236,23 +234,25 @@ class Operations:
         described = f"'{name}' cannot be used on ({', '.join(map(str, given))})"
         count = _operand_count(function)
         is_in_place = value.op == "inplace_binop" and is_array(given[0])
+        if is_in_place and function == "dot":
+            raise _Unsupported
         destination = value.lhs if is_in_place else None
         options: dict[str, ir.Var] = {}
         if value.op == "call":
-            options = _options_of(value, function, name, operands[count:], is_numpy)
+            options = _options_of(value, function, operands[count:], is_numpy)
             if len(operands) < count:
-                raise _miscalled(function, name)
+                raise _Unsupported
             options = {k: v for k, v in options.items() if self.type_of(v) != types.none}
             operands, given, destination = operands[:count], given[:count], options.get("out")
         if destination is None and not any(map(is_array, given)):
-            raise _Unsupported(described)
+            raise _Unsupported
         if not all(_is_number(type_.dtype if is_array(type_) else type_) for type_ in given):
-            raise _Unsupported(described)
+            raise _Unsupported
         try:
             operation = self._typed(value, function, operands, options.get("dtype"))
         except TypeError:
-            raise (TypingError if isinstance(function, np.ufunc) else _Unsupported)(
-                described
+            raise (
+                TypingError(described) if isinstance(function, np.ufunc) else _Unsupported
             ) from None
         layouts = {type_.layout for type_ in given if is_array(type_)}
         is_fortran = is_numpy and "F" in layouts and "C" not in layouts
@@ -262,7 +262,7 @@ class Operations:
         return operation if destination is None else self._into(destination, operation, name)
 
     def masked_store(self, store: Any) -> Operation | None:
-        """`array[mask] = number`. Raises TypingError for any other value in a USM array."""
+        """`array[mask] = number`."""
         index = store.index if isinstance(store, ir.SetItem) else store.index_var
         variables = index, store.value, store.target
         mask, value, array = (variable and self.type_of(variable) for variable in variables)
@@ -271,9 +271,7 @@ class Operations:
             return None
         is_numpy = not any(isinstance(type_, USMArrayType) for type_ in (mask, array))
         if mask.ndim != array.ndim or not _is_number(value) or not _is_number(array.dtype):
-            if is_numpy:
-                return None
-            raise TypingError(MASKS)
+            return None
         dtype = as_dtype(array.dtype)
         if not array.mutable or (isinstance(value, types.Complex) and dtype.kind != "c"):
             raise TypingError(f"a {types.unliteral(value)} cannot be stored in a {array}")
@@ -292,17 +290,17 @@ class Operations:
     def _along(self, operation: Operation, axis: Any, keepdims: Any) -> Operation:
         keeps = keepdims is not None and getattr(self.type_of(keepdims), "literal_value", None)
         if keeps not in (False, True) or (keeps and (axis is None or operation.ndim < 2)):
-            raise _Unsupported("keepdims must be a constant, and needs an axis and 2 dimensions")
+            raise _Unsupported
         if axis is None:
             return operation
         if not isinstance(self.type_of(axis), types.Integer) or not operation.ndim:
-            raise _Unsupported("axis must be one integer, and the array needs a dimension")
+            raise _Unsupported
         return replace(operation, axis=axis, keepdims=bool(keeps))
 
     def _into(self, destination: ir.Var, operation: Operation, name: str) -> Operation:
         type_ = self.type_of(destination)
         if is_array(type_) and not _is_number(type_.dtype):
-            raise _Unsupported(f"the result of '{name}' cannot be stored in {_with_article(type_)}")
+            raise _Unsupported
         fits = is_array(type_) and type_.mutable and type_.ndim >= operation.ndim
         if (
             not fits
@@ -339,7 +337,7 @@ class Operations:
             pairs = zip(kinds, given, strict=True)
             kinds = [as_dtype(types.unliteral(t)) if kind is int else kind for kind, t in pairs]
         callee = self._definition(value.func) if value.op == "call" else None
-        is_dpnps = isinstance(callee, ir.Global) and callee.name == DPNP_RECIPROCAL
+        is_dpnps = isinstance(callee, ir.Global) and callee.name == _DPNP_RECIPROCAL
         if is_dpnps and kinds[0].kind in "biu":
             kinds = [np.fabs.resolve_dtypes((kinds[0], None))[0]]
         if isinstance(function, np.ufunc):
@@ -351,7 +349,7 @@ class Operations:
             return operation([bool, dtype, dtype], _WHERE, dtype)
         if function == "dot":
             if not all(is_array(type_) and type_.ndim == 1 for type_ in given):
-                raise _Unsupported("in compiled code, 'dot' of USM arrays takes two 1-D arrays")
+                raise _Unsupported
             dtype = np.result_type(*kinds)
             return operation(
                 [dtype] * 2, self._formula(np.multiply, operands, dtype), dtype, reduction="dot"

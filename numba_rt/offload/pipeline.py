@@ -16,7 +16,6 @@ from numba.core import (
     ir,
     ir_utils,
     typed_passes,
-    types,
     untyped_passes,
 )
 from numba.core.compiler_machinery import FunctionPass, register_pass
@@ -40,20 +39,26 @@ from ..frontend.values.dispatch import METHODS
 from ..frontend.values.resolving import HAS_OBJECTS, add_value_passes, typing_objects
 from ..frontend.values.updates import refuse_updated_arguments
 from ..ir.source_lines import SourceLocation, refusal
-from ..types import USMArrayType
 from .dpnp_names import ReplaceDpnpNames
+from .expansions import expanded
 from .expression_fusion import fuse_expressions
 from .expression_typing import infer_with_expressions, partial_inferer
 from .halves import HalfTyping
 from .host_code import HostContext, with_class
-from .loop_finding import bypass_empty_blocks, find_levels, prange_calls
+from .library_calls import holds_usm
+from .library_creation import Creation
+from .library_names import NameLibraryFunctions
+from .library_task import call_library
+from .loop_finding import body_labels, bypass_empty_blocks, find_levels, prange_calls
 from .loop_outlining import NotParallel, outline
 from .loop_task import LoopTask
 from .numpy_checks import Guards
 from .numpy_scalars import unmarked, unmarked_type
 from .operations import Operations
+from .plain_helpers import CompilePlainHelpers, is_plain_helper
 from .replaced_calls import Redirects
-from .report import Report, owner_of
+from .report import Report, heading_of, owner_of
+from .shape_assignment import rewrite_shape_assignments
 from .target import DpjitTarget
 from .target_overloads import LowerOnTarget, install_target_attributes
 
@@ -65,7 +70,10 @@ class _DpjitFlags(compiler.Flags):
 
 
 class _Retry(Exception):
-    """A loop over NumPy arrays does not compile for a device, so it must be left in place."""
+    """A loop does not compile for a device, so it must be left in place.
+
+    If it uses USM arrays, the arguments are its lines, and the error for a failure there too.
+    """
 
 
 class _Refused(Exception):
@@ -75,6 +83,7 @@ class _Refused(Exception):
 # For each function that is being compiled, why some of its loops stay in place. They go by number,
 # since the labels of inlined blocks differ from one attempt to the next.
 _left_in_place: dict[tuple, dict[int, str]] = {}
+_NO_KERNEL = "a prange loop over USM arrays cannot be a kernel"
 # What numba's passes and ours call the statement at hand. Few of their errors have its line.
 _STEP_NAMES = ("constraint", "inst", "stmt", "statement")
 
@@ -89,13 +98,6 @@ def _options(flags: Any) -> Options:
         boundscheck=flags.boundscheck,
         fastmath=tuple(sorted(flags.fastmath.flags)) if flags.fastmath else (),
     )
-
-
-def _has_usm(type_: types.Type) -> bool:
-    if isinstance(type_, types.BaseTuple):
-        return any(map(_has_usm, type_))
-    inner = getattr(type_, "dtype", None) or getattr(type_, "type", None)
-    return isinstance(type_, USMArrayType) or (isinstance(inner, types.Type) and _has_usm(inner))
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -129,7 +131,9 @@ class _OutlineLoops(FunctionPass):
     def run_pass(self, state: Any) -> bool:
         function, reasons = state.func_ir, _reasons(state)
         state.report = Report(owner_of(state.func_id.func, state.args))
-        state.loop_tasks, state.serial_loops = {}, []
+        if is_plain_helper(state.func_id.func):
+            state.report.heading = heading_of(state.func_id.func, state.args)
+        state.loop_tasks, state.loop_lines, state.serial_loops = {}, {}, []
         bypass_empty_blocks(function)
         levels = find_levels(function)
         for number, level in enumerate(levels):
@@ -139,6 +143,9 @@ class _OutlineLoops(FunctionPass):
                 if number in reasons:
                     raise NotParallel(reasons[number])
                 before = list(prange_calls(function))
+                blocks = (function.blocks[label] for label in body_labels(function, level))
+                lines = {statement.loc.line for block in blocks for statement in block.body}
+                state.loop_lines[number] = {level.call.loc.line, *lines}
                 task = outline(function, level, levels, state.locals, _options(state.flags))
             except NotParallel as problem:
                 state.serial_loops.append((level.header, level.call.loc, str(problem)))
@@ -164,6 +171,22 @@ class _OutlineLoops(FunctionPass):
             if id(statement) not in remaining:
                 text = f"prange loop: serial within each work-item of line {call.loc.line}'s kernel"
                 state.report.add(statement.loc.line, text)
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _SetShapes(FunctionPass):
+    _name = "numba_rt_set_shapes"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
+        try:
+            rewrite_shape_assignments(state.func_ir)
+        except CompileError as error:
+            raise _Refused(error) from None
+        return True
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
@@ -203,9 +226,11 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
             raise
         typemap = state.typemap
         self._check_serial_loops(state, typemap)
+        typemap, uses = dict(typemap), state.library_uses
         try:
             options = dataclasses.replace(_options(state.flags), assume_no_races=True)
-            fuse_expressions(state.func_ir, typemap, options, state.report)
+            call_library(state.func_ir, typemap, uses, state.report)
+            fuse_expressions(state.func_ir, typemap, uses, options, state.report)
         except CompileError as error:
             raise _Refused(error) from None
         state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
@@ -229,28 +254,42 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
     def _give_up(self, state: Any, number: int, task: LoopTask, error: CompileError) -> None:
         parts = str(error).removeprefix(f"{task.location.function}: ").split("\n  File ")
         cause = "\n  File ".join(dict.fromkeys(parts))  # a loop may be all on one line
-        if any(map(_has_usm, task.arguments)):
-            raise _Refused(
-                CompileError(f"a prange loop over USM arrays cannot be a kernel: {cause}")
-            ) from None
         _reasons(state)[number] = cause.partition("\n")[0].replace("this line", "a line")
+        if any(map(holds_usm, task.arguments)):
+            raise _Retry(state.loop_lines[number], CompileError(f"{_NO_KERNEL}: {cause}")) from None
         raise _Retry from None
 
     def _check_serial_loops(self, state: Any, typemap: dict) -> None:
         blocks = state.func_ir.blocks
         loops = analysis.compute_cfg_from_blocks(blocks).loops() if state.serial_loops else {}
+        operations = Operations(state.func_ir, lambda v: typemap.get(v.name), state.library_uses)
         for header, location, reason in state.serial_loops:
             labels = loops[header].body if header in loops else ()
-            used = (name for label in labels for s in blocks[label].body for name in names_read(s))
-            if any(_has_usm(typemap[name]) for name in used):
-                cause = f"a prange loop over USM arrays cannot be a kernel: {reason}"
-                raise _Refused(refusal(cause, [SourceLocation.of(state.func_id.func, location)]))
+            body = [statement for label in labels for statement in blocks[label].body]
+            has_usm = any(holds_usm(typemap[name]) for s in body for name in names_read(s))
+            if has_usm and not any(_is_array_work(s, operations, state.library_uses) for s in body):
+                where = SourceLocation.of(state.func_id.func, location)
+                raise _Refused(refusal(f"{_NO_KERNEL}: {reason}", [where]))
+
+
+def _is_array_work(statement: Any, operations: Operations, library_uses: dict) -> bool:
+    """Whether it computes from whole USM arrays, so that a serial loop still uses the device."""
+    value = statement.value if isinstance(statement, ir.Assign) else statement
+    if use := library_uses.get(value):
+        return use.is_usm and not isinstance(use.request.function, Creation)
+    operation = operations.find(value)
+    return bool(operation) and not operation.destination and holds_usm(operation.result)
 
 
 def _follow_numpy(state: Any, typemap: dict) -> bool:
-    """Redirect calls and guard the stores that no task will make. Says if that changed anything."""
+    """Redirect or expand calls, and guard the stores that no task will make.
+
+    Says whether that has changed anything.
+    """
     function = state.func_ir
-    operations = Operations(function, lambda variable: typemap.get(variable.name))
+    operations = Operations(
+        function, lambda variable: typemap.get(variable.name), state.library_uses
+    )
     redirects = Redirects(function, operations, state.return_type)
     guards = Guards(state.typingctx, function, operations)
     has_changed = False
@@ -259,9 +298,12 @@ def _follow_numpy(state: Any, typemap: dict) -> bool:
         for statement in block.body:
             new.location = statement.loc
             value = statement.value if isinstance(statement, ir.Assign) else None
-            if redirect := redirects.find(value):
+            use = state.library_uses.get(statement if value is None else value)
+            if use and (result := expanded(new, use.request, operations.type_of)):
+                statement = ir.Assign(result, statement.target, new.location)
+            elif redirect := redirects.find(value):
                 statement = ir.Assign(redirects.call(new, redirect), statement.target, new.location)
-            elif not operations.find(value):
+            elif not operations.find(value) and not use:
                 guards.add(new, statement)
             new.append(statement)
         has_changed |= len(new) != len(block.body)
@@ -299,7 +341,10 @@ class DpjitPipeline(compiler.CompilerBase):
         add_python_rules(manager, replacements)
         manager.add_pass_after(_TakeOffMarks, untyped_passes.WithLifting)
         manager.add_pass_after(ReplaceDpnpNames, untyped_passes.InlineInlinables)
+        manager.add_pass_after(CompilePlainHelpers, ReplaceDpnpNames)
         manager.add_pass_after(_OutlineLoops, untyped_passes.LiteralUnroll)
+        manager.add_pass_after(_SetShapes, _OutlineLoops)
+        manager.add_pass_after(NameLibraryFunctions, _SetShapes)
         add_value_passes(
             manager, self.state, lambda real: HalfTyping(IntegerTyping(real)), partial_inferer
         )
@@ -309,7 +354,7 @@ class DpjitPipeline(compiler.CompilerBase):
     def compile_extra(self, func: Any) -> Any:
         key = func, tuple(self.state.args)
         _left_in_place[key] = {}
-        has_objects = False
+        has_objects, no_kernels = False, []
         try:
             while True:
                 attempt = type(self)(*self._arguments)
@@ -318,8 +363,11 @@ class DpjitPipeline(compiler.CompilerBase):
                     return compiler.CompilerBase.compile_extra(attempt, func)
                 except Unresolved:
                     has_objects = True
-                except _Retry:
-                    continue
+                except _Retry as retry:
+                    no_kernels += [retry.args] * bool(retry.args)
+                except (_Refused, TypingError) as error:
+                    named = set(map(int, re.findall(r'", line (\d+)', str(error))))
+                    raise next((e for lines, e in no_kernels if lines & named), error) from None
         except _Refused as refused:
             raise refused.args[0] from None
         except (TypingError, ForceLiteralArg, Error, Warning):

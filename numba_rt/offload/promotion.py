@@ -5,7 +5,7 @@ scalar is traced to where it came from. It is a Python number if no NumPy value 
 """
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,11 +44,14 @@ class _Makings:
 class Kinds:
     """A kind is a dtype, or the class of a Python number, which is weak, as NumPy 2 says.
 
-    `type_of` and `parse` are those of `Operations`.
+    The arguments are those of `Operations`.
     """
 
-    def __init__(self, function: Any, type_of: Callable, parse: Callable) -> None:
+    def __init__(
+        self, function: Any, type_of: Callable, parse: Callable, library_uses: Mapping
+    ) -> None:
         self._function, self._type_of, self._parse = function, type_of, parse
+        self._library_uses = library_uses
 
     def of(self, variable: ir.Var) -> Any:
         """The kind of a number, or of an array's elements."""
@@ -151,6 +154,8 @@ class Kinds:
         constant = value_of(self._function, variable)
         if isinstance(constant, np.generic | tuple):
             return typeof(marked(constant))
+        if use := self._library_uses.get(value):
+            return use.result
         if isinstance(value, ir.Arg):
             given = self._type_of(ir.Var(None, f"arg.{value.name}", value.loc))
             return typeof(marked(given.value)) if isinstance(given, types.Omitted) else given

@@ -11,6 +11,8 @@ class Report:
     owner: tuple[str, str]
     """Callers inherit a function's `reload_init`, so this tells whose it is."""
     entries: list[tuple[int, str]] = field(default_factory=list)
+    heading: str | None = None
+    """That of an undecorated helper, whose report only its callers can show."""
 
     def add(self, line: int, text: str) -> None:
         self.entries.append((line, text))
@@ -26,8 +28,15 @@ def owner_of(function: Any, arguments: tuple) -> tuple[str, str]:
     return f"{function.__qualname__}:{function.__code__.co_firstlineno}", str(tuple(arguments))
 
 
-def report_in(result: Any, function: Any) -> Report:
-    """That of a compile result."""
-    owner = owner_of(function, result.signature.args)
-    reports = (entry for entry in result.reload_init if isinstance(entry, Report))
-    return next(report for report in reports if report.owner == owner)
+def heading_of(function: Any, arguments: tuple) -> str:
+    return f"{function.__name__}({', '.join(map(str, arguments))})"
+
+
+def report_lines(result: Any, function: Any) -> list[str]:
+    """Those of a compile result, and then those of the undecorated helpers that it calls."""
+    reports = {entry.owner: entry for entry in result.reload_init if isinstance(entry, Report)}
+    lines = reports.pop(owner_of(function, result.signature.args)).lines()
+    for _, report in sorted(reports.items()):
+        if report.heading and report.entries:
+            lines += [f"in {report.heading}", *(f"  {line}" for line in report.lines())]
+    return lines

@@ -19,7 +19,7 @@ from .records import RecordTuple
 SCALAR_TYPES = tuple(np.dtype(code).type for code in "?bBhHiIlLqQfdgFD")
 
 
-class USMArrayType(types.Type):
+class USMArrayType(types.IterableType):
     """A USMArray or a dpnp array, on any device. Its arguments are those of `numba.types.Array`.
 
     It has numba's array struct, but is no `types.Array`: the host may not read it. What it is in
@@ -45,6 +45,10 @@ class USMArrayType(types.Type):
     def key(self) -> types.Array:
         return self.as_array
 
+    @property
+    def iterator_type(self) -> "USMArrayIterator":
+        return USMArrayIterator(self)
+
     def unify(self, context: object, other: types.Type) -> types.Type | None:
         if not isinstance(other, USMArrayType):
             return None
@@ -55,6 +59,16 @@ class USMArrayType(types.Type):
         if not isinstance(other, USMArrayType):
             return None
         return self.as_array.can_convert_to(context, other.as_array)
+
+
+class USMArrayIterator(types.SimpleIteratorType):
+    def __init__(self, array: USMArrayType) -> None:
+        if not array.ndim:
+            raise TypingError("iteration over a 0-d array")
+        self.array_type = array
+        layout = "C" if array.layout == "C" else "A"
+        row = usm_type_of(array.as_array.copy(ndim=array.ndim - 1, layout=layout))
+        super().__init__(f"iter({array})", row if row.ndim else array.dtype)
 
 
 def usm_type_of(array: types.Array) -> USMArrayType:

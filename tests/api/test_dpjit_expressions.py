@@ -277,10 +277,6 @@ def test_the_report_shows_what_was_fused():
     ]
 
 
-def clear_rows(a):
-    a[a[0] > 0] = 0
-
-
 def add_a_half(a):
     a += 0.5
 
@@ -288,20 +284,10 @@ def add_a_half(a):
 @pytest.mark.parametrize(
     ("function", "words"),
     [
-        (lambda a: a.sum(dtype=np.int8), "takes only 1 operand, and axis and keepdims"),
-        (lambda a: a.sum(axis=(0, 1)), "axis must be one integer"),
-        (lambda a: a.std(), "a USM array has no 'std'"),
-        (lambda a: np.argmax(a), r"cannot give argmax\(\) a USM array"),
-        (lambda a: np.zeros_like(a), "use dpnp.zeros_like or numba_rt.zeros_like"),
+        (lambda a: a.tolist(), "a USM array has no 'tolist'"),
         (lambda a: 1 if a > 0 else 2, r"use its any\(\) or all\(\)"),
-        (lambda a: [row[0] for row in a], "cannot iterate over a USM array"),
         (lambda a: (a if a.size else None) * 2, "may also be None"),
-        (lambda a: a @ a, "two 1-D arrays"),
         (lambda a: a << 0.5, "'<<' cannot be used on"),
-        (lambda a: a + (1, 2), r"'\+' cannot be used on"),  # noqa: RUF005
-        (lambda a: a[a > 0], "use np.where"),
-        (lambda a: a[a[0]], "indexed with integers, slices"),
-        (clear_rows, "a mask has its array's shape"),
         (add_a_half, "cannot be stored in a usm array"),
     ],
 )

@@ -46,7 +46,7 @@ def test_dpnps_constructors(dpnp):
 
 def test_what_dpnp_cannot_do_here_is_said_briefly(dpnp):
     for function, words in [
-        (lambda a: dpnp.sort(a), "compiled code cannot use dpnp.sort"),
+        (lambda a: dpnp.random.rand(a), "compiled code cannot use dpnp.random.rand"),
         (lambda a: dpnp.ones_like(a), "dpnp.ones_like .*: expected a dpnp array"),
         (lambda a: dpnp.zeros(3, colour=1), "dpnp.zeros cannot take these arguments"),
     ]:

@@ -6,6 +6,7 @@ import random_gathers
 import random_guards
 import random_indices
 import random_phases
+import random_programs
 import random_python
 import random_races
 import random_values
@@ -62,6 +63,12 @@ def test_phases_against_the_simulator(device, seed):
 @pytest.mark.parametrize("seed", [0, 3, 5, 20, *slow(range(30, 42))])
 def test_uncast_python_against_python(device, seed):
     random_python.Trial(seed).check([device])
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
+def test_array_programs_against_numpy(device, seed):
+    random_programs.Trial(seed).check([device])
 
 
 @pytest.mark.parametrize("seed", range(100, 104))

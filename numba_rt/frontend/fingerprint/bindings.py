@@ -7,6 +7,7 @@ from types import CellType, FunctionType
 from typing import Any
 
 import numpy as np
+from numba import objmode
 
 from ... import _core
 from .array_snapshots import MAX_WATCHED_BYTES
@@ -26,12 +27,25 @@ class Bindings(Dependencies):
 
     def _never_compiled(self, roots: tuple) -> list:
         compiled = {id(function) for function in (*roots, *self.compiled)}
-        functions = (owner for owner in self.owners if isinstance(owner, FunctionType))
+        functions = [owner for owner in self.owners if isinstance(owner, FunctionType)]
         plain = [f for f in functions if id(f) not in compiled and not extensions.of(f)]
         if not plain:
             return []
         run_in_typing = set(map(id, Dependencies(self.implementations).owners))
-        return [function for function in plain if id(function) not in run_in_typing]
+        helpers = self._named_outside_objmode([f for f in functions if f not in plain])
+        return [f for f in plain if id(f) not in run_in_typing and id(f) not in helpers]
+
+    def _named_outside_objmode(self, callers: list) -> set[int]:
+        """The ids of what compiled functions name, in turn. `@dpjit` compiles undecorated ones."""
+        links = defaultdict(list)
+        for fact in self.facts:
+            links[id(fact.owner)] += fact.links
+        found: set[int] = set()
+        while callers:
+            if not isinstance(owner := callers.pop(), FunctionType) or not uses_objmode(owner):
+                callers += [named for named in links[id(owner)] if id(named) not in found]
+                found.update(map(id, links[id(owner)]))
+        return found
 
     @functools.cached_property
     def key(self) -> tuple:
@@ -48,6 +62,11 @@ class Bindings(Dependencies):
         """Without those that an extension binds as it runs, which each compilation would change."""
         own = Dependencies(self.implementations).assigned if self.implementations else set()
         return [b for place, b in self.bindings.items() if place not in own]
+
+
+def uses_objmode(function: FunctionType) -> bool:
+    names = function.__code__.co_names
+    return "objmode" in names or any(function.__globals__.get(name) is objmode for name in names)
 
 
 def state_of(array: np.ndarray) -> tuple:

@@ -32,9 +32,9 @@ OWN_PURE_MODULES = tuple(
         "program.": "c_interface program tables",
         "njit.": """
             arrays boxing c_calls cache_guards call_kernel context creation event_lists
-            following_dispatcher generators handles helper_clones keywords_in_try launch_arguments
-            launch_sites local_memory markers njit_callers parallel_analyses parallel_failures
-            ranges release_pass submitting unwinding
+            following_dispatcher generators handles helper_clones iteration keywords_in_try
+            launch_arguments launch_sites local_memory markers njit_callers parallel_analyses
+            parallel_failures ranges release_pass submitting unwinding
         """,
         "compat.": "context types",
     }.items()

@@ -1,0 +1,270 @@
+"""What @dpjit hands to the device's library, and the rest that ordinary array programs need.
+
+tests/fuzz/random_programs.py covers the functions themselves, and examples/array_programs.py has
+whole programs.
+"""
+
+import gc
+import sys
+import threading
+
+import numpy as np
+import pytest
+from numba.core.errors import NumbaPerformanceWarning
+from numpy.testing import assert_allclose, assert_array_equal
+
+import numba_rt as rt
+
+RANDOM = np.random.default_rng(0)
+
+
+@rt.dpjit
+def scalars(single, double):
+    sign, logarithm = np.linalg.slogdet(double)
+    widened = single.std(dtype=np.float64)
+    return (
+        np.stack([single[:2], double[0, :2]]) * sign,
+        np.add.outer(single, logarithm),
+        np.add.outer(single, 0.5),
+        np.clip(single, widened, 2),
+        np.clip(single, double[:1, :1].item(), 2),
+        np.zeros(2, np.result_type(single, 1j)),
+        sum(double),
+        max(single),
+        single * logarithm,
+    )
+
+
+def test_scalars_keep_their_kinds_on_the_way_in_and_out(like_numpy):
+    like_numpy(scalars, np.float32([1, np.nan, 3, 0]), RANDOM.random((3, 3)), rtol=1e-6)
+
+
+@rt.dpjit
+def rows(a, v):
+    first, second = a[:2]
+    total, kept = 0.0, []
+    for k, (row, element) in enumerate(zip(a, v)):  # noqa: B905
+        total += row[k] * element
+        kept.append(np.flip(row))
+    kept[1][0] = -1
+    for part in np.array_split(v, len(a) - 1):
+        part[0] = 7
+    a @= np.stack(kept)
+    return total, first, second
+
+
+def test_iteration_gives_views(like_numpy):
+    like_numpy(rows, RANDOM.random((4, 4)), RANDOM.random(4))
+
+
+@rt.dpjit
+def flattened(a):
+    b = np.cumsum(a, axis=0)
+    i, j = np.mgrid[0 : len(a), 0:2]
+    b.shape = i.shape = -1
+    return b[i], j
+
+
+def test_setting_a_shape(like_numpy):
+    like_numpy(flattened, RANDOM.random((3, 2)))
+
+
+@rt.dpjit
+def made(a, n):
+    return np.ndarray((n, 0), a.dtype), np.linspace(0, 1, n), np.arange(n, device="cpu")
+
+
+def test_new_arrays_are_on_the_queue_of_the_arguments(device):
+    queue = rt.Queue(device)
+    empty, line, on_host = made(rt.ones(2, "f4", queue=queue), 3)
+    assert (empty.queue, line.queue, empty.dtype, empty.shape) == (queue, queue, "f4", (3, 0))
+    assert line.to_numpy().tolist() == [0, 0.5, 1] and type(on_host) is np.ndarray
+
+
+def test_numpy_arrays_get_what_numba_lacks():
+    def function(a):
+        b = np.linalg.inv(a) @ a.swapaxes(0, 1)
+        b[a > 0.5] = a[a > 0.5]
+        return b, np.ones(2), a.std(axis=0)
+
+    a = RANDOM.random((3, 3))
+    for ours, numpys in zip(rt.dpjit(function)(a), function(a), strict=True):
+        assert type(ours) is np.ndarray
+        assert_allclose(ours, numpys, strict=True)
+
+
+def test_dpnps_spelling_and_arrays(dpnp):
+    def function(a):
+        view = dpnp.transpose(a)
+        view[0, 1] = 9
+        order = dpnp.argsort(dpnp.linalg.norm(a, axis=1))
+        return view, dpnp.concatenate([a[order], dpnp.eye(2) @ a, dpnp.ones((1, 2))])
+
+    compiled, values = rt.dpjit(function), [[3.0, 1.0], [2.0, 0.0]]
+    expected = [array.asnumpy() for array in function(dpnp.asarray(values))]
+    on_host = rt.to_device(values, device="host")
+    for given in (dpnp.asarray(values), on_host):
+        for ours, theirs in zip(compiled(given), expected, strict=True):
+            assert type(ours) is type(given)
+            assert_array_equal(rt.asarray(ours).to_numpy(), theirs, strict=True)
+    line = rt.dpjit(lambda n: dpnp.linspace(0, 1, n, usm_type="shared"))(3)
+    assert (line + dpnp.ones(3)).asnumpy().tolist() == [1, 1.5, 2] and line.usm_type == "shared"
+
+
+@rt.dpjit(nogil=True)
+def gathered(a, places, is_caught):
+    sums = np.cumsum(a)
+    if not is_caught:
+        return sums[places]
+    try:
+        return sums[places]
+    except Exception:
+        return sums
+
+
+def test_a_librarys_exception_has_the_line_and_can_be_caught(device):
+    a, good, bad = (rt.to_device(x, device=device) for x in ([1.0, 2.0], [1, -2], [0, 2]))
+    with pytest.raises(IndexError, match="index 2 is out of bounds for axis 0 with size 2") as info:
+        gathered(a, bad, False)
+    assert "return sums[places]" in info.value.__notes__[0]
+    results = []
+    thread = threading.Thread(target=lambda: results.append(gathered(a, bad, True)))
+    thread.start()
+    thread.join()
+    assert results[0].to_numpy().tolist() == [1, 3]
+    assert gathered(a, good, False).to_numpy().tolist() == [3, 1]
+
+
+def test_calls_and_their_failures_leak_nothing(device):
+    a, good, bad = (rt.to_device(x, device=device) for x in ([1.0, 2.0], [1, -2], [0, 2]))
+
+    def counts():
+        for _ in range(20):
+            gathered(a, good, False)
+            with pytest.raises(IndexError):
+                gathered(a, bad, False)
+            gathered(a, bad, True)
+        gc.collect()
+        a.queue.wait()
+        return rt._core.live_handles(), [sys.getrefcount(each) for each in (a, good, bad)]
+
+    assert counts() == counts()
+
+
+def test_a_result_whose_type_depends_on_values_is_checked():
+    eigenvalues = rt.dpjit(lambda a: np.linalg.eigvals(a))
+    assert eigenvalues(rt.to_device([[2.0, 0], [0, 2]], device="host")).to_numpy()[0] == 2
+    with pytest.raises(TypeError, match=r"(?s)gave a 1-D array of complex128.*float64.*line \d+"):
+        eigenvalues(rt.to_device([[0.0, -1], [1, 0]], device="host"))
+
+
+def test_a_capture_records_views_and_new_arrays_and_refuses_the_library(device):
+    @rt.dpjit
+    def function(x, out):
+        out[:] = np.flip(np.outer(x, np.arange(2)) + np.ones((3, 1)), 0)
+
+    x, out = rt.zeros(3, device=device), rt.zeros((3, 2), device=device)
+    with rt.capture() as executable:
+        function(x, out)
+    x[:] = [1, 2, 3]
+    executable.run()
+    assert out.to_numpy().tolist() == [[1, 4], [1, 3], [1, 2]]
+    with pytest.raises(rt.CaptureError, match="cannot be captured"), rt.capture():
+        rt.dpjit(lambda a: np.linalg.inv(a))(out[:2])
+
+
+def test_a_prange_loop_of_library_calls_runs_serially(like_numpy):
+    @rt.dpjit
+    def function(a, out):
+        for i in rt.prange(len(a)):
+            out[i] = np.linalg.matrix_power(a, i)[0]
+
+    with pytest.warns(NumbaPerformanceWarning, match="runs serially: .*matrix_power"):
+        like_numpy(function, RANDOM.random((3, 3)), np.zeros((3, 3)))
+
+
+SHIFT = 1
+
+
+def shifted(a, axis=0):
+    return np.roll(a, SHIFT, axis)
+
+
+def test_an_undecorated_helper_is_compiled_and_reported(monkeypatch):
+    function = rt.dpjit(lambda a: np.sort(a)[np.newaxis] @ shifted(a))
+    a = rt.to_device([3.0, 1.0, 2.0], device="host")
+    assert function(a).to_numpy().tolist() == [11]
+    line = function.py_func.__code__.co_firstlineno
+    assert function.offload_report().splitlines()[1:] == [
+        f"  line {line}: np.sort: a call of the device's library",
+        f"  line {line}: '@': a call of the device's library",
+        "  in shifted(usm array(float64, 1d, C), omitted(default=0))",
+        f"    line {shifted.__code__.co_firstlineno + 1}: np.roll: a call of the device's library",
+    ]
+    monkeypatch.setitem(globals(), "SHIFT", 2)
+    assert function(a).to_numpy().tolist() == [14]
+
+
+CACHED = """
+    import os, numpy as np, numba_rt as rt
+    os.utime(__file__, (0, 0))  # the fixture rewrites it
+
+    def spread(a):
+        return np.linalg.eigh(np.cov(a)).eigenvalues
+
+    @rt.dpjit(cache=True)
+    def function(a):
+        return np.multiply.accumulate(spread(a))[np.arange(2)]
+
+    print(function(rt.to_device([[1.0, -1, 0], [1, 1, -2]], device="host")).to_numpy())
+    print(len(function.stats.cache_hits), function.offload_report().count("library"))
+"""
+
+
+@pytest.mark.slow
+def test_library_calls_are_cached(python):
+    for hits in (0, 1):
+        done = python(CACHED)
+        assert (done.stdout, done.stderr) == (f"[1. 3.]\n{hits} 4\n", "")
+
+
+@rt.dpjit
+def few_results(a, axis):
+    return a.mean(axis, keepdims=True), a.min(axis)
+
+
+def test_a_long_axis_with_few_results_is_split(device):
+    a = RANDOM.random((50_021, 3))
+    for array, axis in [(a, 0), (a.T.copy(), 1), (a[:1100], 0)]:
+        mean, least = few_results(rt.to_device(array, device=device), axis)
+        assert_allclose(mean.to_numpy(), array.mean(axis, keepdims=True), 1e-12, strict=True)
+        assert_array_equal(least.to_numpy(), array.min(axis), strict=True)
+
+
+def shares_its_shape(a):
+    b = a
+    b.shape = -1
+
+
+def stores_complex(a):
+    a[a > 0] = np.fft.fft(a)[0]
+
+
+@pytest.mark.parametrize(
+    ("function", "words"),
+    [
+        (lambda a: np.squeeze(a), "depend on the shape, so name the axis"),
+        (lambda a: np.linalg.cholesky(a[0]), "NumPy refuses .* at least two-dimensional"),
+        (lambda a: np.sort(a, colour=1), "unexpected keyword argument 'colour'"),
+        (lambda a: np.apply_along_axis(abs, 0, a), "takes only arrays, numbers"),
+        (lambda a: a[a], "must be of integer"),
+        (lambda a: np.array2string(a), "it gives a str"),
+        (lambda a: np.save("never.npy", a), "cannot use numpy.save"),
+        (stores_complex, "discards the imaginary part"),
+        (shares_its_shape, r"write x = x.reshape\(shape\)"),
+    ],
+)
+def test_what_cannot_be_compiled_has_the_line_and_the_reason(function, words):
+    with pytest.raises(rt.CompileError, match=words) as refusal:
+        rt.dpjit(function)(rt.ones((2, 2), device="host"))
+    assert __file__ in str(refusal.value) and str(refusal.value).count("\n") == 2

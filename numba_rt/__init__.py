@@ -18,6 +18,9 @@ from numba import prange
 
 from . import _late_names, config, errors, kernel_api, types  # noqa: F401 (they register)
 from ._core import call_kernel, call_kernel_async
+from .algorithms.primitives.combining import reduce, scan
+from .algorithms.primitives.selecting import run_lengths, select
+from .algorithms.primitives.sorting import sort
 from .algorithms.streaming import stream_tiles
 from .backend_api import register as _register
 from .backends.host.backend import backend as _host
@@ -219,10 +222,15 @@ __all__ = [
     "random_normal64",
     "random_uint32",
     "random_uint64",
+    "reduce",
     "reduce_over_group",
+    "run_lengths",
+    "scan",
+    "select",
     "select_from_group",
     "shift_group_left",
     "shift_group_right",
+    "sort",
     "stream_tiles",
     "submit",
     "to_device",

@@ -52,7 +52,7 @@ def held(typing_context: Any, value: Any) -> Any:
 
 
 @intrinsic
-def _as_layout(typing_context: Any, array: USMArrayType) -> Any:
+def as_layout(typing_context: Any, array: USMArrayType) -> Any:
     """As a NumPy array, whose elements may be unreadable."""
     return array.as_array(array), _same_struct
 
@@ -73,10 +73,10 @@ def _attribute(name: str) -> Any:
 
 
 _USM_NAMES = tuple(USM_TYPES)
-_attribute("ndim")(lambda array: lambda array: _as_layout(array).ndim)
-_attribute("dtype")(lambda array: lambda array: _as_layout(array).dtype)
+_attribute("ndim")(lambda array: lambda array: as_layout(array).ndim)
+_attribute("dtype")(lambda array: lambda array: as_layout(array).dtype)
 _attribute("nbytes")(lambda array: lambda array: array.size * array.itemsize)
-_attribute("T")(lambda array: lambda array: as_usm(_as_layout(array).T))
+_attribute("T")(lambda array: lambda array: as_usm(as_layout(array).T))
 _attribute("usm_type")(lambda array: lambda array: _USM_NAMES[usm_code_of(array) - 1])
 
 
@@ -114,7 +114,7 @@ def _new_shape(typing_context: Any, size: Any, given: Any) -> Any:
 def _reshape(array: USMArrayType, *shape: Any) -> Any:
     if array.layout != "C":
         raise TypingError("compiled code reshapes only arrays that are known to be in C order")
-    return lambda array, *shape: as_usm(_as_layout(array).reshape(_new_shape(array.size, shape)))
+    return lambda array, *shape: as_usm(as_layout(array).reshape(_new_shape(array.size, shape)))
 
 
 @overload_method(USMArrayType, "to_numpy", strict=False)

@@ -111,7 +111,7 @@ def span_finder(size: int) -> Any:
         item: Any, keys: Any, flip: int, offsets: Any, length: int, short: int, span: Any
     ) -> None:
         """`span` gets the complement of the lowest rank, and the highest rank."""
-        group, me = item.get_group(), item.get_local_id(0)
+        group, me = item.get_group(), item.get_local_id(0) if has_group else 0
         start, stop, _, _, _ = find_piece(offsets, group.get_group_id(0), length, short)
         below = high = LEAST_RANK
         for i in range(start + me, stop, size):

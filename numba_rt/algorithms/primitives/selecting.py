@@ -154,7 +154,7 @@ def _compaction(is_kept: Any, in_groups: bool, *, writes_indices: bool) -> _Comp
 
     @calling_kernel
     def count_kept(item: Any, x: Any, mask: Any, counts: Any) -> None:
-        group, me, count = item.get_group(), item.get_local_id(0), 0
+        group, me, count = item.get_group(), item.get_local_id(0) if in_groups else 0, 0
         start = group.get_group_id(0) * length
         for i in range(start + me, min(start + length, len(x)), size):
             count += is_kept(x, mask, i)

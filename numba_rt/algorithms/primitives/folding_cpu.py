@@ -106,7 +106,7 @@ def _fold_tiles(operation: Operation) -> Any:
 
     @calling_kernel
     def fold_tiles(item: Any, x: Any, length: int, init: Any, is_seeded: bool, totals: Any) -> None:
-        tile = item.get_global_id(0)
+        tile = item.get_group().get_group_id(0)
         start = tile * length
         total = load_as(x, start, element)
         if is_seeded and tile == 0:
@@ -132,7 +132,7 @@ def _scan_wave(operation: Operation, output: Output) -> Any:
         wave: int,
         out: Any,
     ) -> None:
-        tile = first + item.get_global_id(0)
+        tile = first + item.get_group().get_group_id(0)
         start = tile * CPU_TILE
         stop = min(start + CPU_TILE, len(x))
         before = as_value(init, element)
@@ -183,7 +183,7 @@ def _fold_tails(operation: Operation) -> Any:
     def fold_tails(
         item: Any, room: tuple, x: Any, offsets: Any, init: Any, is_seeded: bool, tails: Any, firsts: Any
     ) -> None:
-        tile = item.get_global_id(0)
+        tile = item.get_group().get_group_id(0)
         start, seed = tile * CPU_TILE, as_value(init, element)
         tail, begin = fold_tail(x, 0, start, start + CPU_TILE, offsets, seed, is_seeded)
         store(tails, tile, tail)
@@ -200,7 +200,7 @@ def _finish(operation: Operation, output: Output) -> Any:
     def finish_segments(
         item: Any, room: tuple, x: Any, offsets: Any, init: Any, is_seeded: bool, tails: Any, out: Any
     ) -> None:
-        tile = item.get_global_id(0)
+        tile = item.get_group().get_group_id(0)
         start, seed = tile * CPU_TILE, as_value(init, element)
         before = load(tails, tile - 1) if tile else seed
         stop = min(start + CPU_TILE, len(x))

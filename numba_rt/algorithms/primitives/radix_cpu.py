@@ -73,7 +73,7 @@ def _count_digits() -> Any:
         number: int,
         table: Any,
     ) -> None:
-        tile, counts = item.get_global_id(0), room[0]
+        tile, counts = item.get_group().get_group_id(0), room[0]
         passes, bits = choose_digits(~span[0], span[1], _BITS)
         if number < passes:
             start, stop, _, first, pieces = find_piece(offsets, tile, length, short)
@@ -101,7 +101,7 @@ def _move_by_digit(has_values: bool) -> Any:
         number: int,
         table: Any,
     ) -> None:
-        tile, places = item.get_global_id(0), room[0]
+        tile, places = item.get_group().get_group_id(0), room[0]
         passes, bits = choose_digits(~span[0], span[1], _BITS)
         if number < passes:
             start, stop, begin, first, pieces = find_piece(offsets, tile, length, short)
@@ -152,7 +152,7 @@ def _sort_short(has_values: bool) -> Any:
         item: Any, room: tuple, arrays: tuple, flip: int, offsets: Any, length: int
     ) -> None:
         """Those that start in its tile."""
-        start = position = item.get_global_id(0) * length
+        start = position = item.get_group().get_group_id(0) * length
         segment = -1
         while position < min(start + length, len(arrays[0][0])):
             segment, begin, position = find_segment(offsets, position, segment + 1)

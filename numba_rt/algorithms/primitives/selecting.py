@@ -165,7 +165,7 @@ def _compaction(is_kept: Any, in_groups: bool, *, writes_indices: bool) -> _Comp
 
     def write_kept(item: Any, x: Any, mask: Any, places: Any, results: tuple) -> None:
         """An element that is not kept is overwritten by the next, which saves a branch."""
-        tile = item.get_global_id(0)
+        tile = item.get_group().get_group_id(0)
         place, limit = load(places, tile), load(places, tile + 1)
         for i in range(tile * length, min(tile * length + length, len(x))):
             if place == limit:

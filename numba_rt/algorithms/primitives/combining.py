@@ -19,6 +19,7 @@ from ...runtime.creation import dtype_problem, view_of
 from ...runtime.param import Param
 from ...types.elements import element_of
 from ...types.params import ParamType
+from .columns import ColumnsFirst, column_folder
 from .elements import as_checked_value, first_as_named_tuple, fits, python_value, store
 from .folding import Output
 from .folding_cpu import cpu_plan
@@ -32,7 +33,7 @@ from .segments import offsets_plan
 def reduce(x: Any, op: Any, *, init: Any = None, segments: Any = None, dtype: Any = None) -> Any:
     """`init` and the elements of a 1-D array, combined in order by an associative function.
 
-    With `segments`, an array of offsets, it gives one value for each `x[segments[i]:segments[i+1]]`.
+    With `segments`, an array of offsets, it gives one value for each two neighbouring offsets.
     Only an operator such as `plus` needs no `init`. In a capture, a scalar is a 0-d array.
     """
     array = viewed("reduce", "x", x)
@@ -72,7 +73,8 @@ def scan(
     operation = operation_of("scan", op, array.dtype, wanted)
     kinds = getattr(offsets, "dtype", None), bool(exclusive), wants_groups(array.device)
     seed = _seed("scan", operation, init, is_needed=bool(exclusive))
-    result = _scan(operation, *kinds).run(array, offsets, seed, init is not None, target)
+    result = new_result(array, len(array), operation.result) if target is None else target
+    _scan(operation, *kinds).run(array, offsets, seed, init is not None, result)
     return returned(result, x) if out is None else out
 
 
@@ -99,12 +101,8 @@ class _Scan(NamedTuple):
     fold: Any
     result: np.dtype
 
-    def run(self, x: Any, segments: Any, init: Any, is_seeded: bool, out: Any) -> Any:
+    def run(self, x: Any, segments: Any, init: Any, is_seeded: bool, out: Any) -> None:
         offsets = run(self.offsets, x, segments)
-        if out is None:
-            result = new_result(x, len(x), self.result)
-            run(self.fold, x, offsets, init, is_seeded, result)
-            return result
         if len(out) != len(x):
             raise ValueError("scan: out must have the length of x")
         if may_spoil(out, x):
@@ -113,22 +111,23 @@ class _Scan(NamedTuple):
             out[:] = detour
         else:
             run(self.fold, x, offsets, init, is_seeded, out)
-        return out
 
 
-def folding_plan(operation: Operation, output: Output, has_segments: bool, in_groups: bool) -> Any:
+def _folding_plan(operation: Operation, output: Output, has_segments: bool, in_groups: bool) -> Any:
     return gpu_plan(operation, output) if in_groups else cpu_plan(operation, output, has_segments)
 
 
 def _reduction(operation: Operation, segments: np.dtype | None, in_groups: bool) -> _Reduction:
     offsets = offsets_plan("reduce", segments, may_leave_ends=True)
-    fold = folding_plan(operation, Output.TOTALS, segments is not None, in_groups)
+    fold = _folding_plan(operation, Output.TOTALS, segments is not None, in_groups)
+    if operation.may_reorder and segments is None:
+        fold = ColumnsFirst(column_folder(operation), fold, operation.working)
     return _Reduction(offsets, _filling_kernel(), fold, operation.result)
 
 
 def _scan(operation: Operation, segments: np.dtype | None, exclusive: bool, in_groups: bool) -> Any:
     output = Output.EXCLUSIVE if exclusive else Output.INCLUSIVE
-    fold = folding_plan(operation, output, segments is not None, in_groups)
+    fold = _folding_plan(operation, output, segments is not None, in_groups)
     return _Scan(offsets_plan("scan", segments), fold, operation.result)
 
 
@@ -277,7 +276,9 @@ def _compiled_scan(
 ) -> Any:
     wanted, has_out = _compiled_wanted(dtype), not cgutils.is_nonelike(out)
     if has_out:
-        wanted = _dtype_for(dtype_of("scan", "out", out), wanted, is_writable=held_type(out).mutable)
+        wanted = _dtype_for(
+            dtype_of("scan", "out", out), wanted, is_writable=held_type(out).mutable
+        )
     function = plus if cgutils.is_nonelike(op) else op
     operation = operation_of("scan", function, dtype_of("scan", "x", x), wanted)
     offsets = _optional_dtype("scan", "segments", segments)
@@ -288,6 +289,7 @@ def _compiled_scan(
     )
     default = _checked_default("scan", operation, init, is_needed=choices[1])
     element, is_seeded = element_of(operation.working), not cgutils.is_nonelike(init)
+    result_element = element_of(operation.result)
 
     def scan(
         x: Any,
@@ -299,8 +301,15 @@ def _compiled_scan(
         dtype: Any = None,
     ) -> Any:
         array, seed = compiled_view(x), _seed_of(init, element, default)
-        given = array, compiled_view(segments, array), seed, is_seeded, compiled_view(out, array)
-        result = run(if_true, *given) if exclusive else run(if_false, *given)
+        if has_out:
+            result = compiled_view(out, array)
+        else:
+            result = new_result(array, len(array), result_element)
+        given = array, compiled_view(segments, array), seed, is_seeded, result
+        if exclusive:
+            run(if_true, *given)
+        else:
+            run(if_false, *given)
         if has_out:
             return out
         return returned(result, x)

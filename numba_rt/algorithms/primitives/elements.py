@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.core.errors import TypingError
 from numba.extending import intrinsic
 
+from ...errors import LaunchError
+from ...frontend.abi import make_array
 from ...frontend.integer_bounds import require_python_fit
 from ...frontend.target.date_units import cast_date, date_conversion, is_date_cast
 from ...types.elements import DateType, is_number
@@ -50,7 +51,9 @@ def value_type(element: types.Type) -> types.Type:
 
 def python_value(element: Any) -> Any:
     """The value of a NumPy scalar or record, which a kernel takes as an argument."""
-    return tuple(map(python_value, element)) if isinstance(element, np.void | np.ndarray) else element
+    return (
+        tuple(map(python_value, element)) if isinstance(element, np.void | np.ndarray) else element
+    )
 
 
 def numbers_of(builder: Any, type_: types.Type, value: Any) -> Iterator[tuple[types.Type, Any]]:
@@ -74,7 +77,9 @@ def _typed(context: Any, builder: Any, element: types.Type, place: Any) -> Any:
 
 def _read(context: Any, builder: Any, element: types.Type, place: Any, align: int | None) -> Any:
     if not _has_parts(element):
-        return context.unpack_value(builder, element, _typed(context, builder, element, place), align)
+        return context.unpack_value(
+            builder, element, _typed(context, builder, element, place), align
+        )
     align = align if getattr(element, "aligned", True) else 1
     members = [
         _read(context, builder, part, _moved(builder, place, offset), align)
@@ -131,6 +136,20 @@ def store(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(array, types.int64, types.unliteral(value)), lower
+
+
+@intrinsic
+def elements_in(typing_context: Any, words: Any, element: Any) -> Any:
+    """An array of any dtype in one of int64, since a `LocalAccessor` cannot hold records."""
+    array = types.Array(element.instance_type, 1, "C")
+
+    def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
+        struct = context.make_array(words)(context, builder, args[0])
+        size = builder.mul(struct.nitems, cgutils.intp_t(8))
+        length = builder.udiv(size, cgutils.intp_t(_size(array.dtype)))
+        return make_array(context, builder, array, struct.data, [length])
+
+    return array(words, element), lower
 
 
 @intrinsic
@@ -193,7 +212,9 @@ def _converted(
             require_python_fit(context, builder, value, given, element)
         return context.cast(builder, value, given, element)
     members = [
-        _converted(context, builder, given[i], builder.extract_value(value, i), part, on_host=on_host)
+        _converted(
+            context, builder, given[i], builder.extract_value(value, i), part, on_host=on_host
+        )
         for i, (_, part) in zip(_order_of_members(given, element), _parts(element), strict=True)
     ]
     return context.make_tuple(builder, value_type(element), members)
@@ -244,8 +265,9 @@ def as_result(typing_context: Any, result: Any, element: Any) -> Any:
         if isinstance(type_, types.Record):
             wanted = f"a record or a tuple of ({', '.join(f'{n}: {t}' for n, t in type_.members)})"
         else:
-            wanted = f"a {type_}, or else pass the result's dtype as dtype="
-        raise TypingError(f"op returns a {types.unliteral(result)}, but must return {wanted}")
+            wanted = f"{type_}: pass dtype= for another type of result"
+        # numba would bury a TypingError under the calls that led here.
+        raise LaunchError(f"op returns a {types.unliteral(result)}, but must return {wanted}")
     return _conversion(result, element, on_host=False)
 
 

@@ -70,7 +70,11 @@ def linking(operation: Operation) -> tuple[Any, Any]:
 @kept
 def tail_folder(operation: Operation, fold: Any) -> Any:
     """`fold(x, total, start, stop)` combines `total` with some elements."""
-    combine, element, find_segment = operation.combine, element_of(operation.working), segment_finder()
+    combine, element, find_segment = (
+        operation.combine,
+        element_of(operation.working),
+        segment_finder(),
+    )
 
     @helper
     def fold_tail(
@@ -89,7 +93,11 @@ def tail_folder(operation: Operation, fold: Any) -> Any:
 
 @kept
 def run_finisher(operation: Operation, fold: Any, output: Output) -> Any:
-    combine, element, find_segment = operation.combine, element_of(operation.working), segment_finder()
+    combine, element, find_segment = (
+        operation.combine,
+        element_of(operation.working),
+        segment_finder(),
+    )
     is_reduction, is_exclusive = output is Output.TOTALS, output is Output.EXCLUSIVE
 
     @helper

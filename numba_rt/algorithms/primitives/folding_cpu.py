@@ -102,7 +102,11 @@ def _folders(operation: Operation) -> tuple[Any, Any]:
 
 @kept
 def _fold_tiles(operation: Operation) -> Any:
-    combine, element, fold = operation.combine, element_of(operation.working), _folders(operation)[1]
+    combine, element, fold = (
+        operation.combine,
+        element_of(operation.working),
+        _folders(operation)[1],
+    )
 
     @calling_kernel
     def fold_tiles(item: Any, x: Any, length: int, init: Any, is_seeded: bool, totals: Any) -> None:
@@ -177,11 +181,21 @@ def _scan_wave(operation: Operation, output: Output) -> Any:
 
 @kept
 def _fold_tails(operation: Operation) -> Any:
-    element, fold_tail = element_of(operation.working), tail_folder(operation, _folders(operation)[1])
+    element, fold_tail = (
+        element_of(operation.working),
+        tail_folder(operation, _folders(operation)[1]),
+    )
 
     @calling_kernel
     def fold_tails(
-        item: Any, room: tuple, x: Any, offsets: Any, init: Any, is_seeded: bool, tails: Any, firsts: Any
+        item: Any,
+        room: tuple,
+        x: Any,
+        offsets: Any,
+        init: Any,
+        is_seeded: bool,
+        tails: Any,
+        firsts: Any,
     ) -> None:
         tile = item.get_group().get_group_id(0)
         start, seed = tile * CPU_TILE, as_value(init, element)
@@ -198,7 +212,14 @@ def _finish(operation: Operation, output: Output) -> Any:
 
     @calling_kernel
     def finish_segments(
-        item: Any, room: tuple, x: Any, offsets: Any, init: Any, is_seeded: bool, tails: Any, out: Any
+        item: Any,
+        room: tuple,
+        x: Any,
+        offsets: Any,
+        init: Any,
+        is_seeded: bool,
+        tails: Any,
+        out: Any,
     ) -> None:
         tile = item.get_group().get_group_id(0)
         start, seed = tile * CPU_TILE, as_value(init, element)

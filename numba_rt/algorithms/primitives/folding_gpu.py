@@ -6,12 +6,14 @@ run, and the runs are linked as the tiles are. A whole array counts as one segme
 
 from typing import Any
 
+import numpy as np
+
 from ...kernel_api import LocalAccessor, group_barrier
 from ...types.elements import element_of
-from .elements import as_value, load, store
+from .elements import as_value, elements_in, load, store
 from .folding import LinkedTails, Output, linking, run_finisher, tail_folder
 from .functions import Operation
-from .plans import GROUP_SIZE, calling_kernel, helper, kept
+from .plans import GROUP_SIZE, calling_kernel, helper, kept, tile_count
 from .segments import segment_finder
 
 _LOCAL_BYTES = 24 << 10  # OpenCL promises 32 KiB
@@ -28,7 +30,8 @@ def _shape(operation: Operation) -> tuple[int, int]:
 @kept
 def gpu_plan(operation: Operation, output: Output) -> LinkedTails:
     (size, run), working = _shape(operation), operation.working
-    room = LocalAccessor(size * run, working), LocalAccessor(size, working)
+    words = (tile_count(length * working.itemsize, 8) for length in (size * run, size))
+    room = tuple(LocalAccessor(count, np.int64) for count in words)
     kernels = _fold_tails(operation), linking(operation)[1], _finish(operation, output)
     return LinkedTails(*kernels, working, size * run, size, room)
 
@@ -48,7 +51,14 @@ def _group_helpers(operation: Operation) -> tuple[Any, Any]:
 
     @helper
     def link_runs(
-        item: Any, room: tuple, x: Any, base: int, end: int, offsets: Any, init: Any, is_seeded: bool
+        item: Any,
+        room: tuple,
+        x: Any,
+        base: int,
+        end: int,
+        offsets: Any,
+        init: Any,
+        is_seeded: bool,
     ) -> int:
         """Fills `room` with the tile and its runs' linked tails. Gives the start of the segment of
         this work-item's tail."""
@@ -80,9 +90,17 @@ def _fold_tails(operation: Operation) -> Any:
 
     @calling_kernel
     def fold_tails(
-        item: Any, room: tuple, x: Any, offsets: Any, init: Any, is_seeded: bool, tails: Any, firsts: Any
+        item: Any,
+        words: tuple,
+        x: Any,
+        offsets: Any,
+        init: Any,
+        is_seeded: bool,
+        tails: Any,
+        firsts: Any,
     ) -> None:
         tile, seed = item.get_group().get_group_id(0), as_value(init, element)
+        room = elements_in(words[0], element), elements_in(words[1], element)
         base = tile * size * run
         begin = link_runs(item, room, x, base, base + size * run, offsets, seed, is_seeded)
         if item.get_local_id(0) == size - 1:
@@ -93,22 +111,34 @@ def _fold_tails(operation: Operation) -> Any:
 
 
 def _finish(operation: Operation, output: Output) -> Any:
-    combine, element, find_segment = operation.combine, element_of(operation.working), segment_finder()
+    combine, element, find_segment = (
+        operation.combine,
+        element_of(operation.working),
+        segment_finder(),
+    )
     (fold, link_runs), (size, run) = _group_helpers(operation), _shape(operation)
     finish_run, is_reduction = run_finisher(operation, fold, output), output is Output.TOTALS
 
     @calling_kernel
     def finish_segments(
-        item: Any, room: tuple, x: Any, offsets: Any, init: Any, is_seeded: bool, tails: Any, out: Any
+        item: Any,
+        words: tuple,
+        x: Any,
+        offsets: Any,
+        init: Any,
+        is_seeded: bool,
+        tails: Any,
+        out: Any,
     ) -> None:
         group, me, seed = item.get_group(), item.get_local_id(0), as_value(init, element)
-        tile, staged = group.get_group_id(0), room[0]
+        tile = group.get_group_id(0)
+        room = elements_in(words[0], element), elements_in(words[1], element)
         base = tile * size * run
         end = min(base + size * run, len(x))
         if is_reduction and find_segment(offsets, base, 0)[2] > end:  # no segment ends here
             end = base
         link_runs(item, room, x, base, end, offsets, seed, is_seeded)
-        start = base + me * run
+        staged, start = room[0], base + me * run
         if start < end:
             before = load(room[1], me - 1) if me else seed
             if find_segment(offsets, start, 0)[1] < base:

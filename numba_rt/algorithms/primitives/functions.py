@@ -85,6 +85,7 @@ class Operation:
     """None if none is known."""
     combine: Any
     """A device function of two values of the working dtype."""
+    may_reorder: bool = False
 
 
 def operation_of(call: str, op: Any, source: np.dtype, wanted: np.dtype | None) -> Operation:
@@ -125,7 +126,10 @@ def _operation(function: Any, source: np.dtype, *wanted: np.dtype) -> Operation:
         working = np.dtype(np.float32)
     elif result.kind in "iu" and working.kind in "iu":
         working = result
-    return Operation(result, working, _identity(function, working), _combiner(function, working))
+    # In another order, a product of floats may overflow on the way.
+    may_reorder = function is not np.multiply or working.kind in "biu"
+    identity, combine = _identity(function, working), _combiner(function, working)
+    return Operation(result, working, identity, combine, may_reorder)
 
 
 def _identity(function: np.ufunc, dtype: np.dtype) -> Any:

@@ -29,7 +29,7 @@ def is_list(given: object) -> bool:
 def _check_rank(call: str, name: str, ndim: int, *, may_have_rows: bool) -> None:
     if ndim == 0 or (ndim > 1 and not may_have_rows):
         hint = f": pass {name}.reshape(-1), and segments for its rows" * (ndim > 1)
-        raise ValueError(f"{call}: {name} must have one dimension, but has {ndim}{hint}")
+        raise ArgumentError(f"{call}: {name} must have one dimension, but has {ndim}{hint}")
 
 
 def viewed(

@@ -10,11 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core import types
-from numba.core.errors import TypingError
 from numba.extending import overload, register_jitable
 
 from ..._core import call_kernel
-from ...errors import ArgumentError
 from ...kernel_api import NdRange
 from ...kernels.decorators import device_func, kernel
 from ...runtime.creation import empty
@@ -42,9 +40,13 @@ def calling_kernel(function: Callable) -> Any:
 helper = device_func
 
 
+def _is_cpu(device: Device) -> bool:
+    return device._driver.info.uses_host_memory
+
+
 def wants_groups(device: Device) -> bool:
     """Whether neighbouring work-items should read neighbouring elements, as on a GPU."""
-    return not device._driver.info.uses_host_memory
+    return not _is_cpu(device)
 
 
 def run(plan: Any, *args: Any) -> Any:
@@ -103,17 +105,4 @@ def _with_numba_types(part: Any) -> Any:
     return element_of(part) if isinstance(part, np.dtype) else part
 
 
-def compiled_form_of(function: Callable) -> Callable[[Callable], Callable]:
-    """`overload`, for a typer that shares its checks with `function`."""
-
-    def register(typer: Callable) -> Callable:
-        @functools.wraps(typer)
-        def reporting(*args: Any, **kwargs: Any) -> Any:
-            try:
-                return typer(*args, **kwargs)
-            except (ArgumentError, ValueError) as error:
-                raise TypingError(str(error)) from None
-
-        return overload(function, strict=False, prefer_literal=True)(reporting)
-
-    return register
+compiled_form_of = functools.partial(overload, strict=False, prefer_literal=True)

@@ -24,8 +24,6 @@ LEAST_RANK = -(2**63)
 
 
 class RadixSort(NamedTuple):
-    """Without values, the keys stand in for them, and the kernels ignore that argument."""
-
     find_span: Any
     count_digits: Any
     starts: Any
@@ -42,15 +40,12 @@ class RadixSort(NamedTuple):
     def run(
         self, keys: Any, values: Any, offsets: Any, segments: Any, flip: int, result: tuple
     ) -> None:
-        """`result` is the sorted keys and values. `values` and `segments` may be None."""
+        """`result` is the sorted keys and values. `segments` may be None."""
         length, size = len(keys), self.group_size
         tile = max(self.shortest_tile, tile_count(length, self.most_tiles))
         tiles, short = tile_count(length, tile), 0
-        spare_keys = scratch(keys, length, keys.dtype)
-        if values is None:
-            arrays = (keys, keys), result, (spare_keys, spare_keys)
-        else:
-            arrays = (keys, values), result, (spare_keys, scratch(keys, length, values.dtype))
+        spare = scratch(keys, length, keys.dtype), scratch(keys, len(values), values.dtype)
+        arrays = (keys, values), result, spare
         if segments is not None:
             short = tile
             launch(self.sort_short, tiles, size, self.room, arrays, flip, offsets, tile)

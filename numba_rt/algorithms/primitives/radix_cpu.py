@@ -22,7 +22,12 @@ _LONGEST_BY_INSERTION = 64
 
 @functools.cache
 def cpu_sort(has_values: bool) -> RadixSort:
-    kernels = _count_digits(), starts_plan(False), _move_by_digit(has_values), _sort_short(has_values)
+    kernels = (
+        _count_digits(),
+        starts_plan(False),
+        _move_by_digit(has_values),
+        _sort_short(has_values),
+    )
     room = (LocalAccessor(_DIGITS, np.int64),)
     return RadixSort(span_finder(1), *kernels, _BITS, _SHORTEST_TILE, _MOST_TILES, 1, room)
 

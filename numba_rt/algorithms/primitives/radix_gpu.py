@@ -25,7 +25,12 @@ _TILE = 1024  # a piece is shorter than two tiles
 
 @functools.cache
 def gpu_sort(has_values: bool) -> RadixSort:
-    kernels = _count_digits(), starts_plan(True), _move_by_digit(has_values), _sort_short(has_values)
+    kernels = (
+        _count_digits(),
+        starts_plan(True),
+        _move_by_digit(has_values),
+        _sort_short(has_values),
+    )
     room = (
         LocalAccessor(_DIGITS * GROUP_SIZE, np.int32),
         LocalAccessor(2 * _TILE, np.uint8),

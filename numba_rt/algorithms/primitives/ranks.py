@@ -5,6 +5,7 @@ real number has one rank, a complex number three, and a record those of its fiel
 the highest, in descending order too, and the two zeros are equal.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -84,3 +85,29 @@ def rank_at(typing_context: Any, keys: Any, index: Any, flip: Any) -> Any:
         return _ranks_of_number(builder, keys.dtype, key, args[2])[0]
 
     return types.int64(keys, types.int64, types.int64), lower
+
+
+def _numbers_differ(builder: Any, type_: Any, a: Any, b: Any) -> Any:
+    if isinstance(type_, types.Complex):
+        parts = zip(*(cgutils.unpack_tuple(builder, value, 2) for value in (a, b)), strict=True)
+        return builder.or_(*(_numbers_differ(builder, type_.underlying_float, *p) for p in parts))
+    if not isinstance(type_, types.Float):
+        return builder.icmp_signed("!=", a, b)
+    if isinstance(a.type, ir.IntType):  # a half
+        return builder.icmp_signed(
+            "!=", *(_float_rank(builder, type_, v, _I64(0))[0] for v in (a, b))
+        )
+    has_number = builder.or_(*(builder.fcmp_ordered("ord", value, value) for value in (a, b)))
+    return builder.and_(builder.fcmp_unordered("!=", a, b), has_number)
+
+
+@intrinsic
+def differ(typing_context: Any, a: Any, b: Any) -> Any:
+    """Whether two values have different ranks."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
+        pairs = zip(numbers_of(builder, a, args[0]), numbers_of(builder, b, args[1]), strict=True)
+        answers = (_numbers_differ(builder, *first, second[1]) for first, second in pairs)
+        return functools.reduce(builder.or_, answers)
+
+    return types.boolean(a, b), lower

@@ -1,39 +1,32 @@
-"""`select` and `run_lengths`: each tile counts what it keeps, and then writes that in its place."""
+"""`select` and `run_lengths`, which mark the elements that a compaction then keeps."""
 
 import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core import types
-from numba.extending import register_jitable
 
 from ... import _core
+from ..._core import call_kernel
 from ...errors import ArgumentError
-from ...kernel_api import exclusive_scan_over_group, group_broadcast, reduce_over_group
 from ...njit.arrays import held_type
 from ...runtime.creation import zeros
 from ...types.arrays import is_array
 from ...types.elements import element_of
-from .counts import starts_plan
+from .compaction import compaction_plan, new_flags
 from .elements import as_element, load, store
 from .functions import callable_in_kernels, is_function
-from .operands import compiled_view, dtype_of, is_list, new_result, returned, viewed
+from .operands import compiled_view, dtype_of, is_list, returned, viewed
 from .plans import (
-    CPU_TILE,
-    GROUP_SIZE,
     calling_kernel,
     compiled_form_of,
     compiled_plan,
-    helper,
     kept,
-    launch,
+    own_kernel,
     run,
-    tile_count,
     wants_groups,
 )
-from .ranks import ranks
-
-_GPU_TILE = 16 * GROUP_SIZE
+from .ranks import differ
 
 
 def select(x: Any, keep: Any) -> Any:
@@ -70,128 +63,64 @@ def _neither(kind: object) -> str:
 # Plans
 
 
-class _Compaction(NamedTuple):
-    count: Any
-    starts: Any
-    write: Any
-    tile: int
-    group_size: int
-
-    def run(self, x: Any, mask: Any) -> Any:
-        """Gives the place of each tile's first kept element, and after those how many are kept."""
-        tiles = tile_count(len(x), self.tile)
-        places = zeros(tiles + 1, np.int64, queue=x.queue)
-        launch(self.count, tiles, self.group_size, x, mask, places)
-        run(self.starts, places)
-        return places
-
-
-@register_jitable
-def _write(plan: _Compaction, x: Any, mask: Any, places: Any, results: tuple) -> None:
-    launch(plan.write, len(places) - 1, plan.group_size, x, mask, places, results)
-
-
 class _Selection(NamedTuple):
-    compaction: _Compaction
+    mark: Any
+    compaction: Any
 
-    def run(self, x: Any, mask: Any) -> Any:
-        """Without a mask, `x` stands in for it."""
-        if len(mask) != len(x):
+    def run(self, x: Any, tested: Any) -> Any:
+        """`tested` is the mask, or `x` itself."""
+        if len(tested) != len(x):
             raise ValueError("select: the mask must have the length of x")
-        places = run(self.compaction, x, mask)
-        result = new_result(x, int(places[-1]), x.dtype)
-        _write(self.compaction, x, mask, places, (result, result))
-        return result
+        flags = new_flags(x)
+        call_kernel(self.mark, len(flags), tested, flags)
+        return run(self.compaction, x, flags)[0]
 
 
 class _Runs(NamedTuple):
-    compaction: _Compaction
+    mark: Any
+    compaction: Any
 
     def run(self, keys: Any) -> tuple:
-        places = run(self.compaction, keys, keys)
-        count = int(places[-1])
-        results = new_result(keys, count, keys.dtype), new_result(keys, count + 1, np.int64)
-        results[1][count] = len(keys)
-        _write(self.compaction, keys, keys, places, results)
-        return results
+        flags = new_flags(keys)
+        call_kernel(self.mark, len(flags), keys, flags)
+        firsts, offsets = run(self.compaction, keys, flags)
+        offsets[len(firsts)] = len(keys)
+        return firsts, offsets
 
 
-@kept
 def _by_function(function: Any, dtype: np.dtype, in_groups: bool) -> _Selection:
-    element = element_of(dtype)
-
-    def is_kept(x: Any, mask: Any, i: int) -> bool:
-        return bool(function(as_element(load(x, i), element)))
-
-    return _Selection(_compaction(helper(is_kept), in_groups, writes_indices=False))
+    return _Selection(_marking_kernel(function, dtype), compaction_plan(in_groups, False))
 
 
-@functools.cache
 def _by_mask(dtype: np.dtype, in_groups: bool) -> _Selection:
     if dtype.kind != "b":
         raise ArgumentError(f"select: the mask must hold booleans, but has the dtype {dtype}")
+    return _by_function(bool, dtype, in_groups)
 
-    def is_kept(x: Any, mask: Any, i: int) -> bool:
-        return load(mask, i)
 
-    return _Selection(_compaction(helper(is_kept), in_groups, writes_indices=False))
+@kept
+def _marking_kernel(function: Any, dtype: np.dtype) -> Any:
+    element = element_of(dtype)
+
+    @calling_kernel
+    def mark_kept(item: Any, x: Any, flags: Any) -> None:
+        i = item.get_id(0)
+        store(flags, i, i < len(x) and bool(function(as_element(load(x, i), element))))
+
+    return mark_kept
 
 
 @functools.cache
 def _runs(in_groups: bool) -> _Runs:
-    def starts_run(x: Any, mask: Any, i: int) -> bool:
-        return (i == 0) | (ranks(load(x, i), 0) != ranks(load(x, max(i - 1, 0)), 0))
+    @own_kernel
+    def mark_runs(item: Any, keys: Any, flags: Any) -> None:
+        i = item.get_id(0)
+        if 0 < i < len(keys):
+            flags[i] = differ(load(keys, i - 1), load(keys, i))
+        else:
+            flags[i] = i == 0
 
-    return _Runs(_compaction(helper(starts_run), in_groups, writes_indices=True))
-
-
-# Kernels
-
-
-def _compaction(is_kept: Any, in_groups: bool, *, writes_indices: bool) -> _Compaction:
-    """The writes stay within what was counted, even if `is_kept` answers otherwise by then."""
-    length, size = (_GPU_TILE, GROUP_SIZE) if in_groups else (CPU_TILE, 1)
-
-    @calling_kernel
-    def count_kept(item: Any, x: Any, mask: Any, counts: Any) -> None:
-        group, me, count = item.get_group(), item.get_local_id(0) if in_groups else 0, 0
-        start = group.get_group_id(0) * length
-        for i in range(start + me, min(start + length, len(x)), size):
-            count += is_kept(x, mask, i)
-        if in_groups:
-            count = reduce_over_group(group, count)
-        if me == 0:
-            store(counts, group.get_group_id(0), count)
-
-    def write_kept(item: Any, x: Any, mask: Any, places: Any, results: tuple) -> None:
-        """An element that is not kept is overwritten by the next, which saves a branch."""
-        tile = item.get_group().get_group_id(0)
-        place, limit = load(places, tile), load(places, tile + 1)
-        for i in range(tile * length, min(tile * length + length, len(x))):
-            if place == limit:
-                break
-            element, step = load(x, i), is_kept(x, mask, i)
-            store(results[0], place, element)
-            if writes_indices:
-                store(results[1], place, i)
-            place += step
-
-    def write_kept_in_groups(item: Any, x: Any, mask: Any, places: Any, results: tuple) -> None:
-        group = item.get_group()
-        tile = group.get_group_id(0)
-        first, limit = load(places, tile), load(places, tile + 1)
-        for row in range(tile * length, tile * length + length, size):
-            i = row + item.get_local_id(0)
-            step = np.int32(i < len(x) and is_kept(x, mask, i))
-            place = first + exclusive_scan_over_group(group, step)
-            if step and place < limit:
-                store(results[0], place, load(x, i))
-                if writes_indices:
-                    store(results[1], place, i)
-            first = group_broadcast(group, place + step, size - 1)
-
-    write = calling_kernel(write_kept_in_groups if in_groups else write_kept)
-    return _Compaction(count_kept, starts_plan(in_groups), write, length, size)
+    return _Runs(mark_runs, compaction_plan(in_groups, True))
 
 
 # Compiled code

@@ -27,32 +27,34 @@ def sort(keys: Any, values: Any = None, *, descending: bool = False, segments: A
     `segments`, an array of offsets, each segment is sorted by itself. NaNs always come last.
     """
     array = viewed("sort", "keys", keys)
-    carried = None if values is None else viewed("sort", "values", values, array, may_have_rows=True)
+    if values is None:
+        carried, kind = scratch(array, 0, array.dtype), None
+    else:
+        carried = viewed("sort", "values", values, array, may_have_rows=True)
+        kind = carried.dtype, carried.ndim
     offsets = None if segments is None else viewed("sort", "segments", segments, array)
-    kind = None if carried is None else (carried.dtype, carried.ndim)
     plan = _plan(array.dtype, kind, getattr(offsets, "dtype", None), wants_groups(array.device))
-    new_keys, new_values = plan.run(array, carried, offsets, -bool(descending))
+    new_keys, new_values = results = _results(array, carried, values is not None)
+    plan.run(array, carried, offsets, -bool(descending), results)
     if values is None:
         return returned(new_keys, keys)
     return returned(new_keys, keys), returned(new_values, keys if is_list(values) else values)
 
 
 @register_jitable
-def _room_for(keys: Any, values: Any) -> Any:
-    if len(values) != len(keys):
+def _results(keys: Any, values: Any, has_values: bool) -> tuple:
+    """Without values, an empty array stands in for them."""
+    if has_values and len(values) != len(keys):
         raise ValueError("sort: values must have the length of keys")
-    return new_result(values, values.shape, values.dtype)
+    return new_result(keys, len(keys), keys.dtype), new_result(values, values.shape, values.dtype)
 
 
 class _SortByMoving(NamedTuple):
     offsets: Any
     radix: Any
 
-    def run(self, keys: Any, values: Any, segments: Any, flip: int) -> tuple:
-        new_keys = new_result(keys, len(keys), keys.dtype)
-        result = new_keys, new_keys if values is None else _room_for(keys, values)
-        run(self.radix, keys, values, run(self.offsets, keys, segments), segments, flip, result)
-        return result
+    def run(self, keys: Any, values: Any, segments: Any, flip: int, results: tuple) -> None:
+        run(self.radix, keys, values, run(self.offsets, keys, segments), segments, flip, results)
 
 
 class _SortByIndices(NamedTuple):
@@ -65,10 +67,8 @@ class _SortByIndices(NamedTuple):
     take: Any
     ranks: int
 
-    def run(self, keys: Any, values: Any, segments: Any, flip: int) -> tuple:
+    def run(self, keys: Any, values: Any, segments: Any, flip: int, results: tuple) -> None:
         length, offsets = len(keys), run(self.offsets, keys, segments)
-        new_keys = new_result(keys, length, keys.dtype)
-        new_values = new_keys if values is None else _room_for(keys, values)
         order, next_order = scratch(keys, length, np.int64), scratch(keys, length, np.int64)
         taken, in_order = scratch(keys, length, np.int64), scratch(keys, length, np.int64)
         call_kernel(self.number, length, order)
@@ -76,10 +76,8 @@ class _SortByIndices(NamedTuple):
             call_kernel(self.take_ranks, length, keys, order, which, flip, taken)
             run(self.radix, taken, order, offsets, segments, 0, (in_order, next_order))
             order, next_order = next_order, order
-        call_kernel(self.take, length, keys, order, new_keys)
-        if values is not None:
-            call_kernel(self.take, length, values, order, new_values)
-        return new_keys, new_values
+        call_kernel(self.take, length, keys, order, results[0])
+        call_kernel(self.take, len(values), values, order, results[1])
 
 
 def _plan(keys: np.dtype, values: tuple | None, segments: np.dtype | None, in_groups: bool) -> Any:
@@ -113,17 +111,22 @@ def _index_kernels() -> tuple[Any, Any, Any]:
 
 
 @compiled_form_of(sort)
-def _compiled_sort(keys: Any, values: Any = None, descending: Any = False, segments: Any = None) -> Any:
+def _compiled_sort(
+    keys: Any, values: Any = None, descending: Any = False, segments: Any = None
+) -> Any:
     has_values, kind = not cgutils.is_nonelike(values), None
     if has_values:
         kind = dtype_of("sort", "values", values, may_have_rows=True), held_type(values).ndim
     offsets = None if cgutils.is_nonelike(segments) else dtype_of("sort", "segments", segments)
-    plan = compiled_plan(keys, functools.partial(_plan, dtype_of("sort", "keys", keys), kind, offsets))
+    plan = compiled_plan(
+        keys, functools.partial(_plan, dtype_of("sort", "keys", keys), kind, offsets)
+    )
 
     def sort(keys: Any, values: Any = None, descending: Any = False, segments: Any = None) -> Any:
         array, flip = compiled_view(keys), -1 if descending else 0
-        given = array, compiled_view(values, array), compiled_view(segments, array), flip
-        new_keys, new_values = run(plan, *given)
+        carried = compiled_view(values, array) if has_values else scratch(array, 0, array.dtype)
+        new_keys, new_values = results = _results(array, carried, has_values)
+        run(plan, array, carried, compiled_view(segments, array), flip, results)
         if has_values:
             return returned(new_keys, keys), returned(new_values, values)
         return returned(new_keys, keys)

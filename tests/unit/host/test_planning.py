@@ -142,3 +142,10 @@ def test_each_phase_has_its_own_plan():
 def test_sub_groups_have_one_size_in_all_phases():
     asking = copy("%i", "%i", work="%s = call i64 @numba_rt.sub_group_size.0()")
     assert plan_phases([asking, summing("%ik")], 1) == [Plan(0, 16, 16)] * 2
+
+
+def test_a_kernel_that_tells_only_groups_apart_is_scalar():
+    group = "%g = call i64 @numba_rt.group_id.0()"
+    body = f"{group}\n %p = getelementptr i64, ptr %out, i64 %g\n store i64 %g, ptr %p"
+    assert plan_phases([Piece("ptr %out", body).function], 1)[0].width == 1
+    assert plan_phases([copy("%g", "%i", work=group)], 1)[0].width == 16

@@ -62,6 +62,9 @@ def plan_phases(phases: list[Function], ndim: int) -> list[Plan]:
     if width == 1 or any(map(_uses_sub_groups, phases)):
         return [usual] * len(phases)
 
+    if len(phases) == 1 and _tells_only_groups_apart(phases[0]):
+        return [_scalar_plan(phases[0], ControlFlow(phases[0]), ndim - 1, None)]
+
     def plan(phase: Function) -> Plan:
         flow = ControlFlow(phase)
         lanes = Lanes(phase, flow, ndim - 1, width)
@@ -73,6 +76,12 @@ def plan_phases(phases: list[Function], ndim: int) -> list[Plan]:
         return Plan(0, width, width * _interleaving(lanes, between_barriers=len(phases) > 1))
 
     return [plan(phase) for phase in phases]
+
+
+def _tells_only_groups_apart(function: Function) -> bool:
+    """All of a group would do the same, so it is meant for groups of one work-item."""
+    asked = {query[0] for i in function.instructions() if (query := builtins.query_of(i))}
+    return "group_id" in asked and asked.isdisjoint(builtins.ITEM_QUERIES)
 
 
 def _uses_sub_groups(function: Function) -> bool:

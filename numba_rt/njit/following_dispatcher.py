@@ -120,8 +120,11 @@ class FollowingDispatcher(_core.WatchedCallable, CPUDispatcher):
         _refuse_outdated_methods(
             self, Bindings(self.py_func, *passed) if self._passed else bindings
         )
-        if any(isinstance(code, type) and not is_bare_named_tuple(code) for code in passed):
-            self._cache = caching.NullCache()  # numba's key would not tell a changed method
+        arguments = tuple(sigutils.normalize_signature(signature)[0])
+        if not all(map(is_bare_named_tuple, code_in(arguments))):
+            self._cache = (
+                caching.NullCache()
+            )  # numba's key would not tell that their code has changed
         watcher = self._watcher
         use_bindings(bindings)
         _use_on_host(bindings, self.targetctx)

@@ -3,6 +3,7 @@
 import functools
 import warnings
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -13,15 +14,16 @@ from numba.core.compiler_lock import global_compiler_lock
 from .. import config
 from ..base import settings
 from ..frontend.diagnostics import is_users
+from ..kernel_api.constants import constant_parameters
 from ..njit.following_dispatcher import FollowingDispatcher
 from ..njit.helper_clones import calling_clones
 from . import dpnp_objects  # noqa: F401 (its attributes of arrays serve under njit too)
 from .declared_calls import DeclaredCalls
-from .passed_objects import passed
+from .passed_objects import passed, passed_constant
 from .report import heading_of, report_lines
 from .target import TARGET_NAME, DpjitTarget, jit_for_target
 
-_MAY_NEED_MARKS = (np.generic, tuple)
+_MAY_NEED_MARKS = (np.generic, tuple, FunctionType)
 
 
 class _Cache(caching.FunctionCache):
@@ -47,6 +49,7 @@ class DpjitFunction(FollowingDispatcher):
         targetoptions = dict(targetoptions or {})  # numba's flags cannot tell False from None
         targetoptions["boundscheck"] = settings.boundscheck(targetoptions.get("boundscheck"))
         super().__init__(py_func, locals, targetoptions, calling_clones(DpjitPipeline))
+        self._constants = constant_parameters(py_func)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         call, values = super().__call__, (*args, *kwargs.values()) if kwargs else args
@@ -54,11 +57,22 @@ class DpjitFunction(FollowingDispatcher):
             declared = self._declared_calls
             if any(map(declared.needs_care, values)):
                 return declared.call(call, args, kwargs)
+        elif self._constants:
+            return self._call_with_constants(args, kwargs)
         else:
             for value in values:
                 if isinstance(value, _MAY_NEED_MARKS) or hasattr(value, "__dataclass_fields__"):
                     return call(*map(passed, args), **{k: passed(v) for k, v in kwargs.items()})
         return call(*args, **kwargs)
+
+    def _call_with_constants(self, args: tuple, kwargs: dict) -> Any:
+        bound = self._compiler.pysig.bind(*args, **kwargs)
+        for name, value in bound.arguments.items():
+            class_ = self._constants.get(name)
+            bound.arguments[name] = (
+                passed_constant(self.__name__, name, value, class_) if class_ else passed(value)
+            )
+        return super().__call__(*bound.args, **bound.kwargs)
 
     @functools.cached_property
     def _declared_calls(self) -> DeclaredCalls:

@@ -11,7 +11,8 @@ from typing import Any
 from numba.core import analysis, ir, ir_utils
 
 from ..frontend.options import Options
-from ..frontend.statements import Statements, names_read
+from ..frontend.statements import Statements, definition_of, names_read
+from ..frontend.values.folding import FOLDED
 from ..ir.source_lines import SourceLocation
 from .device_code import function_of_blocks, function_of_source
 from .loop_dependences import Body, Reduction, constant_of, source_name
@@ -42,7 +43,7 @@ def outline(
     constants = {
         name: value
         for name in sorted(read - set(carried))
-        if (value := constant_of(function, ir.Var(None, name, level.call.loc))) is not None
+        if (value := _constant_node(function, ir.Var(None, name, level.call.loc))) is not None
         and name not in locals
     }
     inputs = sorted(read - set(carried) - set(constants))
@@ -71,6 +72,13 @@ def outline(
     )
     _replace_loop(function, nest, task, inputs, carried, kept)
     return task
+
+
+def _constant_node(function: Any, variable: ir.Var) -> ir.Const | ir.Global | None:
+    """What sets a variable that is only ever one literal, or the value of a `Const`."""
+    node = definition_of(function, variable)
+    is_folded = isinstance(node, ir.Global) and node.name == FOLDED
+    return copy.copy(node) if is_folded or constant_of(function, variable) is not None else None
 
 
 def _live_in(blocks: dict, shortcuts: dict[int, int] | None = None) -> dict[int, set[str]]:
@@ -195,7 +203,7 @@ def _add_entry(blocks: dict, nest: Nest, passed: list[str], constants: dict) -> 
         for name in names:
             new.assign(argument, new.variable(name))
     for name, value in constants.items():
-        new.constant(value, new.variable(name))
+        new.assign(value, new.variable(name))
     entry.body[:0] = new
     return parameters
 

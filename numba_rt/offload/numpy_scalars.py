@@ -36,11 +36,11 @@ class _MarkedModel(models.PrimitiveModel):
 
 
 class Marked:
-    """A NumPy scalar on its way through numba's dispatcher."""
+    """A NumPy scalar, or a constant, on its way through numba's dispatcher."""
 
     __slots__ = ("_numba_type_", "value")
 
-    def __init__(self, value: np.generic, type_: MarkedType) -> None:
+    def __init__(self, value: object, type_: types.Type) -> None:
         self.value, self._numba_type_ = value, type_
 
 

@@ -3,15 +3,17 @@
 numba knows no dataclass, and takes named tuples with the same name and fields for one class.
 """
 
+from types import FunctionType
 from typing import Any
 
 from numba.core import types
 from numba.extending import NativeValue, box, typeof_impl, unbox
 
 from ..errors import ArgumentError
+from ..kernels.arguments import device_function_of, plain_argument
 from ..types.classes import as_tuple, hiding_attribute, is_bare_named_tuple, is_dataclass
 from ..types.constants import ConstType, is_setting
-from .numpy_scalars import marked
+from .numpy_scalars import Marked, marked
 
 
 class _Passed(tuple):
@@ -40,9 +42,16 @@ def _box_constant(type_: ConstType, value: Any, c: Any) -> Any:
     return c.pyapi.unserialize(c.pyapi.serialize_object(type_.value))
 
 
+def passed_constant(function: str, name: str, value: Any, class_: type) -> Marked:
+    """The argument for a parameter that is annotated `Const`."""
+    return Marked(value, plain_argument(function, name, value, class_))
+
+
 def passed(value: Any) -> Any:
     """An argument, in a form whose type tells all that the function is compiled for."""
     class_ = type(value)
+    if class_ is FunctionType:
+        return Marked(value, ConstType(device_function_of(value)))
     if is_dataclass(class_) and (hiding := hiding_attribute(value)):
         raise ArgumentError(f"'{hiding}' is no field of {class_.__name__}: annotate it there")
     if is_dataclass(class_) or (
@@ -56,4 +65,6 @@ def passed(value: Any) -> Any:
 
 
 def _passed_field(value: Any) -> Any:
-    return ConstType(value) if is_setting(value) or hasattr(value, "py_func") else passed(value)
+    if is_setting(value) or hasattr(value, "py_func"):
+        return ConstType(value)
+    return ConstType(device_function_of(value)) if type(value) is FunctionType else passed(value)

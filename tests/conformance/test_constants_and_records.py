@@ -189,6 +189,19 @@ def test_in_prange_loops(device):
     assert a.to_numpy().tolist() == [(i, 0.5 * i) for i in range(4)]
 
 
+def test_constants_in_prange_loops(device):
+    @rt.dpjit
+    def loop(x, function, shape: rt.Const, dtype: rt.Const = np.int8):
+        for i in rt.prange(len(x)):
+            values = rt.PrivateArray((shape[0] + 1, shape[1]), dtype, True)
+            x[i] = function(values.size * values.itemsize)
+
+    x = rt.zeros(2, device=device)
+    loop(x, lambda t: -t, (1, 3))
+    loop(x[1:], cube, dtype=np.dtype("f4"), shape=[0, 2])
+    assert x.to_numpy().tolist() == [-6, 512]
+
+
 RADIUS = 1
 
 

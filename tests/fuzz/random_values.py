@@ -195,7 +195,6 @@ class Generator:
             head = [f"def program(item, {PARAMETERS}):", "    i, = item.get_id()", "    if True:"]
         else:
             head = [f"def program({PARAMETERS}):", f"    for i in rt.prange({ITEMS}):"]
-            body = [line.replace("mode ==", "'up' ==") for line in body]
         return "\n".join([HEAD, classes, *head, *(f"        {line}" for line in body)])
 
 
@@ -214,7 +213,7 @@ class Trial:
         extra = place(self.table[::-1].copy()) if self.has_extra else None
         given = names["Given"](names["V"](-1.25), place(self.table), extra)
         record = np.array([(3, 0.75, (1, 2))], RECORD)[0]
-        constants = names["shifted"], self.size, self.mode if self.form == "kernel" else 0
+        constants = names["shifted"], self.size, self.mode
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             function(given, record, self.maybe, *constants, *arrays)
         return arrays, sorted(printed.getvalue().splitlines())

@@ -19,6 +19,8 @@ from .operations import Decided
 _FUNCTIONS = (abs, bool, float, int, len, max, min, sum, math.prod)
 _ON_ANYTHING = (op.eq, op.ne, op.is_, op.is_not, op.contains, op.not_, op.getitem, bool, len)
 _UNKNOWN = object()
+FOLDED = "a constant"
+"""The name of the globals that stand for constants which are no literals."""
 
 
 def fold_constants(function: Any, argument_types: tuple) -> None:
@@ -67,7 +69,7 @@ def fold(function: Any, replaced: set[str], arguments: dict[int, object]) -> boo
 def _as_node(value: object, location: ir.Loc) -> Any:
     if type(value) in (type(None), bool, int, float, complex, str):
         return ir.Const(value, location)
-    return ir.Global("constant", value, location)
+    return ir.Global(FOLDED, value, location)
 
 
 def _operands(value: Any) -> list[ir.Var]:

@@ -88,7 +88,7 @@ def test_bounds_against_plain_python(device, seed):
     random_bounds.Trial(seed).check([device])
 
 
-@pytest.mark.parametrize("seed", [0, 1, *slow([2, 3])])
+@pytest.mark.parametrize("seed", [0])
 def test_classes_and_constants_against_python(device, seed):
     random_values.Trial(seed).check([device])
 

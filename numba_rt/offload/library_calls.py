@@ -20,7 +20,7 @@ from ..ir.source_lines import SourceLocation
 from ..njit.arrays import is_basic_index
 from ..types.arrays import USMArrayType, is_array
 from ..types.handles import HandleType
-from .library_creation import CREATING_FUNCTIONS, Creation
+from .library_creation import Creation, creates
 from .library_names import StandInType, is_library_function, name_of
 from .library_operands import Operands
 from .library_results import ConstantForm, Form, Mismatch, form_of
@@ -106,7 +106,9 @@ class LibraryCall:
         is_dpnps = getattr(self.application.function, "is_dpnps", False)
         operands = Operands(ArrayClass.DPNP if is_dpnps else ArrayClass.OURS)
         try:
-            return self.result.fitted(self.application(*operands.viewed(given)), operands)
+            with np.errstate(all="ignore"):  # as kernels do
+                result = self.application(*operands.viewed(given))
+            return self.result.fitted(result, operands)
         except Mismatch as mismatch:
             raise TypeError(
                 f"{self.name} gave {mismatch}, but the function was compiled for {self.result}: "
@@ -196,8 +198,11 @@ class Library:
         function, keywords, is_usm = request.function, request.keywords, self.has_usm(request)
         tried_function = function
         if isinstance(function, Creation):
-            is_numpys = any(isinstance(self._type_of(v), types.Array) for v in request.arguments)
-            is_usm, tried_function = not function.leaves_on_host(is_numpys), function.on_host
+            has_numpy = any(isinstance(self._type_of(v), types.Array) for v in request.arguments)
+            is_usm = not function.leaves_on_host(
+                has_usm=is_usm, has_numpy=has_numpy, has_device="device" in keywords
+            )
+            tried_function = function.on_host
             function = function if is_usm else tried_function
             keywords = {
                 k: v for k, v in keywords.items() if not isinstance(self._type_of(v), HandleType)
@@ -262,7 +267,7 @@ class Library:
         callee, keywords = self._type_of(call.func), dict(call.kws)
         rest = list(call.args), keywords, call.vararg
         if isinstance(callee, StandInType):
-            return Request(callee.stand_in.name, callee.stand_in.function, *rest)
+            return Request(callee.name, self._placing(callee.stand_in.function, call), *rest)
         if isinstance(callee, MethodType | types.BoundFunction):
             lookup = definition_of(self._function, call.func)
             if not self.method_in(lookup):
@@ -274,14 +279,18 @@ class Library:
                 return None
             return Request(f"np.{callee.instance_type}", _Cast(constant_in(callee)), *rest)
         key = getattr(callee, "typing_key", None)
-        if any(key is function for function in CREATING_FUNCTIONS):
-            has_usm = any(holds_usm(self._type_of(variable)) for variable in call.list_vars())
-            return Request(name_of(key), Creation(key, is_dpnps=False) if has_usm else key, *rest)
+        if creates(key):
+            return Request(name_of(key), self._placing(key, call), *rest)
         first = self._type_of(call.args[0]) if len(call.list_vars()) == 2 and call.args else None
         if isinstance(first, USMArrayType) and key in _BUILTINS:
             is_defined = first.ndim == 1 or (key is sum and first.ndim > 1)
             return Request(key.__name__, _BUILTINS[key], *rest) if is_defined else None
         return Request(name_of(key), key, *rest) if is_library_function(key) else None
+
+    def _placing(self, function: Any, call: ir.Expr) -> Any:
+        """An array that is made of a USM array stays beside it."""
+        has_usm = any(holds_usm(self._type_of(variable)) for variable in call.list_vars())
+        return Creation(function, is_dpnps=False) if has_usm and creates(function) else function
 
 
 def _has_wide_mask(index: types.Type) -> bool:

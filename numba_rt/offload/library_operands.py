@@ -1,5 +1,6 @@
 """The arrays of a library call, which NumPy's functions take only as `USMArray`s."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,11 @@ from ..runtime.creation import array_of_class, asarray, view_like
 
 _CLASSES = {"dpnp_array": ArrayClass.DPNP, "usm_ndarray": ArrayClass.USM_NDARRAY}
 _PROTOCOLS = ("__dlpack_device__", "__sycl_usm_array_interface__")
+
+
+@functools.lru_cache(maxsize=64)
+def _is_usm_array_class(class_: type) -> bool:
+    return not issubclass(class_, np.ndarray) and any(hasattr(class_, name) for name in _PROTOCOLS)
 
 
 class Operands:
@@ -28,7 +34,7 @@ class Operands:
         """An argument, with a `USMArray` in place of each other library's array."""
         if type(value) in (tuple, list):
             return type(value)(map(self.viewed, value))
-        if isinstance(value, np.ndarray) or not any(hasattr(type(value), p) for p in _PROTOCOLS):
+        if not _is_usm_array_class(type(value)):
             return value
         self._arrays.append((value, view := asarray(value)))
         self._class = max(self._class, _CLASSES.get(type(value).__name__, ArrayClass.OURS))

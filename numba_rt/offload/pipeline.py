@@ -40,6 +40,7 @@ from ..frontend.values.resolving import HAS_OBJECTS, add_value_passes, typing_ob
 from ..frontend.values.updates import refuse_updated_arguments
 from ..ir.source_lines import SourceLocation, refusal
 from .dpnp_names import ReplaceDpnpNames
+from .error_states import drop_error_states
 from .expansions import expanded
 from .expression_fusion import fuse_expressions
 from .expression_typing import infer_with_expressions, partial_inferer
@@ -47,7 +48,7 @@ from .halves import HalfTyping
 from .host_code import HostContext, with_class
 from .library_calls import holds_usm
 from .library_creation import Creation
-from .library_names import NameLibraryFunctions
+from .library_names import add_stand_ins
 from .library_task import call_library
 from .loop_finding import body_labels, bypass_empty_blocks, find_levels, prange_calls
 from .loop_outlining import NotParallel, outline
@@ -55,6 +56,7 @@ from .loop_task import LoopTask
 from .numpy_checks import Guards
 from .numpy_scalars import unmarked, unmarked_type
 from .operations import Operations
+from .placement import Home, makes_host_arrays, moved_home, place_creations
 from .plain_helpers import CompilePlainHelpers, is_plain_helper
 from .replaced_calls import Redirects
 from .report import Report, heading_of, owner_of
@@ -98,6 +100,22 @@ def _options(flags: Any) -> Options:
         boundscheck=flags.boundscheck,
         fastmath=tuple(sorted(flags.fastmath.flags)) if flags.fastmath else (),
     )
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _DropErrorStates(FunctionPass):
+    _name = "numba_rt_drop_error_states"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        try:
+            drop_error_states(state.func_ir)
+        except CompileError as error:
+            raise _Refused(error) from None
+        state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
+        return True
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -174,18 +192,25 @@ class _OutlineLoops(FunctionPass):
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
-class _SetShapes(FunctionPass):
-    _name = "numba_rt_set_shapes"
+class _PrepareLibraryCalls(FunctionPass):
+    """It follows the outlining of loops, whose bodies are in the kernel language."""
+
+    _name = "numba_rt_prepare_library_calls"
 
     def __init__(self) -> None:
         super().__init__()
 
     def run_pass(self, state: Any) -> bool:
-        state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
+        function = state.func_ir
+        function._definitions = ir_utils.build_definitions(function.blocks)
+        called = {c.func.name for b in function.blocks.values() for c in b.find_exprs("call")}
         try:
-            rewrite_shape_assignments(state.func_ir)
+            rewrite_shape_assignments(function)
         except CompileError as error:
             raise _Refused(error) from None
+        place_creations(function, state.args)
+        add_stand_ins(state, called)
+        function._definitions = ir_utils.build_definitions(function.blocks)
         return True
 
 
@@ -292,22 +317,27 @@ def _follow_numpy(state: Any, typemap: dict) -> bool:
     )
     redirects = Redirects(function, operations, state.return_type)
     guards = Guards(state.typingctx, function, operations)
-    has_changed = False
+    home, has_changed = Home(function, state.args), False
     for block in function.blocks.values():
         new = Statements(block.scope, block.loc)
         for statement in block.body:
             new.location = statement.loc
             value = statement.value if isinstance(statement, ir.Assign) else None
             use = state.library_uses.get(statement if value is None else value)
+            is_moved = home.exists and makes_host_arrays(function, statement, operations.type_of)
             if use and (result := expanded(new, use.request, operations.type_of)):
                 statement = ir.Assign(result, statement.target, new.location)
             elif redirect := redirects.find(value):
                 statement = ir.Assign(redirects.call(new, redirect), statement.target, new.location)
             elif not operations.find(value) and not use:
                 guards.add(new, statement)
+            if is_moved:
+                moved = moved_home(new, new.assign(statement.value), home)
+                statement = ir.Assign(moved, statement.target, new.location)
             new.append(statement)
         has_changed |= len(new) != len(block.body)
         block.body = list(new)
+    home.define()
     function._definitions = ir_utils.build_definitions(function.blocks)
     return has_changed
 
@@ -339,12 +369,12 @@ class DpjitPipeline(compiler.CompilerBase):
             typed_passes.NativeLowering: LowerOnTarget,
         }
         add_python_rules(manager, replacements)
+        manager.add_pass_after(_DropErrorStates, untyped_passes.IRProcessing)
         manager.add_pass_after(_TakeOffMarks, untyped_passes.WithLifting)
         manager.add_pass_after(ReplaceDpnpNames, untyped_passes.InlineInlinables)
         manager.add_pass_after(CompilePlainHelpers, ReplaceDpnpNames)
         manager.add_pass_after(_OutlineLoops, untyped_passes.LiteralUnroll)
-        manager.add_pass_after(_SetShapes, _OutlineLoops)
-        manager.add_pass_after(NameLibraryFunctions, _SetShapes)
+        manager.add_pass_after(_PrepareLibraryCalls, _OutlineLoops)
         add_value_passes(
             manager, self.state, lambda real: HalfTyping(IntegerTyping(real)), partial_inferer
         )

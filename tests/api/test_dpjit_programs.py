@@ -62,23 +62,31 @@ def flattened(a):
     b = np.cumsum(a, axis=0)
     i, j = np.mgrid[0 : len(a), 0:2]
     b.shape = i.shape = -1
-    return b[i], j
+    with np.errstate(divide="ignore"):
+        inverses = np.divide(1, j, out=np.zeros(j.shape), where=j < 1)
+    return b[i], inverses, np.ogrid[-0.5 : 1 : len(a) * 1j, 0:2][0]
 
 
-def test_setting_a_shape(like_numpy):
+def test_grids_error_states_and_setting_a_shape(like_numpy):
     like_numpy(flattened, RANDOM.random((3, 2)))
+
+
+def steps(n):
+    return np.arange(n), n / 2
 
 
 @rt.dpjit
 def made(a, n):
-    return np.ndarray((n, 0), a.dtype), np.linspace(0, 1, n), np.arange(n, device="cpu")
+    placed = np.ndarray((n, 0), a.dtype), np.linspace(0, 1, n), steps(n)[0], np.random.rand(n)
+    return placed, np.arange(n, device="cpu")
 
 
 def test_new_arrays_are_on_the_queue_of_the_arguments(device):
     queue = rt.Queue(device)
-    empty, line, on_host = made(rt.ones(2, "f4", queue=queue), 3)
-    assert (empty.queue, line.queue, empty.dtype, empty.shape) == (queue, queue, "f4", (3, 0))
-    assert line.to_numpy().tolist() == [0, 0.5, 1] and type(on_host) is np.ndarray
+    placed, on_host = made(rt.ones(2, "f4", queue=queue), 3)
+    assert [array.queue for array in placed] == [queue] * 4 and type(on_host) is np.ndarray
+    assert (placed[0].dtype, placed[0].shape) == ("f4", (3, 0))
+    assert [array.to_numpy().tolist() for array in placed[1:3]] == [[0, 0.5, 1], [0, 1, 2]]
 
 
 def test_numpy_arrays_get_what_numba_lacks():
@@ -246,6 +254,11 @@ def shares_its_shape(a):
     b.shape = -1
 
 
+def asks_for_errors(a):
+    with np.errstate(all="raise"):
+        a /= 0
+
+
 def stores_complex(a):
     a[a > 0] = np.fft.fft(a)[0]
 
@@ -261,6 +274,7 @@ def stores_complex(a):
         (lambda a: np.array2string(a), "it gives a str"),
         (lambda a: np.save("never.npy", a), "cannot use numpy.save"),
         (stores_complex, "discards the imaginary part"),
+        (asks_for_errors, "takes only 'ignore'"),
         (shares_its_shape, r"write x = x.reshape\(shape\)"),
     ],
 )

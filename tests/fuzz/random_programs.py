@@ -40,6 +40,7 @@ CREATION = """
     np.eye(n, dtype={a}.dtype); np.arange(k, n + k); np.linspace(0, n - 1, n); np.mgrid[:n, :n][1]
     np.ones((n, k + 1), np.float32); np.full(n, k); np.zeros_like({a}); np.array([[1, 2], [k, n]])
     np.array({a}); np.asarray({a}, dtype=np.complex128); np.tri(n); np.meshgrid({v}, {v})[1]
+    np.r_[k, {v}, :2]; np.c_[{v}, {m}]
 """
 OTHERS = """
     np.cumsum({a}, axis={axis}); np.sort({a}.real, axis={axis}); np.argmin({a}.real, axis={axis})

@@ -79,7 +79,7 @@ def resident_mib(field):
 @rt.check_races()
 def extra_mib(name):
     """The peak of one checked launch, over what the process held before it."""
-    function, space, arguments, _ = case(name, SIMULATED_SIDE)
+    function, space, arguments, _ = case(name, SIDE // 2)
     (kernel := rt.kernel(function))[space.global_range, space.local_range](*arguments)
     _, space, arguments, _ = case(name, SIDE)
     with open("/proc/self/clear_refs", "w") as peak:

@@ -40,6 +40,8 @@ struct rt_observer {
     void (*start)(rt_observer *self, const numba_rt_launch *launch, rt_group *group);
     /* The work-items from `first` on have met: all of the group, or one sub-group. */
     void (*meet)(rt_observer *self, rt_group *group, int64_t first, bool is_whole_group);
+    /* Each of its work-items has had a turn, and other groups come next. */
+    void (*pause)(rt_observer *self, rt_group *group);
     void (*end)(rt_observer *self, rt_group *group);
     bool is_done; /* it has seen enough, and the launch should stop */
 };

@@ -388,17 +388,18 @@ static void start_group(rt_observer *observer, const numba_rt_launch *launch, rt
     memset(state->is_set, false, (size_t)(self->plan.group_size * group->frame_size));
 }
 
-static void stop_if_read_unset(checker *self, const rt_group *group)
+static void stop_if_read_unset(rt_observer *observer, rt_group *group)
 {
-    if (self->finding.kind && self->finding.later.group == group->number)
-        self->observer.is_done = true;
+    const rt_finding *finding = &((checker *)observer)->finding;
+    if (finding->kind && finding->later.group == group->number)
+        observer->is_done = true;
 }
 
 static void meet(rt_observer *observer, rt_group *group, int64_t first, bool is_whole_group)
 {
     checker *self = (checker *)observer;
     if (is_whole_group)
-        stop_if_read_unset(self, group);
+        stop_if_read_unset(observer, group);
     rt_order_meet(&self->ordering, &((group_state *)group->observed)->order, first, is_whole_group);
 }
 
@@ -408,7 +409,7 @@ static void end_group(rt_observer *observer, rt_group *group)
     group_state *state = group->observed;
     if (!state)
         return;
-    stop_if_read_unset(self, group);
+    stop_if_read_unset(observer, group);
     for (size_t i = cell_count(group->local_size, self->plan.local_granule); i--;) {
         for (int which = 0; which < LISTS; which++)
             forget_all(self, &state->local[i].lists[which]);
@@ -423,7 +424,8 @@ rt_observer *rt_races_open(const rt_race_plan *plan)
     checker *self = calloc(1, sizeof *self);
     if (!self)
         return NULL;
-    self->observer = (rt_observer){observe_access, start_group, meet, end_group, false};
+    self->observer =
+        (rt_observer){observe_access, start_group, meet, stop_if_read_unset, end_group, false};
     self->plan = *plan;
     self->record_count = 1;
     rt_ordering_open(&self->ordering, plan->groups, plan->group_size, plan->scopes);

@@ -39,9 +39,6 @@ class DeviceInfo:
     kernels_reach_host_memory: bool = False
     """NumPy's too, and not only USM."""
     has_float64: bool = True
-    has_independent_progress: bool = False
-    """Whether a work-item that waits in a loop lets all others go on. If not, such a kernel is
-    refused."""
     range_group_size: int = 0
     """The largest group worth choosing for a plain range, if the C table chooses any."""
     preference: int = -1
@@ -106,6 +103,11 @@ class Driver:
         """What computes NumPy's functions in this queue's memory. Raises Declined if nothing."""
         raise Declined(f"the back end {self.backend.name!r} has no array library")
 
+    def runs_waiting_loops(self, module: NeutralModule) -> bool:
+        """For a kernel in which a work-item waits in a loop for another: whether that other is sure
+        to go on. If not, the kernel is refused."""
+        return False
+
     # The runtime calls the rest.
 
     @functools.cached_property
@@ -119,7 +121,7 @@ class Driver:
     def compile_batch(self, modules: Mapping[str, NeutralModule], level: int) -> Code:
         """The best code that the device builds, with each module under its key."""
         for module in modules.values():
-            if PROGRESS in module.needs and not self.info.has_independent_progress:
+            if PROGRESS in module.needs and not self.runs_waiting_loops(module):
                 raise refusal(
                     f"{module.name}: this loop waits for another work-item, which {self.info.name} "
                     'may never run meanwhile. Put the arrays on device="host", or use an atomic '

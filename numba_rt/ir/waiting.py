@@ -24,7 +24,7 @@ def lines_that_wait(function: Function, text: str, ndim: int) -> list[int]:
     if heeded_atomics(function):
         optimised = _optimised(text, ndim)
         found.append((optimised, atomic_waits(optimised)))
-    lines = set()
+    lines: set[int] = set()
     for searched, reads in found:
         lines.update(map(lines_of(searched).__getitem__, reads) if reads else ())
     return sorted(lines)

@@ -71,10 +71,13 @@ class Program:
         self._fallback: Program | None = None
         self._keeper = _core.ProgramKeeper(self.address)
 
+    def optimisation_level(self) -> int:
+        return settings.optimisation_level()
+
     @global_compiler_lock
     def code_for(self, driver: Driver) -> Code:
         if driver not in self.codes:
-            module, level = self.module, settings.optimisation_level()
+            module, level = self.module, self.optimisation_level()
             self.codes[driver] = (
                 cached_code(module, driver, level)
                 if self.is_cached

@@ -13,12 +13,19 @@ import pytest
 
 import numba_rt as rt
 from numba_rt import MemoryOrder, MemoryScope
+from numba_rt.program.races import checking
 
 
 @pytest.fixture(autouse=True)
 def checked():
     with rt.check_races():
         yield
+
+
+@pytest.fixture
+def screened(monkeypatch):
+    """Small launches go through the quick check too."""
+    monkeypatch.setattr(checking, "SCREENED_FROM", 0)
 
 
 def race(launch, *args):
@@ -39,7 +46,7 @@ def scatter(item, where, values, out):
     out[where[i, 0], where[i, 1]] = values[i]  # scatter
 
 
-def test_a_report_names_the_element_the_lines_and_the_work_items():
+def test_a_report_names_the_element_the_lines_and_the_work_items(screened):
     where, out = np.array([[0, 0], [2, 1], [1, 1], [2, 1]]), np.zeros((3, 4))
     error = race(scatter[4], where, np.arange(4.0), out)
     assert (error.kernel, error.array, error.index) == ("scatter", "out", (2, 1))
@@ -84,7 +91,7 @@ def has_race(steps, size):
     )
 
 
-def test_no_order_of_accesses_hides_a_race():
+def test_no_order_of_accesses_hides_a_race(screened):
     rng, verdicts = np.random.default_rng(0), []
     for _ in range(1500):
         size, groups = rng.choice([1, 2, 20, 40]), rng.integers(1, 3)
@@ -116,7 +123,7 @@ def tree_sum(item, partial, x, sums, skipped, filled):
         sums[group.get_group_id(0)] = partial[0]
 
 
-def test_local_memory(device):
+def test_local_memory(device, screened):
     x, sums = rt.to_device(np.arange(256), device=device), rt.zeros(4, int, device=device)
     launch, partial = tree_sum[256, 64], rt.LocalAccessor(64, int)
     launch(partial, x, sums, 0, 64)
@@ -132,7 +139,7 @@ def test_local_memory(device):
     assert "nothing has written" in str(error)
 
 
-def test_unset_private_memory():
+def test_unset_private_memory(screened):
     @rt.kernel
     def gather(item, rows, out):
         own = rt.PrivateArray((3, 4), np.float32)
@@ -144,6 +151,27 @@ def test_unset_private_memory():
     error = race(gather[3], np.array([3, 2, 3]), out)
     assert (error.memory, error.array, error.index) == ("private", "own", (2, 1))
     assert (error.work_items, marks(error)) == (((1,),), ["private"])
+
+
+def test_a_loop_on_an_unset_value_is_reported_and_does_not_hang():
+    @rt.kernel
+    def triple(item, tile, x):
+        value = tile[x[0]]
+        while value != 1:
+            value *= 3
+        x[1] = value
+
+    assert race(triple[4, 4], rt.LocalAccessor(4, int), np.zeros(2, int)).work_items == ((0,),)
+
+
+def test_a_launch_that_the_quick_check_gives_up_runs_once(screened):
+    @rt.kernel
+    def mark(item, x, found):
+        x[item.get_id(0)] += 1
+        found[0] = 1
+
+    mark[100](x := np.zeros(100), np.zeros(1))
+    assert (x == 1).all()
 
 
 def test_overlapping_arguments():
@@ -160,7 +188,7 @@ def test_overlapping_arguments():
     assert "overlap" in str(error)
 
 
-def test_a_devices_arrays_keep_their_overlap(device):
+def test_a_devices_arrays_keep_their_overlap(device, screened):
     @rt.kernel
     def double(item, x, out):
         out[item.get_id(0)] = 2 * x[item.get_id(0)]
@@ -271,7 +299,7 @@ def test_a_sub_groups_barrier_orders_only_its_lanes():
     assert race(swap[64, 64], tile, out, 32).array == "tile"
 
 
-def test_a_group_copy_is_over_at_its_wait():
+def test_a_group_copy_is_over_at_its_wait(screened):
     @rt.kernel
     def reverse(item, tile, x, out, is_early):
         me, group = item.get_local_id(0), item.get_group()
@@ -289,7 +317,7 @@ def test_a_group_copy_is_over_at_its_wait():
     assert marks(error) == ["copy", "early"] and "wait()" in str(error)
 
 
-def test_exceptions_and_prints_still_come(capsys):
+def test_exceptions_and_prints_still_come(capsys, screened):
     @rt.kernel
     def talk(item, x, last):
         i = item.get_id(0)

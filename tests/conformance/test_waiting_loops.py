@@ -44,6 +44,17 @@ def semaphore(item, flags, out):
     rt.AtomicRef(flags, 0, ACQ_REL).fetch_sub(1)
 
 
+def wait_under_a_lock(item, flags, out):
+    last, seen = item.get_global_id(0) == N - 1, 0
+    while seen < N:
+        while rt.AtomicRef(flags, 0, ACQUIRE).exchange(1):
+            pass
+        if last:
+            out[0] = N
+        seen = out[0]
+        rt.AtomicRef(flags, 0, RELEASE).store(0)
+
+
 def chain_from_the_last(item, flags, out):
     i = item.get_global_id(0)
     while i + 1 < N and not rt.AtomicRef(flags, i + 1, ACQUIRE).load():
@@ -106,6 +117,7 @@ def plain_flag(item, flags, out):
         lock_with_its_work_inside,
         ticket_lock_with_backoff,
         semaphore,
+        wait_under_a_lock,
         look_ahead,
         grid_barrier,
         whole_group_waits,
@@ -115,7 +127,8 @@ def plain_flag(item, flags, out):
 def test_it_ends_or_is_refused(device, function):
     launch = rt.kernel(function)[N, 64]
     flags, out = rt.zeros(N + 1, int, device=device), rt.zeros(N, int, device=device)
-    if out.device.name != "host":
+    is_lock = function in (exchange_lock, lock_with_its_work_inside)
+    if out.device.name != "host" and not (is_lock and out.device.name.startswith("opencl:cpu")):
         with pytest.raises(rt.CompileError, match=r'(?s)waits for another.*"host".*line \d+'):
             launch(flags, out)
         return
@@ -172,6 +185,9 @@ def test_loops_that_always_progress_run_anywhere(device):
                 break
         while rt.AtomicRef(cells, 4).load() < 50:
             rt.AtomicRef(cells, 4).fetch_add(1)
+        while rt.AtomicRef(cells, 5).load() == 0:  # the first to come wins
+            expected[0] = 0
+            rt.AtomicRef(cells, 5).compare_exchange(expected, i + 1)
         slot = i // 4
         while True:  # a hash table
             expected[0] = 0
@@ -185,7 +201,7 @@ def test_loops_that_always_progress_run_anywhere(device):
             if a == b or rt.AtomicRef(parents, max(a, b)).compare_exchange(expected, min(a, b)):
                 break
 
-    cells, table = rt.zeros(5, int, device=device), rt.zeros(128, int, device=device)
+    cells, table = rt.zeros(6, int, device=device), rt.zeros(128, int, device=device)
     sums, kept = rt.zeros(1, np.float32, device=device), rt.zeros(100, np.float32, device=device)
     parents = rt.to_device(np.arange(100), device=device)
     lock_free[100](cells, sums, table, parents, kept)

@@ -10,6 +10,7 @@ import random_programs
 import random_python
 import random_races
 import random_values
+import random_verdicts
 from random_kernels import Trial
 
 import numba_rt as rt
@@ -126,3 +127,8 @@ def test_the_bounds_fuzzer_notices_a_broken_prover(monkeypatch, fault):
     with pytest.raises(AssertionError, match=r"seed \d+ on host"):
         for seed in range(60):
             random_bounds.Trial(seed).check([rt.Device("host")])
+
+
+@pytest.mark.slow
+def test_the_race_checker_against_plain_python():
+    random_verdicts.Trial(0).check(["host"])

@@ -176,6 +176,8 @@ static bool take_turn(scheduler *self, resident *running, resident **paused)
         end(self, running);
         return false;
     }
+    if (self->observer)
+        self->observer->pause(self->observer, &running->group);
     running->next = *paused;
     *paused = running;
     return true;

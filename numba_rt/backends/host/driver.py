@@ -26,11 +26,13 @@ class HostDriver(Driver):
             uses_host_memory=True,
             host_reads_device_memory=True,
             kernels_reach_host_memory=True,
-            has_independent_progress=True,
             preference=0,
         )
         super().__init__(backend, info)
         self._loader = Loader()
+
+    def runs_waiting_loops(self, module: NeutralModule) -> bool:
+        return True
 
     def lane_layout(self, module: NeutralModule, code: Code) -> LaneLayout:
         """That of the widest phase."""

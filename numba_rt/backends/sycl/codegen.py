@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from ...errors import BackendError
 from ...ir import builtins
 from ...ir.model import Instruction
-from ...ir.neutral import NeutralModule
+from ...ir.neutral import PROGRESS, NeutralModule
 from ...ir.pipeline import Pass, on_kernel, on_module, run_passes
 from ...ir.printer import declaration, print_instruction, print_module
 from ...ir.reading import LOOP_FORMS, Checks, for_back_end
@@ -16,6 +16,7 @@ from ..gpu.narrow_atomics import widen_narrow_atomics
 from ..gpu.shared_copies import lower_copies
 from .intel_cpu.cost import state_cost
 from .intel_cpu.group_copies import max_copiers
+from .intel_cpu.locks import keep_scalar
 from .intel_cpu.passes import unmasked_checks, workaround_passes
 from .spirv.bits import expand_integer_intrinsics
 from .spirv.constants import split_large_constants
@@ -62,9 +63,11 @@ def _texts(
     entry: str, neutral: NeutralModule, device: str, lacks: Collection[str], is_cpu: bool
 ) -> Iterator[str]:
     """Those of the two forms that SPIR-V can express. Raises if there is none."""
-    refusals = []
+    refusals, is_scalar = [], PROGRESS in neutral.needs
     for text, passes in ((neutral.optimised, ""), (neutral.unoptimised, _CAUTIOUS_PASSES)):
-        checks = (unmasked_checks() if is_cpu and not passes else None) or Checks.BRANCH
+        checks = (
+            unmasked_checks() if is_cpu and not passes and not is_scalar else None
+        ) or Checks.BRANCH
         module = for_back_end(neutral, text, f"{passes} {LOOP_FORMS}" if is_cpu else passes, checks)
         run_passes(module, lowering_passes(neutral, device, lacks, is_cpu=is_cpu))
         module.kernel.name = entry
@@ -73,7 +76,8 @@ def _texts(
             continue
         if is_cpu and not neutral.is_grouped:
             state_cost(module.kernel)
-        yield _HEADER + print_module(module, _declare) + _FOOTER
+        metadata = keep_scalar(module.kernel) if is_scalar else ""
+        yield _HEADER + print_module(module, _declare) + _FOOTER + metadata
     if len(refusals) == 2:
         refuse_unsupported(refusals[-1], neutral, device)
         shown = print_instruction(refusals[-1])

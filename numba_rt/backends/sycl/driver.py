@@ -9,7 +9,7 @@ from ...backend_api.driver import DeviceInfo, Driver, Family, NativeQueue
 from ...backend_api.interop import Native
 from ...backend_api.library import ArrayLibrary
 from ...base import late_imports
-from ...ir.neutral import NeutralModule
+from ...ir.neutral import PROGRESS, NeutralModule
 from . import process_safety
 from .compiler import OPTIMISER, UNOPTIMISED
 from .dpctl_module import dpctl
@@ -91,6 +91,12 @@ class SyclDriver(Driver):
         self._start_workers()  # they get ready while the modules are lowered
         return super().compile_batch(modules, level)
 
+    def runs_waiting_loops(self, module: NeutralModule) -> bool:
+        from .intel_cpu.locks import waits_only_for_locks  # here, since few kernels wait
+
+        is_intels = self._device.sycl_platform.vendor.startswith("Intel")
+        return self.is_cpu and is_intels and waits_only_for_locks(module)
+
     def _start_workers(self) -> None:
         emitter.start()
         if self._is_opencl:
@@ -107,7 +113,7 @@ class SyclDriver(Driver):
 
     def lane_layout(self, module: NeutralModule, code: Code) -> LaneLayout:
         """The driver vectorises, and tells only the size of the sub-groups that it makes."""
-        if code.options == UNOPTIMISED:
+        if code.options == UNOPTIMISED or PROGRESS in module.needs:
             return super().lane_layout(module, code)
         from dpctl.program import create_program_from_spirv
 

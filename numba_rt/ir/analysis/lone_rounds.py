@@ -171,7 +171,7 @@ class LoneRound:
             return True
         # As when roots of trees are linked: it has compared what it saw with what it expects.
         is_derived = any(source in looks for source in self._sources([expected]))
-        return bool(looks) and expected.is_local and not is_derived
+        return bool(looks) and not is_derived
 
     # What moves
 

@@ -35,18 +35,9 @@ class Places:
     def writes(self, instruction: Instruction) -> bool:
         return instruction in self._accesses and self._accesses[instruction].writes
 
-    def is_written(
-        self, read: Instruction, among: Iterable[Instruction], *, or_an_alias: bool = False
-    ) -> bool:
-        """With `or_an_alias`, any two global arrays count as one."""
-        own = self._accesses[read]
-        for other in (self._accesses[i] for i in among if self.writes(i)):
-            if own.origins & other.origins:
-                if not self._are_apart(own, other):
-                    return True
-            elif or_an_alias and self.is_global(read) and self.is_global(other.instruction):
-                return True
-        return False
+    def is_written(self, read: Instruction, among: Iterable[Instruction]) -> bool:
+        own, writes = self._accesses[read], (self._accesses[i] for i in among if self.writes(i))
+        return any(own.origins & w.origins and not self._are_apart(own, w) for w in writes)
 
     def is_written_by_kernel(self, read: Instruction) -> bool:
         """And shared between work-items."""

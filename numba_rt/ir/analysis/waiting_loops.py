@@ -42,15 +42,14 @@ def _unchanging_tests(function: Function, loop: Loop, places: Places) -> list[In
         deciding[found] = None
         pending += found.operands
     loads = [instruction for instruction in deciding if instruction.opcode == "load"]
-    # Two arguments may be one array.
-    is_changed = any(places.is_written(load, inside, or_an_alias=True) for load in loads)
+    is_changed = any(places.is_written(load, inside) for load in loads)
     return [] if is_changed else loads
 
 
 def atomic_waits(function: Function) -> list[Instruction]:
     """The atomic accesses on which a loop spins. The function should be optimised."""
     heeded, places = heeded_atomics(function), Places(function)
-    loops, found = ControlFlow(function).natural_loops, []
+    loops, found = ControlFlow(function).natural_loops, list[Instruction]()
     for loop in loops:
         if all(heeded.isdisjoint(function.blocks[label].instructions) for label in loop.body):
             continue

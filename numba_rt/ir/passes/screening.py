@@ -9,6 +9,7 @@ the same word. The shadow is read through one parameter and written through anot
 LLVM from treating those words as a work-item's own.
 """
 
+import functools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -81,14 +82,13 @@ def screen(
                 _require(builder, builder.compare("eq", builder.load(ones.type, place, 1), ones))
             return
         shadow = shadows[origin]
-        _require(
-            builder, builder.compare("eq", builder.binary("and", offset, i64(WORD - 1)), i64(0))
-        )
+        tests = [builder.compare("eq", builder.binary("and", offset, i64(WORD - 1)), i64(0))]
         rank = _ATOMICS if instruction.atomicity else _COPIERS if instruction in by_group else None
         for granule in range(size // shadow.granule):
             word = builder.binary("add", offset, i64(granule * WORD))
             visit = _Visit(builder, tags, rank, is_local=origin.type == LOCAL_PTR)
-            visit.run(access, word, shadow.to_readers, is_alone=instruction in unwritten)
+            tests += visit.run(access, word, shadow.to_readers, is_alone=instruction in unwritten)
+        _require(builder, functools.reduce(functools.partial(builder.binary, "and"), tests))
 
     rewrite(function, instrument)
 
@@ -139,28 +139,30 @@ class _Visit:
 
     def __init__(self, builder: Builder, tags: _Tags, rank: int | None, *, is_local: bool) -> None:
         self._builder, self._tags, self._is_local = builder, tags, is_local
-        self._is_own = rank is None
         self._passed = builder.load(I64, tags.passed)
         self._phase = builder.binary("add", tags.group, self._passed)
         self._tag = builder.binary("add", self._phase, tags.rank if rank is None else i64(rank))
 
-    def run(self, access: Access, word: Value, to_readers: Value | None, *, is_alone: bool) -> None:
-        """`is_alone` is whether nothing writes the array between the same two barriers."""
+    def run(
+        self, access: Access, word: Value, to_readers: Value | None, *, is_alone: bool
+    ) -> Iterator[Value]:
+        """Gives the conditions that must hold. `is_alone` is whether nothing writes the array
+        between the same two barriers."""
         builder, writer = self._builder, self._load(word)
         if self._is_local and access.reads:
-            _require(builder, builder.compare("uge", writer, self._tags.group))
+            yield builder.compare("uge", writer, self._tags.group)
         if is_alone:
             return
-        _require(builder, self._follows(writer))
+        yield self._follows(writer)
         if to_readers:
             readers = builder.binary("add", word, builder.binary("mul", to_readers, i64(WORD)))
             if access.writes:
-                _require(builder, self._follows(self._load(readers)))
+                yield self._follows(self._load(readers))
             else:
                 self._add_reader(readers)
         if access.writes:
             self._store(self._tag, word)
-            _require(builder, builder.compare("eq", self._load(word), self._tag))
+            yield builder.compare("eq", self._load(word), self._tag)
 
     def _load(self, word: Value) -> Value:
         return self._builder.load(I64, self._builder.offset(self._tags.reading, word))

@@ -84,7 +84,7 @@ def clusters_of(arrays: dict[int, Array]) -> list[Cluster]:
 
 
 def bytes_at(span: range) -> np.ndarray:
-    return np.frombuffer((ctypes.c_char * len(span)).from_address(span.start), np.uint8)
+    return np.asarray(memoryview((ctypes.c_uint8 * len(span)).from_address(span.start)))
 
 
 @contextlib.contextmanager

@@ -1,5 +1,7 @@
 """Runs one launch under the race checker."""
 
+import functools
+import math
 import weakref
 from collections.abc import Sequence
 
@@ -19,6 +21,10 @@ from .screened import ScreenedKernel
 # A queue runs one launch at a time, whichever threads give them.
 _lock = process_lock()
 
+SCREENED_FROM = 1 << 17
+"""A program's work-items, over all of its launches, from which on the quick check repays its
+compilation."""
+
 
 class _Checker:
     """The instrumented forms of one program. Each is compiled when a launch first needs it."""
@@ -27,13 +33,17 @@ class _Checker:
         self._neutral, self._may_assume, self._cache = neutral, may_assume, cache
         kernel = OpenKernel(neutral, may_assume)
         self.written, self.assumed = kernel.written_slots(), kernel.assumed
-        self._screened = ScreenedKernel.of(kernel, cache=cache)
+        self._screened = functools.cache(lambda: ScreenedKernel.of(kernel, cache=cache))
         self._observed: dict[frozenset[int], ObservedKernel] = {}
+        self._work_items = 0
 
     def run(self, values: Sequence[int], space: IndexSpace) -> None:
         clusters = clusters_of(arrays_of(self._neutral.parameters, values))
         written = [cluster for cluster in clusters if cluster.slots & self.written]
-        if self._screened and self._screened.passes(values, space, written):
+        self._work_items += math.prod(space.extents)
+        with global_compiler_lock:
+            screened = self._screened() if self._work_items >= SCREENED_FROM else None
+        if screened and screened.passes(values, space, written):
             return
         watched = frozenset(slot for cluster in written for slot in cluster.slots)
         if watched not in self._observed:

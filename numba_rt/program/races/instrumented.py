@@ -97,6 +97,12 @@ class OpenKernel:
         return for_any_launch(draft, self._module)
 
 
+class InstrumentedProgram(Program):
+    def optimisation_level(self) -> int:
+        """Higher levels can take minutes over so many branches."""
+        return min(super().optimisation_level(), 1)
+
+
 @functools.cache
 def _own_queue() -> Queue:
     """It runs a launch on the calling thread alone, and so its groups in order."""

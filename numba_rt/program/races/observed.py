@@ -13,9 +13,8 @@ from ...ir.model import Instruction, Value
 from ...ir.neutral import PROGRESS
 from ...ir.parameters import Parameter
 from ...ir.passes.observing import observe, synchronising_scopes
-from ..program import Program
 from .arrays import Array, Cluster, arrays_of
-from .instrumented import IndexSpace, OpenKernel, run_on_host
+from .instrumented import IndexSpace, InstrumentedProgram, OpenKernel, run_on_host
 from .reports import Finding, PrivateName, Site, race_error
 
 _MAX_GRANULE = 8
@@ -47,7 +46,9 @@ class ObservedKernel:
         self._scopes = synchronising_scopes(kernel.function, accesses)
         observer = kernel.add_parameter(Parameter("observer", "scalar", np.dtype(np.int64)))
         observe(kernel.function, observer, accesses, kernel.by_group, kernel.private_arrays)
-        self._program = Program(neutral.name, (), kernel.finish({PROGRESS: []}), cache=cache)
+        self._program = InstrumentedProgram(
+            neutral.name, (), kernel.finish({PROGRESS: []}), cache=cache
+        )
 
     def run(self, values: Sequence[int], space: IndexSpace, written: Sequence[Cluster]) -> None:
         """Raises RaceError, or else what the kernel raises."""

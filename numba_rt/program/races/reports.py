@@ -48,14 +48,14 @@ class _Side(NamedTuple):
     item: tuple[int, ...]
     location: SourceLocation | None
     array: str
-    index: tuple[int, ...]
+    position: tuple[int, ...]
 
     def has(self, flag: Flags) -> bool:
         return bool(self.bits & flag)
 
     @property
     def element(self) -> str:
-        return f"{self.array}[{', '.join(map(str, self.index)) or '()'}]"
+        return f"{self.array}[{', '.join(map(str, self.position)) or '()'}]"
 
     def __str__(self) -> str:
         who = f"work-item {self.item[0] if len(self.item) == 1 else self.item}"
@@ -96,7 +96,7 @@ def race_error(
         )
     error = RaceError("\n".join([f"{neutral.name}: {heading}", *map(str, sides), advice]))
     error.kernel, error.memory = neutral.name, finding.memory
-    error.array, error.index = sides[0].array, sides[0].index
+    error.array, error.index = sides[0].array, sides[0].position
     error.filenames = tuple(s.location.filename if s.location else "" for s in sides)
     error.lines = tuple(s.location.line if s.location else 0 for s in sides)
     error.work_items = tuple(s.item for s in sides)

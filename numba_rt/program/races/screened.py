@@ -18,9 +18,9 @@ from ...ir.parameters import Parameter
 from ...ir.passes.observing import scope_number
 from ...ir.passes.screening import MAX_GROUPS, WORD, Shadow, screen
 from ...ir.types import LOCAL_PTR
-from ..program import MAX_SLOTS, Program
+from ..program import MAX_SLOTS
 from .arrays import Cluster, arrays_of, bytes_at
-from .instrumented import IndexSpace, OpenKernel, run_on_host
+from .instrumented import IndexSpace, InstrumentedProgram, OpenKernel, run_on_host
 
 _NUMBER = Parameter("shadow", "scalar", np.dtype(np.int64))
 _WORDS = Parameter("shadow", "array", np.dtype(np.int64))
@@ -31,7 +31,7 @@ class _SuspicionError(Exception):
     """The launch may have a race, or has raised."""
 
 
-class _Screen(Program):
+class _Screen(InstrumentedProgram):
     def exception_of_fault(self, *fault: Any) -> BaseException:
         return _SuspicionError()
 

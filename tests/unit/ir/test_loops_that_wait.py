@@ -1,8 +1,9 @@
 """Which loops only another work-item can end."""
 
 import pytest
-from ir_support import Piece
+from ir_support import BARRIER, Piece
 
+from numba_rt.backends.sycl.intel_cpu.locks import has_only_sound_locks
 from numba_rt.ir.analysis.accesses import accesses_of, heeded_atomics, lines_of
 from numba_rt.ir.analysis.cfg import ControlFlow
 from numba_rt.ir.analysis.lone_rounds import LoneRound
@@ -73,12 +74,32 @@ def test_loops_around_atomics(round_, carried, waits):
     [
         ("%seen = load i64, ptr %a", True),
         ("%seen = load i64, ptr %a \n store i64 %next, ptr %a", False),
-        ("%seen = load i64, ptr %a \n store i64 %next, ptr %b", False),
+        ("%seen = load i64, ptr %a \n store i64 %next, ptr %b", True),
         ("%seen = load i64, ptr %p", False),
     ],
 )
 def test_loops_around_plain_loads(round_, waits):
     assert bool(plain_waits(loop(round_, "%next").function)) == waits
+
+
+TAKE = "%seen = atomicrmw xchg ptr %a, i64 1 acquire"
+CHECK = "call void @numba_rt.check(i1 false, i32 1, i64 0, i64 0, i64 0)"
+
+
+@pytest.mark.parametrize(
+    ("round_", "after", "is_sound"),
+    [
+        (TAKE, f"{SETS} \n {BARRIER}", True),
+        (exchange("0"), SETS, True),
+        (TAKE, "", False),
+        (TAKE, f"{BARRIER} \n {SETS}", False),
+        (TAKE, f"{CHECK} \n {SETS}", False),
+        (TAKE, SETS.replace("i64 0", "i64 %next"), False),
+        (LOOK.format("%a"), SETS, False),
+    ],
+)
+def test_a_lock_is_sound_if_its_holder_always_frees_it(round_, after, is_sound):
+    assert has_only_sound_locks(loop(round_, after=after).function) == is_sound
 
 
 def test_a_round_names_what_it_waits_for():

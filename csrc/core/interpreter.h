@@ -45,8 +45,8 @@ typedef struct {
 
     /* Compiles it for the queue's device, and gives what rt_build_tried makes of the code. */
     numba_rt_kernel *(*build_program)(numba_rt_program *program, numba_rt_queue *queue);
-    /* The program for a launch that fails the precondition of its kernel's. */
-    numba_rt_program *(*fallback_program)(const numba_rt_launch *launch);
+    /* The program for a launch that fails the precondition of `program`. */
+    numba_rt_program *(*fallback_program)(numba_rt_program *program, const numba_rt_launch *launch);
     /* Fails if the launch is sure to race. */
     int (*refuse_certain_race)(const numba_rt_launch *launch);
     /* Runs a launch under the race checker. Its queue is idle. */

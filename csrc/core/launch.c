@@ -186,13 +186,16 @@ static int submit_unless_unsuited(const numba_rt_command *command, numba_rt_queu
     if (rt_meets_precondition(&command->launch))
         return rt_submit(queue, command, done);
     numba_rt_program *program = command->launch.kernel->program;
-    if (!program->fallback) {
-        numba_rt_program *made = rt_python.fallback_program(&command->launch);
-        if (!made)
-            return -1;
-        program->fallback = made;
-    }
-    return (*fallback = numba_rt_program_kernel(program->fallback, queue)) ? 0 : -1;
+    do { /* a kernel has one for each extent of its small arrays, so they may be many */
+        if (!program->fallback) {
+            numba_rt_program *made = rt_python.fallback_program(program, &command->launch);
+            if (!made)
+                return -1;
+            program->fallback = made;
+        }
+        program = program->fallback;
+    } while (!rt_suits_program(program, &command->launch));
+    return (*fallback = numba_rt_program_kernel(program, queue)) ? 0 : -1;
 }
 
 static int launch_once(numba_rt_kernel *kernel, numba_rt_queue *queue, void **args,

@@ -82,11 +82,15 @@ static bool run_steps(const rt_step *steps, int64_t count, const numba_rt_launch
     return true;
 }
 
-bool rt_meets_precondition(const numba_rt_launch *launch)
+bool rt_suits_program(const numba_rt_program *program, const numba_rt_launch *launch)
 {
-    const numba_rt_program *program = launch->kernel->program;
     const int64_t *extents = launch->space.global;
     if (!program || !program->step_count || !extents[0] || !extents[1] || !extents[2])
         return true;
     return run_steps(program->steps, program->step_count, launch);
+}
+
+bool rt_meets_precondition(const numba_rt_launch *launch)
+{
+    return rt_suits_program(launch->kernel->program, launch);
 }

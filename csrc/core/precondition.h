@@ -13,4 +13,7 @@ struct rt_step {
 /* True for a kernel that has none, and for a launch with no work-items. */
 bool rt_meets_precondition(const numba_rt_launch *launch);
 
+/* Likewise, if the launch ran another program of the same kernel. */
+bool rt_suits_program(const numba_rt_program *program, const numba_rt_launch *launch);
+
 #endif

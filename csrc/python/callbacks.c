@@ -89,20 +89,20 @@ static numba_rt_kernel *build_program(numba_rt_program *program, numba_rt_queue 
     return kernel;
 }
 
-static PyObject *ask_program_about(const numba_rt_launch *launch, const char *method)
+static PyObject *ask_program_about(numba_rt_program *program, const numba_rt_launch *launch,
+                                   const char *method)
 {
     const int64_t *global = launch->space.global, *local = launch->space.local;
-    return PyObject_CallMethod(launch->kernel->program->owner, method, "y#(LLL)(LLL)",
-                               launch->values,
+    return PyObject_CallMethod(program->owner, method, "y#(LLL)(LLL)", launch->values,
                                (Py_ssize_t)((size_t)launch->count * sizeof *launch->values),
                                (long long)global[0], (long long)global[1], (long long)global[2],
                                (long long)local[0], (long long)local[1], (long long)local[2]);
 }
 
-static numba_rt_program *fallback_program(const numba_rt_launch *launch)
+static numba_rt_program *fallback_program(numba_rt_program *unsuited, const numba_rt_launch *launch)
 {
     PyGILState_STATE gil = PyGILState_Ensure();
-    numba_rt_program *program = address_in(ask_program_about(launch, "fallback_address"));
+    numba_rt_program *program = address_in(ask_program_about(unsuited, launch, "fallback_address"));
     PyGILState_Release(gil);
     return program;
 }
@@ -110,7 +110,7 @@ static numba_rt_program *fallback_program(const numba_rt_launch *launch)
 static int refuse_certain_race(const numba_rt_launch *launch)
 {
     PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *none = ask_program_about(launch, "refuse_certain_race");
+    PyObject *none = ask_program_about(launch->kernel->program, launch, "refuse_certain_race");
     int status = none ? 0 : rt_fail_from_python();
     Py_XDECREF(none);
     PyGILState_Release(gil);

@@ -1,6 +1,7 @@
 """Turns what csrc/python/active_capture.c reports into steps."""
 
 import contextlib
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from .. import _core
 from ..errors import CaptureError
+from ..ir import preconditions
 from ..ir.parameters import Parameter
 from ..program.c_interface import ArgType
 from ..program.program import Program
@@ -75,6 +77,10 @@ class ActiveCapture:
                 f"{self.queue.device}: an Executable's kernels run on one device"
             )
         space = extents[:ndim], group[:ndim] if group[0] else ()
+        if program and program.module.is_placeholder:
+            numbers = (value if isinstance(value, bytes) else b"" for _, value, _ in slots)
+            bits = tuple(int.from_bytes(number, sys.byteorder) for number in numbers)
+            program = program.suited_to(preconditions.Launch(bits, extents, group))
         arguments = self._arguments(program, slots) if program else self._foreign(slots)
         is_generated = program is not None and program.origin is None
         self._add(Launch(name, program or kernel, *space, tuple(arguments), is_generated))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from numba.core.compiler_lock import global_compiler_lock
 
 from ..ir import builtins
+from ..ir.builder import Builder, rewrite
 from ..ir.model import Function, Instruction, Value
 from ..ir.parameters import Parameter
 from ..ir.reading import as_model
@@ -57,7 +58,10 @@ def usage_of(program: Program) -> Usage:
 
 
 def _read(program: Program) -> Usage:
-    function = as_model(program.module.optimised, "").kernel
+    module = program.module
+    # Code for the extents of its small arrays no longer shows which axis an id goes along.
+    function = as_model(module.source if module.has_open_extents else module.optimised, "").kernel
+    rewrite(function, _first_operand_of_index)
     usage = Usage(Guards(function))
     parameters = enumerate(program.module.parameters)
     arrays = {i: p for i, p in parameters if p.is_array}
@@ -72,6 +76,10 @@ def _read(program: Program) -> Usage:
                         usage.sweeps.setdefault(sweep, set()).add(label)
                     usage.written.update([array] * (instruction.opcode != "load"))
     return usage
+
+
+def _first_operand_of_index(_: Builder, call: Instruction) -> Value | None:
+    return call.operands[0] if call.callee == builtins.INDEX or call.calls(builtins.HINT) else None
 
 
 def _symbols(terms: Terms) -> frozenset[Symbol]:

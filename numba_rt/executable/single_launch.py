@@ -30,6 +30,8 @@ def executable_of(name: str, launch: BoundLaunch) -> Executable:
 def as_step(launch: BoundLaunch) -> tuple[Launch, dict[str, Value]]:
     """With the values of its parameters. Nothing is built for it yet."""
     active, program = ActiveCapture(None), launch.program
+    if program.module.is_placeholder:
+        program = launch.suitable_program()
     arguments = tuple(a for leaf in launch.arguments for a in _arguments(active, *leaf))
     return Launch(program.name, program, launch.extents, launch.group, arguments), active.values()
 

@@ -72,6 +72,16 @@ ATOMIC = "numba_rt.atomic."  # see `atomics`
 
 # Only the host sees this, in a kernel that is checked for races: see `observing`.
 OBSERVE = "numba_rt.observe"  # void (i64 observer, i32 site, ptr address, i64 size, i64 value)
+# `small_arrays` resolves these, once it knows the extents.
+ARRAY = "numba_rt.array."
+# ptr new.RANK.T(i32 code of its line, T zero, i64 extent, ...) is memory for that many T. Like
+# malloc's, it is apart from all that is still in use.
+NEW_ARRAY = ARRAY + "new."
+ELEMENT_LOOP = ARRAY + "loop"  # void (i64 counter, i64 rounds, with those of the loops inside)
+IS_SHORT = ARRAY + "is_short"  # i1 (i64 count); whether it is a constant up to MAX_UNROLLED
+OFTEN_SHORT = ARRAY + "often_short"  # void (i64 extent), which would better be a constant
+MAX_UNROLLED = 16
+MAX_PRIVATE_BYTES = 32 << 10  # each lane of each thread has that much on its stack
 
 # A back end's own: `T unlocked_update.OP.T(ptr, T)` is an atomicrmw on a thread's own memory.
 UNLOCKED_UPDATE = "numba_rt.unlocked_update."

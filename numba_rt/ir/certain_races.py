@@ -12,7 +12,7 @@ from .source_lines import refusal
 
 def refuse_certain_race(neutral: NeutralModule, launch: Launch) -> None:
     """Raises CompileError, with both lines. For a module whose `may_race` is set."""
-    survey = Survey(reopened(neutral).kernel, neutral.parameters, neutral.ndim)
+    survey = Survey(reopened(neutral, launch).module.kernel, neutral.parameters, neutral.ndim)
     if not (conflict := find_conflict(survey, find_updates(survey), launch)):
         return
     lines = [survey.line_of(event.access) for event in (conflict.write, conflict.other)]

@@ -5,15 +5,17 @@ The same kernel can be finished in several ways, for launches of which more or l
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from numba.core.compiler_lock import global_compiler_lock
 
+from ..errors import CompileError
 from . import builtins, llvm, preconditions
 from .analysis.races.conflicts import may_conflict
 from .analysis.races.survey import Survey
 from .analysis.races.updates import Update, find_updates
 from .analysis.ranges.linear import NO_PROVISOS, Provisos
-from .model import Module
+from .model import Instruction, Module
 from .neutral import PROGRESS, NeutralModule
 from .parameters import extents_among
 from .parser import read_module
@@ -28,6 +30,7 @@ from .preconditions import Launch
 from .print_formats import FAULT_BUFFER_SIZE
 from .printer import print_module
 from .reading import LOOP_FORMS, as_model
+from .small_arrays.resolving import depends_on_launch, resolve_small_arrays
 from .waiting import lines_that_wait
 
 # After this many launches have each needed other code, the next code assumes nothing.
@@ -36,28 +39,69 @@ _MAX_GUESSES = 3
 _Races = tuple[Survey, list[Update]]
 
 
+class _Open(NamedTuple):
+    """A kernel whose small arrays are settled, and whose indices are not."""
+
+    module: Module
+    launch: Launch | None
+    fixed: Provisos
+    """That the extents which were taken from the launch are as they were there."""
+
+
 def finished(draft: NeutralModule, module: Module) -> NeutralModule:
     """`draft` lacks its texts and what follows from them. This uses `module` up."""
+    if depends_on_launch(module.kernel, extents_among(module.kernel, draft.parameters)):
+        return _placeholder(draft, module)
+    opened = _with_settled_arrays(draft, module, None)
     draft = replace(draft, source=print_module(module, builtins.declare))
-    if lines := lines_that_wait(module.kernel, draft.source, draft.ndim):
+    draft, races = _examined(draft, module, draft.source)
+    return _finished(draft, opened, assumptions_for([]), races)
+
+
+def _placeholder(draft: NeutralModule, module: Module) -> NeutralModule:
+    """Code that does nothing and suits no launch, so that each gets a fallback."""
+    source, function = print_module(module, builtins.declare), module.kernel
+    function.blocks.clear()
+    function.new_block().instructions.append(Instruction("ret", None, []))
+    text = print_module(Module([function]))
+    return replace(
+        draft, precondition=preconditions.NEVER, source=source, unoptimised=text, optimised=text
+    )
+
+
+def _with_settled_arrays(neutral: NeutralModule, module: Module, launch: Launch | None) -> _Open:
+    extents = extents_among(module.kernel, neutral.parameters)
+    try:
+        return _Open(module, launch, resolve_small_arrays(module, extents, launch, neutral.faults))
+    except CompileError as error:
+        raise CompileError(f"{neutral.name}: {error}") from None
+
+
+def _examined(
+    draft: NeutralModule, module: Module, text: str
+) -> tuple[NeutralModule, _Races | None]:
+    """With whether it waits for other work-items, and whether it may race."""
+    needs = {feature: lines for feature, lines in draft.needs.items() if feature != PROGRESS}
+    if lines := lines_that_wait(module.kernel, text, draft.ndim):
         known = draft.faults.locations
-        waiting = [known[line] for line in lines if line in known]
-        draft = replace(draft, needs={**draft.needs, PROGRESS: waiting})
+        needs[PROGRESS] = [known[line] for line in lines if line in known]
     races = _surveyed(draft, module)
-    draft = replace(draft, may_race=may_conflict(*races) if races else False)
-    return _finished(draft, module, assumptions_for([]), races)
+    return replace(draft, needs=needs, may_race=may_conflict(*races) if races else False), races
 
 
-def opened_for(neutral: NeutralModule, may_assume: MayAssume) -> tuple[Module, Provisos]:
+def opened_for(
+    neutral: NeutralModule, launch: Launch, may_assume: MayAssume
+) -> tuple[Module, Provisos]:
     """Its source with the shared updates made atomic, and what that has assumed of a launch."""
-    module = reopened(neutral)
+    module, _, fixed = reopened(neutral, launch)
     races = _surveyed(neutral, module) if neutral.source else None
-    return module, guard_shared_updates(*races, may_assume) if races else NO_PROVISOS
+    return module, fixed | (guard_shared_updates(*races, may_assume) if races else NO_PROVISOS)
 
 
 def for_any_launch(draft: NeutralModule, module: Module) -> NeutralModule:
     """For what has been made of the result of `opened_for`. It has no precondition."""
-    return _finished(replace(draft, source="", may_race=False), module, _assumes_nothing, None)
+    opened = _Open(module, None, NO_PROVISOS)
+    return _finished(replace(draft, source="", may_race=False), opened, _assumes_nothing, None)
 
 
 def _surveyed(neutral: NeutralModule, module: Module) -> _Races | None:
@@ -67,7 +111,10 @@ def _surveyed(neutral: NeutralModule, module: Module) -> _Races | None:
     return survey, find_updates(survey)
 
 
-def assumptions_for(launches: Sequence[Launch]) -> MayAssume:
+def assumptions_for(launches: Sequence[Launch], fixed: Provisos = NO_PROVISOS) -> MayAssume:
+    """Only the launches that have the extents which are `fixed` count."""
+    launches = [launch for launch in launches if launch.meets(fixed)]
+
     def may_assume(provisos: Provisos) -> bool:
         return len(launches) < _MAX_GUESSES and all(launch.meets(provisos) for launch in launches)
 
@@ -76,30 +123,43 @@ def assumptions_for(launches: Sequence[Launch]) -> MayAssume:
 
 @global_compiler_lock
 def suited_to(neutral: NeutralModule, launches: Sequence[Launch]) -> NeutralModule:
-    """The same kernel, with a precondition that these launches meet."""
-    return _finished_again(neutral, assumptions_for(launches))
+    """The same kernel, with a precondition that the last of these launches meets.
+
+    So do those of the others whose small arrays have the same extents.
+    """
+    module, _, fixed = opened = reopened(neutral, launches[-1])
+    if neutral.has_open_extents:
+        neutral, races = _examined(neutral, module, print_module(module, builtins.declare))
+    else:
+        races = _surveyed(neutral, module)
+    return _finished(neutral, opened, assumptions_for(launches, fixed), races)
 
 
 @global_compiler_lock
-def without_checks(neutral: NeutralModule) -> NeutralModule:
-    """The same kernel, with no precondition and no check of an index."""
-    if not (
-        neutral.precondition or neutral.may_race or has_checked_indices(reopened(neutral).kernel)
-    ):
+def without_checks(neutral: NeutralModule, launches: Sequence[Launch]) -> NeutralModule:
+    """The same kernel, with no check of an index. It assumes only the last launch's extents."""
+    launch = launches[-1] if launches else None
+    is_guarded = neutral.precondition or neutral.may_race
+    if not (is_guarded or has_checked_indices(reopened(neutral, launch).module.kernel)):
         return neutral
-    return replace(_finished_again(neutral, None), source="", may_race=False)
+    return replace(_finished_again(neutral, launch, None), source="", may_race=False)
 
 
-def _finished_again(neutral: NeutralModule, may_assume: MayAssume | None) -> NeutralModule:
-    module = reopened(neutral)
-    return _finished(neutral, module, may_assume, _surveyed(neutral, module))
+def _finished_again(
+    neutral: NeutralModule, launch: Launch | None, may_assume: MayAssume | None
+) -> NeutralModule:
+    opened = reopened(neutral, launch)
+    return _finished(neutral, opened, may_assume, _surveyed(neutral, opened.module))
 
 
-def reopened(neutral: NeutralModule) -> Module:
-    """Its `source`, in which the indices are still open and the lines are marked."""
+def reopened(neutral: NeutralModule, launch: Launch | None) -> _Open:
+    """Its `source`, in which the indices are still open and the lines are marked.
+
+    That needs a launch if it `has_open_extents`.
+    """
     module = read_module(llvm.parse(neutral.source or neutral.unoptimised))
     module.kernel.attributes = llvm.KERNEL_ATTRIBUTES
-    return module
+    return _with_settled_arrays(neutral, module, launch)
 
 
 def _assumes_nothing(_: Provisos) -> bool:
@@ -107,14 +167,16 @@ def _assumes_nothing(_: Provisos) -> bool:
 
 
 def _finished(
-    draft: NeutralModule, module: Module, may_assume: MayAssume | None, races: _Races | None
+    draft: NeutralModule, opened: _Open, may_assume: MayAssume | None, races: _Races | None
 ) -> NeutralModule:
-    assumed = guard_shared_updates(*races, may_assume or _assumes_nothing) if races else NO_PROVISOS
+    module, launch, assumed = opened
+    if races:
+        assumed |= guard_shared_updates(*races, may_assume or _assumes_nothing)
     verify_after("guard_shared_updates", module)
     extents = extents_among(module.kernel, draft.parameters)
     assumed |= resolve_indices(module.kernel, extents, draft.ndim, may_assume)
     if len(precondition := preconditions.encoded(assumed)) > preconditions.MAX_STEPS:
-        return _finished_again(draft, _assumes_nothing)
+        return _finished_again(draft, launch, _assumes_nothing)
     verify_after("resolve_indices", module)
     if module.kernel.calls(builtins.SAME_VIEWS):
         simplified = as_model(llvm.simplified(print_module(module, builtins.declare)), LOOP_FORMS)

@@ -9,7 +9,7 @@ from typing import Any, Self
 from numba.core.compiler_lock import global_compiler_lock
 
 from ..base.json_data import checked, fields, numbered, one_of
-from . import llvm, preconditions
+from . import builtins, llvm, preconditions
 from .fault_table import ExceptionClass, FaultTable
 from .parameters import Parameter
 from .passes.implicit_arguments import PRINTED_OFFSET
@@ -59,6 +59,16 @@ class NeutralModule:
     """Whether `finishing` makes its shared updates atomic."""
     may_race: bool = False
     """Whether `certain_races` may find fault with a launch."""
+
+    @property
+    def has_open_extents(self) -> bool:
+        """Whether `source` has small arrays whose extents come from a launch's arguments."""
+        return f"@{builtins.ARRAY}" in self.source
+
+    @property
+    def is_placeholder(self) -> bool:
+        """Whether it has no code before a launch gives the extents of its small arrays."""
+        return self.precondition == preconditions.NEVER
 
     def describe(self) -> dict:
         """All but the IR texts, as JSON data. Bundles hold it, so keys may only be added.

@@ -49,9 +49,9 @@ class Launch(NamedTuple):
     local_size: tuple[int, ...]
 
     def meets(self, provisos: Iterable[Linear]) -> bool:
-        return all(self._value(proviso) >= 0 for proviso in provisos)
+        return all(self.value_of(proviso) >= 0 for proviso in provisos)
 
-    def _value(self, linear: Linear) -> int:
+    def value_of(self, linear: Linear) -> int:
         return linear.constant + sum(c * self._atom(atom) for atom, c in linear.terms.items())
 
     def _atom(self, atom: Atom) -> int:
@@ -62,7 +62,7 @@ class Launch(NamedTuple):
         if atom.kind in (Kind.GLOBAL_SIZE, Kind.LOCAL_SIZE):
             sizes = self.global_size if atom.kind is Kind.GLOBAL_SIZE else self.local_size
             return sizes[atom.operands[0]]
-        a, b, *otherwise = map(self._value, atom.operands)
+        a, b, *otherwise = map(self.value_of, atom.operands)
         match atom.kind:
             case Kind.PRODUCT:
                 return a * b
@@ -129,6 +129,9 @@ class _Encoder:
             else:
                 self._atoms[atom] = self.add(operation, *map(self.linear, operands))
         return self._atoms[atom]
+
+
+NEVER = encoded([Linear(-1)])
 
 
 def packed(precondition: Precondition) -> bytes:

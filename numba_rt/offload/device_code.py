@@ -26,6 +26,7 @@ from ..ir.source_lines import SourceLocation
 from ..types.weak_scalars import strengthened
 from .dpnp_names import ReplaceDpnpNames
 from .halves import HALF_CLASSES
+from .python_floats import mark_python_floats
 
 
 class _StrongSignature(Signature):
@@ -52,6 +53,9 @@ class _NumbaTyping(UserTyping):
 
     def unify_pairs(self, first: types.Type, second: types.Type) -> types.Type | None:
         return common_element(first, second) or self._context.unify_pairs(first, second)
+
+    def adjust_function(self, state: Any) -> bool:
+        return mark_python_floats(state)
 
     def _resolve_call(self, function: Any, args: tuple, kws: dict) -> Signature:
         return _StrongSignature(self._resolve_plainly(function, args, kws))

@@ -34,8 +34,8 @@ from .device_code import function_of_source
 from .summation_loops import indented, loop
 
 MAX_RANK = 3
-_LANES = 16  # neighbouring work-items take neighbouring iterations
-_MAX_SHARES = 1024
+LANES = 16  # neighbouring work-items take neighbouring iterations
+MAX_SHARES = 1024
 _FOLD_WIDTH = 128
 
 
@@ -61,7 +61,8 @@ class GeneratedKernel:
     """Runs some statements for each index (`_k0`, ...) below some extents (`_n0`, ...).
 
     `variants` maps conditions to statements, which are run for the first that holds. The last
-    must always hold. `names` are their globals, to which `_np` is added.
+    must always hold. `names` are their globals, to which `_np` is added. With `has_shares`, as with
+    accumulators, each work-item takes a share, and has its number in `_slot`.
     """
 
     def __init__(
@@ -73,17 +74,20 @@ class GeneratedKernel:
         names: dict,
         accumulators: Sequence[Accumulator],
         options: Options,
+        *,
+        has_shares: bool = False,
     ) -> None:
         self._accumulators = tuple(accumulators)
+        self._has_shares = has_shares = has_shares or bool(accumulators)
         parameters = {**parameters, **{f"_n{axis}": types.int64 for axis in range(rank)}}
         summed = summed_type(accumulators)
         lines = first_that_holds(
             {
-                condition: _over_share(rank, body, summed) if accumulators else _once(rank, body)
+                condition: _over_share(rank, body, summed) if has_shares else _once(rank, body)
                 for condition, body in variants.items()
             }
         )
-        if accumulators:
+        if has_shares:
             parameters |= dict.fromkeys(("_row_units", "_units", "_share"), types.int64)
             lines = ["_slot = _item.get_linear_id()", *lines]
         for n, accumulator in enumerate(accumulators):
@@ -98,7 +102,7 @@ class GeneratedKernel:
             lines.insert(1, f"_total{n} = {start}")
             lines.append(f"_partials{n}[_slot] = _total{n}")
         self._program = _compiled(
-            location, 2 if accumulators else rank, parameters, lines, names, options
+            location, 2 if has_shares else rank, parameters, lines, names, options
         )
         self._fold = _fold_program(self._accumulators) if accumulators else None
 
@@ -110,27 +114,31 @@ class GeneratedKernel:
         arguments: Sequence,
         initial: Sequence = (),
         queue: Any = None,
+        max_shares: Any = None,
     ) -> list:
         """Waits, and gives the accumulators' values. Those need `initial` and `queue`."""
-        if self._fold is None:
+        if not self._has_shares:
             _submit(context, builder, self._program, extents, [*arguments, *extents], wait=True)
             return []
 
         runtime = RTContext(context)
-        row_units = _divide_up(builder, extents[-1], I64(_LANES))
+        row_units = _divide_up(builder, extents[-1], I64(LANES))
         units = functools.reduce(builder.mul, extents[:-1], row_units)
-        share = at_least_one(builder, _divide_up(builder, units, I64(_MAX_SHARES)))
+        share = at_least_one(builder, _divide_up(builder, units, max_shares or I64(MAX_SHARES)))
         shares = at_least_one(builder, _divide_up(builder, units, share))
-        count = builder.mul(shares, I64(_LANES))
+        values = [*arguments, *extents, row_units, units, share]
+        if self._fold is None:
+            _submit(context, builder, self._program, [shares, I64(LANES)], values, wait=True)
+            return []
+        count = builder.mul(shares, I64(LANES))
         array_types = [USMArrayType(a.type, 1, "C") for a in self._accumulators]
         with contextlib.ExitStack() as stack:
             partials = [
                 stack.enter_context(allocated(context, builder, type_, [count], queue))
                 for type_ in array_types
             ]
-            values = [*arguments, *extents, row_units, units, share]
             values += [value for pair in zip(initial, partials, strict=True) for value in pair]
-            _submit(context, builder, self._program, [shares, I64(_LANES)], values, wait=False)
+            _submit(context, builder, self._program, [shares, I64(LANES)], values, wait=False)
 
             is_wide = builder.icmp_signed(">", count, I64(_FOLD_WIDTH))
             with builder.if_then(is_wide):
@@ -193,7 +201,7 @@ def _over_share(rank: int, statements: Sequence[str], summed: types.Type | None)
         3: ["_row, _piece = divmod(_unit, _row_units)", "_k0, _k1 = divmod(_row, _n1)"],
     }[rank]
     place += [f"_k{axis} &= {mask}" for axis in range(last)]
-    place.append(f"_k{last} = (_piece & {mask}) * {_LANES} + _item.get_id(1)")
+    place.append(f"_k{last} = (_piece & {mask}) * {LANES} + _item.get_id(1)")
     place += [f"_k{axis} = _iteration(_k{axis})" for axis in range(rank)]
     unit = [*place, f"if _k{last} < _n{last}:", *indented(statements)]
     return [

@@ -93,6 +93,17 @@ class Body:
         }
         return steps.pop() if len(steps) == 1 and partial & observed <= {name} else None
 
+    def updates_in_place(self, name: str) -> set[bool]:
+        """For the steps of a reduction, whether they are operators such as `+=`."""
+        steps = [v for v in self._sources(name, set()) if not isinstance(v, ir.Var)]
+        depend = (v for v in steps if any(name in self._behind(used) for used in names_read(v)))
+        return {operation_of(value) == "inplace_binop" for value in depend}
+
+    def _behind(self, name: str) -> set[str]:
+        seen: set[str] = set()
+        list(self._sources(name, seen))
+        return seen
+
     def _step(self, value: Any, partial: set[str]) -> Reduction | None:
         if operation_of(value) in ("binop", "inplace_binop"):
             function, operands = value.fn, [value.lhs, value.rhs]

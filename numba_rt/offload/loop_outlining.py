@@ -15,6 +15,7 @@ from ..frontend.statements import Statements, definition_of, names_read
 from ..frontend.values.folding import FOLDED
 from ..ir.source_lines import SourceLocation
 from .device_code import function_of_blocks, function_of_source
+from .flat_iterators import sink_flat_iterators
 from .loop_dependences import Body, Reduction, constant_of, source_name
 from .loop_finding import Level, Nest, body_labels, leaves_early, widest_nest
 from .loop_task import LoopTask, Variables
@@ -27,9 +28,10 @@ class NotParallel(Exception):
 def outline(
     function: Any, level: Level, levels: list[Level], locals: dict, options: Options
 ) -> LoopTask:
-    """Raises NotParallel, and then changes nothing."""
+    """Raises NotParallel, and then leaves the loop in place."""
     if leaves_early(function, level):
         raise NotParallel("it can be left early, by break, return or an enclosing try")
+    sink_flat_iterators(function, level)
     live_after = _live_in(function.blocks)[level.exit]
     nest = widest_nest(function, level, levels, live_after)
     body = nest.body(function)
@@ -64,6 +66,7 @@ def outline(
         Variables(
             inputs,
             reductions,
+            {name: body.updates_in_place(name) for name in carried},
             kept,
             body.written(),
             {name: body.sources_of_dtype(name) for name in (*carried, *kept)},

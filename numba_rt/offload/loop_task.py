@@ -20,8 +20,10 @@ from ..frontend.python_rules.exact_integers import as_int64
 from ..frontend.python_rules.integer_typing import IntegerTyping, is_negative_literal, is_uint64
 from ..ir.source_lines import SourceLocation, refusal
 from ..program.c_interface import I64
+from ..types.arrays import is_array
 from ..types.weak_scalars import strengthened
 from .array_layouts import View
+from .array_reductions import ArrayReduction, new_array_type, share_limit
 from .device_code import LoopFunction
 from .generated_kernels import (
     Accumulator,
@@ -45,6 +47,8 @@ class Variables:
 
     inputs: list[str]
     reductions: dict[str, Reduction]
+    in_place: dict[str, set[bool]]
+    """For each reduction, whether its steps are operators such as `+=`."""
     kept: list[str]
     """Those that are set in the loop and read after it."""
     written: set[str]
@@ -106,20 +110,39 @@ class LoopTask(Task):
         given = (*(type_.dtype for type_ in ranges), *map(self._type_inside, self._inputs, inputs))
         starts = totals
         while True:  # as under njit, `total = 0` widens to hold what is added to it
-            totals = list(map(self._number, self.reductions, totals))
-            signature = (*given, *totals)
+            totals = list(map(self._total, self._variables.reductions, totals))
+            rows = (types.Array(t.dtype, t.ndim, "C") if is_array(t) else t for t in totals)
+            signature = (*given, *rows)
             self._body.compile(signature)
             returned = self._body.overloads[signature].signature.return_type
             if returned == types.none:
                 raise refusal("each of its iterations raises an exception", [self.location])
-            wider = list(map(self._wider, starts, totals, returned))
+            wider = list(map(self._wider, self.reductions, starts, totals, returned))
             if wider == totals:
                 break
             totals = wider
         values = map(self._number, self._kept, returned[len(totals) :: 2])
         return [*totals, *(part for value in values for part in (value, types.boolean))]
 
-    def _wider(self, start: types.Type, old: types.Type, new: types.Type) -> types.Type:
+    def _total(self, name: str, type_: Any) -> types.Type:
+        if not is_array(type_):
+            return self._number(source_name(name), type_)
+        self._number(source_name(name), type_.dtype)
+        in_place, cause = self._variables.in_place[name], ""
+        if len(in_place) > 1:
+            cause = "is updated both in place, as by +=, and by assignment; use one of them"
+        elif True in in_place and not type_.mutable:
+            cause = "is a read-only array"
+        if cause:
+            raise refusal(f"'{source_name(name)}' {cause}", [self.location])
+        return type_ if True in in_place else new_array_type(type_, type_.dtype)
+
+    def _wider(self, name: str, start: types.Type, old: Any, new: Any) -> types.Type:
+        if is_array(old) != is_array(new) or getattr(old, "ndim", 0) != getattr(new, "ndim", 0):
+            cause = f"'{name}' must start with the shape of what it accumulates, as np.zeros(3) has"
+            raise refusal(cause, [self.location])
+        if is_array(old):
+            return old if old.dtype == new.dtype else new_array_type(old, new.dtype)
         if is_uint64(new) and is_negative_literal(start):
             return types.int64
         return HalfTyping(IntegerTyping(self._body.typingctx)).unify_pairs(old, new) or new
@@ -144,7 +167,7 @@ class LoopTask(Task):
 
     def build(self) -> None:
         """Compile for the types that inference has settled on."""
-        ranges, inputs, _ = self._split(self.arguments)
+        ranges, inputs, starts = self._split(self.arguments)
         parameters: dict[str, types.Type] = {}
         names: dict[str, object] = {"_body": self._body}
         passed = []
@@ -162,27 +185,35 @@ class LoopTask(Task):
             else:
                 names[passed[-1]] = constant
 
-        count = len(reductions := self._variables.reductions.values())
-        passed += [f"_total{n}" for n in range(count)]
-        statements = [f"_results = _body({', '.join(passed)})"]
         results, names["_signed"] = self.result_types(self.arguments), as_int64
-        statements += [
-            f"_total{n} = {'_signed' * (results[n] == types.int64)}(_results[{n}])"
-            for n in range(count)
-        ]
-        accumulators = [
-            Accumulator(type_, how.combination.format(f"_total{n}", f"_other{n}"), how.identity)
-            for n, (type_, how) in enumerate(zip(results, reductions, strict=False))
-        ]
+        statements, accumulators = [], list[Accumulator]()
+        self._arrays: dict[int, ArrayReduction] = {}
+        for r, (name, how) in enumerate(self._variables.reductions.items()):
+            n, type_ = len(accumulators), results[r]
+            if is_array(type_):
+                is_in_place = True in self._variables.in_place[name]
+                self._arrays[r] = ArrayReduction(
+                    self.location, how, starts[r], type_, is_in_place=is_in_place
+                )
+                parameters[f"_rows{r}"] = self._arrays[r].rows_type
+                passed.append(f"_rows{r}[_slot]")
+                statements += [f"_rows{r}[_slot] = _results[{r}]"] * (not is_in_place)
+                continue
+            passed.append(f"_total{n}")
+            statements.append(f"_total{n} = {'_signed' * (type_ == types.int64)}(_results[{r}])")
+            combination = how.combination.format(f"_total{n}", f"_other{n}")
+            accumulators.append(Accumulator(type_, combination, how.identity))
+        statements.insert(0, f"_results = _body({', '.join(passed)})")
         # A kept value comes with the number of the iteration that set it, and the latest wins.
         iteration = ("_k0", "_k0 * _n1 + _k1", "(_k0 * _n1 + _k1) * _n2 + _k2")[self.rank - 1]
-        for n in range(count, len(results), 2):
+        for r in range(len(starts), len(results), 2):
+            n = len(accumulators)
             statements.append(
-                f"if _results[{n + 1}]: _total{n}, _total{n + 1} = _results[{n}], {iteration}"
+                f"if _results[{r + 1}]: _total{n}, _total{n + 1} = _results[{r}], {iteration}"
             )
             accumulators += [
                 Accumulator(
-                    results[n], f"_other{n} if _other{n + 1} > _total{n + 1} else _total{n}"
+                    results[r], f"_other{n} if _other{n + 1} > _total{n + 1} else _total{n}"
                 ),
                 Accumulator(types.int64, f"max(_total{n + 1}, _other{n + 1})"),
             ]
@@ -190,7 +221,9 @@ class LoopTask(Task):
 
         def kernel(rank: int, lines: list[str]) -> GeneratedKernel:
             return GeneratedKernel(
-                self.location, rank, parameters, {"True": lines}, names, accumulators, self._options
+                *(self.location, rank, parameters, {"True": lines}, names, accumulators),
+                self._options,
+                has_shares=bool(self._arrays),
             )
 
         self._kernel, self._outer_kernel = kernel(self.rank, statements), None
@@ -216,6 +249,8 @@ class LoopTask(Task):
         passed += [value for type_, value in inputs if _constant_of(type_) is _NOT_CONSTANT]
         initial = []
         for (type_, value), result in zip(totals, self._results, strict=False):
+            if is_array(type_):
+                continue
             require_fit(context, builder, value, type_, result, f"\n{self.location}")
             initial.append(context.cast(builder, value, type_, result))
         for type_ in self._results[len(totals) :: 2]:
@@ -223,10 +258,25 @@ class LoopTask(Task):
         with contextlib.ExitStack() as stack:
             queue = (
                 stack.enter_context(queue_of(context, builder, arguments, values))
-                if initial
+                if initial or self._arrays
                 else None
             )
-            results = self._launch(context, builder, inputs, extents, passed, initial, queue)
+            sizes = [context.make_helper(builder, *totals[r]).nitems for r in self._arrays]
+            shares = share_limit(builder, extents, sizes) if sizes else None
+            rows = {
+                r: stack.enter_context(array.rows(context, builder, totals[r][1], shares, queue))
+                for r, array in self._arrays.items()
+            }
+            passed += rows.values()
+            results = self._launch(
+                context, builder, inputs, extents, passed, initial, queue, shares
+            )
+            for r, array in self._arrays.items():
+                folding = array.folded(context, builder, totals[r][1], rows[r], queue)
+                results.insert(r, stack.enter_context(folding))
+        for r, array in self._arrays.items():
+            if array.is_in_place:
+                context.nrt.incref(builder, *totals[r])
         for n in range(len(totals) + 1, len(results), 2):
             results[n] = builder.not_(cgutils.is_neg_int(builder, results[n]))
         return results

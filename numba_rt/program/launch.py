@@ -1,6 +1,5 @@
 """A launch with its arguments bound, and what can make one."""
 
-from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol, cast
@@ -34,10 +33,7 @@ class BoundLaunch:
     def suitable_program(self) -> Program:
         """`program`, or the fallback that would run in its place."""
         sizes = (*self.extents, 1, 1)[:3], (*self.group, 0, 0, 0)[:3]
-        launch, program = Launch(self._slots(), *sizes), self.program
-        while not _core.program_suits(program.address, array("Q", launch.slots).tobytes(), *sizes):
-            program = program.fallback(launch)
-        return program
+        return self.program.suited_to(Launch(self._slots(), *sizes))
 
     def _slots(self) -> tuple[int, ...]:
         """Only integers and extents matter to a precondition."""

@@ -2,6 +2,7 @@
 
 import functools
 import struct
+from array import array
 from collections.abc import Sequence
 from typing import Any, Protocol
 
@@ -98,12 +99,19 @@ class Program:
             self._fallback.suits = suits
         return self._fallback
 
+    def suited_to(self, launch: Launch) -> "Program":
+        """This, or the fallback that would run in its place."""
+        program, slots = self, array("Q", launch.slots).tobytes()
+        while not _core.program_suits(program.address, slots, *launch[1:]):
+            program = program.fallback(launch)
+        return program
+
     @functools.cached_property
     def unchecked(self) -> "Program":
         """For those who submit its code themselves, where no precondition is tested."""
         from ..ir.finishing import without_checks
 
-        module = without_checks(self.module)
+        module = without_checks(self.module, self.suits)
         return self if module is self.module else self._variant(module)
 
     def _variant(self, module: NeutralModule) -> "Program":

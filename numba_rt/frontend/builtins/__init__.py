@@ -3,6 +3,7 @@
 from . import (  # noqa: F401 (they register themselves)
     arithmetic,
     array_methods,
+    arrays,
     atomics,
     collectives,
     exception_messages,
@@ -17,9 +18,6 @@ from . import (  # noqa: F401 (they register themselves)
     raw_views,
     record_fields,
     scalar_casts,
-    slice_assignment,
     slices,
-    sums,
     ufuncs,
-    view_updates,
 )

@@ -6,22 +6,8 @@ import numpy as np
 from numba.core import cgutils, types
 from numba.np.arrayobj import load_item
 
-from .. import abi
-from ..shapes import given_extents, shape_for
 from ..target.overrides import override
-from .indexing import checked_offset
-
-
-@override("array.reshape", on=(types.Array, types.VarArg(types.Any)))
-def _reshape(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """numba has made sure that the array is contiguous."""
-    source_type = signature.args[0]
-    if source_type.layout != "C" and source_type.ndim > 1:
-        raise TypeError("only a C-contiguous array can be reshaped without a copy")
-    source = context.make_array(source_type)(context, builder, args[0])
-    extents = given_extents(context, builder, signature.args[1:], args[1:])
-    shape = shape_for(context, builder, source.nitems, extents)
-    return abi.make_array(context, builder, signature.return_type, source.data, shape)
+from .checked_indices import checked_offset
 
 
 def _take(context: Any, builder: Any, signature: Any, args: Any) -> Any:

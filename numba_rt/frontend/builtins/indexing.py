@@ -1,4 +1,4 @@
-"""Array indexing. Wraparound and bounds checks become builtins, resolved for the whole kernel."""
+"""Array indexing, with each integer wrapped and checked."""
 
 import operator
 from typing import Any
@@ -7,61 +7,14 @@ from numba.core import cgutils, types
 from numba.core.errors import TypingError
 from numba.np.arrayobj import load_item, make_array_flat_cls
 
-from ...ir import builtins
-from ...ir.builtins import IndexFlags
-from ...ir.fault_table import Raised
-from ..diagnostics import location_number
 from ..index_parts import index_parts, indexed_axes
-from ..target.code_library import NEEDS_LINE, mark
-from ..target.device_function import own_boundscheck
-from ..target.fault_codes import code_of_raising
 from ..target.overrides import override
-from .array_names import indexed_name
-from .slice_assignment import assign_array, assign_only_element, assign_tuple, assign_where
+from .arrays.code import Code
+from .arrays.elements import View
+from .arrays.stores import assign
+from .checked_indices import checked_offset
+from .slice_assignment import assign_tuple, assign_where
 from .slice_lengths import with_hinted_lengths
-from .support import I32, I64, call_builtin
-
-
-def _checking_flags(context: Any, builder: Any) -> int:
-    """Our own device functions keep within their arrays. A library's serve every caller."""
-    if context.fndesc and context.fndesc.modname.startswith(f"{__package__}."):
-        return 0
-    option = own_boundscheck() if getattr(builder, "user_location", None) else None
-    return {None: IndexFlags.CHECKED, True: IndexFlags.ALWAYS_CHECKED, False: 0}[option]
-
-
-def checked_offset(
-    context: Any, builder: Any, type_: Any, index: Any, extent: Any, axis: int
-) -> Any:
-    """An integer index as an offset from the start of an axis."""
-    index = context.cast(builder, index, type_, types.int64)
-    raised = Raised.of_index(_array_name(builder), axis, is_signed=type_.signed)
-    return _call_index(context, builder, index, extent, raised, IndexFlags.WRAPS * type_.signed)
-
-
-def check_byte(context: Any, builder: Any, offset: Any, size: Any) -> None:
-    """For an offset into the bytes of an array. A negative one is out of bounds."""
-    name = _array_name(builder)
-    raised = Raised.of_index(name and f"{name}.view(np.uint8)", 0, is_signed=True)
-    _call_index(context, builder, offset, size, raised, 0)
-
-
-def _array_name(builder: Any) -> str:
-    is_users = getattr(builder, "user_location", None)
-    return indexed_name(builder.func_ir, builder.statement) if is_users else ""
-
-
-def _call_index(
-    context: Any, builder: Any, index: Any, extent: Any, raised: Raised, flags: int
-) -> Any:
-    location = getattr(builder, "user_location", None)
-    checking, code = _checking_flags(context, builder), 0
-    if checking:
-        code = code_of_raising(builder, raised)
-        if not location:
-            mark(builder.module, NEEDS_LINE, 0)
-    operands = index, extent, I64(location_number(location)), I32(code), I32(int(checking | flags))
-    return call_builtin(builder, builtins.INDEX, I64, *operands)
 
 
 def _resolved(
@@ -119,7 +72,9 @@ def _setitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return _assign_at(context, builder, signature, args)
         callee = types.Dispatcher(assign_where)
     elif isinstance(source, types.Array):
-        callee = types.Dispatcher(assign_array if source.ndim else assign_only_element)
+        code = Code(context, builder)
+        elements = View.of(code, source, args[2]).elements()
+        return assign(code, signature.args[:2], args[0], args[1], elements)
     elif isinstance(source, types.UniTuple):
         callee = types.Dispatcher(assign_tuple)
     else:

@@ -10,6 +10,7 @@ from numba.extending import intrinsic
 
 from ...ir import builtins
 from ...ir.builder import Builder, rewrite
+from ...ir.builtins import MAX_PRIVATE_BYTES
 from ...ir.model import Function, Instruction
 from ...ir.source_lines import refusal
 from ...ir.types import ArrayType, IntType
@@ -19,9 +20,6 @@ from ..target.fault_codes import location_of
 from ..target.overrides import stands_for
 from .scalar_casts import element_named
 from .support import I32, I64, POINTER, call_builtin, line_code
-
-# Each lane of each thread has that much on its stack.
-MAX_PRIVATE_BYTES = 32 << 10
 
 
 @stands_for(PrivateArray)

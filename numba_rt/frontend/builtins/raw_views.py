@@ -8,7 +8,7 @@ from numba.core import cgutils, types
 from .. import abi
 from ..shapes import given_extents
 from ..target.overrides import override
-from .indexing import check_byte
+from .checked_indices import check_byte
 from .support import I64, POINTER
 
 _AS_STRIDED = np.lib.stride_tricks.as_strided

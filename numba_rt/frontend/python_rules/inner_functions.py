@@ -23,6 +23,7 @@ from ..statements import (
     operation_of,
     reanalyse,
 )
+from .generator_reductions import take_reducer
 from .translation import nonlocals_set_by, translate
 from .unset_variables import check_unset_variables
 
@@ -120,11 +121,12 @@ class _Inliner:
     def _inline(self, label: int, position: int, inner: ir.Expr) -> None:
         function, code = self._function, inner.code
         block, callers = function.blocks[label], self._callers.get(label, ())
+        reducer = None
+        if code.co_flags & inspect.CO_GENERATOR:
+            position, reducer = take_reducer(function, block, position)
         call = block.body[position]
         if code in callers:
             raise TypingError("recursion of an inner function is not supported", call.loc)
-        if code.co_flags & inspect.CO_GENERATOR:
-            raise TypingError("an inner generator is not supported; write a loop", call.loc)
 
         empty_cells = tuple(CellType(None) for _ in code.co_freevars)
         python = FunctionType(code, function.func_id.func.__globals__, closure=empty_cells)
@@ -132,6 +134,9 @@ class _Inliner:
         arguments = _bound(python, dict(inner.kept), call.value, binding)
         callee = translate(python)
         check_unset_variables(callee, code.co_cellvars)  # now, so that each call starts afresh
+        if reducer:
+            reducer.absorb(callee)
+            arguments += reducer.extra
         _keep_defaults(callee)
         cells = _cells(function, inner)
         _rename_variables(callee, block.scope, cells, call.loc)

@@ -16,6 +16,7 @@ from ...types.elements import (
     is_number,
     promoted,
     type_of_half_value,
+    with_our_halves,
 )
 from .date_units import common_date, date_conversion, is_date_cast
 from .dates import date_lowering, date_signature, is_date_call
@@ -46,7 +47,9 @@ def _compares_half_dtypes(key: object, args: Sequence[types.Type]) -> bool:
 
 
 def _compare_dtypes(key: Any, context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return context.get_constant(types.boolean, key(*(arg.dtype for arg in signature.args)))
+    return context.get_constant(
+        types.boolean, key(*(with_our_halves(arg.dtype) for arg in signature.args))
+    )
 
 
 def _element_signature(context: Any, function: Any, args: Sequence[types.Type]) -> Any:

@@ -19,6 +19,7 @@ from ...types.index_spaces import GroupType, SubGroupType
 from ...types.weak_scalars import weak_complex, weak_float
 from ..diagnostics import ALLOCATES, condensed, is_users
 from ..explanations import NO_DICTS, NO_GENERATORS, NO_RECURSION, NO_WITH, reworded
+from ..python_rules.inner_functions import InlineInnerFunctions
 from ..python_rules.integer_typing import IntegerTyping
 from ..python_rules.mixed_integers import infer_exactly
 from ..python_rules.passes import add_python_rules
@@ -26,9 +27,12 @@ from ..statements import all_statements
 from ..values.class_typing import Unresolved
 from ..values.resolving import HAS_OBJECTS, add_value_passes, typing_objects
 from .accessing_statements import may_access_memory
+from .array_variables import infer_with_arrays
 from .code_library import FLOAT64, NEEDS_LINE, WEAK_FLOAT64, Origin
 from .constructs import EmittedIR
 from .fault_codes import code_of_call
+from .fusion import fuse_array_operations
+from .list_displays import ListsAsTuples
 from .redirects import apply_redirects
 from .typing_rules import UserTyping
 
@@ -41,7 +45,9 @@ class UserTypeInference(typed_passes.NopythonTypeInference):
         _refuse_unsupported_statements(state.func_ir)
         _index_by_values_of_flags(state.func_ir)
         with typing_objects(state):
-            infer_exactly(state, functools.partial(super().run_pass, state))
+            infer = functools.partial(super().run_pass, state)
+            infer_exactly(state, functools.partial(infer_with_arrays, state, infer))
+        fuse_array_operations(state.func_ir, state.typemap, state.calltypes)
         apply_redirects(state.func_ir, state.typemap, state.calltypes)
         state.calltypes = {
             call: getattr(signature, "plain", signature)
@@ -210,6 +216,7 @@ class KernelPipeline(compiler.CompilerBase):
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         if is_users(self.state.func_id.func):
             add_python_rules(manager, _REPLACEMENTS)
+            manager.add_pass_after(ListsAsTuples, InlineInnerFunctions)
             add_value_passes(manager, self.state, lambda real: self.rules(IntegerTyping(real)))
             manager.finalize()
         return [manager]

@@ -79,7 +79,7 @@ def apply_redirects(function: Any, typemap: dict, signatures: dict) -> None:
                 new.append(statement)
                 continue
             new.location = statement.loc
-            operands = _operands(function, typemap, value)
+            operands = operands_of(function, typemap, value)
             new.call(chosen.callee, [operands[i] for i in chosen.positions], statement.target)
             call = new[-1].value
             typemap[call.func.name] = types.Dispatcher(chosen.callee)
@@ -88,7 +88,12 @@ def apply_redirects(function: Any, typemap: dict, signatures: dict) -> None:
     reanalyse(function)
 
 
-def _operands(function: Any, typemap: dict, value: Any) -> list[ir.Var]:
+def operands_of(function: Any, typemap: dict, value: Any) -> list[ir.Var]:
+    """In the order of `Operand.position`."""
+    if value.op == "unary":
+        return [value.value]
+    if value.op == "getitem":
+        return [value.value, value.index]
     if value.op != "call":
         return [value.lhs, value.rhs]
     operands = list(value.args)

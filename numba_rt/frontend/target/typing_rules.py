@@ -26,6 +26,7 @@ from ..diagnostics import is_users
 from ..explanations import advice_on_call, why_unknown, why_unusable
 from ..python_rules.integer_typing import COMPARISONS
 from . import overrides
+from .array_operations import array_signature, attribute_unknown_to_numba, function_unknown_to_numba
 from .element_rules import common_element
 from .halves import has_weak_result, is_half_call, with_weak_as_half
 from .redirects import redirected_signature
@@ -51,7 +52,9 @@ _WHOLE = types.slice2_type
 _NOISE = ("Failed in ", "- Resolution failure")
 _TRAILING = '".'
 _COUNTING_NAMES = {"ldexp", "round", "around"}
-_NO_LINEAR_ALGEBRA = ": linear algebra needs a host library, so write it as a loop"
+_NO_LINEAR_ALGEBRA = (
+    ": it needs a host library; of np.linalg a kernel has norm, det, inv, solve and cross"
+)
 
 
 def _is_number(type_: types.Type) -> bool:
@@ -97,6 +100,10 @@ class UserTyping:
     unify_types = typing.BaseContext.unify_types
     resolve_value_type_prefer_literal = typing.BaseContext.resolve_value_type_prefer_literal
 
+    def adjust_function(self, state: Any) -> bool:
+        """May change the function by the types found so far. If so, they are inferred again."""
+        return False
+
     def resolve_value_type(self, value: object) -> types.Type:
         _refuse_host_object(value)
         if _is_users_flag(value):
@@ -104,6 +111,8 @@ class UserTyping:
         try:
             return weakened(self._context.resolve_value_type(value))
         except ValueError:
+            if function := function_unknown_to_numba(value):
+                return function
             raise ValueError(why_unusable(value)) from None  # numba adds the name and the line
 
     def resolve_getattr(self, owner: types.Type, name: str) -> types.Type | None:
@@ -114,6 +123,8 @@ class UserTyping:
         ):
             return types.IntegerLiteral(int(member))
         found = self._context.resolve_getattr(owner, name)
+        if found is None:
+            found = attribute_unknown_to_numba(owner, name)
         if found is None and isinstance(owner, types.Module):
             raise TypingError(why_unknown(owner.pymod, name))
         return weakened(found) if found is not None and isinstance(owner, types.Module) else found
@@ -159,6 +170,8 @@ class UserTyping:
 
     def resolve_function_type(self, function: Any, args: tuple, kws: Any) -> Any:
         kws = dict(kws)
+        if signature := array_signature(function, tuple(args), kws):
+            return signature
         redirected = redirected_signature(self._resolve_plainly, function, args, kws)
         return redirected or self._resolve_call(function, tuple(args), kws)
 
@@ -272,8 +285,6 @@ def _unsupported_call(function: Any, args: tuple, kws: dict, error: Exception | 
     reason = advice_on_call(function, key, args) or reason_in(error)
     if "is required for linear algebra" in reason:  # numba asks for SciPy, which would not help
         reason = _NO_LINEAR_ALGEBRA
-    elif key is np.clip and args and _is_number(args[0]):
-        reason = ": for a number, write min(max(value, low), high)"
     elif not reason and _is_array_function(key) and args and _is_number(args[0]):
         reason = ": of NumPy's functions, use ufuncs on numbers, or else those of math"
     return f"'{name}' cannot be used on ({', '.join(shown)}) in a kernel{reason}"

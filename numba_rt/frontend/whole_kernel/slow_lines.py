@@ -24,13 +24,14 @@ from ...ir.pipeline import on_kernel, run_passes
 from ...ir.preconditions import Launch
 from ...ir.printer import print_module
 from ...ir.reading import LOOP_FORMS, as_model
+from ...ir.small_arrays.resolving import resolve_small_arrays
 from ...ir.source_lines import SourceLocation
 from ...ir.types import F64, PTR, VOID
 from ..diagnostics import numbered_location
 from ..options import Options
 from ..target.code_library import FLOAT64, WEAK_FLOAT64
 from ..target.device_function import DeviceFunction
-from ..target.fault_codes import location_of
+from ..target.fault_codes import fault_table, location_of
 from .compiling import inlined_kernel, resolving_passes
 
 _WRAP_NOTE = f"{builtins.PREFIX}note.wrap"  # void (i64 location, i1 wraps, i1 is_negative)
@@ -62,7 +63,9 @@ def find_slow_lines(
         module, ndim = inlined.module, passed[0].ndim
         run_passes(module, [on_kernel(_add_notes), *resolving_passes(options)])
         extents = extents_among(module.kernel, inlined.parameters)
-        resolve_indices(module.kernel, extents, ndim, assumptions_for(launches))
+        launch = launches[-1] if launches else None
+        fixed = resolve_small_arrays(module, extents, launch, fault_table(inlined.library))
+        resolve_indices(module.kernel, extents, ndim, assumptions_for(launches, fixed))
         return _simplified(module)
 
     noted = optimised(options)

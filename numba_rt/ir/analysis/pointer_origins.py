@@ -1,5 +1,6 @@
 """The kinds of memory that a pointer may point into."""
 
+from ..builtins import NEW_ARRAY
 from ..model import Instruction, Value
 from ..types import GLOBAL_PTR, LOCAL_PTR
 
@@ -17,7 +18,8 @@ def memories_of(pointer: Value, definitions: dict[Value, Instruction]) -> set[st
         if value.type in _SPACES or value.is_global:  # a parameter, or a captured array
             found.add(_SPACES.get(value.type, "global"))
         elif definition and definition.opcode in ("alloca", "load", "inttoptr", "call"):
-            found.add("private" if definition.opcode == "alloca" else "unknown")
+            is_private = definition.opcode == "alloca" or definition.calls(NEW_ARRAY)
+            found.add("private" if is_private else "unknown")
         elif definition:
             pending += [operand for operand in definition.operands if operand.type.is_pointer]
     return found

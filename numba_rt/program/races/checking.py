@@ -29,9 +29,12 @@ compilation."""
 class _Checker:
     """The instrumented forms of one program. Each is compiled when a launch first needs it."""
 
-    def __init__(self, neutral: NeutralModule, may_assume: MayAssume, *, cache: bool) -> None:
-        self._neutral, self._may_assume, self._cache = neutral, may_assume, cache
-        kernel = OpenKernel(neutral, may_assume)
+    def __init__(
+        self, neutral: NeutralModule, launch: Launch, may_assume: MayAssume, *, cache: bool
+    ) -> None:
+        self._neutral, self._cache = neutral, cache
+        self._open = functools.partial(OpenKernel, neutral, launch, may_assume)
+        kernel = self._open()
         self.written, self.assumed = kernel.written_slots(), kernel.assumed
         self._screened = functools.cache(lambda: ScreenedKernel.of(kernel, cache=cache))
         self._observed: dict[frozenset[int], ObservedKernel] = {}
@@ -48,7 +51,7 @@ class _Checker:
         watched = frozenset(slot for cluster in written for slot in cluster.slots)
         if watched not in self._observed:
             with global_compiler_lock:
-                kernel = OpenKernel(self._neutral, self._may_assume)
+                kernel = self._open()
                 self._observed[watched] = ObservedKernel(kernel, watched, cache=self._cache)
         self._observed[watched].run(values, space, written)
 
@@ -67,7 +70,7 @@ def check_launch(
         checker = _checkers.get(program)
         if not checker or not launch.meets(checker.assumed):
             may_assume = (lambda _: False) if checker else launch.meets
-            checker = _Checker(program.module, may_assume, cache=program.is_cached)
+            checker = _Checker(program.module, launch, may_assume, cache=program.is_cached)
             _checkers[program] = checker
     with _lock, on_host(queue, parameters, values, checker.written) as reachable:
         checker.run(reachable, IndexSpace(extents, group))

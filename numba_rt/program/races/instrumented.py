@@ -17,6 +17,7 @@ from ...ir.parameters import Parameter
 from ...ir.passes.copy_loops import copies_as_loops
 from ...ir.passes.indices import MayAssume
 from ...ir.pipeline import verify_after
+from ...ir.preconditions import Launch
 from ...ir.types import I64, ArrayType
 from ...runtime.device import numpy_device
 from ...runtime.queue import Queue
@@ -42,9 +43,9 @@ class IndexSpace(NamedTuple):
 class OpenKernel:
     """It needs the compiler's lock, and `finish` uses it up."""
 
-    def __init__(self, neutral: NeutralModule, may_assume: MayAssume) -> None:
+    def __init__(self, neutral: NeutralModule, launch: Launch, may_assume: MayAssume) -> None:
         self.neutral = neutral
-        self._module, self.assumed = opened_for(neutral, may_assume)
+        self._module, self.assumed = opened_for(neutral, launch, may_assume)
         self.function = function = self._module.kernel
         self._parameters = list(neutral.parameters)
         self.slots = {

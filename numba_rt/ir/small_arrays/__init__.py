@@ -1,0 +1,1 @@
+"""Turns the new arrays of a kernel into registers or private memory."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ... import builtins
-from ...model import Instruction
+from ...model import TRUE, Instruction
 from .conditions import Conditions
 from .linear import (
     LOOSE,
@@ -80,7 +80,8 @@ class Definitions:
             yield exact
 
     def _of_range(self, hint: Instruction, sign: int, context: Context) -> Iterator[Claim]:
-        if (self._conditions.original(hint.operands[1]), True) not in context.outcomes:
+        is_valid = self._conditions.original(hint.operands[1])
+        if is_valid != TRUE and (is_valid, True) not in context.outcomes:
             return
         start, stop, step = map(self._values.of, hint.operands[2:])
         direction = -1 if looks_negative(step.value) else 1

@@ -199,7 +199,7 @@ def failing(item, case, a, m, out):
 
 def test_errors_are_numpys(device):
     errors = [
-        (ValueError, "could not be broadcast"),
+        (ValueError, "cannot be broadcast"),
         (ValueError, "from an array of another shape"),
         (np.linalg.LinAlgError, "Singular matrix"),
         (ValueError, "not aligned"),

@@ -10,24 +10,29 @@ from collections.abc import Iterator
 from .. import builtins, constants
 from ..builder import Builder, rewrite
 from ..builtins import MAX_UNROLLED
-from ..model import FALSE, TRUE, Function, Instruction, Value, i64
-from ..types import I1, PTR
+from ..model import FALSE, TRUE, Constant, Function, Instruction, Module, Value, i64
+from ..types import I1, I64, PTR
 from .lifetimes import Lifetimes, is_nothing, merged_by
 
 _NULL = Value(PTR, "null")
+_SPARE = Constant("numba_rt.spare", constants.zero(I64), 8)
 
 
-def separate_other_memory(function: Function) -> None:
+def separate_other_memory(module: Module) -> None:
     """For a variable that is only read, and holds now a view and now a new array.
 
     That is `p` in `p = pos[i]`, followed by `p = p + v` in a loop. Its merge becomes one for each
-    kind of pointer and one for a flag, and each load chooses by the flag.
+    kind of pointer and one for a flag, and each load chooses by the flag. The load that is not
+    chosen reads spare memory, so that there is no branch, and LLVM can move both out of loops.
     """
+    function = module.kernel
     lifetimes = Lifetimes(function)
     merges = _mixed_merges(function, lifetimes)
     if not merges:
         return
     parts = {merge: tuple(map(function.new_value, (I1, PTR, PTR))) for merge in merges}
+
+    spare = Builder(function, function.entry).variable(I64)
 
     def parts_of(pointer: Value) -> tuple[Value, ...]:
         if pointer in parts:
@@ -52,16 +57,19 @@ def separate_other_memory(function: Function) -> None:
 
     def choose(builder: Builder, old: Instruction) -> Value | bool | None:
         if old.opcode == "load" and (root := lifetimes.roots.get(old.operands[0])) in parts:
-            return builder.either(
+            is_new, (new, other) = (
                 parts[root][0],
-                lambda: builder.copy(old, moved(builder, old.operands[0], 1)),
-                lambda: builder.copy(old, moved(builder, old.operands[0], 2)),
+                (moved(builder, old.operands[0], n) for n in (1, 2)),
             )
+            pointers = (new, spare), (Value(PTR, _SPARE.ref), other)
+            loaded = [builder.copy(old, builder.select(is_new, *pair)) for pair in pointers]
+            return builder.select(is_new, *loaded)
         return True if old.result and lifetimes.roots.get(old.result) in parts else None
 
     for block in function.blocks.values():
         block.instructions = [new for old in block.instructions for new in separated(old)]
     rewrite(function, choose)
+    module.constants.append(_SPARE)
 
 
 def _mixed_merges(function: Function, lifetimes: Lifetimes) -> list[Value]:

@@ -10,7 +10,7 @@ from ..analysis.ranges.linear import Kind, Linear, Provisos
 from ..builder import Builder, rewrite
 from ..fault_table import FaultTable
 from ..model import FALSE, TRUE, Function, Instruction, Module, Value
-from ..pipeline import on_kernel, run_passes
+from ..pipeline import on_kernel, on_module, run_passes
 from ..preconditions import Launch
 from .extents import Extents, calls_of, extents_of
 from .merges import merge_elements, separate_other_memory
@@ -60,7 +60,7 @@ def resolve_small_arrays(
     if module.kernel.calls(builtins.NEW_ARRAY):
         steps = [
             on_kernel(settle_capacities, faults),
-            on_kernel(separate_other_memory),
+            on_module(separate_other_memory),
             on_kernel(merge_elements),
             on_kernel(allocate, faults),
         ]

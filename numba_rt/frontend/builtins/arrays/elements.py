@@ -181,7 +181,7 @@ def _common_extent(code: Code, first: Any, second: Any) -> Any:
     is_spread, other_counts = code.equal(first, ONE), code.differ(second, ONE)
     code.raise_if(
         code.all(code.differ(first, second), code.builder.not_(is_spread), other_counts),
-        "operands could not be broadcast together",
+        "operands cannot be broadcast together",
     )
     takes_second = code.any(is_spread, code.all(_is_constant(code, second), other_counts))
     return code.builder.select(takes_second, second, first)

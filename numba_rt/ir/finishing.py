@@ -136,7 +136,7 @@ def suited_to(neutral: NeutralModule, launches: Sequence[Launch]) -> NeutralModu
 
 
 @global_compiler_lock
-def without_checks(neutral: NeutralModule, launches: Sequence[Launch]) -> NeutralModule:
+def without_checks(neutral: NeutralModule, launches: Sequence[Launch] = ()) -> NeutralModule:
     """The same kernel, with no check of an index. It assumes only the last launch's extents."""
     launch = launches[-1] if launches else None
     is_guarded = neutral.precondition or neutral.may_race

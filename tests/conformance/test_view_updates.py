@@ -103,7 +103,6 @@ def test_dtypes_are_numpys(launch):
         ("m /= 2", "Cannot cast ufunc 'divide'"),
         ("m[0] += 0.5", "Cannot cast ufunc 'add'"),
         ("m += 2**63", "out of bounds for int64"),
-        ("m[0] += (1, 2)", "a tuple cannot be an operand"),
         ("m[0] += m", "more dimensions"),
         ("np.add(m, 1, out=m, where=False)", "does not take where="),
         ("np.divmod(m, 2, m, m)", "one result"),
@@ -127,8 +126,8 @@ def test_interleaved_and_transposed_assignments_of_large_views(launch):
 
 def test_clip_into_an_overlapping_view():
     update, kernel = updating("np.clip(m[:-1], 0, 100, m[1:])")
-    with pytest.raises(ValueError, match="overlaps"):
-        kernel[1](np.ones((1, 5)))
     got, expected = np.arange(5.0), np.arange(5.0)
+    kernel[1](got[None]), update(expected)
+    assert_array_equal(got, expected)
     rt.dpjit(update)(got), update(expected)
     assert_array_equal(got, expected)

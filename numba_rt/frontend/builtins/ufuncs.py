@@ -1,16 +1,17 @@
 """NumPy's spellings of the operators that `arithmetic` corrects, and ufuncs that numba errs in."""
 
+import itertools
 import math
 import operator
 from typing import Any
 
 import numpy as np
-from numba.core import cgutils
-from numba.np import ufunc_db
+from numba.core import cgutils, types
+from numba.np import npyimpl, ufunc_db
 from numba.np.numpy_support import as_dtype
 
 from ..python_rules.exact_integers import magnitude
-from ..target.overrides import UFUNC_LOOPS, Lowering
+from ..target.overrides import UFUNC_LOOPS, Lowering, override
 
 
 def _as_operator(function: Any) -> Lowering:
@@ -71,3 +72,20 @@ UFUNC_LOOPS[np.lcm].update(dict.fromkeys("iu", _multiple))
 UFUNC_LOOPS[np.spacing]["f"] = _spacing
 UFUNC_LOOPS[np.sign]["u"] = _unsigned_sign
 UFUNC_LOOPS[np.cbrt]["f"] = _as_operator(math.cbrt)
+
+
+def _on_numbers(ufunc: np.ufunc) -> Lowering:
+    """numba's would put a loop of one round, with a variable for the result, around this."""
+    kernel = npyimpl._ufunc_db_function(ufunc)
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        plain = signature.return_type(*map(types.unliteral, signature.args))
+        return kernel(context, builder, plain).generate(*args)
+
+    return lower
+
+
+for _ufunc in ufunc_db.get_ufuncs():
+    for _given in itertools.product((types.Number, types.Boolean), repeat=_ufunc.nin):
+        if _ufunc.nout == 1:
+            override(_ufunc, on=_given)(_on_numbers(_ufunc))

@@ -3,7 +3,8 @@
 The same kernel can be finished in several ways, for launches of which more or less can be assumed.
 """
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -30,7 +31,7 @@ from .preconditions import Launch
 from .print_formats import FAULT_BUFFER_SIZE
 from .printer import print_module
 from .reading import LOOP_FORMS, as_model
-from .small_arrays.resolving import depends_on_launch, resolve_small_arrays
+from .small_arrays.resolving import open_small_arrays, resolve_small_arrays
 from .waiting import lines_that_wait
 
 # After this many launches have each needed other code, the next code assumes nothing.
@@ -50,8 +51,9 @@ class _Open(NamedTuple):
 
 def finished(draft: NeutralModule, module: Module) -> NeutralModule:
     """`draft` lacks its texts and what follows from them. This uses `module` up."""
-    if depends_on_launch(module.kernel, extents_among(module.kernel, draft.parameters)):
-        return _placeholder(draft, module)
+    with _naming(draft):
+        if open_small_arrays(module, extents_among(module.kernel, draft.parameters), draft.faults):
+            return _placeholder(draft, module)
     opened = _with_settled_arrays(draft, module, None)
     draft = replace(draft, source=print_module(module, builtins.declare))
     draft, races = _examined(draft, module, draft.source)
@@ -71,8 +73,14 @@ def _placeholder(draft: NeutralModule, module: Module) -> NeutralModule:
 
 def _with_settled_arrays(neutral: NeutralModule, module: Module, launch: Launch | None) -> _Open:
     extents = extents_among(module.kernel, neutral.parameters)
-    try:
+    with _naming(neutral):
         return _Open(module, launch, resolve_small_arrays(module, extents, launch, neutral.faults))
+
+
+@contextlib.contextmanager
+def _naming(neutral: NeutralModule) -> Iterator[None]:
+    try:
+        yield
     except CompileError as error:
         raise CompileError(f"{neutral.name}: {error}") from None
 

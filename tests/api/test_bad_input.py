@@ -199,7 +199,7 @@ def plain_python(value):
 
 @rt.device_func
 def allocating_helper(n):
-    return np.zeros(n)[n // 2]
+    return np.linspace(0, 1, n)[n // 2]
 
 
 @rt.device_func
@@ -208,15 +208,11 @@ def factorial(n):
 
 
 def allocates(item, x):
-    x[0] = np.ones(len(x))[1]  # here: allocates
+    x[0] = np.sort(x)[1]  # here: allocates
 
 
 def allocates_in_a_helper(item, x):
     x[0] = allocating_helper(len(x))  # here: allocates
-
-
-def array_expression(item, x):
-    x[0] = (x + x)[1]  # here: allocates
 
 
 def makes_a_list(item, x):
@@ -239,20 +235,12 @@ def calls_plain_python_of_a_module(item, x):
     x[0] = helpers.plain(1)  # here: plain Python function.*@numba_rt.device_func
 
 
-def clips_a_number(item, x):
-    x[0] = np.clip(x[0], 1, 2)  # here: 'clip'.*min.max.value, low., high
-
-
 def sorts_a_number(item, x):
     x[0] = np.sort(x[0])  # here: 'sort'.*in a kernel: of NumPy's functions, use ufuncs
 
 
-def takes_a_dot_product(item, x):
-    x[0] = np.dot(x, x)  # here: host (library|function)
-
-
-def multiplies_matrices(item, x):
-    x[0] = x @ x  # here: host (library|function)
+def finds_eigenvalues(item, x):
+    x[0] = np.linalg.eigvalsh(np.diag(x))[0]  # here: host (library|function)
 
 
 def calls_random(item, x):

@@ -314,7 +314,7 @@ def minimum_of_nothing(item, a):
 @pytest.mark.slow
 def test_array_operations_that_cannot_be_done_raise(launch, function, words):
     with pytest.raises(ValueError, match=rf"{words}[\s\S]*in {function.__name__}"):
-        launch(rt.kernel(function), 1, np.arange(4))
+        launch(rt.kernel(function), 1, np.arange(100))
 
 
 def test_a_signature_converts_and_restricts(device):

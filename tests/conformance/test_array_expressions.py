@@ -108,7 +108,7 @@ def test_against_numpy(device, group):
     given = [shapes, out, *(rt.to_device(a, device=device) for a in arguments())]
     kernel[ITEMS](*given)
     typed = kernel.compile_for(ITEMS, *given).stages["numba_ir"]
-    dtypes = re.findall(r"#\s+r\d+ = .*(?:::|->) (?:readonly )?(?:array\()?(\w+)", typed)
+    dtypes = re.findall(r"\sr\d+ = .*(?:::|->) (?:readonly )?(?:array\()?(\w+)", typed)
     results = zip(expressions, wanted, dtypes, shapes.to_numpy(), out.to_numpy(), strict=True)
     for expression, result, dtype, shape, got in results:
         assert (dtype, *shape[: result.ndim - 1]) == (result.dtype, *result.shape[1:]), expression

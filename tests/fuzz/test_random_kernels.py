@@ -1,4 +1,5 @@
 import pytest
+import random_arrays
 import random_bounds
 import random_branches
 import random_dtypes
@@ -32,6 +33,12 @@ def test_against_plain_python(device, seed):
 @pytest.mark.parametrize("seed", [*range(16), 53, 73, 96])
 def test_indices_against_numpy(device, seed):
     random_indices.Trial(seed).check([device])
+
+
+@pytest.mark.parametrize("seed", [1, 4])
+@pytest.mark.slow
+def test_small_arrays_against_numpy(device, seed):
+    random_arrays.Trial(seed).check([device])
 
 
 # In 60022 a guard tells the driver that the ids are small.

@@ -24,7 +24,7 @@ from ...ir.pipeline import on_kernel, run_passes
 from ...ir.preconditions import Launch
 from ...ir.printer import print_module
 from ...ir.reading import LOOP_FORMS, as_model
-from ...ir.small_arrays.resolving import resolve_small_arrays
+from ...ir.small_arrays.resolving import open_small_arrays, resolve_small_arrays
 from ...ir.source_lines import SourceLocation
 from ...ir.types import F64, PTR, VOID
 from ..diagnostics import numbered_location
@@ -63,8 +63,9 @@ def find_slow_lines(
         module, ndim = inlined.module, passed[0].ndim
         run_passes(module, [on_kernel(_add_notes), *resolving_passes(options)])
         extents = extents_among(module.kernel, inlined.parameters)
-        launch = launches[-1] if launches else None
-        fixed = resolve_small_arrays(module, extents, launch, fault_table(inlined.library))
+        faults = fault_table(inlined.library)
+        launch = launches[-1] if open_small_arrays(module, extents, faults) and launches else None
+        fixed = resolve_small_arrays(module, extents, launch, faults)
         resolve_indices(module.kernel, extents, ndim, assumptions_for(launches, fixed))
         return _simplified(module)
 

@@ -14,24 +14,27 @@ from ..pipeline import on_kernel, on_module, run_passes
 from ..preconditions import Launch
 from .extents import Extents, calls_of, extents_of
 from .merges import merge_elements, separate_other_memory
-from .storage import allocate, settle_capacities
+from .storage import allocate, capacities, settle_capacities
 from .unrolling import is_short, simplify, unroll_short_loops
 
 # Code for one such extent is faster than a loop. Longer ones share their code.
 _MAX_SHORT_EXTENT = 4
 
 
-def depends_on_launch(function: Function, extents: Collection[Value]) -> bool:
-    """Whether its code is for particular arguments. `extents` are those that are extents."""
-    return function.calls(builtins.ARRAY) and bool(
-        _needed(function) or _often_short(function, extents)
-    )
+def open_small_arrays(module: Module, extents: Collection[Value], faults: FaultTable) -> bool:
+    """The first step. Says whether the next needs a launch. `extents` are such parameters.
+
+    Raises CompileError for an array whose size no launch could tell.
+    """
+    if not module.kernel.calls(builtins.ARRAY):
+        return False
+    if module.kernel.calls(builtins.NEW_ARRAY):
+        simplify(module)
+    return bool(_needed(module.kernel, faults) or _often_short(module.kernel, extents))
 
 
-def _needed(function: Function) -> set[Value]:
-    found = Extents(function)
-    for extent in extents_of(calls_of(function, builtins.NEW_ARRAY)):
-        found.bound(extent)
+def _needed(function: Function, faults: FaultTable) -> set[Value]:
+    capacities(function, found := Extents(function), faults)
     return found.needed
 
 
@@ -45,15 +48,13 @@ def _often_short(function: Function, extents: Collection[Value]) -> set[Value]:
 def resolve_small_arrays(
     module: Module, extents: Collection[Value], launch: Launch | None, faults: FaultTable
 ) -> Provisos:
-    """Gives what the code assumes. `launch` is needed if the kernel `depends_on_launch`.
+    """The second step. Gives what the code assumes.
 
     Raises CompileError for an array that does not fit in private memory.
     """
     if not module.kernel.calls(builtins.ARRAY):
         return frozenset()
-    if module.kernel.calls(builtins.NEW_ARRAY):
-        simplify(module)
-    assumed = _fix_arguments(module, extents, launch) if launch else frozenset()
+    assumed = _fix_arguments(module, extents, launch, faults) if launch else frozenset()
     rewrite(module.kernel, _settle_shortness)
     unroll_short_loops(module)
     rewrite(module.kernel, _drop_mark)
@@ -69,13 +70,15 @@ def resolve_small_arrays(
     return assumed
 
 
-def _fix_arguments(module: Module, extents: Collection[Value], launch: Launch) -> Provisos:
+def _fix_arguments(
+    module: Module, extents: Collection[Value], launch: Launch, faults: FaultTable
+) -> Provisos:
     assumed: set[Linear] = set()
     parameters = module.kernel.parameters
     given = {p: _argument(slot, p) for slot, p in enumerate(parameters) if p.type.is_integer}
     while True:
         function = module.kernel
-        chosen = _needed(function)
+        chosen = _needed(function, faults)
         lengths = {e.integer for e in extents_of(calls_of(function, builtins.NEW_ARRAY))}
         lengths |= {launch.value_of(given[parameter]) for parameter in chosen}
         for parameter in _often_short(function, extents):

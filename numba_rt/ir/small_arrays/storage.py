@@ -21,20 +21,32 @@ def _refusal(cause: str, call: Instruction, faults: FaultTable) -> Exception:
     return refusal(cause, [location] if location else [])
 
 
-def settle_capacities(function: Function, faults: FaultTable) -> None:
-    """Leaves each call of `builtins.NEW_ARRAY` with the most elements that it can be asked for."""
-    extents = Extents(function)
+def capacities(function: Function, extents: Extents, faults: FaultTable) -> dict[Instruction, int]:
+    """The most elements that each call of `builtins.NEW_ARRAY` can be asked for.
+
+    They hold only if `extents` is left needing no argument.
+    """
+    found = {}
     for call in calls_of(function, builtins.NEW_ARRAY):
         bounds = list(map(extents.bound, extents_of([call])))
-        if None in bounds or extents.needed:
+        if None in bounds:
             raise _refusal(
                 "this line makes an array whose size is not known at the launch; take its shape "
                 f"from constants, arguments and their shapes, bound it as in min(n, 8), or {_FUSE}",
                 call,
                 faults,
             )
+        found[call] = math.prod(bound or 0 for bound in bounds)
+    return found
+
+
+def settle_capacities(function: Function, faults: FaultTable) -> None:
+    """Leaves each call of `builtins.NEW_ARRAY` with its capacity as its only extent."""
+    extents = Extents(function)
+    found = capacities(function, extents, faults)
+    assert not extents.needed, "an extent depends on an argument that has not been fixed"
+    for call, capacity in found.items():
         call.callee = f"{builtins.NEW_ARRAY}1.{call.callee.rpartition('.')[2]}"
-        capacity = math.prod(bound or 0 for bound in bounds)
         _require_room(call, capacity * call.operands[1].type.size, 0, faults)
         call.operands[2:] = [i64(capacity)]
 

@@ -7,8 +7,8 @@ from ..errors import CompileError
 from ..ir.source_lines import MAX_FRAMES, SourceLocation
 
 ALLOCATES = (
-    "this line allocates memory, which a kernel cannot do; for a list or a string, use a tuple or "
-    "a constant, and for this function of arrays, fill np.empty(shape) in a loop"
+    "this line allocates memory, which a kernel cannot do; for a list or a string, use a tuple, a "
+    "generator expression or a constant, and for an array, fill np.empty(shape) in a loop"
 )
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")

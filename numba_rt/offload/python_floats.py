@@ -30,9 +30,10 @@ def mark_python_floats(state: Any) -> bool:
         for statement in block.body:
             value, new.location = getattr(statement, "value", None), statement.loc
             signature = state.calltypes.get(value) if isinstance(value, ir.Expr) else None
-            if isinstance(signature, ArraySignature) and signature.operation.read:
+            if isinstance(signature, ArraySignature):
                 operands = operands_of(function, typemap, value)
-                chosen = {v.name: v for v in operands if _is_pythons(state, v.name)}
+                has_array = any(isinstance(typemap[v.name], types.Array) for v in operands)
+                chosen = {v.name: v for v in operands if has_array and _is_pythons(state, v.name)}
                 weak = {name: new.call(_python_number, [v]) for name, v in chosen.items()}
                 _replace_operands(value, weak)
                 has_changed |= bool(weak)

@@ -34,6 +34,7 @@ GROUPS = {
         np.diag(u); np.diag(m); np.concatenate((u, [1.0], single)); m.T.flatten()
         m[1:].reshape(3, -1); m[:, 0].reshape(3, 1); (m + 1).T[1:, ::-1]
         (u + v).shape[0] + len(m * 2); m[ints % 3]; long[small % 9] * 2; (m * 2).flat[4]
+        np.array([x * i for x in u]) * [1, 2, 3]; np.vstack((u, np.hstack((v[:2], [i]))))
     """,
     "reductions": """
         (u * v).sum(); np.sum(m * m); m.sum(axis=0); m.sum(-1, keepdims=True); small.sum()
@@ -41,7 +42,8 @@ GROUPS = {
         m.argmax(axis=0); (u < v).any(); np.all(m > -1, axis=0); np.count_nonzero(ints)
         single.mean(); ints.mean(); m.std(axis=0, ddof=1); np.var(z); np.nansum(np.sqrt(u))
         np.nanmax(np.sqrt(long)); np.sum((long - 1) ** 2); np.mean(long * long[::-1]); sum(u * v)
-        max(u + v); any(u > v); all(ints); np.trace(m); (m @ m).trace(1); sum(x * x for x in u)
+        max(u + v); any(u > v); all(ints); np.allclose(u, v)
+        (m @ m).trace(1); sum(x * x for x in u)
         sum((k for k in range(i)), 10); min(abs(x - y) for x in u for y in v if x != y)
         max((x for x in u if x > 9), default=-1.0); any(x > 1 for x in u)
         all(x < y for x, y in zip(u, v))

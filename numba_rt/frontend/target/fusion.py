@@ -105,7 +105,12 @@ class _Fuser:
                 dropped.add(id(statement))
             elif step := self._step(statement):
                 steps[id(statement)] = step
-                for name in (step.operands[read.position].name for read in step.operation.read):
+                read = (
+                    operand
+                    for operand in step.operation.read
+                    if operand not in step.operation.plain
+                )
+                for name in (step.operands[operand.position].name for operand in read):
                     if name in waiting:
                         step.fused[name] = waiting.pop(name)
                         dropped.add(id(step.fused[name].statement))

@@ -77,6 +77,8 @@ class Elements:
     """All other memory that it reads."""
     view: View | None = None
     """If it is just that."""
+    parts: tuple[Callable[..., Any], Sequence["Elements"]] | None = None
+    """If it is a function of the elements of operands that broadcast to its shape."""
 
     @classmethod
     def of(cls, code: Code, type_: types.Type, value: Any, dtype: Any = None) -> "Elements":
@@ -101,15 +103,23 @@ class Elements:
         views = (view for source in sources for view in source.aligned + source.scattered)
         return cls(dtype, shape, at, scattered=tuple(views))
 
-    def cast(self, code: Code, dtype: types.Type) -> Self:
+    def each(self, dtype: types.Type, compute: Callable[[Any], Any]) -> "Elements":
+        """With each element passed through `compute`."""
+        return _combined(dtype, compute, [self], self.shape, lambda operand: operand)
+
+    def cast(self, code: Code, dtype: types.Type) -> "Elements":
         if dtype == self.dtype:
             return self
-        return replace(
-            self, dtype=dtype, at=lambda i: code.cast(self.at(i), self.dtype, dtype), view=None
-        )
+        return self.each(dtype, lambda value: code.cast(value, self.dtype, dtype))
 
-    def spread(self, code: Code, shape: Sequence) -> Self:
-        """With a shape that it is known to broadcast to. Extra axes in front must have length 1."""
+    def spread(self, code: Code, shape: Sequence) -> "Elements":
+        """With a shape that it is known to broadcast to. Extra axes in front must have length 1.
+
+        It goes straight to the operands, so that LLVM sees which of them have that very shape.
+        """
+        if self.parts:
+            compute, operands = self.parts
+            return _combined(self.dtype, compute, operands, shape, lambda o: o.spread(code, shape))
         builder, pairs = code.builder, list(zip(self.shape[::-1], shape[::-1], strict=False))[::-1]
         steps = [
             None if own is wanted else builder.zext(code.equal(own, wanted), I64)
@@ -192,13 +202,23 @@ def mapped(
 ) -> Elements:
     """`compute` takes an element of each operand."""
     shape = common_shape(code, operands)
-    spread = [operand.spread(code, shape) for operand in operands]
+    return _combined(dtype, compute, operands, shape, lambda operand: operand.spread(code, shape))
+
+
+def _combined(
+    dtype: types.Type,
+    compute: Callable[..., Any],
+    operands: Sequence[Elements],
+    shape: Sequence,
+    with_shape: Callable[[Elements], Elements],
+) -> Elements:
     return Elements(
         dtype,
-        shape,
-        lambda index: compute(*(operand.at(index) for operand in spread)),
+        list(shape),
+        lambda index: compute(*(with_shape(operand).at(index) for operand in operands)),
         tuple(view for operand in operands for view in operand.aligned),
         tuple(view for operand in operands for view in operand.scattered),
+        parts=(compute, operands),
     )
 
 

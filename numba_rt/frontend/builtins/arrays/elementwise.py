@@ -24,6 +24,7 @@ from .dtypes import (
     ufunc_loop,
 )
 from .elements import Elements, View, mapped
+from .reductions import folded
 from .stores import require_writable, store, update, with_out
 
 _ARITHMETIC = {
@@ -214,6 +215,18 @@ def _isclose(a: Any, b: Any, rtol: Any = None, atol: Any = None) -> Operation | 
 
     given = [dtype, dtype, *[real] * len(tolerances)]
     return _operation([a, b, *tolerances], given, types.boolean, compute)
+
+
+@array_operation(np.allclose)
+def _allclose(a: Any, b: Any, rtol: Any = None, atol: Any = None) -> Operation | None:
+    if (close := _isclose(a, b, rtol, atol)) is None:
+        return None
+
+    def build(code: Code, *operands: Elements) -> Elements:
+        truths = close.build(code, *operands)
+        return Elements.number(types.boolean, folded(code, truths, code.all, code.all()))
+
+    return Operation(types.boolean, build, close.read)
 
 
 @array_operation("astype", np.astype)

@@ -65,6 +65,11 @@ def _matmul(a: Any, b: Any, out: Any = None) -> Operation | None:
     return with_out(Operation(result_type(dtype, rank), build, [a, b]), out)
 
 
+@array_operation(operator.imatmul)
+def _matmul_in_place(a: Any, b: Any) -> Operation | None:
+    return _matmul(a, b, a)
+
+
 @array_operation(np.dot, "dot")
 def _dot(a: Any, b: Any, out: Any = None) -> Operation | None:
     if not are_numeric(a, b):

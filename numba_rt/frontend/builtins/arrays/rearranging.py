@@ -167,6 +167,19 @@ def _concatenate(arrays: Any, axis: Any = None) -> Operation | None:
     return Operation(types.Array(dtype, rank, "C"), build, plain=[arrays])
 
 
+@array_operation(np.vstack)
+def _vstack(tup: Any) -> Operation | None:
+    are_rows = _is_tuple_of_arrays(tup) and set(map(rank_of, tup.type)) == {1}
+    return _stack(tup) if are_rows else _concatenate(tup)
+
+
+@array_operation(np.hstack)
+def _hstack(tup: Any) -> Operation | None:
+    if _is_tuple_of_arrays(tup) and set(map(rank_of, tup.type)) != {1}:
+        raise TypingError("in a kernel, np.hstack joins vectors; write np.concatenate with an axis")
+    return _concatenate(tup)
+
+
 def _joined(code: Code, axis: int, first: Elements, second: Elements) -> Elements:
     builder, length = code.builder, first.shape[axis]
     pairs = enumerate(zip(first.shape, second.shape, strict=True))

@@ -2,7 +2,6 @@
 
 import functools
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,10 +23,6 @@ def inexact(dtype: types.Type) -> types.Type:
 
 def _real(dtype: types.Type) -> types.Type:
     return getattr(dtype, "underlying_float", dtype)
-
-
-def _each(source: Elements, dtype: types.Type, compute: Any) -> Elements:
-    return replace(source, dtype=dtype, at=lambda index: compute(source.at(index)), view=None)
 
 
 def _squared_magnitude(code: Code, dtype: types.Type, value: Any) -> Any:
@@ -55,14 +50,14 @@ class _Sample:
                 return term(value)
             return code.builder.select(self._is_number(value), term(value), code.number(0, dtype))
 
-        return total(code, _each(self._elements, dtype, counted), dtype)
+        return total(code, self._elements.each(dtype, counted), dtype)
 
     @functools.cached_property
     def _count(self) -> Any:
         code, real = self._code, _real(self._dtype)
         if not self._skips_nans:
             return code.cast(code.size(self._elements.shape), types.int64, real)
-        numbers = _each(self._elements, types.boolean, self._is_number)
+        numbers = self._elements.each(types.boolean, self._is_number)
         return code.cast(total(code, numbers, types.int64), types.int64, real)
 
     def mean(self) -> Any:
@@ -148,9 +143,9 @@ def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = None) -> Op
         code.often_short(source.shape)
         source = as_one_row(code, source).cast(code, dtype)
         if order is None:
-            squares = _each(source, real, functools.partial(_squared_magnitude, code, dtype))
+            squares = source.each(real, functools.partial(_squared_magnitude, code, dtype))
             return code.cast(code.combine(np.sqrt, real, total(code, squares, real)), real, result)
-        sizes = _each(source, real, lambda value: code.apply(np.absolute, [dtype], value, to=real))
+        sizes = source.each(real, lambda value: code.apply(np.absolute, [dtype], value, to=real))
         return code.cast(_vector_norm(code, sizes, order.cast(code, real).at([])), real, result)
 
     others: list[Operand] = [] if is_euclidean else [ord]
@@ -168,7 +163,7 @@ def _vector_norm(code: Code, sizes: Elements, order: Any) -> Any:
         return folded(code, sizes, combine(np.minimum, real), number(math.inf))
 
     def root_of_powers() -> Any:
-        powers = _each(sizes, real, lambda size: code.combine(np.power, real, size, order))
+        powers = sizes.each(real, lambda size: code.combine(np.power, real, size, order))
         return code.combine(
             np.power, real, total(code, powers, real), builder.fdiv(number(1), order)
         )

@@ -25,7 +25,7 @@ _MISSHAPEN = "an operand cannot be broadcast to the shape of the array that take
 _MISASSIGNED = "cannot assign to a slice from an array of another shape"
 _OVERLAPPING = (
     "an operand overlaps the array that takes the result, and would need a copy of more than "
-    f"{MAX_COPIED} elements; make that with .copy() on a line before"
+    f"{MAX_COPIED} elements; give its .copy() a name on a line before"
 )
 
 Write = Callable[[list, Any], None]

@@ -111,7 +111,7 @@ def take_reducer(function: Any, block: ir.Block, position: int) -> tuple[int, Re
     reducer = value_of(function, call.func) if is_call else None
     if not any(reducer is known for known in _REDUCERS) or not making.target.is_temp:
         raise TypingError(_UNSUPPORTED, making.loc)
-    first, *extra = *call.args, *dict(call.kws).values()
+    first, *extra = [*call.args, *dict(call.kws).values()]
     is_known = set(dict(call.kws)) <= {_KEYWORDS.get(reducer)} and len(extra) < 2
     if first.name != name or not is_known or len(call.args) > 1 + (reducer is sum):
         raise TypingError(_UNSUPPORTED, making.loc)

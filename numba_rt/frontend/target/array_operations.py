@@ -86,7 +86,7 @@ def array_signature(function: Any, args: tuple, kws: dict) -> ArraySignature | N
         cause = f"{name} does not take {unknown[0]}=" if unknown else f"{name}(): {error}"
         raise TypingError(f"in a kernel, {cause}") from None
     operation = typer(*bound.args, **bound.kwargs)
-    return operation and ArraySignature(operation, tuple(args))
+    return ArraySignature(operation, tuple(args)) if operation else None
 
 
 @functools.cache

@@ -65,7 +65,7 @@ def _require_room(call: Instruction, size: int, taken: int, faults: FaultTable) 
 
 def allocate(function: Function, faults: FaultTable) -> None:
     """In a loop, a place has a slot for each of its earlier arrays that may still be in use."""
-    lifetimes, allocas = Lifetimes(function), []
+    lifetimes, allocas = Lifetimes(function), list[Instruction]()
     taken = sum(i.element_type.size for i in function.instructions() if i.opcode == "alloca")
 
     def place(builder: Builder, call: Instruction) -> Value | None:

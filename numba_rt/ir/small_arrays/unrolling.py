@@ -78,7 +78,7 @@ def _take_short_marks(function: Function) -> set[Value]:
 
 def _hints(function: Function, counters: set[Value]) -> dict[str, str]:
     """For each block that ends a round of a loop. LLVM would unroll the user's loops in part."""
-    dominators, hints = Dominators(function), {}
+    dominators, hints = Dominators(function), dict[str, str]()
     for label, block in function.blocks.items():
         for header in block.successors:
             if dominators.dominates(header, label):

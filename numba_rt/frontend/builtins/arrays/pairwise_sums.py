@@ -26,8 +26,10 @@ def as_one_row(code: Code, elements: Elements) -> Elements:
     view = elements.view
     if view is None or view.type.layout == "A":
         return elements
-    flat = {"shape": [code.size(view.shape)], "strides": [view.itemsize]}
-    return replace(view, type=view.type.copy(ndim=1, layout="C"), **flat).elements()
+    row = view.type.copy(ndim=1, layout="C")
+    return replace(
+        view, type=row, shape=[code.size(view.shape)], strides=[view.itemsize]
+    ).elements()
 
 
 def add_up(code: Code, elements: Elements) -> Any:

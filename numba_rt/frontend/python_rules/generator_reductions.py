@@ -107,11 +107,12 @@ def take_reducer(function: Any, block: ir.Block, position: int) -> tuple[int, Re
     name = making.target.name
     readers = [statement for statement in all_statements(function) if name in names_read(statement)]
     call: Any = getattr(readers[0], "value", None) if len(readers) == 1 else None
-    is_call = operation_of(call) == "call" and not call.vararg and readers[0] in block.body
+    is_call = operation_of(call) == "call" and call.args and not call.vararg
+    is_call = is_call and readers[0] in block.body
     reducer = value_of(function, call.func) if is_call else None
     if not any(reducer is known for known in _REDUCERS) or not making.target.is_temp:
         raise TypingError(_UNSUPPORTED, making.loc)
-    first, *extra = [*call.args, *dict(call.kws).values()]
+    first, extra = call.args[0], [*call.args[1:], *dict(call.kws).values()]
     is_known = set(dict(call.kws)) <= {_KEYWORDS.get(reducer)} and len(extra) < 2
     if first.name != name or not is_known or len(call.args) > 1 + (reducer is sum):
         raise TypingError(_UNSUPPORTED, making.loc)

@@ -70,7 +70,7 @@ if __name__ == "__main__":
     colours = np.array([[0.5, 0.5, 0.45], [0.9, 0.1, 0.1], [0.1, 0.3, 0.9], [0.9, 0.7, 0.1]])
     scene = eye, centres, radii, colours
     picture = rt.empty((480, 800, 3), np.uint8)
-    render[picture.shape[:2]](*map(rt.to_device, scene), picture)
+    render[rt.Range(*picture.shape[:2])](*map(rt.to_device, scene), picture)
 
     # The simulator runs the same source in NumPy itself, for every twentieth pixel.
     sample = np.empty((24, 40, 3), np.uint8)

@@ -147,7 +147,8 @@ K = 5
 
 @rt.device_func
 def mean_of_nearest(points, values, query):
-    distances, nearest = rt.PrivateArray(K, np.float64), rt.PrivateArray(K, np.float64)
+    distances = rt.PrivateArray(K, np.float64)
+    nearest = rt.PrivateArray(K, np.float64, fill_zeros=True)
     distances[:] = math.inf
     for j in range(len(points)):
         squared = 0.0

@@ -55,7 +55,7 @@ class _NumbaTyping(UserTyping):
         return common_element(first, second) or self._context.unify_pairs(first, second)
 
     def adjust_function(self, state: Any) -> bool:
-        return mark_python_floats(state)
+        return mark_python_floats(state) or super().adjust_function(state)
 
     def _resolve_call(self, function: Any, args: tuple, kws: dict) -> Signature:
         return _StrongSignature(self._resolve_plainly(function, args, kws))

@@ -6,8 +6,10 @@ from numba.core import ir, types
 
 from ..frontend.statements import Statements, names_read, reanalyse
 from ..frontend.target.array_operations import ArraySignature, Operation, array_operation
+from ..frontend.target.half_operands import replace_operands, rounded_to_half
 from ..frontend.target.redirects import operands_of
 from ..types.weak_scalars import weakened
+from .loop_dependences import source_name
 
 _SINGLE, _DOUBLE = (types.float32, types.complex64), (types.float64, types.complex128)
 
@@ -23,20 +25,22 @@ def _weak(value: Any) -> Operation:
 
 
 def mark_python_floats(state: Any) -> bool:
-    """Makes those weak that meet an array. Says whether there were any."""
+    """Makes those weak that meet an array or a half. Says whether there were any."""
     function, typemap, has_changed = state.func_ir, state.typemap, False
     for block in function.blocks.values():
         new = Statements(block.scope, block.loc)
         for statement in block.body:
             value, new.location = getattr(statement, "value", None), statement.loc
             signature = state.calltypes.get(value) if isinstance(value, ir.Expr) else None
-            if isinstance(signature, ArraySignature):
-                operands = operands_of(function, typemap, value)
-                has_array = any(isinstance(typemap[v.name], types.Array) for v in operands)
-                chosen = {v.name: v for v in operands if has_array and _is_pythons(state, v.name)}
-                weak = {name: new.call(_python_number, [v]) for name, v in chosen.items()}
-                _replace_operands(value, weak)
-                has_changed |= bool(weak)
+            is_ours = isinstance(signature, ArraySignature)
+            operands = operands_of(function, typemap, value) if is_ours else []
+            if not any(isinstance(typemap[v.name], types.Array) for v in operands):
+                operands = rounded_to_half(statement, typemap)
+                operands = [v for v in operands if not _is_updated(v, typemap)]
+            chosen = {v.name: v for v in operands if _is_pythons(state, v.name)}
+            if weak := {name: new.call(_python_number, [v]) for name, v in chosen.items()}:
+                replace_operands(value, weak)
+                has_changed = True
             new.append(statement)
         block.body = list(new)
     if has_changed:
@@ -44,12 +48,10 @@ def mark_python_floats(state: Any) -> bool:
     return has_changed
 
 
-def _replace_operands(value: Any, new: dict[str, ir.Var]) -> None:
-    if value.op == "call":
-        value.args = [new.get(v.name, v) for v in value.args]
-        value.kws = [(name, new.get(v.name, v)) for name, v in dict(value.kws).items()]
-    elif value.op in ("binop", "inplace_binop"):
-        value.lhs, value.rhs = (new.get(v.name, v) for v in (value.lhs, value.rhs))
+def _is_updated(variable: ir.Var, typemap: dict) -> bool:
+    """Such as a running sum, which should not be rounded to a half at each step."""
+    name = source_name(variable.name)
+    return sum(source_name(other) == name for other in typemap) > 1 and not variable.is_temp
 
 
 def _is_pythons(state: Any, name: str) -> bool:

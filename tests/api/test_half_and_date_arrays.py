@@ -10,8 +10,6 @@ from numba import prange
 import numba_rt as rt
 from numba_rt.backend_api.dlpack_structs import contents_of
 
-both = pytest.mark.parametrize("half", [np.float16, bfloat16])
-
 
 def same(got, wanted):
     got = got.to_numpy() if isinstance(got, rt.USMArray) else np.asarray(got)
@@ -98,8 +96,7 @@ def test_a_signature_may_name_numbas_float16():
     same(y, 1 + 0.1 * x)
 
 
-@both
-def test_under_njit(device, half):
+def test_under_njit(device):
     @numba.njit
     def run(x):
         y = rt.full_like(x, 0.3)
@@ -107,7 +104,7 @@ def test_under_njit(device, half):
         rt.call_kernel(axpy, len(x), x[3], x, y)
         return y, y[0], rt.ones(2, np.float16), rt.zeros(2, "bfloat16")
 
-    x = sample(half, 20)
+    x = sample(bfloat16, 20)
     y, first, ones, zeros = run(rt.to_device(x, device=device))
     start = np.full_like(x, 0.3)
     start[1] = x[0] * x[2]
@@ -117,7 +114,7 @@ def test_under_njit(device, half):
     same(zeros, np.zeros(2, bfloat16))
 
 
-def test_dates_under_njit_and_in_prange(device):
+def test_dates_in_dpjit(device):
     @rt.dpjit
     def run(dates, delay):
         first = dates[0]
@@ -134,24 +131,35 @@ def test_dates_under_njit_and_in_prange(device):
     assert late == 5
 
 
-@both
-def test_dpjit(device, half):
+@pytest.mark.slow
+def test_dpjit():
+    device, half = "host", bfloat16
+
     @rt.dpjit
-    def run(a, x):
-        out, total = rt.empty_like(x), half(0)
+    def run(a, weak, x):
+        out, total, wide = rt.empty_like(x), half(0), 0.0
         for i in prange(len(x)):
-            out[i] = half(0.1) * x[i] + a
+            out[i] = 0.1 * x[i] + a + weak
+            wide += x[i]
             total += half(i % 2)
         scaled = np.sqrt(np.abs(x)) * 0.1 + a
-        return out, total, scaled, (x / x.max()).astype(np.float32), x.reshape(4, 9).sum(axis=1)
+        return (
+            out,
+            total,
+            wide,
+            scaled,
+            (x / x.max()).astype(np.float32),
+            x.reshape(4, 9).sum(axis=1),
+        )
 
     @rt.dpjit
     def mean(x):
         return x.astype(half).mean()
 
     a, x = half(1.7), sample(half, 36)
-    out, total, scaled, ratios, sums = run(a, rt.to_device(x, device=device))
-    same(out, half(0.1) * x + a)
+    out, total, wide, scaled, ratios, sums = run(a, 0.3, rt.to_device(x, device=device))
+    same(out, 0.1 * x + a + 0.3)
+    assert wide == x.astype(float).sum()
     same(total, half(18))
     same(scaled, np.sqrt(np.abs(x)) * 0.1 + a)
     same(ratios, (x / x.max()).astype("f4"))

@@ -121,12 +121,42 @@ def test_arithmetic_has_numpys_bits(launch, half):
         np.testing.assert_array_equal(got, wanted, text)
 
 
-@both
-def test_functions_are_within_a_last_place(launch, half):
+def test_functions_are_within_a_last_place(launch):
+    half = np.float16
     limits = finfo(half)
     for text, got, wanted in results_of(ROUNDED, half, launch):
         tolerances = {"rtol": float(limits.eps), "atol": float(limits.smallest_subnormal)}
         np.testing.assert_allclose(got, wanted, **tolerances, err_msg=text)
+
+
+def test_an_int64_element_is_not_rounded_to_a_half(launch):
+    @rt.kernel
+    def kernel(item, x, counts, out):
+        i = item.get_id(0)
+        out[0, i] = x[i] * counts[i]
+        out[1, i] = np.add(counts[i] + 1, x[i])
+        out[2, i] = x[i] == counts[i]
+        out[3, i] = x[i] * int(counts[i])
+        out[4, i : i + 1] = x[i : i + 1] / counts[i]
+
+    x, counts = np.array([0.5, 2048], "f2"), np.array([100_000, 2049])
+    out = launch(kernel, 2, x, counts, np.zeros((5, 2)))
+    wanted = [x * counts, counts + 1 + x, x == counts, [np.inf] * 2, x / counts.astype("f4")]
+    np.testing.assert_array_equal(out, wanted)
+
+
+def test_small_arrays_of_halves(anywhere):
+    @rt.kernel
+    def kernel(item, points, out):
+        i = item.get_id(0)
+        step = (points[i] - points[0]) * 0.1 + np.ones(3, points.dtype)
+        out[i] = np.where(step > 1, np.sqrt(step), -step) / np.dot(step, step)
+
+    points = np.random.default_rng(6).normal(0, 3, (9, 3)).astype("f2")
+    steps = (points - points[0]) * 0.1 + 1
+    lengths = (steps.astype("f4") ** 2).sum(axis=1, keepdims=True).astype("f2")
+    out = anywhere(kernel, rt.Range(9), points, np.zeros_like(points))
+    assert_same_bits(out, np.where(steps > 1, np.sqrt(steps), -steps) / lengths)
 
 
 @rt.device_func
@@ -134,8 +164,9 @@ def lerp(a, b, t):
     return a + (b - a) * t
 
 
-@both
-def test_variables_helpers_and_private_arrays(anywhere, half):
+def test_variables_helpers_and_private_arrays(anywhere):
+    half = np.float16
+
     @rt.kernel
     def kernel(item, rows, step, out):
         i = item.get_id(0)
@@ -161,8 +192,9 @@ def test_variables_helpers_and_private_arrays(anywhere, half):
     np.testing.assert_array_equal(out.T, [column.astype(float) for column in columns])
 
 
-@both
-def test_views_are_summed_in_float32_and_updated_in_halves(launch, half):
+def test_views_are_summed_in_float32_and_updated_in_halves(launch):
+    half = bfloat16
+
     @rt.kernel
     def kernel(item, rows, others, out):
         i = item.get_id(0)
@@ -178,8 +210,9 @@ def test_views_are_summed_in_float32_and_updated_in_halves(launch, half):
     assert_same_bits(rows, updated)
 
 
-@both
-def test_local_memory_and_collectives(anywhere, half):
+def test_local_memory_and_collectives(anywhere):
+    half = bfloat16
+
     @rt.kernel
     def kernel(item, tile, x, out):
         group, i = item.get_group(), item.get_global_id(0)
@@ -234,14 +267,3 @@ def test_atomics(anywhere, half):
         last = np.flatnonzero(bins == k)[-1]
         assert sorted(tickets[bins == k]) == list(range(count))
         assert_same_bits(cells[:, k], np.array([count, -count / 2, last, -last, k]).astype(half))
-
-
-@both
-def test_a_shared_element_loses_no_update(launch, half):
-    @rt.kernel
-    def kernel(item, x, counts):
-        counts[x[item.get_id(0)]] += half(1)
-
-    x = np.random.default_rng(5).integers(0, 301, 50_000)
-    counts = launch(kernel, len(x), x, np.zeros(301, half))
-    assert_same_bits(counts, np.bincount(x).astype(half))

@@ -12,7 +12,7 @@ from numba.core.typing.templates import Signature
 from numba.np.numpy_support import as_dtype
 
 from ...types.elements import HalfType, bfloat16, element_of, has_half, is_number, promoted
-from ...types.weak_scalars import strengthened, weak_float
+from ...types.weak_scalars import strengthened, weak_float, weakened
 from ..python_rules.integer_typing import scalars_in
 from .half_casts import narrowed, widened
 from .operators import TRUTH_TESTS, ufunc_of
@@ -51,6 +51,13 @@ def _in_singles(context: Any, key: Any, args: Sequence[types.Type]) -> tuple[Any
     function = context.resolve_value_type(key)
     singles = tuple(types.float32 if isinstance(arg, HalfType) else arg for arg in args)
     return function, context.resolve_function_type(function, singles, {})
+
+
+def computes_in_halves(key: object, args: Sequence[types.Type]) -> bool:
+    """Whether a call rounds all its operands to a half, or would if its float64 were weak."""
+    if not is_half_call(key, args) or gives_python_floats(key) or _counts(key, args):
+        return False
+    return isinstance(promoted(map(weakened, args)), HalfType)
 
 
 def _operand_type(key: Any, args: Sequence[types.Type]) -> types.Type:

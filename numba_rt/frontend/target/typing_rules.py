@@ -28,6 +28,7 @@ from ..python_rules.integer_typing import COMPARISONS
 from . import overrides
 from .array_operations import array_signature, attribute_unknown_to_numba, function_unknown_to_numba
 from .element_rules import common_element
+from .half_operands import widen_numpy_integers
 from .halves import has_weak_result, is_half_call, with_weak_as_half
 from .redirects import redirected_signature
 
@@ -102,7 +103,7 @@ class UserTyping:
 
     def adjust_function(self, state: Any) -> bool:
         """May change the function by the types found so far. If so, they are inferred again."""
-        return False
+        return widen_numpy_integers(state)
 
     def resolve_value_type(self, value: object) -> types.Type:
         _refuse_host_object(value)

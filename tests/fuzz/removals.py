@@ -1,14 +1,16 @@
 """Takes each barrier and atomic out of real kernels in turn, and holds the checker to the model.
 
-It runs tests, examples or the benchmark's kernels, and keeps a launch of each kernel that has one.
+It runs tests, examples or the benchmark's kernels under the checker, which must report none of
+them, and keeps a launch of each kernel that has a barrier or an atomic.
 
-    python tests/fuzz/removals.py [benchmark] [EXAMPLE.py ...] [TEST_FILE.py ...]
+    NUMBA_RT_DEVICE=host python tests/fuzz/removals.py [benchmark] [EXAMPLE_OR_TEST.py ...]
 """
 
 import ast
 import collections
 import contextlib
 import copy
+import ctypes
 import inspect
 import runpy
 import sys
@@ -16,12 +18,16 @@ import textwrap
 from pathlib import Path
 from unittest import mock
 
+import numba
 import numpy as np
 import pytest
 import race_model
 
 import numba_rt as rt
+from numba_rt.program.races import checking
+from numba_rt.program.races.arrays import arrays_of
 
+MISSED = "MISSED"
 COMBINATIONS = {
     "fetch_add": "old + v",
     "fetch_sub": "old - v",
@@ -98,63 +104,71 @@ def mutants(function):
                 yield text, rebuilt(tree, names | {name: rt.device_func(mutant)})
 
 
-def on_host(argument):
-    if isinstance(argument, rt.USMArray):
-        return argument.to_numpy()
-    return argument.copy() if isinstance(argument, np.ndarray) else argument
+def copied(argument):
+    return argument.copy(order="K") if isinstance(argument, np.ndarray) else argument
 
 
-@contextlib.contextmanager
-def recorded_launches():
-    """For each kernel, the first launch that ended well, with its arrays as they were before."""
-    launches, call_kernel, subscript = {}, rt.call_kernel, rt.Kernel.__getitem__
+def arguments_of(program, slots):
+    """Copies, from a launch's flat values. None unless all are arrays and plain numbers."""
+    parameters, values = program.module.parameters, np.frombuffer(slots, np.int64)
+    arrays, arguments, slot = arrays_of(parameters, values.tolist()), [], 0
+    for type_ in program.signature[1:]:
+        if isinstance(type_, numba.types.Integer | numba.types.Float):
+            value = values[slot:].view(parameters[slot].dtype)[0]
+            arguments.append(value.item() if value.itemsize == 8 else value)
+        elif isinstance(type_, numba.types.BaseTuple) or slot not in arrays:
+            return None
+        elif (array := arrays[slot]).parameter.kind == "local":
+            arguments.append(rt.LocalAccessor(array.shape, array.parameter.dtype))
+        else:
+            memory = bytearray(ctypes.string_at(array.span.start, len(array.span)))
+            layout = array.data - array.span.start, array.strides
+            arguments.append(np.ndarray(array.shape, array.parameter.dtype, memory, *layout))
+        slot += 1 + parameters[slot].extent_count
+    return arguments
 
-    def record(launch, kernel, space, *arguments, **keywords):
-        function = getattr(kernel, "py_func", None)
-        is_new = function and not keywords and function.__code__ not in launches
-        before = list(map(on_host, arguments)) if is_new and any(mutants(function)) else None
-        launch(*arguments, **keywords)
+
+class Recorder:
+    """Stands in front of the checker, and keeps the first clean launch of each kernel."""
+
+    def __init__(self):
+        self.launches, self.checked, self.reports = {}, set(), []
+        self._check_launch = checking.check_launch
+
+    def __call__(self, program, queue, slots, extents, group):
+        function = program.origin and program.origin.versions.kernel.py_func
+        is_new = function and function.__code__ not in self.checked and queue.device.name == "host"
+        before = arguments_of(program, slots) if is_new and any(mutants(function)) else None
+        try:
+            self._check_launch(program, queue, slots, extents, group)
+        except rt.RaceError as error:
+            self.reports.append(str(error))
+            raise
+        self.checked.add(function.__code__ if function else program.module.optimised)
         if before:
-            launches[function.__code__] = function, space, before
-
-    def call(kernel, space, /, *arguments, **keywords):
-        launch = lambda *a, **k: call_kernel(kernel, space, *a, **k)  # noqa: E731
-        record(launch, kernel, space, *arguments, **keywords)
-
-    def with_space(kernel, space):
-        is_plain = isinstance(space, int | rt.Range | rt.NdRange)
-        return (
-            (lambda *a, **k: call(kernel, space, *a, **k)) if is_plain else subscript(kernel, space)
-        )
-
-    with (
-        mock.patch.object(rt, "call_kernel", call),
-        mock.patch.object(rt.Kernel, "__getitem__", with_space),
-    ):
-        yield launches.values()
+            extents, group = (sizes[: program.module.ndim] for sizes in (extents, group))
+            space = rt.NdRange(extents, group) if group[0] else rt.Range(extents)
+            self.launches[function.__code__] = function, space, before
 
 
-def is_reported(function, space, arguments, **options):
+def is_reported(function, space, arguments):
     with contextlib.suppress(rt.RaceError), rt.check_races():
-        rt.call_kernel(rt.kernel(function, **options), space, *map(on_host, arguments))
+        rt.call_kernel(rt.kernel(function, assume_no_races=True), space, *map(copied, arguments))
         return False
     return True
 
 
 def outcomes(function, space, arguments):
-    """One for the kernel itself, and one for each removal, each with its text."""
-    yield "REPORTED" if is_reported(function, space, arguments) else "clean", function.__name__
+    """One for each removal, with its text."""
     for text, mutant in mutants(function):
         try:
-            verdict = race_model.verdict(mutant, space, *map(on_host, arguments))
+            verdict = race_model.verdict(mutant, space, *map(copied, arguments))
         except (IndexError, ValueError, OverflowError, rt.BarrierError):  # of reading what is unset
             verdict = race_model.Verdict.UNSURE
         if verdict is not race_model.Verdict.RACE:
-            yield f"a removal that the model calls {verdict.name.lower()}", text
-        elif is_reported(mutant, space, arguments, assume_no_races=True):
-            yield "a race that is found", text
+            yield f"the model says {verdict.name.lower()}", text
         else:
-            yield "MISSED", text
+            yield "found" if is_reported(mutant, space, arguments) else MISSED, text
 
 
 def benchmark_launches():
@@ -167,22 +181,28 @@ def benchmark_launches():
         kernels.ours(case, rt.kernel(case.kernel), rt.Queue("host"))[0]()
 
 
-def main(sources):
-    with recorded_launches() as launches:
-        if tests := [source for source in sources if Path(source).name.startswith("test_")]:
-            pytest.main(["-q", "--device", "host", "--tb=no", *tests])
-        for source in sorted(set(sources) - set(tests)):
+def run(sources):
+    if tests := [source for source in sources if Path(source).name.startswith("test_")]:
+        pytest.main(["-q", "--device", "host", "--tb=no", *tests])
+    for source in sorted(set(sources) - set(tests)):
+        if source == "benchmark":
+            benchmark_launches()
+        else:
             with mock.patch.object(sys, "argv", [source]):
-                benchmark_launches() if source == "benchmark" else runpy.run_path(
-                    source, run_name="__main__"
-                )
-    counts = collections.Counter()
-    for launch in launches:
+                runpy.run_path(source, run_name="__main__")
+
+
+def main(sources):
+    recorder, counts = Recorder(), collections.Counter()
+    with mock.patch.object(checking, "check_launch", recorder), rt.check_races():
+        run(sources)
+    print(*recorder.reports, sep="\n\n")
+    for launch in recorder.launches.values():
         for outcome, text in outcomes(*launch):
             counts[outcome] += 1
             print(f"{outcome}: {text}", flush=True)
-    print(dict(counts))
-    return any(outcome.isupper() for outcome in counts)
+    print(f"{len(recorder.checked)} clean; {len(recorder.reports)} reports; {dict(counts)}")
+    return bool(recorder.reports or counts[MISSED])
 
 
 if __name__ == "__main__":

@@ -4,9 +4,9 @@ from .analysis.races.conflicts import Conflict, find_conflict
 from .analysis.races.survey import Survey
 from .analysis.races.tracing import Event
 from .analysis.races.updates import find_updates
+from .analysis.ranges.launches import Launch
 from .finishing import reopened
 from .neutral import NeutralModule
-from .preconditions import Launch
 from .source_lines import refusal
 
 

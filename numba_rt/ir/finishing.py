@@ -15,6 +15,7 @@ from . import builtins, llvm, preconditions
 from .analysis.races.conflicts import may_conflict
 from .analysis.races.survey import Survey
 from .analysis.races.updates import Update, find_updates
+from .analysis.ranges.launches import Launch
 from .analysis.ranges.linear import NO_PROVISOS, Provisos
 from .model import Instruction, Module
 from .neutral import PROGRESS, NeutralModule
@@ -27,7 +28,6 @@ from .passes.indices import MayAssume, has_checked_indices, resolve_indices
 from .passes.same_views import resolve_same_views
 from .passes.shared_updates import guard_shared_updates
 from .pipeline import on_kernel, run_passes, verify_after
-from .preconditions import Launch
 from .print_formats import FAULT_BUFFER_SIZE
 from .printer import print_module
 from .reading import LOOP_FORMS, as_model

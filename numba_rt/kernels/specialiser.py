@@ -17,8 +17,8 @@ from ..frontend import abi
 from ..frontend.fingerprint.digests import fingerprint
 from ..frontend.options import Options
 from ..frontend.target.device_function import DeviceFunction
+from ..ir.analysis.ranges.launches import Launch
 from ..ir.neutral import NeutralModule
-from ..ir.preconditions import Launch
 from ..kernel_api import NdRange
 from ..njit.call_kernel import launcher_ir
 from ..program.caching import cached_module

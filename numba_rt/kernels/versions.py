@@ -15,7 +15,7 @@ from ..frontend.fingerprint.array_snapshots import Snapshots
 from ..frontend.fingerprint.bindings import Bindings, Watcher
 from ..frontend.fingerprint.compiled_state import device_state
 from ..frontend.target.device_function import use_bindings
-from ..ir.preconditions import Launch
+from ..ir.analysis.ranges.launches import Launch
 from ..program.program import Program
 
 _KEPT_VERSIONS = 8

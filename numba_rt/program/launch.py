@@ -9,7 +9,7 @@ from numba.core import types
 
 from .. import _core
 from ..base.dtypes import passed_bits
-from ..ir.preconditions import Launch
+from ..ir.analysis.ranges.launches import Launch
 from ..runtime.array import USMArray
 from ..runtime.queue import Queue, numpy_queue
 from ..types.classes import as_tuple

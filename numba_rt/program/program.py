@@ -15,8 +15,9 @@ from ..backend_api.compiler import Code, LaneLayout
 from ..backend_api.driver import Driver
 from ..base import settings
 from ..errors import ArgumentError
+from ..ir.analysis.ranges.launches import Launch
 from ..ir.neutral import NeutralModule
-from ..ir.preconditions import Launch, packed
+from ..ir.preconditions import packed
 from ..ir.print_formats import printed_text
 from .caching import cached_code
 from .dumps import dump_code

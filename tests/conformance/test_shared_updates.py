@@ -178,6 +178,23 @@ def test_a_histogram_in_local_memory(launch, dtype):
     assert_array_equal(counts, np.bincount(where))
 
 
+def test_rows_of_a_known_length_and_of_any(launch):
+    @rt.kernel
+    def k(item, where, x, forces, totals, largest):
+        i = item.get_id(0)
+        pull = x[i] * 2
+        forces[where[i]] -= pull
+        totals += x[i]
+        largest[where[i]] = np.maximum(largest[where[i]], x[i])
+
+    where, x = keys(11), sample("f8", size=(SIZE, 3))
+    forces, totals, start = np.zeros((11, 3)), np.zeros(3), np.full((11, 3), -99.0)
+    largest = launch(k, SIZE, where, x, forces, totals, start.copy())
+    assert_array_equal(forces, at(np.subtract, np.zeros((11, 3)), where, 2 * x))
+    assert_array_equal(totals, x.sum(0))
+    assert_array_equal(largest, at(np.maximum, start, where, x))
+
+
 def test_a_stride_is_ones_own_only_where_the_launch_makes_it_so(launch):
     @rt.kernel
     def k(item, width, steps, flat, spread):

@@ -78,10 +78,11 @@ def mutants(function):
     except (OSError, SyntaxError, AttributeError):  # generated code, or a lambda
         return
     names = function.__globals__ | inspect.getclosurevars(function).nonlocals
+    makers = {"AtomicRef", *(name for name, value in names.items() if value is rt.AtomicRef)}
     references = {
         node.targets[0].id: node.value
         for node in ast.walk(tree)
-        if isinstance(node, ast.Assign) and called_name(node.value) == "AtomicRef"
+        if isinstance(node, ast.Assign) and called_name(node.value) in makers
     }
     for position, node in enumerate(ast.walk(tree)):
         name, mutant = called_name(node), copy.deepcopy(tree)
@@ -90,7 +91,7 @@ def mutants(function):
             call.func, call.args, call.keywords = ast.Name("abs"), [ast.Constant(0)], []
         elif name in (*COMBINATIONS, "load") and isinstance(call.func, ast.Attribute):
             made = references.get(getattr(call.func.value, "id", None), call.func.value)
-            if called_name(made) != "AtomicRef":
+            if called_name(made) not in makers:
                 continue
             place, given = ([*c.args, *(k.value for k in c.keywords)] for c in (made, call))
             call.func, call.args, call.keywords = ast.Name("_plain"), [*place[:2], *given], []

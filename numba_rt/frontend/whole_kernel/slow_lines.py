@@ -14,6 +14,7 @@ from ...backend_api.compiler import LaneLayout
 from ...ir import builtins, llvm
 from ...ir.analysis.cfg import ControlFlow, unify_returns
 from ...ir.analysis.divergence import UNIFORM, Divergence, is_dense, query_seeds
+from ...ir.analysis.ranges.launches import Launch
 from ...ir.analysis.stride_speculation import StrideSpeculation
 from ...ir.builder import Builder, rewrite
 from ...ir.finishing import assumptions_for
@@ -21,7 +22,6 @@ from ...ir.model import FALSE, TRUE, Function, Instruction, Module, Value, i64
 from ...ir.parameters import extents_among
 from ...ir.passes.indices import resolve_indices
 from ...ir.pipeline import on_kernel, run_passes
-from ...ir.preconditions import Launch
 from ...ir.printer import print_module
 from ...ir.reading import LOOP_FORMS, as_model
 from ...ir.small_arrays.resolving import open_small_arrays, resolve_small_arrays

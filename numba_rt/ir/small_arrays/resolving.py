@@ -6,12 +6,12 @@ An extent that comes from an argument becomes a constant, and the launch's preco
 from collections.abc import Collection
 
 from .. import builtins
+from ..analysis.ranges.launches import Launch
 from ..analysis.ranges.linear import Kind, Linear, Provisos
 from ..builder import Builder, rewrite
 from ..fault_table import FaultTable
 from ..model import FALSE, TRUE, Function, Instruction, Module, Value
 from ..pipeline import on_kernel, on_module, run_passes
-from ..preconditions import Launch
 from .extents import Extents, calls_of, extents_of
 from .merges import merge_elements, separate_other_memory
 from .storage import allocate, capacities, settle_capacities

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from numba.core.compiler_lock import global_compiler_lock
 
 from ...base.locks import process_lock
+from ...ir.analysis.ranges.launches import Launch
 from ...ir.neutral import NeutralModule
 from ...ir.passes.indices import MayAssume
-from ...ir.preconditions import Launch
 from ...runtime.queue import Queue
 from ..program import Program
 from .arrays import arrays_of, clusters_of, on_host

@@ -10,6 +10,7 @@ from ... import _core
 from ...ir import builtins
 from ...ir.analysis.accesses import Access, accesses_of
 from ...ir.analysis.races.accesses import synchronises
+from ...ir.analysis.ranges.launches import Launch
 from ...ir.finishing import for_any_launch, opened_for
 from ...ir.model import Value
 from ...ir.neutral import NeutralModule
@@ -17,7 +18,6 @@ from ...ir.parameters import Parameter
 from ...ir.passes.copy_loops import copies_as_loops
 from ...ir.passes.indices import MayAssume
 from ...ir.pipeline import verify_after
-from ...ir.preconditions import Launch
 from ...ir.types import I64, ArrayType
 from ...runtime.device import numpy_device
 from ...runtime.queue import Queue

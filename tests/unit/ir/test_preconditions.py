@@ -8,8 +8,9 @@ import pytest
 from numba_rt import _core
 from numba_rt.ir import preconditions
 from numba_rt.ir.analysis.ranges import linear
+from numba_rt.ir.analysis.ranges.launches import Launch
 from numba_rt.ir.analysis.ranges.linear import Kind, Linear
-from numba_rt.ir.preconditions import Launch, Operation
+from numba_rt.ir.preconditions import Operation
 
 NUMBERS = [0, 1, 2, 3, 7, 100, -1, -2, -9, 2**31, -(2**31), 2**63 - 1, -(2**63)]
 LEAVES = [

@@ -10,12 +10,12 @@ from ir_support import ID, Piece
 from numba_rt.ir.analysis.ranges import linear, loop_tests
 from numba_rt.ir.analysis.ranges.conditions import Conditions
 from numba_rt.ir.analysis.ranges.definitions import Definitions
+from numba_rt.ir.analysis.ranges.launches import Launch
 from numba_rt.ir.analysis.ranges.linear import Kind, Linear
 from numba_rt.ir.analysis.ranges.loops import Loops
 from numba_rt.ir.analysis.ranges.prover import Prover
 from numba_rt.ir.analysis.ranges.solver import Solver
 from numba_rt.ir.analysis.ranges.values import Values
-from numba_rt.ir.preconditions import Launch
 
 NOTE = "call void @note(i64 %k)"
 HINTS = {"numba_rt.hint.range.i64": lambda value, *_: value}

@@ -19,11 +19,11 @@ from numba_rt.ir.analysis.races.positions import Address
 from numba_rt.ir.analysis.races.survey import Survey
 from numba_rt.ir.analysis.races.tracing import Tracer
 from numba_rt.ir.analysis.races.updates import find_updates
+from numba_rt.ir.analysis.ranges.launches import Launch
 from numba_rt.ir.parameters import Parameter
 from numba_rt.ir.passes.atomic_forms import load_atomically
 from numba_rt.ir.passes.shared_updates import guard_shared_updates
 from numba_rt.ir.passes.single_rounds import straighten_single_rounds
-from numba_rt.ir.preconditions import Launch
 
 PARAMETERS = [Parameter.restore(p) for p in (*array("int64"), *array("int64"), *scalar("int64"))]
 

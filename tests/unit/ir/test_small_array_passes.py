@@ -5,8 +5,8 @@ import pytest
 from ir_support import Piece
 
 from numba_rt.errors import CompileError
+from numba_rt.ir.analysis.ranges.launches import Launch
 from numba_rt.ir.fault_table import FaultTable
-from numba_rt.ir.preconditions import Launch
 from numba_rt.ir.small_arrays.extents import Extents
 from numba_rt.ir.small_arrays.resolving import open_small_arrays, resolve_small_arrays
 

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ...model import Value
-from ...preconditions import Launch
+from ..ranges.launches import Launch
 from .accesses import Access
 from .evaluation import Pointer, Unknown, signed
 from .families import Family

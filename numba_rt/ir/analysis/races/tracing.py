@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from ... import builtins
 from ...model import Instruction, Value
-from ...preconditions import Launch
 from ..dominators import post_dominators
+from ..ranges.launches import Launch
 from .accesses import Access, synchronises
 from .evaluation import Known, Pointer, Unknown, constant, result_of, signed
 from .numbering import wraps

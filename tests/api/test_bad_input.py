@@ -333,6 +333,36 @@ def imports(item, x):
     x[0] = os.R_OK
 
 
+def indexes_a_mixed_tuple(item, x):
+    i = item.get_id(0)
+    x[0] = (i, 0.5 * i)[i]  # here: Tuple.int64, float.*differ in type
+
+
+def stores_a_tuple(item, x):
+    x[0] = (1, 0.5)  # here: Tuple.int64, float.*one element
+
+
+def makes_a_plain_object(item, x):
+    x[0] = Plain().a  # here: 'Plain' is a plain class.*dataclass
+
+
+def calls_a_library(item, x):
+    x[0] = inspect.isclass(1)  # here: cannot call inspect.isclass: call it before the launch
+
+
+def formats_by_hand(item, x):
+    print("{}".format(x[0]))  # noqa: UP032  # here: f-strings: write one
+
+
+def opens(item, x):
+    with open("a file") as file:  # here: with are not supported
+        x[0] = file
+
+
+class Plain:
+    a = 1
+
+
 def launches(item, x):
     rt.call_kernel(double, 1, x, x)  # here: host
 

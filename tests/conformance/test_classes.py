@@ -383,3 +383,42 @@ def test_floats_in_objects_stay_weak(launch):
 
     x, expected = np.float32([2**24, 1, 1]), [2**24, 2**23]
     assert launch(total, 1, x, Vec(0.5), np.zeros(2)).tolist() == expected
+
+
+@dataclass
+class Ray:
+    origin: np.ndarray
+    direction: np.ndarray
+    colour: np.ndarray = field(default_factory=lambda: np.ones(3))
+
+    def __post_init__(self):
+        self.direction = self.direction / np.linalg.norm(self.direction)
+
+    def at(self, t):
+        return self.origin + t * self.direction
+
+    def bounced(self, normal):
+        turned = self.direction - 2 * (self.direction @ normal) * normal
+        return Ray(self.at(1.5), turned, 0.5 * self.colour)
+
+    def advance(self, t):
+        self.origin = self.at(t)
+        self.colour *= 0.75
+
+
+def test_objects_hold_small_arrays(launch):
+    def trace(item, starts, normals, n: rt.Const, out):
+        i = item.get_id(0)
+        ray = last = Ray(starts[i].copy(), np.array([1.0, i, 2.0]))
+        sums = np.zeros(2 * n + 1)
+        for k in range(i):
+            last, ray = ray, ray.bounced(normals[k])
+            ray.advance(0.25)
+            sums[k % n] += last.at(2.0).sum() + sum(j * n for j in range(n))
+        out[i, 0], out[i, 1], out[i, 2] = ray.at(1.0), last.origin + last.colour, sums[:3]
+
+    starts, normals = np.random.default_rng(0).normal(size=(2, 5, 3))
+    expected = np.zeros((5, 3, 3))
+    rt.kernel_api.call_kernel(trace, 5, starts, normals, 2, expected)
+    got = launch(rt.kernel(trace), 5, starts, normals, 2, np.zeros_like(expected))
+    np.testing.assert_allclose(got, expected, 1e-13)

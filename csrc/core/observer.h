@@ -43,7 +43,8 @@ struct rt_observer {
     /* Each of its work-items has had a turn, and other groups come next. */
     void (*pause)(rt_observer *self, rt_group *group);
     void (*end)(rt_observer *self, rt_group *group);
-    bool is_done; /* it has seen enough, and the launch should stop */
+    bool is_out_of_memory; /* there was none for the work-items that had to wait */
+    bool is_done;          /* it has seen enough, and the launch should stop */
 };
 
 #endif

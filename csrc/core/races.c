@@ -424,8 +424,8 @@ rt_observer *rt_races_open(const rt_race_plan *plan)
     checker *self = calloc(1, sizeof *self);
     if (!self)
         return NULL;
-    self->observer =
-        (rt_observer){observe_access, start_group, meet, stop_if_read_unset, end_group, false};
+    self->observer = (rt_observer){observe_access, start_group, meet, stop_if_read_unset,
+                                   end_group,      false,       false};
     self->plan = *plan;
     self->record_count = 1;
     rt_ordering_open(&self->ordering, plan->groups, plan->group_size, plan->scopes);
@@ -444,6 +444,8 @@ rt_finding rt_races_close(rt_observer *observer)
 {
     checker *self = (checker *)observer;
     rt_finding finding = self->finding;
+    if (observer->is_out_of_memory && !finding.kind)
+        finding.kind = RT_NO_MEMORY;
     for (group_state *state; (state = self->spares); free_group(self, state))
         self->spares = state->next_spare;
     for (int64_t i = 0; i < self->plan.region_count; i++)

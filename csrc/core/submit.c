@@ -263,7 +263,13 @@ submit_checked(numba_rt_queue *queue, const numba_rt_command *command, numba_rt_
     rt_is_checking = true;
     int status = rt_python.check_launch(queue, &command->launch);
     rt_is_checking = false;
-    return status == 0 && done ? rt_submit(queue, &barrier, done) : status;
+    if (status < 0) {
+        rt_failure failure = rt_take_failure();
+        rt_fault_flush(command->fault);
+        return rt_fail_again(&failure);
+    }
+    barrier.fault = command->fault; /* what the kernel has raised or printed goes its usual way */
+    return rt_submit(queue, &barrier, done);
 }
 
 static int submit(numba_rt_queue *queue, const numba_rt_command *command, numba_rt_event **done)

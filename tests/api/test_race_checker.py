@@ -328,8 +328,9 @@ def test_exceptions_and_prints_still_come(capsys, screened):
 
     talk[3](np.zeros(3), 1)
     assert capsys.readouterr().out == "at 1\n"
+    _, event = rt.call_kernel_async(talk, 3, (), np.array([0.0, 0, -1]), -1)
     with pytest.raises(ValueError, match="negative in kernel talk, work-item 2"):
-        talk[3](np.array([0.0, 0, -1]), -1)
+        event.wait()
     with pytest.raises(
         IndexError, match="index 3 is out of bounds for axis 0 with size 3 of 'out'"
     ):

@@ -218,5 +218,7 @@ bool rt_run_in_turns(const numba_rt_launch *launch, rt_turn *turn, int64_t frame
         end(&self, paused);
     }
     free(self.spare);
+    if (observer)
+        observer->is_out_of_memory = !has_memory;
     return has_memory;
 }

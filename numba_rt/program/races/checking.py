@@ -40,7 +40,7 @@ class _Checker:
         self._observed: dict[frozenset[int], ObservedKernel] = {}
         self._work_items = 0
 
-    def run(self, values: Sequence[int], space: IndexSpace) -> None:
+    def run(self, values: Sequence[int], space: IndexSpace, fault_buffer: int) -> None:
         clusters = clusters_of(arrays_of(self._neutral.parameters, values))
         written = [cluster for cluster in clusters if cluster.slots & self.written]
         self._work_items += math.prod(space.extents)
@@ -53,7 +53,7 @@ class _Checker:
             with global_compiler_lock:
                 kernel = self._open()
                 self._observed[watched] = ObservedKernel(kernel, watched, cache=self._cache)
-        self._observed[watched].run(values, space, written)
+        self._observed[watched].run(values, space, written, fault_buffer)
 
 
 _checkers: weakref.WeakKeyDictionary[Program, _Checker] = weakref.WeakKeyDictionary()
@@ -66,6 +66,7 @@ def check_launch(
     parameters = program.module.parameters
     values = memoryview(slots).cast("q")[: len(parameters)].tolist()
     launch = Launch(tuple(memoryview(slots).cast("Q")), extents, group)
+    fault_buffer = launch.slots[len(parameters)] if program.module.fault_buffer_size else 0
     with global_compiler_lock:
         checker = _checkers.get(program)
         if not checker or not launch.meets(checker.assumed):
@@ -73,4 +74,4 @@ def check_launch(
             checker = _Checker(program.module, launch, may_assume, cache=program.is_cached)
             _checkers[program] = checker
     with _lock, on_host(queue, parameters, values, checker.written) as reachable:
-        checker.run(reachable, IndexSpace(extents, group))
+        checker.run(reachable, IndexSpace(extents, group), fault_buffer)

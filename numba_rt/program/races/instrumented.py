@@ -110,8 +110,11 @@ def _own_queue() -> Queue:
     return Queue(numpy_device(), synchronous=True)
 
 
-def run_on_host(program: Program, values: Sequence[int], space: IndexSpace) -> None:
-    """`values` has the bits of each parameter, and for a local array its size."""
+def run_on_host(
+    program: Program, values: Sequence[int], space: IndexSpace, fault_buffer: int = 0
+) -> None:
+    """`values` has the bits of each parameter, and for a local array its size. What the kernel
+    raises and prints is left in `fault_buffer`, if that is the address of one."""
     module, queue = program.module, _own_queue()
     slots: list[tuple[int, object]] = []
     for parameter, value in zip(module.parameters, values, strict=True):
@@ -119,7 +122,9 @@ def run_on_host(program: Program, values: Sequence[int], space: IndexSpace) -> N
             slots.append((ArgType.of(parameter), value.to_bytes(8, sys.byteorder, signed=True)))
         else:
             slots.append((ArgType.POINTER if parameter.is_array else ArgType.LOCAL, value))
-    slots += [(ArgType.FAULT_RECORD, program.address)] * bool(module.fault_buffer_size)
+    if module.fault_buffer_size:
+        own = ArgType.FAULT_RECORD, program.address
+        slots.append((ArgType.POINTER, fault_buffer) if fault_buffer else own)
     slots += [(ArgType.SCRATCH, 0)] * module.uses_scratch
     kernel = _core.program_kernel(program.address, queue)
     _core.submit_slots(kernel, queue, module.ndim, *space, slots)

@@ -50,8 +50,15 @@ class ObservedKernel:
             neutral.name, (), kernel.finish({PROGRESS: []}), cache=cache
         )
 
-    def run(self, values: Sequence[int], space: IndexSpace, written: Sequence[Cluster]) -> None:
-        """Raises RaceError, or else what the kernel raises."""
+    def run(
+        self,
+        values: Sequence[int],
+        space: IndexSpace,
+        written: Sequence[Cluster],
+        fault_buffer: int,
+    ) -> None:
+        """Raises RaceError. `fault_buffer` is the launch's own, if its program takes one."""
+        fits = self._program.module.fault_buffer_size <= self._neutral.fault_buffer_size
         arrays = arrays_of(self._neutral.parameters, values)
         regions = [(span.start, len(span), self._granule(arrays, slots)) for span, slots in written]
         local = [slot for slot, array in arrays.items() if not array.parameter.is_array]
@@ -61,7 +68,7 @@ class ObservedKernel:
         )
         failure = None
         try:
-            run_on_host(self._program, [*values, observer], space)
+            run_on_host(self._program, [*values, observer], space, fault_buffer * fits)
         except Exception as error:  # a value that has been read too early may be to blame
             failure = error
         finally:

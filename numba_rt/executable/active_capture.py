@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _core
 from ..errors import CaptureError
-from ..ir import preconditions
+from ..ir.analysis.ranges import launches
 from ..ir.parameters import Parameter
 from ..program.c_interface import ArgType
 from ..program.program import Program
@@ -80,7 +80,7 @@ class ActiveCapture:
         if program and program.module.is_placeholder:
             numbers = (value if isinstance(value, bytes) else b"" for _, value, _ in slots)
             bits = tuple(int.from_bytes(number, sys.byteorder) for number in numbers)
-            program = program.suited_to(preconditions.Launch(bits, extents, group))
+            program = program.suited_to(launches.Launch(bits, extents, group))
         arguments = self._arguments(program, slots) if program else self._foreign(slots)
         is_generated = program is not None and program.origin is None
         self._add(Launch(name, program or kernel, *space, tuple(arguments), is_generated))

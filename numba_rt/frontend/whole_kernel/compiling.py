@@ -26,7 +26,6 @@ from ...ir.passes.aggregates import split_aggregates
 from ...ir.passes.allocas import hoist_allocas
 from ...ir.passes.atomics import resolve_atomics
 from ...ir.passes.indices import apply_options
-from ...ir.passes.single_rounds import straighten_single_rounds
 from ...ir.passes.vectors import scalarise_vectors
 from ...ir.pipeline import Pass, on_kernel, on_module, run_passes, verify_after
 from ...ir.source_lines import SourceLocation, refusal
@@ -273,7 +272,6 @@ def resolving_passes(options: Options) -> list[Pass]:
     """They leave scalar code, with none of the front end's builtins but those of `finishing`."""
     return [
         on_kernel(portability.check_atomics),
-        on_kernel(straighten_single_rounds),
         on_kernel(hoist_allocas),
         on_kernel(split_aggregates),
         on_module(scalarise_vectors),

@@ -23,7 +23,6 @@ from numba_rt.ir.analysis.ranges.launches import Launch
 from numba_rt.ir.parameters import Parameter
 from numba_rt.ir.passes.atomic_forms import load_atomically
 from numba_rt.ir.passes.shared_updates import guard_shared_updates
-from numba_rt.ir.passes.single_rounds import straighten_single_rounds
 
 PARAMETERS = [Parameter.restore(p) for p in (*array("int64"), *array("int64"), *scalar("int64"))]
 
@@ -182,24 +181,6 @@ def test_a_conflict_depends_on_the_launch():
     assert find_conflict(survey, [], launch(8, d=1)).element == (1,)
     assert not any(find_conflict(survey, [], launch(8, d)) for d in (0, 8))
     assert not may_conflict(surveyed(update("%i"))[1], [])
-
-
-@pytest.mark.parametrize("rounds", [1, 2])
-def test_only_a_loop_of_one_round_is_straightened(rounds):
-    piece = Piece(
-        "i64 %x, ptr %out",
-        f"""
-        br label %top
-        top:
-          %v = phi i64 [ %x, %entry ], [ %next, %body ]
-          %first = phi i1 [ true, %entry ], [ {"false" if rounds == 1 else "%more"}, %body ]
-          br i1 %first, label %body, label %end
-        body: \n %next = add i64 %v, 1 \n %more = icmp eq i64 %v, %x \n br label %top
-        end: \n store i64 %v, ptr %out
-        """,
-    ).apply(straighten_single_rounds)
-    assert ("phi" in piece.text) == (rounds == 2)
-    assert piece.map("i8", [7]) == [7 + rounds]
 
 
 @pytest.mark.parametrize(("type_", "dtype"), [("i8", "i1"), ("i16", "i2")])

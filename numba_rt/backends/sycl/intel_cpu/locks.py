@@ -11,7 +11,6 @@ from ....ir.analysis.dominators import Dominators
 from ....ir.analysis.places import Places
 from ....ir.analysis.waiting_loops import atomic_waits, plain_waits
 from ....ir.attributes import AtomicOperation
-from ....ir.finishing import reopened
 from ....ir.model import Function, Instruction, Value
 from ....ir.neutral import NeutralModule
 from ....ir.reading import as_model
@@ -26,7 +25,7 @@ def keep_scalar(kernel: Function) -> str:
 
 
 def waits_only_for_locks(neutral: NeutralModule) -> bool:
-    if plain_waits(reopened(neutral).kernel):
+    if plain_waits(as_model(neutral.unoptimised, "").kernel):
         return False
     return has_only_sound_locks(as_model(neutral.optimised, "").kernel)
 

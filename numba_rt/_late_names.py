@@ -15,6 +15,7 @@ from typing import Any
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.target_extension import target_registry
 
+from .base.dpex_older_names import older_name_advice
 from .base.dpex_paths import OLD_MODULES, is_old_path
 from .njit.cache_guards import miss_if_loading
 from .runtime.numpy_methods import call_numpy
@@ -51,6 +52,8 @@ class _Finder:
         below = name.removeprefix(_PACKAGE)
         if not name.startswith(f"{_PACKAGE}."):
             return None
+        if advice := older_name_advice(below[1:]):
+            raise ModuleNotFoundError(advice)  # `from numba_rt import barrier` ends here too
         if not is_old_path(below):
             miss_if_loading()
             return None

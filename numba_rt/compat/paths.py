@@ -4,6 +4,7 @@ import importlib
 import sys
 from types import ModuleType
 
+from ..base.dpex_older_names import older_name_advice
 from ..base.dpex_paths import is_old_path
 from . import exceptions
 
@@ -50,6 +51,8 @@ def old_attribute(module: str, name: str) -> object:
     old_path = next((old for old, new in _SAME_AS.items() if new == path), path)
     if is_old_path(f"{old_path}.{name}"):
         return importlib.import_module(f"{_ROOT}{old_path}.{name}")
+    if not path and (advice := older_name_advice(name)):
+        raise AttributeError(advice)
     raise AttributeError(f"module {module!r} has no attribute {name!r}")
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from numba.core import types
 
+from ..base.dpex_older_names import IS_OLDER
 from ..errors import CompileError
 from ..frontend.target.device_function import DeviceFunction
 
@@ -25,7 +26,9 @@ def needs_no_item(function: DeviceFunction, item: types.Type, arguments: tuple) 
 def _compiles(function: DeviceFunction, signature: tuple) -> bool:
     try:
         function.compile(signature)
-    except CompileError:
+    except CompileError as error:
+        if IS_OLDER in str(error):  # that API had no such parameter
+            raise
         return False
     return True
 

@@ -13,6 +13,7 @@ from typing import Any
 from numba.core import cpu, dispatcher, target_extension, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.descriptors import TargetDescriptor
+from numba.core.errors import TypingError
 from numba.core.registry import CPUDispatcher
 from numba.np.ufunc.dufunc import DUFunc
 
@@ -47,7 +48,10 @@ class _TypingContext(ElementTyping):
     def resolve_module_constants(self, typ: types.Module, attr: str) -> types.Type | None:
         if dpnp_functions.is_former_erf(typ.pymod, attr):
             return self.resolve_value_type(math.erf)
-        return super().resolve_module_constants(typ, attr)
+        try:
+            return super().resolve_module_constants(typ, attr)
+        except AttributeError as error:  # numba gives a line only to its own errors
+            raise TypingError(str(error)) from None
 
 
 class _Descriptor(TargetDescriptor):

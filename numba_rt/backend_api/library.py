@@ -18,7 +18,7 @@ class ArrayLibrary(Protocol):
         """Surrounds the calls below. When it ends, their work must have finished."""
 
     def view(self, part: ForeignArray, owner: object) -> Any:
-        """Its own array over memory that `owner` keeps. Strides are multiples of the item size."""
+        """Its own array over memory that `owner` keeps. Strides are whole items, from 0 up."""
 
     def call(self, function: Callable, args: tuple, options: dict[str, Any]) -> Any:
         """What NumPy's `function` would give. It raises `Declined` before it writes anything.

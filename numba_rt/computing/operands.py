@@ -1,5 +1,6 @@
 """The arrays among a call's arguments, and the device that they choose."""
 
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -13,25 +14,35 @@ from ..runtime.creation import StandIn, view_of
 from ..runtime.param import Param
 
 NUMBERS = (bool, int, float, complex)
+_CONTAINERS = (tuple, dict, list, deque)
 _PLAIN = frozenset((*NUMBERS, str, slice, type(None), np.ndarray, USMArray))
 
 
 def mapped(change: Callable[[Any], Any], value: Any) -> Any:
     """`value` with `change` applied to what its tuples, lists and dictionaries hold."""
-    if isinstance(value, list):
-        return [mapped(change, each) for each in value]
+    if not isinstance(value, _CONTAINERS):
+        return change(value)
+    if isinstance(value, list | deque):
+        is_numbers = set(map(type, value)).issubset(NUMBERS)  # quick for a long list
+        return list(value) if is_numbers else [mapped(change, each) for each in value]
     if isinstance(value, tuple):
         changed = [mapped(change, each) for each in value]
         return value._make(changed) if hasattr(value, "_make") else tuple(changed)
-    if type(value) is dict:
-        return {name: mapped(change, each) for name, each in value.items()}
-    return change(value)
+    return {name: mapped(change, each) for name, each in value.items()}
 
 
 def arrays_in(value: Any, class_: type | tuple[type, ...] = USMArray) -> list[Any]:
-    found: list[Any] = []
-    mapped(lambda each: isinstance(each, class_) and found.append(each), value)
-    return found
+    if not isinstance(value, _CONTAINERS):
+        return [value] if isinstance(value, class_) else []
+    members = value.values() if isinstance(value, dict) else value
+    return [
+        array for each in members if type(each) not in NUMBERS for array in arrays_in(each, class_)
+    ]
+
+
+def shape_of(value: Any) -> tuple[int, ...]:
+    """That of an array or a number."""
+    return getattr(value, "shape", ())
 
 
 def as_operand(value: Any, home: USMArray) -> Any:
@@ -65,7 +76,7 @@ def as_scalar(array: USMArray) -> USMArray:
     return array
 
 
-def check_together(name: str, arrays: list[USMArray]) -> None:
+def check_together(function: Callable, arrays: list[USMArray]) -> None:
     first = arrays[0].queue
     for queue in (array.queue for array in arrays):
         if queue._place != first._place:
@@ -73,7 +84,7 @@ def check_together(name: str, arrays: list[USMArray]) -> None:
                 "in two contexts of" if queue.device is first.device else f"on {queue.device} and"
             )
             raise ArgumentError(
-                f"the arrays of {name} are {where} {first.device}: "
+                f"the arrays of {name_of(function)} are {where} {first.device}: "
                 "move one with to_device(array, queue=other.queue) or to_numpy()"
             )
 

@@ -1,6 +1,7 @@
 """Functions that read no element, and copies. They need no library, and a capture takes them."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,9 +10,9 @@ from numpy.lib.array_utils import byte_bounds
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..runtime import creation
-from ..runtime.array import USMArray, allocate
+from ..runtime.array import USMArray
 from ..runtime.layout import Layout, address_of, numpy_view, order_of
-from .operands import arrays_in, mapped, measure
+from .operands import arrays_in, mapped, measure, uploaded
 
 # Each takes its arrays by position, and makes views of them or tells of their shapes and dtypes.
 _OF_LAYOUTS = (
@@ -170,8 +171,12 @@ def _ravel(a: USMArray, order: str | None = "C", *, copy: bool = False) -> USMAr
     return _reshape(a, -1, order, copy=copy or not a.flags[order])
 
 
+def moved_axes(array: USMArray, source: Any, destination: Any) -> USMArray:
+    return _of_layout(np.moveaxis, array, source, destination)
+
+
 def _unstack(x: USMArray, /, *, axis: int = 0) -> tuple[USMArray, ...]:
-    return tuple(_of_layout(np.moveaxis, x, axis, 0))
+    return tuple(moved_axes(x, axis, 0))
 
 
 def _imag(val: USMArray) -> USMArray:
@@ -184,9 +189,50 @@ def _conjugate(a: USMArray) -> Any:
     return np.conjugate(a) if a.dtype.kind == "c" else a
 
 
-def check_open(array: USMArray) -> None:
-    """A closed virtual device takes no new arrays, from a library either."""
-    allocate(array.queue, (0,), array.dtype, "C", array.usm_type)
+def _copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
+    """It is a copy, so it may go from one device to another."""
+    dst, source = creation.asarray(dst), creation.view_of(src)
+    np.copyto(np.empty(np.shape(src), dst.dtype) if source is None else np.empty(0, dst.dtype),
+              src if source is None else np.empty(0, source.dtype), casting)  # fmt: skip
+    if where is True:
+        dst[...] = src
+    else:
+        dst[...] = np.where(where, _full_like(dst, src), dst)
+
+
+def made_beside(like: USMArray, function: Callable, args: tuple, kwargs: dict) -> USMArray:
+    """What a creation function gives with `like=`."""
+    return uploaded(function(*args, **kwargs), like)
+
+
+def is_basic(key: Any) -> bool:
+    """Whether it gives a view. A key that is no tuple names fields."""
+    return not isinstance(key, tuple) or not arrays_in(key)
+
+
+def indexed(function: Callable, array: USMArray, key: Any, *value: Any) -> Any:
+    """`operator.getitem` or `setitem` with fields, or with integers that were 0-d arrays."""
+    if not isinstance(key, tuple):
+        array, key = _over(array, _layout_of(array)[key]), ...
+    result = function(array, key, *value)
+    return result.copy() if result is not None and result._is_scalar else result
+
+
+def as_words(array: USMArray) -> USMArray:
+    """Elements of a dtype that a library may lack, as rows of unsigned integers."""
+    if array.dtype.kind in "biufc":
+        return array
+    size = math.gcd(8, array.itemsize, address_of(array._layout), *array.strides)
+    return array[..., None].view(f"u{size}")
+
+
+def from_words(words: USMArray, dtype: np.dtype) -> USMArray:
+    return words if words.dtype == dtype else words.copy().view(dtype)[..., 0]
+
+
+def check_writable(array: USMArray | None, role: str) -> None:
+    if array is not None and not array.flags.writeable:
+        raise ValueError(f"{role} is read-only")
 
 
 FUNCTIONS: dict[Callable, Callable] = {
@@ -197,6 +243,7 @@ FUNCTIONS: dict[Callable, Callable] = {
     np.ones_like: _ones_like,
     np.full_like: _full_like,
     np.copy: _copy,
+    np.copyto: _copyto,
     np.ndarray.copy: _copy_method,
     np.reshape: _reshape,
     np.ravel: _ravel,

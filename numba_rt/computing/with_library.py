@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from ..backend_api.interop import ForeignArray
+from ..backend_api.library import Declined
 from ..runtime.array import USMArray
 from ..runtime.creation import as_foreign
-from ..runtime.layout import numpy_view
+from ..runtime.layout import address_of, numpy_view
 from .operands import arrays_in, as_scalar, mapped
 from .views import new_like, view_within
 
@@ -18,9 +20,11 @@ WRITE_TO_FIRST = frozenset((operator.setitem, np.fill_diagonal, np.place, np.put
 
 def run(function: Callable, args: tuple, options: dict, home: USMArray) -> Any:
     """Raises Declined if there is no library, or if it would not give NumPy's answer."""
+    if _core.active_capture():
+        raise Declined("only operators, ufuncs, casts and reductions become kernels")
     library = home.device._driver.array_library(home.queue._native)
     given = args[0] if function in WRITE_TO_FIRST else options.get("out")
-    args, options = mapped(_aligned, (args, options))
+    args, options = mapped(_plain, (args, options))
     written = args[0] if function in WRITE_TO_FIRST else options.get("out")
     ours = arrays_in((args, options))
     for queue in {array.queue for array in ours}:
@@ -40,13 +44,15 @@ def run(function: Callable, args: tuple, options: dict, home: USMArray) -> Any:
     return given if "out" in options else result
 
 
-def _aligned(value: Any) -> Any:
-    """A copy of an array whose strides cannot be counted in items, such as a record's field."""
+def _plain(value: Any) -> Any:
+    """A copy of an array whose strides are negative or cannot be counted in items.
+
+    With negative strides, dpnp's `where` reads outside its arrays, and much of dpnp calls it.
+    """
     if not isinstance(value, USMArray):
         return value
-    if not any(n % value.itemsize for n in (as_foreign(value).address, *value.strides)):
-        return value
-    return value.copy()
+    steps = address_of(value._layout), *value.strides
+    return value.copy() if any(n < 0 or n % value.itemsize for n in steps) else value
 
 
 def _adopted(

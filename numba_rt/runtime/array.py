@@ -177,7 +177,8 @@ class USMArray(_core.Array, NumPyMethods):
     def __round__(self, digits: int | None = None) -> Any:
         if self.ndim:
             raise TypeError("round takes one number: for an array, call its method round()")
-        return round(self.to_numpy()[()], digits)
+        number: Any = self.to_numpy()[()]
+        return round(number, digits)
 
     def __str__(self) -> str:
         return str(self.to_numpy()) if self._is_scalar and self._can_be_shown() else repr(self)
@@ -215,6 +216,8 @@ class USMArray(_core.Array, NumPyMethods):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if not self._is_host_readable():
+            if self._is_scalar and copy is not False:  # as `float` reads it
+                return np.asarray(self.to_numpy(), dtype)
             raise TypeError(
                 f"the host cannot read device memory of {self.device}: call to_numpy(), "
                 "or allocate with usm_type='shared'"

@@ -1,6 +1,7 @@
 """dpnp, as the library that computes NumPy's functions in SYCL memory."""
 
 import contextlib
+import dataclasses
 import functools
 import operator
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from ....base.late_imports import late_import
 from ....base.locks import process_lock
 from ..dpctl_module import dpctl
 from .arrays import array_of_class
+from .dpnp_corrections import check_dtype, corrected, safe_operands
 
 _MODULES = ("numpy", "numpy.linalg", "numpy.fft")
 # dpctl deadlocks if two threads use a queue's list of events for the first time.
@@ -51,29 +53,32 @@ class DpnpLibrary:
                 self._queue.wait()
 
     def view(self, part: ForeignArray, owner: Any) -> Any:
-        if part.dtype.kind not in "biufc":
-            raise Declined(f"dpnp has no dtype {part.dtype}")
+        check_dtype(part.dtype)
         start, end = byte_bounds(owner._layout)
         size = end - start if all(part.shape) else 0
-        on_our_queue = ForeignArray(**vars(part) | {"queue": self._queue})
+        on_our_queue = dataclasses.replace(part, queue=self._queue)
         return array_of_class(ArrayClass.DPNP, on_our_queue, start, size, owner)
 
     def call(self, function: Callable, args: tuple, options: dict[str, Any]) -> Any:
+        check_dtype(np.dtype(options.get("dtype")))
         try:
-            return self._counterpart(function)(*args, **options)
+            theirs = corrected(self._dpnp, function, args) or self._counterpart(function)
+            return theirs(*safe_operands(self._dpnp, function, args), **options)
+        except self._dpnp.linalg.LinAlgError as error:
+            raise np.linalg.LinAlgError(str(error)) from None
         except NotImplementedError as error:
             raise Declined(f"dpnp says: {error}") from None
 
     def _counterpart(self, function: Callable) -> Callable:
         if function in (operator.getitem, operator.setitem):
             return function
-        module = getattr(function, "__module__", None)
+        module = getattr(function, "__module__", "numpy")  # ufuncs have none before NumPy 2.2
         path = f"{module}.{function.__name__}".split(".")[1:]
         found = module in _MODULES and functools.reduce(
             lambda within, name: getattr(within, name, None), path, self._dpnp
         )
         if not found:
-            raise Declined("dpnp does not have it")
+            raise Declined("dpnp does not have it. Give NumPy a copy, made by to_numpy()")
         return found
 
     def describe(self, value: Any) -> ForeignArray | None:

@@ -21,7 +21,7 @@ def is_atomic(space, body, **options):
     lines = textwrap.indent(f"{head}\n{textwrap.dedent(body)}", "    ")
     exec(f"def k(item, a, m, strided, x, n, narrow, t):\n{lines}", names := {"rt": rt, "np": np})
     m, t = np.zeros((8, 8)), rt.LocalAccessor(8, "f8") if space == "groups" else 0
-    arguments = np.zeros(8), m, m[::2, ::2], np.zeros(8, "i8"), 8, np.int32(8), t
+    arguments = np.zeros(8), m, m[::2, ::2], np.zeros(64, "i8"), 8, np.int32(8), t
     kernel = rt.kernel(names["k"], cache=False, **options)
     return has_atomics(kernel.compile_for(SPACES[space], *arguments).stages["neutral_llvm"])
 

@@ -143,7 +143,7 @@ def test_a_malformed_description_is_refused(program, description):
         return result
 
     wrong = [changed(path, 0.5) for path in places(description) if path[-1] != "is_index"]
-    required = description.keys() - {"precondition"}  # version 1 has none
+    required = description.keys() - {"precondition", "guards_updates", "may_race"}  # added later
     wrong += [{k: v for k, v in description.items() if k != key} for key in required]
     wrong += [None, [], changed(["ndim"], 4), changed(["record_size"], 8)]
     wrong += [changed(["entry"], "other"), changed(["parameters"], [])]

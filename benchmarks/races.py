@@ -1,4 +1,4 @@
-"""The race checker on a million work-items: its memory, and its time against other runs."""
+"""What a shared update costs, and the race checker's time and memory on a million work-items."""
 
 import sys
 import time
@@ -89,7 +89,30 @@ def extra_mib(name):
     return resident_mib("VmHWM") - before
 
 
+def counted(item, x, counts):
+    counts[x[item.get_id(0)]] += 1
+
+
+def counted_by_reference(item, x, counts):
+    rt.AtomicRef(counts, x[item.get_id(0)]).fetch_add(1)
+
+
+def histogram_ratio(device):
+    """The time of `counts[x[i]] += 1`, over that with an AtomicRef."""
+    x = np.random.default_rng(0).integers(0, 256, 4 * SIDE**2, np.int32)
+    there, launches = rt.to_device(x, device=device), {}
+    for function in (counted, counted_by_reference):
+        counts = rt.zeros(256, np.int32, device=device)
+        launches[function] = partial(rt.call_kernel, rt.kernel(function), x.size, there, counts)
+        launches[function]()
+        np.testing.assert_array_equal(counts.to_numpy(), np.bincount(x))
+    seconds = alternate(launches, rounds=9)
+    return seconds[counted] / seconds[counted_by_reference]
+
+
 def main():
+    for device in rt.devices():
+        print(f"a histogram by `+=` over one by AtomicRef, {device}: {histogram_ratio(device):.2f}")
     print("| kernel | launch, ms | checked, ms | checked / launch | simulator / checked |", end="")
     print(" read, MiB | written, MiB | checker, MiB |\n" + "|---" * 8 + "|")
     for name in ("product", "transpose", "tree_sum"):

@@ -11,6 +11,19 @@ import numba_rt as rt
 SIZE = 20_011
 
 
+@pytest.fixture
+def launch(launch, device):
+    """Under the checker too, since an update that has stayed plain may well be lucky."""
+
+    def run(kernel, space, *arguments):
+        copies = [a.copy() if isinstance(a, np.ndarray) else a for a in arguments]
+        with rt.check_races():
+            launch(kernel, space, *copies)
+        return launch(kernel, space, *arguments)
+
+    return run if device.name == "host" else launch
+
+
 def sample(dtype, low=-50, high=50, size=SIZE):
     return np.random.default_rng(1).integers(low, high, size).astype(dtype)
 
@@ -51,12 +64,11 @@ def test_integers_by_an_index_from_memory(launch, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_floats_in_one_element(anywhere, dtype):
+def test_floats_in_one_element(launch, dtype):
     @rt.kernel
     def k(item, x, wide, s):
         i = item.get_id(0)
-        s[0] += x[i]
-        s[1] -= 2 * x[i]
+        s[0], s[1] = s[0] + x[i], s[1] - 2 * x[i]
         s[2] += wide[i]
         s[3] *= 2 if i % 2 else -0.5
         s[4] /= 2 if i % 2 else 0.5
@@ -71,7 +83,7 @@ def test_floats_in_one_element(anywhere, dtype):
     x = sample(dtype, size=4000)
     sums = [1 + x.sum(), 1 - 2 * x.sum(), 1 + x.sum(), 1, 1]
     extremes = [x.max(), x.min(), np.nan, x.min(), x.max(), x.min()]
-    assert_array_equal(anywhere(k, x.size, x, x.astype("f8"), np.ones(11, dtype)), sums + extremes)
+    assert_array_equal(launch(k, x.size, x, x.astype("f8"), np.ones(11, dtype)), sums + extremes)
 
 
 @pytest.mark.parametrize("dtype", ["c8", "c16"])
@@ -114,12 +126,15 @@ def test_booleans_and_shifts(launch):
         flags[1] &= x[i] != -50
         flags[2] ^= x[i] > 0
         flags[3] = x[i] > 48 or flags[3]
+        flags[4] = flags[4] or x[i] > 48
+        flags[5] = flags[5] and x[i] < 49
+        flags[6] = x[i] < 49 and flags[6]
         bits[0] <<= i % 1000 == 0
         bits[1] >>= i % 1000 == 0
 
     x, bits = sample("i4"), np.array([1, 2**40])
-    flags = launch(k, SIZE, x, bits, np.array([False, True, False, False]))
-    assert flags.tolist() == [True, False, bool((x > 0).sum() % 2), True]
+    flags = launch(k, SIZE, x, bits, np.array([0, 1, 0, 0, 0, 1, 1], bool))
+    assert flags.tolist() == [True, False, bool((x > 0).sum() % 2), True, True, False, False]
     assert bits.tolist() == [2**21, 2**19]
 
 

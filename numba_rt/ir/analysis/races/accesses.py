@@ -109,7 +109,14 @@ class Memory:
             if (label := pending.pop()) not in found:
                 found.add(label)
                 pending += self.predecessors[label]
-        return found - {first}
+        reached, pending = set(), [first]
+        while pending:
+            following = (
+                found.intersection(self._function.blocks[pending.pop()].successors) - reached
+            )
+            reached |= following
+            pending += following
+        return reached - {first}
 
     def between(self, first: Instruction, last: Instruction) -> Iterator[Instruction]:
         """All that may run between them, if `first` runs before `last`."""

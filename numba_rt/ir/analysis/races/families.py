@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...attributes import Relation
-from ...model import CASTS, FALSE, TRUE, Instruction, Value
-from ...types import I1
+from ...model import CASTS, Instruction, Value
 from ..ranges.values import operation_of
 from .numbering import Numbering
 
@@ -66,6 +65,7 @@ _CONVERSIONS = CASTS | {
     "from_float16",
     "to_float16",
 }
+_LOGIC = {"true": Family.OR, "1": Family.OR, "false": Family.AND, "0": Family.AND}
 _NAN_TESTS = ("uno", "ord")
 
 
@@ -118,10 +118,8 @@ class Classifier:
 
     def _of_choice(self, choice: Step) -> Family | None:
         test, first, second = choice.operands
-        if choice.instruction.type == I1 and (first == TRUE or second == FALSE):
-            rest = [t for t in (test, first, second) if not isinstance(t, Value)]
-            own = Family.OR if first == TRUE else Family.AND
-            return _joined(own, self.family(rest[0])) if len(rest) == 1 else None
+        if logical := self._of_logic(test, first, second):
+            return logical
         arms = [self.family(arm) for arm in (first, second) if not isinstance(arm, Value)]
         if isinstance(test, Value):
             is_zeroed = any(isinstance(arm, Value) and arm.integer == 0 for arm in (first, second))
@@ -133,6 +131,22 @@ class Classifier:
             family = _joined(*arms)
             return family if family in (Family.UNCHANGED, Family.LEAST, Family.GREATEST) else None
         return _joined(self._extreme(tests[0], first, second), *arms) if len(tests) == 1 else None
+
+    def _of_logic(self, test: Term, first: Term, second: Term) -> Family | None:
+        """Of `old or v` and `old and v`, with the operands in either order."""
+        if isinstance(test, Value):
+            old, fixed = (second, first) if isinstance(first, Value) else (first, second)
+            is_truth = any(_tests_truth(step.instruction) for step in steps_of(old))
+            own = _LOGIC.get(fixed.ref) if is_truth and isinstance(fixed, Value) else None
+            return own and _joined(own, self.family(old))
+        if not isinstance(first, Value) or not isinstance(second, Value):
+            return None
+        if isinstance(test, Step) and _tests_truth(test.instruction, "eq"):
+            test, first, second = test.operands[0], second, first
+        if _LOGIC.get(first.ref) is Family.OR:
+            return _joined(Family.OR, self.family(test))
+        is_and = _LOGIC.get(second.ref) is Family.AND
+        return _joined(Family.AND, self.family(test)) if is_and else None
 
     def _extreme(self, test: Step, first: Term, second: Term) -> Family | None:
         """Of `first if test else second`."""
@@ -157,8 +171,11 @@ class Classifier:
 
 
 def _is_conversion(instruction: Instruction) -> bool:
-    is_truth = instruction.predicate == "ne" and instruction.operands[1].integer == 0
-    return is_truth or operation_of(instruction) in _CONVERSIONS
+    return _tests_truth(instruction) or operation_of(instruction) in _CONVERSIONS
+
+
+def _tests_truth(instruction: Instruction, predicate: str = "ne") -> bool:
+    return instruction.predicate == predicate and instruction.operands[1].integer == 0
 
 
 def _source(conversion: Instruction) -> int:

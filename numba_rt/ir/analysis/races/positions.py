@@ -76,6 +76,12 @@ class Positions:
             self._addresses[pointer] = Address(self._numbers.first(self._numbers[base]), offset)
         return self._addresses[pointer]
 
+    def with_literal_indices(self, offset: Polynomial) -> Polynomial:
+        """With the value of each index that is a constant, and does not count from the end."""
+        calls = {u: self._numbers.definition(u) for u in offset.unknowns if u >= 0}
+        indices = {u: c.operands[0] for u, c in calls.items() if c and c.callee == builtins.INDEX}
+        return offset.substituted({u: self.of(v) for u, v in indices.items() if v.ref.isdigit()})
+
     def of(self, value: Value) -> Polynomial:
         """Read as signed. Narrower arithmetic may well overflow, and so stays an unknown."""
         if value.integer is not None:

@@ -125,7 +125,13 @@ class _Reading:
         operands = [self._term(operand, depth - 1) for operand in definition.operands]
         if all(isinstance(operand, Value) for operand in operands):
             return None
-        self._branches += [branch] if branch else []
+        if branch:
+            self._branches.append(branch)
+            test, *arms = operands
+            # In `old or v` only one way computes `v`. Once `old` is true it stays so, and the
+            # phi will do for both.
+            if not isinstance(test, Value) and all(isinstance(arm, Value) for arm in arms):
+                operands[1:] = [value if arm in survey.definitions else arm for arm in arms]
         return Step(definition, tuple(map(self._at_hand, operands)))
 
     def _of_either(self, value: Value, load: Access, depth: int) -> Term | None:
@@ -202,5 +208,5 @@ class _Reading:
         if (store := survey.memory.accesses.get(writer)) is None:
             return True
         ours, theirs = survey.address(load), survey.address(store)
-        gap = (theirs.offset - ours.offset).constant
+        gap = survey.positions.with_literal_indices(theirs.offset - ours.offset).constant
         return ours.base != theirs.base or gap is None or -store.type.size < gap < load.type.size

@@ -55,6 +55,8 @@ def reduce(function: Callable, a: USMArray, options: dict) -> USMArray:
         options["where"] = as_array(options["where"], a)
     dtype = rehearsed_dtype(function, (a,), options)
     ufunc = UFUNCS.get(function) or getattr(function, "__self__", None)
+    if ufunc is None and "where" in options:
+        return _masked_moment(function, a, **options).astype(dtype)
     if ufunc is None:
         return as_scalar(_reduced(function, a, options, dtype))
     initial, mask = options.pop("initial", None), options.pop("where", None)
@@ -69,6 +71,20 @@ def reduce(function: Callable, a: USMArray, options: dict) -> USMArray:
         shape = _shape_after(a, options)
         result = np.full_like(a, 0 if neutral is None else neutral, dtype, shape=shape)  # type: ignore[assignment]
     return as_scalar(result if initial is None else ufunc(initial, result).astype(dtype))
+
+
+def _masked_moment(function: Callable, a: USMArray, where: USMArray, **options: Any) -> Any:
+    """`mean`, `var` or `std` of the elements that a mask chooses."""
+    axis, mask = options.get("axis"), np.broadcast_to(where, a.shape)
+    along = {"axis": axis, "keepdims": options.get("keepdims", False)}
+    wide = options.get("dtype") or (np.float32 if is_half(a.dtype) else np.result_type(a, 1.0))
+    a = a.astype(wide, copy=False)
+    if function is np.mean:
+        return a.sum(where=mask, **along) / mask.sum(**along)
+    mean = options["mean"] if "mean" in options else a.mean(axis, keepdims=True, where=mask)
+    freedom = mask.sum(**along) - options.get("ddof", options.get("correction", 0))
+    variance = (abs(a - mean) ** 2).sum(where=mask, **along) / np.maximum(freedom, 0)
+    return np.sqrt(variance) if function is np.std else variance
 
 
 def _axes(a: USMArray, options: dict) -> tuple[int, ...]:
@@ -88,7 +104,7 @@ def _reduced(function: Callable, a: USMArray, options: dict, dtype: np.dtype) ->
             raise Declined(f"kernels cannot reduce {a.dtype}")
         return with_library.run(function, (a,), options, a).astype(dtype, copy=False)
     except Declined:
-        if not with_kernels.takes([a.dtype]) or options.keys() & {"where", "mean"}:
+        if not with_kernels.takes([a.dtype]) or "mean" in options:
             raise
     axes = _axes(a, options)
     length = math.prod(a.shape[axis] for axis in axes)

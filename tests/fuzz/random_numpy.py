@@ -58,6 +58,8 @@ def reduction(rng, shape):
     options = f"axis={axes[rng.integers(len(axes))]}, keepdims={rng.random() < 0.3}"
     if name in ("sum", "min", "max") and rng.random() < 0.3:
         options += ", initial=1, where=b != 0"
+    if name in ("mean", "var", "std") and rng.random() < 0.3:
+        options += ", where=b != 0"
     ufunc = rng.choice(["maximum", "fmin", "logical_xor"])
     return rng.choice(
         [

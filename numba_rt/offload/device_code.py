@@ -26,6 +26,7 @@ from ..ir.source_lines import SourceLocation
 from ..types.weak_scalars import strengthened
 from .dpnp_names import ReplaceDpnpNames
 from .halves import HALF_CLASSES
+from .plain_helpers import CompilePlainHelpers
 from .python_floats import mark_python_floats
 
 
@@ -109,6 +110,7 @@ class _Pipeline(KernelPipeline):
         if is_users(self.state.func_id.func):
             manager.add_pass_after(_TakeBlocks, Translate)
         manager.add_pass_after(ReplaceDpnpNames, untyped_passes.InlineInlinables)
+        manager.add_pass_after(CompilePlainHelpers, ReplaceDpnpNames)
         manager.finalize()
         return [manager]
 

@@ -17,10 +17,11 @@ from numba.np.numpy_support import as_dtype
 from ..frontend.options import Options
 from ..frontend.statements import Statements, names_read, operation_of
 from ..ir.source_lines import SourceLocation, refusal
+from ..njit.arrays import held_type
 from ..types.arrays import USMArrayType, is_array, usm_type_of
 from .expression_axis_task import AxisTask
 from .expression_task import ExpressionTask, Step
-from .operations import Operation, Operations, present_type
+from .operations import Operation, Operations
 from .report import Report
 
 # Of a kernel's parameter slots, those that one operand's waiting operations may take.
@@ -41,7 +42,7 @@ def fuse_expressions(
     function: Any, typemap: dict, library_uses: Mapping, options: Options, report: Report
 ) -> None:
     """Replace the operations of a function in SSA form by calls of tasks."""
-    typemap = {name: present_type(type_) for name, type_ in typemap.items()}
+    typemap = {name: held_type(type_) for name, type_ in typemap.items()}
     operations = Operations(function, lambda variable: typemap.get(variable.name), library_uses)
     uses: Counter[str] = Counter()
     for statement in (statement for block in function.blocks.values() for statement in block.body):

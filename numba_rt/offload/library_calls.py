@@ -93,7 +93,7 @@ class Application:
         return self.function(*args, **dict(zip(self.keywords, given[count:], strict=True)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LibraryCall:
     """What compiled code calls. It is pickled with that."""
 

@@ -13,6 +13,7 @@ from numba.extending import models, register_model
 
 from ..frontend.statements import assignments, operation_of, value_of
 from .library_creation import INDEXED, creates
+from .plain_helpers import has_type
 
 _DISPATCHED = type(np.concatenate)
 _WRITE_FILES = (np.save, np.savetxt, np.savez, np.savez_compressed)
@@ -74,14 +75,6 @@ def add_stand_ins(state: Any, called: set[str]) -> None:
             continue
         if (is_library_function(value) or creates(value)) and not has_type(state, value):
             statement.value = ir.Global("added", StandIn(value, name_of(value)), statement.loc)
-
-
-def has_type(state: Any, value: object) -> bool:
-    try:
-        state.typingctx.resolve_value_type(value)
-    except ValueError:
-        return False
-    return True
 
 
 def _named_by(function: Any, value: Any) -> object:

@@ -52,6 +52,8 @@ class ArrayForm:
         if not self.ndim and isinstance(value, np.generic):
             value = np.asarray(value)
         is_array = isinstance(value, np.ndarray | USMArray)
+        if is_array and not value.size:  # an empty list has lost its items' type
+            value = value.astype(self.dtype, copy=False)
         if not is_array or (value.dtype, value.ndim) != (self.dtype, self.ndim):
             raise Mismatch(_described(value))
         layout = value._layout if isinstance(value, USMArray) else value

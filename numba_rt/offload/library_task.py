@@ -6,10 +6,11 @@ from typing import Any
 from numba.core import ir, types
 
 from ..frontend.statements import Statements
+from ..njit.arrays import held_type
 from .library_calls import Use
 from .library_creation import Creation
 from .numpy_scalars import unmarked_type
-from .operations import MethodType, Operations, present_type
+from .operations import MethodType, Operations
 from .python_calls import call_python
 from .report import Report
 from .tasks import Task
@@ -23,7 +24,7 @@ class LibraryTask(Task):
         self.result = unmarked_type(use.result)
 
     def parameter_type(self, given: types.Type) -> types.Type:
-        return present_type(given)
+        return held_type(given)
 
     def result_types(self, arguments: tuple) -> list[types.Type]:
         return [self.result]

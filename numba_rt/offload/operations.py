@@ -17,6 +17,7 @@ from numba.np.numpy_support import as_dtype
 
 from ..base.dtypes import is_half, kind_of
 from ..frontend.statements import operation_of
+from ..njit.arrays import held_type
 from ..njit.creation import element_type
 from ..types.arrays import USMArrayType, is_array
 from ..types.elements import element_of, has_half, parse_dtype
@@ -138,12 +139,6 @@ def _operand_count(function: Any) -> int:
     return getattr(function, "nin", None) or {"where": 3, "dot": 2}.get(function, 1)
 
 
-def present_type(type_: Any) -> Any:
-    """That of a NumPy array or a number that may also be None, which is checked when it is used."""
-    is_held = isinstance(type_, types.Optional) and not isinstance(type_.type, USMArrayType)
-    return type_.type if is_held else type_
-
-
 def _with_article(type_: types.Type) -> str:
     return f"{'an' if str(type_).startswith(('a', 'i')) else 'a'} {type_}"
 
@@ -171,7 +166,7 @@ class Operations:
         kinds: Kinds | None = None,
     ) -> None:
         self._function = function
-        self.type_of = lambda variable: present_type(type_of(variable))
+        self.type_of = lambda variable: held_type(type_of(variable))
         self.kinds = kinds or Kinds(function, self.type_of, self.parse, library_uses)
 
     def method_in(self, value: Any) -> MethodType | None:

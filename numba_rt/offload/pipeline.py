@@ -56,7 +56,7 @@ from .loop_task import LoopTask
 from .numpy_checks import Guards
 from .numpy_scalars import unmarked, unmarked_type
 from .operations import Operations
-from .placement import Home, makes_host_arrays, moved_home, place_creations
+from .placement import Home, makes_host_arrays, moved_home, place_array_calls, place_creations
 from .plain_helpers import CompilePlainHelpers, is_plain_helper
 from .replaced_calls import Redirects
 from .report import Report, heading_of, owner_of
@@ -103,8 +103,10 @@ def _options(flags: Any) -> Options:
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
-class _DropErrorStates(FunctionPass):
-    _name = "numba_rt_drop_error_states"
+class _ForestallNumba(FunctionPass):
+    """What numba's first passes would refuse, or make host code of."""
+
+    _name = "numba_rt_forestall_numba"
 
     def __init__(self) -> None:
         super().__init__()
@@ -114,6 +116,7 @@ class _DropErrorStates(FunctionPass):
             drop_error_states(state.func_ir)
         except CompileError as error:
             raise _Refused(error) from None
+        place_array_calls(state.func_ir, state.args)
         state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
         return True
 
@@ -369,7 +372,7 @@ class DpjitPipeline(compiler.CompilerBase):
             typed_passes.NativeLowering: LowerOnTarget,
         }
         add_python_rules(manager, replacements)
-        manager.add_pass_after(_DropErrorStates, untyped_passes.IRProcessing)
+        manager.add_pass_after(_ForestallNumba, untyped_passes.IRProcessing)
         manager.add_pass_after(_TakeOffMarks, untyped_passes.WithLifting)
         manager.add_pass_after(ReplaceDpnpNames, untyped_passes.InlineInlinables)
         manager.add_pass_after(CompilePlainHelpers, ReplaceDpnpNames)

@@ -15,6 +15,7 @@ from .dpnp_objects import CONSTRUCTORS
 from .generated_kernels import arrays_in, value_at
 from .library_creation import Creation, copied, creates, mgrid, ogrid
 from .library_names import INDEXED_BY_ID, StandIn, name_of
+from .loop_finding import body_labels, find_levels
 from .target import is_dpjit_function
 
 _PLAIN = (types.Number, types.Boolean, types.DTypeSpec, types.Opaque, types.Literal)
@@ -53,14 +54,30 @@ class Home:
         self._function.blocks[min(self._function.blocks)].body[:0] = self._statements
 
 
-def place_creations(function: Any, arguments: tuple) -> None:
-    """Makes each call of a creation function a call of a `Creation`, before types are known."""
+def place_array_calls(function: Any, arguments: tuple) -> None:
+    """Those of `np.array` outside prange loops, before numba gives one of a list its own loop."""
+    in_loops = {label for level in find_levels(function) for label in body_labels(function, level)}
+
+    def is_array_call(label: int, value: Any) -> bool:
+        is_call = label not in in_loops and operation_of(value) == "call"
+        return is_call and value_of(function, value.func) is np.array
+
+    place_creations(function, arguments, is_array_call)
+
+
+def place_creations(
+    function: Any, arguments: tuple, chosen: Callable[[int, Any], bool] = lambda *_: True
+) -> None:
+    """Makes calls of creation functions calls of a `Creation`, before types are known.
+
+    `chosen` takes the label of a block and an expression in it.
+    """
     home = Home(function, arguments)
-    for block in function.blocks.values():
+    for label, block in function.blocks.items():
         new = Statements(block.scope, block.loc)
         for statement in block.body:
             new.location = statement.loc
-            if isinstance(statement, ir.Assign):
+            if isinstance(statement, ir.Assign) and chosen(label, statement.value):
                 _place_creation(function, new, statement, home)
             new.append(statement)
         block.body = list(new)

@@ -14,10 +14,17 @@ from ..frontend.fingerprint.bindings import uses_objmode
 from ..frontend.fingerprint.provenance import is_library
 from ..frontend.statements import assignments
 from ..njit.helper_clones import known_value
-from .library_names import has_type
 from .target import jit_for_target
 
 _helpers: weakref.WeakSet[Callable] = weakref.WeakSet()
+
+
+def has_type(state: Any, value: object) -> bool:
+    try:
+        state.typingctx.resolve_value_type(value)
+    except ValueError:
+        return False
+    return True
 
 
 def is_plain_helper(function: Callable) -> bool:

@@ -1,5 +1,6 @@
 """Calls of Python from compiled host code, which may have released the GIL."""
 
+import operator
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -124,6 +125,16 @@ def _numpy_scalar(dtype: np.dtype, number: complex) -> np.generic:
     return np.array(number).astype(dtype)[()]
 
 
+class _Exact:
+    """Is pickled as its value. numba keeps one pickle for equal values, such as 1 and True."""
+
+    def __init__(self, value: object) -> None:
+        self._value = value
+
+    def __reduce__(self) -> tuple:
+        return operator.getitem, ((self._value,), 0)
+
+
 class _Boxer:
     """Makes new references, or after a failure null pointers. It only borrows the values.
 
@@ -173,8 +184,8 @@ class _Boxer:
         return builder.load(result)
 
     def _constant(self, value: object) -> Any:
-        python = self._python
-        return self._unless_failed(lambda: python.unserialize(python.serialize_object(value)))
+        python, exact = self._python, value if callable(value) else _Exact(value)
+        return self._unless_failed(lambda: python.unserialize(python.serialize_object(exact)))
 
     def _plainly(self, type_: types.Type, value: Any) -> Any:
         if not isinstance(type_, types.Array):

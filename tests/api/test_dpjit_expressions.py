@@ -286,7 +286,6 @@ def add_a_half(a):
     [
         (lambda a: a.tolist(), "a USM array has no 'tolist'"),
         (lambda a: 1 if a > 0 else 2, r"use its any\(\) or all\(\)"),
-        (lambda a: (a if a.size else None) * 2, "may also be None"),
         (lambda a: a << 0.5, "'<<' cannot be used on"),
         (add_a_half, "cannot be stored in a usm array"),
     ],

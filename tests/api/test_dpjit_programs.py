@@ -50,7 +50,12 @@ def rows(a, v):
     for part in np.array_split(v, len(a) - 1):
         part[0] = 7
     a @= np.stack(kept)
-    return total, first, second
+    previous = None
+    for row in a:
+        if previous is not None:
+            row -= np.sort(previous) * previous[0]
+        previous = row
+    return total, first, second, np.array([np.sort(row) for row in a]), np.array([True, k > 1])
 
 
 def test_iteration_gives_views(like_numpy):
@@ -179,6 +184,25 @@ def test_a_capture_records_views_and_new_arrays_and_refuses_the_library(device):
     assert out.to_numpy().tolist() == [[1, 4], [1, 3], [1, 2]]
     with pytest.raises(rt.CaptureError, match="cannot be captured"), rt.capture():
         rt.dpjit(lambda a: np.linalg.inv(a))(out[:2])
+
+
+def doubled(number):
+    return 2 * number
+
+
+def quadrupled(number):
+    return doubled(doubled(number))
+
+
+def test_a_loops_helpers_need_no_decorator(like_numpy):
+    @rt.dpjit
+    def function(a):
+        out = np.empty(len(a))
+        for i in rt.prange(len(a)):
+            out[i] = quadrupled(a[i])
+        return out, np.full(1, True), np.full(1, 1)
+
+    like_numpy(function, RANDOM.random(5))
 
 
 def test_a_prange_loop_of_library_calls_runs_serially(like_numpy):

@@ -229,9 +229,9 @@ class Library:
             (complaint,) = rejected.args
             if request.function is op.setitem and isinstance(complaint, ValueError):
                 return ConstantForm(None)  # only the real shapes can tell
-            given = ", ".join(str(types.unliteral(self._type_of(v))) for v in variables)
+            listed = ", ".join(str(types.unliteral(self._type_of(v))) for v in variables)
             cause = str(complaint).partition("\n")[0]
-            raise TypingError(f"NumPy refuses ({given}): {cause}") from None
+            raise TypingError(f"NumPy refuses ({listed}): {cause}") from None
         layout = "C" if name in ("ravel", "ascontiguousarray") else None
         if name in ("reshape", "expand_dims", "squeeze"):
             given = list(map(self._type_of, variables))
@@ -278,7 +278,7 @@ class Library:
             if len(call.args) != 1 or not is_array(self._type_of(call.args[0])):
                 return None
             return Request(f"np.{callee.instance_type}", _Cast(constant_in(callee)), *rest)
-        key = getattr(callee, "typing_key", None)
+        key: Any = getattr(callee, "typing_key", None)
         if creates(key):
             return Request(name_of(key), self._placing(key, call), *rest)
         first = self._type_of(call.args[0]) if len(call.list_vars()) == 2 and call.args else None

@@ -15,7 +15,7 @@ _PROTOCOLS = ("__dlpack_device__", "__sycl_usm_array_interface__")
 
 
 @functools.lru_cache(maxsize=64)
-def _is_usm_array_class(class_: type) -> bool:
+def _is_usm_array_class(class_: Any) -> bool:
     return not issubclass(class_, np.ndarray) and any(hasattr(class_, name) for name in _PROTOCOLS)
 
 
@@ -32,12 +32,13 @@ class Operands:
 
     def viewed(self, value: Any) -> Any:
         """An argument, with a `USMArray` in place of each other library's array."""
-        if type(value) in (tuple, list):
-            return type(value)(map(self.viewed, value))
-        if not _is_usm_array_class(type(value)):
+        class_: Any = type(value)
+        if class_ in (tuple, list):
+            return class_(map(self.viewed, value))
+        if not _is_usm_array_class(class_):
             return value
         self._arrays.append((value, view := asarray(value)))
-        self._class = max(self._class, _CLASSES.get(type(value).__name__, ArrayClass.OURS))
+        self._class = max(self._class, _CLASSES.get(class_.__name__, ArrayClass.OURS))
         return view
 
     def of_their_class(self, result: USMArray) -> object:

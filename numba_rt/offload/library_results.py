@@ -88,7 +88,7 @@ class ScalarForm:
     def fitted(self, value: Any, operands: Operands) -> Any:
         if isinstance(value, USMArray) and not value.ndim:
             value = value.to_numpy()
-        if isinstance(value, tuple | list) or getattr(value, "ndim", 0):
+        if isinstance(value, tuple | list) or np.ndim(value):
             raise Mismatch(_described(value))
         if (scalar := np.asarray(value)[()]).dtype != self.kind:
             raise Mismatch(f"a {scalar.dtype}")

@@ -5,7 +5,7 @@ from typing import Any
 
 from numba.core import ir, types
 
-from ..frontend.statements import Statements
+from ..frontend.statements import Statements, operation_of
 from ..njit.arrays import held_type
 from .library_calls import Use
 from .library_creation import Creation
@@ -44,13 +44,13 @@ def call_library(function: Any, typemap: dict, uses: Mapping[Any, Use], report: 
     for block in function.blocks.values():
         new = Statements(block.scope, block.loc)
         for statement in block.body:
-            new.location, value = statement.loc, getattr(statement, "value", None)
+            new.location = statement.loc
+            value: Any = getattr(statement, "value", None)
             if id(value) in lookups:  # the array's variable may be set again before the call
                 owners[id(value)] = new.assign(value.value)
                 typemap[owners[id(value)].name] = typemap[value.value.name]
-            is_method = isinstance(statement, ir.Assign) and isinstance(value, ir.Expr)
-            is_method = is_method and isinstance(typemap[statement.target.name], MethodType)
-            if is_method and value.op == "getattr" and not operations.method_in(value):
+            is_lookup = operation_of(value) == "getattr" and not operations.method_in(value)
+            if is_lookup and isinstance(typemap[statement.target.name], MethodType):
                 statement = ir.Assign(ir.Const(None, statement.loc), statement.target, new.location)
             new.append(statement)
         block.body = list(new)

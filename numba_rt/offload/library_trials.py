@@ -91,7 +91,7 @@ class Guess:
             raise ValueError("the arrays have too many dimensions")
         array = np.zeros((extent,) * type_.ndim, dtype, "F" if type_.layout == "F" else "C")
         if not dtype.names:
-            values = [0, np.arange(extent), np.eye(extent, dtype=int)][min(type_.ndim, 2)]
+            values: Any = [0, np.arange(extent), np.eye(extent, dtype=int)][min(type_.ndim, 2)]
             array[...] = values + (dtype.kind not in "iu")
         array.flags.writeable = type_.mutable
         self.arrays.append(array)

@@ -306,7 +306,7 @@ def _is_array_work(statement: Any, operations: Operations, library_uses: dict) -
     if use := library_uses.get(value):
         return use.is_usm and not isinstance(use.request.function, Creation)
     operation = operations.find(value)
-    return bool(operation) and not operation.destination and holds_usm(operation.result)
+    return operation is not None and not operation.destination and holds_usm(operation.result)
 
 
 def _follow_numpy(state: Any, typemap: dict) -> bool:

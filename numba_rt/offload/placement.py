@@ -86,6 +86,7 @@ def place_creations(
 
 def _place_creation(function: Any, new: Statements, statement: ir.Assign, home: Home) -> None:
     value = statement.value
+    created: Any
     if operation_of(value) in ("getitem", "static_getitem"):
         named, created = value.value, INDEXED_BY_ID.get(id(value_of(function, value.value)))
         if created is None:
@@ -115,7 +116,7 @@ def _place_creation(function: Any, new: Statements, statement: ir.Assign, home: 
 
 def _unpack_slices(function: Any, index: ir.Var) -> None:
     """Makes those that are written in a subscript tuples, which may hold a step such as `9j`."""
-    whole = definition_of(function, index) if index.is_temp else None
+    whole: Any = definition_of(function, index) if index.is_temp else None
     parts = whole.items if operation_of(whole) == "build_tuple" else [index]
     written = {part.name for part in parts if part.is_temp}
     for statement in assignments(function):

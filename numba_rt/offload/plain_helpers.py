@@ -50,7 +50,7 @@ class CompilePlainHelpers(FunctionPass):
             return False
         fastmath = frozenset(flags.fastmath.flags if flags.fastmath else ())
         for statement in assignments(function):
-            value = known_value(state, statement.value)
+            value: Any = known_value(state, statement.value)
             is_plain = isinstance(value, FunctionType) and is_users(value) and not is_library(value)
             if is_plain and not has_type(state, value):
                 helper = _compiled(value, bool(flags.boundscheck), fastmath)

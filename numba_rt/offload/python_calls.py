@@ -32,7 +32,7 @@ def _keep(error: BaseException) -> None:
     _failures.error = error.with_traceback(None)
 
 
-def constant_in(type_: types.Type) -> object:
+def constant_in(type_: types.Type) -> Any:
     """The only value that a type has, or NOT_CONSTANT."""
     if isinstance(type_, types.IntegerLiteral | types.BooleanLiteral | types.StringLiteral):
         return type_.literal_value
@@ -120,7 +120,7 @@ def _appended(items: list, item: object) -> list:
     return items
 
 
-def _numpy_scalar(dtype: np.dtype, number: complex) -> np.generic:
+def _numpy_scalar(dtype: np.dtype, number: complex) -> Any:
     """numba has widened it, so it may have to wrap."""
     return np.array(number).astype(dtype)[()]
 

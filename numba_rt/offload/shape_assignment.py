@@ -37,7 +37,7 @@ def _has_one_name(function: Any, variable: ir.Var) -> bool:
     if variable.is_temp:
         return False
     for statement in all_statements(function):
-        value = getattr(statement, "value", None)
+        value: Any = getattr(statement, "value", None)
         is_sequence = operation_of(value) in ("build_tuple", "build_list")
         is_copy = isinstance(statement, ir.Assign) and isinstance(value, ir.Var)
         if variable.name in [v.name for v in (value.items if is_sequence else [value] * is_copy)]:

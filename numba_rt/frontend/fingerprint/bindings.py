@@ -37,7 +37,7 @@ class Bindings(Dependencies):
 
     def _named_outside_objmode(self, callers: list) -> set[int]:
         """The ids of what compiled functions name, in turn. `@dpjit` compiles undecorated ones."""
-        links = defaultdict(list)
+        links: dict[int, list] = defaultdict(list)
         for fact in self.facts:
             links[id(fact.owner)] += fact.links
         found: set[int] = set()

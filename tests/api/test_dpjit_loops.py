@@ -307,7 +307,7 @@ def early_return(x):
 
 def allocating(x):
     for i in prange(x.size):
-        x[i] = np.cumsum(x[:0]).sum() + i
+        x[i] = len([i] * i)
 
 
 def with_a_list(x):

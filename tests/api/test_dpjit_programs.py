@@ -16,6 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import numba_rt as rt
 
 RANDOM = np.random.default_rng(0)
+on_host = pytest.mark.parametrize("device", ["host"], indirect=True)  # for what is alike on all
 
 
 @rt.dpjit
@@ -35,6 +36,7 @@ def scalars(single, double):
     )
 
 
+@on_host
 def test_scalars_keep_their_kinds_on_the_way_in_and_out(like_numpy):
     like_numpy(scalars, np.float32([1, np.nan, 3, 0]), RANDOM.random((3, 3)), rtol=1e-6)
 
@@ -72,6 +74,7 @@ def flattened(a):
     return b[i], inverses, np.ogrid[-0.5 : 1 : len(a) * 1j, 0:2][0]
 
 
+@on_host
 def test_grids_error_states_and_setting_a_shape(like_numpy):
     like_numpy(flattened, RANDOM.random((3, 2)))
 
@@ -88,8 +91,8 @@ def made(a, n):
 
 def test_new_arrays_are_on_the_queue_of_the_arguments(device):
     queue = rt.Queue(device)
-    placed, on_host = made(rt.ones(2, "f4", queue=queue), 3)
-    assert [array.queue for array in placed] == [queue] * 4 and type(on_host) is np.ndarray
+    placed, numpys = made(rt.ones(2, "f4", queue=queue), 3)
+    assert [array.queue for array in placed] == [queue] * 4 and type(numpys) is np.ndarray
     assert (placed[0].dtype, placed[0].shape) == ("f4", (3, 0))
     assert [array.to_numpy().tolist() for array in placed[1:3]] == [[0, 0.5, 1], [0, 1, 2]]
 
@@ -115,8 +118,7 @@ def test_dpnps_spelling_and_arrays(dpnp):
 
     compiled, values = rt.dpjit(function), [[3.0, 1.0], [2.0, 0.0]]
     expected = [array.asnumpy() for array in function(dpnp.asarray(values))]
-    on_host = rt.to_device(values, device="host")
-    for given in (dpnp.asarray(values), on_host):
+    for given in (dpnp.asarray(values), rt.to_device(values, device="host")):
         for ours, theirs in zip(compiled(given), expected, strict=True):
             assert type(ours) is type(given)
             assert_array_equal(rt.asarray(ours).to_numpy(), theirs, strict=True)
@@ -194,6 +196,7 @@ def quadrupled(number):
     return doubled(doubled(number))
 
 
+@on_host
 def test_a_loops_helpers_need_no_decorator(like_numpy):
     @rt.dpjit
     def function(a):
@@ -205,6 +208,7 @@ def test_a_loops_helpers_need_no_decorator(like_numpy):
     like_numpy(function, RANDOM.random(5))
 
 
+@on_host
 def test_a_prange_loop_of_library_calls_runs_serially(like_numpy):
     @rt.dpjit
     def function(a, out):

@@ -34,6 +34,7 @@ VIEWS = """
     np.transpose({a}); {t}.transpose(1, 2, 0); np.swapaxes({a}, 0, {axis}); np.flip({a}, {axis})
     np.expand_dims({v}, {axis}); {a}.ravel(); {a}.reshape(n, -1); np.reshape({a}, [-1, 1])
     {m}.T.reshape(-1); {v}[np.newaxis]; np.squeeze({m}[:1], axis=0); np.diag({m}); {a}.real
+    np.broadcast_arrays({v}, {m})[0]
     np.moveaxis({t}, 0, -1); np.broadcast_to({v}, (2, len(mask))); np.array_split({a}, k + 1)[k]
 """
 CREATION = """

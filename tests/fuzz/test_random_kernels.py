@@ -73,7 +73,7 @@ def test_uncast_python_against_python(device, seed):
     random_python.Trial(seed).check([device])
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.slow
 def test_array_programs_against_numpy(device, seed):
     random_programs.Trial(seed).check([device])

@@ -6,7 +6,8 @@ So a kernel that moves to another device still skips the front end.
 
 import base64
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from ..backend_api.compiler import Code
 from ..backend_api.driver import Driver
@@ -14,6 +15,7 @@ from ..base import disk_cache
 from ..base.toolchain import toolchain_stamp
 from ..frontend.fingerprint.digests import exception_classes, fingerprint
 from ..ir.neutral import NeutralModule
+from ..ir.preconditions import Launch
 
 
 def cached_module(
@@ -38,6 +40,30 @@ def _load_module(key: str, function: Callable) -> NeutralModule | None:
     classes = exception_classes(function) if description["exceptions"] else []
     module = NeutralModule.from_texts(description, classes, **entry["texts"])
     return module if module.faults.is_exact else None
+
+
+def cached_fallback(
+    module: NeutralModule, launches: Sequence[Launch], finish: Callable[[], NeutralModule]
+) -> NeutralModule:
+    """`finish` makes the form of `module` that suits those launches."""
+    if not disk_cache.is_enabled():
+        return finish()
+    # Of a launch's arguments, only the integers can matter.
+    integers = [
+        (slot, 1 << 8 * parameter.dtype.itemsize)
+        for slot, parameter in enumerate(module.parameters)
+        if parameter.kind == "scalar" and parameter.dtype.kind in "iu"
+    ]
+    given = [([each.slots[n] % limit for n, limit in integers], *each[1:]) for each in launches]
+    description = replace(module, table=None).describe()
+    key = json.dumps([toolchain_stamp(), description, module.source, given])
+    if entry := disk_cache.load(key):
+        loaded = NeutralModule.from_texts(entry["description"], [], **entry["texts"])
+        return replace(loaded, table=module.table, faults=module.faults)
+    result = finish()
+    description = replace(result, table=None).describe()
+    disk_cache.store(key, {"description": description, "texts": result.texts()})
+    return result
 
 
 def cached_code(module: NeutralModule, driver: Driver, level: int) -> Code:

@@ -19,7 +19,7 @@ from ..ir.analysis.ranges.launches import Launch
 from ..ir.neutral import NeutralModule
 from ..ir.preconditions import packed
 from ..ir.print_formats import printed_text
-from .caching import cached_code
+from .caching import cached_code, cached_fallback
 from .dumps import dump_code
 
 # SPIR-V allows 255 parameters. Two are implicit, and six give a launch's offsets and extents.
@@ -93,10 +93,15 @@ class Program:
         """What runs the launches that fail this one's precondition. It suits the first of them,
         and may have a precondition of its own."""
         if self._fallback is None:
-            from ..ir.finishing import suited_to  # here, since few processes come to need it
-
             suits = (*self.suits, launch)
-            self._fallback = self._variant(suited_to(self.module, suits))
+
+            def finish() -> NeutralModule:
+                from ..ir.finishing import suited_to  # here, since the disk cache may have it
+
+                return suited_to(self.module, suits)
+
+            module = cached_fallback(self.module, suits, finish) if self.is_cached else finish()
+            self._fallback = self._variant(module)
             self._fallback.suits = suits
         return self._fallback
 

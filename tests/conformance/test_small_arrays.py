@@ -1,6 +1,7 @@
 """Named temporaries: aliasing, lifetimes, extents from arguments, and what they compile to."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -94,6 +95,25 @@ def test_arrays_are_shared_and_copied_as_in_numpy(launch, kernel):
 
 
 @rt.kernel
+def around_barriers(item, tile, pos):
+    me, i, group = item.get_local_id(0), item.get_global_id(0), item.get_group()
+    prev = cur = pos[i]
+    for k in range(3):
+        tile[me] = cur * 2
+        rt.group_barrier(group)
+        prev, cur = cur, tile[me - 1] - prev
+        prev[k] += 1
+        rt.group_barrier(group)
+    pos[i] = cur + prev
+
+
+def test_arrays_live_across_barriers(launch):
+    space, tile, wanted = rt.NdRange(36, 12), rt.LocalAccessor((12, 3), "f8"), rows(3)
+    rt.kernel_api.call_kernel(around_barriers.py_func, space, tile, wanted)
+    assert_allclose(launch(around_barriers, space, tile, rows(3)), wanted, rtol=1e-12)
+
+
+@rt.kernel
 def forces(item, pos, vel, dt):
     i = item.get_id(0)
     f, g, p = np.zeros(pos.shape[1]), np.zeros_like(pos[i]), pos[i]
@@ -117,6 +137,30 @@ def test_small_arrays_become_registers():
     body = code[code.index("{") : code.index("\n}")]
     assert not re.search(r"alloca|numba_rt\.(raise|check)|ptrtoint|shape\.1", body)
     assert len(re.findall(r"store double", body)) == 3
+
+
+@dataclass
+class Ray:
+    origin: np.ndarray
+    direction: np.ndarray
+
+    def moved(self, distance):
+        origin = self.origin + distance * self.direction
+        return Ray(origin, unit(self.direction - origin)), origin * 2
+
+
+@rt.kernel
+def rays(item, pos, length: rt.Const):
+    i = item.get_id(0)
+    ray = Ray(np.ones(length), pos[i] / 2)
+    for _ in range(i % 4):
+        ray, twice = ray.moved(0.5)
+        ray.origin += 0.01 * twice
+    pos[i] = ray.origin - ray.direction
+
+
+def test_objects_and_tuples_hold_small_arrays(launch):
+    agree(launch, rays, rows(3), 3)
 
 
 @rt.kernel

@@ -547,3 +547,23 @@ def test_the_command_reports_and_clears_only_our_entries(cache_dir):
     assert str(cache_dir).encode() in (report := command()) and b"Entries  3," in report
     assert b"Removed 3 entries" in command("--clear")
     assert set(cache_dir.iterdir()) == foreign
+
+
+def test_the_code_for_each_extent_of_a_small_array_is_kept(run):
+    source = """
+        @rt.kernel
+        def k(item, n, x):
+            v = np.ones(n)
+            x[0] = v @ v
+
+        sums = []
+        for n in (V, 7):
+            k[1](n, x := np.zeros(1))
+            sums.append(x[0])
+        print(json.dumps([sums, "numba_rt.ir.finishing" in sys.modules]))
+    """
+    assert [run(source, V=v) for v in (3, 3, 4)] == [
+        [[3, 7], True],
+        [[3, 7], False],
+        [[4, 7], True],
+    ]

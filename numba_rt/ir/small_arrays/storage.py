@@ -100,14 +100,14 @@ def _repeated(function: Function) -> set[Value | None]:
 def _free_slot(builder: Builder, memory: Value, size: int, in_use: list[Value]) -> Value:
     """There is one slot more than there are pointers, so the last is free if no other is."""
     start = builder.emit("ptrtoint", I64, memory)
-    offsets = [builder.binary("sub", builder.emit("ptrtoint", I64, p), start) for p in in_use]
+    # An unset pointer must not seem to be in several slots.
+    addresses = [builder.emit("freeze", I64, builder.emit("ptrtoint", I64, p)) for p in in_use]
+    offsets = [builder.binary("sub", address, start) for address in addresses]
     chosen = i64(size * len(in_use))
     for slot in range(0, size * len(in_use), size):
         candidate = i64(slot)
         for offset in offsets:
             is_taken = builder.compare("ult", builder.binary("sub", offset, i64(slot)), i64(size))
-            candidate = builder.select(
-                builder.emit("freeze", is_taken.type, is_taken), chosen, candidate
-            )
+            candidate = builder.select(is_taken, chosen, candidate)
         chosen = candidate
     return builder.offset(memory, chosen)

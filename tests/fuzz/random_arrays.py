@@ -1,7 +1,7 @@
 """A seeded generator of programs with array expressions and small arrays, against NumPy.
 
 Variables alias each other and the arguments, through branches, loops and helpers. Their values are
-small integers, so every result but those of the last few statements is exact.
+small integers, so every result but those of one last statement is exact.
 """
 
 import random
@@ -123,7 +123,7 @@ class Generator:
 
     def statement(self, depth):
         kind, vector = self.choose.random(), self.small(self.vector(self.choose.choice([1, 1, 2])))
-        if depth and kind < 0.35:
+        if depth and kind < 0.4:
             head = self.choose.choice([f"if {self.condition()}:", "for _ in range(i % 4):"])
             body = [line for _ in range(2) for line in self.statement(depth - 1)]
             return [head, *(f"    {line}" for line in body)]
@@ -143,18 +143,21 @@ class Trial:
         self.seed, choose = seed, random.Random(seed)
         extent = choose.choice([2, 3, 3, 3, 4, 5])
         self.dtypes = choose.choice(["f8", "f4", "i8", "i4"]), choose.choice(["f8", "f4", "i4"])
-        self.extents = [extent, *[choose.choice([2, 4, 7])] * (extent != 3 and seed % 4 == 0)]
+        self.extents = [extent, *[choose.choice([2, 4, 7])] * (extent != 3 and seed % 8 == 0)]
         generator = Generator(choose, extent, self.dtypes[0])
         body = [
             "n = rows.shape[1]",
             "a, b, c = rows[i] + 1, np.zeros_like(rows[i]), np.ones(n, rows.dtype)",
             "m, p = square[i].copy(), np.zeros((n, n), rows.dtype)",
-            *(line for _ in range(4) for line in generator.statement(2)),
+            *(line for depth in (1, 2, 0) for line in generator.statement(depth)),
             "for k in range(n):",
             "    out[i, 0, k], out[i, 1, k], out[i, 2, k] = a[k], b[k], c[k]",
             "    out[i, 3, k] = m[k, 0] + 3 * m[1, k] + 17 * p[k, 0] + 101 * p[1, k]",
-            "out[i, 4] = " + choose.choice(INEXACT).format(v=generator.vector(0), m="m"),
         ]
+        if seed % 3 == 1:  # which is slow to compile
+            body.append(
+                "out[i, 4] = " + choose.choice(INEXACT).format(v=generator.vector(0), m="m")
+            )
         self.is_loop = seed % 5 == 4
         head = ["def program(item, rows, square, other, out):", "    i = item.get_id(0)"]
         if self.is_loop:

@@ -17,6 +17,7 @@ import numba_rt as rt
 from numba_rt.backends.sycl.workers import emitter
 
 SYCL = "opencl:cpu"
+SHARED_CACHE = "CONFORMANCE_CACHE_DIR"
 QUICK_CASES = 2  # of a parametrised test, for each device
 # This process's import of numba_rt has set these; a user's shell has not.
 SET_BY_IMPORT = ("OCL_ICD_FILENAMES", "CL_DISABLE_STACK_TRACE")
@@ -70,6 +71,7 @@ def pytest_configure(config):
     folder = tempfile.TemporaryDirectory(prefix="numba_rt-cache-")
     config.add_cleanup(folder.cleanup)
     os.environ["NUMBA_RT_CACHE_DIR"] = folder.name
+    os.environ.setdefault(SHARED_CACHE, os.path.join(folder.name, "conformance"))  # for workers too
     os.environ.pop("NUMBA_RT_CACHE_SIZE", None)
     os.environ["NUMBA_RT_VERIFY_IR"] = "1"
     if shutil.which("spirv-val"):
@@ -97,9 +99,13 @@ def validating(emit):
 
 
 @pytest.fixture(autouse=True)
-def cache_dir(monkeypatch):
-    """Each test starts with an empty disk cache, so its kernels are compiled and validated."""
-    with tempfile.TemporaryDirectory(dir=os.environ["NUMBA_RT_CACHE_DIR"]) as folder:
+def cache_dir(monkeypatch, request):
+    """Each test starts with an empty disk cache, so its kernels are compiled and validated.
+
+    The conformance tests share one, so that a kernel passes the front end once for all devices.
+    """
+    with tempfile.TemporaryDirectory(dir=os.environ["NUMBA_RT_CACHE_DIR"]) as own:
+        folder = os.environ[SHARED_CACHE] if request.path.parent.name == "conformance" else own
         monkeypatch.setenv("NUMBA_RT_CACHE_DIR", folder)
         yield Path(folder)
 

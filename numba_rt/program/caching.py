@@ -14,8 +14,8 @@ from ..backend_api.driver import Driver
 from ..base import disk_cache
 from ..base.toolchain import toolchain_stamp
 from ..frontend.fingerprint.digests import exception_classes, fingerprint
+from ..ir.analysis.ranges.launches import Launch
 from ..ir.neutral import NeutralModule
-from ..ir.preconditions import Launch
 
 
 def cached_module(

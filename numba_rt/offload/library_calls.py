@@ -233,7 +233,8 @@ class Library:
             cause = str(complaint).partition("\n")[0]
             raise TypingError(f"NumPy refuses ({listed}): {cause}") from None
         if name == "broadcast_arrays":  # NumPy only warns of a write, and a USMArray refuses it
-            result = tuple(np.broadcast_to(array, array.shape) for array in result)
+            for array in result:
+                array.flags.writeable = False
         layout = "C" if name in ("ravel", "ascontiguousarray") else None
         if name in ("reshape", "expand_dims", "squeeze"):
             given = list(map(self._type_of, variables))

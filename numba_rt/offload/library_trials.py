@@ -16,6 +16,7 @@ from numba.np.numpy_support import as_dtype
 
 from ..frontend.statements import definition_of, operation_of
 from ..types.arrays import is_array
+from ..types.elements import DateType
 from .numpy_scalars import PYTHON_NUMBERS, MarkedType
 from .python_calls import NOT_CONSTANT, constant_in
 
@@ -67,6 +68,8 @@ class Guess:
             known = constant
         if isinstance(type_, types.Number | types.Boolean | MarkedType):
             return self._number(types.unliteral(type_), known)
+        if isinstance(type_, DateType):
+            return np.ones((), as_dtype(type_))[()]
         if constant is not NOT_CONSTANT or isinstance(known, str):
             return known
         if isinstance(type_, types.UnicodeType):

@@ -281,6 +281,7 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
 
     def _give_up(self, state: Any, number: int, task: LoopTask, error: CompileError) -> None:
         parts = str(error).removeprefix(f"{task.location.function}: ").split("\n  File ")
+        parts.append(str(task.location).removeprefix("  File "))
         cause = "\n  File ".join(dict.fromkeys(parts))  # a loop may be all on one line
         _reasons(state)[number] = cause.partition("\n")[0].replace("this line", "a line")
         if any(map(holds_usm, task.arguments)):

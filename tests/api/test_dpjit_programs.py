@@ -97,6 +97,13 @@ def test_new_arrays_are_on_the_queue_of_the_arguments(device):
     assert [array.to_numpy().tolist() for array in placed[1:3]] == [[0, 0.5, 1], [0, 1, 2]]
 
 
+def test_dates_go_to_the_library():
+    days = np.array(["2024-01-01", "2024-03-01"], "M8[D]")
+    gaps, last = rt.dpjit(lambda a: (a - a[0], a.max()))(rt.to_device(days, device="host"))
+    assert_array_equal(gaps.to_numpy(), days - days[0], strict=True)
+    assert last == days[1]
+
+
 def test_numpy_arrays_get_what_numba_lacks():
     def function(a):
         b = np.linalg.inv(a) @ a.swapaxes(0, 1)

@@ -111,6 +111,10 @@ def read_element(context: Any, builder: Any, array: Any, args: list) -> Any:
     return _read(context, builder, array.dtype, *_place_of(context, builder, array, args))
 
 
+def write_element(context: Any, builder: Any, array: Any, args: list, value: Any) -> None:
+    _write(context, builder, array.dtype, value, *_place_of(context, builder, array, args))
+
+
 @intrinsic
 def load(typing_context: Any, array: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
@@ -132,7 +136,7 @@ def load_as(typing_context: Any, array: Any, index: Any, element: Any) -> Any:
 def store(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
         item = _converted(context, builder, signature.args[2], args[2], array.dtype)
-        _write(context, builder, array.dtype, item, *_place_of(context, builder, array, args))
+        write_element(context, builder, array, args, item)
         return context.get_dummy_value()
 
     return types.none(array, types.int64, types.unliteral(value)), lower

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._core import call_kernel
 from ...kernel_api import AtomicRef, maximum, reduce_over_group
 from ...runtime.creation import full
 from .plans import helper, launch, own_kernel, run, scratch, tile_count
@@ -25,6 +26,8 @@ LEAST_RANK = -(2**63)
 
 class RadixSort(NamedTuple):
     find_span: Any
+    plan_passes: Any
+    take_digits: Any
     count_digits: Any
     starts: Any
     move_by_digit: Any
@@ -50,13 +53,22 @@ class RadixSort(NamedTuple):
             short = tile
             launch(self.sort_short, tiles, size, self.room, arrays, flip, offsets, tile)
         span = full(2, LEAST_RANK, np.int64, queue=keys.queue)
-        table = scratch(keys, tiles << self.bits, np.int64)
-        launch(self.find_span, tiles, size, keys, flip, offsets, tile, short, span)
+        launch(self.find_span, tiles, size, keys, flip, offsets, (tile, short), span)
+        choice = scratch(keys, 3, np.int64)
+        call_kernel(self.plan_passes, 1, span, self.bits, choice)
+
+        digits, table = (
+            scratch(keys, length, np.uint16),
+            scratch(keys, tiles << self.bits, np.int64),
+        )
         for number in range(tile_count(8 * keys.itemsize, self.bits)):
-            given = self.room, arrays, flip, offsets, tile, short, span, number, table
+            call_kernel(
+                self.take_digits, length, keys, result[0], spare[0], flip, choice, number, digits
+            )
+            given = self.room, digits, (tile, short), offsets, choice, number, table
             launch(self.count_digits, tiles, size, *given)
             run(self.starts, table)
-            launch(self.move_by_digit, tiles, size, *given)
+            launch(self.move_by_digit, tiles, size, *given, arrays)
 
 
 @functools.cache
@@ -64,9 +76,13 @@ def radix_helpers() -> tuple[Any, Any, Any]:
     find_segment = segment_finder()
 
     @helper
-    def find_piece(offsets: Any, tile: int, length: int, short: int) -> tuple:
+    def find_piece(offsets: Any, tile: int, lengths: tuple) -> tuple:
         """The start and the stop of a tile's piece, which may be empty. Then the start of its
-        segment, the number of that segment's first tile, and how many pieces it has."""
+        segment, the number of that segment's first tile, and how many pieces it has.
+
+        `lengths` are those of a tile, and of the longest segment that has no pieces.
+        """
+        length, short = lengths
         start = tile * length
         _, begin, end = find_segment(offsets, start, 0)
         if end - begin <= short:
@@ -102,12 +118,10 @@ def span_finder(size: int) -> Any:
     has_group = size > 1
 
     @own_kernel
-    def find_span(
-        item: Any, keys: Any, flip: int, offsets: Any, length: int, short: int, span: Any
-    ) -> None:
+    def find_span(item: Any, keys: Any, flip: int, offsets: Any, lengths: tuple, span: Any) -> None:
         """`span` gets the complement of the lowest rank, and the highest rank."""
         group, me = item.get_group(), item.get_local_id(0) if has_group else 0
-        start, stop, _, _, _ = find_piece(offsets, group.get_group_id(0), length, short)
+        start, stop, _, _, _ = find_piece(offsets, group.get_group_id(0), lengths)
         below = high = LEAST_RANK
         for i in range(start + me, stop, size):
             rank = rank_at(keys, i, flip)
@@ -120,3 +134,37 @@ def span_finder(size: int) -> Any:
             AtomicRef(span, 1).fetch_max(high)
 
     return find_span
+
+
+@functools.cache
+def digit_kernels() -> tuple[Any, Any]:
+    choose_digits = radix_helpers()[1]
+
+    @own_kernel
+    def plan_passes(item: Any, span: Any, most_bits: int, choice: Any) -> None:
+        """`choice` gets the number of passes, the bits of a digit, and the lowest rank."""
+        choice[0], choice[1] = choose_digits(~span[0], span[1], most_bits)
+        choice[2] = ~span[0]
+
+    @own_kernel
+    def take_digits(
+        item: Any,
+        given: Any,
+        result: Any,
+        spare: Any,
+        flip: int,
+        choice: Any,
+        number: int,
+        digits: Any,
+    ) -> None:
+        """Here a CPU finds them with vectors, which it cannot use as it counts and moves."""
+        i, passes, bits, low = item.get_id(0), choice[0], choice[1], choice[2]
+        if number >= passes:
+            return
+        if number == 0:
+            rank = rank_at(given, i, flip)
+        else:
+            rank = rank_at(spare if (passes - number) & 1 else result, i, flip)
+        digits[i] = (rank - low) >> (number * bits & 63) & (1 << (bits & 63)) - 1
+
+    return plan_passes, take_digits

@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 
 from ...kernel_api import LocalAccessor
+from .batches import BATCH, claim_places, load_batch, store_batch
 from .counts import starts_plan
 from .elements import load, store
 from .plans import helper, own_kernel
-from .radix import LEAST_RANK, RadixSort, radix_helpers, span_finder
+from .radix import LEAST_RANK, RadixSort, digit_kernels, radix_helpers, span_finder
 from .ranks import rank_at
 from .segments import segment_finder
 
-_BITS = 11  # a cache line for each digit's keys, and one for its values, fit in the second cache
+_BITS = 9  # with more, the lines that are being written no longer fit in the first cache
 _DIGITS = 1 << _BITS
-_SHORTEST_TILE = 1 << 16
-_MOST_TILES = 64
+_SHORTEST_TILE = 1 << 15
+_MOST_TILES = 128
 _LONGEST_BY_INSERTION = 64
 
 
@@ -29,99 +30,83 @@ def cpu_sort(has_values: bool) -> RadixSort:
         _sort_short(has_values),
     )
     room = (LocalAccessor(_DIGITS, np.int64),)
-    return RadixSort(span_finder(1), *kernels, _BITS, _SHORTEST_TILE, _MOST_TILES, 1, room)
-
-
-@functools.cache
-def _counter() -> Any:
-    @helper
-    def count(keys: Any, start: int, stop: int, flip: int, digit: tuple, counts: Any) -> None:
-        low, shift, mask = digit
-        for value in range(mask + 1):
-            counts[value] = 0
-        for i in range(start, stop):
-            counts[(rank_at(keys, i, flip) - low) >> (shift & 63) & mask] += 1
-
-    return count
-
-
-@functools.cache
-def _mover(has_values: bool) -> Any:
-    @helper
-    def move(chosen: tuple, start: int, stop: int, flip: int, digit: tuple, places: Any) -> None:
-        (keys, values, new_keys, new_values), (low, shift, mask) = chosen, digit
-        for i in range(start, stop):
-            key, value = load(keys, i), (rank_at(keys, i, flip) - low) >> (shift & 63) & mask
-            place = places[value]
-            places[value] = place + 1
-            store(new_keys, place, key)
-            if has_values:
-                store(new_values, place, load(values, i))
-
-    return move
+    return RadixSort(
+        span_finder(1), *digit_kernels(), *kernels, _BITS, _SHORTEST_TILE, _MOST_TILES, 1, room
+    )
 
 
 @functools.cache
 def _count_digits() -> Any:
-    (find_piece, choose_digits, choose_arrays), count = radix_helpers(), _counter()
+    find_piece = radix_helpers()[0]
 
     @own_kernel
     def count_digits(
         item: Any,
         room: tuple,
-        arrays: tuple,
-        flip: int,
+        digits: Any,
+        lengths: tuple,
         offsets: Any,
-        length: int,
-        short: int,
-        span: Any,
+        choice: Any,
         number: int,
         table: Any,
     ) -> None:
-        tile, counts = item.get_group().get_group_id(0), room[0]
-        passes, bits = choose_digits(~span[0], span[1], _BITS)
-        if number < passes:
-            start, stop, _, first, pieces = find_piece(offsets, tile, length, short)
-            digit = ~span[0], number * bits, (1 << bits) - 1
-            count(choose_arrays(arrays, number, passes)[0], start, stop, flip, digit, counts)
-            for value in range(1 << bits):
-                table[(first << bits) + value * pieces + tile - first] = counts[value]
+        tile, counts, bits = item.get_group().get_group_id(0), room[0], choice[1]
+        if number < choice[0]:
+            start, stop, _, first, pieces = find_piece(offsets, tile, lengths)
+            for digit in range(1 << bits):
+                counts[digit] = 0
+            rest = stop - ((stop - start) & BATCH - 1)
+            for i in range(start, rest, BATCH):
+                claim_places(counts, load_batch(digits, i))
+            for i in range(rest, stop):
+                counts[digits[i]] += 1
+            for digit in range(1 << bits):
+                table[(first << bits) + digit * pieces + tile - first] = counts[digit]
 
     return count_digits
 
 
 def _move_by_digit(has_values: bool) -> Any:
-    (find_piece, choose_digits, choose_arrays), move = radix_helpers(), _mover(has_values)
+    find_piece, _, choose_arrays = radix_helpers()
 
     @own_kernel
     def move_by_digit(
         item: Any,
         room: tuple,
-        arrays: tuple,
-        flip: int,
+        digits: Any,
+        lengths: tuple,
         offsets: Any,
-        length: int,
-        short: int,
-        span: Any,
+        choice: Any,
         number: int,
         table: Any,
+        arrays: tuple,
     ) -> None:
-        tile, places = item.get_group().get_group_id(0), room[0]
-        passes, bits = choose_digits(~span[0], span[1], _BITS)
-        if number < passes:
-            start, stop, begin, first, pieces = find_piece(offsets, tile, length, short)
+        tile, places, bits = item.get_group().get_group_id(0), room[0], choice[1]
+        if number < choice[0]:
+            start, stop, begin, first, pieces = find_piece(offsets, tile, lengths)
             shift = begin - table[first << bits]
-            for value in range(1 << bits):
-                places[value] = shift + table[(first << bits) + value * pieces + tile - first]
-            digit = ~span[0], number * bits, (1 << bits) - 1
-            move(choose_arrays(arrays, number, passes), start, stop, flip, digit, places)
+            for digit in range(1 << bits):
+                places[digit] = shift + table[(first << bits) + digit * pieces + tile - first]
+            keys, values, new_keys, new_values = choose_arrays(arrays, number, choice[0])
+            rest = stop - ((stop - start) & BATCH - 1)
+            for i in range(start, rest, BATCH):
+                claimed = claim_places(places, load_batch(digits, i))
+                store_batch(new_keys, claimed, load_batch(keys, i))
+                if has_values:
+                    store_batch(new_values, claimed, load_batch(values, i))
+            for i in range(rest, stop):
+                digit = digits[i]
+                place = places[digit]
+                places[digit] = place + 1
+                store(new_keys, place, load(keys, i))
+                if has_values:
+                    store(new_values, place, load(values, i))
 
     return move_by_digit
 
 
 def _sort_short(has_values: bool) -> Any:
     (_, choose_digits, choose_arrays), find_segment = radix_helpers(), segment_finder()
-    count, move = _counter(), _mover(has_values)
 
     @helper
     def by_insertion(arrays: tuple, begin: int, end: int, flip: int) -> None:
@@ -143,14 +128,23 @@ def _sort_short(has_values: bool) -> Any:
         for i in range(begin, end):
             rank = rank_at(arrays[0][0], i, flip)
             low, high = min(low, rank), max(high, rank)
-        passes, bits = choose_digits(low, high, _BITS if end - begin > 2 * _DIGITS else 8)
+        passes, bits = choose_digits(low, high, _BITS if end - begin > _DIGITS else _BITS - 2)
         for number in range(passes):
-            chosen = choose_arrays(arrays, number, passes)
-            digit, place = (low, number * bits, (1 << bits) - 1), begin
-            count(chosen[0], begin, end, flip, digit, places)
-            for value in range(1 << bits):
-                places[value], place = place, place + places[value]
-            move(chosen, begin, end, flip, digit, places)
+            keys, values, new_keys, new_values = choose_arrays(arrays, number, passes)
+            shift, mask, place = number * bits & 63, (1 << bits) - 1, begin
+            for digit in range(mask + 1):
+                places[digit] = 0
+            for i in range(begin, end):
+                places[(rank_at(keys, i, flip) - low) >> shift & mask] += 1
+            for digit in range(mask + 1):
+                places[digit], place = place, place + places[digit]
+            for i in range(begin, end):
+                digit = (rank_at(keys, i, flip) - low) >> shift & mask
+                place = places[digit]
+                places[digit] = place + 1
+                store(new_keys, place, load(keys, i))
+                if has_values:
+                    store(new_values, place, load(values, i))
 
     @own_kernel
     def sort_short_segments(

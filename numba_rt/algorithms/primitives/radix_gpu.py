@@ -14,7 +14,7 @@ from ...kernel_api import (
 from .counts import starts_plan
 from .elements import load, store
 from .plans import GROUP_SIZE, own_kernel
-from .radix import RadixSort, radix_helpers, span_finder
+from .radix import RadixSort, digit_kernels, radix_helpers, span_finder
 from .ranks import rank_at
 from .segments import segment_finder
 
@@ -36,36 +36,33 @@ def gpu_sort(has_values: bool) -> RadixSort:
         LocalAccessor(2 * _TILE, np.uint8),
         LocalAccessor(2 * _TILE, np.int16),
     )
-    return RadixSort(span_finder(GROUP_SIZE), *kernels, _BITS, _TILE, 2**40, GROUP_SIZE, room)
+    return RadixSort(
+        span_finder(GROUP_SIZE), *digit_kernels(), *kernels, _BITS, _TILE, 2**40, GROUP_SIZE, room
+    )
 
 
 @functools.cache
 def _count_digits() -> Any:
-    find_piece, choose_digits, choose_arrays = radix_helpers()
+    find_piece = radix_helpers()[0]
 
     @own_kernel
     def count_digits(
         item: Any,
         room: tuple,
-        arrays: tuple,
-        flip: int,
+        digits: Any,
+        lengths: tuple,
         offsets: Any,
-        length: int,
-        short: int,
-        span: Any,
+        choice: Any,
         number: int,
         table: Any,
     ) -> None:
         group, me, counts = item.get_group(), item.get_local_id(0), room[0]
-        tile, low = group.get_group_id(0), ~span[0]
-        passes, bits = choose_digits(low, span[1], _BITS)
-        start, stop, _, first, pieces = find_piece(offsets, tile, length, short)
-        keys, shift = choose_arrays(arrays, number, passes)[0], number * bits
+        tile = group.get_group_id(0)
+        start, stop, _, first, pieces = find_piece(offsets, tile, lengths)
         counts[me] = 0
         group_barrier(group)
-        for i in range(start + me, stop if number < passes else start, GROUP_SIZE):
-            digit = (rank_at(keys, i, flip) - low) >> (shift & 63) & (1 << bits) - 1
-            AtomicRef(counts, digit).fetch_add(1)
+        for i in range(start + me, stop if number < choice[0] else start, GROUP_SIZE):
+            AtomicRef(counts, digits[i]).fetch_add(1)
         group_barrier(group)
         if me < _DIGITS:
             table[first * _DIGITS + me * pieces + tile - first] = counts[me]
@@ -74,37 +71,35 @@ def _count_digits() -> Any:
 
 
 def _move_by_digit(has_values: bool) -> Any:
-    find_piece, choose_digits, choose_arrays = radix_helpers()
+    find_piece, _, choose_arrays = radix_helpers()
 
     @own_kernel
     def move_by_digit(
         item: Any,
         room: tuple,
-        arrays: tuple,
-        flip: int,
+        digits: Any,
+        lengths: tuple,
         offsets: Any,
-        length: int,
-        short: int,
-        span: Any,
+        choice: Any,
         number: int,
         table: Any,
+        arrays: tuple,
     ) -> None:
         """The piece is put in order in local memory first, so that neighbours write together."""
-        group, me, (counts, digits, order) = item.get_group(), item.get_local_id(0), room
-        tile, low = group.get_group_id(0), ~span[0]
-        passes, bits = choose_digits(low, span[1], _BITS)
-        start, stop, begin, first, pieces = find_piece(offsets, tile, length, short)
-        keys, values, new_keys, new_values = choose_arrays(arrays, number, passes)
-        size, shift = stop - start if number < passes else 0, number * bits
+        group, me, (counts, staged, order) = item.get_group(), item.get_local_id(0), room
+        tile = group.get_group_id(0)
+        start, stop, begin, first, pieces = find_piece(offsets, tile, lengths)
+        keys, values, new_keys, new_values = choose_arrays(arrays, number, choice[0])
+        size = stop - start if number < choice[0] else 0
         for i in range(me, size, GROUP_SIZE):
-            digits[i] = (rank_at(keys, start + i, flip) - low) >> (shift & 63) & (1 << bits) - 1
+            staged[i] = digits[start + i]
         for digit in range(_DIGITS):
             counts[digit * GROUP_SIZE + me] = 0
         group_barrier(group)
 
         run = (size + GROUP_SIZE - 1) // GROUP_SIZE
         for i in range(me * run, min(me * run + run, size)):
-            counts[np.int64(digits[i]) * GROUP_SIZE + me] += 1
+            counts[np.int64(staged[i]) * GROUP_SIZE + me] += 1
         group_barrier(group)
         place = 0
         for i in range(me * _DIGITS, me * _DIGITS + _DIGITS):
@@ -114,14 +109,14 @@ def _move_by_digit(has_values: bool) -> Any:
             counts[i], place = place, place + counts[i]
         group_barrier(group)
         for i in range(me * run, min(me * run + run, size)):
-            own = np.int64(digits[i]) * GROUP_SIZE + me
+            own = np.int64(staged[i]) * GROUP_SIZE + me
             order[counts[own]] = i
             counts[own] += 1
         group_barrier(group)
 
         for position in range(me, size, GROUP_SIZE):
             i = order[position]
-            digit = np.int64(digits[i])
+            digit = np.int64(staged[i])
             place = begin + table[first * _DIGITS + digit * pieces + tile - first]
             place += position - table[first * _DIGITS]
             if digit:

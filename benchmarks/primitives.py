@@ -12,7 +12,8 @@ import numpy as np
 
 import numba_rt as rt
 
-SECONDS = 0.25  # for each contender; one that is slower runs once
+SMALL, LARGE = 4_000_000, 40_000_000
+SECONDS = 0.2  # for each contender; one that is slower runs once
 PAUSE = 0.03  # lets the last contender's threads sleep
 SEGMENT = 100
 
@@ -66,7 +67,8 @@ def cases(xp, x, indices, labels, mask, offsets):
     yield "sort", lambda: rt.sort(x), lambda: xp.sort(x, kind="stable"), 0
     if xp is np:
         yield "sort, against unstable", lambda: rt.sort(x), lambda: xp.sort(x), 0
-    yield "sort, pairs", lambda: rt.sort(x, indices), pairs, 0
+    if xp is np or len(x) == SMALL:  # dpnp would take a minute
+        yield "sort, pairs", lambda: rt.sort(x, indices), pairs, 0
 
 
 def finished(run, device):
@@ -118,6 +120,6 @@ if __name__ == "__main__":
     is_quick = parser.parse_args().quick
     for device in rt.devices():
         for dtype in "float32", "float64":
-            report(device, 4_000_000, dtype)
+            report(device, SMALL, dtype)
         if not is_quick:  # their stable sorts take many seconds, so one dtype must do
-            report(device, 40_000_000, "float32")
+            report(device, LARGE, "float32")

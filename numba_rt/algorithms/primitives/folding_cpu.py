@@ -69,10 +69,10 @@ def _folders(operation: Operation) -> tuple[Any, Any]:
     combine, element = operation.combine, element_of(operation.working)
 
     @helper
-    def with_four(x: Any, total: Any, i: int) -> Any:
+    def four(x: Any, i: int) -> Any:
         left = combine(load_as(x, i, element), load_as(x, i + 1, element))
         right = combine(load_as(x, i + 2, element), load_as(x, i + 3, element))
-        return combine(total, combine(left, right))
+        return combine(left, right)
 
     @helper
     def fold(x: Any, total: Any, start: int, stop: int) -> Any:
@@ -83,21 +83,21 @@ def _folders(operation: Operation) -> tuple[Any, Any]:
             a, b = load_as(x, block, element), load_as(x, block + gap, element)
             c, d = load_as(x, block + 2 * gap, element), load_as(x, block + 3 * gap, element)
             for i in range(block + 1, block + _BLOCK, 4):
-                a, b = with_four(x, a, i), with_four(x, b, i + gap)
-                c, d = with_four(x, c, i + 2 * gap), with_four(x, d, i + 3 * gap)
+                a, b = combine(a, four(x, i)), combine(b, four(x, i + gap))
+                c, d = combine(c, four(x, i + 2 * gap)), combine(d, four(x, i + 3 * gap))
             if block > start:
                 b, c, d = combine(second, b), combine(third, c), combine(fourth, d)
             total, second, third, fourth = combine(total, a), b, c, d
         if gap:
             total = combine(combine(total, second), combine(third, fourth))
-        for block in range(start + 4 * gap, stop, 16):
-            a = load_as(x, block, element)
-            for i in range(block + 1, min(block + 16, stop)):
-                a = combine(a, load_as(x, i, element))
-            total = combine(total, a)
+        rest = stop - ((stop - start - 4 * gap) & 7)
+        for i in range(start + 4 * gap, rest, 8):
+            total = combine(total, combine(four(x, i), four(x, i + 4)))
+        for i in range(rest, stop):
+            total = combine(total, load_as(x, i, element))
         return total
 
-    return with_four, fold
+    return four, fold
 
 
 @kept
@@ -122,7 +122,7 @@ def _fold_tiles(operation: Operation) -> Any:
 
 def _scan_wave(operation: Operation, output: Output) -> Any:
     combine, element = operation.combine, element_of(operation.working)
-    with_four, is_exclusive = _folders(operation)[0], output is Output.EXCLUSIVE
+    four, is_exclusive = _folders(operation)[0], output is Output.EXCLUSIVE
 
     @calling_kernel
     def scan_wave(
@@ -155,7 +155,7 @@ def _scan_wave(operation: Operation, output: Output) -> Any:
         store(out, start, before if is_exclusive else total)
         rest = stop - ((stop - start - 1) & 3)
         for i in range(start + 1, rest, 4):
-            ahead = with_four(x, ahead, i + gap)
+            ahead = combine(ahead, four(x, i + gap))
             a = load_as(x, i, element)
             b = combine(a, load_as(x, i + 1, element))
             c = combine(b, load_as(x, i + 2, element))

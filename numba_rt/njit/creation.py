@@ -55,7 +55,7 @@ def _layout(order: Any, default: str) -> str:
 
 
 @intrinsic
-def allocate(typing_context: Any, result: Any, shape: Any, usm_code: Any, queue: Any) -> Any:
+def _allocate(typing_context: Any, result: Any, shape: Any, usm_code: Any, queue: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: list) -> Any:
         extents = extents_of(context, builder, shape, args[1])
         handle = context.make_helper(builder, queue, args[3]).handle
@@ -108,7 +108,7 @@ def _maker(shape: types.Type, dtype: Any, order: Any, default: types.Type) -> Ca
 
     @register_jitable(inline="always")
     def make(shape: Any, usm_type: Any, device: Any, queue: Any) -> Any:
-        return allocate(result, shape, _usm_code(usm_type, 1), _chosen_queue(device, queue, None))
+        return _allocate(result, shape, _usm_code(usm_type, 1), _chosen_queue(device, queue, None))
 
     return make
 
@@ -123,7 +123,7 @@ def _maker_like(like: types.Type, dtype: Any, order: Any) -> Callable:
     @register_jitable(inline="always")
     def make(like: Any, usm_type: Any, device: Any, queue: Any) -> Any:
         code = _usm_code(usm_type, 1 if is_numpy else usm_code_of(like))
-        return allocate(result, like.shape, code, _chosen_queue(device, queue, like))
+        return _allocate(result, like.shape, code, _chosen_queue(device, queue, like))
 
     return make
 

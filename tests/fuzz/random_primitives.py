@@ -179,6 +179,10 @@ def check_sort(rng, device, dtype, values, *, has_segments, step=1, rounds=8):
     for n in lengths(rng, rounds):
         keys, descending = elements(rng, dtype, n), bool(rng.integers(2))
         offsets = offsets_for(rng, n) if has_segments else [0, n]
+        if rng.random() < 0.3:  # in order already, apart from one element at most
+            keys = keys[stable_order(keys, descending)]
+            if (spoilt := rng.choice(EDGES)) < n:
+                keys[spoilt] = keys[0]
         parts = zip(offsets, np.split(keys, offsets[1:-1]), strict=False)
         order = np.concatenate([start + stable_order(part, descending) for start, part in parts])
         array, segments = (

@@ -9,9 +9,10 @@ import numpy as np
 
 from ..._core import call_kernel
 from ...types.elements import element_of
+from .allocation import scratch
 from .elements import load_as, store
 from .functions import Operation
-from .plans import helper, kept, own_kernel, run, scratch
+from .plans import helper, kept, own_kernel, run
 
 _ROWS = 16
 _SKEW = 64  # rows start at its odd multiples, so that they do not meet in the cache

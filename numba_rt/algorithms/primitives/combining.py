@@ -19,14 +19,15 @@ from ...runtime.creation import dtype_problem, view_of
 from ...runtime.param import Param
 from ...types.elements import element_of
 from ...types.params import ParamType
+from .allocation import new_result, scratch
 from .columns import ColumnsFirst, column_folder
 from .elements import as_checked_value, first_as_named_tuple, fits, python_value, store
 from .folding import Output
 from .folding_cpu import cpu_plan
 from .folding_gpu import gpu_plan
 from .functions import Operation, operation_of
-from .operands import compiled_view, dtype_of, is_list, may_spoil, new_result, returned, viewed
-from .plans import compiled_form_of, compiled_plan, own_kernel, run, scratch, wants_groups
+from .operands import compiled_view, dtype_of, is_list, may_spoil, returned, viewed
+from .plans import compiled_form_of, compiled_plan, own_kernel, run, wants_groups
 from .segments import offsets_plan
 
 

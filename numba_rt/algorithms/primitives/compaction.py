@@ -8,12 +8,12 @@ from llvmlite import ir
 from numba.core import types
 from numba.extending import intrinsic, register_jitable
 
+from ..._core import call_kernel
 from ...kernel_api import exclusive_scan_over_group, group_broadcast, reduce_over_group
-from ...runtime.creation import zeros
+from .allocation import integers, new_result, scratch
 from .counts import starts_plan
 from .elements import load, store
-from .operands import new_result
-from .plans import CPU_TILE, GROUP_SIZE, launch, own_kernel, run, scratch, tile_count
+from .plans import CPU_TILE, GROUP_SIZE, groups, own_kernel, run, tile_count
 
 _I64 = ir.IntType(64)
 _WORD = 64  # flags, which a CPU takes at once; a tile is whole words
@@ -37,13 +37,13 @@ class _Compaction(NamedTuple):
     def run(self, x: Any, flags: Any) -> tuple:
         """Gives the elements, and if it is to, their indices with room for one more."""
         tiles = tile_count(len(x), self.tile)
-        places = zeros(tiles + 1, np.int64, queue=x.queue)
-        launch(self.count, tiles, self.group_size, flags, places)
+        places = integers(x, tiles + 1, 0)
+        call_kernel(self.count, groups(tiles, self.group_size), flags, places)
         run(self.starts, places)
         total = int(places[tiles])
         out = new_result(x, total, x.dtype)
         indices = new_result(x, total + 1 if self.gives_indices else 0, np.int64)
-        launch(self.write, tiles, self.group_size, x, flags, places, out, indices)
+        call_kernel(self.write, groups(tiles, self.group_size), x, flags, places, out, indices)
         return out, indices
 
 

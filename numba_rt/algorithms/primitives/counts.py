@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._core import call_kernel
 from ...kernel_api import plus
 from .folding import Output
 from .folding_gpu import gpu_plan
 from .functions import operation_of
-from .plans import launch, own_kernel, run
+from .plans import groups, own_kernel, run
 
 
 class _SumsByOneItem(NamedTuple):
@@ -18,7 +19,7 @@ class _SumsByOneItem(NamedTuple):
     sum_counts: Any
 
     def run(self, counts: Any) -> None:
-        launch(self.sum_counts, 1, 1, counts)
+        call_kernel(self.sum_counts, groups(1, 1), counts)
 
 
 class _SumsByGroups(NamedTuple):

@@ -13,9 +13,10 @@ import numpy as np
 
 from ..._core import call_kernel
 from ...types.elements import element_of
+from .allocation import scratch
 from .elements import load, load_as, store
 from .functions import Operation
-from .plans import calling_kernel, helper, kept, launch, scratch, tile_count
+from .plans import calling_kernel, groups, helper, kept, tile_count
 from .segments import segment_finder
 
 
@@ -39,12 +40,12 @@ class LinkedTails(NamedTuple):
         tiles, size = tile_count(len(x), self.tile), self.group_size
         tails, firsts = scratch(x, tiles, self.working), scratch(x, tiles, np.int64)
         given = self.room, x, offsets, init, is_seeded, tails
-        launch(self.fold_tails, max(tiles - 1, 0), size, *given, firsts)
+        call_kernel(self.fold_tails, groups(max(tiles - 1, 0), size), *given, firsts)
         step = 1
         while step < tiles - 1:
             call_kernel(self.link_tails, tiles - 1, tails, firsts, step)
             step *= 2
-        launch(self.finish, tiles, size, *given, out)
+        call_kernel(self.finish, groups(tiles, size), *given, out)
 
 
 @kept

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._core import call_kernel
 from ...types.elements import element_of
+from .allocation import scratch
 from .elements import as_value, load, load_as, store
 from .folding import LinkedTails, Output, linking, run_finisher, tail_folder
 from .functions import Operation
-from .plans import CPU_TILE, calling_kernel, helper, kept, launch, scratch, tile_count
+from .plans import CPU_TILE, calling_kernel, groups, helper, kept, tile_count
 
 _BLOCK = 129  # one element, and then fours; four blocks divide a tile
 _WAVE_BYTES = 4 << 20  # three waves should fit in the last cache
@@ -25,11 +27,11 @@ class TiledReduction(NamedTuple):
     def run(self, x: Any, offsets: Any, init: Any, is_seeded: bool, out: Any) -> None:
         tiles = tile_count(len(x), CPU_TILE)
         if tiles <= 1:
-            launch(self.fold_tiles, tiles, 1, x, CPU_TILE, init, is_seeded, out)
+            call_kernel(self.fold_tiles, groups(tiles, 1), x, CPU_TILE, init, is_seeded, out)
             return
         totals = scratch(x, tiles, self.working)
-        launch(self.fold_tiles, tiles, 1, x, CPU_TILE, init, is_seeded, totals)
-        launch(self.fold_tiles, 1, 1, totals, tiles, init, False, out)
+        call_kernel(self.fold_tiles, groups(tiles, 1), x, CPU_TILE, init, is_seeded, totals)
+        call_kernel(self.fold_tiles, groups(1, 1), totals, tiles, init, False, out)
 
 
 class ScanInWaves(NamedTuple):
@@ -46,10 +48,18 @@ class ScanInWaves(NamedTuple):
         totals = scratch(x, tiles, self.working)
         carries = scratch(x, tile_count(tiles, wave), self.working)
         if tiles > 1:
-            launch(self.fold_tiles, min(wave, tiles - 1), 1, x, CPU_TILE, init, is_seeded, totals)
+            call_kernel(
+                self.fold_tiles,
+                groups(min(wave, tiles - 1), 1),
+                x,
+                CPU_TILE,
+                init,
+                is_seeded,
+                totals,
+            )
         for first in range(0, tiles, wave):
             given = x, init, is_seeded, totals, carries, first, wave, out
-            launch(self.scan_wave, min(wave, tiles - first), 1, *given)
+            call_kernel(self.scan_wave, groups(min(wave, tiles - first), 1), *given)
 
 
 @kept

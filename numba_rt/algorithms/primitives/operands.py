@@ -10,14 +10,13 @@ from numba.np.numpy_support import as_dtype
 from ... import _core
 from ...backend_api.interop import ArrayClass
 from ...errors import ArgumentError, LaunchError
-from ...njit.arrays import as_layout, as_usm, held, held_type, usm_code_of
+from ...njit.arrays import as_layout, as_usm, held, held_type
 from ...njit.c_calls import RuntimeCalls
-from ...njit.creation import allocate, element_type, extents_type
 from ...runtime.array import USMArray
 from ...runtime.copying import to_device
-from ...runtime.creation import array_of_class, empty, view_of
+from ...runtime.creation import array_of_class, view_of
 from ...runtime.layout import address_of
-from ...types.arrays import USMArrayType, is_array
+from ...types.arrays import is_array
 
 # Arguments
 
@@ -105,17 +104,6 @@ def may_spoil(out: Any, x: Any) -> bool:
 
 
 # Results
-
-
-def new_result(like: Any, shape: Any, dtype: Any) -> Any:
-    return empty(shape, dtype, usm_type=like.usm_type, queue=like.queue)
-
-
-@overload(new_result, strict=False)
-def _new_result(like: Any, shape: Any, dtype: Any) -> Any:
-    """It passes no string, which would take long to compile."""
-    result = USMArrayType(element_type(dtype, like.dtype), len(extents_type(shape)), "C")
-    return lambda like, shape, dtype: allocate(result, shape, usm_code_of(like), like.queue)
 
 
 def returned(result: Any, given: Any) -> Any:

@@ -12,10 +12,8 @@ import numpy as np
 from numba.core import types
 from numba.extending import overload, register_jitable
 
-from ..._core import call_kernel
 from ...kernel_api import NdRange
 from ...kernels.decorators import device_func, kernel
-from ...runtime.creation import empty
 from ...runtime.device import Device, devices
 from ...types.arrays import USMArrayType
 from ...types.elements import element_of
@@ -64,15 +62,10 @@ def tile_count(length: int, tile: int) -> int:
 
 
 @register_jitable
-def launch(kernel: Any, tiles: int, group_size: int, *args: Any) -> None:
-    """With a work-group for each tile. A CPU's has one item, so that a driver makes no vectors of
-    items that lie far apart."""
-    call_kernel(kernel, NdRange(tiles * group_size, group_size), *args)
-
-
-@register_jitable
-def scratch(beside: Any, length: int, dtype: Any) -> Any:
-    return empty(length, dtype, queue=beside.queue)
+def groups(tiles: int, size: int) -> NdRange:
+    """A work-group for each tile. A CPU's has one item, whose kernel asks only for the group's id,
+    so that no compiler makes vectors of items that lie far apart."""
+    return NdRange(tiles * size, size)
 
 
 class _EitherPlan(NamedTuple):

@@ -16,8 +16,9 @@ import numpy as np
 
 from ..._core import call_kernel
 from ...kernel_api import AtomicRef, maximum, reduce_over_group
-from ...runtime.creation import full
-from .plans import helper, launch, own_kernel, run, scratch, tile_count
+from .allocation import integers, scratch
+from .elements import load, store
+from .plans import groups, helper, own_kernel, run, tile_count
 from .ranks import rank_at
 from .segments import segment_finder
 
@@ -28,6 +29,7 @@ class RadixSort(NamedTuple):
     find_span: Any
     plan_passes: Any
     take_digits: Any
+    copy_if_sorted: Any
     count_digits: Any
     starts: Any
     move_by_digit: Any
@@ -46,16 +48,17 @@ class RadixSort(NamedTuple):
         """`result` is the sorted keys and values. `segments` may be None."""
         length, size = len(keys), self.group_size
         tile = max(self.shortest_tile, tile_count(length, self.most_tiles))
-        tiles, short = tile_count(length, tile), 0
+        tiles = tile_count(length, tile)
+        space, lengths = groups(tiles, size), (tile, 0 if segments is None else tile)
         spare = scratch(keys, length, keys.dtype), scratch(keys, len(values), values.dtype)
         arrays = (keys, values), result, spare
-        if segments is not None:
-            short = tile
-            launch(self.sort_short, tiles, size, self.room, arrays, flip, offsets, tile)
-        span = full(2, LEAST_RANK, np.int64, queue=keys.queue)
-        launch(self.find_span, tiles, size, keys, flip, offsets, (tile, short), span)
-        choice = scratch(keys, 3, np.int64)
+
+        span, choice = integers(keys, 3, LEAST_RANK), scratch(keys, 3, np.int64)
+        call_kernel(self.find_span, space, keys, flip, offsets, lengths, span)
         call_kernel(self.plan_passes, 1, span, self.bits, choice)
+        call_kernel(self.copy_if_sorted, length, (keys, values), choice, result)
+        if segments is not None:
+            call_kernel(self.sort_short, space, self.room, arrays, flip, offsets, tile)
 
         digits, table = (
             scratch(keys, length, np.uint16),
@@ -65,10 +68,10 @@ class RadixSort(NamedTuple):
             call_kernel(
                 self.take_digits, length, keys, result[0], spare[0], flip, choice, number, digits
             )
-            given = self.room, digits, (tile, short), offsets, choice, number, table
-            launch(self.count_digits, tiles, size, *given)
+            given = self.room, digits, lengths, offsets, choice, number, table
+            call_kernel(self.count_digits, space, *given)
             run(self.starts, table)
-            launch(self.move_by_digit, tiles, size, *given, arrays)
+            call_kernel(self.move_by_digit, space, *given, arrays)
 
 
 @functools.cache
@@ -119,32 +122,43 @@ def span_finder(size: int) -> Any:
 
     @own_kernel
     def find_span(item: Any, keys: Any, flip: int, offsets: Any, lengths: tuple, span: Any) -> None:
-        """`span` gets the complement of the lowest rank, and the highest rank."""
+        """`span` gets the complement of the lowest rank, the highest rank, and 1 if any falls."""
         group, me = item.get_group(), item.get_local_id(0) if has_group else 0
-        start, stop, _, _, _ = find_piece(offsets, group.get_group_id(0), lengths)
-        below = high = LEAST_RANK
-        for i in range(start + me, stop, size):
-            rank = rank_at(keys, i, flip)
-            below, high = max(below, ~rank), max(high, rank)
+        start, stop, begin, _, _ = find_piece(offsets, group.get_group_id(0), lengths)
+        below, high, falls = LEAST_RANK, LEAST_RANK, 0
+        for i in range(max(start, begin + 1) + me, stop, size):
+            earlier, rank = rank_at(keys, i - 1, flip), rank_at(keys, i, flip)
+            below, high = max(below, ~min(earlier, rank)), max(high, max(earlier, rank))
+            falls |= earlier > rank
         if has_group:
             below = reduce_over_group(group, below, maximum)
             high = reduce_over_group(group, high, maximum)
+            falls = reduce_over_group(group, falls, maximum)
         if me == 0:
             AtomicRef(span, 0).fetch_max(below)
             AtomicRef(span, 1).fetch_max(high)
+            AtomicRef(span, 2).fetch_max(falls)
 
     return find_span
 
 
 @functools.cache
-def digit_kernels() -> tuple[Any, Any]:
+def pass_kernels() -> tuple[Any, Any, Any]:
     choose_digits = radix_helpers()[1]
 
     @own_kernel
     def plan_passes(item: Any, span: Any, most_bits: int, choice: Any) -> None:
         """`choice` gets the number of passes, the bits of a digit, and the lowest rank."""
-        choice[0], choice[1] = choose_digits(~span[0], span[1], most_bits)
-        choice[2] = ~span[0]
+        passes, bits = choose_digits(~span[0], span[1], most_bits)
+        choice[0], choice[1], choice[2] = passes if span[2] > 0 else 0, bits, ~span[0]
+
+    @own_kernel
+    def copy_if_sorted(item: Any, given: tuple, choice: Any, result: tuple) -> None:
+        i = item.get_id(0)
+        if choice[0] == 0:
+            store(result[0], i, load(given[0], i))
+            if len(given[1]):
+                store(result[1], i, load(given[1], i))
 
     @own_kernel
     def take_digits(
@@ -167,4 +181,4 @@ def digit_kernels() -> tuple[Any, Any]:
             rank = rank_at(spare if (passes - number) & 1 else result, i, flip)
         digits[i] = (rank - low) >> (number * bits & 63) & (1 << (bits & 63)) - 1
 
-    return plan_passes, take_digits
+    return plan_passes, take_digits, copy_if_sorted

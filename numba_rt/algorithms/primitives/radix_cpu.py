@@ -10,7 +10,7 @@ from .batches import BATCH, claim_places, load_batch, store_batch
 from .counts import starts_plan
 from .elements import load, store
 from .plans import helper, own_kernel
-from .radix import LEAST_RANK, RadixSort, digit_kernels, radix_helpers, span_finder
+from .radix import LEAST_RANK, RadixSort, pass_kernels, radix_helpers, span_finder
 from .ranks import rank_at
 from .segments import segment_finder
 
@@ -31,7 +31,7 @@ def cpu_sort(has_values: bool) -> RadixSort:
     )
     room = (LocalAccessor(_DIGITS, np.int64),)
     return RadixSort(
-        span_finder(1), *digit_kernels(), *kernels, _BITS, _SHORTEST_TILE, _MOST_TILES, 1, room
+        span_finder(1), *pass_kernels(), *kernels, _BITS, _SHORTEST_TILE, _MOST_TILES, 1, room
     )
 
 

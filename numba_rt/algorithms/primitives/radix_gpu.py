@@ -14,7 +14,7 @@ from ...kernel_api import (
 from .counts import starts_plan
 from .elements import load, store
 from .plans import GROUP_SIZE, own_kernel
-from .radix import RadixSort, digit_kernels, radix_helpers, span_finder
+from .radix import RadixSort, pass_kernels, radix_helpers, span_finder
 from .ranks import rank_at
 from .segments import segment_finder
 
@@ -37,7 +37,7 @@ def gpu_sort(has_values: bool) -> RadixSort:
         LocalAccessor(2 * _TILE, np.int16),
     )
     return RadixSort(
-        span_finder(GROUP_SIZE), *digit_kernels(), *kernels, _BITS, _TILE, 2**40, GROUP_SIZE, room
+        span_finder(GROUP_SIZE), *pass_kernels(), *kernels, _BITS, _TILE, 2**40, GROUP_SIZE, room
     )
 
 

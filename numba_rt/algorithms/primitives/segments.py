@@ -14,9 +14,9 @@ from numba.extending import intrinsic
 from ..._core import call_kernel
 from ...errors import ArgumentError
 from ...kernel_api import AtomicRef
-from ...runtime.creation import zeros
+from .allocation import integers, scratch
 from .elements import load_as
-from .plans import helper, own_kernel, scratch
+from .plans import helper, own_kernel
 
 
 class WholeArray(NamedTuple):
@@ -35,7 +35,7 @@ class CheckedOffsets(NamedTuple):
         if len(segments) == 0:
             raise ValueError("segments is empty, but holds one more offset than there are segments")
         offsets = scratch(x, len(segments) + 2 * self.margin, np.int64)
-        faults = zeros(1, np.int32, queue=x.queue)
+        faults = integers(x, 1, 0)
         for is_second in (False, True):
             arguments = segments, len(x), self.margin, faults, is_second, offsets
             call_kernel(self.check, len(offsets), *arguments)

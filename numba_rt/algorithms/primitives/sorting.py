@@ -9,9 +9,10 @@ from numba.extending import register_jitable
 
 from ..._core import call_kernel
 from ...njit.arrays import held_type
+from .allocation import new_result, scratch
 from .elements import load
-from .operands import compiled_view, dtype_of, is_list, new_result, returned, viewed
-from .plans import compiled_form_of, compiled_plan, own_kernel, run, scratch, wants_groups
+from .operands import compiled_view, dtype_of, is_list, returned, viewed
+from .plans import compiled_form_of, compiled_plan, own_kernel, run, wants_groups
 from .radix_cpu import cpu_sort
 from .radix_gpu import gpu_sort
 from .ranks import rank_count, ranks

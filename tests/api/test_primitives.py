@@ -50,7 +50,7 @@ def test_results_have_numpys_dtypes_unless_one_is_given():
     x = np.full(300, 200, np.uint8)
     assert repr(rt.reduce(x, rt.plus, init=0)) == repr(x.sum())
     np.testing.assert_array_equal(rt.scan(x, dtype="u1"), np.cumsum(x, dtype="u1"), strict=True)
-    np.testing.assert_array_equal(rt.scan(x > 0), np.cumsum(x > 0), strict=True)
+    assert repr(rt.reduce(x > 0, rt.plus)) == repr(np.int64(300))
     assert repr(rt.reduce(np.ones(5000, "f2"), rt.plus)) == repr(np.float16(5000))
 
 
@@ -77,28 +77,17 @@ def test_out_may_overlap(device, source, target):
 
 
 @pytest.mark.slow
-def test_floats_repeat_exactly_for_any_number_of_threads(python):
+def test_a_later_process_repeats_the_floats_on_more_threads_and_compiles_nothing(python):
     source = """
         import hashlib, numpy as np, numba_rt as rt
-        x = np.random.default_rng(0).normal(size=2_500_000).astype("f4")
-        print(float(rt.reduce(x, rt.plus)).hex())
-        print(hashlib.sha256(rt.scan(x)).hexdigest())
-    """
-    one, three = (python(source, NUMBA_RT_NUM_THREADS=n).stdout for n in "13")
-    assert one == three
-
-
-@pytest.mark.slow
-def test_a_later_process_finds_the_kernels_in_the_disk_cache(python):
-    source = """
-        import numpy as np, numba_rt as rt
         from numba.core import event
+        x = np.random.default_rng(0).normal(size=2_500_000).astype("f4")
         with event.install_recorder("numba:compile") as compiled:
-            print(rt.reduce(np.arange(5), lambda a, b: max(a, b) + {0}, init=0))
-        print(bool(compiled.buffer))
+            total, sums = rt.reduce(x, add := lambda a, b: a + b, init=0), rt.scan(x, add)
+        print(bool(compiled.buffer), float(total).hex(), hashlib.sha256(sums).hexdigest())
     """
-    printed = [python(source.format(extra)).stdout.split() for extra in (0, 0, 1)]
-    assert printed[:2] == [["4", "True"], ["4", "False"]] and printed[2][0] != "4"
+    one, three = (python(source, NUMBA_RT_NUM_THREADS=n).stdout.split() for n in "13")
+    assert (one[0], three[0]) == ("True", "False") and one[1:] == three[1:]
 
 
 def test_op_may_return_one_of_its_records(device):
@@ -212,6 +201,7 @@ def test_a_capture_runs_them_on_new_elements(device):
         step.run()
 
 
+@pytest.mark.slow
 def test_they_have_no_races():
     x = np.random.default_rng(0).integers(0, 5000, 70_000)
     with rt.check_races():

@@ -51,9 +51,8 @@ def value_type(element: types.Type) -> types.Type:
 
 def python_value(element: Any) -> Any:
     """The value of a NumPy scalar or record, which a kernel takes as an argument."""
-    return (
-        tuple(map(python_value, element)) if isinstance(element, np.void | np.ndarray) else element
-    )
+    has_parts = isinstance(element, np.void | np.ndarray)
+    return tuple(map(python_value, element)) if has_parts else element
 
 
 def numbers_of(builder: Any, type_: types.Type, value: Any) -> Iterator[tuple[types.Type, Any]]:

@@ -21,7 +21,7 @@ from ...types.elements import element_of
 CPU_TILE = 16512
 GROUP_SIZE = 128
 
-kept = functools.lru_cache(maxsize=128)
+kept: Callable[[Any], Any] = functools.lru_cache(maxsize=128)
 """For the functions that make plans. A plan that was dropped finds its code in the disk cache."""
 
 
@@ -98,4 +98,5 @@ def _with_numba_types(part: Any) -> Any:
     return element_of(part) if isinstance(part, np.dtype) else part
 
 
-compiled_form_of = functools.partial(overload, strict=False, prefer_literal=True)
+def compiled_form_of(function: Callable) -> Any:
+    return overload(function, strict=False, prefer_literal=True)

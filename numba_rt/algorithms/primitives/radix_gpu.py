@@ -99,7 +99,7 @@ def _move_by_digit(has_values: bool) -> Any:
 
         run = (size + GROUP_SIZE - 1) // GROUP_SIZE
         for i in range(me * run, min(me * run + run, size)):
-            counts[np.int64(staged[i]) * GROUP_SIZE + me] += 1
+            counts[int(staged[i]) * GROUP_SIZE + me] += 1
         group_barrier(group)
         place = 0
         for i in range(me * _DIGITS, me * _DIGITS + _DIGITS):
@@ -109,14 +109,14 @@ def _move_by_digit(has_values: bool) -> Any:
             counts[i], place = place, place + counts[i]
         group_barrier(group)
         for i in range(me * run, min(me * run + run, size)):
-            own = np.int64(staged[i]) * GROUP_SIZE + me
+            own = int(staged[i]) * GROUP_SIZE + me
             order[counts[own]] = i
             counts[own] += 1
         group_barrier(group)
 
         for position in range(me, size, GROUP_SIZE):
             i = order[position]
-            digit = np.int64(staged[i])
+            digit = int(staged[i])
             place = begin + table[first * _DIGITS + digit * pieces + tile - first]
             place += position - table[first * _DIGITS]
             if digit:

@@ -32,7 +32,7 @@ def repel(item, pos, cells, starts, vel):
 def step(pos, vel, names):
     cells, counts = rt.empty(len(pos), int), rt.zeros(CELLS**2 + 1, int)
     find_cells[len(pos)](pos, cells, counts)
-    cells, order = rt.sort(cells, rt.to_device(np.arange(len(pos))))
+    cells, order = rt.sort(cells, np.arange(len(pos), like=pos))
     pos, vel, names = pos[order], vel[order], names[order]
     repel[len(pos)](pos, cells, rt.scan(counts, exclusive=True), vel)
     return (pos + DT * vel) % CELLS, vel, names

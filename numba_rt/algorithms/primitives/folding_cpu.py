@@ -100,11 +100,14 @@ def _folders(operation: Operation) -> tuple[Any, Any]:
             total, second, third, fourth = combine(total, a), b, c, d
         if gap:
             total = combine(combine(total, second), combine(third, fourth))
-        rest = stop - ((stop - start - 4 * gap) & 7)
-        for i in range(start + 4 * gap, rest, 8):
-            total = combine(total, combine(four(x, i), four(x, i + 4)))
-        for i in range(rest, stop):
-            total = combine(total, load_as(x, i, element))
+        start += 4 * gap
+        if start < stop:
+            a, rest = load_as(x, start, element), stop - ((stop - start - 1) & 7)
+            for i in range(start + 1, rest, 8):
+                a = combine(a, combine(four(x, i), four(x, i + 4)))
+            for i in range(rest, stop):
+                a = combine(a, load_as(x, i, element))
+            total = combine(total, a)
         return total
 
     return four, fold

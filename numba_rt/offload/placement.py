@@ -101,6 +101,7 @@ def _place_creation(function: Any, new: Statements, statement: ir.Assign, home: 
         return
     keywords = dict(value.kws)
     if any(created is CONSTRUCTORS[name] for name in ("empty", "zeros", "ones", "full")):
+        _make_tuple(function, next(iter(value.args), keywords.get("shape")))
         if home.exists and len(value.args) < 4 and not keywords.keys() & {"device", "sycl_queue"}:
             device = new.assign(ir.Expr.getattr(home.variable(), "device", new.location))
             value.kws = [*keywords.items(), ("device", device)]
@@ -112,6 +113,13 @@ def _place_creation(function: Any, new: Statements, statement: ir.Assign, home: 
             value.func = new.named(StandIn(Creation(created, is_dpnps), name))
             if home.exists and "like" not in keywords:
                 value.kws = [*keywords.items(), ("like", home.variable())]
+
+
+def _make_tuple(function: Any, shape: ir.Var | None) -> None:
+    """Of a list that is written in the call, since its length is the array's rank."""
+    for statement in assignments(function) if shape is not None and shape.is_temp else ():
+        if statement.target == shape and operation_of(statement.value) == "build_list":
+            statement.value = ir.Expr.build_tuple(statement.value.items, statement.loc)
 
 
 def _unpack_slices(function: Any, index: ir.Var) -> None:

@@ -121,7 +121,7 @@ def test_dpnps_spelling_and_arrays(dpnp):
         view = dpnp.transpose(a)
         view[0, 1] = 9
         order = dpnp.argsort(dpnp.linalg.norm(a, axis=1))
-        return view, dpnp.concatenate([a[order], dpnp.eye(2) @ a, dpnp.ones((1, 2))])
+        return view, dpnp.concatenate([a[order], dpnp.eye(2) @ a, dpnp.ones([1, len(a)])])
 
     compiled, values = rt.dpjit(function), [[3.0, 1.0], [2.0, 0.0]]
     expected = [array.asnumpy() for array in function(dpnp.asarray(values))]

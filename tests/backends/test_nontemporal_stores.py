@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 
 import numba_rt as rt
 from numba_rt.backends.host import nontemporal_stores
+from numba_rt.backends.host.vectorise import planning
 
 HAS_BYPASSING_STORES = platform.machine() == "x86_64"
 
@@ -71,3 +72,14 @@ def test_every_alignment_and_direction(dtype, monkeypatch):
             rt.call_kernel(kernels[2], (2, n), x, out[2:])
             wanted[0], wanted[1, 3:-70], wanted[2:] = 2 * x, x[:-73], [x, x + 1]
             assert_array_equal(got, expected)
+
+
+def test_a_gang_of_eight_bytes_stores_as_usual(monkeypatch):
+    """Only every other one would be aligned, and skip the caches."""
+
+    def positive(item, x, out):
+        out[item.get_id(0)] = x[item.get_id(0)] > 0
+
+    monkeypatch.setattr(planning, "natural_width", lambda functions: 8)
+    compiled = rt.kernel(positive).compile_for(4, np.ones(4), np.ones(4, bool))
+    assert "movnt" not in compiled.stages["assembly"]

@@ -174,7 +174,9 @@ class _Store(_Access):
 
     def consecutive(self, lowest: Value, *, backwards: bool = False) -> None:
         vector = self.in_order(self._vector, backwards)
-        if self.mask is None and self._may_skip_caches:
+        # Of shorter vectors only some are aligned, and a line that gets both kinds of store crawls.
+        is_long = self.size * self.builder.width >= min(_NONTEMPORAL_ALIGNMENTS)
+        if self.mask is None and self._may_skip_caches and is_long:
             nontemporal = partial(self._store, vector, lowest, _NONTEMPORAL_ALIGNMENTS)
             ordinary = partial(self.builder.store, vector, lowest, _UNALIGNED)
             self.builder.choose(IS_NONTEMPORAL, nontemporal, ordinary)

@@ -81,16 +81,19 @@ def _of_layouts(function: Callable, /, *args: Any, **kwargs: Any) -> Any:
         return result
     each_one = result if isinstance(result, tuple) else (result,)
     views = tuple(
-        _over(given, _unwarned(layout)) if isinstance(given, USMArray) else layout
+        _over(given, _unwarned(layout, given)) if isinstance(given, USMArray) else layout
         for given, layout in zip(args, each_one, strict=True)
     )
     return views if isinstance(result, tuple) else views[0]
 
 
-def _unwarned(layout: np.ndarray) -> np.ndarray:
+def _unwarned(layout: np.ndarray, given: USMArray) -> np.ndarray:
     """NumPy warns of any write to an array that it has broadcast, and here that is an error."""
     is_broadcast = any(n > 1 and not s for n, s in zip(layout.shape, layout.strides, strict=True))
-    return np.broadcast_to(layout, layout.shape) if is_broadcast or not layout.size else layout
+    view = layout.view()
+    # Setting the flag ends the warning, which even reading it would give.
+    view.flags.writeable = given.flags.writeable and bool(layout.size) and not is_broadcast
+    return view
 
 
 def _order(array: USMArray, order: str | None, default: str) -> str:

@@ -97,6 +97,11 @@ def test_new_arrays_are_on_the_queue_of_the_arguments(device):
     assert [array.to_numpy().tolist() for array in placed[1:3]] == [[0, 0.5, 1], [0, 1, 2]]
 
 
+@on_host
+def test_broadcast_arrays_gives_no_warning(like_numpy):
+    like_numpy(rt.dpjit(lambda a, b: np.broadcast_arrays(a, b)), np.ones((2, 1)), np.arange(3))
+
+
 def test_dates_go_to_the_library():
     days = np.array(["2024-01-01", "2024-03-01"], "M8[D]")
     gaps, last = rt.dpjit(lambda a: (a - a[0], a.max()))(rt.to_device(days, device="host"))

@@ -109,7 +109,7 @@ class Memory:
             if (label := pending.pop()) not in found:
                 found.add(label)
                 pending += self.predecessors[label]
-        reached, pending = set(), [first]
+        reached, pending = set[str](), [first]
         while pending:
             following = (
                 found.intersection(self._function.blocks[pending.pop()].successors) - reached

@@ -20,7 +20,8 @@ enum {
     FROM_MEMORY = 1 << 8, /* a write's value is the address of its bytes */
     FILLS = 1 << 9,       /* a write's value is each of its bytes */
     MAY_HAVE_GAPS = 1 << 10,
-    FLAG_BITS = 11,
+    KIND_MASK = 7 << 11, /* of an update that the compiler has made atomic; two kinds race */
+    FLAG_BITS = 14,
 };
 
 enum { RECENT_SITES = 4 };
@@ -37,7 +38,8 @@ enum { VALUE, OLD_VALUE, PLAIN_READS, ATOMIC_READS, ATOMIC_WRITES, LISTS };
 
 typedef struct {
     uint32_t lists[LISTS];
-    bool has_narrow_atomics;
+    uint16_t kind; /* that of its last update which had one */
+    bool has_rival_atomics;
 } cell;
 
 /* A work-item's last record at a site. It spares a loop that waits a new one in each round. */
@@ -128,6 +130,16 @@ static bool precedes(const record *earlier, const visit *self)
 
 static rt_scope scope_of(uint32_t site) { return site & SCOPE_MASK; }
 
+static bool are_alike(uint32_t site, uint32_t other)
+{
+    return !((site ^ other) & (SCOPE_MASK | KIND_MASK));
+}
+
+static bool kinds_differ(uint32_t site, uint32_t other)
+{
+    return site & KIND_MASK && other & KIND_MASK && (site ^ other) & KIND_MASK;
+}
+
 /* Where only barriers order: says whether this access must be added to the list. */
 static bool thin_out(const visit *self, uint32_t *list)
 {
@@ -135,7 +147,7 @@ static bool thin_out(const visit *self, uint32_t *list)
     int count = 0;
     while (*list) {
         record *each = &self->checker->records[*list];
-        bool is_alike = scope_of(each->site) == scope_of(self->site);
+        bool is_alike = are_alike(each->site, self->site);
         if (is_alike && precedes(each, self)) {
             forget_first(self->checker, list);
             continue;
@@ -160,8 +172,7 @@ static bool drop_predecessors(const visit *self, uint32_t *list, const recent *l
         records[last->record].time = self->checker->ordering.now;
         return false;
     }
-    while (*list && scope_of(records[*list].site) == scope_of(self->site) &&
-           precedes(&records[*list], self))
+    while (*list && are_alike(records[*list].site, self->site) && precedes(&records[*list], self))
         forget_first(self->checker, list);
     return true;
 }
@@ -192,7 +203,7 @@ static const record *unordered(const visit *self, uint32_t list)
         each = &self->checker->records[list];
         rt_scope distance = rt_distance(each->actor, self->actor);
         bool are_atomic = each->site & self->site & ATOMIC && distance <= scope_of(each->site) &&
-                          distance <= scope_of(self->site);
+                          distance <= scope_of(self->site) && !kinds_differ(each->site, self->site);
         if (!are_atomic && !precedes(each, self))
             return each;
     }
@@ -202,7 +213,7 @@ static const record *unordered(const visit *self, uint32_t list)
 static const record *conflict(const visit *self, const cell *at, bool changes_value)
 {
     bool writes = self->site & WRITES, is_atomic = self->site & ATOMIC;
-    bool minds_atomics = !is_atomic || at->has_narrow_atomics;
+    bool minds_atomics = !is_atomic || at->has_rival_atomics;
     bool is_same_write = writes && !is_atomic && !changes_value;
     const record *found = unordered(self, at->lists[is_same_write ? OLD_VALUE : VALUE]);
     if (!found && minds_atomics)
@@ -263,7 +274,10 @@ static void visit_cells(const visit *self, cell *cells, const rt_region *region,
         bool changes_value =
             which == VALUE && at->lists[VALUE] &&
             differs(region->start + offset, next - offset, offset - first, site, value);
-        at->has_narrow_atomics |= site & ATOMIC && scope_of(site) < self->widest;
+        at->has_rival_atomics |=
+            site & ATOMIC && (scope_of(site) < self->widest || kinds_differ(site, at->kind));
+        if (site & KIND_MASK)
+            at->kind = site & KIND_MASK;
         const record *other = conflict(self, at, changes_value);
         if (other) {
             note(self, RT_RACE, region->start + offset)->earlier =
@@ -413,7 +427,7 @@ static void end_group(rt_observer *observer, rt_group *group)
     for (size_t i = cell_count(group->local_size, self->plan.local_granule); i--;) {
         for (int which = 0; which < LISTS; which++)
             forget_all(self, &state->local[i].lists[which]);
-        state->local[i].has_narrow_atomics = false;
+        state->local[i] = (cell){0};
     }
     state->next_spare = self->spares;
     self->spares = state;

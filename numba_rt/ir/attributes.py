@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 class Relation(enum.StrEnum):
@@ -119,6 +119,8 @@ class Atomicity:
     scope: Scope = Scope.SYSTEM
     failure_ordering: Ordering | None = None
     """Only a `cmpxchg` has one."""
+    update_kind: int = field(default=0, kw_only=True)
+    """`Family.kind` of an update that the compiler has made atomic. LLVM's text lacks it."""
 
     @property
     def orderings(self) -> tuple[Ordering, ...]:

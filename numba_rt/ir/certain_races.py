@@ -6,8 +6,13 @@ from .analysis.races.tracing import Event
 from .analysis.races.updates import find_updates
 from .analysis.ranges.launches import Launch
 from .finishing import reopened
-from .neutral import NeutralModule
+from .neutral import PROGRESS, NeutralModule
 from .source_lines import refusal
+
+_OF_LOCKS = (
+    "A lock or a flag orders them only if it is an AtomicRef that is written with "
+    "MemoryOrder.RELEASE and read with MemoryOrder.ACQUIRE."
+)
 
 
 def refuse_certain_race(neutral: NeutralModule, launch: Launch) -> None:
@@ -23,9 +28,12 @@ def refuse_certain_race(neutral: NeutralModule, launch: Launch) -> None:
         element = f"{conflict.array}[{', '.join(map(str, conflict.element))}]"
     first = f"{_item(conflict.write)} {'updates' if conflict.is_update else 'writes'} {element}"
     second = f"{_item(conflict.other)} {'writes' if conflict.other.access.writes else 'reads'} it"
+    advice = _advice(conflict, launch)
+    if PROGRESS in neutral.needs:
+        advice = f"{_OF_LOCKS} Otherwise: {advice}"
     raise refusal(
         f"{neutral.name}: a race: {first}{numbers[0]} while {second}{numbers[1]}, so the result "
-        f"would depend on which comes first. {_advice(conflict, launch)}",
+        f"would depend on which comes first. {advice}",
         dict.fromkeys(known),
     )
 

@@ -261,3 +261,40 @@ def test_a_correct_kernel_runs(function):
     rt.kernel_api.call_kernel(function, rt.Range(8, 8), expected := d.copy())
     rt.call_kernel(rt.kernel(function), rt.Range(8, 8), d)
     assert_array_equal(d, expected)
+
+
+def test_a_transitive_closure_in_place():
+    @rt.kernel
+    def through(item, reach, k):
+        i, j = item.get_id(0), item.get_id(1)
+        reach[i, j] |= reach[i, k] & reach[k, j]
+
+    reach = np.eye(8, k=1, dtype=bool)
+    for k in range(8):
+        rt.call_kernel(through, rt.Range(8, 8), reach, k)
+    assert_array_equal(reach, np.triu(np.ones((8, 8), bool), 1))
+
+
+def test_work_items_set_and_clear_bits_of_their_own():
+    @rt.kernel
+    def k(item, words):
+        i = item.get_id(0)
+        if i % 3:
+            words[i // 8] |= 1 << i % 8
+        else:
+            words[i // 8] &= ~(1 << i % 8)
+
+    k[64](words := np.full(8, 0x55))
+    assert_array_equal(words, np.packbits(np.arange(64) % 3, bitorder="little"))
+
+
+def test_a_lock_that_orders_nothing_is_told_how_to():
+    @rt.kernel
+    def k(item, lock, x):
+        while rt.AtomicRef(lock, 0).exchange(1):
+            pass
+        x[0] = 0.5 * x[0] + 1
+        rt.AtomicRef(lock, 0).store(0)
+
+    with pytest.raises(rt.CompileError, match=r"a race.*MemoryOrder\.RELEASE"):
+        k[4](np.zeros(1, np.int32), np.zeros(1))

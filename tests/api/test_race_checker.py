@@ -410,3 +410,21 @@ def test_blocks_nest_and_end(python):
         launch()
         """
     )
+
+
+@pytest.mark.parametrize("size", [8, 1 << 17])
+def test_updates_of_two_kinds_race_where_they_meet(size):
+    @rt.kernel
+    def k(item, sums, maxima, x):
+        i = item.get_id(0)
+        x[sums[i]] += 1
+        x[maxima[i]] = max(x[maxima[i]], -1)
+
+    sums, maxima, x = np.arange(size) % 2, np.full(size, 2), np.zeros(3)
+    with rt.check_races():
+        k[size](sums, maxima, x)
+        assert x.tolist() == [size / 2, size / 2, 0]
+        maxima[5] = 0
+        with pytest.raises(rt.RaceError, match="updates are of two kinds") as caught:
+            k[size](sums, maxima, x)
+    assert caught.value.index == (0,) and (5,) in caught.value.work_items

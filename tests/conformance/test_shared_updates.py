@@ -272,3 +272,60 @@ def test_a_permutation_rounds_as_numpy_does(launch):
     expected = y.copy()
     expected[order] += x
     assert_allclose(launch(k, SIZE, order, x, y), expected, rtol=0)
+
+
+def test_dates_and_durations(launch):
+    @rt.kernel
+    def k(item, where, x, spans, dates):
+        i = item.get_id(0)
+        j, v = where[i], x[i]
+        dates[j] -= v
+        spans[0, j] += v
+        spans[1, j] = np.maximum(spans[1, j], v)
+        spans[2, j] = np.fmin(spans[2, j], v)
+        spans[3, j] = max(spans[3, j], v)
+        if v < spans[4, j]:
+            spans[4, j] = v
+
+    where, x, start = keys(5), sample("m8[s]"), np.zeros(5, "m8[s]")
+    x[77], spans = "NaT", np.tile(start, (5, 1))
+    dates = launch(k, SIZE, where, x, spans, np.zeros(5, "M8[s]"))
+    ufuncs = np.add, np.maximum, np.fmin, np.fmax, np.fmin
+    assert_array_equal(spans, [at(ufunc, start, where, x) for ufunc in ufuncs])
+    assert_array_equal(dates, np.zeros(5, "M8[s]") - spans[0])
+
+
+def test_other_stores_between_the_read_and_the_write(launch):
+    @rt.kernel
+    def k(item, where, x, changed, copy, cells):
+        i = item.get_id(0)
+        j = where[i]
+        total = cells[0, j] + x[i]
+        copy[i] = x[i]
+        cells[0, j] = total
+        if x[i] < cells[1, j]:
+            changed[0] = 1
+            cells[1, j] = x[i]
+        cells[2, j], cells[3, i % 7] = cells[2, j] + 1, cells[3, i % 7] - 1
+
+    where, x, start = keys(7), sample("i8"), np.zeros(7, "i8")
+    cells = launch(k, SIZE, where, x, np.zeros(1, "i8"), np.zeros_like(x), np.zeros((4, 7), "i8"))
+    counts = np.bincount(where), -np.bincount(np.arange(SIZE) % 7)
+    assert_array_equal(cells, [np.bincount(where, x), at(np.minimum, start, where, x), *counts])
+
+
+def test_a_value_that_was_read_earlier_is_not_read_again(launch):
+    def k(item, order, x, y):
+        i = item.get_id(0)
+        j = order[i]
+        start, total = y[0, j], 0.0
+        for step in range(i):
+            total += x[step]
+            y[0, j] = start + total
+        kept = y[1, j] + x[i]
+        y[1 + i % 2, j] = 1000
+        y[1, j] = kept
+
+    order, x = np.random.default_rng(4).permutation(40), sample("f8", size=40)
+    rt.kernel_api.call_kernel(k, rt.Range(40), order, x, expected := np.ones((3, 40)))
+    assert_array_equal(launch(rt.kernel(k), 40, order, x, np.ones((3, 40))), expected)

@@ -109,6 +109,7 @@ def test_numbers_that_both_languages_know():
         **{step.name: int(step) for step in preconditions.Operation},
         **{f"offsetof(rt_work_item, {name})": 8 * n for name, n in work_item.WORDS.items()},
         **{member.name: int(member) for member in (*observing.Flags, *State)},
+        "KIND_MASK": observing.KIND_MASK,
         "FLAG_BITS": observing.FLAG_BITS,
         "RT_SUB_GROUP_SIZE": work_item.SUB_GROUP_SIZE,
         "sizeof(rt_step)": len(preconditions.packed([preconditions.Step(0)])),

@@ -71,7 +71,7 @@ _LOOPS: dict[tuple[object, str], Callable] = {
     (np.greater_equal, "mm"): lambda a, b: (a >= b) & (b != NAT),
     (np.minimum, "mm"): lambda a, b: min(a, b),
     (np.maximum, "mm"): lambda a, b: NAT if (a == NAT) | (b == NAT) else max(a, b),
-    (np.fmin, "mm"): lambda a, b: b if a == NAT else a if b == NAT else min(a, b),
+    (np.fmin, "mm"): lambda a, b: b if (a == NAT) | (b != NAT) & (b < a) else a,
     (np.fmax, "mm"): lambda a, b: max(a, b),
     **dict.fromkeys([(np.isnat, "m"), (np.isnan, "m")], lambda a: a == NAT),
     (np.isfinite, "m"): lambda a: a != NAT,

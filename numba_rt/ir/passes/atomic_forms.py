@@ -69,8 +69,10 @@ class AtomicForms:
         self._type, self._scope = self._store.type, _scope(self._store)
         self._bits = IntType(self._type.bits)
 
-    def _atomicity(self, ordering: Ordering, *, exchanges: bool = False) -> Atomicity:
-        return Atomicity(ordering, self._scope, Ordering.MONOTONIC if exchanges else None)
+    def _relaxed(self, *, exchanges: bool = False) -> Atomicity:
+        failure = Ordering.MONOTONIC if exchanges else None
+        kind = self._update.family.kind
+        return Atomicity(Ordering.MONOTONIC, self._scope, failure, update_kind=kind)
 
     def _computed(self, olds: Sequence[Value]) -> list[Value]:
         values: dict[Term, Value] = {Old(part): old for part, old in enumerate(olds)}
@@ -84,6 +86,19 @@ class AtomicForms:
             )
             values[step] = emit(step.instruction, *map(value, step.operands))
         return list(map(value, self._update.terms))
+
+    def is_missed_by(self, other: Access) -> Value:
+        """Whether that access has no byte in common with the element."""
+        builder, size = self._builder, self._type.size * len(self._update.stores)
+        ours, theirs = (builder.emit("ptrtoint", I64, a.pointer) for a in (self._store, other))
+        last = builder.binary("add", builder.binary("sub", theirs, ours), i64(other.type.size - 1))
+        return builder.compare("uge", last, i64(size + other.type.size - 1))
+
+    def as_written(self) -> None:
+        """From the value that the kernel loaded, which the element may no longer hold."""
+        for store in self._update.stores:
+            value = store.instruction.operands[0]
+            self._builder.store(value, store.pointer, store.instruction.alignment)
 
     def plain(self) -> None:
         builder, stores = self._builder, self._update.stores
@@ -104,7 +119,7 @@ class AtomicForms:
         if len(self._update.stores) == 2:
             self._in_turns()
         elif operation := self._as_one_instruction():
-            relaxed = self._atomicity(Ordering.MONOTONIC)
+            relaxed = self._relaxed()
             self._builder.atomic_update(operation[0], self._store.pointer, operation[1], relaxed)
         else:
             self._by_exchange()
@@ -125,8 +140,7 @@ class AtomicForms:
     def _by_exchange(self) -> None:
         """It writes nothing if nothing would change, as for most rivals for a maximum."""
         builder, function, pointer = self._builder, self._builder.function, self._store.pointer
-        relaxed = self._atomicity(Ordering.MONOTONIC)
-        first = builder.load(self._bits, pointer, self._type.size, atomicity=relaxed)
+        first = builder.load(self._bits, pointer, self._type.size, atomicity=self._relaxed())
         entry, (top, attempt, done) = builder.block, (function.new_block() for _ in range(3))
         builder.jump(top)
         builder.block = top
@@ -135,9 +149,7 @@ class AtomicForms:
         new = _cast(builder, self._computed([_cast(builder, old, self._type)])[0], self._bits)
         builder.branch(builder.compare("eq", new, old), done, attempt)
         builder.block = attempt
-        found = builder.compare_exchange(
-            pointer, old, new, self._atomicity(Ordering.MONOTONIC, exchanges=True)
-        )
+        found = builder.compare_exchange(pointer, old, new, self._relaxed(exchanges=True))
         phi.operands.append(found)
         builder.branch(builder.compare("eq", found, old), done, top)
         builder.block = done

@@ -1,6 +1,6 @@
 """Reports a kernel's accesses to the observer of csrc/core/races.c.
 
-Each report has a site: its number, and below that the `Flags` and a scope.
+Each report has a site: its number, and below that an update's kind, the `Flags` and a scope.
 """
 
 import enum
@@ -13,7 +13,8 @@ from ..builder import Builder, rewrite
 from ..model import Function, Instruction, Value, i32, i64
 from ..types import I64, LOCAL_PTR, PTR, VOID, IntType
 
-FLAG_BITS = 11
+FLAG_BITS = 14
+KIND_SHIFT, KIND_MASK = 11, 7 << 11
 SCOPE_MASK = 3
 SCOPES = [Scope.WORK_ITEM, Scope.SUB_GROUP, Scope.WORK_GROUP, Scope.DEVICE]
 """By their numbers in a site."""
@@ -103,7 +104,7 @@ def _ordering_bits(instruction: Instruction, which: int = 0) -> int:
     acquires = ordering in _ACQUIRING and instruction.opcode != "store"
     releases = ordering in _RELEASING and instruction.opcode != "load"
     flags = Flags.ATOMIC | Flags.ACQUIRES * acquires | Flags.RELEASES * releases
-    return int(flags) | scope_number(atomicity.scope)
+    return int(flags) | atomicity.update_kind << KIND_SHIFT | scope_number(atomicity.scope)
 
 
 def _contents(builder: Builder, access: Access, private: Collection[Value]) -> tuple[int, Value]:

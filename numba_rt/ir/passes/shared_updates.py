@@ -50,18 +50,34 @@ def _make_atomic(function: Function, updates: dict[Update, list[Value]]) -> None
         if not (update := by_store.get(store)):
             return None
         if store is update.stores[-1].instruction:
-            forms = AtomicForms(builder, update)
-            if tests := [builder.compare("ne", v, zero(v.type)) for v in updates[update]]:
-                is_own = functools.reduce(functools.partial(builder.binary, "and"), tests)
-                builder.choose(is_own, forms.plain, forms.atomic)
-            else:
-                forms.atomic()
+            _emit(builder, update, updates[update])
         return True
 
     rewrite(function, replace_store)
     olds = {load.instruction: load for update in updates for load in update.loads}
     _drop_unused(function, list(olds))
     rewrite(function, lambda b, load: load_atomically(b, olds[load]) if load in olds else None)
+
+
+def _emit(builder: Builder, update: Update, nonzero: list[Value]) -> None:
+    forms = AtomicForms(builder, update)
+
+    def where_all(
+        tests: list[Value], then: Callable[[], None], or_else: Callable[[], None]
+    ) -> None:
+        holds = functools.reduce(functools.partial(builder.binary, "and"), tests)
+        builder.choose(holds, then, or_else)
+
+    def as_update() -> None:
+        if tests := [builder.compare("ne", value, zero(value.type)) for value in nonzero]:
+            where_all(tests, forms.plain, forms.atomic)
+        else:
+            forms.atomic()
+
+    if update.crossed:
+        where_all(list(map(forms.is_missed_by, update.crossed)), as_update, forms.as_written)
+    else:
+        as_update()
 
 
 def _drop_unused(function: Function, loads: list[Instruction]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from ...errors import RaceError
 from ...ir.attributes import Scope
 from ...ir.neutral import NeutralModule
-from ...ir.passes.observing import FLAG_BITS, SCOPE_MASK, SCOPES, Flags
+from ...ir.passes.observing import FLAG_BITS, KIND_MASK, SCOPE_MASK, SCOPES, Flags
 from ...ir.source_lines import SourceLocation
 from .arrays import Array
 from .instrumented import IndexSpace
@@ -61,7 +61,7 @@ class _Side(NamedTuple):
         who = f"work-item {self.item[0] if len(self.item) == 1 else self.item}"
         who = f"a group_copy of the group of {who}" if self.has(Flags.BY_GROUP) else who
         verb = "updates" if self.has(Flags.READS) else "writes"
-        verb = verb if self.has(Flags.WRITES) else "reads"
+        verb = verb if self.has(Flags.WRITES) or self.bits & KIND_MASK else "reads"
         text = f"{who} {verb} {self.element}" + " atomically" * self.has(Flags.ATOMIC)
         return f"{text}\n{self.location}" if self.location else text
 
@@ -124,6 +124,11 @@ def _element(finding: Finding, site: Site, arrays: dict[int, Array]) -> tuple[st
 def _remedy(first: _Side, second: _Side, is_grouped: bool, heeds_atomics: bool) -> str:
     is_one_group, parts = first.group == second.group, []
     scope = "WORK_GROUP" if is_one_group else "DEVICE"
+    if len({side.bits & KIND_MASK for side in (first, second)} - {0}) == 2:
+        return (
+            "These updates are of two kinds, so the result depends on which comes first. Do one of "
+            "them in a launch of its own" + ", or after a group_barrier" * is_one_group + "."
+        )
     if first.has(Flags.ATOMIC) and second.has(Flags.ATOMIC):
         narrowest = SCOPES[min(first.bits & SCOPE_MASK, second.bits & SCOPE_MASK)]
         return (

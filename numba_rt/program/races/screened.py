@@ -54,6 +54,7 @@ class ScreenedKernel:
             or function.calls(builtins.SUB_GROUP.rstrip("."))
             or function.calls(builtins.FAULT_BUFFER)  # what it has printed cannot be undone
             or heeded_atomics(function)
+            or _mixes_updates(kernel)
             or 3 * len(parameters) + 2 > MAX_SLOTS
         )
         if is_plain and all(_is_simple(kernel, access) for access in kernel.accesses):
@@ -106,6 +107,17 @@ class ScreenedKernel:
                 memory[:] = contents
             return False
         return True
+
+
+def _mixes_updates(kernel: OpenKernel) -> bool:
+    """Whether some array has shared updates of two kinds."""
+    found = {
+        (slot, atomicity.update_kind)
+        for access in kernel.accesses
+        if (atomicity := access.instruction.atomicity) and atomicity.update_kind
+        for slot in kernel.slots_of(access)
+    }
+    return len(found) > len(dict(found))
 
 
 def _is_simple(kernel: OpenKernel, access: Access) -> bool:

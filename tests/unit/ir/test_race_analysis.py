@@ -123,13 +123,19 @@ def test_a_barrier_parts_accesses_unless_a_loop_leads_round_it():
         ("%c = icmp sgt i64 %d, %old \n %new = select i1 %c, i64 %d, i64 %old", Family.GREATEST),
         ("%c = icmp eq i64 %old, 0 \n %new = select i1 %c, i64 %d, i64 %old", None),
         ("%new = add i64 %old, 1 \n store i64 %old, ptr %x0", None),
-        ("%new = add i64 %old, 1 \n store i64 0, ptr %a0", None),
+        ("%new = add i64 %old, 1 \n store i64 0, ptr %p", None),
         (f"%new = add i64 %old, 1 \n {BARRIER}", None),
     ],
 )
 def test_the_family_of_an_update(computation, family):
     _, survey = surveyed(update("%i", computation))
     assert [found.family for found in find_updates(survey)] == [family] * bool(family)
+
+
+def test_an_update_knows_the_stores_that_may_come_between():
+    piece, survey = surveyed(update("%i", "%new = add i64 %old, 1 \n store i64 0, ptr %a0"))
+    (found,) = find_updates(survey)
+    assert [store.instruction for store in found.crossed] == [piece.instruction("store i64 0")]
 
 
 def test_ownership_may_rest_on_the_launch():

@@ -47,7 +47,7 @@ def may_conflict(survey: Survey, updates: Sequence[Update]) -> bool:
         if not other.writes:
             return not write.is_atomic and not other.is_atomic
         if write in families and other in families:
-            return families[write] is not families[other]
+            return families[write].kind != families[other].kind
         changes = [access.is_atomic or access in families for access in (write, other)]
         if any(changes):
             return not all(changes)
@@ -164,7 +164,7 @@ class _Judge:
         if other.access.is_atomic or (write.access.is_atomic and not is_plain_store):
             return False
         if ours and theirs:
-            return ours is not theirs and self._changes(write) and self._changes(other)
+            return ours.kind != theirs.kind and self._changes(write) and self._changes(other)
         if other.access.writes and not ours and not write.access.is_atomic:
             is_known = not any(isinstance(event.value, Unknown) for event in (write, other))
             return is_known and write.value != other.value
@@ -175,7 +175,7 @@ class _Judge:
             return True
         if not write.value.may_be_loaded_from(write.place):
             return True
-        # A maximum that is one work-item's own often stays, as in Floyd and Warshall's algorithm.
+        # A maximum or an `or` of one's own often stays, as in Floyd's and Warshall's algorithms.
         return write.access in self._families and self._is_repeated(write)
 
     def _element(self, place: Pointer) -> tuple[int, ...] | None:

@@ -58,7 +58,9 @@ _WRAPPING: dict[str, Callable[[int, int], int]] = {
     "umax": max,
 }
 _RELATIONS = {relation: getattr(operator, relation) for relation in Relation}
-_CHOOSING = frozenset("select smin smax umin umax minnum maxnum minimum maximum fmin fmax".split())
+_CHOOSING = frozenset(
+    "select and or smin smax umin umax minnum maxnum minimum maximum fmin fmax".split()
+)
 # The right operand that changes nothing.
 _IDENTITIES = dict.fromkeys("add sub or xor fadd fsub".split(), 0) | {
     "mul": 1,
@@ -103,7 +105,8 @@ def result_of(instruction: Instruction, operands: list[Known | Unknown]) -> Know
     if name in _IDENTITIES and operands[1] == _IDENTITIES[name]:
         return operands[0]
     sources = [operand for operand in operands if isinstance(operand, Unknown)]
-    return Unknown(sources, sources if name in _CHOOSING or name in CASTS else ())
+    is_cast = name in CASTS or (instruction.predicate == "ne" and operands[1] == 0)  # to a bool
+    return Unknown(sources, sources if name in _CHOOSING or is_cast else ())
 
 
 def _moved(gep: Instruction, operands: list[Known | Unknown]) -> Pointer | Unknown:

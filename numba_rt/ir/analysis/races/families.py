@@ -36,7 +36,12 @@ Term = Old | Step | Value
 class Family(enum.Enum):
     """Updates of one family give the same result in any order, apart from rounding."""
 
-    UNCHANGED, SUM, PRODUCT, SHIFT, AND, OR, XOR, LEAST, GREATEST = range(9)
+    UNCHANGED, SUM, PRODUCT, SHIFT, LEAST, GREATEST, AND, OR, XOR = range(9)
+
+    @property
+    def kind(self) -> int:
+        """Below 8. Updates of two kinds race, but bitwise ones may each have bits of their own."""
+        return min(self.value, Family.AND.value)
 
 
 _EITHER_SIDE = {
@@ -66,7 +71,7 @@ _CONVERSIONS = CASTS | {
     "to_float16",
 }
 _LOGIC = {"true": Family.OR, "1": Family.OR, "false": Family.AND, "0": Family.AND}
-_NAN_TESTS = ("uno", "ord")
+_NAT = -(2**63)
 
 
 def steps_of(*terms: Term) -> list[Step]:
@@ -126,7 +131,9 @@ class Classifier:
             if is_zeroed and arms[0] in (Family.SHIFT, Family.PRODUCT):  # by 64 bits or more
                 return arms[0]
             return _joined(*arms) if len(arms) == 2 else None
-        tests = [t for t in _comparisons(test) if t.instruction.predicate not in _NAN_TESTS]
+        tests = [t for t in _comparisons(test) if not _tests_for_nan(t.instruction)]
+        if not tests and arms and any(map(_is_nat, (first, second))):
+            return arms[0]
         if not tests:  # it picks the operand that is NaN, or the other
             family = _joined(*arms)
             return family if family in (Family.UNCHANGED, Family.LEAST, Family.GREATEST) else None
@@ -176,6 +183,17 @@ def _is_conversion(instruction: Instruction) -> bool:
 
 def _tests_truth(instruction: Instruction, predicate: str = "ne") -> bool:
     return instruction.predicate == predicate and instruction.operands[1].integer == 0
+
+
+def _is_nat(term: Term) -> bool:
+    return isinstance(term, Value) and term.integer == _NAT
+
+
+def _tests_for_nan(instruction: Instruction) -> bool:
+    """Or for NaT, which is the NaN of dates and durations."""
+    if instruction.predicate in ("eq", "ne"):
+        return _is_nat(instruction.operands[1])
+    return instruction.predicate in ("uno", "ord")
 
 
 def _source(conversion: Instruction) -> int:

@@ -22,6 +22,8 @@ class Update:
     """What each stores. The values in them are at hand in front of the last store."""
     loads: tuple[Access, ...]
     """Of the old value, which serve nothing else but to decide branches."""
+    crossed: tuple[Access, ...]
+    """Stores between a load and the last store. It is an update only if they miss its element."""
 
 
 def find_updates(survey: Survey) -> list[Update]:
@@ -98,10 +100,12 @@ class _Reading:
         homes = (conditions.homes.get(value, label) for value in given)
         if not all(conditions.dominators.dominates(home, label) for home in homes):
             return None
-        loads = tuple(self._loads.values())
-        if not family or not all(map(self._is_current, loads)):
-            return None
-        return Update(family, self._stores, terms, loads)
+        loads, crossed = tuple(self._loads.values()), dict[Access, None]()
+        for stores in map(self._crossed, loads):
+            if stores is None:
+                return None
+            crossed |= dict.fromkeys(stores)
+        return Update(family, self._stores, terms, loads, tuple(crossed)) if family else None
 
     def _term(self, value: Value, depth: int = _MAX_DEPTH) -> Term:
         if value not in self._terms:
@@ -189,24 +193,37 @@ class _Reading:
         users = (user for value in dependent for user in self._survey.users[value])
         return all(user.result in dependent or user in ends for user in users)
 
-    def _is_current(self, load: Access) -> bool:
-        """Whether its value is still there at the store, unless another work-item has raced."""
-        survey, own = self._survey, [store.instruction for store in self._stores]
-        for other in survey.memory.between(load.instruction, self._last.instruction):
-            if synchronises(other):
-                return False
-            written = survey.memory.writers.get(other)
-            if written and other not in own and self._may_change(load, other, written):
-                return False
-        return True
+    def _crossed(self, load: Access) -> list[Access] | None:
+        """The stores that may change its element before the update's own store does.
 
-    def _may_change(self, load: Access, writer: Instruction, written: frozenset[Value]) -> bool:
+        None if their addresses cannot tell whether the loaded value is still there.
+        """
+        survey, last, crossed = self._survey, self._last, []
+        is_first = survey.prover.conditions.dominators.dominates(load.label, last.label)
+        for other in survey.memory.between(load.instruction, last.instruction):
+            if synchronises(other) or other is last.instruction:  # in a loop that the load is not
+                return None
+            written, store = survey.memory.writers.get(other), survey.memory.accesses.get(other)
+            if written and store not in self._stores and self._may_change(load, store, written):
+                runs_once = store and store.label in (last.label, is_first and load.label)
+                if not store or not runs_once or self._gap(load, store) is not None:
+                    return None
+                crossed.append(store)
+        return crossed
+
+    def _may_change(self, load: Access, store: Access | None, written: frozenset[Value]) -> bool:
         survey = self._survey
         if written.isdisjoint(load.arrays):
+            if load.is_local or (store and store.is_local):
+                return False
             # Arguments may overlap. Only within one statement is that taken to be no concern.
             return survey.line_of(load) != survey.line_of(self._last)
-        if (store := survey.memory.accesses.get(writer)) is None:
+        if store is None or (gap := self._gap(load, store)) is None:
             return True
-        ours, theirs = survey.address(load), survey.address(store)
-        gap = survey.positions.with_literal_indices(theirs.offset - ours.offset).constant
-        return ours.base != theirs.base or gap is None or -store.type.size < gap < load.type.size
+        return -store.type.size < gap < load.type.size
+
+    def _gap(self, load: Access, store: Access) -> int | None:
+        """In bytes, if it is a constant."""
+        ours, theirs = self._survey.address(load), self._survey.address(store)
+        gap = self._survey.positions.with_literal_indices(theirs.offset - ours.offset).constant
+        return gap if ours.base == theirs.base else None

@@ -270,7 +270,8 @@ def test_errors_are_numpys(device):
         ("a[0] = np.sort(a[1])", r"fill np.empty\(shape\) in a loop"),
         ("a[0] = np.linalg.eigvalsh(a)", "a kernel has norm, det, inv, solve"),
         ("a[0] = a[0] if a[0, 0] else np.zeros(2, 'f4')", "1-D array of float32.*dtype= or astype"),
-        ("a[0] = sum(row for row in a)", r"a number.*make both arrays"),
+        ("a[0] = a[1] if a[0, 0] else 0", r"a number.*make both arrays"),
+        ("a[0, 0] = sum(k for k in range(len(a) / 2))", "range takes integers"),
         ("a[0] = a.sum(axis=len(a))", "axis must be one constant"),
         ("a[0] = a.sum(axis=2)", "axis 2 is out of bounds"),
         ("a[0, 0] = a.sum(where=a > 0)", "sum does not take where="),
@@ -284,3 +285,31 @@ def test_refusals_say_what_to_write(line, reason):
     exec(f"def kernel(item, a):\n    {line}", names := {"np": np})
     with pytest.raises(rt.CompileError, match=f"(?s){reason}.*line 2"):
         rt.kernel(names["kernel"])[1](np.ones((2, 2)))
+
+
+def test_sums_that_start_from_a_number(launch):
+    @rt.kernel
+    def add_up(item, a, out):
+        i = item.get_id(0)
+        out[i, 0] = sum(a[j] - a[i] for j in range(i) if j != 2)
+        total = 0
+        for j in range(i % 4):
+            total += a[j]
+        total /= 2
+        out[i, 1] = total
+        out[i, 2] = sum(np.outer(row, a[i]) for row in a).diagonal()
+
+    agree(launch, add_up, rows(3), rows(3, 3))
+
+
+def test_a_sum_with_a_second_name_must_start_as_an_array():
+    @rt.kernel
+    def add_up(item, a):
+        total = 0
+        for row in a:
+            before = total
+            total += row
+        a[0] = before
+
+    with pytest.raises(rt.CompileError, match="make both arrays"):
+        add_up[1](rows(3))

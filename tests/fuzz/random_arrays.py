@@ -77,6 +77,7 @@ class Generator:
             "{m}.sum(axis=0)",
             "{m}.max(axis=-1)",
             "fresh({v}, {v})",
+            "sum(row for row in {m})",
             "({v} {+} {v})[::-1]",
             "({v} + TABLE[:n].astype(rows.dtype))",
             "np.full_like({V}, {s})",

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numba import prange
 from numba.core import types, typing
 from numba.core.errors import TypingError
 
@@ -154,6 +155,11 @@ class IntegerTyping:
         key = key_of(function)
         if args and not kws and all(map(is_whole, args)):
             return self._of_integers(function, key, tuple(args))
+        if key in (range, prange) and any(isinstance(arg, types.Float) for arg in args):
+            raise TypingError(
+                f"{key.__name__} takes integers, and here has a float; divide with //, "
+                "or write int(...)"
+            )
         args = tuple(as_sequence(key, arg) for arg in args)
         if is_mixed_search(key, args):
             return types.boolean(*args)

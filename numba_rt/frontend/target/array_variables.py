@@ -11,7 +11,8 @@ from numba.core import types, typing
 from numba.core.errors import TypingError
 
 from ..python_rules.integer_typing import standing_in
-from ..statements import assignments, operation_of
+from ..statements import assignments, names_read, operation_of
+from .vector_sums import start_sums_with_arrays
 
 _MAX_CHANGES = 1000  # two variables may swap arrays for ever
 
@@ -62,11 +63,15 @@ def infer_with_arrays(state: Any, infer: Callable[[], object]) -> None:
         return bool(watching.conflicts)
 
     has_conflicts = run(is_lenient=True)
-    while state.typingctx.adjust_function(state):
+    adjust = state.typingctx.adjust_function
+    while (has_conflicts and start_sums_with_arrays(state)) or adjust(state):
         has_conflicts = run(is_lenient=True)
     if has_conflicts:
         merged = (
-            s.target.name for s in assignments(state.func_ir) if operation_of(s.value) == "phi"
+            s.target.name
+            for s in assignments(state.func_ir)
+            if operation_of(s.value) == "phi"
+            if not any(_holds_array(state.typemap[name]) for name in names_read(s))
         )
         numbers = {n: t for n in merged if isinstance(t := state.typemap[n], types.Number)}
         state.locals = numbers | declared

@@ -120,6 +120,11 @@ def _diag(v: Any) -> Operation | None:
     return Operation(result, build_view, plain=[v], is_lazy=False)
 
 
+@array_operation(np.diagonal, "diagonal")
+def _diagonal(a: Any) -> Operation | None:
+    return _diag(a) if are_numeric(a) and rank_of(a.type) == 2 else None
+
+
 def _members(code: Code, type_: types.BaseTuple, value: Any, dtype: types.Type) -> list[Elements]:
     return [
         Elements.of(code, member, code.builder.extract_value(value, position), dtype)

@@ -24,6 +24,7 @@ from .report import heading_of, report_lines
 from .target import TARGET_NAME, DpjitTarget, jit_for_target
 
 _MAY_NEED_MARKS = (np.generic, tuple, FunctionType)
+_MAY_BE_UNKNOWN = "eEV"  # the characters of float16, bfloat16 and records
 
 
 class _Cache(caching.FunctionCache):
@@ -61,7 +62,12 @@ class DpjitFunction(FollowingDispatcher):
             return self._call_with_constants(args, kwargs)
         else:
             for value in values:
-                if isinstance(value, _MAY_NEED_MARKS) or hasattr(value, "__dataclass_fields__"):
+                if (
+                    value.dtype.char in _MAY_BE_UNKNOWN
+                    if type(value) is np.ndarray
+                    else isinstance(value, _MAY_NEED_MARKS)
+                    or hasattr(value, "__dataclass_fields__")
+                ):
                     return call(*map(passed, args), **{k: passed(v) for k, v in kwargs.items()})
         return call(*args, **kwargs)
 

@@ -18,7 +18,7 @@ from ..njit.c_calls import RuntimeCalls
 from ..njit.context import RTContext
 from ..program.c_interface import I64
 from ..types.arrays import USMArrayType, is_array
-from ..types.elements import element_of
+from ..types.elements import element_of, has_half
 from . import expression_elements
 from .array_layouts import View, broadcast, equal, every, padded, size_of
 from .device_code import function_of_source
@@ -70,6 +70,11 @@ class ExpressionTask(Task):
         self._location, self._steps, self._outputs = steps[-1].location, steps, outputs
         self._leaves, self._destination = list(leaves.values()), destination
         self._root = steps[-1].operation
+        dtypes = (d for step in steps for d in (step.operation.dtype, *step.operation.dtypes))
+        elements = [type_.dtype for type_ in (*self._leaves, destination) if is_array(type_)]
+        # Only device code has all operations on halves.
+        has_halves = has_half([*elements, *map(element_of, dtypes)])
+        self._is_host_loop = self._root.is_numpy and not has_halves
         self._rank = max(1, (destination or self._root).ndim)
         self._arrays = [n for n, type_ in enumerate(self._leaves) if is_array(type_)]
         self._columns = {self._arrays.index(leaf) for leaf in columns}
@@ -119,7 +124,7 @@ class ExpressionTask(Task):
         lines.append(f"return {', '.join(f'_value{number}' for number in results)},")
         parameters = [*(f"_value{n}" for n in self._arrays), *self._scalars.values()]
         names = {"_np": np, "_math": math, "_exponent": expression_elements.exponent}
-        if self._root.is_numpy:
+        if self._is_host_loop:
             return host_function(self._location, parameters, lines, names, options)
         return function_of_source(self._location, parameters, lines, names)
 
@@ -171,7 +176,7 @@ class ExpressionTask(Task):
             "_load": expression_elements.load,
             "_store": expression_elements.store,
         }
-        rank, class_ = min(rank, MAX_RANK), HostLoop if self._root.is_numpy else GeneratedKernel
+        rank, class_ = min(rank, MAX_RANK), HostLoop if self._is_host_loop else GeneratedKernel
         return class_(self._location, rank, parameters, variants, names, accumulators, options)
 
     def _statements(self, read: dict, written: dict, is_dense: bool) -> list[str]:
@@ -238,7 +243,7 @@ class ExpressionTask(Task):
             return results
 
     def _queue(self, context: Any, builder: Any, arguments: tuple, values: Sequence) -> Any:
-        if self._root.is_numpy:
+        if self._is_host_loop:
             return contextlib.nullcontext()
         return queue_of(context, builder, arguments, values)
 

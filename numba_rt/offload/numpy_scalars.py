@@ -13,7 +13,7 @@ from numba.extending import NativeValue, intrinsic, models, register_model, unbo
 from numba.np.numpy_support import as_dtype, from_dtype
 
 from ..base.dtypes import is_half
-from ..types.elements import element_of
+from ..types.elements import element_of, is_unknown_to_numba, type_of_array
 from ..types.tuples import map_members
 
 PYTHON_NUMBERS = {types.int64: int, types.float64: float, types.complex128: complex}
@@ -35,8 +35,20 @@ class _MarkedModel(models.PrimitiveModel):
         super().__init__(manager, type_, manager.lookup(type_.plain).get_value_type())
 
 
+class _MarkedArrayType(types.Array):
+    """That of a NumPy array of halves, or of records whose order of fields numba would forget."""
+
+    def __init__(self, plain: types.Array) -> None:
+        self.plain = plain
+        readonly, name = not plain.mutable, f"numpy {plain}"
+        super().__init__(plain.dtype, plain.ndim, plain.layout, readonly, name, plain.aligned)
+
+
+register_model(_MarkedArrayType)(models.ArrayModel)
+
+
 class Marked:
-    """A NumPy scalar, or a constant, on its way through numba's dispatcher."""
+    """A NumPy scalar or array, or a constant, on its way through numba's dispatcher."""
 
     __slots__ = ("_numba_type_", "value")
 
@@ -45,7 +57,8 @@ class Marked:
 
 
 @unbox(MarkedType)
-def _unbox_marked(type_: MarkedType, obj: Any, c: Any) -> NativeValue:
+@unbox(_MarkedArrayType)
+def _unbox_marked(type_: Any, obj: Any, c: Any) -> NativeValue:
     value = c.pyapi.object_getattr_string(obj, "value")
     native = c.unbox(type_.plain, value)
     c.pyapi.decref(value)
@@ -59,7 +72,9 @@ _MARKS = {
 
 
 def marked(value: Any) -> Any:
-    """A value, with a mark if it is a scalar that would pass for a Python number."""
+    """A value, with a mark if it is a NumPy value whose type numba would get wrong."""
+    if type(value) is np.ndarray and is_unknown_to_numba(value.dtype):
+        return Marked(value, _MarkedArrayType(type_of_array(value)))
     if isinstance(value, np.generic) and is_half(value.dtype):  # of which numba takes none
         return Marked(value, MarkedType(element_of(value.dtype)))
     mark = _MARKS.get(type(value))
@@ -67,7 +82,8 @@ def marked(value: Any) -> Any:
 
 
 def unmarked_type(type_: types.Type) -> types.Type:
-    return map_members(type_, lambda part: part.plain if isinstance(part, MarkedType) else part)
+    marks = MarkedType | _MarkedArrayType
+    return map_members(type_, lambda part: part.plain if isinstance(part, marks) else part)
 
 
 def _retyped(context: Any, builder: Any, value: Any, type_: types.Type) -> Any:

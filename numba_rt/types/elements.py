@@ -1,5 +1,6 @@
 """The numba types of dtypes. numba has no float16 that works on a CPU, and no bfloat16."""
 
+import functools
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -71,7 +72,7 @@ def element_of(dtype: np.dtype) -> types.Type:
     """numba's `from_dtype`, with our halves, and with the order of a record's fields."""
     if is_half(dtype):
         return HalfType(dtype.name)
-    if not holds_half(dtype) and not _has_reordered_fields(dtype):
+    if not is_unknown_to_numba(dtype):
         return from_dtype(dtype)
     if dtype.subdtype:
         return types.NestedArray(element_of(dtype.base), dtype.shape)
@@ -103,6 +104,17 @@ def _is_reordered(dtype: Any) -> bool:
 def _has_reordered_fields(dtype: np.dtype) -> bool:
     inner = (dtype.base[name] for name in dtype.base.names or ())
     return _is_reordered(dtype.base) or any(map(_has_reordered_fields, inner))
+
+
+@functools.lru_cache(maxsize=256)
+def is_unknown_to_numba(dtype: np.dtype) -> bool:
+    return holds_half(dtype) or _has_reordered_fields(dtype)
+
+
+def type_of_array(array: np.ndarray) -> types.Array:
+    flags = array.flags
+    layout = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "A"
+    return types.Array(element_of(array.dtype), array.ndim, layout, not flags.writeable)
 
 
 def holds_half(dtype: np.dtype) -> bool:
@@ -137,9 +149,7 @@ def type_of_half_value(value: object) -> types.Type | None:
     if isinstance(value, np.generic) and holds_half(value.dtype):
         return element_of(value.dtype)
     if type(value) is np.ndarray and holds_half(value.dtype):
-        flags = value.flags
-        layout = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "A"
-        return types.Array(element_of(value.dtype), value.ndim, layout, not flags.writeable)
+        return type_of_array(value)
     if isinstance(value, tuple) and any(halves := list(map(_is_or_has_half, value))):
         members = (
             type_of_half_value(member) if is_ours else typeof(member, Purpose.constant)

@@ -220,3 +220,16 @@ def test_the_disk_cache(python):
         ["6", "2020-01-03T00", "False"],
         ["12", "2020-01-02T01", "True"],
     ]
+
+
+def test_dpjit_takes_numpy_arrays_of_halves():
+    def softmax(x, out):
+        for i in rt.prange(len(x)):
+            e = np.exp(x[i] - x[i].max())
+            out[i] = e / e.sum()
+        return np.sqrt(out[1:])
+
+    x = np.linspace(-2, 2, 60).astype("f2").reshape(3, 20)
+    got = rt.dpjit(softmax)(x, np.empty_like(x))
+    assert got.dtype == np.float16
+    np.testing.assert_allclose(got, softmax(x, np.empty_like(x)), rtol=2e-3)

@@ -133,6 +133,17 @@ def test_a_tuple_fills_fields_in_the_order_of_their_names():
     fill[2](a[["y", "x"]])
     assert a.tolist() == [(2, 7, 1)] * 2
 
+    @rt.dpjit
+    def fill_in_a_loop(a):
+        for i in rt.prange(len(a)):
+            a[i] = (3, 4)
+        a[0] = (5, 6)
+
+    fill_in_a_loop(a[["x", "y"]])
+    assert a.tolist() == [(5, 7, 6), (3, 7, 4)]
+    fill_in_a_loop(a[["y", "x"]])
+    assert a.tolist() == [(6, 7, 5), (4, 7, 3)]
+
 
 def test_a_lambda_in_a_loop_is_compiled_once():
     kernel, x = rt.kernel(apply.py_func), np.zeros(1)

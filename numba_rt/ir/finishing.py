@@ -82,7 +82,7 @@ def _naming(neutral: NeutralModule) -> Iterator[None]:
     try:
         yield
     except CompileError as error:
-        raise CompileError(f"{neutral.name}: {error}") from None
+        raise type(error)(f"{neutral.name}: {error}") from None
 
 
 def _examined(

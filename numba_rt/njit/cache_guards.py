@@ -5,8 +5,11 @@ they are unpickled, that this package and all that the function leads to are wha
 takes the OSError of one that fails for a miss, and compiles again.
 """
 
+import functools
+import pickle
 import sys
 import weakref
+from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
@@ -20,11 +23,12 @@ from ..frontend.fingerprint.compiled_state import CompiledState
 from ..frontend.fingerprint.dependencies import Dependencies
 from ..frontend.fingerprint.digests import fingerprint
 from ..frontend.fingerprint.dispatchers import methods_of
+from ..frontend.fingerprint.pickling_by_value import dumps
 from ..ir.neutral import NeutralModule
 from ..program.program import Program
 from ..types.classes import code_in, is_bare_named_tuple
 from ..types.kernels import description_of, kernel_described
-from .launch_sites import CallSite, HostValues, KernelSite, ProgramSite, sites
+from .launch_sites import CallSite, HostValues, KernelSite, ProgramSite, StandBySite, sites
 
 
 class _Outdated(OSError):
@@ -100,6 +104,38 @@ def _restore_program_site(stamp: str | None, description: dict, texts: dict, tok
     if not module.faults.is_exact:
         raise _Outdated
     return _ProgramGuard(Program(module.name, (), module, cache=True), token)
+
+
+class _StandByGuard(StandBySite, _Guard):
+    def __reduce__(self) -> tuple:
+        try:
+            data = dumps(self.recover)
+        except (pickle.PicklingError, TypeError):
+            data = None
+        return _restore_stand_by_site, (data, self.token)
+
+
+class _Pickled:
+    """A function that is unpickled when it is first called."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+
+    @functools.cached_property
+    def _function(self) -> Any:
+        return pickle.loads(self._data)
+
+    def __call__(self, argument: object) -> Any:
+        return self._function(argument)
+
+    def __reduce__(self) -> tuple:
+        return _Pickled, (self._data,)
+
+
+def _restore_stand_by_site(data: bytes | None, token: str) -> Any:
+    if data is None:
+        raise _Outdated
+    return sites.get(token) or _StandByGuard("", _Pickled(data), token)
 
 
 class _CallGuard(CallSite, _Guard):
@@ -201,6 +237,11 @@ def token_of_launch(context: Any, kernel: object, program: Program) -> str:
     """`kernel` is None for a program that has none."""
     site = _ProgramGuard(program) if kernel is None else _KernelGuard(kernel, program.signature)
     _add_guard(context, site)
+    return site.token
+
+
+def token_of_stand_by(context: Any, name: str, recover: Callable[[BaseException], int]) -> str:
+    _add_guard(context, site := _StandByGuard(name, recover))
     return site.token
 
 

@@ -6,6 +6,7 @@ its programs live as long as the function and its callers do.
 
 import uuid
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 from numba.core.compiler_lock import global_compiler_lock
@@ -39,6 +40,22 @@ class ProgramSite(LaunchSite):
 
     def update(self) -> None:
         self._point_to(self.program.address, None)
+
+
+class StandBySite(LaunchSite):
+    """Asked after a launch has failed, it gives the address of host code that can run instead.
+
+    `recover` takes the launch's exception, and gives that address or raises.
+    """
+
+    def __init__(
+        self, name: str, recover: Callable[[BaseException], int], token: str | None = None
+    ) -> None:
+        super().__init__(name, token)
+        self.recover = recover
+
+    def update(self) -> None:
+        self._point_to(self.recover(_core.take_error()), None)
 
 
 class HostValues:

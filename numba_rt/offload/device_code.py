@@ -64,21 +64,25 @@ class _NumbaTyping(UserTyping):
 
 @register_pass(mutates_CFG=True, analysis_only=False)
 class _TakeBlocks(FunctionPass):
-    """Gives a function that `function_of_blocks` made its body."""
-
     _name = "numba_rt_take_blocks"
 
     def __init__(self) -> None:
         super().__init__()
 
     def run_pass(self, state: Any) -> bool:
-        if (blocks := getattr(state.func_id.func, "_blocks", None)) is None:
-            return False
-        state.func_ir.blocks = copy.deepcopy(blocks)
+        state.func_ir.blocks = copy.deepcopy(state.func_id.func._blocks)
         state.func_ir._reset_analysis_variables()
         state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
         postproc.PostProcessor(state.func_ir).run()
         return True
+
+
+def take_blocks(manager: Any, function: Callable) -> None:
+    """Has a pipeline give a function that `function_of_blocks` made its body."""
+    if hasattr(function, "_blocks"):
+        # A loop's body has checks of its own, and returns unset variables with their flags.
+        manager.passes = [entry for entry in manager.passes if entry[0] is not CheckUnsetVariables]
+        manager.add_pass_after(_TakeBlocks, Translate)
 
 
 class _LoopTarget(KernelTarget):
@@ -101,14 +105,7 @@ class _Pipeline(KernelPipeline):
 
     def define_pipelines(self) -> list:
         (manager,) = super().define_pipelines()
-        manager.passes = [
-            (step, text)
-            for step, text in manager.passes
-            # A loop's body has checks of its own, and returns unset variables with their flags.
-            if not (step is CheckUnsetVariables and hasattr(self.state.func_id.func, "_blocks"))
-        ]
-        if is_users(self.state.func_id.func):
-            manager.add_pass_after(_TakeBlocks, Translate)
+        take_blocks(manager, self.state.func_id.func)
         manager.add_pass_after(ReplaceDpnpNames, untyped_passes.InlineInlinables)
         manager.add_pass_after(CompilePlainHelpers, ReplaceDpnpNames)
         manager.finalize()
@@ -130,7 +127,7 @@ target_extension.dispatcher_registry[_LoopTarget] = LoopFunction
 target_extension.jit_registry[_LoopTarget] = _jit
 
 
-def _python_function(
+def python_function(
     location: SourceLocation, parameters: Sequence[str], lines: Sequence[str], names: dict
 ) -> Any:
     """All of its code counts as the user's line, so that errors point there."""
@@ -149,7 +146,7 @@ def function_of_source(
     location: SourceLocation, parameters: Sequence[str], lines: Sequence[str], names: dict
 ) -> LoopFunction:
     """`names` are the globals of the Python statements in `lines`, whose indices are trusted."""
-    function = _python_function(location, parameters, lines, names)
+    function = python_function(location, parameters, lines, names)
     return LoopFunction(function, None, {"boundscheck": False})
 
 
@@ -157,6 +154,6 @@ def function_of_blocks(
     location: SourceLocation, parameters: Sequence[str], blocks: dict[int, ir.Block], locals: dict
 ) -> LoopFunction:
     """`blocks` are numba's IR from before SSA, whose `Arg`s have the names in `parameters`."""
-    function = _python_function(location, parameters, ["pass"], {})
+    function = python_function(location, parameters, ["pass"], {})
     function._blocks = blocks
     return LoopFunction(function, locals)

@@ -106,6 +106,11 @@ class GeneratedKernel:
         )
         self._fold = _fold_program(self._accumulators) if accumulators else None
 
+    @property
+    def has_open_extents(self) -> bool:
+        """Whether only a launch can tell if its small arrays fit."""
+        return self._program.module.has_open_extents
+
     def launch(
         self,
         context: Any,

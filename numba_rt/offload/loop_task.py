@@ -34,7 +34,9 @@ from .generated_kernels import (
     value_at,
 )
 from .halves import HalfTyping
+from .library_calls import holds_usm
 from .loop_dependences import Reduction, source_name
+from .serial_stand_by import SerialLoop, standing_by
 from .summation_loops import indented
 from .tasks import Task
 
@@ -268,9 +270,10 @@ class LoopTask(Task):
                 for r, array in self._arrays.items()
             }
             passed += rows.values()
-            results = self._launch(
-                context, builder, inputs, extents, passed, initial, queue, shares
-            )
+            with self._standing_by(context, builder, arguments, values):
+                results = self._launch(
+                    context, builder, inputs, extents, passed, initial, queue, shares
+                )
             for r, array in self._arrays.items():
                 folding = array.folded(context, builder, totals[r][1], rows[r], queue)
                 results.insert(r, stack.enter_context(folding))
@@ -280,6 +283,19 @@ class LoopTask(Task):
         for n in range(len(totals) + 1, len(results), 2):
             results[n] = builder.not_(cgutils.is_neg_int(builder, results[n]))
         return results
+
+    def _standing_by(
+        self, context: Any, builder: Any, arguments: tuple, values: Sequence
+    ) -> contextlib.AbstractContextManager:
+        if not self._kernel.has_open_extents or any(map(holds_usm, arguments)):
+            return contextlib.nullcontext()
+        loop = SerialLoop(
+            *(self.location, self._body.py_func, self._body.locals),
+            types.Tuple(self._results)(*arguments),
+            *(self.rank, len(self.reductions)),
+            {"boundscheck": self._options.boundscheck, "fastmath": set(self._options.fastmath)},
+        )
+        return standing_by(context, builder, loop, values)
 
     def _launch(
         self, context: Any, builder: Any, inputs: Sequence, extents: list, passed: list, *rest: Any

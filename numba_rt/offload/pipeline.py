@@ -39,6 +39,7 @@ from ..frontend.values.dispatch import METHODS
 from ..frontend.values.resolving import HAS_OBJECTS, add_value_passes, typing_objects
 from ..frontend.values.updates import refuse_updated_arguments
 from ..ir.source_lines import SourceLocation, refusal
+from .device_code import take_blocks
 from .dpnp_names import ReplaceDpnpNames
 from .error_states import drop_error_states
 from .expansions import expanded
@@ -373,6 +374,7 @@ class DpjitPipeline(compiler.CompilerBase):
             typed_passes.NativeLowering: LowerOnTarget,
         }
         add_python_rules(manager, replacements)
+        take_blocks(manager, self.state.func_id.func)
         manager.add_pass_after(_ForestallNumba, untyped_passes.IRProcessing)
         manager.add_pass_after(_TakeOffMarks, untyped_passes.WithLifting)
         manager.add_pass_after(ReplaceDpnpNames, untyped_passes.InlineInlinables)

@@ -352,3 +352,42 @@ def test_a_loop_that_cannot_be_a_kernel_says_why(function, reason):
     function(expected)
     assert_array_equal(x, expected)
     assert "not a kernel, so it runs serially" in compiled.offload_report()
+
+
+def test_small_arrays_that_do_not_fit_make_a_loop_serial():
+    def centre(a, rows, out):
+        total = 0
+        for i in prange(1, len(rows)):
+            d = a[rows[i]] - a[0]
+            for k in range(2):
+                last = d[k]
+            out[i] = d[-1] + last
+            total += d[1]
+        return total, last
+
+    def check(length):
+        a, rows, got, wanted = RANDOM.random((3, length)), np.arange(3), np.zeros(3), np.zeros(3)
+        assert compiled(a, rows, got) == centre(a, rows, wanted)
+        assert_array_equal(got, wanted)
+
+    def check_error(length):
+        with pytest.raises(IndexError, match="index 7 is out of bounds"):
+            compiled(np.ones((3, length)), np.array([0, 7]), np.zeros(3))
+
+    compiled = rt.dpjit(centre)
+    check(3)
+    check_error(3)
+    with pytest.warns(NumbaPerformanceWarning, match="serially from now on.*48000 bytes"):
+        check(6000)
+    check(7000)
+    check_error(7000)
+
+
+def test_a_float_is_no_bound():
+    @rt.dpjit
+    def halve(x):
+        for i in prange(len(x) / 2):
+            x[i] = 0
+
+    with pytest.raises(numba.TypingError, match="prange takes integers"):
+        halve(np.ones(4))

@@ -231,3 +231,29 @@ def test_a_choice_that_another_file_makes_is_never_stale(project, python, tmp_pa
     """
     outcomes = [python(source, NEGATES=n).stdout.splitlines() for n in ("no", "yes", "yes")]
     assert outcomes == [["2 miss"] * 6, ["-1 miss"] * 6, ["-1 hit"] * 5 + ["-1 miss"]]
+
+
+def test_a_cached_loop_can_still_turn_serial(python, tmp_path):
+    module = """
+        import numba, numba_rt as rt
+
+        @numba.njit
+        def twice(v):
+            return v[0] * 2
+
+        @rt.dpjit(cache=True)
+        def first_column(a):
+            for i in rt.prange(len(a)):
+                row = a[i] + 1
+                a[i, 0] = twice(row)
+    """
+    (tmp_path / "rows.py").write_text(textwrap.dedent(module))
+    source = """
+        import numpy as np
+        from rows import first_column
+
+        first_column(a := np.ones((2, LENGTH)))
+        print(a[1, 0], "hit" if first_column.stats.cache_hits else "miss")
+    """
+    outcomes = [python(source.replace("LENGTH", n)).stdout for n in ("3", "6000")]
+    assert outcomes == ["4.0 miss\n", "4.0 hit\n"]

@@ -2,6 +2,7 @@
 
 import math
 
+from ...errors import CompileError
 from .. import builtins
 from ..analysis.cfg import ControlFlow
 from ..builder import Builder, rewrite
@@ -16,9 +17,13 @@ from .lifetimes import Lifetimes
 _FUSE = "store or reduce the expression in the statement that computes it"
 
 
+class NoRoomError(CompileError):
+    """A kernel makes an array that cannot be given private memory."""
+
+
 def _refusal(cause: str, call: Instruction, faults: FaultTable) -> Exception:
     location = faults.locations.get((call.operands[0].integer or 0) >> LIBRARY_CODE_BITS)
-    return refusal(cause, [location] if location else [])
+    return NoRoomError(str(refusal(cause, [location] if location else [])))
 
 
 def capacities(function: Function, extents: Extents, faults: FaultTable) -> dict[Instruction, int]:

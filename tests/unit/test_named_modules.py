@@ -19,7 +19,7 @@ IMPURE = """
     Batch CompiledKernel CopyPlan Device Event Executable Kernel MemoryPool MergeBuffer Param
     Profile Queue ReplayReport SourceLine SpeedReport VirtualDevice all_reduce capture
     check_races compile_batch device_func devices dpjit get_include kernel mpi_buffer plan_copy
-    profile stream_tiles
+    profile reduce run_lengths scan select sort stream_tiles
 """.split()
 
 

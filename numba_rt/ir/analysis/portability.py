@@ -53,6 +53,6 @@ def check_atomics(function: Function) -> None:
             continue
         opcode = access.opcode
         type_ = access.type if opcode == "load" else access.operands[opcode != "store"].type
-        if type_ not in (I8, I16, I32, I64) and (opcode != "atomicrmw" or type_ not in (F32, F64)):
+        if type_ not in (I32, I64) and (opcode != "atomicrmw" or type_ not in (F32, F64)):
             construct = f"{opcode} atomic" if opcode in ("load", "store") else opcode
             raise UnsupportedIRError(f"`{construct}` on the type {type_}", construct)

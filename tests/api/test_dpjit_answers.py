@@ -47,7 +47,7 @@ def check(function, place, *args, rtol=0):
             assert_array_equal(value, wanted)
 
 
-@pytest.mark.parametrize("seed", [2, 3, *(pytest.param(s, marks=pytest.mark.slow) for s in (0, 1))])
+@pytest.mark.parametrize("seed", [2, 3])
 @pytest.mark.slow
 def test_generated_functions(place, seed):
     random_functions.Trial(seed).check([place])

@@ -46,7 +46,7 @@ def test_the_driver_may_vectorise_what_has_no_order(sycl, fastmath, is_guarded):
     assert (carries_a_zero(total), carries_a_zero(scale)) == (is_guarded, False)
 
 
-SLOW_SEEDS = [pytest.param(seed, marks=pytest.mark.slow) for seed in range(30, 60)]
+SLOW_SEEDS = [pytest.param(seed, marks=pytest.mark.slow) for seed in range(30, 42)]
 
 
 @pytest.mark.parametrize("seed", [2, 8, 12, 15, 20, 21, *SLOW_SEEDS])

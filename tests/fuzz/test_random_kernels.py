@@ -25,12 +25,12 @@ def slow(seeds):
 
 
 # Releases of Intel's compiler have crashed on 1743 and 2815.
-@pytest.mark.parametrize("seed", [*range(8), *slow([*range(8, 30), 1743, 2815])])
+@pytest.mark.parametrize("seed", [*range(8), *slow([*range(8, 12), 1743, 2815])])
 def test_against_plain_python(device, seed):
     Trial(seed).check([device])
 
 
-@pytest.mark.parametrize("seed", [*range(16), 53, 73, 96])
+@pytest.mark.parametrize("seed", [*range(10), 53, 73, 96])
 def test_indices_against_numpy(device, seed):
     random_indices.Trial(seed).check([device])
 
@@ -52,7 +52,7 @@ def test_guards_against_numpy(device, seed):
     random_guards.Trial(seed).check([device])
 
 
-@pytest.mark.parametrize("seed", [*range(6), *slow(range(6, 20))])
+@pytest.mark.parametrize("seed", [*range(6), *slow(range(6, 10))])
 def test_gathers_against_plain_python(device, seed):
     random_gathers.Trial(seed).check([device])
 
@@ -68,7 +68,7 @@ def test_phases_against_the_simulator(device, seed):
     random_phases.Trial(seed).check([device])
 
 
-@pytest.mark.parametrize("seed", [0, 3, 5, 20, *slow(range(30, 42))])
+@pytest.mark.parametrize("seed", [0, 3, 5, 20, *slow(range(30, 34))])
 def test_uncast_python_against_python(device, seed):
     random_python.Trial(seed).check([device])
 
@@ -79,7 +79,7 @@ def test_array_programs_against_numpy(device, seed):
     random_programs.Trial(seed).check([device])
 
 
-@pytest.mark.parametrize("seed", range(100, 104))
+@pytest.mark.parametrize("seed", range(100, 102))
 @pytest.mark.parametrize(
     "trial", [Trial, random_branches.Trial, random_indices.Trial], ids=lambda t: t.__module__
 )

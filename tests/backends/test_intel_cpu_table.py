@@ -10,7 +10,7 @@ from numba_rt.backends.sycl.intel_cpu import workarounds
 
 TESTS = Path(__file__).parent
 SYCL, CSRC = Path(workarounds.__file__).parents[1], TESTS.parents[1] / "csrc"
-HELPERS = {"__init__", "access_versioning", "opaque_values", "passes", "workarounds"}
+HELPERS = {"__init__", "access_versioning", "locks", "opaque_values", "passes", "workarounds"}
 
 
 def text_of(paths):

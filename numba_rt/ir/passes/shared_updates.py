@@ -3,11 +3,13 @@
 import functools
 from collections.abc import Callable, Sequence
 
+from ..analysis.dominators import cycle_headers
 from ..analysis.races.accesses import Access
 from ..analysis.races.ownership import Ownership, Proof
 from ..analysis.races.survey import Survey
 from ..analysis.races.updates import Update
-from ..analysis.ranges.linear import NO_PROVISOS, Provisos
+from ..analysis.ranges.linear import NO_PROVISOS, Provisos, product
+from ..analysis.ranges.values import size_of
 from ..builder import Builder, rewrite
 from ..constants import zero
 from ..model import Function, Instruction, Value
@@ -28,8 +30,16 @@ def guard_shared_updates(
         if proof is None or proof.nonzero:
             value = ownership.bounds(update.stores[0].label).value
             unsure[update] = list(map(value, sorted(proof.nonzero))) if proof else []
-    if unsure:
-        _make_atomic(survey.function, unsure)
+    if not unsure:
+        return assumed
+    if cycle_headers(survey.function):  # a serial loop would be many times slower
+        items = functools.reduce(product, (size_of("global_size", d) for d in range(survey.ndim)))
+        several, alone = frozenset([items - 2]), frozenset([-items + 1])
+        if may_assume(several):
+            assumed |= several
+        elif may_assume(alone):
+            return alone
+    _make_atomic(survey.function, unsure)
     return assumed
 
 

@@ -7,6 +7,7 @@ that depend on data are beyond this, and are for the checker.
 import collections
 import itertools
 import math
+import operator
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -77,8 +78,17 @@ def _is_computed(survey: Survey, value: Value) -> bool:
 
 
 def find_conflict(survey: Survey, updates: Sequence[Update], launch: Launch) -> Conflict | None:
+    """None too if a group waits at two barriers, which the launch will report as such."""
     tracer, judge = Tracer(survey, launch), _Judge(survey, updates, launch)
-    traced = dict.fromkeys(_samples(launch, survey.ndim))
+    conflict = _first_conflict(tracer, judge)
+    for (first, ours), (second, theirs) in itertools.combinations(tracer.barriers.items(), 2):
+        if judge.group(first) == judge.group(second) and any(map(operator.is_not, ours, theirs)):
+            return None
+    return conflict
+
+
+def _first_conflict(tracer: Tracer, judge: "_Judge") -> Conflict | None:
+    traced = dict.fromkeys(_samples(tracer.launch, tracer.survey.ndim))
     partners: dict[Item, None] = {}
     for item in traced:
         events = tracer.trace(item)
@@ -107,7 +117,7 @@ class _Judge:
         self._slots = dict(zip(survey.function.parameters, launch.slots, strict=False))
         self._seen: dict[Pointer, list[Event]] = collections.defaultdict(list)
 
-    def _group(self, item: Item) -> Item:
+    def group(self, item: Item) -> Item:
         """In a range, each work-item is alone."""
         return tuple(i // (n or 1) for i, n in zip(item, self._launch.local_size, strict=False))
 
@@ -153,7 +163,7 @@ class _Judge:
     def _meet(self, first: Event, second: Event) -> bool:
         if first.item == second.item:
             return False
-        if self._group(first.item) == self._group(second.item):
+        if self.group(first.item) == self.group(second.item):
             return first.interval == second.interval
         return self._survey.parameters[first.place.array].kind != "local"
 
@@ -200,7 +210,7 @@ class _Judge:
         if not element or len(element) != len(read.item):
             return None
         if self._survey.parameters[read.place.array].kind == "local":
-            starts = zip(self._group(read.item), launch.local_size, strict=False)
+            starts = zip(self.group(read.item), launch.local_size, strict=False)
             element = tuple(i + group * n for i, (group, n) in zip(element, starts, strict=True))
         is_real = all(0 <= i < n for i, n in zip(element, launch.global_size, strict=False))
         return element if is_real else None

@@ -44,12 +44,15 @@ class Tracer:
                 self.arguments[parameter] = slot % 2**parameter.type.bits
         loads = (access.arrays for access in survey.memory.accesses.values() if not access.writes)
         self._read = frozenset[Value]().union(*loads)
+        self.barriers: dict[Item, list[Instruction]] = {}
+        """Those that each traced work-item has passed."""
         self.joins = post_dominators(survey.function)
         self.skipped = functools.cache(self._skipped)
 
     def trace(self, item: Item) -> list[Event]:
         run = _Run(self, item, dict(self.arguments))
         run.follow(None, self.survey.function.entry.label, _MAX_STEPS)
+        self.barriers[item] = run.barriers
         return run.events
 
     def shows(self, write: Access) -> bool:
@@ -71,7 +74,8 @@ class _Run:
     ) -> None:
         self._tracer, self._item, self._values = tracer, item, values
         self._blocks = tracer.survey.function.blocks
-        self._interval, self._may_be_ordered = 0, False
+        self._may_be_ordered = False
+        self.barriers: list[Instruction] = []
         self.events: list[Event] = []
         self.raises = False
         self._is_trial = isinstance(values, collections.ChainMap)
@@ -130,7 +134,8 @@ class _Run:
         operands = list(map(self._value, instruction.operands))
         result: Known | Unknown | None = Unknown()
         if instruction.callee == builtins.BARRIER:
-            self._interval, self._may_be_ordered = self._interval + 1, False
+            self.barriers.append(instruction)
+            self._may_be_ordered = False
         elif instruction.calls(builtins.RAISE):
             self.raises, result = True, None
         elif synchronises(instruction):
@@ -170,7 +175,7 @@ class _Run:
                 operand.use()
         if access and known and not self._may_be_ordered:
             value = operands[0] if stores else loaded
-            self.events.append(Event(access, known, value, self._item, self._interval))
+            self.events.append(Event(access, known, value, self._item, len(self.barriers)))
         return loaded
 
 

@@ -75,23 +75,25 @@ def elementwise(ufunc: np.ufunc, inputs: list, outs: list[USMArray]) -> tuple[US
     return tuple(outs)
 
 
-@dpjit
+# Not at import: making a dpjit function takes the compiler's lock.
+_compiled = functools.cache(dpjit)
+
+
 def _cast(x: Any, out: Any) -> None:
     out[...] = x.astype(out.dtype)
 
 
 def cast(x: USMArray, out: USMArray) -> USMArray:
-    _cast(*_flattened([x, out]))
+    _compiled(_cast)(*_flattened([x, out]))
     return out
 
 
-@dpjit
 def _where(mask: Any, x: Any, y: Any, out: Any) -> None:
     out[...] = np.where(mask, x, y)
 
 
 def where(mask: USMArray, x: Any, y: Any, out: USMArray) -> USMArray:
-    _where(*_flattened([mask, x, y, out]))
+    _compiled(_where)(*_flattened([mask, x, y, out]))
     return out
 
 
@@ -110,7 +112,6 @@ def reduce_rows(function: Callable, rows: USMArray, dtype: np.dtype) -> USMArray
     return out
 
 
-@dpjit
 def _sum_of_products(a: Any, b: Any, out: Any) -> None:
     out[...] = (a * b).sum(axis=3)
 
@@ -127,7 +128,7 @@ def matmul(a: USMArray, b: USMArray) -> USMArray:
         for each in (left, right)
     )
     out = new_like(a, None, "C", (len(left), left.shape[1], right.shape[1]))
-    _sum_of_products(left[:, :, None], right[:, None], out)
+    _compiled(_sum_of_products)(left[:, :, None], right[:, None], out)
     return out.reshape(batch + a.shape[-2:-1] + b.shape[-1:] * (b.ndim > 1))
 
 

@@ -54,7 +54,7 @@ class ReplaceDpnpNames(FunctionPass):
 
     def run_pass(self, state: Any) -> bool:
         function = state.func_ir
-        stand_ins = _stand_ins(tuple(name for name in _MODULES if name in sys.modules))
+        stand_ins = _stand_ins(tuple(name for name in _MODULES if sys.modules.get(name)))
         function._definitions = ir_utils.build_definitions(function.blocks)
         for block in function.blocks.values():
             for statement in block.find_insts(ir.Assign):

@@ -412,9 +412,9 @@ def test_all_reduce_of_a_bare_array(refused, device):
 def test_an_unnamed_operand_on_another_device(refused, x, device):
     if x.queue.sycl_queue is None:
         pytest.skip("NumPy arrays are at home on the host")
-    add = rt.dpjit(lambda x: x + np.arange(4.0))
+    add = rt.dpjit(lambda x, y: x + y[::-1])
     words = rf"mixes a NumPy array with an array on {device}.*\(<the first>, queue=x.queue\)"
-    assert "_operand" not in refused(rt.LaunchError, words, add, x)
+    assert "_operand" not in refused(rt.LaunchError, words, add, x, np.ones(4))
     add = rt.dpjit(lambda x, y: x[::-1] + y)
     refused(rt.LaunchError, r"to_device\(y, queue=<the second>.queue\)", add, x, np.ones(4))
     mended = rt.dpjit(lambda x: x + rt.to_device(np.arange(4.0), queue=x.queue))

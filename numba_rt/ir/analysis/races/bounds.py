@@ -1,16 +1,15 @@
 """What the prover says of the polynomials of `positions`, where one access is made."""
 
-from collections.abc import Iterator
-
 from ... import builtins
 from ...model import Instruction, Value
 from ..ranges.linear import LOOSE, NO_PROVISOS, Claim, Linear, Provisos, product
+from ..ranges.values import operation_of
 from .numbering import wraps
 from .polynomials import ONE, ZERO, Polynomial
 from .positions import arithmetic
 from .survey import Survey
 
-_MAX_ARMS = 8
+_CLAMP_DEPTH = 4
 _NARROW = 32
 
 
@@ -47,10 +46,7 @@ class Bounds:
             if (needed := self._at_most(-1, (index, 1))) == NO_PROVISOS:
                 return of(index) + of(extent), needed
         elif definition.opcode in ("phi", "select"):
-            for arm in self._arms(value):  # as the start of a slice is, unless it is cut off
-                above, below = (self._at_most(0, (value, s), (arm, -s)) for s in (1, -1))
-                if above is not None and below is not None:
-                    return of(arm), above | below
+            return self._of_slice_start(value)
         elif (exact := arithmetic(definition, of)) is not None:
             return None if (needed := prover.never_overflows(value)) is None else (exact, needed)
         elif definition.opcode in ("ashr", "and"):
@@ -70,25 +66,33 @@ class Bounds:
             return None if needed is None else (narrow, needed)
         return None
 
-    def _arms(self, choice: Value) -> Iterator[Value]:
-        """The computed values that it chooses among, or else zero."""
-        conditions, pending, found = self._survey.prover.conditions, [choice], list[Value]()
-        while pending and len(found) + len(pending) <= _MAX_ARMS:
-            definition = conditions.definitions.get(value := pending.pop())
-            if definition and definition.opcode == "select":
-                pending += definition.operands[1:]
-            elif definition and definition.opcode == "phi":
-                pending += [] if conditions.is_in_header(value) else definition.operands
-            elif self._survey.numbers[value] not in map(self._survey.numbers.__getitem__, found):
-                found.append(value)
-        dominates, home = conditions.dominators.dominates, conditions.homes[choice]
-        computed = [v for v in found if v in conditions.homes and not self._is_parameter(v)]
-        yield from (value for value in computed if dominates(conditions.homes[value], home))
-        yield from (value for value in found if value.integer == 0 and not computed)
+    def _of_slice_start(self, clamped: Value) -> tuple[Polynomial, Provisos] | None:
+        """It is the start that was written, unless that counts from the end or lies beyond it."""
+        survey, found = self._survey, [clamped]
+        for name, position in (("sub", 1), ("smax", 0), ("length", 0)):  # on the way to its hint
+            users = [
+                user
+                for value in found
+                for user in survey.users.get(value, ())
+                if operation_of(user) == name and user.operands[position] == value
+            ]
+            found = [user.result for user in users if user.result]
+        for hint in users:
+            _, start, _, step, extent = hint.operands
+            if step.integer == 1 and survey.numbers[start] in self._sources(clamped):
+                above, below = (
+                    self._at_most(0, (start, 1), (extent, -1)),
+                    self._at_most(0, (start, -1)),
+                )
+                if above is not None and below is not None:
+                    return survey.positions.of(start), above | below
+        return None
 
-    def _is_parameter(self, value: Value) -> bool:
-        numbers = self._survey.numbers
-        return numbers.definition(numbers[value]) is None
+    def _sources(self, clamped: Value, depth: int = _CLAMP_DEPTH) -> set[int]:
+        definition = self._survey.definitions.get(clamped)
+        operands = definition.operands if definition and depth else []
+        deeper = (self._sources(operand, depth - 1) for operand in operands if operand.is_local)
+        return {self._survey.numbers[clamped]}.union(*deeper)
 
     def linear(self, polynomial: Polynomial) -> Claim | None:
         total, provisos = Linear(), NO_PROVISOS

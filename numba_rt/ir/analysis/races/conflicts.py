@@ -37,7 +37,7 @@ class Conflict(NamedTuple):
 
 
 def may_conflict(survey: Survey, updates: Sequence[Update]) -> bool:
-    """False if `find_conflict` would find nothing in any launch, as for most kernels."""
+    """Whether `find_conflict` is worth its time. For most kernels it is not."""
     memory, families = survey.memory, _families(updates)
     olds = {load for update in updates for load in update.loads}
     shared = [a for a in memory.accesses.values() if a.arrays & memory.written and a not in olds]
@@ -56,8 +56,13 @@ def may_conflict(survey: Survey, updates: Sequence[Update]) -> bool:
 
     pairs = [(w, other) for w in shared if w.writes for other in shared if may_clash(w, other)]
     computed = {a for a in set(itertools.chain(*pairs)) if _is_computed(survey, a.pointer)}
-    ownership = Ownership(survey, lambda _: False)
-    proofs = (ownership.apart(*pair) for pair in pairs if computed.issuperset(pair))
+    # A store that meets itself only in odd launches, as `a[i * n + j]` may, is not worth a search.
+    strict, lenient = Ownership(survey, lambda _: False), Ownership(survey, lambda _: True)
+    proofs = (
+        (lenient if write is other else strict).apart(write, other)
+        for write, other in pairs
+        if computed.issuperset((write, other))
+    )
     return any(proof is None or proof.nonzero for proof in proofs)
 
 

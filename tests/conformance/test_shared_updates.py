@@ -329,3 +329,29 @@ def test_a_value_that_was_read_earlier_is_not_read_again(launch):
     order, x = np.random.default_rng(4).permutation(40), sample("f8", size=40)
     rt.kernel_api.call_kernel(k, rt.Range(40), order, x, expected := np.ones((3, 40)))
     assert_array_equal(launch(rt.kernel(k), 40, order, x, np.ones((3, 40))), expected)
+
+
+def test_updates_in_loops_beside_small_arrays(launch):
+    """Such a kernel has met more of LLVM's passes before its updates are looked for."""
+
+    @rt.kernel
+    def k(item, where, x, n, forces, s):
+        i = item.get_id(0)
+        d, row = x[i] * 2, forces[where[i]]
+        for _ in range(n):
+            row += d
+            s[0] += d[0]
+        for axis in range(3):
+            s[1] += d[axis]
+        row -= d
+        row -= d
+        if d[0] > 0:
+            row += 1
+        else:
+            row -= d
+
+    where, x, forces = keys(5), sample("f8", size=(SIZE, 3)), np.zeros((5, 3))
+    s = launch(k, SIZE, where, x, 5, forces, np.zeros(2))
+    assert s.tolist() == [10 * x[:, 0].sum(), 2 * x.sum()]
+    change = 6 * x + np.where(x[:, :1] > 0, 1, -2 * x)
+    assert_array_equal(forces, at(np.add, np.zeros((5, 3)), where, change))

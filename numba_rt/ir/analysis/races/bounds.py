@@ -45,7 +45,7 @@ class Bounds:
                 return of(index), needed
             if (needed := self._at_most(-1, (index, 1))) == NO_PROVISOS:
                 return of(index) + of(extent), needed
-        elif definition.opcode in ("phi", "select"):
+        elif operation_of(definition) in ("phi", "select", "umin", "smin"):
             return self._of_slice_start(value)
         elif (exact := arithmetic(definition, of)) is not None:
             return None if (needed := prover.never_overflows(value)) is None else (exact, needed)

@@ -37,8 +37,8 @@ COMBINATIONS = {
     "fetch_or": "old | v",
     "fetch_xor": "old ^ v",
     "exchange": "v",
-    "store": "v",
 }
+PLAIN_ACCESSES = {"load": "def plain(a, k): return a[k]", "store": "def plain(a, k, v): a[k] = v"}
 PLAIN_UPDATE = """
 def plain(a, k, v):
     old, v = a[k], a.dtype.type(v)
@@ -48,7 +48,7 @@ def plain(a, k, v):
 
 
 def plain_form(method):
-    source = "def plain(a, k): return a[k]" if method == "load" else PLAIN_UPDATE
+    source = PLAIN_ACCESSES.get(method, PLAIN_UPDATE)
     exec(source.format(COMBINATIONS.get(method)), names := {})
     return rt.device_func(names["plain"])
 
@@ -89,7 +89,7 @@ def mutants(function):
         call, extra = list(ast.walk(mutant))[position], {}
         if name == "group_barrier":
             call.func, call.args, call.keywords = ast.Name("abs"), [ast.Constant(0)], []
-        elif name in (*COMBINATIONS, "load") and isinstance(call.func, ast.Attribute):
+        elif name in (*COMBINATIONS, *PLAIN_ACCESSES) and isinstance(call.func, ast.Attribute):
             made = references.get(getattr(call.func.value, "id", None), call.func.value)
             if called_name(made) not in makers:
                 continue
@@ -146,7 +146,7 @@ class Recorder:
             self.reports.append(str(error))
             raise
         self.checked.add(function.__code__ if function else program.module.optimised)
-        if before:
+        if before and len(before) < function.__code__.co_argcount:  # so it takes the work-item
             extents, group = (sizes[: program.module.ndim] for sizes in (extents, group))
             space = rt.NdRange(extents, group) if group[0] else rt.Range(extents)
             self.launches[function.__code__] = function, space, before
@@ -164,7 +164,8 @@ def outcomes(function, space, arguments):
     for text, mutant in mutants(function):
         try:
             verdict = race_model.verdict(mutant, space, *map(copied, arguments))
-        except (IndexError, ValueError, OverflowError, rt.BarrierError):  # of reading what is unset
+        except (IndexError, TypeError, ValueError, OverflowError, rt.BarrierError):
+            # It has read what is unset, or uses a spelling that the simulator lacks.
             verdict = race_model.Verdict.UNSURE
         if verdict is not race_model.Verdict.RACE:
             yield f"the model says {verdict.name.lower()}", text

@@ -120,6 +120,18 @@ class Program:
         module = without_checks(self.module, self.suits)
         return self if module is self.module else self._variant(module)
 
+    @functools.cached_property
+    def written(self) -> frozenset[int]:
+        """The positions, among the module's parameters, of the arrays that it may write."""
+        with global_compiler_lock:  # on first need, which keeps `import numba_rt` short
+            from ..ir.analysis.written_memory import written_parameters
+            from ..ir.reading import as_model
+
+            module = self.module  # whose source holds for its fallbacks too
+            found = written_parameters(as_model(module.source or module.optimised, "").kernel)
+        arrays = (i for i, p in enumerate(module.parameters) if p.is_array and p.writable)
+        return frozenset(found.intersection(arrays))
+
     def _variant(self, module: NeutralModule) -> "Program":
         variant = Program(self.name, self.signature, module, cache=self.is_cached)
         variant.origin, variant.options = self.origin, self.options

@@ -1,5 +1,6 @@
 """What kernels are written with, as plain Python, and `call_kernel`, which simulates them."""
 
+from .arithmetic import fma, leading_zeros, reverse_bits, trailing_zeros
 from .atomics import AtomicRef, atomic_fence
 from .collectives import (
     all_of_group,
@@ -60,10 +61,12 @@ __all__ = [
     "bit_xor",
     "call_kernel",
     "exclusive_scan_over_group",
+    "fma",
     "group_barrier",
     "group_broadcast",
     "group_copy",
     "inclusive_scan_over_group",
+    "leading_zeros",
     "maximum",
     "minimum",
     "multiplies",
@@ -78,7 +81,9 @@ __all__ = [
     "random_uint32",
     "random_uint64",
     "reduce_over_group",
+    "reverse_bits",
     "select_from_group",
     "shift_group_left",
     "shift_group_right",
+    "trailing_zeros",
 ]

@@ -66,6 +66,13 @@ class AtomicRef:
             expected[expected_idx] = self.load()
         return matches
 
+    def compare_and_swap(self, expected: Any, desired: Any) -> Any:
+        """Store `desired` if the element has the bits of `expected`. Returns the old value."""
+        old = self.load()
+        if old.tobytes() == self._cast(expected).tobytes():
+            self.store(desired)
+        return old
+
     def fetch_add(self, val: Any) -> Any:
         return self._update(np.add, val)
 
@@ -87,3 +94,13 @@ class AtomicRef:
 
     def fetch_xor(self, val: Any) -> Any:
         return self._update(np.bitwise_xor, val)
+
+    def fetch_inc(self, limit: Any) -> Any:
+        """Add 1 to an integer, or set it to 0 if it is `limit` or more."""
+        return self._update(lambda old, top: 0 if old >= top else np.add(old, 1), limit)
+
+    def fetch_dec(self, limit: Any) -> Any:
+        """Subtract 1 from an integer, or set it to `limit` if it is 0 or more than that."""
+        return self._update(
+            lambda old, top: top if old == 0 or old > top else np.subtract(old, 1), limit
+        )

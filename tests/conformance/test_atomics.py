@@ -243,3 +243,28 @@ def test_column_sums(launch):
 
     x = sample("f4", (3000, 37))
     assert_array_equal(launch(k, x.shape, x, np.ones(37, "f4")), 1 + x.sum(0))
+
+
+@pytest.mark.parametrize("dtype", [np.uint32, np.int64])
+def test_counting_round_and_swapping(anywhere, dtype):
+    @rt.kernel
+    def k(item, cells, olds):
+        i = item.get_id(0)
+        olds[0, i] = rt.AtomicRef(cells, 0).fetch_inc(6)
+        olds[1, i] = rt.AtomicRef(cells, 1).fetch_dec(limit=6)
+        olds[2, i] = rt.AtomicRef(cells, 2).compare_and_swap(9, i + 10)
+
+    cells, olds = np.array([9, 9, 9], dtype), np.zeros((3, 701), dtype)
+    anywhere(k, rt.Range(701), cells, olds)
+    assert np.sort(olds[:2]).tolist() == [[*sorted([*range(7)] * 100), 9]] * 2
+    (winner,) = np.flatnonzero(olds[2] == 9)
+    assert cells.tolist() == [0, 6, winner + 10] and set(olds[2]) == {9, winner + 10}
+
+
+def test_only_integers_count_round(launch):
+    @rt.kernel
+    def k(item, cells):
+        rt.AtomicRef(cells, 0).fetch_inc(3)
+
+    with pytest.raises(rt.CompileError, match="array of integers"):
+        launch(k, rt.Range(1), np.zeros(1))

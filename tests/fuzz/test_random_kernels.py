@@ -1,5 +1,6 @@
 import pytest
 import random_arrays
+import random_bits
 import random_bounds
 import random_branches
 import random_dtypes
@@ -139,3 +140,7 @@ def test_the_bounds_fuzzer_notices_a_broken_prover(monkeypatch, fault):
 @pytest.mark.slow
 def test_the_race_checker_against_plain_python():
     random_verdicts.Trial(0).check(["host"])
+
+
+def test_bits_against_the_simulator(device):
+    random_bits.Trial(0).check([device])

@@ -5,6 +5,7 @@ from . import (  # noqa: F401 (they register themselves)
     array_methods,
     arrays,
     atomics,
+    bits,
     collectives,
     exception_messages,
     group_copy,

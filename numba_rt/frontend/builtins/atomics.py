@@ -1,6 +1,7 @@
 """`AtomicRef` and `atomic_fence` inside kernels."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -38,6 +39,13 @@ _UPDATES = {
     "fetch_or": ("or", "or", None),
     "fetch_xor": ("xor", "xor", None),
 }
+_COUNTS = ("fetch_inc", "fetch_dec")
+_EXCHANGES = {"exchange": "xchg", "compare_and_swap": "cmpxchg"}
+_GIVING_OLD = (*_UPDATES, *_COUNTS, *_EXCHANGES)
+
+
+def _operation(method: str, dtype: types.Type) -> Any:
+    return _UPDATES[method][2 if isinstance(dtype, types.Float) else not dtype.signed]
 
 
 class AtomicRefType(types.Type):
@@ -46,9 +54,6 @@ class AtomicRefType(types.Type):
     def __init__(self, dtype: types.Type) -> None:
         self.dtype = dtype
         super().__init__(f"AtomicRef({dtype})")
-
-    def operation(self, method: str) -> str | None:
-        return _UPDATES[method][2 if isinstance(self.dtype, types.Float) else not self.dtype.signed]
 
 
 @register_model(AtomicRefType)
@@ -85,6 +90,25 @@ def _check_index(array: types.Array, index: types.Type) -> None:
         raise TypingError(f"the index must be {array.ndim} integer(s), one for each axis")
 
 
+def check_element(array: types.Type, index: types.Type) -> None:
+    if not isinstance(array, types.Array) or array.dtype not in _DTYPES or not array.aligned:
+        raise TypingError(
+            "it needs an aligned array of floats, or of 32- or 64-bit integers "
+            "(for a record's field, make its dtype with align=True)"
+        )
+    if not array.mutable:
+        raise TypingError("the array is read-only")
+    _check_index(array, index)
+
+
+def atomic_pointer(context: Any, builder: Any, signature: Any, args: Any, space: Any = None) -> Any:
+    """From a call's first two arguments, an array and an index. `space` is the user's claim."""
+    element = element_pointer(context, builder, *signature.args[:2], *args[:2])
+    pointer, named = builder.bitcast(element, POINTER), space or I64(int(AddressSpace.GENERIC))
+    call_builtin(builder, builtins.IN_SPACE, VOID, I32(line_code(builder)), named, pointer)
+    return pointer
+
+
 @stands_for(AtomicRef)
 @intrinsic
 def _atomic_ref(
@@ -95,14 +119,7 @@ def _atomic_ref(
     memory_scope: Any = int(MemoryScope.DEVICE),
     address_space: Any = None,
 ) -> Any:
-    if not isinstance(ref, types.Array) or ref.dtype not in _DTYPES or not ref.aligned:
-        raise TypingError(
-            "it needs an aligned array of floats, or of 32- or 64-bit integers "
-            "(for a record's field, make its dtype with align=True)"
-        )
-    if not ref.mutable:
-        raise TypingError("the array is read-only")
-    _check_index(ref, index)
+    check_element(ref, index)
     check_enum(memory_order, MemoryOrder)
     check_enum(memory_scope, MemoryScope)
     names_space = not cgutils.is_nonelike(address_space)
@@ -110,10 +127,9 @@ def _atomic_ref(
         check_enum(address_space, AddressSpace)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = builder.bitcast(element_pointer(context, builder, ref, index, *args[:2]), POINTER)
-        line = I32(line_code(builder))
-        named = args[4] if names_space else I64(int(AddressSpace.GENERIC))
-        call_builtin(builder, builtins.IN_SPACE, VOID, line, named, pointer)
+        pointer = atomic_pointer(
+            context, builder, signature, args, args[4] if names_space else None
+        )
         return cgutils.make_anonymous_struct(builder, [*args[2:4], pointer])
 
     space = types.int64 if names_space else types.none
@@ -138,14 +154,20 @@ def _check_value(value: types.Type) -> None:
         raise TypingError("the value must be a real number")
 
 
+def check_operands(method: str, dtype: types.Type, *values: types.Type) -> None:
+    for value in values:
+        _check_value(value)
+    needs_integers = method in _COUNTS or (method in _UPDATES and not _operation(method, dtype))
+    if needs_integers and not isinstance(dtype, types.Integer):
+        raise TypingError("it needs an array of integers")
+
+
 def _type_method(name: str, this: AtomicRefType, *args: Any) -> Any:
     if name == "load":
         return this.dtype()
     if name != "compare_exchange":
-        _check_value(args[0])
-        if name in _UPDATES and not this.operation(name):
-            raise TypingError("it needs an array of integers")
-        return (types.none if name == "store" else this.dtype)(this.dtype)
+        check_operands(name, this.dtype, *args)
+        return (types.none if name == "store" else this.dtype)(*[this.dtype] * len(args))
     expected, desired, index = (*args, types.int64)[:3]
     if (
         not isinstance(expected, types.Array)
@@ -158,40 +180,71 @@ def _type_method(name: str, this: AtomicRefType, *args: Any) -> Any:
     return types.boolean(expected, this.dtype, types.unliteral(index))
 
 
-def _update_half(builder: Any, operation: str, half: HalfType, ref: list, value: Any) -> Any:
-    """A compare-exchange loop, which gives the old value."""
-    operand = widened(builder, value, half)
-    seen = cgutils.alloca_once_value(builder, atomic(builder, "load", value.type, ref))
-    attempt, done = map(builder.append_basic_block, ("attempt", "updated"))
-    builder.branch(attempt)
-    builder.position_at_end(attempt)
+def update_by_exchange(
+    builder: Any, ref: list, bits: ir.IntType, following: Callable, is_final: Callable | None = None
+) -> Any:
+    """A compare-exchange loop, which gives the old bits. It leaves those that `is_final` takes."""
+    seen = cgutils.alloca_once_value(builder, atomic(builder, "load", bits, ref))
+    top, attempt, done = map(builder.append_basic_block, ("update", "attempt", "updated"))
+    builder.branch(top)
+    builder.position_at_end(top)
     old = builder.load(seen)
-    pair = widened(builder, old, half), operand
-    if operation in ("fmin", "fmax"):
-        new = call_builtin(builder, f"llvm.{operation[1:]}num.f32", operand.type, *pair)
-    else:
-        new = getattr(builder, operation)(*pair)
-    found = atomic(builder, "cmpxchg", old.type, ref, old, narrowed(builder, new, half))
+    builder.cbranch(is_final(old) if is_final else cgutils.false_bit, done, attempt)
+    builder.position_at_end(attempt)
+    found = atomic(builder, "cmpxchg", bits, ref, old, following(old))
     builder.store(found, seen)
-    builder.cbranch(builder.icmp_unsigned("==", found, old), done, attempt)
+    builder.cbranch(builder.icmp_unsigned("==", found, old), done, top)
     builder.position_at_end(done)
     return old
 
 
+def _update_half(builder: Any, operation: str, half: HalfType, ref: list, value: Any) -> Any:
+    operand = widened(builder, value, half)
+
+    def following(old: Any) -> Any:
+        pair = widened(builder, old, half), operand
+        if operation in ("fmin", "fmax"):
+            new = call_builtin(builder, f"llvm.{operation[1:]}num.f32", operand.type, *pair)
+        else:
+            new = getattr(builder, operation)(*pair)
+        return narrowed(builder, new, half)
+
+    return update_by_exchange(builder, ref, value.type, following)
+
+
+def _count_round(builder: Any, name: str, dtype: types.Integer, ref: list, limit: Any) -> Any:
+    compare = builder.icmp_signed if dtype.signed else builder.icmp_unsigned
+    zero, one = limit.type(0), limit.type(1)
+
+    def following(old: Any) -> Any:
+        if name == "fetch_inc":
+            return builder.select(compare(">=", old, limit), zero, builder.add(old, one))
+        wraps = builder.or_(compare("==", old, zero), compare(">", old, limit))
+        return builder.select(wraps, limit, builder.sub(old, one))
+
+    return update_by_exchange(builder, ref, limit.type, following)
+
+
+def emit_update(builder: Any, name: str, dtype: types.Type, ref: list, *values: Any) -> Any:
+    """One of the methods that give the old value. All but arithmetic works on a float's bits."""
+    element, bits = values[0].type, ir.IntType(dtype.bitwidth)
+    if name in _COUNTS:
+        return _count_round(builder, name, dtype, ref, *values)
+    if name in _EXCHANGES:
+        operands = (builder.bitcast(value, bits) for value in values)
+        return builder.bitcast(atomic(builder, _EXCHANGES[name], bits, ref, *operands), element)
+    if isinstance(dtype, HalfType):
+        return _update_half(builder, _operation(name, dtype), dtype, ref, *values)
+    return atomic(builder, _operation(name, dtype), element, ref, *values)
+
+
 def _lower_method(name: str, context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """All but arithmetic works on a float's bits."""
     this, ref = signature.args[0], cgutils.unpack_tuple(builder, args[0], 3)
     element, bits = context.get_value_type(this.dtype), ir.IntType(this.dtype.bitwidth)
-    if name in _UPDATES and isinstance(this.dtype, HalfType):
-        return _update_half(builder, this.operation(name), this.dtype, ref, args[1])
-    if name in _UPDATES:
-        return atomic(builder, this.operation(name), element, ref, args[1])
+    if name in _GIVING_OLD:
+        return emit_update(builder, name, this.dtype, ref, *args[1:])
     if name == "load":
         return builder.bitcast(atomic(builder, "load", bits, ref), element)
-    if name == "exchange":
-        return builder.bitcast(
-            atomic(builder, "xchg", bits, ref, builder.bitcast(args[1], bits)), element
-        )
     if name == "store":
         atomic(builder, "store", VOID, ref, builder.bitcast(args[1], bits))
         return context.get_dummy_value()
@@ -207,7 +260,7 @@ def _lower_method(name: str, context: Any, builder: Any, signature: Any, args: A
     return builder.not_(failed)
 
 
-_METHODS = (*_UPDATES, "load", "store", "exchange", "compare_exchange")
+_METHODS = (*_GIVING_OLD, "load", "store", "compare_exchange")
 
 
 @typing_registry.register_attr

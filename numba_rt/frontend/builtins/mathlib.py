@@ -8,11 +8,13 @@ from numba.core import cgutils, types
 from numba.core.typing import templates
 from numba.cpython.mathimpl import is_finite
 
+from ...kernel_api import fma
 from ..target.math_calls import math_callee
 from ..target.overrides import override, typing_registry
 
 
 @typing_registry.register_global(math.fmod)
+@typing_registry.register_global(math.remainder)
 class _Binary(templates.ConcreteTemplate):
     cases = tuple(type_(type_, type_) for type_ in (types.float64, types.float32))
 
@@ -20,6 +22,20 @@ class _Binary(templates.ConcreteTemplate):
 @typing_registry.register_global(math.cbrt)
 class _Unary(templates.ConcreteTemplate):
     cases = tuple(type_(type_) for type_ in (types.float64, types.float32))
+
+
+@typing_registry.register_global(math.modf)
+class _Parts(templates.ConcreteTemplate):
+    cases = tuple(types.UniTuple(type_, 2)(type_) for type_ in (types.float64, types.float32))
+
+
+class _Fused(templates.AbstractTemplate):
+    def generic(self, args: tuple, kws: dict) -> Any:
+        reals = types.Float | types.Integer | types.Boolean
+        if len(args) != 3 or kws or not all(isinstance(arg, reals) for arg in args):
+            return None
+        type_ = types.float32 if set(args) == {types.float32} else types.float64
+        return type_(type_, type_, type_)
 
 
 def _calling(name: str) -> Any:
@@ -33,6 +49,20 @@ def _calling(name: str) -> Any:
 override(math.fmod, on=(types.Float, types.Float))(_calling("fmod"))
 override(math.cbrt, on=(types.Float,))(_calling("cbrt"))
 override(math.hypot, on=(types.Float, types.Float))(_calling("hypot"))
+override(math.remainder, on=(types.Float, types.Float))(_calling("remainder"))
+for _fma in {fma, getattr(math, "fma", fma)}:  # Python 3.13 has it
+    typing_registry.register_global(_fma)(_Fused)
+    override(_fma, on=(types.Float,) * 3)(_calling("fma"))
+
+
+@override(math.modf, on=(types.Float,))
+def _modf(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    (value,) = args
+    whole = _calling("trunc")(context, builder, signature, args)
+    is_whole = builder.fcmp_ordered("==", whole, value)  # as infinity is
+    rest = builder.select(is_whole, value.type(0), builder.fsub(value, whole))
+    fraction = _calling("copysign")(context, builder, signature, [rest, value])
+    return context.make_tuple(builder, signature.return_type, [fraction, whole])
 
 
 @override(round, on=(types.Float,))

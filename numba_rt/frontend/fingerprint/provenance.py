@@ -25,7 +25,8 @@ OWN_PURE_MODULES = tuple(
     for folder, files in {
         "": "errors",
         "kernel_api.": """
-            atomics collectives constants group_copies index_spaces items memory random simulator
+            arithmetic atomics collectives constants group_copies index_spaces items memory random
+            simulator
         """,
         "runtime.": "array copying creation",
         "types.": "arrays foreign handles index_spaces kernels params tuples weak_scalars",

@@ -7,10 +7,11 @@ from ...ir import builtins
 
 _INTRINSICS = frozenset(
     "sqrt exp exp2 log log2 log10 pow sin cos tan asin acos atan atan2 sinh cosh tanh floor "
-    "ceil trunc rint fabs copysign ldexp".split()
+    "ceil trunc rint fabs copysign ldexp fma".split()
 )
 _LIBRARY = frozenset(
-    "asinh acosh atanh cbrt erf erfc expm1 log1p hypot lgamma tgamma nextafter fmod".split()
+    "asinh acosh atanh cbrt erf erfc expm1 log1p hypot lgamma tgamma nextafter fmod "
+    "remainder".split()
 )
 _CONTRACTED = ("fadd", "fsub", "fmul")
 

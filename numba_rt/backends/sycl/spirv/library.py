@@ -10,7 +10,7 @@ _MANGLED = {F32: "f", F64: "d", I8: "c", I16: "s", I32: "i", I64: "l"}
 _SAME_NAME = frozenset(
     "sqrt exp exp2 exp10 log log2 log10 pow sin cos tan asin acos atan atan2 sinh cosh tanh "
     "floor ceil trunc rint round fabs copysign ldexp fma asinh acosh atanh cbrt erf erfc "
-    "expm1 log1p hypot lgamma tgamma nextafter fmod".split()
+    "expm1 log1p hypot lgamma tgamma nextafter fmod remainder".split()
 )
 _OTHER_NAME = {
     "minnum": "fmin",

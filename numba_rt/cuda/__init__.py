@@ -1,0 +1,56 @@
+"""`numba.cuda` on any CPU or SYCL device. `install()` makes this package answer to that name.
+
+A module here that has a namesake under `numba.cuda` stands for it.
+"""
+
+# ruff: noqa: F401
+
+from . import cudadrv
+from .api import (
+    close,
+    cuda_error,
+    current_context,
+    default_stream,
+    defer_cleanup,
+    detect,
+    event,
+    event_elapsed_time,
+    external_stream,
+    get_current_device,
+    gpus,
+    is_available,
+    is_float16_supported,
+    is_supported_version,
+    legacy_default_stream,
+    list_devices,
+    per_thread_default_stream,
+    profile_start,
+    profile_stop,
+    profiling,
+    require_context,
+    select_device,
+    stream,
+    synchronize,
+)
+from .args import In, InOut, Out
+from .array_creation import (
+    as_cuda_array,
+    device_array,
+    device_array_like,
+    from_cuda_array_interface,
+    is_cuda_array,
+    managed_array,
+    mapped,
+    mapped_array,
+    mapped_array_like,
+    open_ipc_array,
+    pinned,
+    pinned_array,
+    pinned_array_like,
+    to_device,
+)
+from .cudadrv import devicearray, devices, driver
+from .cudadrv.error import CudaSupportError
+from .redirection import install
+
+implementation = "numba_rt"

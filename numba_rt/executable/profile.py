@@ -6,13 +6,15 @@ import json
 import os
 import weakref
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from .. import _core
+from ..base import html
 from ..base.locks import process_lock
 
 _MAX_SPANS = 1_000_000
+_COLUMNS = {"count": 10, "total ms": 12, "mean us": 12, "overhead us": 13}  # with their widths
 
 
 @dataclass(frozen=True)
@@ -77,18 +79,28 @@ class Profile:
         with open(path, "w", encoding="utf-8") as file:
             json.dump({"traceEvents": events, "displayTimeUnit": "ns"}, file)
 
-    def __repr__(self) -> str:
-        summary = self.summary
-        width = max(map(len, ["name", *summary]))
-        lines = [f"{'name':<{width}}     count    total ms     mean us  overhead us"]
-        lines += [
-            f"{name:<{width}}{count:10}{seconds * 1e3:12.3f}{seconds / count * 1e6:12.2f}"
-            f"{overhead / count * 1e6:13.2f}"
-            for name, (count, seconds, overhead) in zip(
-                summary, map(astuple, summary.values()), strict=True
-            )
+    def _rows(self) -> list[list[str]]:
+        return [
+            [
+                name,
+                str(timing.count),
+                f"{timing.seconds * 1e3:.3f}",
+                f"{timing.seconds / timing.count * 1e6:.2f}",
+                f"{timing.overhead_seconds / timing.count * 1e6:.2f}",
+            ]
+            for name, timing in self.summary.items()
         ]
-        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        rows = [["name", *_COLUMNS], *self._rows()]
+        width = max(len(row[0]) for row in rows)
+        return "\n".join(
+            name.ljust(width) + "".join(map(str.rjust, numbers, _COLUMNS.values()))
+            for name, *numbers in rows
+        )
+
+    def _repr_html_(self) -> str:
+        return html.table(["name", *_COLUMNS], self._rows())
 
 
 _tags = itertools.count(1)

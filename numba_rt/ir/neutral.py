@@ -2,7 +2,7 @@
 
 import base64
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -69,6 +69,16 @@ class NeutralModule:
     def is_placeholder(self) -> bool:
         """Whether it has no code before a launch gives the extents of its small arrays."""
         return self.precondition == preconditions.NEVER
+
+    def locations(self) -> list[SourceLocation]:
+        """All the lines that it names."""
+        needing = (location for locations in self.needs.values() for location in locations)
+        return [*self.faults.locations.values(), *needing]
+
+    def with_locations(self, change: Callable[[SourceLocation], SourceLocation]) -> Self:
+        sites = {number: change(location) for number, location in self.faults.locations.items()}
+        needs = {feature: list(map(change, locations)) for feature, locations in self.needs.items()}
+        return replace(self, needs=needs, faults=replace(self.faults, locations=sites))
 
     def describe(self) -> dict:
         """All but the IR texts, as JSON data. Bundles hold it, so keys may only be added.

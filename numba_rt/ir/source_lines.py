@@ -1,6 +1,7 @@
 """The lines of the user's code that a module's errors and faults point at."""
 
 import linecache
+import sys
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any, Self
@@ -37,8 +38,15 @@ class SourceLocation:
         return cls(*fields(description, function=str, filename=str, line=int, source=str))
 
     def __str__(self) -> str:
-        heading = f'  File "{self.filename}", line {self.line}, in {self.function}'
+        heading = f'  File "{shown_name(self.filename)}", line {self.line}, in {self.function}'
         return f"{heading}\n    {self.source}" if self.source else heading
+
+
+def shown_name(filename: str) -> str:
+    """A cell of IPython goes by its number, since its file's name tells nobody which it is."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    named = shell.compile.format_code_name(filename) if shell else None
+    return f"<{' '.join(named)}>" if named else filename
 
 
 def refusal(

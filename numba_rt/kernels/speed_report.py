@@ -1,8 +1,10 @@
 """What a compiled kernel says about its own speed."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from ..ir.source_lines import SourceLocation
+from ..base import html
+from ..ir.source_lines import SourceLocation, shown_name
 
 
 @dataclass(frozen=True)
@@ -40,11 +42,13 @@ class SpeedReport:
         """Across work-items."""
         return self.width > 1
 
-    def __str__(self) -> str:
-        lines = [f"Vectorised: {self.width} work-items along dimension {self.dimension}."]
-        if not self.vectorised:
-            loops = "; simple loops are left to LLVM's vectoriser" * self.has_vector_loops
-            lines = [f"Not vectorised across work-items{loops}."]
+    def _verdict(self) -> str:
+        if self.vectorised:
+            return f"Vectorised: {self.width} work-items along dimension {self.dimension}."
+        loops = "; simple loops are left to LLVM's vectoriser" * self.has_vector_loops
+        return f"Not vectorised across work-items{loops}."
+
+    def _findings(self) -> dict[str, tuple[SourceLine, ...]]:
         findings = {
             "Gathers or scatters; neighbours should use neighbouring elements": self.gathers,
             "Wraparound checks; with no negative index, set wraparound=False": (
@@ -53,6 +57,21 @@ class SpeedReport:
             "Bounds checks that remain at run time": self.bounds_checks,
             "float64 in a float32 kernel; cast with np.float32": self.float64,
         }
-        for heading, locations in findings.items():
-            lines += [f"{heading}:", *map(str, locations)] if locations else []
-        return "\n".join(lines)
+        return {f"{heading}:": lines for heading, lines in findings.items() if lines}
+
+    def __str__(self) -> str:
+        parts = [self._verdict()]
+        for heading, lines in self._findings().items():
+            parts += [heading, *map(str, lines)]
+        return "\n".join(parts)
+
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        parts = [html.paragraph(self._verdict())]
+        for heading, lines in self._findings().items():
+            rows = ([shown_name(n.filename), str(n.line), n.function, n.source] for n in lines)
+            table = html.table(["in", "line", "function", "source"], rows, align="left")
+            parts += [html.paragraph(heading), table]
+        return "".join(parts)

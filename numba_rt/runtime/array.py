@@ -16,7 +16,7 @@ from ..backend_api.dlpack_structs import CPU, Manager, manager_of
 from ..backend_api.interop import USM_TYPES, Consumer
 from ..base.hooks import Hook
 from ..errors import BackendError
-from . import dlpack
+from . import display, dlpack
 from .device import Device
 from .layout import Layout, address_of, basic_index, has_ellipsis, numpy_view, order_of
 from .numpy_methods import NumPyMethods, call_numpy
@@ -307,6 +307,9 @@ class USMArray(_core.Array, NumPyMethods):
             f"USMArray({text}{', ' if shown else ''}shape={self.shape}, dtype={self.dtype}, "
             f"device={self.device.name!r}, usm_type={self.usm_type!r})"
         )
+
+    def _repr_html_(self) -> str | None:
+        return None if self._is_scalar else display.html_of(self)
 
 
 @dataclass(eq=False)

@@ -567,3 +567,29 @@ def test_the_code_for_each_extent_of_a_small_array_is_kept(run):
         [[3, 7], False],
         [[4, 7], True],
     ]
+
+
+def test_a_function_that_has_moved_is_a_hit_and_names_its_new_line(run):
+    """Unless it shared its line with another, and either may be to blame."""
+    source = """
+        def outcome(gap):
+            helpers = "a = rt.device_func(lambda x: x[5]); b = rt.device_func(lambda x: x[0])"
+            a, b = {"rt": rt}, {"rt": rt}
+            exec(compile("\\n" * V + helpers, "helpers.py", "exec"), a)
+            exec(compile("\\n" * (V + gap) + helpers, "helpers.py", "exec"), b)
+            first, second = a["a"], b["b"]
+
+            @rt.kernel
+            def k(item, x):
+                x[0] = first(x) + second(x)
+
+            try:
+                k[1](np.zeros(1))
+            except IndexError as error:
+                return [str(error).split("\\n")[1].strip(), bool(k._specialiser.function.overloads)]
+
+        print(json.dumps([outcome(gap) for gap in json.loads(os.environ["GAPS"])]))
+    """
+    lines = ['File "helpers.py", line 2, in <lambda>', 'File "helpers.py", line 8, in <lambda>']
+    assert run(source, V=1, GAPS=[0]) == [[lines[0], True]]
+    assert run(source, V=7, GAPS=[0, 3]) == [[lines[1], False], [lines[1], True]]

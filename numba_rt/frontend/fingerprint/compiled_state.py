@@ -47,7 +47,7 @@ class CompiledState:
 
 
 def _state(fact: Fact) -> tuple:
-    return fact.text, *map(Same, fact.links + fact.unknowns)
+    return fact.text, fact.spans, *map(Same, fact.links + fact.unknowns)
 
 
 device_state = CompiledState()

@@ -38,7 +38,7 @@ from .bytecode_names import names_in
 from .class_members import CALLED_METHODS, REFUSED_METHODS, fields_of, namespaces, parts_of_member
 from .dispatchers import closed_signatures, methods_of
 from .extensions import UNBOUND, cell_value, closure_values, extensions
-from .facts import Binding, Fact
+from .facts import Binding, Fact, Span
 from .provenance import is_library, is_pure, is_written_in_library, library_name
 
 _MAX_ARRAY_BYTES = 16 << 20
@@ -54,7 +54,7 @@ _SIMPLE = (
     LocalAccessor,
 )
 _CODE_FIELDS = (
-    "co_code co_exceptiontable co_linetable co_firstlineno co_filename co_name co_qualname "
+    "co_code co_exceptiontable co_linetable co_name co_qualname "
     "co_names co_varnames co_freevars co_cellvars co_argcount co_posonlyargcount "
     "co_kwonlyargcount co_flags"
 ).split()
@@ -114,6 +114,13 @@ class Dependencies:
 
     def digest(self) -> str:
         """Equal in all processes in which the facts are the same."""
+        return hashlib.sha256(ascii([self.digest_anywhere(), self.spans()]).encode()).hexdigest()
+
+    def spans(self) -> list[Span]:
+        return [span for fact in self.facts for span in fact.spans]
+
+    def digest_anywhere(self) -> str:
+        """Likewise, whatever their `spans`."""
         number = self._numbers.get
         rows = [
             (number(id(fact.owner)), fact.attribute, fact.text, [number(id(x)) for x in fact.links])
@@ -244,6 +251,7 @@ class Dependencies:
         if cls is slice:
             return self._all("slice", (value.start, value.stop, value.step))
         if cls is CodeType:
+            self.facts[-1].spans.append(span_of(value))
             fields = [getattr(value, field) for field in _CODE_FIELDS]
             return f"{fields}{self._all('constants', value.co_consts)}"
         if isinstance(value, np.ndarray):
@@ -359,6 +367,10 @@ class Dependencies:
             [sys.modules.get(name) for name in usage.imports],
         )
         return self._all("function", parts)
+
+
+def span_of(code: CodeType) -> Span:
+    return Span(code.co_filename, code.co_firstlineno, names_in(code).line_count)
 
 
 def is_kernel(value: object) -> bool:

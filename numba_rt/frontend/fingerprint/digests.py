@@ -7,7 +7,8 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from ...base.toolchain import toolchain_stamp
 from .compiled_state import device_state
-from .dependencies import Dependencies, has_run_compiled
+from .dependencies import Dependencies, has_run_compiled, span_of
+from .facts import Span
 
 _NUMBA_SETTINGS = ("BOUNDSCHECK", "DISABLE_JIT", "EXTEND_VARIABLE_LIFETIMES", "JIT_COVERAGE")
 
@@ -24,6 +25,16 @@ def fingerprint(function: object, *extras: object) -> str | None:
     """
     dependencies = _certain_dependencies(function, *extras)
     return dependencies and dependencies.digest()
+
+
+def fingerprint_anywhere(function: Callable, *extras: object) -> tuple[str, list[Span]] | None:
+    """A `fingerprint` that stays the same when code moves, and where all that code is now.
+
+    The function's own span is the first.
+    """
+    if (dependencies := _certain_dependencies(function, *extras)) is None:
+        return None
+    return dependencies.digest_anywhere(), [span_of(function.__code__), *dependencies.spans()]
 
 
 def exception_classes(function: Callable) -> list[type[BaseException]]:

@@ -9,6 +9,14 @@ from typing import Any, NamedTuple
 from .extensions import UNBOUND, cell_value
 
 
+class Span(NamedTuple):
+    """The lines that a piece of code is written on."""
+
+    filename: str
+    first: int
+    line_count: int
+
+
 @dataclasses.dataclass
 class Fact:
     """The present state of a function, class or module, or of one of its attributes."""
@@ -20,6 +28,8 @@ class Fact:
     """The functions, classes and modules that `text` shows as `@`, each with facts of its own."""
     unknowns: list = dataclasses.field(default_factory=list)
     """The objects that `text` shows as `?`."""
+    spans: list[Span] = dataclasses.field(default_factory=list)
+    """Where the code in `text` is written, which that does not tell."""
 
 
 class Binding(NamedTuple):

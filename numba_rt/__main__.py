@@ -53,6 +53,12 @@ def _replay(bundle: str, device: str | None, bench: int, rtol: float, atol: floa
     return 0 if report.ok else 1
 
 
+def _cuda(arguments: list[str]) -> int:
+    from .cuda.startup import run_python
+
+    run_python(arguments)
+
+
 def _main() -> int:
     parser = argparse.ArgumentParser(prog="python -m numba_rt")
     commands = parser.add_subparsers(required=True, dest="command")
@@ -61,6 +67,7 @@ def _main() -> int:
         ("demo", demo, "run and check a kernel on every device, with timings"),
         ("replay", _replay, "run a bundle, and compare its arrays with the recorded ones"),
         ("cache", _cache, "show where the disk cache is and how full, or empty it"),
+        ("cuda", _cuda, "run Python with numba_rt.cuda in the place of numba.cuda"),
     ):
         commands.add_parser(name, help=summary, description=summary).set_defaults(run=run)
     commands.choices["cache"].add_argument("--clear", action="store_true", help="empty it")
@@ -70,7 +77,13 @@ def _main() -> int:
     replay.add_argument("--bench", type=int, default=0, metavar="N", help="time N runs too")
     replay.add_argument("--rtol", type=float, help="the relative tolerance of floats")
     replay.add_argument("--atol", type=float, help="their absolute tolerance")
-    options = vars(parser.parse_args())
+    cuda = commands.choices["cuda"]
+    cuda.add_argument("arguments", nargs="+", help="Python's: script.py ..., or -m pytest ...")
+    words = sys.argv[1:]
+    is_for_python = words[:1] == ["cuda"] and words[1:2] not in ([], ["-h"], ["--help"])
+    options = vars(parser.parse_args(["cuda", "python"] if is_for_python else words))
+    if is_for_python:  # argparse would take their options for its own
+        options["arguments"] = words[1:]
     is_replay = options.pop("command") == "replay"
     try:
         return options.pop("run")(**options)

@@ -5,7 +5,9 @@ A module here that has a namesake under `numba.cuda` stands for it.
 
 # ruff: noqa: F401
 
-from . import cudadrv
+from numba.core import config
+
+from . import cudadrv, types
 from .api import (
     close,
     cuda_error,
@@ -49,8 +51,21 @@ from .array_creation import (
     pinned_array_like,
     to_device,
 )
-from .cudadrv import devicearray, devices, driver
+from .cudadrv import devicearray, devices, driver, nvvm
+from .cudadrv.driver import IpcHandle, MemoryInfo, MemoryPointer, set_memory_manager
 from .cudadrv.error import CudaSupportError
+from .cudadrv.linkable_code import (
+    LTOIR,
+    Archive,
+    Cubin,
+    CUSource,
+    Fatbin,
+    LinkableCode,
+    Object,
+    PTXSource,
+)
+from .cudadrv.runtime import runtime
 from .redirection import install
+from .types import *  # noqa: F403
 
 implementation = "numba_rt"

@@ -62,7 +62,10 @@ def synchronize() -> None:
 
 
 def close() -> None:
-    """Forget this thread's device, and give back the memory of dropped arrays."""
+    """Forget this thread's device, and give back the memory of dropped arrays.
+
+    The next use reads NUMBA_RT_DEVICE again.
+    """
     devices.reset()
 
 

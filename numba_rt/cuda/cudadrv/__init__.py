@@ -1,3 +1,3 @@
 """What programs use of `numba.cuda.cudadrv`."""
 
-from . import devicearray, devices, driver, error  # noqa: F401
+from . import devicearray, devices, driver, error, nvvm, runtime  # noqa: F401

@@ -71,7 +71,7 @@ class _OnDevice(StandIn):
     def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
         """Copy a host or device array of the same dtype and shape to this one."""
         checked_stream(stream)
-        source, mine = _view_or_copy(ary), self._as_array()
+        source, mine = view_or_copy(ary), self._as_array()
         if not source.size and not mine.size:
             return
         sentry_contiguous(mine)
@@ -185,7 +185,7 @@ class DeviceNDArrayBase(_core.Array, _OnDevice):
         target = self._array._view(self._select(key))
         if isinstance(value, tuple) and target.dtype.names:
             value = np.array(value, target.dtype)
-        source = _view_or_copy(value)
+        source = view_or_copy(value)
         _check_broadcast(target.shape, source.shape)
         if source.dtype != target.dtype:
             source = USMArray._of_numpy(source.to_numpy().astype(target.dtype))
@@ -385,7 +385,7 @@ def from_interface(desc: dict[str, Any], stream: Any = 0) -> DeviceNDArray:
     return DeviceNDArray._of(array, memory, stream)
 
 
-def _view_or_copy(obj: Any) -> USMArray:
+def view_or_copy(obj: Any) -> USMArray:
     """Any library's array, a record, a list or a number."""
     if isinstance(obj, StandIn):
         return obj._as_array()
@@ -406,7 +406,7 @@ def auto_device(
         return obj, False
     if hasattr(obj, "__cuda_array_interface__"):
         return from_interface(obj.__cuda_array_interface__, stream), False
-    source = _view_or_copy(obj)
+    source = view_or_copy(obj)
     sentry_contiguous(source)
     if isinstance(obj, np.void):
         result: DeviceNDArrayBase = from_record_like(obj, stream)

@@ -8,14 +8,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ...base import settings
-from ...base.locks import process_lock
 from ...errors import DeviceError
 from ...runtime import device as runtime
 from ...runtime.queue import Queue
 from .contexts import Context, Device
 from .error import CudaSupportError
-
-_lock = process_lock()
 
 
 class _Selection(threading.local):
@@ -65,15 +62,15 @@ class _ManagedDevice:
 class _DeviceList:
     """`cuda.gpus`. It looks for the devices when it is first used."""
 
-    _found: list[_ManagedDevice] | None = None
+    def __init__(self) -> None:
+        self._by_setting: dict[str | None, list[_ManagedDevice]] = {}
 
     @property
     def lst(self) -> list[_ManagedDevice]:
-        if self._found is None:
+        if (setting := settings.default_device()) not in self._by_setting:
             found = [_ManagedDevice(Device(*each)) for each in enumerate(_chosen_devices())]
-            with _lock:
-                self._found = self._found or found
-        return self._found
+            self._by_setting.setdefault(setting, found)  # another thread's may have come first
+        return self._by_setting[setting]
 
     @property
     def current(self) -> _ManagedDevice | None:
@@ -125,7 +122,10 @@ def require_context(fn: Callable) -> Callable:
 
 
 def reset() -> None:
-    """Forget this thread's selection, and give back the memory of dropped arrays."""
+    """Forget this thread's selection, and give back the memory of dropped arrays.
+
+    The next use reads NUMBA_RT_DEVICE again.
+    """
     if _selection.context is not None:
         _selection.context.reset()
     _selection.context = None

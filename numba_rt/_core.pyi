@@ -119,6 +119,7 @@ def new_program(
     uses_scratch: bool,
     precondition: bytes,
     may_race: bool = ...,
+    declared_locals: tuple = ...,
     /,
 ) -> int: ...
 def program_suits(

@@ -197,7 +197,7 @@ static int submit(numba_rt_program *program, const numba_rt_index_space *space,
     numba_rt_kernel *kernel = queue ? numba_rt_program_kernel(program, queue) : NULL;
     if (!kernel || (!done && rt_queue_catch_up(queue) < 0))
         return -1;
-    if (space->local[0])
+    if (space->local[0] && kernel->grouped) /* a CUDA kernel may have no need of its blocks */
         return numba_rt_submit_ndrange(kernel, queue, arguments->args, arguments->types,
                                        arguments->count, space->global, space->local, space->ndim,
                                        dependencies->events, dependencies->count, done);
@@ -250,6 +250,8 @@ static bool try_launch(PyObject *kernel, PyObject *index_space, const rt_event_l
     else
         program = specialise((launcher *)kernel, &space, &arguments);
     if (program) {
+        if (program->declared_locals)
+            rt_marshal_locals(&arguments, program->declared_locals);
         arguments.count =
             numba_rt_program_implicit(program, arguments.args, arguments.types, arguments.count);
         *result = events ? submit_behind(events, program, &space, &arguments)

@@ -221,4 +221,10 @@ bool rt_marshal(rt_arguments *arguments, PyObject *const *objects, Py_ssize_t co
     return true;
 }
 
+void rt_marshal_locals(rt_arguments *arguments, PyObject *accessors)
+{
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(accessors); i++)
+        add_local_accessor(arguments, PyTuple_GET_ITEM(accessors, i));
+}
+
 void rt_marshal_clear(rt_arguments *arguments) { Py_CLEAR(arguments->views); }

@@ -25,6 +25,8 @@ typedef struct {
 /* False, with no exception set, where an argument is not in a form known here.
  * Otherwise the arguments must be cleared. */
 bool rt_marshal(rt_arguments *arguments, PyObject *const *objects, Py_ssize_t count);
+/* Appends a tuple of LocalAccessors, for which there must be room. */
+void rt_marshal_locals(rt_arguments *arguments, PyObject *accessors);
 void rt_marshal_clear(rt_arguments *arguments);
 
 #endif

@@ -7,7 +7,7 @@ A module here that has a namesake under `numba.cuda` stands for it.
 
 from numba.core import config
 
-from . import cudadrv, types
+from . import const, cudadrv, local, shared, types
 from .api import (
     close,
     cuda_error,
@@ -51,6 +51,15 @@ from .array_creation import (
     pinned_array_like,
     to_device,
 )
+from .barriers import (
+    syncthreads,
+    syncthreads_and,
+    syncthreads_count,
+    syncthreads_or,
+    threadfence,
+    threadfence_block,
+    threadfence_system,
+)
 from .cudadrv import devicearray, devices, driver, nvvm
 from .cudadrv.driver import IpcHandle, MemoryInfo, MemoryPointer, set_memory_manager
 from .cudadrv.error import CudaSupportError
@@ -65,6 +74,15 @@ from .cudadrv.linkable_code import (
     PTXSource,
 )
 from .cudadrv.runtime import runtime
+from .decorators import (
+    compile,
+    compile_for_current_device,
+    compile_ptx,
+    compile_ptx_for_current_device,
+    declare_device,
+    jit,
+)
+from .indices import blockDim, blockIdx, grid, gridDim, gridsize, threadIdx
 from .redirection import install
 from .types import *  # noqa: F403
 

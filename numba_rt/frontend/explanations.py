@@ -152,10 +152,16 @@ def why_unknown(module: ModuleType, name: str) -> str:
     return why_unusable(value, name, module.__name__ if _library_of(value) else None)
 
 
+AXIS_QUERY = "numba_rt_axis_"
+"""The prefix of the functions that `builtins.axes` defines for a CUDA kernel."""
+
+
 def why_host_only(symbol: str) -> str:
     """For a function that the kernel's code would call, and that only the host has."""
     if "random" in symbol or "_rnd_" in symbol:
         return f"the random modules keep their state on the host: {_RANDOM}"
+    if symbol.startswith(AXIS_QUERY):
+        return "only a cuda.jit kernel has CUDA's indices: ask this kernel's work-item"
     if symbol.startswith("numba_rt_"):
         return (
             "only the host can launch a kernel or manage a queue: make what is shared a "

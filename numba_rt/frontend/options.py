@@ -10,3 +10,5 @@ class Options:
     fastmath: tuple[str, ...]
     """LLVM's flags."""
     assume_no_races: bool = False
+    is_cuda: bool = False
+    """Whether it is a `cuda.jit` function."""

@@ -66,6 +66,8 @@ WRAP_INDEX = "numba_rt.wrap_index"  # i64 (i64 index, i64 extent)
 #   iteration (), which with the others of its name tells the iterations of a prange loop apart
 HINT = "numba_rt.hint."
 PRIVATE = "numba_rt.private"  # ptr (i64 size, i32 code of its line)
+LOCAL = "numba_rt.local."  # ptr local.N(i64 extent, ...), for declaration number N
+DYNAMIC_LOCAL, DYNAMIC_SIZE = "numba_rt.dynamic_local", "numba_rt.dynamic_size"  # ptr (), i64 ()
 SAME_VIEWS = "numba_rt.same_views"  # i1 (i32 code of its line, ptr, ptr, i64 digest of the layouts)
 IN_SPACE = "numba_rt.in_space"  # void (i32 code of its line, i64 AddressSpace, ptr)
 ATOMIC = "numba_rt.atomic."  # see `atomics`

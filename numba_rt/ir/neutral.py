@@ -59,6 +59,11 @@ class NeutralModule:
     """Whether `finishing` makes its shared updates atomic."""
     may_race: bool = False
     """Whether `certain_races` may find fault with a launch."""
+    local_shapes: tuple[tuple[int, ...], ...] = ()
+    """Of the local arrays that it declares itself. They are the last of `parameters`, and a launch
+    passes them after its own arguments."""
+    is_cuda: bool = False
+    """Whether it follows CUDA's rules, as a `cuda.jit` function does."""
 
     @property
     def has_open_extents(self) -> bool:
@@ -94,7 +99,8 @@ class NeutralModule:
         | exceptions | for a code or its low field, {module, name, base, args, is_index} |
         | prints | for the number of a `print` call, its format (see `print_formats`) |
         | precondition | a list of steps, each four integers (see `preconditions`) |
-        | guards_updates, may_race | as the fields of these names; false if absent |
+        | guards_updates, may_race, is_cuda | as the fields of these names; false if absent |
+        | local_shapes | as that field, in lists; empty if absent |
         | table | only if it has one: its contents, in base64 |
 
         A parameter's kind is "scalar", "local" (with ndim), or "array" (with ndim, layout "C",
@@ -122,6 +128,8 @@ class NeutralModule:
             "precondition": [list(step) for step in self.precondition],
             "guards_updates": self.guards_updates,
             "may_race": self.may_race,
+            "is_cuda": self.is_cuda,
+            "local_shapes": [list(shape) for shape in self.local_shapes],
             **table,
         }
 
@@ -200,6 +208,8 @@ class NeutralModule:
                 precondition=_restored_precondition(description, len(parameters)),
                 guards_updates=_restored_flag(description, "guards_updates"),
                 may_race=_restored_flag(description, "may_race"),
+                is_cuda=_restored_flag(description, "is_cuda"),
+                local_shapes=_restored_shapes(description),
                 **texts,
             )
         except (ValueError, RecursionError) as error:
@@ -208,6 +218,13 @@ class NeutralModule:
 
 def _restored_flag(description: Any, name: str) -> bool:
     return checked(description.get(name, False), bool, f"'{name}'")
+
+
+def _restored_shapes(description: Any) -> tuple[tuple[int, ...], ...]:
+    return tuple(
+        tuple(checked(extent, int, "an extent") for extent in checked(shape, list, "a shape"))
+        for shape in checked(description.get("local_shapes", []), list, "'local_shapes'")
+    )
 
 
 def _restored_precondition(description: Any, slots: int) -> Precondition:

@@ -27,7 +27,7 @@ from .constants import Const
 from .group_copies import group_copy
 from .index_spaces import NdRange, Range
 from .items import Group, Item, NdItem, SubGroup
-from .memory import AddressSpace, LocalAccessor, MemoryOrder, MemoryScope, PrivateArray
+from .memory import AddressSpace, LocalAccessor, LocalArray, MemoryOrder, MemoryScope, PrivateArray
 from .random import (
     philox4x32,
     random_float32,
@@ -46,6 +46,7 @@ __all__ = [
     "Group",
     "Item",
     "LocalAccessor",
+    "LocalArray",
     "MemoryOrder",
     "MemoryScope",
     "NdItem",

@@ -78,7 +78,8 @@ class Group(_Team):
         self._local_range = tuple(local_range)
         self._position = Item(group_range, index)
         self._is_leader: bool | None = None
-        self._local_arrays: Sequence[object] = ()
+        self._local_arrays: list[Any] = []
+        self._declared_arrays: dict[tuple, Any] = {}
         self._copies: list[Any] = []
         """An entry for each `group_copy` so far. The leader's holds the copy until its wait."""
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..base.dtypes import is_date, is_scalar, numpy_dtype
+from ..base.hooks import Hook
 from ..errors import ArgumentError, LaunchError
 
 
@@ -94,6 +95,23 @@ class LocalAccessor:
 
     def __repr__(self) -> str:
         return f"LocalAccessor({self.shape}, {self.dtype.name!r})"
+
+
+class LocalArray:
+    """An array that a work-group shares, made inside a kernel. Its shape is a constant.
+
+    Its elements are not set. Each place in the source has one array, which a loop reuses, and a
+    helper has one for each place that calls it. It needs an `NdRange`.
+    """
+
+    def __new__(cls, shape: Any, dtype: Any) -> Any:
+        return group_array(shape, _numpy_dtype(dtype))
+
+
+@Hook
+def group_array(shape: Any, dtype: np.dtype) -> np.ndarray:
+    """The simulator's array for the place that is calling `LocalArray`."""
+    raise NotImplementedError
 
 
 class PrivateArray:

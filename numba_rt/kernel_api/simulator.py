@@ -17,7 +17,7 @@ from ..errors import ArgumentError, BarrierError
 from .group_copies import check_all_awaited
 from .index_spaces import NdRange, Range
 from .items import Group, Item, NdItem
-from .memory import LocalAccessor, unset_array
+from .memory import LocalAccessor, group_array, unset_array
 
 
 def call_kernel(kernel_fn: Any, index_range: Any, /, *args: Any, **kwargs: Any) -> None:
@@ -97,6 +97,28 @@ def _run_item(function: Callable, item: Item | NdItem, args: tuple, kwargs: dict
         raise
 
 
+def _present_place() -> tuple[Item | NdItem | None, tuple[tuple[str, int, int], ...]]:
+    """The running work-item, and the file, line and instruction of each of the user's calls."""
+    frame, calls = inspect.currentframe(), []
+    while frame and frame.f_code is not _run_item.__code__:
+        if not frame.f_globals.get("__name__", "").startswith("numba_rt."):
+            calls.append((frame.f_code.co_filename, frame.f_lineno, frame.f_lasti))
+        frame = frame.f_back
+    return frame and frame.f_locals["item"], tuple(calls)
+
+
+@group_array.implement
+def _declared_array(shape: Any, dtype: np.dtype) -> np.ndarray:
+    item, calls = _present_place()
+    if not isinstance(item, NdItem):
+        raise ArgumentError("a LocalArray needs work-groups: launch with an NdRange")
+    group = item.get_group()
+    if calls not in group._declared_arrays:
+        group._declared_arrays[calls] = made = unset_array(shape, dtype)
+        group._local_arrays.append(made)
+    return group._declared_arrays[calls]
+
+
 def _name(item: Item | NdItem) -> object:
     index = (item._global if isinstance(item, NdItem) else item)._index
     return index[0] if len(index) == 1 else index
@@ -106,11 +128,13 @@ def _items_of(
     space: NdRange, counts: tuple[int, ...], group_index: tuple, local_arrays: list[np.ndarray]
 ) -> list[NdItem]:
     items = []
+    declared: dict[tuple, np.ndarray] = {}
     for rank, local in enumerate(itertools.product(*map(range, space.local_range))):
         origin = map(operator.mul, group_index, space.local_range)
         position = Item(space.global_range, list(map(operator.add, origin, local)))
         group = Group(space.global_range, space.local_range, counts, group_index)
         group._rank, group._local_arrays = rank, local_arrays
+        group._declared_arrays = declared
         items.append(NdItem(position, Item(space.local_range, local), group))
     return items
 
@@ -153,12 +177,7 @@ class _Fibre:
         self._paused.release()
 
     def _meet(self, sub_group: int | None, offer: Any) -> list:
-        frame, calls = inspect.currentframe(), []
-        while frame and frame.f_code is not _run_item.__code__:
-            if not frame.f_globals.get("__name__", "").startswith("numba_rt."):
-                calls.append((frame.f_code.co_filename, frame.f_lineno, frame.f_lasti))
-            frame = frame.f_back
-        self.meeting, self.offer = _Meeting(sub_group, tuple(calls)), offer
+        self.meeting, self.offer = _Meeting(sub_group, _present_place()[1]), offer
         self._paused.release()
         self._turn.acquire()
         if self._reply is None:

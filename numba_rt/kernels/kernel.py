@@ -37,6 +37,7 @@ class Kernel(_core.Launcher):
 
     __name__: str
     __qualname__: str
+    _specialiser_class = Specialiser
 
     def __init__(
         self, function: Callable, options: Options, signatures: list, *, cache: bool = True
@@ -45,7 +46,7 @@ class Kernel(_core.Launcher):
         self.py_func = function
         self.targetoptions: dict[str, object] = {}
         """The options that its decorator was given."""
-        self._specialiser = Specialiser(
+        self._specialiser = self._specialiser_class(
             self, options, signatures, cache=cache, on_change=self._forget_programs
         )
         self._has_constants = bool(self._specialiser.parameters.constants)

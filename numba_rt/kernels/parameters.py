@@ -11,19 +11,20 @@ from .arguments import plain_argument
 class Parameters:
     """Those that a launch fills: all but the first, which receives the work-item."""
 
+    item_count = 1
+
     def __init__(self, kernel: Any) -> None:
         self._kernel = kernel
         signature = inspect.signature(kernel.py_func, follow_wrapped=False)
         parameters = list(signature.parameters.values())
         if any(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in parameters):
-            raise TypeError(
-                f"{kernel.__name__}: a kernel has the work-item as its first parameter, "
-                "and no *args or **kwargs"
-            )
+            item = "the work-item as its first parameter, and " * self.item_count
+            raise TypeError(f"{kernel.__name__}: a kernel has {item}no *args or **kwargs")
         self._all_names = list(inspect.signature(kernel.py_func).parameters)  # as numba sees them
-        self._signature = signature.replace(parameters=parameters[1:])
-        self._positional = [p.name for p in parameters[1:] if p.kind is not p.KEYWORD_ONLY]
-        self._defaults = {p.name: p.default for p in parameters[1:] if p.default is not p.empty}
+        filled = parameters[self.item_count :]
+        self._signature = signature.replace(parameters=filled)
+        self._positional = [p.name for p in filled if p.kind is not p.KEYWORD_ONLY]
+        self._defaults = {p.name: p.default for p in filled if p.default is not p.empty}
         self.constants = constant_parameters(kernel.py_func)
 
     def leave_out_item(self, count: int) -> bool:

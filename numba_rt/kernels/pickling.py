@@ -10,11 +10,16 @@ from ..frontend.fingerprint.pickling_by_value import dumps
 from .specialiser import Specialiser
 
 
+def is_importable(kernel: Any) -> bool:
+    """Whether another process finds it by its module and its name."""
+    module, name = sys.modules.get(kernel.__module__), kernel.__qualname__
+    return module is not sys.modules["__main__"] and getattr(module, name, None) is kernel
+
+
 def reduced(kernel: Any, specialiser: Specialiser) -> str | tuple:
     """By name if another process can import it, and otherwise by value."""
-    module, name = sys.modules.get(kernel.__module__), kernel.__qualname__
-    if module is not sys.modules["__main__"] and getattr(module, name, None) is kernel:
-        return name
+    if is_importable(kernel):
+        return kernel.__qualname__
     function, options, declared = specialiser.parts()
     signatures = [tuple(filter(None, (item, *rest))) for item, rest in declared]
     parts = function, options, signatures, specialiser.cache, kernel.targetoptions
@@ -25,13 +30,13 @@ def reduced(kernel: Any, specialiser: Specialiser) -> str | tuple:
 @functools.lru_cache(maxsize=256)
 def _restored(class_: type[Any], parts: bytes) -> Any:
     function, options, signatures, cache, targetoptions = cloudpickle.loads(parts)
-    _use_own_exceptions(function.__globals__)
+    use_own_exceptions(function.__globals__)
     kernel = class_(function, options, signatures, cache=cache)
     kernel.targetoptions = targetoptions
     return kernel
 
 
-def _use_own_exceptions(scope: dict[str, Any]) -> None:
+def use_own_exceptions(scope: dict[str, Any]) -> None:
     """A worker that runs the sender's script can catch, and send back, only its own classes."""
     for name, value in scope.items():
         if _is_exception(value) and value.__module__ in ("__main__", "__mp_main__"):

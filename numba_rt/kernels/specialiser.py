@@ -48,6 +48,10 @@ class Specialiser:
     `on_change` is called when the programs that it has given may be outdated.
     """
 
+    function_class = DeviceFunction
+    parameters_class = Parameters
+    signatures_class: Any = DeclaredSignatures
+
     def __init__(
         self,
         kernel: Any,
@@ -59,9 +63,9 @@ class Specialiser:
     ) -> None:
         self._kernel, self.options, self.cache = kernel, options, cache
         make_cpu_context()
-        self.function = DeviceFunction(kernel.py_func)
-        self.parameters = Parameters(kernel)
-        self.declared = DeclaredSignatures(self.function, signatures)
+        self.function = self.function_class(kernel.py_func)
+        self.parameters = self.parameters_class(kernel)
+        self.declared = self.signatures_class(self.function, signatures)
         self._on_change = on_change
         self._versions: dict[tuple, Versions] = {}
         self._used: dict[tuple, None] = {}
@@ -107,7 +111,9 @@ class Specialiser:
         named = zip(self.parameters.names_for(len(plain)), plain, strict=True)
         found = (leaf for pair in named for leaf in leaves(*pair))
         arguments = tuple(leaf for leaf in found if not isinstance(leaf[1], ConstType | NoneType))
+        arguments += program.declared_locals
         queue = queue_of(value for _, value in arguments)
+        group = group if program.module.is_grouped else ()
         return BoundLaunch(program, tuple(extents), tuple(group), queue, arguments)
 
     @global_compiler_lock
@@ -137,7 +143,7 @@ class Specialiser:
         """numba's, for the kernel's function."""
         from ..frontend.whole_kernel.compiling import lower_kernel
 
-        return lower_kernel(self.function, self._inner_types(signature))
+        return lower_kernel(self.function, self.inner_types(signature))
 
     @global_compiler_lock
     def annotated_sources(self, signature: tuple | None) -> list[str]:
@@ -149,13 +155,13 @@ class Specialiser:
         if signature is None:  # a declared signature may be typed and not yet launched
             for declared in self.declared.complete:
                 self.compile_result(declared)
-                texts.append(annotated_source(self.function, self._inner_types(declared)))
+                texts.append(annotated_source(self.function, self.inner_types(declared)))
         return list(dict.fromkeys(texts))
 
     def slow_lines(self, signature: tuple, lanes: LaneLayout, suits: Sequence[Launch]) -> Any:
         from ..frontend.whole_kernel.slow_lines import find_slow_lines
 
-        inner = self._inner_types(signature)
+        inner = self.inner_types(signature)
         return find_slow_lines(self.function, signature, inner, self.options, lanes, suits)
 
     # Compiling
@@ -175,7 +181,8 @@ class Specialiser:
             dump(program.name, {"launcher.ll": launcher_ir(program)})
         return program
 
-    def _inner_types(self, signature: tuple) -> tuple:
+    def inner_types(self, signature: tuple) -> tuple:
+        """Those of the function's parameters."""
         inner = self.declared.match(tuple(map(abi.inner_type, signature)))
         return inner[1:] if self.parameters.leave_out_item(len(inner) - 1) else inner
 
@@ -190,7 +197,7 @@ class Specialiser:
             backend.prewarm()
         from ..frontend.whole_kernel.compiling import compile_kernel
 
-        inner = self._inner_types(signature)
+        inner = self.inner_types(signature)
         try:
             return compile_kernel(self.function, signature, inner, self.options)
         except CompileError as error:

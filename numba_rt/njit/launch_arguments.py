@@ -134,6 +134,11 @@ def marshal(
         for type_, argument in zip(program.signature[1:], arguments, strict=True)
         for value in abi.flatten(context, builder, type_, argument)
     ]
+    for _, accessor in program.declared_locals:
+        type_ = typeof(accessor)
+        flat += abi.flatten(
+            context, builder, type_, context.get_constant_generic(builder, type_, accessor)
+        )
     for parameter, value in zip(program.module.parameters, flat, strict=True):
         codes.append(ArgType.of(parameter))
         if codes[-1] is ArgType.BUFFER:

@@ -1,8 +1,4 @@
-"""Device functions that keep numba's own types, so that a loop computes what it would under njit.
-
-The kernel language would make `x32[i] * 0.1` a float32. Here it is a float64, in `@njit` helpers
-and overloads too. Only a `device_func` keeps the kernel language's rule.
-"""
+"""Device functions that keep numba's own types, so that a loop computes as under njit."""
 
 import ast
 import copy
@@ -10,56 +6,28 @@ from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any
 
-from numba.core import compiler, ir, ir_utils, postproc, target_extension, types, untyped_passes
+from numba.core import compiler, ir, ir_utils, postproc, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.targetconfig import Option
-from numba.core.typing.templates import Signature
 
-from ..frontend.diagnostics import is_users
 from ..frontend.python_rules.translation import Translate
 from ..frontend.python_rules.unset_variables import CheckUnsetVariables
 from ..frontend.target.device_function import DeviceFunction, KernelTarget, device_clone_of
-from ..frontend.target.element_rules import common_element
+from ..frontend.target.numba_rules import NumbaTyping, register_dialect
 from ..frontend.target.pipeline import KernelPipeline
-from ..frontend.target.typing_rules import UserTyping
 from ..ir.source_lines import SourceLocation
-from ..types.weak_scalars import strengthened
 from .dpnp_names import ReplaceDpnpNames
 from .halves import HALF_CLASSES
 from .plain_helpers import CompilePlainHelpers
 from .python_floats import mark_python_floats
 
 
-class _StrongSignature(Signature):
-    """A call of a `device_func`, whose result may be weak. It is lowered with `plain`."""
-
-    __slots__ = ("plain",)
-
-    def __init__(self, plain: Signature) -> None:
-        super().__init__(strengthened(plain.return_type), plain.args, plain.recvr, plain.pysig)
-        self.plain = plain
-
-
-class _NumbaTyping(UserTyping):
-    """numba's rules, with the kernel compiler's short errors."""
-
-    def resolve_value_type(self, value: object) -> types.Type:
-        return strengthened(super().resolve_value_type(device_clone_of(value, LoopFunction)))
-
-    def resolve_getattr(self, owner: types.Type, name: str) -> types.Type | None:
-        value = getattr(owner.pymod, name, None) if isinstance(owner, types.Module) else None
-        if device_clone_of(value, LoopFunction) is not value:
-            return self.resolve_value_type(value)
-        return strengthened(super().resolve_getattr(owner, name))
-
-    def unify_pairs(self, first: types.Type, second: types.Type) -> types.Type | None:
-        return common_element(first, second) or self._context.unify_pairs(first, second)
+class _LoopTyping(NumbaTyping):
+    def device_clone(self, value: object) -> object:
+        return device_clone_of(value, LoopFunction)
 
     def adjust_function(self, state: Any) -> bool:
         return mark_python_floats(state) or super().adjust_function(state)
-
-    def _resolve_call(self, function: Any, args: tuple, kws: dict) -> Signature:
-        return _StrongSignature(self._resolve_plainly(function, args, kws))
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
@@ -96,7 +64,7 @@ class _LoopFlags(compiler.Flags):
 
 
 class _Pipeline(KernelPipeline):
-    rules = _NumbaTyping
+    rules = _LoopTyping
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
@@ -116,15 +84,7 @@ class LoopFunction(DeviceFunction):
     _pipeline = _Pipeline
 
 
-def _jit(locals: dict | None = None, **options: Any) -> Callable[[Callable], DeviceFunction]:
-    options["boundscheck"] = options.get("boundscheck") or None
-    return lambda function: (LoopFunction if is_users(function) else DeviceFunction)(
-        function, locals, options
-    )
-
-
-target_extension.dispatcher_registry[_LoopTarget] = LoopFunction
-target_extension.jit_registry[_LoopTarget] = _jit
+register_dialect(_LoopTarget, LoopFunction)
 
 
 def python_function(

@@ -19,6 +19,7 @@ from ..ir.analysis.ranges.launches import Launch
 from ..ir.neutral import NeutralModule
 from ..ir.preconditions import packed
 from ..ir.print_formats import printed_text
+from ..kernel_api import LocalAccessor
 from .caching import cached_code, cached_fallback
 from .dumps import dump_code
 
@@ -41,6 +42,12 @@ class Origin(Protocol):
 
 def _launch(slots: bytes, global_size: tuple, local_size: tuple) -> Launch:
     return Launch(tuple(memoryview(slots).cast("Q")), global_size, local_size)
+
+
+def _declared_locals(module: NeutralModule) -> tuple[tuple[str, LocalAccessor], ...]:
+    local = [parameter for parameter in module.parameters if parameter.kind == "local"]
+    pairs = zip(local[len(local) - len(module.local_shapes) :], module.local_shapes, strict=True)
+    return tuple((array.name, LocalAccessor(shape, array.dtype)) for array, shape in pairs)
 
 
 class Program:
@@ -67,7 +74,12 @@ class Program:
         arrays = tuple(p.name for p in module.parameters if p.is_array)
         implicit = module.fault_buffer_size, module.uses_scratch
         steps = packed(module.precondition)
-        self.address = _core.new_program(self, name, arrays, *implicit, steps, module.may_race)
+        self.declared_locals = _declared_locals(module)
+        """The names and the accessors of the local arrays that follow a launch's own arguments."""
+        self._accessors = tuple(accessor for _, accessor in self.declared_locals)
+        self.address = _core.new_program(
+            self, name, arrays, *implicit, steps, module.may_race, self._accessors
+        )
         self.suits: tuple[Launch, ...] = ()
         """For a fallback: the launches that failed the preconditions of the programs before it."""
         self._fallback: Program | None = None

@@ -12,6 +12,7 @@ from . import (  # noqa: F401 (they register themselves)
     half_search,
     indexing,
     items,
+    local_arrays,
     mathlib,
     printing,
     private_arrays,

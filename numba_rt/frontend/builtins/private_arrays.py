@@ -22,32 +22,44 @@ from .scalar_casts import element_named
 from .support import I32, I64, POINTER, call_builtin, line_code
 
 
+def declared_array_type(shape: types.Type, dtype: types.Type) -> tuple[types.Array, types.Type]:
+    """That of an array which a kernel declares, and that to which its shape is converted."""
+    ndim, element = parse_shape(shape), element_named(dtype)
+    if ndim is None or element is None:
+        raise TypingError("its shape is integers, and its dtype one such as np.float32 or a.dtype")
+    is_tuple = isinstance(shape, types.BaseTuple)
+    shape_type = types.UniTuple(types.int64, ndim) if is_tuple else types.int64
+    return types.Array(element, ndim, "C"), shape_type
+
+
+def extents_of(builder: Any, shape: Any) -> list:
+    return [shape] if shape.type == I64 else cgutils.unpack_tuple(builder, shape)
+
+
+def declare_private(context: Any, builder: Any, array: types.Array, extents: list) -> Any:
+    size = I64(context.get_abi_sizeof(context.get_data_type(array.dtype)))
+    for extent in extents:  # a size that would overflow becomes negative
+        is_sane = builder.icmp_unsigned("<", builder.or_(size, extent), I64(2**31))
+        size = builder.select(is_sane, builder.mul(size, extent), I64(-1))
+    data = call_builtin(builder, builtins.PRIVATE, POINTER, size, I32(line_code(builder)))
+    return abi.make_array(context, builder, array, data, extents)
+
+
 @stands_for(PrivateArray)
 @intrinsic
 def _private_array(typing_context: Any, shape: Any, dtype: Any, fill_zeros: Any = False) -> Any:
-    ndim = parse_shape(shape)
-    element = element_named(dtype)
-    if ndim is None or element is None:
-        raise TypingError("its shape is integers, and its dtype one such as np.float32 or a.dtype")
-    array = types.Array(element, ndim, "C")
+    array, shape_type = declared_array_type(shape, dtype)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        extents = [args[0]] if args[0].type == I64 else cgutils.unpack_tuple(builder, args[0], ndim)
-        size = I64(context.get_abi_sizeof(context.get_data_type(element)))
-        for extent in extents:  # a size that would overflow becomes negative
-            is_sane = builder.icmp_unsigned("<", builder.or_(size, extent), I64(2**31))
-            size = builder.select(is_sane, builder.mul(size, extent), I64(-1))
-        data = call_builtin(builder, builtins.PRIVATE, POINTER, size, I32(line_code(builder)))
+        extents = extents_of(builder, args[0])
+        made = declare_private(context, builder, array, extents)
         with builder.if_then(args[2]):
-            element_type = context.get_data_type(element)
-            elements = builder.bitcast(data, element_type.as_pointer())
+            data = context.make_array(array)(context, builder, made).data
+            zero = context.get_data_type(array.dtype)(None)
             with cgutils.for_range(builder, functools.reduce(builder.mul, extents, I64(1))) as loop:
-                builder.store(element_type(None), builder.gep(elements, [loop.index]))
-        return abi.make_array(context, builder, array, data, extents)
+                builder.store(zero, builder.gep(data, [loop.index]))
+        return made
 
-    shape_type = (
-        types.int64 if isinstance(shape, types.Integer) else types.UniTuple(types.int64, ndim)
-    )
     return array(shape_type, dtype, types.boolean), lower
 
 

@@ -31,6 +31,7 @@ from ...types.classes import (
     tuple_class,
     users_class,
 )
+from ...types.device_values import DeviceValue
 from ...types.kernels import KernelType
 from ..dpnp_functions import equivalent_of
 from .array_snapshots import as_first_read, snapshot_of
@@ -201,6 +202,10 @@ class Dependencies:
             return cls.__name__ + struct.pack("dd", value.real, value.imag).hex()
         if isinstance(value, ModuleType | Dispatcher | DUFunc):
             return self._link(value)
+        if isinstance(value, DeviceValue):
+            return value.name
+        if is_library(cls) and isinstance(getattr(value, "_numba_type_", None), types.Dispatcher):
+            return self._link(value._numba_type_.dispatcher)  # that of a `cuda.jit` function
         if is_kernel(value):
             return self._link(value) if self._enters_kernels else self._unknown(value)
         if methods := methods_of(value):

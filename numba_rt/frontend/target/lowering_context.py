@@ -11,6 +11,7 @@ from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 from numba.core.runtime.context import NRTContext
 
+from ...types.device_values import DeviceValue
 from . import math_calls, overrides
 from .casts import cast_fields, float_to_integer, is_float_to_integer
 from .code_library import KernelCodegen
@@ -103,6 +104,8 @@ class LoweringContext(cpu.CPUContext):
     def get_constant_generic(self, builder: Any, ty: Any, val: Any) -> Any:
         if isinstance(ty, types.Dispatcher):  # numba would embed the object's address
             return self.get_dummy_value()
+        if isinstance(val, DeviceValue):
+            return val.emit(builder)
         return super().get_constant_generic(builder, ty, val)
 
     def make_constant_array(self, builder: Any, typ: Any, ary: np.ndarray) -> Any:

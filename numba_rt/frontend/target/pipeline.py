@@ -36,6 +36,8 @@ from .list_displays import ListsAsTuples
 from .redirects import apply_redirects
 from .typing_rules import UserTyping
 
+_HAS_EXACT_INTEGERS = "numba_rt_has_exact_integers"
+
 
 @register_pass(mutates_CFG=True, analysis_only=False)
 class UserTypeInference(typed_passes.NopythonTypeInference):
@@ -46,7 +48,11 @@ class UserTypeInference(typed_passes.NopythonTypeInference):
         _index_by_values_of_flags(state.func_ir)
         with typing_objects(state):
             infer = functools.partial(super().run_pass, state)
-            infer_exactly(state, functools.partial(infer_with_arrays, state, infer))
+            infer = functools.partial(infer_with_arrays, state, infer)
+            if state[_HAS_EXACT_INTEGERS]:
+                infer_exactly(state, infer)
+            else:
+                infer()
         fuse_array_operations(state.func_ir, state.typemap, state.calltypes)
         apply_redirects(state.func_ir, state.typemap, state.calltypes)
         state.calltypes = {
@@ -207,17 +213,23 @@ def _line_being_read(error: Exception) -> Any:
 
 class KernelPipeline(compiler.CompilerBase):
     rules = UserTyping
+    has_exact_integers = True
+    """Otherwise integers have numba's types, by which a uint64 and an int64 meet in a float."""
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self._arguments = args
+        self.state[_HAS_EXACT_INTEGERS] = self.has_exact_integers
+
+    def _typing(self, context: Any) -> UserTyping:
+        return self.rules(IntegerTyping(context) if self.has_exact_integers else context)
 
     def define_pipelines(self) -> list:
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         if is_users(self.state.func_id.func):
             add_python_rules(manager, _REPLACEMENTS)
             manager.add_pass_after(ListsAsTuples, InlineInnerFunctions)
-            add_value_passes(manager, self.state, lambda real: self.rules(IntegerTyping(real)))
+            add_value_passes(manager, self.state, self._typing)
             manager.finalize()
         return [manager]
 

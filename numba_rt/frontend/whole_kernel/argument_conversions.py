@@ -18,7 +18,7 @@ def call_converted(
     def converted(builder: Any, values: Sequence) -> list:
         return [context.cast(builder, *part) for part in zip(values, given, wanted, strict=True)]
 
-    if not any(may_overflow(*pair) for pair in zip(_leaves(given), _leaves(wanted), strict=True)):
+    if not any(may_overflow(*pair) for pair in _leaves(given, wanted)):
         arguments = converted(builder, values)
         return context.call_internal_no_propagate(
             builder, result.fndesc, result.signature, arguments
@@ -38,13 +38,13 @@ def call_converted(
     return convention.call_function(builder, checked, types.none, given, values)[0]
 
 
-def _leaves(types_: Sequence[types.Type]) -> Iterator[types.Type]:
-    for type_ in types_:
-        yield from _leaves(type_) if isinstance(type_, types.BaseTuple) else [type_]
+def _leaves(given: Sequence[types.Type], wanted: Sequence[types.Type]) -> Iterator[tuple]:
+    for pair in zip(given, wanted, strict=True):
+        yield from _leaves(*pair) if isinstance(pair[1], types.BaseTuple) else [pair]
 
 
 def _check(context: Any, builder: Any, name: str, value: Any, given: Any, wanted: Any) -> None:
-    if not isinstance(given, types.BaseTuple):
+    if not isinstance(wanted, types.BaseTuple):
         require_python_fit(context, builder, value, given, wanted, f" in the argument '{name}'")
         return
     for member in zip(cgutils.unpack_tuple(builder, value, len(given)), given, wanted, strict=True):

@@ -3,7 +3,7 @@
 import contextlib
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,9 +30,11 @@ from ...ir.passes.vectors import scalarise_vectors
 from ...ir.pipeline import Pass, on_kernel, on_module, run_passes, verify_after
 from ...ir.source_lines import SourceLocation, refusal
 from ...ir.tables import Table, resolve_tables
-from ...types.index_spaces import NdItemType
+from ...types.index_spaces import ItemType, NdItemType
 from .. import abi
 from ..builtins import items, printing
+from ..builtins.axes import define_axis_queries
+from ..builtins.local_arrays import resolve_dynamic_local, resolve_local_arrays
 from ..builtins.private_arrays import resolve_private_arrays
 from ..diagnostics import ALLOCATES
 from ..explanations import why_host_only
@@ -61,25 +63,42 @@ class InlinedKernel:
     library: KernelLibrary
     """That of the entry point."""
     table: Table | None
+    local_shapes: tuple[tuple[int, ...], ...]
 
 
-def inlined_kernel(function: DeviceFunction, passed: tuple, inner: tuple) -> InlinedKernel:
+def _takes_item(inner: Sequence[types.Type]) -> bool:
+    return bool(inner) and isinstance(inner[0], ItemType | NdItemType)
+
+
+def inlined_kernel(
+    function: DeviceFunction, passed: tuple, inner: tuple, options: Options
+) -> InlinedKernel:
     item_type, *argument_types = passed
-    names = list(function._compiler.pysig.parameters)[len(inner) - len(argument_types) :]
-    pairs = zip(names, argument_types, strict=True)
+    names = list(function._compiler.pysig.parameters)[_takes_item(inner) :]
+    has_dynamic_local = len(argument_types) > len(names)
+    pairs = zip(names + ["dynamic"] * has_dynamic_local, argument_types, strict=True)
     parameters = tuple(parameter for pair in pairs for parameter in abi.parameters(*pair))
     entry = entry_name(function.__name__, item_type)
 
     with target_override(TARGET_NAME):
         result = lower_kernel(function, inner)
         library = result.target_context.codegen().create_library(entry)
-        library.add_ir_module(_entry_module(result, entry, passed, parameters))
+        entry_module = _entry_module(result, entry, passed, parameters)
+        if options.is_cuda:
+            define_axis_queries(entry_module, item_type.ndim)
+        library.add_ir_module(entry_module)
     library.add_linking_library(result.library)
     with _blaming(function, result.library):
         module = _inline(library, entry, function, result.library)
+        if module.kernel.calls(builtins.DYNAMIC_LOCAL) or module.kernel.calls(
+            builtins.DYNAMIC_SIZE
+        ):
+            resolve_dynamic_local(module.kernel, len(parameters) - 2 if has_dynamic_local else None)
+        has_groups = isinstance(item_type, NdItemType)
+        parameters, shapes = resolve_local_arrays(module.kernel, parameters, has_groups=has_groups)
     table = resolve_tables(module.kernel, tables_of(library))
     verify_after("resolve_tables", module)
-    return InlinedKernel(module, parameters, library, table)
+    return InlinedKernel(module, parameters, library, table, shapes)
 
 
 @contextlib.contextmanager
@@ -102,8 +121,11 @@ def compile_kernel(
     function: DeviceFunction, passed: tuple, inner: tuple, options: Options
 ) -> NeutralModule:
     """Both signatures start with the item's type. Arguments arrive as `passed` has them, and
-    are converted to the types in `inner`, which lacks the item if the function does."""
-    inlined, item_type = inlined_kernel(function, passed, inner), passed[0]
+    are converted to the types in `inner`, which lacks the item if the function does.
+
+    `passed` may end with one more: the bytes of CUDA's dynamic shared memory.
+    """
+    inlined, item_type = inlined_kernel(function, passed, inner, options), passed[0]
     module, library, table = inlined.module, inlined.library, inlined.table
     users = function.overloads[inner].library
     checks = [on_kernel(_check_intrinsics, users), on_kernel(check_copied_memories)]
@@ -126,6 +148,8 @@ def compile_kernel(
         optimised="",
         table=table,
         guards_updates=not options.assume_no_races,
+        local_shapes=inlined.local_shapes,
+        is_cuda=options.is_cuda,
     )
     return finished(draft, module)
 
@@ -211,8 +235,9 @@ def _entry_module(
         value.name = "arg." + re.sub(r"[^A-Za-z0-9_.]", "_", parameter.name)
     builder = ir.IRBuilder(function.append_basic_block("entry"))
 
-    item_type, takes_item = passed[0], len(result.signature.args) == len(passed)
-    given, values = list(map(abi.inner_type, passed[1:])), iter(function.args)
+    item_type, takes_item = passed[0], _takes_item(result.signature.args)
+    count = len(result.signature.args) - takes_item
+    given, values = list(map(abi.inner_type, passed[1 : 1 + count])), iter(function.args)
     arguments = [abi.assemble(context, builder, type_, values) for type_ in given]
     if takes_item:
         given, arguments = [item_type, *given], [context.get_constant_null(item_type), *arguments]

@@ -59,7 +59,7 @@ def find_slow_lines(
     """Of the code that suits those launches."""
 
     def optimised(options: Options) -> Function:
-        inlined = inlined_kernel(function, passed, inner)
+        inlined = inlined_kernel(function, passed, inner, options)
         module, ndim = inlined.module, passed[0].ndim
         run_passes(module, [on_kernel(_add_notes), *resolving_passes(options)])
         extents = extents_among(module.kernel, inlined.parameters)

@@ -1,0 +1,53 @@
+"""How the front end compiles CUDA's device code: with numba's own types for numbers."""
+
+from typing import Any
+
+from numba.core import compiler, target_extension, types
+from numba.core.targetconfig import Option
+from numba.core.typing.templates import Signature
+
+from ..frontend.target.device_function import DeviceFunction, KernelTarget, device_clone_of
+from ..frontend.target.numba_rules import NumbaTyping, register_dialect
+from ..frontend.target.pipeline import KernelPipeline
+
+
+class _CudaTyping(NumbaTyping):
+    def device_clone(self, value: object) -> object:
+        return device_clone_of(value, CudaFunction)
+
+    def _resolve_call(self, function: Any, args: tuple, kws: dict) -> Signature:
+        if getattr(function, "typing_key", None) is range:
+            # The same numbers as numba's int32 counter gives, and the prover knows these.
+            args = tuple(types.int64 if _is_narrow(bound) else bound for bound in args)
+        return super()._resolve_call(function, args, kws)
+
+
+def _is_narrow(type_: types.Type) -> bool:
+    return isinstance(type_, types.Integer) and type_.bitwidth < 64
+
+
+class _CudaTarget(target_extension.CUDA, KernelTarget):
+    """Overloads for numba's target "cuda" come first, and then those for the CPU."""
+
+
+class _CudaFlags(compiler.Flags):
+    """numba keeps an overload's code for each set of flags, so these keep CUDA's from others."""
+
+    in_cuda = Option(type=bool, default=True, doc="Compiled for a CUDA kernel")
+
+
+class _Pipeline(KernelPipeline):
+    rules = _CudaTyping
+    has_exact_integers = False
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.state.targetctx = self.state.targetctx.subtarget(target=_CudaTarget)
+        self.state.flags = _CudaFlags(self.state.flags)
+
+
+class CudaFunction(DeviceFunction):
+    _pipeline = _Pipeline
+
+
+register_dialect(_CudaTarget, CudaFunction)

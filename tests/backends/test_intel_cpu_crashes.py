@@ -106,6 +106,45 @@ def test_large_stack(python):
     expect_fault("large_stack", done.returncode == -signal.SIGSEGV, is_a_race=True)
 
 
+def test_one_waiter(python):
+    script = """
+        import signal, threading, numba, numba_rt as rt
+
+        @rt.kernel
+        def add(item, x):
+            x[item.get_id(0)] += 1
+
+        @numba.njit(nogil=True)
+        def launch_until(done, x):
+            while not done[0]:
+                rt.call_kernel(add, x.size, x)
+
+        arrays = [rt.zeros(1000, int, queue=rt.Queue("opencl:cpu")) for _ in range(3)]
+        launch_until(done := memoryview(bytearray([1])), arrays[0])
+        import dpctl
+
+        out_of_order, done[0] = rt.zeros(100_000, int, queue=dpctl.SyclQueue("opencl:cpu")), 0
+        for x in arrays:
+            threading.Thread(target=launch_until, args=(done, x)).start()
+
+        def launch_and(wait):
+            events = [rt.call_kernel_async(add, 100_000, [], out_of_order)[1] for _ in range(3)]
+            wait(events[-1])
+
+        for _ in range(500):
+            launch_and(rt.Event.wait)
+        print(set(out_of_order.to_numpy().tolist()), flush=True)
+        for _ in range(1000):
+            signal.alarm(1)
+            launch_and(dpctl.SyclEvent.wait)  # which does not wait for its turn
+        done[0] = 1
+        signal.alarm(0)
+    """
+    done = python(script, check=False)
+    assert (done.stdout, done.stderr) == ("{1500}\n", "")
+    expect_fault("one_waiter", done.returncode == -signal.SIGALRM, is_a_race=True)
+
+
 def test_idle_at_exit(python):
     script = """
         import numba_rt as rt, dpctl

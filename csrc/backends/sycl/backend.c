@@ -11,14 +11,12 @@
 #include "core/event.h"
 #include "core/interpreter.h"
 #include "core/parameter_types.h"
-#include "core/signals.h"
-#include "core/stack.h"
-#include "core/threads.h"
 #include "backends/sycl/commands.h"
 #include "backends/sycl/dpctl_api.h"
 #include "backends/sycl/spirv_types.h"
+#include "backends/sycl/waiting.h"
 
-enum { ALIGNMENT = 128, BRIEF_COPY = 4 << 20, SPIN_NANOSECONDS = 20000 };
+enum { ALIGNMENT = 128, BRIEF_COPY = 4 << 20 };
 
 static bool forked; /* the driver's threads stayed in the parent */
 
@@ -69,7 +67,7 @@ static int enqueue(const numba_rt_command *command, numba_rt_event *event)
     if (ok)
         return 0;
     if (event->native) /* the parts that did start still use the command's memory */
-        rt_call_on_large_stack(rt_dpctl.Event_Wait, event->native);
+        rt_sycl_wait(event, false);
     static const char *const names[] = {
         [NUMBA_RT_BARRIER] = "a barrier", [NUMBA_RT_COPY] = "a copy", [NUMBA_RT_FILL] = "a fill"};
     return rt_fail(NUMBA_RT_BACKEND_ERROR,
@@ -84,37 +82,11 @@ static int adopt_event(numba_rt_event *event, void *handle)
     return (event->native = rt_dpctl.Event_Copy(handle)) ? 0 : rt_fail_no_memory();
 }
 
-static bool poll(numba_rt_event *event)
-{
-    return forked ||
-           rt_dpctl.Event_GetCommandExecutionStatus(event->native) == DPCTL_STATUS_COMPLETE;
-}
-
-static void wait_and_delete(void *handle)
-{
-    rt_dpctl.Event_Wait(handle);
-    rt_dpctl.Event_Delete(handle);
-}
-
-/* A small launch is over before another thread could be woken to wait for it. */
-static bool ends_at_once(numba_rt_event *event)
-{
-    for (uint64_t start = rt_nanoseconds(); !poll(event);)
-        if (rt_nanoseconds() - start > SPIN_NANOSECONDS)
-            return false;
-    return true;
-}
+static bool poll(numba_rt_event *event) { return forked || rt_sycl_poll(event); }
 
 static int wait_for(numba_rt_event *event, bool interruptible)
 {
-    interruptible &= !event->brief;
-    if (forked || (interruptible && ends_at_once(event)))
-        return 0;
-    void *copy = interruptible ? rt_dpctl.Event_Copy(event->native) : NULL;
-    if (copy)
-        return rt_block_elsewhere(wait_and_delete, copy);
-    rt_call_on_large_stack(rt_dpctl.Event_Wait, event->native);
-    return 0;
+    return forked ? 0 : rt_sycl_wait(event, interruptible);
 }
 
 static void read_times(numba_rt_event *event)

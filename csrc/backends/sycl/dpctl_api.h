@@ -30,6 +30,7 @@ enum { DPCTL_STATUS_COMPLETE = 3, DPCTL_QUEUE_PROFILING = 1, DPCTL_QUEUE_IN_ORDE
     X(void *, Event_Copy, (void *event)) \
     X(void, Event_Delete, (void *event)) \
     X(void, Event_Wait, (void *event)) \
+    X(bool, Device_IsCPU, (void *device)) \
     X(int32_t, Event_GetCommandExecutionStatus, (void *event)) \
     X(uint64_t, Event_GetProfilingInfoSubmit, (void *event)) \
     X(uint64_t, Event_GetProfilingInfoStart, (void *event)) \

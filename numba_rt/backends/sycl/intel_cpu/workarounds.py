@@ -18,7 +18,7 @@ RELEASES = {"2026.2.1": "2026.22.11.0.18"}
 class Kind(enum.Enum):
     WRONG_RESULT = "wrong result"
     CRASH = "crash"
-    """Or a valid launch is refused, or memory runs out."""
+    """Or it hangs, a valid launch is refused, or memory runs out."""
     SPEED = "speed"
     SET_UP = "set-up"
 
@@ -106,6 +106,13 @@ WORKAROUNDS = (
         seen_on=("2026.2.1",),
         fault="It runs kernels on the thread that waits, however small that thread's stack is.",
         code="rt_call_on_large_stack",
+    ),
+    Workaround(
+        "one_waiter",
+        Kind.CRASH,
+        seen_on=("2026.2.1",),
+        fault="A wait on an out-of-order queue may never end while other threads wait too.",
+        code="wait_in_turn",
     ),
     Workaround(
         "idle_at_exit",

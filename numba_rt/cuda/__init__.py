@@ -5,6 +5,7 @@ A module here that has a namesake under `numba.cuda` stands for it.
 
 # ruff: noqa: F401
 
+from numba import literal_unroll
 from numba.core import config
 
 from . import const, cudadrv, local, shared, types
@@ -60,6 +61,7 @@ from .barriers import (
     threadfence_block,
     threadfence_system,
 )
+from .compiler import compile_all
 from .cudadrv import devicearray, devices, driver, nvvm
 from .cudadrv.driver import IpcHandle, MemoryInfo, MemoryPointer, set_memory_manager
 from .cudadrv.error import CudaSupportError
@@ -82,8 +84,12 @@ from .decorators import (
     declare_device,
     jit,
 )
+from .errors import KernelRuntimeError
 from .indices import blockDim, blockIdx, grid, gridDim, gridsize, threadIdx
+from .kernels.reduction import Reduce
 from .redirection import install
 from .types import *  # noqa: F403
+from .vectorizers import guvectorize, vectorize
 
 implementation = "numba_rt"
+reduce = Reduce

@@ -16,6 +16,7 @@ from .cudadrv.devicearray import (
     checked_dtype,
     from_interface,
     is_cuda_ndarray,
+    viewing,
 )
 from .cudadrv.devices import current_queue, get_context
 from .cudadrv.error import refusing
@@ -134,9 +135,9 @@ def from_cuda_array_interface(
 def as_cuda_array(obj: Any, sync: bool = True) -> DeviceNDArray:
     """A view, with no copy, of a device array or of anything that `numba_rt.asarray` takes."""
     if is_cuda_ndarray(obj):
-        return DeviceNDArray._of(obj._as_array(), obj.gpu_data, obj.stream)
+        return viewing(obj._as_array(), obj.gpu_data, obj.stream)
     if is_cuda_array(obj):
         return from_cuda_array_interface(obj.__cuda_array_interface__)
     if (view := view_of(obj)) is None:
         raise TypeError(f"a {type(obj).__name__} is not an array that can be viewed: use to_device")
-    return DeviceNDArray._of(view)
+    return viewing(view)

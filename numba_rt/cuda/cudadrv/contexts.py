@@ -53,7 +53,7 @@ class Device:
 
     def __init__(self, number: int, device: runtime.Device) -> None:
         self.id, self._device = number, device
-        self.name = f"{device.description} ({device.name})".encode()
+        self.name = f"{device.name} ({device.description})".encode()
         self.uuid = f"GPU-{uuid.uuid5(uuid.NAMESPACE_OID, self.name.decode())}"
         info = device._driver.info
         threads = min(info.max_work_group_size, _MAX_THREADS)

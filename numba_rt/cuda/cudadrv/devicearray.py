@@ -12,6 +12,9 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
+from numba.core import types
+from numba.core.typing.typeof import Purpose, typeof_impl
+from numba.np.numpy_support import as_dtype, from_dtype
 
 from ... import _core
 from ...base.dtypes import numpy_dtype
@@ -137,7 +140,8 @@ class DeviceNDArrayBase(_core.Array, _OnDevice):
         return self._array
 
     def _with(self, layout: np.ndarray, stream: Any = 0) -> DeviceNDArray:
-        return DeviceNDArray._of(self._array._view(layout), self._memory, stream or self.stream)
+        class_ = type(self) if isinstance(self, DeviceNDArray) else DeviceNDArray
+        return class_._of(self._array._view(layout), self._memory, stream or self.stream)
 
     shape = property(operator.attrgetter("_layout.shape"))
     strides = property(operator.attrgetter("_layout.strides"))
@@ -149,6 +153,12 @@ class DeviceNDArrayBase(_core.Array, _OnDevice):
     @property
     def flags(self) -> dict[str, bool]:
         return flags_of(self._layout)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What `numba.typeof` gives, for use in a signature."""
+        is_c, is_f = self.flags.values()
+        return types.Array(from_dtype(self.dtype), self.ndim, "C" if is_c else "F" if is_f else "A")
 
     def bind(self, stream: Any = 0) -> Self:
         """The same array, with another default stream."""
@@ -216,8 +226,7 @@ def _check_broadcast(target: tuple[int, ...], source: tuple[int, ...]) -> None:
 
 
 def _restored(class_: type[DeviceNDArrayBase], values: np.ndarray) -> DeviceNDArrayBase:
-    array = auto_device(values)[0]
-    return class_._of(array._array, array._memory)
+    return auto_device(values[()] if class_ is DeviceRecord else values)[0]
 
 
 class DeviceRecord(DeviceNDArrayBase):
@@ -225,6 +234,10 @@ class DeviceRecord(DeviceNDArrayBase):
 
     def __new__(cls, dtype: Any, stream: Any = 0, gpu_data: Any = None) -> Self:
         return super().__new__(cls, (), (), dtype, stream, gpu_data)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return from_dtype(self.dtype)
 
 
 class DeviceNDArray(DeviceNDArrayBase):
@@ -264,7 +277,9 @@ class DeviceNDArray(DeviceNDArrayBase):
             raise NotImplementedError("operation requires copying") from None
 
     def ravel(self, order: str = "C", stream: Any = 0) -> DeviceNDArray:
-        """A view of one dimension, likewise."""
+        """A view of one dimension. Raises NotImplementedError unless it is contiguous."""
+        if not self._layout.flags.forc:
+            raise NotImplementedError("ravel of an array that is not contiguous requires copying")
         return self.reshape(self.size, order=order).bind(stream or self.stream)
 
     def squeeze(self, axis: Any = None, stream: Any = 0) -> DeviceNDArray:
@@ -300,6 +315,15 @@ class DeviceNDArray(DeviceNDArrayBase):
         return self._of(result, None, self.stream)
 
     T = property(transpose)
+
+
+class DistantNDArray(DeviceNDArray):
+    """A view of memory that the device cannot reach. Its class makes a launch copy it both ways."""
+
+
+def viewing(array: USMArray, memory: MemoryPointer | None = None, stream: Any = 0) -> DeviceNDArray:
+    class_ = DeviceNDArray if array.queue._place == current_queue()._place else DistantNDArray
+    return class_._of(array, memory, stream)
 
 
 class _HostArray(_OnDevice, np.ndarray):
@@ -340,8 +364,19 @@ class ManagedNDArray(_HostArray):
     """From `managed_array`: memory that moves to whichever side uses it."""
 
 
+@typeof_impl.register(DeviceNDArrayBase)
+def _typeof_device_array(value: DeviceNDArrayBase, context: Any) -> types.Type:
+    """As a global it is a USMArray, since numba would freeze a plain array's elements."""
+    return (value if context.purpose is Purpose.argument else value._array)._numba_type_
+
+
+@typeof_impl.register(_HostArray)
+def _typeof_host_array(value: _HostArray, context: Any) -> types.Type:
+    return typeof_impl(np.asarray(value), context)
+
+
 def checked_dtype(dtype: Any) -> np.dtype:
-    checked = numpy_dtype(dtype)
+    checked = as_dtype(dtype) if isinstance(dtype, types.Type) else numpy_dtype(dtype)
     if checked.hasobject:
         raise TypeError(f"a device array cannot hold Python objects, as the dtype {checked} does")
     return checked
@@ -382,7 +417,7 @@ def from_interface(desc: dict[str, Any], stream: Any = 0) -> DeviceNDArray:
     memory, offset = found
     array = memory.as_array(shape, desc.get("strides"), dtype, offset)
     array._layout.flags.writeable &= not desc["data"][1]
-    return DeviceNDArray._of(array, memory, stream)
+    return viewing(array, memory, stream)
 
 
 def view_or_copy(obj: Any) -> USMArray:

@@ -73,7 +73,7 @@ class Stream:
         """A future of the running loop, whose result is this stream after its work so far."""
         future = asyncio.get_running_loop().create_future()
         self.synchronize()
-        future.set_result(self)
+        future.get_loop().call_soon(lambda: future.done() or future.set_result(self))
         return future
 
 

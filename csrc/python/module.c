@@ -19,6 +19,7 @@
 #include "python/registry.h"
 #include "python/replay_functions.h"
 #include "python/watch.h"
+#include "python/xla_functions.h"
 
 static PyObject *use_nrt(PyObject *Py_UNUSED(module), PyObject *get_api_address)
 {
@@ -46,8 +47,9 @@ static struct PyModuleDef definition = {
 static int add_members(PyObject *module)
 {
     PyMethodDef *const functions[] = {
-        rt_registry_functions, rt_device_functions, rt_memory_functions,  rt_dpnp_functions,
-        rt_launch_functions,   rt_replay_functions, rt_process_functions, rt_race_functions};
+        rt_registry_functions, rt_device_functions, rt_memory_functions,
+        rt_dpnp_functions,     rt_launch_functions, rt_replay_functions,
+        rt_process_functions,  rt_race_functions,   rt_xla_functions};
     PyTypeObject *const classes[] = {
         &rt_array_class,       &rt_watch_class,          &rt_watched_callable_class,
         &rt_launch_site_class, &rt_program_keeper_class, &rt_launcher_class};

@@ -35,7 +35,7 @@ from .small_arrays.resolving import open_small_arrays, resolve_small_arrays
 from .waiting import lines_that_wait
 
 # After this many launches have each needed other code, the next code assumes nothing.
-_MAX_GUESSES = 3
+MAX_GUESSES = 3
 
 _Races = tuple[Survey, list[Update]]
 
@@ -124,7 +124,7 @@ def assumptions_for(launches: Sequence[Launch], fixed: Provisos = NO_PROVISOS) -
     launches = [launch for launch in launches if launch.meets(fixed)]
 
     def may_assume(provisos: Provisos) -> bool:
-        return len(launches) < _MAX_GUESSES and all(launch.meets(provisos) for launch in launches)
+        return len(launches) < MAX_GUESSES and all(launch.meets(provisos) for launch in launches)
 
     return may_assume
 

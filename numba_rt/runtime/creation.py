@@ -18,6 +18,7 @@ from ..base.dtypes import is_date, is_scalar, numpy_dtype
 from ..errors import ArgumentError
 from . import dlpack
 from .array import USMArray, allocate, lender_of
+from .jax_arrays import refuse_unless_viewable
 from .layout import address_of, numpy_view, order_of
 from .queue import choose_queue, shared_queue
 
@@ -167,6 +168,7 @@ def _view_of_backends(obj: object) -> USMArray | None:
 
 
 def _view_of_dlpack(obj: Any) -> USMArray | None:
+    refuse_unless_viewable(obj)
     if not hasattr(obj, "__dlpack_device__"):
         return None
     type_, number = map(int, obj.__dlpack_device__())

@@ -18,7 +18,7 @@ def folder_of(file):
 
 def level(folder):
     """Back ends share a level, so none may use another."""
-    levels = {"core": 0, "backends/gpu": 1, "python": 3, "compat": 4}
+    levels = {"core": 0, "backends/gpu": 1, "xla": 2, "python": 3, "compat": 4}
     return 2 if folder.startswith("backends/") and folder not in levels else levels[folder]
 
 

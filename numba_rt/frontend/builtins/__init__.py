@@ -20,6 +20,7 @@ from . import (  # noqa: F401 (they register themselves)
     raw_views,
     record_fields,
     scalar_casts,
+    scalar_indexing,
     slices,
     ufuncs,
 )

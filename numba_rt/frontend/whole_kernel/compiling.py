@@ -30,6 +30,7 @@ from ...ir.passes.vectors import scalarise_vectors
 from ...ir.pipeline import Pass, on_kernel, on_module, run_passes, verify_after
 from ...ir.source_lines import SourceLocation, refusal
 from ...ir.tables import Table, resolve_tables
+from ...runtime.jax_arrays import read_only_hint
 from ...types.index_spaces import ItemType, NdItemType
 from .. import abi
 from ..builtins import items, printing
@@ -199,7 +200,7 @@ def lower_kernel(function: DeviceFunction, signature: tuple) -> Any:
         ]
         cause, newline, frames = str(error).partition("\n")
         if frozen and "read-only" in cause:
-            cause += f" (read-only arguments: {', '.join(frozen)})"
+            cause += f" (read-only arguments: {', '.join(frozen)}){read_only_hint()}"
         raise CompileError(f"{function.__name__}: {cause}{newline}{frames}") from None
     result = function.overloads[signature]
     refuse_updated_arguments(result.signature.return_type, function.__name__)

@@ -31,10 +31,10 @@ def numbered_location(number: int) -> SourceLocation | None:
 def is_users(function: Any) -> bool:
     """Whether a Python function is the user's, not part of numba or of this package.
 
-    The demo's kernel stands for one of the user's, and follows the same rules.
+    The demo's kernel and those of numba's tests stand for the user's, and follow the same rules.
     """
-    module = function.__module__ or ""
-    return module == "numba_rt._demo" or module.partition(".")[0] not in ("numba", "numba_rt")
+    package, _, rest = (function.__module__ or "").partition(".")
+    return package not in ("numba", "numba_rt") or rest == "_demo" or "tests" in rest.split(".")
 
 
 def condensed(error: BaseException, location: SourceLocation | None) -> CompileError:

@@ -120,6 +120,7 @@ def new_program(
     precondition: bytes,
     may_race: bool = ...,
     declared_locals: tuple = ...,
+    is_reversed: bool = ...,
     /,
 ) -> int: ...
 def program_suits(

@@ -70,6 +70,7 @@ struct numba_rt_program {
     char **array_names;        /* up to a NULL */
     int64_t fault_buffer_size; /* zero if it takes none */
     bool uses_scratch;
+    bool is_reversed;           /* it takes a launch's dimensions from Python in reverse order */
     rt_object *declared_locals; /* NULL, or a tuple of LocalAccessors that its owner holds */
     atomic_bool may_race;       /* until a launch of several work-items has shown no certain race */
     struct rt_built *_Atomic built;

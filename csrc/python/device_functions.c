@@ -99,12 +99,12 @@ RT_FUNCTION(new_program)
 {
     PyObject *owner, *name, *array_names, *locals = NULL;
     long long fault_buffer_size;
-    int uses_scratch, may_race = false;
+    int uses_scratch, may_race = false, is_reversed = false;
     const char *steps;
     Py_ssize_t size;
-    if (!PyArg_ParseTuple(args, "OUO!Lpy#|pO!", &owner, &name, &PyTuple_Type, &array_names,
+    if (!PyArg_ParseTuple(args, "OUO!Lpy#|pO!p", &owner, &name, &PyTuple_Type, &array_names,
                           &fault_buffer_size, &uses_scratch, &steps, &size, &may_race,
-                          &PyTuple_Type, &locals))
+                          &PyTuple_Type, &locals, &is_reversed))
         return NULL;
     Py_ssize_t arrays = PyTuple_GET_SIZE(array_names);
     numba_rt_program *program = calloc(1, sizeof *program + (size_t)(arrays + 1) * sizeof(char *));
@@ -116,6 +116,7 @@ RT_FUNCTION(new_program)
                                   .fault_buffer_size = fault_buffer_size,
                                   .uses_scratch = uses_scratch,
                                   .declared_locals = locals && Py_SIZE(locals) ? locals : NULL,
+                                  .is_reversed = is_reversed,
                                   .may_race = may_race,
                                   .steps = malloc((size_t)size + 1),
                                   .step_count = size / (Py_ssize_t)sizeof(rt_step)};

@@ -233,6 +233,13 @@ static PyObject *submit_behind(const rt_event_list *events, numba_rt_program *pr
     return pair;
 }
 
+static void reverse(int64_t *extents, int64_t ndim)
+{
+    int64_t first = extents[0];
+    extents[0] = extents[ndim - 1];
+    extents[ndim - 1] = first;
+}
+
 /* Sets *result and returns true, unless the launch is not in plain form. */
 static bool try_launch(PyObject *kernel, PyObject *index_space, const rt_event_list *events,
                        PyObject *const *objects, Py_ssize_t count, PyObject **result)
@@ -250,6 +257,10 @@ static bool try_launch(PyObject *kernel, PyObject *index_space, const rt_event_l
     else
         program = specialise((launcher *)kernel, &space, &arguments);
     if (program) {
+        if (program->is_reversed) {
+            reverse(space.global, space.ndim);
+            reverse(space.local, space.ndim);
+        }
         if (program->declared_locals)
             rt_marshal_locals(&arguments, program->declared_locals);
         arguments.count =

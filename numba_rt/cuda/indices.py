@@ -43,15 +43,8 @@ def _member(context: Any, builder: Any, this: Dim3, value: Any, name: str) -> An
     return builder.extract_value(value, AXES.index(name))
 
 
-def as_int32(builder: Any, value: Any) -> Any:
-    """For an int64 that is known to fit. LLVM then takes the one for the other."""
-    narrow = builder.trunc(value, I32)
-    narrow.opname = "trunc nuw nsw"  # llvmlite has no flags for a cast
-    return narrow
-
-
 def _read(query: str, builder: Any) -> Any:
-    members = [as_int32(builder, axis_query(builder, query, axis)) for axis in AXES]
+    members = [builder.trunc(axis_query(builder, query, axis), I32) for axis in AXES]
     return cgutils.make_anonymous_struct(builder, members)
 
 

@@ -16,18 +16,6 @@ _USUAL_BLOCK = 256
 class ConfiguredKernel:
     """Calling it runs the kernel on this thread's device, and waits for it."""
 
-    __slots__ = (
-        "_dynamic",
-        "_extensions",
-        "_host",
-        "_launch",
-        "blockdim",
-        "griddim",
-        "sharedmem",
-        "space",
-        "stream",
-    )
-
     def __init__(
         self, kernel: Kernel, griddim: Any, blockdim: Any, stream: Any = 0, sharedmem: Any = 0
     ) -> None:
@@ -38,19 +26,35 @@ class ConfiguredKernel:
         self.space = index_space(self.griddim, self.blockdim, options["launch_bounds"])
         self._launch = kernel[self.space]
         self._dynamic = dynamic_memory(sharedmem)
-        self._extensions = options["extensions"]
+        self._extensions, self._is_debug = options["extensions"], options["debug"]
         self._host = numpy_queue()
 
     def __call__(self, *args: Any, **kwargs: Any) -> None:
         queue = current_queue()
         plain = PLAIN_ON_HOST if queue is self._host else PLAIN
-        if plain.issuperset(map(type, args)) and not (kwargs or self._extensions):
-            return self._launch(*args, *self._dynamic)
-        staging = Staging(queue, self.stream, self._extensions)
+        try:
+            if plain.issuperset(map(type, args)) and not (kwargs or self._extensions):
+                self._launch(*args, *self._dynamic)
+            else:
+                self._launch_staged(Staging(queue, self.stream, self._extensions), args, kwargs)
+        except BaseException as error:
+            if position := vars(error).pop("_grid_position", None):
+                self._name_thread(error, position)
+            raise
+
+    def _name_thread(self, error: BaseException, position: tuple[int, ...]) -> None:
+        """With `debug` the message starts as numba's does, where ids run from z to x."""
+        block, thread = zip(*map(divmod, (*position, 0, 0), self.blockdim), strict=True)
+        error.add_note(f"threadIdx is {thread}, and blockIdx is {block}")
+        if self._is_debug and error.args and isinstance(error.args[0], str):
+            prefix = f"tid={list(thread[::-1])} ctaid={list(block[::-1])}"
+            error.args = (f"{prefix}: {error.args[0]}", *error.args[1:])
+
+    def _launch_staged(self, staging: Staging, args: tuple, kwargs: dict) -> None:
         named = {name: staging.argument(value) for name, value in kwargs.items()}
         positional = list(map(staging.argument, args))
         try:
-            return self._launch(*positional, *self._dynamic, **named)
+            self._launch(*positional, *self._dynamic, **named)
         finally:
             staging.finish()
 

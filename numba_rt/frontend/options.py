@@ -12,3 +12,5 @@ class Options:
     assume_no_races: bool = False
     is_cuda: bool = False
     """Whether it is a `cuda.jit` function."""
+    is_reversed: bool = False
+    """As `NeutralModule.is_reversed`. The compiler chooses it."""

@@ -63,7 +63,12 @@ class NeutralModule:
     """Of the local arrays that it declares itself. They are the last of `parameters`, and a launch
     passes them after its own arguments."""
     is_cuda: bool = False
-    """Whether it follows CUDA's rules, as a `cuda.jit` function does."""
+    """Whether it follows CUDA's rules, as a `cuda.jit` function does.
+
+    Its launches then name groups even if it is not `is_grouped`, and the launcher drops them.
+    """
+    is_reversed: bool = False
+    """Whether the launcher reverses the order of a launch's dimensions, so that x is the first."""
 
     @property
     def has_open_extents(self) -> bool:
@@ -85,6 +90,10 @@ class NeutralModule:
         needs = {feature: list(map(change, locations)) for feature, locations in self.needs.items()}
         return replace(self, needs=needs, faults=replace(self.faults, locations=sites))
 
+    def as_users_see(self, ids: tuple[int, ...]) -> tuple[int, ...]:
+        """A work-item's ids. For a CUDA kernel they start with x, as `cuda.grid`'s do."""
+        return ids[::-1] if self.is_cuda and not self.is_reversed else ids
+
     def describe(self) -> dict:
         """All but the IR texts, as JSON data. Bundles hold it, so keys may only be added.
 
@@ -99,7 +108,7 @@ class NeutralModule:
         | exceptions | for a code or its low field, {module, name, base, args, is_index} |
         | prints | for the number of a `print` call, its format (see `print_formats`) |
         | precondition | a list of steps, each four integers (see `preconditions`) |
-        | guards_updates, may_race, is_cuda | as the fields of these names; false if absent |
+        | guards_updates, may_race, is_cuda, is_reversed | as the fields of these names; false if absent |
         | local_shapes | as that field, in lists; empty if absent |
         | table | only if it has one: its contents, in base64 |
 
@@ -129,6 +138,7 @@ class NeutralModule:
             "guards_updates": self.guards_updates,
             "may_race": self.may_race,
             "is_cuda": self.is_cuda,
+            "is_reversed": self.is_reversed,
             "local_shapes": [list(shape) for shape in self.local_shapes],
             **table,
         }
@@ -209,6 +219,7 @@ class NeutralModule:
                 guards_updates=_restored_flag(description, "guards_updates"),
                 may_race=_restored_flag(description, "may_race"),
                 is_cuda=_restored_flag(description, "is_cuda"),
+                is_reversed=_restored_flag(description, "is_reversed"),
                 local_shapes=_restored_shapes(description),
                 **texts,
             )

@@ -114,7 +114,8 @@ class Specialiser:
         arguments += program.declared_locals
         queue = queue_of(value for _, value in arguments)
         group = group if program.module.is_grouped else ()
-        return BoundLaunch(program, tuple(extents), tuple(group), queue, arguments)
+        step = -1 if program.module.is_reversed else 1
+        return BoundLaunch(program, extents[::step], group[::step], queue, arguments)
 
     @global_compiler_lock
     def program(self, item: types.Type, argument_types: tuple[types.Type, ...]) -> Program:
@@ -162,7 +163,9 @@ class Specialiser:
         from ..frontend.whole_kernel.slow_lines import find_slow_lines
 
         inner = self.inner_types(signature)
-        return find_slow_lines(self.function, signature, inner, self.options, lanes, suits)
+        is_reversed = self.known_program(signature).module.is_reversed
+        options = dataclasses.replace(self.options, is_reversed=is_reversed)
+        return find_slow_lines(self.function, signature, inner, options, lanes, suits)
 
     # Compiling
 

@@ -77,8 +77,9 @@ class Program:
         self.declared_locals = _declared_locals(module)
         """The names and the accessors of the local arrays that follow a launch's own arguments."""
         self._accessors = tuple(accessor for _, accessor in self.declared_locals)
+        for_launcher = self._accessors, module.is_reversed
         self.address = _core.new_program(
-            self, name, arrays, *implicit, steps, module.may_race, self._accessors
+            self, name, arrays, *implicit, steps, module.may_race, *for_launcher
         )
         self.suits: tuple[Launch, ...] = ()
         """For a fallback: the launches that failed the preconditions of the programs before it."""
@@ -177,5 +178,8 @@ class Program:
             code, linear_id = struct.unpack_from("qq", message)
         position = np.unravel_index(linear_id, extents[: self.module.ndim])
         where = f"{self.name} on {label}" if label else self.name
-        item = tuple(map(int, position))
-        return faults.exception_for(code, where, item, message[16:], *index)
+        item = self.module.as_users_see(tuple(map(int, position)))
+        error = faults.exception_for(code, where, item, message[16:], *index)
+        if self.module.is_cuda:
+            error._grid_position = item  # type: ignore[attr-defined]
+        return error

@@ -1,4 +1,4 @@
-"""Queries by CUDA's axes, of which x is the last dimension.
+"""Queries by CUDA's axes, of which x is the last dimension, or in a reversed kernel the first.
 
 A device function is compiled for launches of any rank, so it calls functions that only the entry
 point's module defines.
@@ -21,10 +21,15 @@ def axis_query(builder: Any, name: str, axis: str) -> Any:
     return call_builtin(builder, f"{AXIS_QUERY}{name}_{axis}", I64, attribute="readnone")
 
 
-def define_axis_queries(module: ir.Module, ndim: int) -> None:
+def define_axis_queries(module: ir.Module, ndim: int, *, is_reversed: bool) -> None:
     for name in _QUERIES:
-        for dimension, axis in zip(range(ndim - 1, ndim - 4, -1), AXES, strict=True):
+        for position, axis in enumerate(AXES):
+            dimension = position if is_reversed else ndim - 1 - position
             function = ir.Function(module, ir.FunctionType(I64, []), f"{AXIS_QUERY}{name}_{axis}")
             builder = ir.IRBuilder(function.append_basic_block("entry"))
-            absent = I64(int(name in builtins.SIZE_QUERIES))
-            builder.ret(query(builder, name, dimension) if dimension >= 0 else absent)
+            least = I64(int(name in builtins.SIZE_QUERIES))
+            answer = query(builder, name, dimension) if position < ndim else least
+            if position < ndim and not name.startswith("global"):
+                # So LLVM takes CUDA's int32 for the answer itself.
+                answer.set_metadata("range", module.add_metadata([least, I64(2**31)]))
+            builder.ret(answer)

@@ -4,7 +4,7 @@ import contextlib
 import io
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from llvmlite import ir
@@ -25,6 +25,7 @@ from ...ir.parser import read_module
 from ...ir.passes.aggregates import split_aggregates
 from ...ir.passes.allocas import hoist_allocas
 from ...ir.passes.atomics import resolve_atomics
+from ...ir.passes.global_ids import use_global_ids
 from ...ir.passes.indices import apply_options
 from ...ir.passes.vectors import scalarise_vectors
 from ...ir.pipeline import Pass, on_kernel, on_module, run_passes, verify_after
@@ -47,6 +48,7 @@ from ..target.fault_codes import LINEAR_ID, fault_table
 from ..values.updates import refuse_updated_arguments
 from .address_space_checks import check_address_spaces
 from .argument_conversions import call_converted
+from .cuda_layout import is_better_reversed, needs_blocks
 from .group_copy_checks import check_copied_memories
 
 
@@ -86,7 +88,7 @@ def inlined_kernel(
         library = result.target_context.codegen().create_library(entry)
         entry_module = _entry_module(result, entry, passed, parameters)
         if options.is_cuda:
-            define_axis_queries(entry_module, item_type.ndim)
+            define_axis_queries(entry_module, item_type.ndim, is_reversed=options.is_reversed)
         library.add_ir_module(entry_module)
     library.add_linking_library(result.library)
     with _blaming(function, result.library):
@@ -132,10 +134,15 @@ def compile_kernel(
     checks = [on_kernel(_check_intrinsics, users), on_kernel(check_copied_memories)]
     with _blaming(function, users):
         run_passes(module, [*resolving_passes(options), *checks])
+    if options.is_cuda and not options.is_reversed and is_better_reversed(module, item_type.ndim):
+        return compile_kernel(function, passed, inner, replace(options, is_reversed=True))
+    if options.is_cuda and not needs_blocks(module, item_type.ndim):
+        item_type = ItemType(item_type.ndim)
+    module.kernel.name = entry_name(function.__name__, item_type) + (table.suffix if table else "")
 
     draft = NeutralModule(
         name=function.__name__,
-        entry=entry_name(function.__name__, item_type) + (table.suffix if table else ""),
+        entry=module.kernel.name,
         ndim=item_type.ndim,
         is_grouped=isinstance(item_type, NdItemType),
         parameters=inlined.parameters,
@@ -151,6 +158,7 @@ def compile_kernel(
         guards_updates=not options.assume_no_races,
         local_shapes=inlined.local_shapes,
         is_cuda=options.is_cuda,
+        is_reversed=options.is_reversed,
     )
     return finished(draft, module)
 
@@ -301,6 +309,7 @@ def resolving_passes(options: Options) -> list[Pass]:
         on_kernel(hoist_allocas),
         on_kernel(split_aggregates),
         on_module(scalarise_vectors),
+        *[on_kernel(use_global_ids)] * options.is_cuda,
         on_kernel(resolve_private_arrays),
         on_kernel(check_address_spaces),
         on_kernel(resolve_atomics),

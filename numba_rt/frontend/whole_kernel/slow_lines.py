@@ -5,7 +5,7 @@ each access, and the notes' operands show what became of them.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
@@ -72,7 +72,7 @@ def find_slow_lines(
     noted = optimised(options)
     wraps = list(filter(_is_checked, _notes(noted, _WRAP_NOTE)))
     # Without wraparound, so that a line is blamed for it only once.
-    plain = optimised(Options(False, options.boundscheck, options.fastmath)) if wraps else noted
+    plain = optimised(replace(options, wraparound=False)) if wraps else noted
     is_float32 = types.float32 in (dtypes := set(_dtypes(passed))) and types.float64 not in dtypes
     doubles = []
     if is_float32 and _computes_doubles(plain):

@@ -14,6 +14,7 @@ from .elements import as_value, load, load_as, store
 from .folding import LinkedTails, Output, linking, run_finisher, tail_folder
 from .functions import Operation
 from .plans import CPU_TILE, calling_kernel, groups, helper, kept, tile_count
+from .running_sums import LANES, sum_wave
 
 _BLOCK = 129  # one element, and then fours; four blocks divide a tile
 _WAVE_BYTES = 4 << 20  # three waves should fit in the last cache
@@ -42,6 +43,7 @@ class ScanInWaves(NamedTuple):
     scan_wave: Any
     working: np.dtype
     wave: int
+    group_size: int
 
     def run(self, x: Any, offsets: Any, init: Any, is_seeded: bool, out: Any) -> None:
         tiles, wave = tile_count(len(x), CPU_TILE), self.wave
@@ -59,7 +61,7 @@ class ScanInWaves(NamedTuple):
             )
         for first in range(0, tiles, wave):
             given = x, init, is_seeded, totals, carries, first, wave, out
-            call_kernel(self.scan_wave, groups(min(wave, tiles - first), 1), *given)
+            call_kernel(self.scan_wave, groups(min(wave, tiles - first), self.group_size), *given)
 
 
 @kept
@@ -71,7 +73,11 @@ def cpu_plan(operation: Operation, output: Output, has_segments: bool) -> Any:
     if output is Output.TOTALS:
         return TiledReduction(_fold_tiles(operation), working)
     wave = max(_WAVE_BYTES // (CPU_TILE * working.itemsize), _SHORTEST_WAVE)
-    return ScanInWaves(_fold_tiles(operation), _scan_wave(operation, output), working, wave)
+    if operation.is_sum:
+        kernel, size = sum_wave(operation, output, _total_before(operation)), LANES
+    else:
+        kernel, size = _scan_wave(operation, output), 1
+    return ScanInWaves(_fold_tiles(operation), kernel, working, wave, size)
 
 
 @kept
@@ -133,9 +139,31 @@ def _fold_tiles(operation: Operation) -> Any:
     return fold_tiles
 
 
+@kept
+def _total_before(operation: Operation) -> Any:
+    combine = operation.combine
+
+    @helper
+    def total_before(
+        x: Any, seed: Any, totals: Any, carries: Any, first: int, wave: int, tile: int, stores: bool
+    ) -> Any:
+        """That of the tiles before this one. A wave's last tile stores the next wave's carry."""
+        before = seed
+        if tile:
+            before = load(carries, first // wave) if first else load(totals, 0)
+            for earlier in range(max(first, 1), tile):
+                before = combine(before, load(totals, earlier))
+        if stores and tile == first + wave - 1 and (tile + 1) * CPU_TILE < len(x):
+            store(carries, first // wave + 1, combine(before, load(totals, tile)))
+        return before
+
+    return total_before
+
+
 def _scan_wave(operation: Operation, output: Output) -> Any:
     combine, element = operation.combine, element_of(operation.working)
     four, is_exclusive = _folders(operation)[0], output is Output.EXCLUSIVE
+    total_before = _total_before(operation)
 
     @calling_kernel
     def scan_wave(
@@ -152,13 +180,7 @@ def _scan_wave(operation: Operation, output: Output) -> Any:
         tile = first + item.get_group().get_group_id(0)
         start = tile * CPU_TILE
         stop = min(start + CPU_TILE, len(x))
-        before = as_value(init, element)
-        if tile:
-            before = load(carries, first // wave) if first else load(totals, 0)
-            for earlier in range(max(first, 1), tile):
-                before = combine(before, load(totals, earlier))
-        if tile == first + wave - 1 and stop < len(x):
-            store(carries, first // wave + 1, combine(before, load(totals, tile)))
+        before = total_before(x, as_value(init, element), totals, carries, first, wave, tile, True)
 
         # With no tile ahead whose total is needed, it folds its own and drops that.
         gap = wave * CPU_TILE if stop + wave * CPU_TILE < len(x) else 0

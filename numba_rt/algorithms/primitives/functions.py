@@ -86,6 +86,8 @@ class Operation:
     combine: Any
     """A device function of two values of the working dtype."""
     may_reorder: bool = False
+    is_sum: bool = False
+    """Of integers or floats."""
 
 
 def operation_of(call: str, op: Any, source: np.dtype, wanted: np.dtype | None) -> Operation:
@@ -129,7 +131,8 @@ def _operation(function: Any, source: np.dtype, *wanted: np.dtype) -> Operation:
     # In another order, a product of floats may overflow on the way.
     may_reorder = function is not np.multiply or working.kind in "biu"
     identity, combine = _identity(function, working), _combiner(function, working)
-    return Operation(result, working, identity, combine, may_reorder)
+    is_sum = function is np.add and working.kind in "iuf"
+    return Operation(result, working, identity, combine, may_reorder, is_sum)
 
 
 def _identity(function: np.ufunc, dtype: np.dtype) -> Any:

@@ -67,6 +67,20 @@ def test_a_scan_of_several_waves(device):
     np.testing.assert_array_equal(x.to_numpy(), np.cumsum(values))
 
 
+def test_sums_in_place_of_several_waves_and_of_negative_zeros(device):
+    x = np.random.default_rng(0).integers(-3, 4, 2_500_003).astype("f4")
+    moved = rt.to_device(x, device=device)
+    rt.scan(moved, out=moved)
+    np.testing.assert_array_equal(moved.to_numpy(), np.cumsum(x))
+    assert np.signbit(rt.scan(rt.full(40_000, -0.0, "f4", device=device)).to_numpy()).all()
+
+
+def test_a_function_scans_several_waves(device):
+    x = np.random.default_rng(0).integers(0, 2**62, 1_200_003)
+    result = rt.scan(rt.to_device(x, device=device), lambda a, b: a ^ b, init=5)
+    np.testing.assert_array_equal(result.to_numpy(), np.bitwise_xor.accumulate(x) ^ 5)
+
+
 @pytest.mark.parametrize(("source", "target"), [(np.s_[:-1], np.s_[1:]), (np.s_[9:], np.s_[:-9])])
 def test_out_may_overlap(device, source, target):
     values = np.arange(40_000)

@@ -8,7 +8,7 @@ A module here that has a namesake under `numba.cuda` stands for it.
 from numba import literal_unroll
 from numba.core import config
 
-from . import const, cudadrv, local, shared, types
+from . import atomic, const, cudadrv, fp16, libdevice, local, random, shared, types, vector_types
 from .api import (
     close,
     cuda_error,
@@ -87,9 +87,11 @@ from .decorators import (
 from .errors import KernelRuntimeError
 from .indices import blockDim, blockIdx, grid, gridDim, gridsize, threadIdx
 from .kernels.reduction import Reduce
+from .number_intrinsics import brev, cbrt, clz, ffs, fma, nanosleep, popc, selp
 from .redirection import install
 from .types import *  # noqa: F403
 from .vectorizers import guvectorize, vectorize
 
+globals().update(vector_types.constructors)
 implementation = "numba_rt"
 reduce = Reduce

@@ -8,7 +8,9 @@ from numba.core.typing.templates import Signature
 
 from ..frontend.target.device_function import DeviceFunction, KernelTarget, device_clone_of
 from ..frontend.target.numba_rules import NumbaTyping, register_dialect
+from ..frontend.target.operators import key_of
 from ..frontend.target.pipeline import KernelPipeline
+from .math_rules import common_with_half, own_signature, promoted_operands
 
 
 class _CudaTyping(NumbaTyping):
@@ -16,10 +18,19 @@ class _CudaTyping(NumbaTyping):
         return device_clone_of(value, CudaFunction)
 
     def _resolve_call(self, function: Any, args: tuple, kws: dict) -> Signature:
-        if getattr(function, "typing_key", None) is range:
+        if (key := key_of(function)) is range:
             # The same numbers as numba's int32 counter gives, and the prover knows these.
             args = tuple(types.int64 if _is_narrow(bound) else bound for bound in args)
-        return super()._resolve_call(function, args, kws)
+        if kws:
+            return super()._resolve_call(function, args, kws)
+        args = promoted_operands(key, args)
+        return own_signature(key, args) or super()._resolve_call(function, args, kws)
+
+    def unify_pairs(self, first: types.Type, second: types.Type) -> types.Type | None:
+        return common_with_half([first, second]) or super().unify_pairs(first, second)
+
+    def adjust_function(self, state: Any) -> bool:
+        return False  # no integer is rounded to a float16 here
 
 
 def _is_narrow(type_: types.Type) -> bool:

@@ -66,6 +66,8 @@ class LoweringContext(cpu.CPUContext):
         return _UncountedNRT(self, True)
 
     def get_function(self, fn: Any, sig: Any, _firstcall: bool = True) -> Any:
+        if isinstance(sig, overrides.LoweredSignature):
+            return base._wrap_impl(sig.lowering, self, sig)
         sig = sig.as_function()
         lowering = element_lowering(fn, sig.args) or overrides.find_override(fn, sig.args)
         if lowering is None:

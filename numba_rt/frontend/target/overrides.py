@@ -27,6 +27,16 @@ UFUNC_LOOPS: dict[object, dict[str, Lowering]] = defaultdict(dict)
 """For a ufunc, the lowerings that replace its loops for some kinds of dtype."""
 
 
+class LoweredSignature(templates.Signature):
+    """That of a call whose typing has chosen its lowering too."""
+
+    __slots__ = ("lowering",)
+
+    def __init__(self, signature: templates.Signature, lowering: Lowering) -> None:
+        super().__init__(signature.return_type, signature.args, None)
+        self.lowering = lowering
+
+
 @Hook
 def fill() -> None:
     """Make sure that `builtins`, which is written with this target, has filled the tables."""

@@ -1,0 +1,1 @@
+"""What programs import from numba's simulator when they take it to be on."""

@@ -5,7 +5,7 @@ import operator
 
 import numpy as np
 import pytest
-from numba import float16
+from numba.types import float16
 
 import numba_rt as rt
 from numba_rt import cuda
@@ -90,7 +90,7 @@ def test_the_functions_of_fp16():
     close |= {"hexp10": lambda a: 10**a, "hrsqrt": lambda a: 1 / np.sqrt(a)}
     operands = dict.fromkeys(binary, "a[i], b[i]") | {"hfma": "a[i], a[i], -1"}
     lines = [
-        f"out[{row}, i] = fp16.{name}({operands.get(name, 'a[i]')})"
+        f"out[{row}, i] = cuda.fp16.{name}({operands.get(name, 'a[i]')})"
         for row, name in enumerate(binary | exact | close)
     ]
     exec("; ".join(["def k(a, b, out): i = cuda.grid(1)", *lines]), names := dict(globals()))

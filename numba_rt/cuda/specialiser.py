@@ -60,6 +60,10 @@ def argument_types_of(signature: object) -> tuple[tuple, types.Type | None]:
 
 
 def _declared_type(declared: types.Type, given: types.Type) -> types.Type:
+    if isinstance(declared, types.Array) and isinstance(given, types.Array) and not given.aligned:
+        # CUDA would have passed a copy, which is aligned.
+        parts = declared.dtype, declared.ndim, declared.layout
+        return types.Array(*parts, readonly=not declared.mutable, aligned=False)
     return given if isinstance(given, ConstType) else declared
 
 

@@ -163,6 +163,12 @@ def test_as_cuda_array_views_the_hosts_arrays_on_any_device():
     assert total.copy_to_host().tolist() == [3, 3, 3, 2]
 
 
+def test_a_signature_takes_an_unaligned_array_of_the_host():
+    host = np.zeros(33, np.uint8)[1:].view(np.float64)
+    cuda.jit("void(float64[:], float64[::1])")(add_one.py_func)[1, 2](host[:2], host[2:])
+    assert host.tolist() == [1] * 4
+
+
 def test_the_array_interface_comes_back_only_with_live_memory_of_ours():
     array = cuda.to_device(CUBE)
     interface = array[1:, ::-1].__cuda_array_interface__
@@ -203,6 +209,7 @@ def test_what_cuda_refuses_is_refused_with_the_cause():
         (ValueError, "size 2 to array axis 1", lambda: array.setitem(0, [1, 2])),
         (TypeError, "Python objects", lambda: cuda.to_device([None])),
         (TypeError, "cuda.stream", lambda: cuda.to_device(CUBE, np.float32)),
+        (driver.CudaAPIError, "OUT_OF_MEMORY", lambda: cuda.device_array(1 << 55)),
         (ValueError, "negative", lambda: cuda.device_array(-1)),
         (ValueError, "does not fit", lambda: DeviceNDArray(61, 4, "i4", gpu_data=array.gpu_data)),
         (TypeError, "use to_device", lambda: cuda.as_cuda_array([1])),

@@ -32,7 +32,7 @@ def test_install_redirects_every_spelling(python):
         assert cuda is numba.cuda is ours and to_device is ours.to_device
         for name in '''
             api args compiler cudadrv.devices cudadrv.driver cudadrv.error cudadrv.runtime
-            dispatcher errors extending kernels.reduction kernels.transpose testing types
+            dispatcher errors extending kernels.reduction kernels.transpose random testing types
         '''.split():
             module = importlib.import_module(f"numba.cuda.{name}")
             assert module is sys.modules[module.__spec__.name]

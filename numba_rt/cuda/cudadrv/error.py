@@ -21,6 +21,10 @@ class CudaAPIError(CudaDriverError):
         return f"[{self.code}] {self.msg}"
 
 
+class OutOfMemoryError(CudaAPIError, MemoryError):
+    """The device has no room for an array."""
+
+
 class CudaSupportError(Error, ImportError):
     """There is no device to run on."""
 

@@ -14,6 +14,7 @@ from ...base.locks import process_lock
 from ...runtime.array import USMArray, allocate
 from ...runtime.layout import Layout, numpy_view
 from ...runtime.queue import Queue
+from .error import OutOfMemoryError
 
 _BYTE = np.dtype(np.uint8)
 # Those whose addresses have been handed out, and so may come back.
@@ -38,7 +39,10 @@ class MemoryPointer:
 
     @classmethod
     def allocate(cls, queue: Queue, size: int, usm_type: str = "device") -> MemoryPointer:
-        return cls(allocate(queue, (size,), _BYTE, "C", usm_type))
+        try:
+            return cls(allocate(queue, (size,), _BYTE, "C", usm_type))
+        except MemoryError as error:
+            raise OutOfMemoryError(2, f"CUDA_ERROR_OUT_OF_MEMORY: {error}") from None
 
     @property
     def owner(self) -> MemoryPointer:

@@ -6,6 +6,7 @@ from numba.core import compiler, target_extension, types
 from numba.core.targetconfig import Option
 from numba.core.typing.templates import Signature
 
+from ..frontend.python_rules.unset_variables import UNSET_IS_ZERO
 from ..frontend.target.device_function import DeviceFunction, KernelTarget, device_clone_of
 from ..frontend.target.numba_rules import NumbaTyping, register_dialect
 from ..frontend.target.operators import key_of
@@ -55,6 +56,7 @@ class _Pipeline(KernelPipeline):
         super().__init__(*args)
         self.state.targetctx = self.state.targetctx.subtarget(target=_CudaTarget)
         self.state.flags = _CudaFlags(self.state.flags)
+        self.state[UNSET_IS_ZERO] = True  # idle threads often test what only the others have set
 
 
 class CudaFunction(DeviceFunction):

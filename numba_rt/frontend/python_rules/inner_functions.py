@@ -25,7 +25,7 @@ from ..statements import (
 )
 from .generator_reductions import take_reducer
 from .translation import nonlocals_set_by, translate
-from .unset_variables import check_unset_variables
+from .unset_variables import UNSET_IS_ZERO, check_unset_variables
 
 _WITHOUT_EFFECT = ("make_function", "build_tuple", "build_map", "getattr")
 
@@ -41,7 +41,7 @@ class InlineInnerFunctions(FunctionPass):
         function = state.func_ir
         if not _inner_functions(function):
             return False
-        _Inliner(function).run()
+        _Inliner(function, checks_unset=UNSET_IS_ZERO not in state).run()
         for dead in analysis.compute_cfg_from_blocks(function.blocks).dead_nodes():
             del function.blocks[dead]
         _remove_unused_definitions(function)
@@ -96,7 +96,8 @@ def _keep_defaults(function: Any) -> None:
 
 
 class _Inliner:
-    def __init__(self, function: Any) -> None:
+    def __init__(self, function: Any, checks_unset: bool) -> None:
+        self._checks_unset = checks_unset
         self._function = function
         self._callers: dict[int, tuple[CodeType, ...]] = {}
         """For a block, the inner functions whose inlined calls it lies in."""
@@ -133,7 +134,8 @@ class _Inliner:
         binding = Statements(block.scope, call.loc)
         arguments = _bound(python, dict(inner.kept), call.value, binding)
         callee = translate(python)
-        check_unset_variables(callee, code.co_cellvars)  # now, so that each call starts afresh
+        if self._checks_unset:  # now, so that each call starts afresh
+            check_unset_variables(callee, code.co_cellvars)
         if reducer:
             reducer.absorb(callee)
             arguments += reducer.extra

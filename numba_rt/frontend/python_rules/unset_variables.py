@@ -10,6 +10,9 @@ from numba.extending import intrinsic
 
 from ..statements import Statements, names_read, reanalyse
 
+UNSET_IS_ZERO = "numba_rt_unset_is_zero"
+"""A pipeline with this key in its state keeps numba's rule."""
+
 
 @intrinsic(prefer_literal=True)
 def _require_set(typing_context: Any, is_set: Any, name: Any) -> Any:
@@ -81,4 +84,4 @@ class CheckUnsetVariables(FunctionPass):
         super().__init__()
 
     def run_pass(self, state: Any) -> bool:
-        return check_unset_variables(state.func_ir)
+        return UNSET_IS_ZERO not in state and check_unset_variables(state.func_ir)

@@ -177,7 +177,7 @@ def _spread_over(value: USMArray, leading: tuple, rest: tuple, place: int) -> An
     """`value` with an element for each that is assigned, and the indexed axes first."""
     shape = rest[:place] + leading + rest[place:]
     while value.ndim > len(shape) and len(value) == 1:
-        value = value[0]
+        value = value[0, ...]
     try:
         spread = np.broadcast_to(value, shape)
     except ValueError:

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ..runtime import creation
 from ..runtime.array import USMArray
 from ..runtime.layout import Layout, address_of, numpy_view, order_of
-from .operands import arrays_in, mapped, measure, uploaded
+from .operands import arrays_in, as_scalar, mapped, measure, uploaded
 
 # Each takes its arrays by position, and makes views of them or tells of their shapes and dtypes.
 _OF_LAYOUTS = (
@@ -36,7 +36,7 @@ def _layout_of(array: USMArray) -> np.ndarray:
 def _over(array: USMArray, layout: np.ndarray) -> USMArray:
     """The part of `array` that `layout` describes. It keeps nothing that `layout` does."""
     place = address_of(layout), layout.shape, layout.dtype, layout.strides
-    return array._view(numpy_view(*place, readonly=not layout.flags.writeable).view(Layout))
+    return array._part(numpy_view(*place, readonly=not layout.flags.writeable).view(Layout))
 
 
 def view_within(layout: np.ndarray, arrays: list[USMArray]) -> USMArray | None:
@@ -142,14 +142,12 @@ def _ones_like(a: USMArray, *args: Any, **kwargs: Any) -> USMArray:
 
 
 def _copy(a: USMArray, order: str | None = "K", subok: bool = False) -> USMArray:
-    result = _full_like(a, a, order=order)
-    if a._is_scalar:
-        result._is_scalar = True
-    return result
+    return _full_like(a, a, order=order)
 
 
 def _copy_method(a: USMArray, order: str | None = "C") -> USMArray:
-    return _copy(a, order or "C")
+    result = _copy(a, order or "C")
+    return as_scalar(result) if a._is_scalar else result
 
 
 def _reshape(
@@ -159,7 +157,7 @@ def _reshape(
     order = _order(a, order, "C")
     if not copy:
         try:
-            return a._view(a._layout.reshape(shape, order=order, copy=False))  # type: ignore[call-overload]
+            return a._part(a._layout.reshape(shape, order=order, copy=False))  # type: ignore[call-overload]
         except ValueError:
             if copy is not None:
                 raise
@@ -185,7 +183,8 @@ def _unstack(x: USMArray, /, *, axis: int = 0) -> tuple[USMArray, ...]:
 def _imag(val: USMArray) -> USMArray:
     if val.dtype.kind == "c":
         return _of_layout(np.imag, val)
-    return np.broadcast_to(_zeros_like(val, shape=()), val.shape)  # type: ignore[return-value]
+    zero = _zeros_like(val, shape=())
+    return as_scalar(zero) if val._is_scalar else np.broadcast_to(zero, val.shape)  # type: ignore[return-value]
 
 
 def _conjugate(a: USMArray) -> Any:
@@ -217,8 +216,7 @@ def indexed(function: Callable, array: USMArray, key: Any, *value: Any) -> Any:
     """`operator.getitem` or `setitem` with fields, or with integers that were 0-d arrays."""
     if not isinstance(key, tuple):
         array, key = _over(array, _layout_of(array)[key]), ...
-    result = function(array, key, *value)
-    return result.copy() if result is not None and result._is_scalar else result
+    return function(array, key, *value)
 
 
 def as_words(array: USMArray) -> USMArray:

@@ -24,6 +24,8 @@ def run(function: Callable, args: tuple, options: dict, home: USMArray) -> Any:
         raise Declined("only operators, ufuncs, casts and reductions become kernels")
     library = home.device._driver.array_library(home.queue._native)
     given = args[0] if function in WRITE_TO_FIRST else options.get("out")
+    if function in WRITE_TO_FIRST:
+        args = (given, *(_apart_from(args[0], each) for each in args[1:]))
     args, options = mapped(_plain, (args, options))
     written = args[0] if function in WRITE_TO_FIRST else options.get("out")
     ours = arrays_in((args, options))
@@ -42,6 +44,11 @@ def run(function: Callable, args: tuple, options: dict, home: USMArray) -> Any:
     if given is not None and written is not given:
         given[...] = written
     return given if "out" in options else result
+
+
+def _apart_from(written: USMArray, value: Any) -> Any:
+    overlaps = isinstance(value, USMArray) and np.may_share_memory(value._layout, written._layout)
+    return value.copy() if overlaps else value
 
 
 def _plain(value: Any) -> Any:

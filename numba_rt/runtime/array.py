@@ -35,7 +35,7 @@ class USMArray(_core.Array, NumPyMethods):
     """A strided array on a device, made by `empty`, `to_device`, `asarray` and their kin.
 
     NumPy's operators, methods and functions work on it, and their results stay on its device.
-    Basic indexing gives a view, which is 0-d for a single element.
+    Slicing gives a view. A single number, such as `a[0]`, is a read-only 0-d copy.
     """
 
     def __new__(cls, *args: object, **kwargs: object) -> Self:
@@ -94,7 +94,7 @@ class USMArray(_core.Array, NumPyMethods):
 
     @property
     def T(self) -> Self:
-        return self._view(self._layout.T)
+        return self._part(self._layout.T)
 
     @property
     def flags(self) -> Any:
@@ -103,18 +103,45 @@ class USMArray(_core.Array, NumPyMethods):
 
     def __getitem__(self, key: Any) -> Self:
         if self._is_field(key):
-            return self._view(self._layout[key])
+            field = self._view(self._layout[key])
+            return field._as_element() if self._is_scalar and not field.ndim else field
         if (basic := basic_index(key)) is None:
             return call_numpy(operator.getitem, self, key)
-        view = self._view(self._layout[basic])
-        if not view._layout.ndim and not has_ellipsis(key):
-            view._is_scalar = True
+        view = self._part(self._layout[basic])
+        return view if view._layout.ndim or has_ellipsis(key) else view._as_element()
+
+    @property
+    def _is_number(self) -> bool:
+        return self._is_scalar and self.dtype.names is None
+
+    def _part(self, layout: np.ndarray) -> Any:
+        """A view, except that nothing changes one of NumPy's scalars."""
+        view = self._view(layout)
+        if not self._is_number or layout.size != 1:
+            return view
+        if layout.ndim:
+            return view._copied(self._queue, self.usm_type)
+        view._is_scalar = True
         return view
+
+    def _as_element(self) -> Any:
+        """A new 0-d view, as NumPy would give it: a record stays a view, and a number is copied.
+
+        The copy is read-only, so that a write which is meant for the array cannot be lost.
+        """
+        element: USMArray = self
+        if self.dtype.names is None:
+            copy = self._copied(self._queue, self.usm_type)
+            layout = copy._layout.view()
+            layout.flags.writeable = False
+            element = copy._view(layout)
+        element._is_scalar = True
+        return element
 
     def __setitem__(self, key: Any, value: Any) -> None:
         """Copy an array of any device, a nested list or a number to those elements, and wait."""
         if self._is_field(key):
-            assign(self[key], value)
+            assign(self._view(self._layout[key]), value)
         elif (basic := basic_index(key)) is None:
             call_numpy(operator.setitem, self, key, value)
         else:
@@ -138,7 +165,7 @@ class USMArray(_core.Array, NumPyMethods):
         place = index[0] if isinstance(index[0], tuple) else index
         if len(place) == 1 and self.ndim != 1:
             place = np.unravel_index(range(self.size)[place[0]], self.shape)
-        return self[place].item()
+        return self[(*place, ...)].item()
 
     def tolist(self) -> Any:
         """The elements as nested lists, read after the queue's pending work."""
@@ -174,6 +201,19 @@ class USMArray(_core.Array, NumPyMethods):
             raise TypeError(f"an array of {self.dtype} with shape {self.shape} is not an integer")
         return int(self)
 
+    def __trunc__(self) -> int:
+        return int(self)
+
+    def __mul__(self, other: Any) -> Any:
+        return NotImplemented if self._repeats(other) else super().__mul__(other)
+
+    def __rmul__(self, other: Any) -> Any:
+        return NotImplemented if self._repeats(other) else super().__rmul__(other)
+
+    def _repeats(self, other: object) -> bool:
+        """Whether multiplying is Python's repetition, as in `[0] * counts.max()`."""
+        return self._is_scalar and self.dtype.kind in "iu" and isinstance(other, list | tuple | str)
+
     def __round__(self, digits: int | None = None) -> Any:
         if self.ndim:
             raise TypeError("round takes one number: for an array, call its method round()")
@@ -183,7 +223,9 @@ class USMArray(_core.Array, NumPyMethods):
     def __str__(self) -> str:
         return str(self.to_numpy()) if self._is_scalar and self._can_be_shown() else repr(self)
 
-    __hash__ = object.__hash__
+    def __hash__(self) -> int:
+        """A single number goes by its value, so that `set(a)` and `table[a[0]]` work."""
+        return hash(self.to_numpy()[()]) if self._is_number else object.__hash__(self)
 
     def to_numpy(self) -> np.ndarray:
         """A copy on the host, taken after the queue's pending work."""

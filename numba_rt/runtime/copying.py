@@ -29,10 +29,17 @@ def _is_element(value: object, dtype: np.dtype) -> bool:
     return is_written_date or isinstance(value, numbers.Number | np.generic)
 
 
+def _is_list_of_rows(value: Any) -> bool:
+    is_filled = isinstance(value, list | tuple) and bool(value)
+    return is_filled and all(isinstance(row, USMArray) and row.ndim for row in value)
+
+
 @assign.implement
 def _assign(dst: USMArray, value: Any) -> None:
     if _is_element(value, dst.dtype) and dst._layout.flags.writeable:
         filled(dst, value)
+    elif _is_list_of_rows(value):
+        _assign(dst, np.stack(value))
     elif (source := view_of(value)) is None:
         _core.copy(*checked_sides(dst, value), (), True)
     elif not (dst._layout.flags.writeable and _core.is_view_of(source, dst)):  # as in `x[1:] += 1`
@@ -42,7 +49,7 @@ def _assign(dst: USMArray, value: Any) -> None:
 def _fitted(source: USMArray, dst: USMArray) -> USMArray:
     """NumPy's assignment casts, and drops leading axes of one element."""
     while source.ndim > dst.ndim and len(source) == 1:
-        source = source[0]
+        source = source[0, ...]
     if source.dtype == dst.dtype:
         return source
     if _core.active_capture() and source.device is not dst.device:  # its kernels have one device
@@ -70,6 +77,11 @@ def checked_sides(dst: Any, src: Any) -> tuple[USMArray, USMArray]:
             )
         source = asarray(np.array(src, destination.dtype))
     is_writable = destination._layout.flags.writeable
+    if destination._is_scalar and not is_writable:
+        raise LaunchError(
+            "copy: dst is a read-only number, as a[i] is: for a view of that element, "
+            "write a[i, ...]"
+        )
     if destination.dtype != source.dtype or not is_writable:
         raise LaunchError(
             f"copy: {'the dtypes differ' if is_writable else 'dst is read-only'}: "

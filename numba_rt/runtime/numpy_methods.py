@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from ..base.hooks import Hook
+from .flat_iterator import FlatIterator
 
 
 @Hook
@@ -109,6 +110,15 @@ class NumPyMethods(NDArrayOperatorsMixin):
     view = _method(np.ndarray.view)
 
     real, imag, mT = _part(np.real), _part(np.imag), property(_method(np.matrix_transpose))
+
+    @property
+    def flat(self) -> FlatIterator:
+        """As `numpy.ndarray.flat`."""
+        return FlatIterator(self)
+
+    @flat.setter
+    def flat(self, value: object) -> None:
+        self.flat[:] = value
 
     def reshape(self, *shape: Any, order: Any = "C", copy: bool | None = None) -> Any:
         """A view with another shape, or a copy where no view has it."""

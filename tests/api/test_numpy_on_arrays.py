@@ -55,6 +55,20 @@ STATEMENTS = {
         r = v[:0].max()
         i[:] = v[:4] * 1.5; v[:3] = m[None, 0]; m.fill(v.max()); np.copyto(n, 0, where=n != n)
         v[[0, 1, 0, 0]] = [7, 8, 9, 10]; m[m > 2] = 0; r = v[v.argmin()]; v[:] = -v""",
+    "elements": """
+        v[0], v[5] = v[5], v[0]; m[0, 1], m[1, 0] = m[1, 0], m[0, 1]; m[0], m[1] = m[1], m[0]
+        r = v[0], v[i[0]], list(v), sorted(v), max(v), *m[0]; v[:] = m[:] = 0
+        import random; random.Random(1).shuffle(v)
+        r = len(set(i)), {2: 5}[i[0]], [0.5] * i[0], i[0] * (1,), v[0].__trunc__()
+        s = v.sum(); a, b, c = np.atleast_1d(s), s.real, s.reshape(1); a += 1; b += 1; c += 1; r = s
+        s = v[0]; a, b, c = s[None], s.T, s.imag; a += 1; b += 1; c += 1; r = s, a, b, c
+        a = b = np.copy(v[0]); a += 1; r = b
+        m[:2] = [v[:3], v[3:6]]; np.place(v, v > 0, v[:1])""",
+    "flat": """
+        m.flat[::4] += 1; m.T.flat[1] = 7; m.T.flat[[1, 2, 5]] = [8, 9]; m.flat[:0] = []
+        r = m.flat[1:3], m.T.flat[-1], list(m.T.flat), m.flat == 0, m.flat[i]; m.flat = v
+        m.T.flat[m.ravel() > 1] = v; m.flat[i[0]] = 4; m.flat[:2] = v.flat
+        m.flat[9]""",
     "views": """
         m.reshape(-1)[0] = m.ravel()[1] = m.T[2, 0] = np.flip(m)[0, 0] = np.split(m, 3)[1][0, 0] = 9
         m.T.reshape(-1)[0] = m.flatten()[1] = m.copy()[0] = m.astype(float)[1] = m[[2]][0] = 9
@@ -104,6 +118,37 @@ def test_records_and_dates_are_selected(device):
         each[[0, 1]] = each[[3, 2]]
     assert_array_equal(ours[ours["mass"] > 65].to_numpy(), people[people["mass"] > 65], strict=True)
     assert_array_equal(ours["born"][[1, 0]].to_numpy(), people["born"][[1, 0]], strict=True)
+
+
+def test_a_record_is_a_view_and_its_number_a_copy(device):
+    people = rt.zeros(2, [("age", "u1"), ("mass", "f8")], device=device)
+    first = people[0]
+    mass = first["mass"]
+    first["mass"] = 70
+    people[rt.to_device(1, device=device)]["age"] = 3
+    assert (people.tolist(), float(mass)) == ([(0, 70), (3, 0)], 0)
+
+
+def test_a_write_to_a_single_number_is_refused_and_not_lost(device):
+    @rt.kernel
+    def store(item, out):
+        out[()] = 7
+
+    x = rt.zeros(2, device=device)
+    with pytest.raises(rt.LaunchError, match=r"write a\[i, \.\.\.\]"):
+        rt.copy(x[0], 1)
+    with pytest.raises(rt.CompileError, match="read-?only"):
+        store[1](x[0])
+    store[1](x[1, ...])
+    assert x.tolist() == [0, 7]
+
+
+def test_a_capture_swaps_elements_in_each_run(device):
+    x = rt.to_device([1, 2, 3], device=device)
+    with rt.capture(x.queue) as step:
+        x[0], x[1], x[2] = x[1], x[2], x[0]
+    step.run(times=2)
+    assert x.tolist() == [3, 1, 2]
 
 
 def test_work_follows_each_queue_and_stays_on_the_first(device):

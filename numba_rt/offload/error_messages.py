@@ -28,7 +28,7 @@ def short_message_for(statement: Any, error: errors.TypingError, type_of: TypeOf
             return f"compiled code cannot use {owner.pymod.__name__}.{value.attr}"
         if isinstance(owner, USMArrayType):
             return f"in compiled code a USM array has no '{value.attr}'"
-    if "No implementation" not in error.msg.partition("\n")[0]:
+    if "No implementation" not in str(error.msg).partition("\n")[0]:  # it may be a tuple
         return None
     function = _callee(value, type_of)
     if function in CONSTRUCTORS.values():

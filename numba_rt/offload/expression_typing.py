@@ -10,6 +10,7 @@ from numba.core import errors, ir, typeinfer, types
 from ..ir.source_lines import SourceLocation, refusal
 from ..types.arrays import USMArrayType, is_array
 from .error_messages import short_message_for
+from .first_rounds import find_changes
 from .library_calls import Library, Request
 from .numpy_scalars import unmarked_type
 from .operations import Operations
@@ -134,7 +135,10 @@ def partial_inferer(context: Any, function: Any) -> _Inferer:
 
 
 def infer_with_expressions(state: Any) -> None:
-    """Sets `state.typemap`, `state.calltypes` and `state.library_uses`."""
+    """Sets `state.typemap`, `state.calltypes` and `state.library_uses`.
+
+    If it fails, `state.type_changes` has the variables whose type a loop changes.
+    """
     state.library_uses = {}
     numbers: dict[str, types.Type] = {}
     earlier: dict[str, types.Type] = {}
@@ -150,6 +154,7 @@ def infer_with_expressions(state: Any) -> None:
             earlier = {name: variable.type for name, variable in inferer.typevars.items()}
             found = inferer.numbers() | {name: t for name, t in earlier.items() if is_array(t)}
             if not inferer.has_changed_dtype or found in attempts:
+                state.type_changes = find_changes(state.func_ir, state.typingctx, earlier)
                 raise
             attempts.append(found)
             numbers |= inferer.numbers()

@@ -15,7 +15,7 @@ from numba.core.errors import TypingError
 from numba.core.utils import OPERATORS_TO_BUILTINS
 
 from ..backend_api.interop import ArrayClass
-from ..frontend.statements import definition_of, operation_of
+from ..frontend.statements import all_statements, definition_of, operation_of
 from ..ir.source_lines import SourceLocation
 from ..njit.arrays import is_basic_index
 from ..types.arrays import USMArrayType, is_array
@@ -57,6 +57,43 @@ class _Cast:
 
     def __call__(self, array: Any) -> Any:
         return array.astype(self.class_, copy=False)
+
+
+@dataclass(frozen=True)
+class _Squeeze:
+    """`squeeze` with no axis. Types are fixed before shapes are known, so it must drop just one."""
+
+    ndim: int
+
+    def __call__(self, array: Any) -> Any:
+        if (result := array.squeeze()).ndim != self.ndim:
+            raise ValueError(
+                f"in compiled code, squeeze with no axis takes an array with exactly one axis of "
+                f"length 1, not one of shape {array.shape}: name the axes"
+            )
+        return result
+
+    def on_sample(self, array: np.ndarray) -> np.ndarray:
+        return array[..., :1].squeeze(-1) if array.ndim else array
+
+
+def _flat_item(array: Any, key: Any) -> Any:
+    return array.flat[key]
+
+
+def _set_flat_item(array: Any, key: Any, value: Any) -> None:
+    array.flat[key] = value
+
+
+def _flat_view(array: Any) -> Any:
+    """For `array.flat` where it is not subscripted. A copy would miss what a loop writes."""
+    try:
+        return array.reshape(-1, copy=False)
+    except ValueError:
+        raise ValueError(
+            "compiled code can only subscript the flat of an array with these strides: "
+            "write a.ravel(), which is a copy"
+        ) from None
 
 
 def _sum(array: Any) -> Any:
@@ -166,9 +203,20 @@ class Library:
         self._marked = operations.kinds.marked_type
 
     def method_in(self, value: Any) -> MethodType | None:
+        if self._is_flat(value):
+            return None if self._is_iterated(value) else MethodType(value.attr)
         is_method = operation_of(value) == "getattr" and value.attr in _METHODS
         is_of_array = is_method and is_array(self._type_of(value.value))
         return MethodType(value.attr) if is_of_array else None
+
+    def _is_flat(self, value: Any) -> bool:
+        is_flat = operation_of(value) == "getattr" and value.attr == "flat"
+        return is_flat and isinstance(self._type_of(value.value), USMArrayType)
+
+    def _is_iterated(self, lookup: ir.Expr) -> bool:
+        """Whether an `a.flat` is never subscripted."""
+        uses = (s for s in all_statements(self._function) if _subscripted(s) is not None)
+        return all(definition_of(self._function, _subscripted(s)) is not lookup for s in uses)
 
     def request(self, statement: Any) -> Request | None:
         """None also while a type is not yet known."""
@@ -197,7 +245,10 @@ class Library:
         """Raises TypingError for what NumPy refuses."""
         function, keywords, is_usm = request.function, request.keywords, self.has_usm(request)
         tried_function = function
-        if isinstance(function, Creation):
+        if _is_open_squeeze(request) and is_array(first := self._type_of(request.variables[0])):
+            function = _Squeeze(max(first.ndim - 1, 0))
+            tried_function = function.on_sample
+        elif isinstance(function, Creation):
             has_numpy = any(isinstance(self._type_of(v), types.Array) for v in request.arguments)
             is_usm = not function.leaves_on_host(
                 has_usm=is_usm, has_numpy=has_numpy, has_device="device" in keywords
@@ -221,8 +272,6 @@ class Library:
         self, request: Request, trial: Application, variables: Sequence, is_usm: bool
     ) -> Form:
         name = request.name.rpartition(".")[2].strip("'")
-        if name == "squeeze" and len(variables) == 1:
-            raise TypingError("its result's dimensions depend on the shape, so name the axis")
         try:
             result, samples = tried(trial, variables, self._function, self._marked)
         except Rejected as rejected:
@@ -243,6 +292,8 @@ class Library:
         return form_of(result, samples, is_usm=is_usm, layout=layout)
 
     def _request(self, statement: Any) -> Request | None:
+        if (whole := _subscripted(statement)) and self._type_of(whole) == MethodType("flat"):
+            return self._flat_request(statement, definition_of(self._function, whole))
         if isinstance(statement, ir.SetItem | ir.StaticSetItem):
             index = statement.index if isinstance(statement, ir.SetItem) else statement.index_var
             array = self._type_of(statement.target)
@@ -264,7 +315,19 @@ class Library:
                 return index and Request("indexing", op.getitem, [value.value, index])
             case "getattr" if value.attr in _ATTRIBUTES and is_array(self._type_of(value.value)):
                 return Request(f"'{value.attr}'", op.attrgetter(value.attr), [value.value])
+            case "getattr" if self._is_flat(value) and self._is_iterated(value):
+                return Request("'flat'", _flat_view, [value.value])
         return None
+
+    def _flat_request(self, statement: Any, lookup: Any) -> Request | None:
+        is_store = not isinstance(statement, ir.Assign)
+        access = statement if is_store else statement.value
+        index = access.index if isinstance(access.index, ir.Var) else access.index_var
+        if lookup is None or index is None:
+            return None
+        function = _set_flat_item if is_store else _flat_item
+        arguments = [lookup.value, index, *[statement.value] * is_store]
+        return Request("'flat'", function, arguments, lookup=lookup)
 
     def _call(self, call: ir.Expr) -> Request | None:
         callee, keywords = self._type_of(call.func), dict(call.kws)
@@ -288,12 +351,26 @@ class Library:
         if isinstance(first, USMArrayType) and key in _BUILTINS:
             is_defined = first.ndim == 1 or (key is sum and first.ndim > 1)
             return Request(key.__name__, _BUILTINS[key], *rest) if is_defined else None
+        if key is sum and holds_usm(first):
+            return Request("sum", sum, *rest)
         return Request(name_of(key), key, *rest) if is_library_function(key) else None
 
     def _placing(self, function: Any, call: ir.Expr) -> Any:
         """An array that is made of a USM array stays beside it."""
         has_usm = any(holds_usm(self._type_of(variable)) for variable in call.list_vars())
         return Creation(function, is_dpnps=False) if has_usm and creates(function) else function
+
+
+def _is_open_squeeze(request: Request) -> bool:
+    is_squeeze = request.function is np.squeeze or request.function == _Method("squeeze")
+    return is_squeeze and len(request.variables) == 1 and not request.keywords
+
+
+def _subscripted(statement: Any) -> ir.Var | None:
+    if isinstance(statement, ir.SetItem | ir.StaticSetItem):
+        return statement.target
+    is_read = operation_of(getattr(statement, "value", None)) in ("getitem", "static_getitem")
+    return statement.value.value if is_read else None
 
 
 def _has_wide_mask(index: types.Type) -> bool:

@@ -4,6 +4,7 @@ Loops are cut out before SSA and type inference, so their bodies are typed only 
 Expressions are found by their types, so inference runs again once they have been replaced.
 """
 
+import copy
 import dataclasses
 import re
 import traceback
@@ -45,8 +46,10 @@ from .error_states import drop_error_states
 from .expansions import expanded
 from .expression_fusion import fuse_expressions
 from .expression_typing import infer_with_expressions, partial_inferer
+from .first_rounds import Change, peel_first_rounds
 from .halves import HalfTyping
 from .host_code import HostContext, with_class
+from .known_ranks import FoldRanks
 from .library_calls import holds_usm
 from .library_creation import Creation
 from .library_names import add_stand_ins
@@ -62,6 +65,7 @@ from .plain_helpers import CompilePlainHelpers, is_plain_helper
 from .replaced_calls import Redirects
 from .report import Report, heading_of, owner_of
 from .shape_assignment import rewrite_shape_assignments
+from .spellings import respell
 from .target import DpjitTarget
 from .target_overloads import LowerOnTarget, install_target_attributes
 
@@ -73,9 +77,9 @@ class _DpjitFlags(compiler.Flags):
 
 
 class _Retry(Exception):
-    """A loop does not compile for a device, so it must be left in place.
+    """A loop must have its first round peeled, or must be left in place since it is no kernel.
 
-    If it uses USM arrays, the arguments are its lines, and the error for a failure there too.
+    If the latter uses USM arrays, the arguments are its lines, and the error for a failure there.
     """
 
 
@@ -86,6 +90,8 @@ class _Refused(Exception):
 # For each function that is being compiled, why some of its loops stay in place. They go by number,
 # since the labels of inlined blocks differ from one attempt to the next.
 _left_in_place: dict[tuple, dict[int, str]] = {}
+# Likewise, the loops whose first rounds are compiled apart.
+_peeled: dict[tuple, set[Change]] = {}
 _NO_KERNEL = "a prange loop over USM arrays cannot be a kernel"
 # What numba's passes and ours call the statement at hand. Few of their errors have its line.
 _STEP_NAMES = ("constraint", "inst", "stmt", "statement")
@@ -93,6 +99,10 @@ _STEP_NAMES = ("constraint", "inst", "stmt", "statement")
 
 def _reasons(state: Any) -> dict[int, str]:
     return _left_in_place[state.func_id.func, tuple(state.args)]
+
+
+def _changes(state: Any) -> set[Change]:
+    return _peeled[state.func_id.func, tuple(state.args)]
 
 
 def _options(flags: Any) -> Options:
@@ -155,7 +165,7 @@ class _OutlineLoops(FunctionPass):
         state.report = Report(owner_of(state.func_id.func, state.args))
         if is_plain_helper(state.func_id.func):
             state.report.heading = heading_of(state.func_id.func, state.args)
-        state.loop_tasks, state.loop_lines, state.serial_loops = {}, {}, []
+        state.loop_tasks, state.loop_lines, state.serial_loops = [], {}, []
         bypass_empty_blocks(function)
         levels = find_levels(function)
         for number, level in enumerate(levels):
@@ -172,7 +182,7 @@ class _OutlineLoops(FunctionPass):
             except NotParallel as problem:
                 state.serial_loops.append((level.header, level.call.loc, str(problem)))
             else:
-                state.loop_tasks[number] = task
+                state.loop_tasks.append((number, task))
                 self._report(state, level.call, task, before)
 
         looped = {id(level.call) for level in levels}
@@ -214,7 +224,28 @@ class _PrepareLibraryCalls(FunctionPass):
             raise _Refused(error) from None
         place_creations(function, state.args)
         add_stand_ins(state, called)
+        respell(function)
         function._definitions = ir_utils.build_definitions(function.blocks)
+        return True
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _PeelFirstRounds(FunctionPass):
+    _name = "numba_rt_peel_first_rounds"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        state.type_changes = set()
+        if not _changes(state):
+            return False
+        numbers = {id(task): number for number, task in state.loop_tasks}
+        for block in peel_first_rounds(state.func_ir, _changes(state)):
+            for named in (statement.value for statement in block.find_insts(ir.Assign)):
+                if isinstance(named, ir.Global) and id(named.value) in numbers:
+                    number, named.value = numbers[id(named.value)], copy.copy(named.value)
+                    state.loop_tasks.append((number, named.value))  # a task has one signature
         return True
 
 
@@ -227,7 +258,7 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
         named = {
             id(s.value.value) for s in assignments(state.func_ir) if isinstance(s.value, ir.Global)
         }
-        state.loop_tasks = {n: task for n, task in state.loop_tasks.items() if id(task) in named}
+        state.loop_tasks = [(n, task) for n, task in state.loop_tasks if id(task) in named]
         with typing_objects(state):
             self._infer_and_offload(state)
         if state.func_id.func not in METHODS:
@@ -243,7 +274,10 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
             if _follow_numpy(state, state.typemap):
                 infer_with_expressions(state)
         except TypingError as error:
-            for number, task in state.loop_tasks.items():
+            if not state.type_changes <= _changes(state):
+                _changes(state).update(state.type_changes)
+                raise _Retry from None
+            for number, task in state.loop_tasks:
                 if task.failure:
                     self._give_up(state, number, task, task.failure)
                 # numba never types a call that takes a list whose first item the loop appends.
@@ -264,7 +298,7 @@ class _InferAndOffload(typed_passes.NopythonTypeInference):
             raise _Refused(error) from None
         state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
         super().run_pass(state)
-        for number, task in state.loop_tasks.items():
+        for number, task in state.loop_tasks:
             try:
                 task.build()
             except CompileError as error:
@@ -384,12 +418,16 @@ class DpjitPipeline(compiler.CompilerBase):
         add_value_passes(
             manager, self.state, lambda real: HalfTyping(IntegerTyping(real)), partial_inferer
         )
+        steps = [step for step, _ in manager.passes]
+        last_before_ssa = steps[steps.index(untyped_passes.ReconstructSSA) - 1]
+        manager.add_pass_after(_PeelFirstRounds, last_before_ssa)
+        manager.add_pass_after(FoldRanks, untyped_passes.ReconstructSSA)
         manager.finalize()
         return [manager]
 
     def compile_extra(self, func: Any) -> Any:
         key = func, tuple(self.state.args)
-        _left_in_place[key] = {}
+        _left_in_place[key], _peeled[key] = {}, set()
         has_objects, no_kernels = False, []
         try:
             while True:
@@ -414,3 +452,4 @@ class DpjitPipeline(compiler.CompilerBase):
             raise refusal(f"@dpjit cannot compile this line: {cause}", [location]) from error
         finally:
             _left_in_place.pop(key, None)
+            _peeled.pop(key, None)

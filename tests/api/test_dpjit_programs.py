@@ -10,7 +10,7 @@ import threading
 
 import numpy as np
 import pytest
-from numba.core.errors import NumbaPerformanceWarning
+from numba.core.errors import NumbaPerformanceWarning, TypingError
 from numpy.testing import assert_allclose, assert_array_equal
 
 import numba_rt as rt
@@ -77,6 +77,68 @@ def flattened(a):
 @on_host
 def test_grids_error_states_and_setting_a_shape(like_numpy):
     like_numpy(flattened, RANDOM.random((3, 2)))
+
+
+@rt.dpjit
+def running_sums(rows, counts, rounds):
+    total = odd = 0
+    for k in range(len(rows)):
+        inner = 0.0
+        for row in rows[: k + 1]:
+            inner += row
+        total += inner
+        if k % 2:
+            odd += rows[k]
+    while rounds:
+        for i in rt.prange(len(counts)):
+            counts[i] += 1
+        counts, rounds = counts / 2, rounds - 1
+    return total, odd, inner, counts
+
+
+@on_host
+def test_a_loops_first_round_may_change_a_type(like_numpy, device):
+    rows, counts = RANDOM.random((4, 3)).astype("f4"), np.arange(3)
+    like_numpy(running_sums, rows, counts, 3, rtol=1e-6)
+    rows, counts = (rt.to_device(array, device=device) for array in (rows, counts))
+    for name, arguments in [("odd", (rows[:1], counts, 1)), ("counts", (rows, counts, 0))]:
+        with pytest.raises(TypeError, match=rf"no round of the loop at line \d+ .* set '{name}'"):
+            running_sums(*arguments)
+
+
+@rt.dpjit
+def idioms(a, b):
+    if len(b.shape) == 1 and b.ndim != 2:
+        b = b[:, None]
+    order = [k for k in reversed(range(1, 8, 3))] + list(reversed(range(0)))  # noqa: C416
+    for k in reversed(order):
+        order[0] = 2 * k
+    for position, element in enumerate(a.flat):
+        a.T.flat[-1] = element + position
+    a.flat[:: len(a) + 1] = b
+    copied = a.flat[:2]
+    a[np.s_[:1, ::2]] = k
+    return copied, (a @ b).squeeze(), sum([row for row in reversed(a)])  # noqa: C416
+
+
+@on_host
+def test_flat_squeeze_reversed_and_tests_of_ranks(like_numpy, device):
+    a, b = RANDOM.random((3, 3)), RANDOM.random(3)
+    like_numpy(idioms, a, b)
+    a, b = (rt.to_device(array, device=device) for array in (a, b))
+    with pytest.raises(ValueError, match=r"exactly one axis of length 1, not .* \(1, 1\)"):
+        idioms(a[:1, :1].copy(), b[:1])
+    with pytest.raises(ValueError, match=r"write a.ravel\(\)"):
+        rt.dpjit(lambda a: max(x for x in a.T.flat))(a)
+
+
+def test_unpacking_the_wrong_number_of_results_says_so():
+    def function(a):
+        _, _, values = np.linalg.eigh(a)
+        return values
+
+    with pytest.raises(TypingError, match="wrong tuple length"):
+        rt.dpjit(function)(rt.ones((2, 2), device="host"))
 
 
 def steps(n):
@@ -306,7 +368,6 @@ def stores_complex(a):
 @pytest.mark.parametrize(
     ("function", "words"),
     [
-        (lambda a: np.squeeze(a), "depend on the shape, so name the axis"),
         (lambda a: np.linalg.cholesky(a[0]), "NumPy refuses .* at least two-dimensional"),
         (lambda a: np.sort(a, colour=1), "unexpected keyword argument 'colour'"),
         (lambda a: np.apply_along_axis(abs, 0, a), "takes only arrays, numbers"),

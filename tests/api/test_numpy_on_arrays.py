@@ -137,7 +137,7 @@ def test_a_write_to_a_single_number_is_refused_and_not_lost(device):
     x = rt.zeros(2, device=device)
     with pytest.raises(rt.LaunchError, match=r"write a\[i, \.\.\.\]"):
         rt.copy(x[0], 1)
-    with pytest.raises(rt.CompileError, match="read-?only"):
+    with pytest.raises(rt.CompileError, match=r"read-?only"):
         store[1](x[0])
     store[1](x[1, ...])
     assert x.tolist() == [0, 7]

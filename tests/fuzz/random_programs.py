@@ -28,13 +28,13 @@ PRODUCTS = """
 INDEXING = """
     {a}[picks]; {m}[:, picks]; {m}[picks, picks[::-1]]; {t}[picks, 1:, picks]; {a}[[0, -1]]
     {a}[mask]; {m}[mask, ::2]; {m}[grid]; {m}[picks[:, None], [1, 0]]; np.take({a}, picks, axis=0)
-    np.nonzero({a})[-1]; np.where(mask)[0]; {t}[..., None][k, picks]
+    np.nonzero({a})[-1]; np.where(mask)[0]; {t}[..., None][k, picks]; {m}.T.flat[picks]
 """
 VIEWS = """
     np.transpose({a}); {t}.transpose(1, 2, 0); np.swapaxes({a}, 0, {axis}); np.flip({a}, {axis})
     np.expand_dims({v}, {axis}); {a}.ravel(); {a}.reshape(n, -1); np.reshape({a}, [-1, 1])
     {m}.T.reshape(-1); {v}[np.newaxis]; np.squeeze({m}[:1], axis=0); np.diag({m}); {a}.real
-    np.broadcast_arrays({v}, {m})[0]
+    np.broadcast_arrays({v}, {m})[0]; y[:, :1].squeeze(); {m}[np.s_[k:, ::-1]]
     np.moveaxis({t}, 0, -1); np.broadcast_to({v}, (2, len(mask))); np.array_split({a}, k + 1)[k]
 """
 CREATION = """
@@ -48,7 +48,7 @@ OTHERS = """
     np.argsort({v}.real, stable=True); np.bincount(picks % n, minlength=n); np.triu({m}, k)
     {t}.sum(axis=(0, 2)); np.max({t}.real, axis=(1, 2), keepdims=True); np.roll({a}, k)
     np.concatenate([{a}, {a}], axis={axis}); np.stack(({v}, {v})); np.repeat({a}, 2, axis={axis})
-    np.pad({m}, 1); np.unique({v}.real)[:1]
+    np.pad({m}, 1); np.unique({v}.real)[:1]; sum(row for row in reversed({m}))
     np.histogram({v}.real, 7, (-9.25, 99.25))[0]; np.clip({a}.real, 1, 3.5); np.diff({a})
     {a} * np.trace({m}); {a} + {v}.real.argmax(); {a} * {v}[:1].item(); {a} - {a}.sum({axis})
 """
@@ -57,7 +57,7 @@ STORES = """
     y[picks] = {m}[picks]; y[mask] = k; y[grid] = y[grid] * 2; x[picks] += 1; x[mask] = {v}[mask]
     np.flip(y, 0)[k] = 3; y.reshape(-1)[picks] = 5; z[:, picks, k] = 2; y[k, :2] = [n, 1]
     np.fill_diagonal(y, k); np.add.at(x, picks, 1); np.transpose(z)[0, picks] = 1
-    for row in y: row[k] = row[0]
+    for row in y: row[k] = row[0]; y.T.flat[:: n + 1] = x[:2]
 """
 INEXACT = "np.std({a}, axis={axis}); np.var({a}); np.cov(y); np.linalg.norm({a} / 2)"
 

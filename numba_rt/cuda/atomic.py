@@ -2,35 +2,47 @@
 value. Values are cast to the array's dtype, and indices to integers."""
 
 import functools
+import math
 from typing import Any
 
-from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 from numba.core.errors import TypingError
 
 from ..frontend.builtins import atomics
+from ..frontend.builtins.arrays.code import Code
 from ..frontend.builtins.support import I64
 from ..frontend.target.overrides import LoweredSignature
 from ..kernel_api import MemoryOrder, MemoryScope
-from ..types.elements import HalfType
-from .typed_functions import typed_function
+from .typed_functions import plain_type, typed_function
+
+_MISALIGNED = "an atomic at a misaligned address: make the record's dtype with align=True"
 
 
 def _as_integers(index: types.Type) -> types.Type:
     if isinstance(index, types.BaseTuple):
-        return types.BaseTuple.from_types([_as_integers(types.unliteral(part)) for part in index])
+        return types.BaseTuple.from_types([_as_integers(plain_type(part)) for part in index])
     return types.int64 if isinstance(index, types.Float | types.Boolean) else index
 
 
 def _signature(method: str, array: Any, index: types.Type, *values: types.Type) -> Any:
     """`method` is that of `AtomicRef`."""
-    atomics.check_element(array, index := _as_integers(index))
+    # numba takes a field of a packed record for unaligned, so its address is tested instead.
+    aligned = (
+        types.Array(array.dtype, array.ndim, "A", not array.mutable)
+        if isinstance(array, types.Array)
+        else array
+    )
+    atomics.check_element(aligned, index := _as_integers(index))
     atomics.check_operands(method, array.dtype, *values)
     return array.dtype(array, index, *[array.dtype] * len(values))
 
 
 def _reference(context: Any, builder: Any, signature: Any, args: Any, order: MemoryOrder) -> list:
     pointer = atomics.atomic_pointer(context, builder, signature, args)
+    if not signature.args[0].aligned:
+        size = I64(signature.return_type.bitwidth // 8)
+        excess = builder.urem(builder.ptrtoint(pointer, I64), size)
+        Code(context, builder).raise_if(cgutils.is_not_null(builder, excess), _MISALIGNED)
     return [I64(int(order)), I64(int(MemoryScope.DEVICE)), pointer]
 
 
@@ -42,29 +54,22 @@ def _lower(method: str, context: Any, builder: Any, signature: Any, args: Any) -
     return atomics.emit_update(builder, method, signature.return_type, ref, *args[2:])
 
 
-def _lower_extreme(beyond: str, context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """For floats. The value is stored if it is beyond the element, so a NaN there stays."""
-    dtype, value = signature.return_type, args[2]
-    bits = ir.IntType(dtype.bitwidth)
-
-    def stays(old: Any) -> Any:
-        pair = value, builder.bitcast(old, value.type)
-        if isinstance(dtype, HalfType):
-            pair = tuple(context.cast(builder, half, dtype, types.float32) for half in pair)
-        return builder.not_(builder.fcmp_ordered(beyond, *pair))
-
+def _lower_extreme(operation: str, context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """For floats. A NaN in the array stays there, and a NaN value changes nothing."""
+    code, dtype = Code(context, builder), signature.return_type
+    nothing = context.get_constant(dtype, math.inf if operation == "fminimum" else -math.inf)
+    is_nan = code.apply(math.isnan, [dtype], args[2], to=types.boolean)
     ref = _reference(context, builder, signature, args, MemoryOrder.RELAXED)
-    new = builder.bitcast(value, bits)
-    old = atomics.update_by_exchange(builder, ref, bits, lambda _: new, stays)
-    return builder.bitcast(old, value.type)
+    value = builder.select(is_nan, nothing, args[2])
+    return atomics.emit_operation(builder, operation, dtype, ref, value)
 
 
-def _update(name: str, method: str, beyond: str = "") -> Any:
+def _update(name: str, method: str, of_floats: str = "") -> Any:
     def typer(context: Any, ary: Any, idx: Any, val: Any) -> LoweredSignature:
         """Update `ary[idx]` with `val`, and give the old value. Takes `(ary, idx, val)`."""
         signature = _signature(method, ary, idx, val)
-        if beyond and isinstance(ary.dtype, types.Float):
-            return LoweredSignature(signature, functools.partial(_lower_extreme, beyond))
+        if of_floats and isinstance(ary.dtype, types.Float):
+            return LoweredSignature(signature, functools.partial(_lower_extreme, of_floats))
         return LoweredSignature(signature, functools.partial(_lower, method))
 
     return typed_function(__name__, name, typer)
@@ -96,8 +101,8 @@ xor = _update("xor", "fetch_xor")
 inc = _update("inc", "fetch_inc")
 dec = _update("dec", "fetch_dec")
 exch = _update("exch", "exchange")
-min = _update("min", "fetch_min", "<")
-max = _update("max", "fetch_max", ">")
+min = _update("min", "fetch_min", "fminimum")
+max = _update("max", "fetch_max", "fmaximum")
 nanmin = _update("nanmin", "fetch_min")
 nanmax = _update("nanmax", "fetch_max")
 cas = typed_function(__name__, "cas", _cas)

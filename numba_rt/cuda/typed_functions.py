@@ -14,10 +14,17 @@ from numba.core.typing import templates
 
 from ..frontend.builtins.arrays.code import Code
 from ..frontend.target.overrides import LoweredSignature, Lowering
+from ..types.classes import held
 from .device_names import device_only
 
 Typer = Callable[..., LoweredSignature]
 """It takes the typing context and the types of the arguments, and may raise TypingError."""
+
+
+def plain_type(type_: types.Type) -> types.Type:
+    """That to which a literal, an optional value or a member of an IntEnum is cast."""
+    type_ = types.unliteral(held(type_))
+    return type_.dtype if isinstance(type_, types.IntEnumMember) else type_
 
 
 def typed_function(module: str, name: str, typer: Typer) -> Any:
@@ -32,7 +39,7 @@ def typed_function(module: str, name: str, typer: Typer) -> Any:
             inspect.signature(typer).bind(template.context, *args)
         except TypeError as error:
             raise TypingError(str(error)) from None
-        return typer(template.context, *map(types.unliteral, args))
+        return typer(template.context, *map(plain_type, args))
 
     declaration.__name__ = declaration.__qualname__ = name
     declaration.__module__, declaration.__doc__ = module, typer.__doc__

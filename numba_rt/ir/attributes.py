@@ -90,10 +90,11 @@ class AtomicOperation(enum.StrEnum):
     XCHG, ADD, SUB, AND, OR, XOR = "xchg", "add", "sub", "and", "or", "xor"
     MIN, MAX, UMIN, UMAX = "min", "max", "umin", "umax"
     FADD, FSUB, FMIN, FMAX = "fadd", "fsub", "fmin", "fmax"
+    FMINIMUM, FMAXIMUM = "fminimum", "fmaximum"  # these keep a NaN
 
     @property
     def is_float(self) -> bool:
-        return self in (self.FADD, self.FSUB, self.FMIN, self.FMAX)
+        return self.startswith("f")
 
 
 class Ordering(enum.StrEnum):

@@ -1,3 +1,5 @@
+import enum
+
 import numpy as np
 import pytest
 
@@ -90,6 +92,46 @@ def test_shared_arrays_casts_and_checked_indices():
     x[77] = 8
     with pytest.raises(IndexError, match="bins"):
         histogram[BLOCKS, THREADS](x, counts, largest)
+
+
+class Row(enum.IntEnum):
+    SECOND = 1
+
+
+def test_fields_of_packed_records_enums_and_optional_values():
+    @cuda.jit
+    def k(cells, row):
+        value = cuda.grid(1) if cuda.grid(1) % 2 else None
+        if value is not None:
+            cuda.atomic.min(cells["least"], row, value)
+            cuda.atomic.add(cells.count, Row.SECOND, Row.SECOND)
+
+    cells = np.full(2, 9, [("least", "f8"), ("count", "i4")])
+    k[2, 8](cells, 0)
+    assert cells.tolist() == [(1, 9), (9, 17)]
+    with pytest.raises(ValueError, match="misaligned"):
+        k[2, 8](cells, 1)
+
+
+def test_extremes_of_many_threads():
+    @cuda.jit
+    def k(x, least, largest):
+        i, top = cuda.grid(1), cuda.shared.array(1, np.float32)
+        top[0] = -np.inf
+        cuda.syncthreads()
+        cuda.atomic.max(top, 0, x[i])
+        cuda.atomic.min(least, i % 3, x[i])
+        cuda.atomic.min(least, 3, -x[i])
+        cuda.syncthreads()
+        cuda.atomic.max(largest, cuda.threadIdx.x % 2, top[0])
+
+    x = np.random.default_rng(0).normal(size=600 * THREADS).astype(np.float32)
+    x[::7] = np.nan
+    least, largest = np.float32([0, np.nan, 0, 0]), np.float32([np.nan, 0])
+    k[600, THREADS](x, least, largest)
+    top = np.nanmax(x)
+    np.testing.assert_array_equal(least, [np.nanmin(x[::3]), np.nan, np.nanmin(x[2::3]), -top])
+    np.testing.assert_array_equal(largest, [np.nan, top])
 
 
 def test_the_race_checker_knows_them():

@@ -12,6 +12,7 @@ from ...ir.reading import LOOP_FORMS, Checks, for_back_end
 from ...ir.types import PointerType
 from ..gpu.address_spaces import PointerTypes, assign_address_spaces
 from ..gpu.features import fit_to_features, refuse_unsupported
+from ..gpu.nan_atomics import expand_nan_atomics
 from ..gpu.narrow_atomics import widen_narrow_atomics
 from ..gpu.shared_copies import lower_copies
 from .intel_cpu.cost import state_cost
@@ -92,6 +93,7 @@ def lowering_passes(
     return [
         on_kernel(fit_to_features, neutral, device, lacks),
         on_kernel(widen_narrow_atomics),
+        on_kernel(expand_nan_atomics),
         *(workaround_passes(ndim) if is_cpu else []),
         # Not as OpGroupAsyncCopy. Its one stride is unsigned and only for the global side, LLVM
         # emits an invalid module for two of them, and Intel's CPU driver is several times slower.

@@ -39,6 +39,7 @@ _UPDATES = {
     "fetch_or": ("or", "or", None),
     "fetch_xor": ("xor", "xor", None),
 }
+_EXTREMES = {"fmin": "minnum", "fmax": "maxnum", "fminimum": "minimum", "fmaximum": "maximum"}
 _COUNTS = ("fetch_inc", "fetch_dec")
 _EXCHANGES = {"exchange": "xchg", "compare_and_swap": "cmpxchg"}
 _GIVING_OLD = (*_UPDATES, *_COUNTS, *_EXCHANGES)
@@ -180,20 +181,16 @@ def _type_method(name: str, this: AtomicRefType, *args: Any) -> Any:
     return types.boolean(expected, this.dtype, types.unliteral(index))
 
 
-def update_by_exchange(
-    builder: Any, ref: list, bits: ir.IntType, following: Callable, is_final: Callable | None = None
-) -> Any:
-    """A compare-exchange loop, which gives the old bits. It leaves those that `is_final` takes."""
+def _update_by_exchange(builder: Any, ref: list, bits: ir.IntType, following: Callable) -> Any:
+    """A compare-exchange loop, which gives the old bits."""
     seen = cgutils.alloca_once_value(builder, atomic(builder, "load", bits, ref))
-    top, attempt, done = map(builder.append_basic_block, ("update", "attempt", "updated"))
-    builder.branch(top)
-    builder.position_at_end(top)
-    old = builder.load(seen)
-    builder.cbranch(is_final(old) if is_final else cgutils.false_bit, done, attempt)
+    attempt, done = map(builder.append_basic_block, ("attempt", "updated"))
+    builder.branch(attempt)
     builder.position_at_end(attempt)
+    old = builder.load(seen)
     found = atomic(builder, "cmpxchg", bits, ref, old, following(old))
     builder.store(found, seen)
-    builder.cbranch(builder.icmp_unsigned("==", found, old), done, top)
+    builder.cbranch(builder.icmp_unsigned("==", found, old), done, attempt)
     builder.position_at_end(done)
     return old
 
@@ -203,13 +200,13 @@ def _update_half(builder: Any, operation: str, half: HalfType, ref: list, value:
 
     def following(old: Any) -> Any:
         pair = widened(builder, old, half), operand
-        if operation in ("fmin", "fmax"):
-            new = call_builtin(builder, f"llvm.{operation[1:]}num.f32", operand.type, *pair)
+        if operation in _EXTREMES:
+            new = call_builtin(builder, f"llvm.{_EXTREMES[operation]}.f32", operand.type, *pair)
         else:
             new = getattr(builder, operation)(*pair)
         return narrowed(builder, new, half)
 
-    return update_by_exchange(builder, ref, value.type, following)
+    return _update_by_exchange(builder, ref, value.type, following)
 
 
 def _count_round(builder: Any, name: str, dtype: types.Integer, ref: list, limit: Any) -> Any:
@@ -222,7 +219,7 @@ def _count_round(builder: Any, name: str, dtype: types.Integer, ref: list, limit
         wraps = builder.or_(compare("==", old, zero), compare(">", old, limit))
         return builder.select(wraps, limit, builder.sub(old, one))
 
-    return update_by_exchange(builder, ref, limit.type, following)
+    return _update_by_exchange(builder, ref, limit.type, following)
 
 
 def emit_update(builder: Any, name: str, dtype: types.Type, ref: list, *values: Any) -> Any:
@@ -233,9 +230,14 @@ def emit_update(builder: Any, name: str, dtype: types.Type, ref: list, *values: 
     if name in _EXCHANGES:
         operands = (builder.bitcast(value, bits) for value in values)
         return builder.bitcast(atomic(builder, _EXCHANGES[name], bits, ref, *operands), element)
+    return emit_operation(builder, _operation(name, dtype), dtype, ref, *values)
+
+
+def emit_operation(builder: Any, operation: str, dtype: types.Type, ref: list, value: Any) -> Any:
+    """One of LLVM's `atomicrmw`, on halves too."""
     if isinstance(dtype, HalfType):
-        return _update_half(builder, _operation(name, dtype), dtype, ref, *values)
-    return atomic(builder, _operation(name, dtype), element, ref, *values)
+        return _update_half(builder, operation, dtype, ref, value)
+    return atomic(builder, operation, value.type, ref, value)
 
 
 def _lower_method(name: str, context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -31,7 +31,7 @@ def check_address_spaces(function: Function) -> None:
 def _problem(space: int | None, memories: set[str]) -> str | None:
     """None where the array may be in more than one kind of memory."""
     if memories == {"private"}:
-        return "an AtomicRef needs global or local memory, but this array is private"
+        return "an atomic needs global or local (shared) memory, but this array is private"
     for memory, fitting in _SPACES.items():
         if memories == {memory} and space not in (None, fitting, AddressSpace.GENERIC):
             name = next((known.name for known in AddressSpace if known == space), space)

@@ -11,7 +11,8 @@ from .sub_groups import collective, combined, identity
 
 # For each operation of an atomicrmw, the one that merges the operands of two successive updates.
 MERGERS = {
-    AtomicOperation(name): name for name in "add and or xor umin umax fadd fmin fmax".split()
+    AtomicOperation(name): name
+    for name in "add and or xor umin umax fadd fmin fmax fminimum fmaximum".split()
 }
 MERGERS |= {
     AtomicOperation.SUB: "add",

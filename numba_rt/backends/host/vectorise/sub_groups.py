@@ -6,10 +6,15 @@ from ....ir.model import Value, i32
 from ....ir.types import I32, Type
 from .lanes import Mask, VectorBuilder
 
-_INTRINSICS = {"fmin": "minnum", "fmax": "maxnum"} | {
+_INTRINSICS = {"fmin": "minnum", "fmax": "maxnum", "fminimum": "minimum", "fmaximum": "maximum"} | {
     n: n for n in ("smin", "smax", "umin", "umax")
 }
-_FLOAT_IDENTITIES = {"fadd": "-0.0", "fmul": "1.0"}
+_FLOAT_IDENTITIES = {
+    "fadd": "-0.0",
+    "fmul": "1.0",
+    "fminimum": "0x7FF0000000000000",
+    "fmaximum": "0xFFF0000000000000",
+}
 _NAN = "0x7FF8000000000000"
 
 

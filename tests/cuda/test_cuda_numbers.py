@@ -37,6 +37,15 @@ def test_bits_count_in_their_own_width():
         assert out[i].tolist() == [*sum(wanted, ()), *turned, i if value & 1 else 13]
 
 
+def test_a_mask_keeps_its_bits_in_a_signature_of_the_other_sign():
+    @cuda.jit("void(i4, u4, i8[:])")
+    def k(signed, unsigned, out):
+        out[0], out[1] = signed, unsigned
+
+    k[1, 1](0xFFFF_FFFE, -1, out := np.zeros(2, np.int64))
+    assert out.tolist() == [-2, 2**32 - 1]
+
+
 def test_math_has_the_types_of_numba_cuda():
     @cuda.jit
     def k(x, three, out):

@@ -10,15 +10,24 @@ from ..integer_bounds import may_overflow, require_python_fit
 
 
 def call_converted(
-    context: Any, builder: Any, result: Any, given: Sequence[types.Type], values: Sequence
+    context: Any,
+    builder: Any,
+    result: Any,
+    given: Sequence[types.Type],
+    values: Sequence,
+    *,
+    wraps: bool,
 ) -> Any:
-    """Gives the call's status, which is an OverflowError if an integer does not fit its type."""
+    """Gives the call's status, which is an OverflowError if an integer does not fit its type.
+
+    If it `wraps`, as in CUDA, such an integer keeps its low bits instead.
+    """
     wanted = result.signature.args
 
     def converted(builder: Any, values: Sequence) -> list:
         return [context.cast(builder, *part) for part in zip(values, given, wanted, strict=True)]
 
-    if not any(may_overflow(*pair) for pair in _leaves(given, wanted)):
+    if wraps or not any(may_overflow(*pair) for pair in _leaves(given, wanted)):
         arguments = converted(builder, values)
         return context.call_internal_no_propagate(
             builder, result.fndesc, result.signature, arguments

@@ -86,7 +86,7 @@ def inlined_kernel(
     with target_override(TARGET_NAME):
         result = lower_kernel(function, inner)
         library = result.target_context.codegen().create_library(entry)
-        entry_module = _entry_module(result, entry, passed, parameters)
+        entry_module = _entry_module(result, entry, passed, parameters, wraps=options.is_cuda)
         if options.is_cuda:
             define_axis_queries(entry_module, item_type.ndim, is_reversed=options.is_reversed)
         library.add_ir_module(entry_module)
@@ -234,7 +234,7 @@ def _returning_line(result: Any) -> Any:
 
 
 def _entry_module(
-    result: Any, entry: str, passed: tuple, parameters: tuple[Parameter, ...]
+    result: Any, entry: str, passed: tuple, parameters: tuple[Parameter, ...], *, wraps: bool
 ) -> ir.Module:
     context = result.target_context
     module = context.create_module(entry)
@@ -250,7 +250,7 @@ def _entry_module(
     arguments = [abi.assemble(context, builder, type_, values) for type_ in given]
     if takes_item:
         given, arguments = [item_type, *given], [context.get_constant_null(item_type), *arguments]
-    status = call_converted(context, builder, result, given, arguments)
+    status = call_converted(context, builder, result, given, arguments, wraps=wraps)
     with builder.if_then(status.is_error):
         report = [status.code, items.linear_id(builder, "global_id", "global_size", item_type.ndim)]
         type_ = ir.FunctionType(ir.VoidType(), [value.type for value in report])

@@ -53,13 +53,19 @@ static NRT_MemInfo *manage(rt_allocation wanted, void *data, size_t size)
 NRT_MemInfo *rt_meminfo_with_owner(numba_rt_queue *queue, void *data, size_t size, int usm_type,
                                    rt_object *owner)
 {
-    return manage((rt_allocation){queue, usm_type, NULL, owner, 0}, data, size);
+    return manage((rt_allocation){queue, usm_type, NULL, owner, 0, NULL}, data, size);
 }
 
 numba_rt_queue *rt_meminfo_home(const NRT_MemInfo *meminfo)
 {
     numba_rt_queue *queue = rt_meminfo_queue(meminfo);
     return queue ? queue : rt_numpy_queue();
+}
+
+void rt_meminfo_set_tensor(NRT_MemInfo *meminfo, rt_object *tensor)
+{
+    if (meminfo && meminfo->destructor == rt_allocation_destroy)
+        ((rt_allocation *)meminfo->info)->tensor = tensor;
 }
 
 rt_object *rt_meminfo_owner(const NRT_MemInfo *meminfo) { return rt_allocation_of(meminfo)->owner; }
@@ -110,8 +116,8 @@ NRT_MemInfo *rt_meminfo_allocate(int64_t size, int64_t usm_type, numba_rt_queue 
                 (long long)size, queue->device->name);
         return NULL;
     }
-    NRT_MemInfo *meminfo =
-        manage((rt_allocation){queue, (int)usm_type, block, NULL, 0}, block->data, (size_t)size);
+    NRT_MemInfo *meminfo = manage((rt_allocation){queue, (int)usm_type, block, NULL, 0, NULL},
+                                  block->data, (size_t)size);
     if (!meminfo)
         give_back(queue->device, block);
     return meminfo;

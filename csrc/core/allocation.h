@@ -13,6 +13,7 @@ typedef struct {
     struct rt_block *block; /* where the memory is ours */
     rt_object *owner;       /* where it is not */
     int64_t array_class;
+    rt_object *tensor; /* whose memory it is, if any; the owner keeps it alive */
 } rt_allocation;
 
 extern atomic_long rt_live_allocations; /* for tests of leaks */
@@ -42,5 +43,7 @@ static inline numba_rt_queue *rt_meminfo_queue(const NRT_MemInfo *meminfo)
 numba_rt_queue *rt_meminfo_home(const NRT_MemInfo *meminfo);
 /* Borrowed; NULL unless rt_meminfo_with_owner made it. */
 rt_object *rt_meminfo_owner(const NRT_MemInfo *meminfo);
+/* For a new meminfo that rt_meminfo_with_owner has made: see core/tensors.h. Both may be NULL. */
+void rt_meminfo_set_tensor(NRT_MemInfo *meminfo, rt_object *tensor);
 
 #endif

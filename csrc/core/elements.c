@@ -9,6 +9,7 @@
 #include "core/meminfo.h"
 #include "core/queue.h"
 #include "core/submit.h"
+#include "core/tensors.h"
 #include "core/transfer.h"
 
 static int fill(NRT_MemInfo *meminfo, void *data, int64_t size, const void *item, int64_t itemsize)
@@ -106,6 +107,8 @@ int32_t numba_rt_array_store(NRT_MemInfo *meminfo, void *element, const void *it
     const numba_rt_arraystruct single = {meminfo, NULL, 1, itemsize, element};
     if (direct <= 0)
         return direct ? -1 : numba_rt_array_fill(&single, 0, item);
+    if (rt_tell_tensor(meminfo, true) < 0)
+        return -1;
     memcpy(element, item, (size_t)itemsize);
     return 0;
 }

@@ -61,6 +61,13 @@ typedef struct {
                            const int64_t extents[3], const char *label, int64_t index, int64_t size,
                            const void *message, size_t message_size);
 
+    /* Tensors */
+
+    /* 1 if the program may write the array that is its `number`th, and else 0. */
+    int (*program_writes)(numba_rt_program *program, int64_t number);
+    /* Fails if the meminfo's tensor has moved. With `writes`, the tensor gets a new version. */
+    int (*use_tensor)(const NRT_MemInfo *meminfo, bool writes);
+
     /* The methods of a device's driver. A driver needs only those that its back end calls, and
      * try_build. */
 

@@ -78,6 +78,7 @@ struct numba_rt_program {
     rt_step *steps;   /* its precondition */
     int64_t step_count;
     numba_rt_program *_Atomic fallback; /* for launches that fail that; its owner holds it */
+    bool knows_writes, writes[NUMBA_RT_MAX_ARGS]; /* for each array; guarded by the GIL */
 };
 
 /* Both take NULL. */

@@ -15,7 +15,7 @@ struct rt_built {
 typedef struct {
     const char *name;
     numba_rt_queue *queue;
-    bool is_numpy;
+    bool is_numpy, is_tensor;
 } placement;
 
 /* False for what numba_rt/offload/generated_kernels.py had to make a name up for. */
@@ -24,12 +24,27 @@ static bool has_users_name(placement array)
     return strncmp(array.name, "_operand", strlen("_operand")) != 0;
 }
 
+static void fail_beside_tensor(const numba_rt_program *program, placement tensor, placement other)
+{
+    const char *name = has_users_name(tensor) ? tensor.name : "<the first>";
+    const char *others = has_users_name(other) ? other.name : "<the second>";
+    rt_fail(NUMBA_RT_LAUNCH_ERROR,
+            "%s: '%s' is a tensor on %s but '%s' is on %s. Make that array with "
+            "numba_rt.empty_like(%s), or move it with numba_rt.to_device(%s, device=%s.device).",
+            program->name, name, tensor.queue->device->name, others, other.queue->device->name,
+            name, others, name);
+}
+
 static void fail_misplaced(const numba_rt_program *program, placement stray, placement home)
 {
     if (home.is_numpy) {
         placement numpy_array = home;
         home = stray;
         stray = numpy_array;
+    }
+    if (stray.is_tensor || home.is_tensor) {
+        fail_beside_tensor(program, stray.is_tensor ? stray : home, stray.is_tensor ? home : stray);
+        return;
     }
     bool other_context = stray.queue->device == home.queue->device;
     if (!has_users_name(stray) || !has_users_name(home)) {
@@ -78,7 +93,8 @@ numba_rt_queue *numba_rt_program_queue(numba_rt_program *program, void **args, c
     for (int64_t i = 0; i < count; i++) {
         if (types[i] != NUMBA_RT_ARG_BUFFER)
             continue;
-        placement array = {*name++, rt_meminfo_queue(((numba_rt_buffer *)args[i])->meminfo), false};
+        const rt_allocation *memory = rt_allocation_of(((numba_rt_buffer *)args[i])->meminfo);
+        placement array = {*name++, memory->queue, false, memory->tensor};
         array.is_numpy = !array.queue;
         if (array.is_numpy && !(array.queue = rt_numpy_queue()))
             return NULL;

@@ -10,6 +10,7 @@
 #include "core/pending.h"
 #include "core/signals.h"
 #include "core/submit.h"
+#include "core/tensors.h"
 
 /* Between one and two windows of commands are in flight, and run on after an interruption. So a
  * window grows only while its commands are quick. */
@@ -57,6 +58,15 @@ static int await_other_queues(const numba_rt_queue *own, const rt_kept *kept,
             *previous = queue;
         }
     }
+    return 0;
+}
+
+/* Once for all runs, whose commands name no memory. */
+static int tell_tensors(const rt_kept *kept)
+{
+    for (; kept; kept = kept->next)
+        if (rt_tell_tensors(&kept->command) < 0)
+            return -1;
     return 0;
 }
 
@@ -163,7 +173,8 @@ int rt_replay(numba_rt_queue *queue, rt_kept *const *lists, int64_t count, int64
         return -1;
     const numba_rt_queue *previous = NULL;
     for (int64_t i = 0; i < count; i++)
-        if (await_other_queues(queue, lists[i], &previous) < 0)
+        if (await_other_queues(queue, lists[i], &previous) < 0 ||
+            (*times > 0 && tell_tensors(lists[i]) < 0))
             return -1;
 
     uint64_t now = rt_coarse_nanoseconds();

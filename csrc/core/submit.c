@@ -14,6 +14,7 @@
 #include "core/pending.h"
 #include "core/sharing.h"
 #include "core/signals.h"
+#include "core/tensors.h"
 #include "core/ticker.h"
 
 /* A driver holds kilobytes for each pending command and never pushes back. */
@@ -324,6 +325,8 @@ static int submit(numba_rt_queue *queue, const numba_rt_command *command, numba_
 
 int rt_submit(numba_rt_queue *queue, const numba_rt_command *command, numba_rt_event **done)
 {
+    if (!rt_keeping && rt_tell_tensors(command) < 0)
+        return -1;
     rt_thread_state *gil = rt_release_gil();
     int status = submit(queue, command, done);
     if (rt_ctrl_c_is_held && rt_deliver_ctrl_c() < 0) {

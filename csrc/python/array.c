@@ -136,6 +136,8 @@ NRT_MemInfo *rt_meminfo_borrow(numba_rt_queue *queue, void *data, size_t size, i
     NRT_MemInfo *meminfo = rt_meminfo_with_owner(queue, data, size, usm_type, owner);
     if (meminfo)
         Py_INCREF(owner);
+    if (PyObject_TypeCheck(owner, &rt_array_class))
+        rt_meminfo_set_tensor(meminfo, rt_allocation_of(((rt_array *)owner)->meminfo)->tensor);
     return meminfo;
 }
 

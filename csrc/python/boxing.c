@@ -76,6 +76,9 @@ int32_t numba_rt_arraystruct_from_python(void *object, numba_rt_arraystruct *arr
             rt_meminfo_borrow(queue, memory ? memory->data : NULL, memory ? memory->size : 0,
                               (int)numba_rt_array_usm_type(memory), object);
     numba_rt_array_set_class(array->meminfo, array_class);
+    PyObject *tensor = rt_allocation_of(memory)->tensor;
+    if (tensor && array->meminfo != memory && !is_usm_array(object)) /* then it is a tensor */
+        rt_meminfo_set_tensor(array->meminfo, object);
     if (queue && queue->device->backend->native_library) /* which may have submitted too */
         queue->unsettled = true;
     Py_DECREF(view);

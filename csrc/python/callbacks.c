@@ -12,6 +12,7 @@
 #include "python/notify.h"
 #include "python/active_capture.h"
 #include "python/registry.h"
+#include "python/tensors.h"
 
 static void drop_object(PyObject *object)
 {
@@ -264,6 +265,8 @@ const rt_callbacks rt_python_callbacks = {
     .find_table = find_table,
     .write_prints = write_prints,
     .fail_with_fault = fail_with_fault,
+    .program_writes = rt_ask_program_writes,
+    .use_tensor = rt_use_tensor,
     .try_build = try_build,
     .fail_build = fail_build,
     .load_code = load_code,

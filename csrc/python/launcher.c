@@ -13,11 +13,13 @@
 #include "core/meminfo.h"
 #include "core/pending.h"
 #include "python/array.h"
+#include "python/dynamo.h"
 #include "python/event.h"
 #include "python/exceptions.h"
 #include "python/handles.h"
 #include "python/marshal.h"
 #include "python/registry.h"
+#include "python/tensors.h"
 #include "python/watch.h"
 
 typedef struct specialisation {
@@ -49,7 +51,7 @@ static bool read_extent(PyObject *number, int64_t *extent)
 static int64_t read_range(PyObject *object, int64_t *extents)
 {
     bool ok = (Py_IS_TYPE(object, (PyTypeObject *)rt_registered.range_class) ||
-               PyTuple_CheckExact(object)) &&
+               PyTuple_CheckExact(object) || rt_is_tensor_shape(object)) &&
               Py_SIZE(object) <= 3;
     for (Py_ssize_t i = 0; ok && i < PyTuple_GET_SIZE(object); i++)
         ok = read_extent(PyTuple_GET_ITEM(object, i), &extents[i]);
@@ -210,6 +212,8 @@ static PyObject *submit_and_wait(numba_rt_program *program, const numba_rt_index
                                  rt_arguments *arguments)
 {
     static const rt_event_list none;
+    if (arguments->tensor_count && rt_count_writes(arguments, program) < 0)
+        return NULL;
     if (!rt_active_capture)
         return rt_none_or_raise(submit(program, space, arguments, &none, NULL));
     int status =
@@ -246,7 +250,8 @@ static bool try_launch(PyObject *kernel, PyObject *index_space, const rt_event_l
 {
     numba_rt_index_space space;
     rt_arguments arguments;
-    if (!read_index_space(index_space, &space) || !rt_marshal(&arguments, objects, count))
+    if (!read_index_space(index_space, &space) ||
+        !rt_marshal(&arguments, objects, count, events || rt_active_capture))
         return false;
 
     *result = NULL;
@@ -274,8 +279,8 @@ static bool try_launch(PyObject *kernel, PyObject *index_space, const rt_event_l
 }
 
 /* `args` holds the kernel, the index space, any events, and then the kernel's arguments. */
-static PyObject *launch(PyObject *const *args, Py_ssize_t count, PyObject *keywords,
-                        const rt_event_list *events)
+static PyObject *launch_untraced(PyObject *const *args, Py_ssize_t count, PyObject *keywords,
+                                 const rt_event_list *events)
 {
     Py_ssize_t leading = events ? 3 : 2;
     PyObject *kernel = args[0], *result;
@@ -303,6 +308,15 @@ static PyObject *launch(PyObject *const *args, Py_ssize_t count, PyObject *keywo
                               "takes one, and up to two more for each dimension)",
                               kernel, RT_MAX_SLOTS);
     Py_DECREF(plain);
+    return result;
+}
+
+static PyObject *launch(PyObject *const *args, Py_ssize_t count, PyObject *keywords,
+                        const rt_event_list *events)
+{
+    PyObject *paused = rt_pause_dynamo();
+    PyObject *result = launch_untraced(args, count, keywords, events);
+    rt_resume_dynamo(paused);
     return result;
 }
 
@@ -336,7 +350,7 @@ static PyObject *classify(PyObject *module, PyObject *const *args, Py_ssize_t co
 {
     (void)module;
     rt_arguments arguments;
-    if (!rt_marshal(&arguments, args, count))
+    if (!rt_marshal(&arguments, args, count, false))
         Py_RETURN_NONE;
     PyObject *kinds = kinds_as_tuple(&arguments);
     rt_marshal_clear(&arguments);
@@ -364,7 +378,8 @@ static PyObject *launcher_subscript(PyObject *self, PyObject *key)
         return NULL;
     numba_rt_index_space space;
     /* Here a pair is a global and a local size. */
-    PyObject *index_space = !PyTuple_CheckExact(key) && read_index_space(key, &space)
+    bool may_be_pair = PyTuple_CheckExact(key) || (rt_is_tensor_shape(key) && Py_SIZE(key) > 1);
+    PyObject *index_space = !may_be_pair && read_index_space(key, &space)
                                 ? Py_NewRef(key)
                                 : PyObject_CallMethod(self, "_subscript_space", "(O)", key);
     PyObject *with_kernel = index_space ? PyMethod_New(function, self) : NULL;

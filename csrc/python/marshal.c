@@ -1,10 +1,12 @@
 /* Python arguments as a kernel's parameters, laid out as numba_rt/frontend/abi.py says. */
 #include "python/marshal.h"
 
+#include "core/allocation.h"
 #include "core/launch.h"
 #include "python/array.h"
 #include "python/dpnp.h"
 #include "python/registry.h"
+#include "python/tensors.h"
 
 enum { BOOL = 0, INT64 = 9, UINT64 = 10, FLOAT64 = 12, COMPLEX128 = 15 }; /* NumPy's */
 
@@ -157,6 +159,31 @@ static bool add_view(rt_arguments *self, PyObject *view)
            add_array(self, ((rt_array *)view)->layout, ((rt_array *)view)->meminfo);
 }
 
+static bool add_tensor(rt_arguments *self, PyObject *tensor, const rt_ndarray *layout)
+{
+    if (self->views_tensors)
+        return add_view(self, PyObject_CallOneArg(rt_registered.asarray, tensor));
+    int64_t slot = self->count;
+    if (!add_array(self, layout, NULL))
+        return false;
+    self->numpy_arrays[slot] = NULL;
+    self->tensors[self->tensor_count].object = tensor;
+    self->tensors[self->tensor_count++].slot = slot;
+    return true;
+}
+
+/* Not inlined, which keeps its layout out of the frame of each nested tuple. */
+__attribute__((noinline)) static bool add_other(rt_arguments *self, PyObject *object)
+{
+    PyObject *view;
+    rt_tensor_layout layout;
+    if (rt_read_tensor(object, &layout))
+        return add_tensor(self, object, &layout.array);
+    if (rt_view_dpnp(object, &view))
+        return add_view(self, view);
+    return add_numpy_scalar(self, object);
+}
+
 /* None, or a ConstType. It takes no slot. */
 static bool add_constant(rt_arguments *self, PyObject *constant)
 {
@@ -202,29 +229,54 @@ static bool add(rt_arguments *self, PyObject *object)
         return add_scalar_param(self, object);
     if (object == Py_None || Py_IS_TYPE(object, (PyTypeObject *)rt_registered.constant_class))
         return add_constant(self, object);
-    PyObject *view;
-    if (rt_view_dpnp(object, &view))
-        return add_view(self, view);
-    return add_numpy_scalar(self, object);
+    return add_other(self, object);
 }
 
-bool rt_marshal(rt_arguments *arguments, PyObject *const *objects, Py_ssize_t count)
+static bool has_array_off_the_host(const rt_arguments *self)
 {
-    arguments->count = arguments->kind_count = 0;
+    for (int64_t i = 0; i < self->count; i++) {
+        const numba_rt_queue *queue = self->types[i] == NUMBA_RT_ARG_BUFFER
+                                          ? rt_meminfo_queue(self->storage[i].buffer.meminfo)
+                                          : NULL;
+        if (queue && !queue->device->backend->runs_inline)
+            return true;
+    }
+    return false;
+}
+
+bool rt_marshal(rt_arguments *arguments, PyObject *const *objects, Py_ssize_t count, bool outlives)
+{
+    arguments->count = arguments->kind_count = arguments->tensor_count = 0;
     arguments->views = NULL;
+    arguments->views_tensors = outlives;
     for (Py_ssize_t i = 0; i < count; i++) {
         if (!add(arguments, objects[i])) {
             rt_marshal_clear(arguments);
             return false;
         }
     }
-    return true;
+    if (!arguments->tensor_count || !has_array_off_the_host(arguments))
+        return true;
+    rt_marshal_clear(arguments); /* it will be refused, and only a view is known for a tensor */
+    return rt_marshal(arguments, objects, count, true);
 }
 
 void rt_marshal_locals(rt_arguments *arguments, PyObject *accessors)
 {
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(accessors); i++)
         add_local_accessor(arguments, PyTuple_GET_ITEM(accessors, i));
+}
+
+int rt_count_writes(const rt_arguments *arguments, numba_rt_program *program)
+{
+    for (int64_t i = 0, slot = 0, number = 0; i < arguments->tensor_count; i++) {
+        for (; slot < arguments->tensors[i].slot; slot++)
+            number += arguments->types[slot] == NUMBA_RT_ARG_BUFFER;
+        int writes = rt_program_writes(program, number);
+        if (writes < 0 || (writes && rt_bump_version(arguments->tensors[i].object) < 0))
+            return -1;
+    }
+    return 0;
 }
 
 void rt_marshal_clear(rt_arguments *arguments) { Py_CLEAR(arguments->views); }

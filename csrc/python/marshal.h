@@ -20,11 +20,22 @@ typedef struct {
     } storage[NUMBA_RT_MAX_ARGS];
     PyObject *numpy_arrays[NUMBA_RT_MAX_ARGS]; /* borrowed; set for each buffer */
     PyObject *views;                           /* dpnp's views and scalars' dtypes, or NULL */
+    /* Tensors that have no view. Like NumPy's arrays they have no meminfo, but nothing holds them.
+     */
+    struct {
+        PyObject *object; /* borrowed */
+        int64_t slot;
+    } tensors[NUMBA_RT_MAX_ARGS];
+    int64_t tensor_count;
+    bool views_tensors;
 } rt_arguments;
 
 /* False, with no exception set, where an argument is not in a form known here.
- * Otherwise the arguments must be cleared. */
-bool rt_marshal(rt_arguments *arguments, PyObject *const *objects, Py_ssize_t count);
+ * Otherwise the arguments must be cleared. A launch that `outlives` the call needs views of
+ * tensors. */
+bool rt_marshal(rt_arguments *arguments, PyObject *const *objects, Py_ssize_t count, bool outlives);
+/* Gives a new version to each of `tensors` that the program writes. -1 with an exception. */
+int rt_count_writes(const rt_arguments *arguments, numba_rt_program *program);
 /* Appends a tuple of LocalAccessors, for which there must be room. */
 void rt_marshal_locals(rt_arguments *arguments, PyObject *accessors);
 void rt_marshal_clear(rt_arguments *arguments);

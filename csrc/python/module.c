@@ -8,6 +8,7 @@
 #include "python/ctrl_c.h"
 #include "python/device_functions.h"
 #include "python/dpnp.h"
+#include "python/dynamo.h"
 #include "python/exceptions.h"
 #include "python/handles.h"
 #include "python/launch_site.h"
@@ -18,6 +19,7 @@
 #include "python/race_functions.h"
 #include "python/registry.h"
 #include "python/replay_functions.h"
+#include "python/tensors.h"
 #include "python/watch.h"
 #include "python/xla_functions.h"
 
@@ -47,9 +49,9 @@ static struct PyModuleDef definition = {
 static int add_members(PyObject *module)
 {
     PyMethodDef *const functions[] = {
-        rt_registry_functions, rt_device_functions, rt_memory_functions,
-        rt_dpnp_functions,     rt_launch_functions, rt_replay_functions,
-        rt_process_functions,  rt_race_functions,   rt_xla_functions};
+        rt_registry_functions, rt_device_functions, rt_memory_functions,  rt_dpnp_functions,
+        rt_launch_functions,   rt_replay_functions, rt_process_functions, rt_race_functions,
+        rt_xla_functions,      rt_tensor_functions, rt_dynamo_functions};
     PyTypeObject *const classes[] = {
         &rt_array_class,       &rt_watch_class,          &rt_watched_callable_class,
         &rt_launch_site_class, &rt_program_keeper_class, &rt_launcher_class};

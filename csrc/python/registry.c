@@ -42,11 +42,14 @@ static PyObject *register_interop(PyObject *Py_UNUSED(module), PyObject *args, P
 static PyObject *register_runtime(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
 {
     static const parameter parameters[] = {
-        CLASS(argument_error),    CLASS(backend_error),    CLASS(capture_error),
-        CLASS(launch_error),      CLASS(array_class),      CLASS(layout_class),
-        CLASS(event_class),       CLASS(param_class),      FUNCTION(as_queue),
-        FUNCTION(numpy_queue),    FUNCTION(asarray),       FUNCTION(view_like),
-        FUNCTION(array_of_class), FUNCTION(event_handles), {0},
+        CLASS(argument_error),    CLASS(backend_error),
+        CLASS(capture_error),     CLASS(launch_error),
+        CLASS(array_class),       CLASS(layout_class),
+        CLASS(event_class),       CLASS(param_class),
+        FUNCTION(as_queue),       FUNCTION(numpy_queue),
+        FUNCTION(asarray),        FUNCTION(view_like),
+        FUNCTION(array_of_class), FUNCTION(event_handles),
+        FUNCTION(use_tensor),     {0},
     };
     return store(__func__, parameters, args, keywords);
 }

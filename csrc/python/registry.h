@@ -9,6 +9,7 @@ typedef struct {
     PyObject *argument_error, *backend_error, *capture_error, *launch_error;
     PyObject *array_class, *layout_class, *event_class, *param_class;
     PyObject *as_queue, *numpy_queue, *asarray, *view_like, *array_of_class, *event_handles;
+    PyObject *use_tensor;
     PyObject *array_type;
     PyObject *constant_class;
     PyObject *table_address, *check_launch;

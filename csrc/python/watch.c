@@ -4,6 +4,8 @@
  */
 #include "python/watch.h"
 
+#include "python/dynamo.h"
+
 #include <structmember.h>
 
 #include "python/array.h"
@@ -204,7 +206,7 @@ PyTypeObject rt_watch_class = {
 };
 
 /* Calls self._follow_bindings() unless self._watch holds, and then the other base's __call__. */
-static PyObject *watched_call(PyObject *self, PyObject *args, PyObject *keywords)
+static PyObject *call_with_present_bindings(PyObject *self, PyObject *args, PyObject *keywords)
 {
     static PyObject *name;
     if (!name && !(name = PyUnicode_InternFromString("_watch")))
@@ -224,6 +226,14 @@ static PyObject *watched_call(PyObject *self, PyObject *args, PyObject *keywords
     while (base->tp_flags & Py_TPFLAGS_HEAPTYPE) /* down to numba's class in C */
         base = base->tp_base;
     return base->tp_call(self, args, keywords);
+}
+
+static PyObject *watched_call(PyObject *self, PyObject *args, PyObject *keywords)
+{
+    PyObject *paused = rt_pause_dynamo();
+    PyObject *result = call_with_present_bindings(self, args, keywords);
+    rt_resume_dynamo(paused);
+    return result;
 }
 
 /* A first base for a numba dispatcher. A __call__ in Python would cost as much as a launch. */

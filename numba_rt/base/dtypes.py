@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import ArgumentError
 from .late_imports import late_import
 
 HALF_NAMES = ("float16", "bfloat16")
@@ -44,8 +45,17 @@ def is_scalar_name(name: str) -> bool:
     return name in HALF_NAMES or bool(_NUMBER_NAME.fullmatch(name) or _DATE_NAME.fullmatch(name))
 
 
+def is_torch_dtype(given: object) -> bool:
+    return type(given).__name__ == "dtype" and type(given).__module__ == "torch"
+
+
 def numpy_dtype(given: Any) -> np.dtype:
-    """`np.dtype`, which knows the name "bfloat16" only once ml_dtypes has been imported."""
+    """`np.dtype`, for PyTorch's dtypes too. It knows "bfloat16" only once ml_dtypes is imported."""
+    if is_torch_dtype(given):
+        name = str(given).removeprefix("torch.")
+        if not is_scalar_name(name):
+            raise ArgumentError(f"kernels have no dtype like {given}: convert with tensor.to(...)")
+        given = name
     if isinstance(given, str) and given == "bfloat16":
         try:
             given = late_import("ml_dtypes").bfloat16

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from ..runtime.array import USMArray
 from ..runtime.creation import dtype_problem
 from ..runtime.device import numpy_device
@@ -38,7 +39,24 @@ def run(function: Callable, args: tuple, kwargs: dict, home: USMArray) -> Any:
     ours = [given for _, given in lent if isinstance(given, USMArray)]
     for queue in {array.queue for array in ours}:
         queue.wait()
-    return mapped(adopt, function(*args, **kwargs))
+    for array in ours:
+        _core.tell_tensor(array, False)
+    result = function(*args, **kwargs)
+    for view, given in lent:
+        if isinstance(given, USMArray) and _core.tensor_behind(given) is not None:
+            _core.tell_tensor(given, _was_written(view, args, kwargs, result))
+    return mapped(adopt, result)
+
+
+def _was_written(array: np.ndarray, args: tuple, kwargs: dict, result: Any) -> bool:
+    """NumPy returns its `out`, and returns nothing if it changes its first array."""
+    out = kwargs.get("out")
+    if any(array is each for each in (out if isinstance(out, tuple) else (out,))):
+        return True
+    if array is next(iter((*args, *kwargs.values()))):
+        in_place = result is array and kwargs.get("copy") is False
+        return result is None or in_place or bool(kwargs.get("overwrite_input"))
+    return result is array
 
 
 def _beside(result: np.ndarray, home: USMArray) -> USMArray:

@@ -55,6 +55,9 @@ class Range(tuple[int, ...]):
             raise _wrong_rank(len(extents))
         return tuple.__new__(cls, map(_extent, extents))
 
+    # torch.compile would trace it, and make a Range with no extents.
+    __new__._torchdynamo_disable = True  # type: ignore[attr-defined]
+
     def __repr__(self) -> str:
         return f"Range({', '.join(map(str, self))})"
 

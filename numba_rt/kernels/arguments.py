@@ -14,6 +14,7 @@ from numba.core.dispatcher import Dispatcher
 from numba.np.ufunc.dufunc import DUFunc
 
 from .. import _core
+from ..base.dtypes import is_torch_dtype, numpy_dtype
 from ..errors import ArgumentError, LaunchError
 from ..frontend.diagnostics import is_users
 from ..frontend.target.device_function import DeviceFunction, device_clone_of
@@ -101,7 +102,7 @@ def _plain(value: Any) -> object:
 
 
 def _hint(value: object) -> str:
-    if isinstance(value, (*_CONSTANTS, type)):
+    if isinstance(value, (*_CONSTANTS, type)) or is_torch_dtype(value):
         return ": annotate the parameter with numba_rt.Const"
     if is_users(type(value)) and hasattr(value, "__dict__") and not callable(value):
         return ": decorate its class with @dataclasses.dataclass"
@@ -175,6 +176,8 @@ def _constant(value: Any) -> object:
         return value.item()
     if isinstance(value, int | np.integer) and not isinstance(value, np.timedelta64):
         return _integer(int(value))
+    if is_torch_dtype(value):
+        return numpy_dtype(value)
     if isinstance(value, _CONSTANTS) or is_value_class(value):
         return value
     if isinstance(value, np.generic) and not isinstance(value, np.void):

@@ -9,6 +9,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from .. import _core
 from ..backend_api.compiler import Code, Compiler
+from ..base.untraced import untraced
 from ..errors import ArgumentError
 from ..frontend.options import Options
 from ..kernel_api import NdRange, Range
@@ -62,6 +63,7 @@ class Kernel(_core.Launcher):
     def __reduce__(self) -> str | tuple:
         return reduced(self, self._specialiser)
 
+    @untraced
     def bind(self, index_space: object, /, *args: object, **kwargs: object) -> Any:
         """An `Executable` of this one launch. Its parameters go by the kernel's names for them."""
         with global_compiler_lock:  # on first need, which keeps `import numba_rt` short

@@ -8,6 +8,7 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from .. import _core
 from ..errors import ArgumentError
 from ..kernel_api import NdRange, Range
 from .index_spaces import plain_space
@@ -49,10 +50,17 @@ class Operation:
         self.name: str = kernel.__name__
         self.input_names: tuple[str, ...] = ()
         self.output_names: tuple[str, ...] = ()
-        self._outputs, self._space = outputs, space
+        self.outputs, self.space = outputs, space
+        """The user's functions, whose results `outputs_of` and `space_of` check."""
         self._parameters = _parameters_of(kernel)
         self._signature = inspect.Signature()
         self._positional_count = -1
+        self._order: list[int] = []
+        """For each parameter, its position among the inputs and outputs, unless that is its own."""
+        self._constant_inputs: list[int] = []
+
+    def __reduce__(self) -> tuple:
+        return Operation, (self.kernel, self.outputs, self.space, self.backward)
 
     # Inputs
 
@@ -75,6 +83,10 @@ class Operation:
         """Whether that parameter is annotated `Const`."""
         return name in self.kernel._specialiser.parameters.constants
 
+    def constants_among(self, inputs: Sequence) -> str:
+        """A text that tells apart the values which either kernel is compiled for."""
+        return repr([inputs[i] for i in self._constant_inputs]) if self._constant_inputs else ""
+
     def _learn_names(self, args: tuple, kwargs: Mapping[str, Any]) -> None:
         """Only `outputs` can tell how many of `args` stand for parameters that have defaults."""
         parameters = self._parameters
@@ -90,11 +102,19 @@ class Operation:
             (*args, *(value for name, value in named.items() if name not in omitted[:covered]))
             for covered in range(min(len(omitted), len(args)) + 1)
         ]
-        inputs = next((guess for guess in guesses if _takes(self._outputs, guess)), guesses[0])
+        inputs = next((guess for guess in guesses if _takes(self.outputs, guess)), guesses[0])
         names = tuple(output.name for output in self._asked_outputs(inputs))
         others = [parameter for name, parameter in parameters.items() if name not in names]
         self._signature = inspect.Signature(others)
         self.input_names = tuple(parameter.name for parameter in others)
+        order = list(map((*self.input_names, *names).index, parameters))
+        self._order = [] if order == sorted(order) else order
+        backward = (
+            self.backward._specialiser.constant_positions(len(others)) if self.backward else []
+        )
+        self._constant_inputs = [
+            i for i, name in enumerate(self.input_names) if self.is_constant(name) or i in backward
+        ]
         self.output_names = names
         if all(parameter.kind is not parameter.KEYWORD_ONLY for parameter in others):
             self._positional_count = len(others)
@@ -113,7 +133,7 @@ class Operation:
 
     def space_of(self, inputs: Sequence) -> Range | NdRange:
         """The inputs' extents must be integers."""
-        return plain_space(self.name, self._ask("space", self._space, inputs))
+        return plain_space(self.name, self._ask("space", self.space, inputs))
 
     def _ask(self, what: str, function: Callable, inputs: Sequence) -> Any:
         try:
@@ -129,7 +149,7 @@ class Operation:
         )
 
     def _asked_outputs(self, inputs: Sequence) -> list[Output]:
-        given = self._ask("outputs", self._outputs, inputs)
+        given = self._ask("outputs", self.outputs, inputs)
         if not isinstance(given, Mapping) or not given:
             raise ArgumentError(
                 f"{self.name}: outputs must return a dict such as {_EXAMPLE}, not {given!r}"
@@ -164,9 +184,8 @@ class Operation:
 
     def arguments(self, inputs: Sequence, outputs: Sequence) -> list:
         """The kernel's, in its order."""
-        names = self.input_names + self.output_names
-        values = dict(zip(names, (*inputs, *outputs), strict=True))
-        return [values[name] for name in self._parameters]
+        values = [*inputs, *outputs]
+        return [values[position] for position in self._order] if self._order else values
 
     def outputs_with_gradients(self, is_float: Sequence[bool], input_gradients: int) -> list[int]:
         """The positions of the outputs whose gradients `backward` takes.
@@ -231,6 +250,14 @@ class Operation:
                 f"gradient, and to no input's gradient: {order}"
             )
         return {position for position in written if position < first_result}
+
+
+def launch(kernel: Any, space: object, arguments: Sequence) -> None:
+    """`call_kernel`, with the arguments of keyword-only parameters in their places too."""
+    if kernel.py_func.__code__.co_kwonlyargcount:
+        _core.call_kernel(kernel, space, **keywords_of(kernel, arguments))
+    else:
+        _core.call_kernel(kernel, space, *arguments)
 
 
 def keywords_of(kernel: Kernel, arguments: Sequence) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The decorator, and the functions that it makes."""
 
 import functools
+import sys
 import warnings
 from collections.abc import Callable
 from types import FunctionType
@@ -22,6 +23,7 @@ from .declared_calls import DeclaredCalls
 from .passed_objects import passed, passed_constant
 from .report import heading_of, report_lines
 from .target import TARGET_NAME, DpjitTarget, jit_for_target
+from .tensor_calls import call_with_tensors, holds_tensor
 
 _MAY_NEED_MARKS = (np.generic, tuple, FunctionType)
 _MAY_BE_UNKNOWN = "eEV"  # the characters of float16, bfloat16 and records
@@ -54,6 +56,8 @@ class DpjitFunction(FollowingDispatcher):
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         call, values = super().__call__, (*args, *kwargs.values()) if kwargs else args
+        if "torch" in sys.modules and holds_tensor(values):
+            return call_with_tensors(self, args, kwargs)
         if not self._can_compile:
             declared = self._declared_calls
             if any(map(declared.needs_care, values)):

@@ -145,6 +145,11 @@ class Program:
         arrays = (i for i, p in enumerate(module.parameters) if p.is_array and p.writable)
         return frozenset(found.intersection(arrays))
 
+    def written_arrays(self) -> tuple[bool, ...]:
+        """`written`, with a flag for each array."""
+        parameters = enumerate(self.module.parameters)
+        return tuple(position in self.written for position, p in parameters if p.is_array)
+
     def _variant(self, module: NeutralModule) -> "Program":
         variant = Program(self.name, self.signature, module, cache=self.is_cached)
         variant.origin, variant.options = self.origin, self.options

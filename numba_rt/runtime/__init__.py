@@ -3,7 +3,7 @@
 from numba.core.runtime import _nrt_python
 
 from .. import _core, errors
-from . import array, creation, event, layout, param, process, queue  # noqa: F401 (process registers)
+from . import array, creation, event, layout, param, process, queue, tensors  # noqa: F401
 
 _core.register_runtime(
     argument_error=errors.ArgumentError,
@@ -20,5 +20,6 @@ _core.register_runtime(
     view_like=creation.view_like,
     array_of_class=creation.array_of_class,
     event_handles=event.handles_of,
+    use_tensor=tensors.use_tensor,
 )
 _core.use_nrt(_nrt_python.c_helpers["get_api"])

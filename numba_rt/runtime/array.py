@@ -15,6 +15,7 @@ from .. import _core
 from ..backend_api.dlpack_structs import CPU, Manager, manager_of
 from ..backend_api.interop import USM_TYPES, Consumer
 from ..base.hooks import Hook
+from ..base.untraced import untraced
 from ..errors import BackendError
 from . import display, dlpack
 from .device import Device
@@ -227,6 +228,7 @@ class USMArray(_core.Array, NumPyMethods):
         """A single number goes by its value, so that `set(a)` and `table[a[0]]` work."""
         return hash(self.to_numpy()[()]) if self._is_number else object.__hash__(self)
 
+    @untraced
     def to_numpy(self) -> np.ndarray:
         """A copy on the host, taken after the queue's pending work."""
         _core.refuse_if_capturing("reading an array back")
@@ -292,6 +294,7 @@ class USMArray(_core.Array, NumPyMethods):
             raise BufferError(f"DLPack has no name for device memory of {self.device}")
         return CPU
 
+    @untraced
     def __dlpack__(
         self,
         *,

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _core
 from ..base.dtypes import is_date
+from ..base.untraced import untraced
 from ..errors import ArgumentError, LaunchError
 from .array import USMArray, assign
 from .creation import asarray, filled, view_of
@@ -15,6 +16,7 @@ from .event import Event
 from .queue import choose_queue
 
 
+@untraced
 def copy(dst: Any, src: Any, *, depends_on: Any = ()) -> Event:
     """Start copying `src` to `dst`, after `depends_on` and both arrays' pending work.
 
@@ -57,6 +59,7 @@ def _fitted(source: USMArray, dst: USMArray) -> USMArray:
     return source.astype(dst.dtype)
 
 
+@untraced
 def to_device(
     array: Any, *, device: object = None, queue: object = None, usm_type: str = "device"
 ) -> USMArray:

@@ -15,12 +15,14 @@ from ..backend_api.dlpack_structs import CPU
 from ..backend_api.interop import ForeignArray
 from ..backend_api.registry import interop_answer
 from ..base.dtypes import is_date, is_scalar, numpy_dtype
+from ..base.untraced import untraced
 from ..errors import ArgumentError
 from . import dlpack
 from .array import USMArray, allocate, lender_of
 from .jax_arrays import refuse_unless_viewable
 from .layout import address_of, numpy_view, order_of
 from .queue import choose_queue, shared_queue
+from .tensors import is_tensor, outline_of_tensor, view_of_tensor
 
 
 class StandIn:
@@ -61,6 +63,7 @@ def _checked_shape(shape: Any) -> tuple[int, ...]:
     return extents
 
 
+@untraced
 def empty(
     shape: Any,
     dtype: DTypeLike | None = None,
@@ -75,6 +78,7 @@ def empty(
     return allocate(choose_queue(device, queue), extents, item, order, usm_type)
 
 
+@untraced
 def full(shape: Any, value: Any, dtype: DTypeLike | None = None, **options: Any) -> USMArray:
     """A new array filled with one value. The default dtype is NumPy's for that value."""
     if dtype is None:
@@ -82,16 +86,19 @@ def full(shape: Any, value: Any, dtype: DTypeLike | None = None, **options: Any)
     return filled(empty(shape, dtype, **options), value)
 
 
+@untraced
 def zeros(shape: Any, dtype: DTypeLike | None = None, **options: Any) -> USMArray:
     """A new array of zeros."""
     return filled(empty(shape, dtype, **options), 0)
 
 
+@untraced
 def ones(shape: Any, dtype: DTypeLike | None = None, **options: Any) -> USMArray:
     """A new array of ones."""
     return filled(empty(shape, dtype, **options), 1)
 
 
+@untraced
 def empty_like(
     array: Any,
     dtype: DTypeLike | None = None,
@@ -102,7 +109,7 @@ def empty_like(
     queue: object = None,
 ) -> USMArray:
     """A new array that a kernel can take together with `array`. Its elements are not set."""
-    like = asarray(array)
+    like = asarray(outline_of_tensor(array) if is_tensor(array) else array)
     if capture := _core.active_capture():
         capture.measure(like)
     return empty(
@@ -114,16 +121,19 @@ def empty_like(
     )
 
 
+@untraced
 def full_like(array: Any, value: Any, dtype: DTypeLike | None = None, **options: Any) -> USMArray:
     """A new array like `array`, filled with one value."""
     return filled(empty_like(array, dtype, **options), value)
 
 
+@untraced
 def zeros_like(array: Any, dtype: DTypeLike | None = None, **options: Any) -> USMArray:
     """A new array of zeros like `array`."""
     return full_like(array, 0, dtype, **options)
 
 
+@untraced
 def ones_like(array: Any, dtype: DTypeLike | None = None, **options: Any) -> USMArray:
     """A new array of ones like `array`."""
     return full_like(array, 1, dtype, **options)
@@ -150,6 +160,8 @@ def view_of(obj: object) -> USMArray | None:
     if isinstance(obj, np.ndarray):
         _checked_dtype(obj.dtype)
         return USMArray._of_numpy(np.asarray(obj))
+    if is_tensor(obj):
+        return view_of_tensor(obj, _view_of_dlpack)
     for ask in (_core.view_dpnp, _view_of_backends, _view_of_dlpack):
         if (view := ask(obj)) is not None:
             _checked_dtype(view.dtype)
@@ -190,8 +202,9 @@ def _view_of_dlpack(obj: Any) -> USMArray | None:
     return USMArray._borrowing(layout.base, layout, queue, usm_type)
 
 
+@untraced
 def asarray(obj: object) -> USMArray:
-    """A view, with no copy, of a NumPy, dpnp, `__sycl_usm_array_interface__` or DLPack array."""
+    """A view, with no copy, of a tensor, or of a NumPy, dpnp, SYCL or DLPack array."""
     view = view_of(obj)
     if view is None:
         raise ArgumentError(

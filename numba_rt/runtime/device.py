@@ -147,6 +147,8 @@ def _local_rank() -> int:
 
 
 def _select(selector: object, complaint: str) -> Driver:
+    if type(selector).__module__ == "torch" and getattr(selector, "type", None) == "cpu":
+        selector = "host"  # which is where its tensors are
     for backend in backends():
         if (driver := backend.select(selector)) is not None:
             names_a_kind = isinstance(selector, str) and not any(map(str.isdigit, selector))

@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from .. import _core
 from ..errors import ArgumentError
 from .array import USMArray
 from .creation import StandIn, dtype_problem, view_of
@@ -66,7 +67,9 @@ class Param(StandIn):
         array = self._array
         layout = array._layout.view(_ParamLayout)
         layout.param = self
-        return USMArray._borrowing(self, layout, array.queue, array.usm_type)._view(layout)
+        view = USMArray._borrowing(self, layout, array.queue, array.usm_type)._view(layout)
+        _core.set_tensor_behind(view, _core.tensor_behind(array))
+        return view
 
     def __getitem__(self, key: Any) -> USMArray:
         """A view that follows the parameter."""

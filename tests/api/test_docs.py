@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from framework_support import require
 
 import numba_rt as rt
 
@@ -31,6 +32,8 @@ def test_samples_run_and_print_what_is_shown(request, python, page):
     script = "\n".join(blocks(page, "python"))
     if "import dpnp" in script:
         request.getfixturevalue("dpnp")
+    for name in re.findall(r"^import (torch|jax)\b", script, re.MULTILINE):
+        require(name)
     done = python(script)
     assert done.stderr == ""
     for shown in blocks(page, "text"):

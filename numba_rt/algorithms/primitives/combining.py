@@ -11,6 +11,7 @@ from numba.np.numpy_support import as_dtype
 from ... import _core
 from ..._core import call_kernel
 from ...base.dtypes import numpy_dtype
+from ...base.untraced import untraced
 from ...errors import ArgumentError
 from ...kernel_api import plus
 from ...njit.arrays import held_type
@@ -31,6 +32,7 @@ from .plans import compiled_form_of, compiled_plan, own_kernel, run, wants_group
 from .segments import offsets_plan
 
 
+@untraced
 def reduce(x: Any, op: Any, *, init: Any = None, segments: Any = None, dtype: Any = None) -> Any:
     """`init` and the elements of a 1-D array, combined in order by an associative function.
 
@@ -48,6 +50,7 @@ def reduce(x: Any, op: Any, *, init: Any = None, segments: Any = None, dtype: An
     return returned(totals.reshape(()), x) if _core.active_capture() else totals.to_numpy()[0]
 
 
+@untraced
 def scan(
     x: Any,
     op: Any = plus,

@@ -16,6 +16,7 @@ from ...runtime.array import USMArray
 from ...runtime.copying import to_device
 from ...runtime.creation import array_of_class, view_of
 from ...runtime.layout import address_of
+from ...runtime.tensors import as_tensors, is_tensor
 from ...types.arrays import is_array
 
 # Arguments
@@ -110,6 +111,8 @@ def returned(result: Any, given: Any) -> Any:
     """As an array of the library that `given` is from."""
     if isinstance(given, np.ndarray) or is_list(given):
         return result._as_numpy()
+    if is_tensor(given):
+        return as_tensors(result)
     if not isinstance(given, USMArray) and _core.view_dpnp(given) is not None:
         class_ = ArrayClass.DPNP if hasattr(given, "get_array") else ArrayClass.USM_NDARRAY
         return array_of_class(class_, result, _address(result), result.nbytes)

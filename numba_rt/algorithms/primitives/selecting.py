@@ -8,6 +8,7 @@ from numba.core import types
 
 from ... import _core
 from ..._core import call_kernel
+from ...base.untraced import untraced
 from ...errors import ArgumentError
 from ...njit.arrays import held_type
 from ...runtime.creation import zeros
@@ -29,6 +30,7 @@ from .plans import (
 from .ranks import differ
 
 
+@untraced
 def select(x: Any, keep: Any) -> Any:
     """The elements of a 1-D array, in order, for which a function or a boolean mask is true."""
     _core.refuse_if_capturing("select, whose result's length depends on the elements,")
@@ -45,6 +47,7 @@ def select(x: Any, keep: Any) -> Any:
     return returned(_by_mask(mask.dtype, in_groups).run(array, mask), x)
 
 
+@untraced
 def run_lengths(keys: Any) -> tuple[Any, Any]:
     """The key of each run of equal neighbours in a 1-D array, and the runs' offsets.
 

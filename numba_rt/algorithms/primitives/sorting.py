@@ -8,6 +8,7 @@ from numba.core import cgutils
 from numba.extending import register_jitable
 
 from ..._core import call_kernel
+from ...base.untraced import untraced
 from ...njit.arrays import held_type
 from .allocation import new_result, scratch
 from .elements import load
@@ -21,6 +22,7 @@ from .segments import offsets_plan
 _LARGEST_MOVED = 16  # bytes; larger values stay where they are until their order is known
 
 
+@untraced
 def sort(keys: Any, values: Any = None, *, descending: bool = False, segments: Any = None) -> Any:
     """The elements of a 1-D array in NumPy's order, as a new array. Equal ones keep their order.
 

@@ -124,7 +124,8 @@ static int read_arguments(numba_rt_command *command, launch_storage *storage, nu
             break;
         case NUMBA_RT_ARG_SCRATCH:
             storage->types[i] = NUMBA_RT_ARG_LOCAL;
-            *value = (uint64_t)(16 + 8 * group[0] * group[1] * group[2]);
+            /* See numba_rt/ir/meetings/boards.py. */
+            *value = (uint64_t)(400 + 8 * group[0] * group[1] * group[2]);
             break;
         case NUMBA_RT_ARG_POINTER:
             *value = (uintptr_t)args[i];

@@ -4,7 +4,7 @@
 
 #include "core/objects.h"
 
-enum { RT_SUB_GROUP_SIZE = 16 };
+enum { RT_SUB_GROUP_SIZE = 16, RT_WARP_SIZE = 32 };
 
 typedef struct rt_observer rt_observer;
 
@@ -18,7 +18,7 @@ typedef struct {
     void *observed;     /* the observer's own */
 } rt_group;
 
-/* numba_rt/backends/host/turns/work_item.py has the members from `global_id` to `resume`. */
+/* numba_rt/backends/host/turns/work_item.py has the members from `global_id` to `awaited`. */
 typedef struct {
     int64_t global_id[3], local_id[3], group_id[3];
     int64_t sub_group_id, sub_group_local_id, sub_group_size;
@@ -27,8 +27,9 @@ typedef struct {
     uint64_t *lanes;  /* those of all of the sub-group, once it has met */
     uint64_t present; /* a bit for each lane that came to that meeting */
     int64_t has_failed;
-    int64_t resume; /* where it goes on; zero at first */
-    int64_t rank;   /* its linear id in the group */
+    int64_t resume;   /* where it goes on; zero at first */
+    uint64_t awaited; /* at a call of its warp: the call's kind, and in the low half its mask */
+    int64_t rank;     /* its linear id in the group */
     int32_t state;
     rt_group *group;
 } rt_work_item;
@@ -40,6 +41,9 @@ struct rt_observer {
     void (*start)(rt_observer *self, const numba_rt_launch *launch, rt_group *group);
     /* The work-items from `first` on have met: all of the group, or one sub-group. */
     void (*meet)(rt_observer *self, rt_group *group, int64_t first, bool is_whole_group);
+    /* These lanes of the warp that starts with `first` have met in `syncwarp`. */
+    void (*meet_lanes)(rt_observer *self, rt_group *group, int64_t first, uint32_t lanes);
+    void (*meet_grid)(rt_observer *self); /* all groups have met */
     /* Each of its work-items has had a turn, and other groups come next. */
     void (*pause)(rt_observer *self, rt_group *group);
     void (*end)(rt_observer *self, rt_group *group);

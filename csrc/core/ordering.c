@@ -200,6 +200,22 @@ static void catch_up(rt_ordering *self, rt_group_order *group, int64_t rank)
                          key_of(self, group->number, rank, scope), times[scope]);
 }
 
+void rt_order_meet_lanes(rt_ordering *self, rt_group_order *group, int64_t first, uint32_t lanes)
+{
+    rt_item_clocks all = {0};
+    self->now++;
+    for (uint32_t rest = lanes; rest; rest &= rest - 1) {
+        int64_t rank = first + __builtin_ctz(rest);
+        join_items(self, &all, &group->items[rank]);
+        clear_item(self, &group->items[rank]);
+        rt_clock_advance(&self->clocks, &all.known, key_of(self, group->number, rank, RT_WORK_ITEM),
+                         self->now);
+    }
+    for (uint32_t rest = lanes; rest; rest &= rest - 1)
+        join_items(self, &group->items[first + __builtin_ctz(rest)], &all);
+    clear_item(self, &all);
+}
+
 static void publish(rt_ordering *self, const char *address, uint64_t audience, rt_clock *clock)
 {
     published *entry = clock ? entry_for(self, address, audience) : NULL;

@@ -24,11 +24,12 @@ typedef struct {
     int64_t number;
     uint64_t met; /* the time of its last barrier */
     uint64_t *sub_groups_met;
-    rt_item_clocks *items; /* NULL if nothing in the kernel acquires */
+    rt_item_clocks *items; /* NULL if nothing in the kernel acquires, or syncs a warp */
 } rt_group_order;
 
 typedef struct {
     uint64_t now;
+    uint64_t grid_met; /* the time of the last barrier across all groups */
     int64_t group_size, sub_group_count;
     unsigned scopes; /* a bit for each at which work-items may synchronise through memory */
     rt_clocks clocks;
@@ -60,6 +61,8 @@ void rt_group_order_close(rt_ordering *self, rt_group_order *group);
 
 /* A barrier of the group, or of the sub-group that starts with `first`. */
 void rt_order_meet(rt_ordering *self, rt_group_order *group, int64_t first, bool is_whole_group);
+/* A barrier of some lanes of the warp that starts with `first`. It needs the work-items' clocks. */
+void rt_order_meet_lanes(rt_ordering *self, rt_group_order *group, int64_t first, uint32_t lanes);
 
 /* An atomic access, or with no address a fence. */
 typedef struct {
@@ -82,7 +85,8 @@ static inline bool rt_happens_before(const rt_ordering *self, rt_actor actor, ui
 {
     rt_scope distance = rt_distance(actor, later);
     int64_t rank = rt_rank_of(later);
-    if (distance == RT_WORK_ITEM || (distance < RT_DEVICE && time < group->met) ||
+    if (distance == RT_WORK_ITEM || time < self->grid_met ||
+        (distance < RT_DEVICE && time < group->met) ||
         (distance == RT_SUB_GROUP && time < group->sub_groups_met[rank / RT_SUB_GROUP_SIZE]))
         return true;
     /* A group copies just after a barrier, when all of its work-items know the same. */

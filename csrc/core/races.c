@@ -417,6 +417,22 @@ static void meet(rt_observer *observer, rt_group *group, int64_t first, bool is_
     rt_order_meet(&self->ordering, &((group_state *)group->observed)->order, first, is_whole_group);
 }
 
+static void meet_lanes(rt_observer *observer, rt_group *group, int64_t first, uint32_t lanes)
+{
+    checker *self = (checker *)observer;
+    if (self->ordering.scopes)
+        rt_order_meet_lanes(&self->ordering, &((group_state *)group->observed)->order, first,
+                            lanes);
+    if (self->ordering.clocks.is_out_of_memory)
+        run_out_of_memory(self);
+}
+
+static void meet_grid(rt_observer *observer)
+{
+    rt_ordering *ordering = &((checker *)observer)->ordering;
+    ordering->grid_met = ++ordering->now;
+}
+
 static void end_group(rt_observer *observer, rt_group *group)
 {
     checker *self = (checker *)observer;
@@ -438,8 +454,13 @@ rt_observer *rt_races_open(const rt_race_plan *plan)
     checker *self = calloc(1, sizeof *self);
     if (!self)
         return NULL;
-    self->observer = (rt_observer){observe_access, start_group, meet, stop_if_read_unset,
-                                   end_group,      false,       false};
+    self->observer = (rt_observer){.access = observe_access,
+                                   .start = start_group,
+                                   .meet = meet,
+                                   .meet_lanes = meet_lanes,
+                                   .meet_grid = meet_grid,
+                                   .pause = stop_if_read_unset,
+                                   .end = end_group};
     self->plan = *plan;
     self->record_count = 1;
     rt_ordering_open(&self->ordering, plan->groups, plan->group_size, plan->scopes);

@@ -75,6 +75,9 @@ class Family(Protocol):
 class Driver:
     """It lives as long as the process. A back end overrides only what its device needs."""
 
+    max_cooperative_items = 0
+    """How many work-items should wait for a whole CUDA grid. With 0, only one group can."""
+
     def __init__(self, backend: Family, info: DeviceInfo) -> None:
         self.backend, self.info = backend, info
 

@@ -8,7 +8,19 @@ A module here that has a namesake under `numba.cuda` stands for it.
 from numba import literal_unroll
 from numba.core import config
 
-from . import atomic, const, cudadrv, fp16, libdevice, local, random, shared, types, vector_types
+from . import (
+    atomic,
+    cg,
+    const,
+    cudadrv,
+    fp16,
+    libdevice,
+    local,
+    random,
+    shared,
+    types,
+    vector_types,
+)
 from .api import (
     close,
     cuda_error,
@@ -91,6 +103,23 @@ from .number_intrinsics import brev, cbrt, clz, ffs, fma, nanosleep, popc, selp
 from .redirection import install
 from .types import *  # noqa: F403
 from .vectorizers import guvectorize, vectorize
+from .warps import (
+    activemask,
+    all_sync,
+    any_sync,
+    ballot_sync,
+    eq_sync,
+    laneid,
+    lanemask_lt,
+    match_all_sync,
+    match_any_sync,
+    shfl_down_sync,
+    shfl_sync,
+    shfl_up_sync,
+    shfl_xor_sync,
+    syncwarp,
+    warpsize,
+)
 
 globals().update(vector_types.constructors)
 implementation = "numba_rt"

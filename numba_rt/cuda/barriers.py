@@ -7,19 +7,19 @@ from numba.core import cgutils, types
 from numba.core.errors import TypingError
 from numba.extending import intrinsic
 
-from ..frontend.builtins.atomics import atomic, relaxed
-from ..frontend.builtins.local_arrays import declare_local
+from ..frontend.builtins.atomics import atomic
 from ..frontend.builtins.support import I32, I64, VOID, call_builtin, line_code
 from ..ir import builtins
 from ..kernel_api import MemoryOrder, MemoryScope
 from .device_names import device_only
 
-_COUNTER = types.Array(types.int32, 1, "C")
+
+def _missed(builder: Any) -> Any:
+    return I32(line_code(builder) | builtins.MISSED_BARRIER)
 
 
 def emit_barrier(builder: Any) -> None:
-    code = I32(line_code(builder) | builtins.MISSED_BARRIER)
-    call_builtin(builder, builtins.BARRIER, VOID, code, attribute="convergent")
+    call_builtin(builder, builtins.BARRIER, VOID, _missed(builder), attribute="convergent")
 
 
 @intrinsic
@@ -37,22 +37,18 @@ def syncthreads() -> None:
 
 
 def _counting(counts_false: bool, finish: Callable[[Any, Any], Any]) -> Any:
-    """The threads that have not returned add to a shared counter."""
+    """The threads that have not returned are counted."""
 
     def typer(typing_context: Any, predicate: Any) -> Any:
         if not isinstance(predicate, types.Integer | types.Boolean):
             raise TypingError("its predicate is an integer or a boolean")
 
         def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            cell = declare_local(context, builder, _COUNTER, [I64(1)], is_static=True)
-            counter = relaxed(builder, context.make_array(_COUNTER)(context, builder, cell).data)
-            atomic(builder, "store", VOID, counter, I32(0))
-            emit_barrier(builder)
             counts = builder.not_(args[0]) if counts_false else args[0]
-            atomic(builder, "add", I32, counter, builder.zext(counts, I32))
-            emit_barrier(builder)
-            count = atomic(builder, "load", I32, counter)
-            emit_barrier(builder)
+            operands = _missed(builder), counts
+            count = call_builtin(
+                builder, builtins.BARRIER_COUNT, I32, *operands, attribute="convergent"
+            )
             return builder.zext(finish(builder, count), I32)
 
         return types.int32(types.boolean), lower

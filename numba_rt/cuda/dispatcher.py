@@ -18,6 +18,7 @@ from ..kernel_api import NdRange
 from ..kernels.pickling import is_importable, use_own_exceptions
 from ..runtime.process import make_cpu_context
 from .arguments import Staging
+from .cg import Overload
 from .configuration import MAX_THREADS, NOT_CONFIGURED
 from .cudadrv.devices import current_queue
 from .cudadrv.error import refusing
@@ -166,7 +167,7 @@ class CUDADispatcher:
     def overloads(self) -> dict[tuple, Any]:
         """numba's compile result for each of `signatures`."""
         known = self._function.overloads
-        return {each: known.get(each) or self.compile(each) for each in self.signatures}
+        return {each: Overload(known.get(each) or self.compile(each)) for each in self.signatures}
 
     @property
     def nopython_signatures(self) -> list:

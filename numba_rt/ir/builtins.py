@@ -23,6 +23,7 @@ and the row is whole at the next barrier. Atomics and fences are LLVM's instruct
 
 Unless `check`'s condition holds, the work-item reports an index out of bounds and stops, and so
 does its group by the next barrier. `reading.for_back_end` turns it into ordinary instructions.
+It does the same for the builtins that only a CUDA kernel has: see `meetings`.
 """
 
 import enum
@@ -54,6 +55,14 @@ ITEM_QUERIES = ("global_id", "local_id", "sub_group_local_id", "sub_group_id", "
 # A back end's own: where the part of a launch starts that the device is running.
 TILE_OFFSET = "tile_offset"
 QUERIES = (*SIZE_QUERIES, *SUB_GROUP_SIZE_QUERIES, *ITEM_QUERIES, "group_id", TILE_OFFSET)
+
+# Only a CUDA kernel has these.
+WARP = SUB_GROUP + "warp."  # see `meetings.warp_calls`
+WARP_SIZE = 32
+BARRIER_COUNT = BARRIER + ".count"  # i32 (i32 code, i1); a barrier that counts who gives true
+# void (i32 code), just behind a barrier. It waits for all groups; `code` is the fault if it cannot.
+GRID_BARRIER = "numba_rt.grid_barrier"
+YIELD = "numba_rt.yield"  # void (), in a loop that waits; the rest of the group get a turn
 
 # The front end resolves these itself, once everything is inlined.
 INDEX = "numba_rt.index"  # i64 (i64 index, i64 extent, i64 location_number, i32 code, i32 flags)
@@ -167,7 +176,7 @@ def is_pure(call: Instruction) -> bool:
 
 class SubGroupCall(NamedTuple):
     kind: str
-    """One of "arrive", "barrier", "reduce", "scan" or "shuffle"."""
+    """One of "arrive", "barrier", "reduce", "scan", "shuffle" or "warp"."""
     operation: str = ""
     """One of `OPERATIONS`, for a reduction or a scan."""
 
@@ -205,6 +214,8 @@ def declare(call: Instruction) -> str:
         return declaration(call, "nounwind nomerge memory(inaccessiblemem: readwrite)")
     if call.callee in (BARRIER, SUB_GROUP + "barrier"):
         return declaration(call, "nounwind convergent")
+    if call.calls(WARP) or call.callee in (BARRIER_COUNT, GRID_BARRIER):
+        return declaration(call, "nounwind convergent nomerge")
     if call.calls(COPY_ROW) or call.calls(UNLOCKED_UPDATE):
         return declaration(call, "nounwind willreturn memory(argmem: readwrite)")
     attributes = "nounwind willreturn memory(inaccessiblemem: readwrite)"

@@ -17,6 +17,7 @@ from .analysis.races.survey import Survey
 from .analysis.races.updates import Update, find_updates
 from .analysis.ranges.launches import Launch
 from .analysis.ranges.linear import NO_PROVISOS, Provisos
+from .meetings.spinning import acquire_with_atomics
 from .model import Instruction, Module
 from .neutral import PROGRESS, NeutralModule
 from .parameters import extents_among
@@ -51,6 +52,8 @@ class _Open(NamedTuple):
 
 def finished(draft: NeutralModule, module: Module) -> NeutralModule:
     """`draft` lacks its texts and what follows from them. This uses `module` up."""
+    if draft.is_cuda:
+        run_passes(module, [on_kernel(acquire_with_atomics)])
     with _naming(draft):
         if open_small_arrays(module, extents_among(module.kernel, draft.parameters), draft.faults):
             return _placeholder(draft, module)
@@ -189,48 +192,56 @@ def _finished(
     if module.kernel.calls(builtins.SAME_VIEWS):
         simplified = as_model(llvm.simplified(print_module(module, builtins.declare)), LOOP_FORMS)
         run_passes(module, [on_kernel(resolve_same_views, simplified.kernel, draft.ndim)])
-    unoptimised, optimised = _guarded_texts(module, draft.ndim)
+    unoptimised, optimised = _texts(module) if draft.is_cuda else _guarded_texts(module, draft.ndim)
+    # `meetings` guards a CUDA kernel's barriers, as each back end reads the module.
+    may_be_apart = draft.is_cuda and (
+        PROGRESS in draft.needs or _may_be_missed(optimised, builtins.BARRIER)
+    )
+    exchanges = f"@{builtins.WARP}" in optimised or f"@{builtins.BARRIER_COUNT}(" in optimised
 
     def uses(*names: str) -> bool:
         return any(f"@{name}(" in optimised for name in names)
 
     reporting = builtins.RAISE, builtins.RAISE_INDEX, builtins.CHECK, builtins.FAULT_BUFFER
-    may_fail = uses(*reporting) or PROGRESS in draft.needs
+    may_fail = uses(*reporting, builtins.GRID_BARRIER) or PROGRESS in draft.needs or may_be_apart
+    meets_after_checks = uses(builtins.CHECK) and uses(builtins.BARRIER)
     return replace(
         draft,
         fault_buffer_size=FAULT_BUFFER_SIZE
         if draft.print_formats and uses(builtins.FAULT_BUFFER)
         else PRINTED_OFFSET * may_fail,
-        uses_scratch=uses(builtins.SCRATCH) or (uses(builtins.CHECK) and uses(builtins.BARRIER)),
+        uses_scratch=uses(builtins.SCRATCH) or meets_after_checks or may_be_apart or exchanges,
         precondition=precondition,
         unoptimised=unoptimised,
         optimised=optimised,
     )
 
 
+def _texts(module: Module) -> tuple[str, str]:
+    """Unoptimised and optimised."""
+    unoptimised = print_module(module, builtins.declare)
+    return unoptimised, llvm.simplified(unoptimised)
+
+
+def _may_be_missed(text: str, builtin: str) -> bool:
+    return f"@{builtin}" in text and barriers.may_be_missed(
+        as_model(text, LOOP_FORMS).kernel, builtin
+    )
+
+
 def _guarded_texts(module: Module, ndim: int) -> tuple[str, str]:
-    """Unoptimised and optimised, with no barrier or collective that could be missed unnoticed."""
-
-    def texts() -> tuple[str, str]:
-        unoptimised = print_module(module, builtins.declare)
-        return unoptimised, llvm.simplified(unoptimised)
-
-    def may_be_missed(builtin: str) -> bool:
-        return f"@{builtin}(" in optimised and barriers.may_be_missed(
-            as_model(optimised, LOOP_FORMS).kernel, builtin
-        )
-
-    unoptimised, optimised = texts()
-    if f"@{builtins.CHECK}(" in optimised and may_be_missed(builtins.BARRIER):
+    """`_texts`, with no barrier or collective that could be missed unnoticed."""
+    unoptimised, optimised = _texts(module)
+    if f"@{builtins.CHECK}(" in optimised and _may_be_missed(optimised, builtins.BARRIER):
         run_passes(module, [on_kernel(return_from_failed_checks)])  # there will be votes anyway
-        unoptimised, optimised = texts()
+        unoptimised, optimised = _texts(module)
     for builtin, guard in (
         (builtins.ARRIVE, barriers.with_head_counts),
         (builtins.BARRIER, barriers.with_votes),
     ):
-        if may_be_missed(builtin):
+        if _may_be_missed(optimised, builtin):
             run_passes(module, [on_kernel(return_from_failed_checks)])
             module.functions = [guard(module.kernel, ndim)]
             verify_after(guard.__name__, module)
-            unoptimised, optimised = texts()
+            unoptimised, optimised = _texts(module)
     return unoptimised, optimised

@@ -26,8 +26,9 @@ PROGRESS = "independent progress"
 class NeutralModule:
     """One function that runs one work-item, and calls only `ir.builtins` and LLVM's intrinsics.
 
-    All the work-items of a group reach each of its barriers, or none does. It refers to nothing
-    else in the process, so `describe` and `bitcode` give all that is needed to run it elsewhere.
+    All the work-items of a group reach each of its barriers, or none does; for a CUDA kernel
+    `reading.for_back_end` sees to that. It refers to nothing else in the process, so `describe`
+    and `bitcode` give all that is needed to run it elsewhere.
     """
 
     name: str

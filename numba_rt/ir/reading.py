@@ -3,9 +3,12 @@
 import enum
 
 from . import builtins, float16, llvm
+from .analysis.waiting_loops import plain_waits
 from .builder import rewrite
+from .meetings.lowering import Warps, lower_meetings, refuse_several_groups
+from .meetings.spinning import Waits, guard_waits, waits_of
 from .model import Function, Module
-from .neutral import NeutralModule
+from .neutral import PROGRESS, NeutralModule
 from .parser import read_module
 from .passes.aggregates import split_aggregates
 from .passes.failed_checks import lower_checks
@@ -45,12 +48,14 @@ def for_back_end(
     checks: Checks = Checks.BRANCH,
     *,
     converts_float16: bool = False,
+    warps: Warps = Warps.EMULATED,
 ) -> Module:
     """One of a module's two forms as a model, with its implicit arguments.
 
     Unless the back end `converts_float16` itself, integer code takes the place of those builtins.
     """
     text = text if converts_float16 else with_float16_as_integers(text)
+    text = with_plain_barriers(neutral, text, warps)
     if checks is not Checks.KEEP and f"@{builtins.CHECK}(" in text:
         text, passes = _without_checks(neutral, text, checks), f"sroa simplify_cfg {passes}"
     module = as_model(text, passes)
@@ -60,6 +65,39 @@ def for_back_end(
         steps.append(on_kernel(_move_parameter_last, len(neutral.parameters)))
     run_passes(module, steps)
     return module
+
+
+def with_plain_barriers(
+    neutral: NeutralModule, text: str, warps: Warps, *, takes_turns: bool = False
+) -> str:
+    """A CUDA kernel's text, in which the whole group reaches each barrier.
+
+    With `takes_turns`, the back end itself lets any work-item wait for any other.
+    """
+    refuses_grid = not takes_turns and f"@{builtins.GRID_BARRIER}(" in text
+    spins = not takes_turns and PROGRESS in neutral.needs
+    if not neutral.is_cuda or not (neutral.uses_scratch or refuses_grid or spins):
+        return text
+    module = as_model(text, f"sroa {LOOP_FORMS}")
+    if refuses_grid:
+        run_passes(module, [on_kernel(refuse_several_groups, neutral.ndim)])
+    if spins:
+        yields = cuda_waits(neutral) is Waits.THE_GROUP
+        run_passes(module, [on_kernel(guard_waits, yields=yields)])
+    if neutral.uses_scratch:
+        module.functions = [lower_meetings(module.kernel, neutral.ndim, warps)]
+        verify_after("lower_meetings", module)
+    module.kernel.attributes = llvm.KERNEL_ATTRIBUTES
+    parsed = llvm.parse(print_module(module, builtins.declare))
+    llvm.run_passes(parsed, "sroa aggressive_dce simplify_cfg")
+    return str(parsed)
+
+
+def cuda_waits(neutral: NeutralModule) -> Waits:
+    """For a CUDA kernel that needs `PROGRESS`."""
+    if plain_waits(as_model(neutral.unoptimised, "").kernel):
+        return Waits.ANYTHING
+    return waits_of(as_model(neutral.optimised, "").kernel)
 
 
 def with_float16_as_integers(text: str) -> str:

@@ -13,6 +13,7 @@ import random_python
 import random_races
 import random_values
 import random_verdicts
+import random_warps
 from random_kernels import Trial
 
 import numba_rt as rt
@@ -144,3 +145,10 @@ def test_the_race_checker_against_plain_python():
 
 def test_bits_against_the_simulator(device):
     random_bits.Trial(0).check([device])
+
+
+@pytest.mark.parametrize("seed", [0, *slow([5])])
+def test_cuda_warps_against_their_model(device, seed):
+    trial = random_warps.Trial(seed)
+    trial.blocks = trial.blocks[:2]
+    trial.check([device])

@@ -1,9 +1,9 @@
 /* Groups start in order, and each runs until it ends or one of its work-items pauses. Those that
- * have paused are run again in rounds, and between two rounds more groups start. */
+ * have paused are run again in rounds, and between two rounds more groups start. Those at
+ * a barrier of the grid are set aside until no other is left. */
 #include "backends/host/turns.h"
 
-/* What a turn returns. A work-item that is WAITING has paused in a loop that reads an atomic. */
-enum { FINISHED, PAUSED, WAITING, AT_BARRIER, AT_SUB_GROUP };
+#include "backends/host/warps.h"
 
 enum {
     FRAME_ALIGNMENT = 64,
@@ -24,7 +24,7 @@ typedef struct {
     int64_t sizes[3], counts[3]; /* of a group, and of the groups */
     int64_t group_size, frame_size, local_size;
     bool has_failed; /* some work-item has */
-    resident *spare;
+    resident *spare, *at_grid;
 } scheduler;
 
 static int64_t local_size_of(const numba_rt_launch *launch, int64_t slot)
@@ -151,17 +151,29 @@ static unsigned run_sub_group(scheduler *self, rt_work_item *lanes)
     }
 }
 
+static void release_all(scheduler *self, resident *running, int32_t state)
+{
+    for (int64_t rank = 0; rank < self->group_size; rank++)
+        if (running->items[rank].state == state)
+            running->items[rank].state = PAUSED;
+}
+
 static unsigned run_group(scheduler *self, resident *running)
 {
     for (;;) {
         unsigned states = 0;
         for (int64_t first = 0; first < self->group_size; first += RT_SUB_GROUP_SIZE)
             states |= run_sub_group(self, running->items + first);
-        if (!(states & 1 << AT_BARRIER) || states & (RUNNABLE | FAILED))
+        if (states & 1 << AT_WARP && !(states & FAILED)) {
+            for (int64_t first = 0; first < self->group_size; first += RT_WARP_SIZE)
+                rt_release_warp(running->items + first,
+                                rt_min(self->group_size - first, RT_WARP_SIZE), self->observer);
+            if (!(states & RUNNABLE))
+                continue;
+        }
+        if (!(states & 1 << AT_BARRIER) || states & (RUNNABLE | FAILED | 1 << AT_GRID))
             return states;
-        for (int64_t rank = 0; rank < self->group_size; rank++)
-            if (running->items[rank].state == AT_BARRIER)
-                running->items[rank].state = PAUSED;
+        release_all(self, running, AT_BARRIER);
         if (self->observer)
             self->observer->meet(self->observer, &running->group, 0, true);
     }
@@ -172,15 +184,38 @@ static bool take_turn(scheduler *self, resident *running, resident **paused)
 {
     unsigned states = run_group(self, running);
     self->has_failed |= !!(states & FAILED);
-    if (!(states & (self->has_failed ? 1 << PAUSED : RUNNABLE)) || must_stop(self)) {
+    if (!(states & (self->has_failed ? 1 << PAUSED : RUNNABLE | 1 << AT_GRID)) || must_stop(self)) {
         end(self, running);
         return false;
     }
     if (self->observer)
         self->observer->pause(self->observer, &running->group);
-    running->next = *paused;
-    *paused = running;
+    resident **list = states & RUNNABLE ? paused : &self->at_grid;
+    running->next = *list;
+    *list = running;
     return true;
+}
+
+/* Gives the groups that have stood at the grid's barrier. After an exception they stay there. */
+static resident *release_grid(scheduler *self)
+{
+    resident *released = self->has_failed ? NULL : self->at_grid;
+    if (!released)
+        return NULL;
+    self->at_grid = NULL;
+    for (resident *each = released; each; each = each->next)
+        release_all(self, each, AT_GRID);
+    if (self->observer)
+        self->observer->meet_grid(self->observer);
+    return released;
+}
+
+static void end_all(scheduler *self, resident *list)
+{
+    for (resident *following; list; list = following) {
+        following = list->next;
+        end(self, list);
+    }
 }
 
 bool rt_run_in_turns(const numba_rt_launch *launch, rt_turn *turn, int64_t frame_size,
@@ -212,11 +247,11 @@ bool rt_run_in_turns(const numba_rt_launch *launch, rt_turn *turn, int64_t frame
             if ((has_memory = started))
                 take_turn(&self, started, &paused);
         }
+        if (!paused && next == groups)
+            paused = release_grid(&self);
     }
-    for (resident *following; paused; paused = following) {
-        following = paused->next;
-        end(&self, paused);
-    }
+    end_all(&self, paused);
+    end_all(&self, self.at_grid);
     free(self.spare);
     if (observer)
         observer->is_out_of_memory = !has_memory;

@@ -5,6 +5,9 @@
 #include "core/observer.h"
 #include "backends/host/stopping.h"
 
+/* What a turn returns. A work-item that is WAITING has paused in a loop that reads an atomic. */
+enum { FINISHED, PAUSED, WAITING, AT_BARRIER, AT_SUB_GROUP, AT_WARP, AT_GRID };
+
 /* Runs a work-item until it must let others go on, and says why: see turns/suspending.py. */
 typedef int32_t rt_turn(const uint64_t *values, const numba_rt_index_space *space,
                         rt_work_item *item);

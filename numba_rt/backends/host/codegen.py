@@ -4,8 +4,9 @@ from ...ir import builtins
 from ...ir.analysis.cfg import unify_returns
 from ...ir.analysis.item_cost import item_cost
 from ...ir.builder import rewrite
+from ...ir.meetings.lowering import Warps
 from ...ir.model import Function, Instruction, Module, Value, i64
-from ...ir.neutral import NeutralModule
+from ...ir.neutral import PROGRESS, NeutralModule
 from ...ir.pipeline import on_kernel, run_passes, verify_after
 from ...ir.printer import declaration, print_module
 from ...ir.reading import LOOP_FORMS, Checks, for_back_end
@@ -24,6 +25,7 @@ from .vectorise.planning import Plan, plan_phases, plan_range
 from .vectorise.tile_copies import choose_copiers
 from .workgroup.group_entry import GroupEntry
 from .workgroup.phases import Phases
+from .workgroup.warps import can_run_as_gangs, follow_linear_ids
 
 _KINDS_OF_GANG = 3  # wide, narrow and partial ones are inlined side by side
 _UPDATES_IN_LOOPS = 8  # that a work-item with loops is taken to make
@@ -34,8 +36,22 @@ class HostKernel:
 
     def __init__(self, neutral: NeutralModule) -> None:
         self._neutral = neutral
+        for warps in (Warps.KEPT, Warps.WHOLE, Warps.EMULATED):  # the fastest first
+            self._split(warps)
+            if can_run_as_gangs(self.functions, neutral.ndim):
+                break
+        for function in self.functions:
+            follow_linear_ids(function, neutral.ndim)
+        self.plans = (
+            plan_phases(self.functions, neutral.ndim, spins=PROGRESS in neutral.needs)
+            if self._phases
+            else [plan_range(self._module.kernel, neutral.ndim)]
+        )
+
+    def _split(self, warps: Warps) -> None:
+        neutral = self._neutral
         self._module = for_back_end(
-            neutral, neutral.optimised, LOOP_FORMS, Checks.KEEP, converts_float16=True
+            neutral, neutral.optimised, LOOP_FORMS, Checks.KEEP, converts_float16=True, warps=warps
         )
         item = self._module.kernel
         self._type_codes = [type_code(parameter) for parameter in item.parameters]
@@ -47,11 +63,6 @@ class HostKernel:
         self._item_cost = item_cost(item, lambda call: call.callee == builtins.CHECK)
         self._phases = Phases(self._module, neutral.ndim) if neutral.is_grouped else None
         self.functions = self._phases.functions if self._phases else [item]
-        self.plans = (
-            plan_phases(self.functions, neutral.ndim)
-            if self._phases
-            else [plan_range(item, neutral.ndim)]
-        )
 
     def text(self, name: str) -> str:
         """The module, with a descriptor of this name. It uses `functions` up."""

@@ -10,7 +10,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from ...backend_api.compiler import Code, Stage
 from ...ir import llvm
-from ...ir.neutral import PROGRESS, NeutralModule
+from ...ir.neutral import NeutralModule
 from .machine import host_cpu
 from .vectorise.vector_math import library_symbols
 
@@ -47,7 +47,9 @@ def _vectorise(modules: Mapping[str, NeutralModule]) -> list[Vectorised]:
 
 def _vectorised(name: str, module: NeutralModule) -> Vectorised:
     """Code from the disk cache does without these imports."""
-    if PROGRESS in module.needs:
+    from .turns.need import takes_turns
+
+    if takes_turns(module):
         from .turns.codegen import text_in_turns
 
         return Vectorised(text_in_turns(name, module), False)

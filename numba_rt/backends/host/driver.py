@@ -6,12 +6,14 @@ from ...backend_api.compiler import Code, LaneLayout
 from ...backend_api.driver import DeviceInfo, Driver, Family
 from ...base import settings
 from ...errors import BackendError
-from ...ir.neutral import PROGRESS, NeutralModule
+from ...ir.neutral import NeutralModule
 from .loader import Loader
 from .machine import host_cpu
 
 
 class HostDriver(Driver):
+    max_cooperative_items = 1 << 16  # only memory limits them, but more would be no faster
+
     def __init__(self, backend: Family) -> None:
         threads, cpu = settings.host_threads(), host_cpu()
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
@@ -37,8 +39,9 @@ class HostDriver(Driver):
     def lane_layout(self, module: NeutralModule, code: Code) -> LaneLayout:
         """That of the widest phase."""
         from .codegen import HostKernel  # here, since code from the disk cache does without it
+        from .turns.need import takes_turns
 
-        if PROGRESS in module.needs:
+        if takes_turns(module):
             return super().lane_layout(module, code)
         plan = max(HostKernel(module).plans, key=lambda plan: plan.full_width)
         return LaneLayout(plan.full_width, plan.dimension, True, plan.has_vector_loops)

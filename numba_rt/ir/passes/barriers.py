@@ -14,7 +14,12 @@ from ..model import FALSE, Function, Instruction, Value, i32, i64
 from ..types import I32, I64, PTR, VOID
 from .regions import Demoted, isolate_barriers
 
-_UNIFORM_CALLS = (builtins.FAULT_BUFFER, builtins.SCRATCH, builtins.SAME_VIEWS)
+_UNIFORM_CALLS = (
+    builtins.FAULT_BUFFER,
+    builtins.SCRATCH,
+    builtins.SAME_VIEWS,
+    builtins.BARRIER_COUNT,
+)
 
 
 def divergence_within(

@@ -10,6 +10,7 @@ from .. import builtins
 from ..analysis.accesses import Access, heeded_atomics
 from ..attributes import Ordering, Scope
 from ..builder import Builder, rewrite
+from ..meetings.warp_calls import Kind, kind_of
 from ..model import Function, Instruction, Value, i32, i64
 from ..types import I64, LOCAL_PTR, PTR, VOID, IntType
 
@@ -41,7 +42,12 @@ def scope_number(scope: Scope) -> int:
 
 
 def synchronising_scopes(function: Function, accesses: Sequence[Access]) -> int:
-    """A bit for each scope at which a release may meet an acquire."""
+    """A bit for each scope at which a release may meet an acquire. The lowest is for `syncwarp`."""
+    syncs_warps = any(kind_of(call) is Kind.SYNC for call in function.instructions())
+    return syncs_warps | _atomic_scopes(function, accesses)
+
+
+def _atomic_scopes(function: Function, accesses: Sequence[Access]) -> int:
     atomicities = [i.atomicity for i in function.instructions() if i.atomicity]
     orderings = {ordering for each in atomicities for ordering in each.orderings}
     heeded = heeded_atomics(function)

@@ -65,7 +65,7 @@ def screen(
     by_instruction = {access.instruction: access for access in accesses}
 
     def instrument(builder: Builder, instruction: Instruction) -> None:
-        if instruction.callee == builtins.BARRIER:
+        if instruction.calls(builtins.BARRIER):
             tags.pass_barrier(builder)
         if (access := by_instruction.get(instruction)) is None:
             return

@@ -52,6 +52,7 @@ class ScreenedKernel:
         is_plain = not (
             PROGRESS in kernel.neutral.needs
             or function.calls(builtins.SUB_GROUP.rstrip("."))
+            or function.calls(builtins.GRID_BARRIER)
             or function.calls(builtins.FAULT_BUFFER)  # what it has printed cannot be undone
             or heeded_atomics(function)
             or _mixes_updates(kernel)

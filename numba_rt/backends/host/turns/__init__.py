@@ -1,1 +1,1 @@
-"""Runs work-items one at a time, in turns: for loops that wait, and for the race checker."""
+"""Runs work-items in turns: where they wait for each other, and for the race checker."""

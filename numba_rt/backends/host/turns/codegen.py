@@ -2,18 +2,20 @@
 
 from ....ir import builtins
 from ....ir.builder import Builder
+from ....ir.meetings.lowering import Warps
 from ....ir.model import Block, Instruction, Value, i64
 from ....ir.neutral import NeutralModule
 from ....ir.passes.failed_checks import return_from_failed_checks
 from ....ir.passes.implicit_arguments import add_implicit_arguments
 from ....ir.pipeline import on_kernel, run_passes, verify_after
 from ....ir.printer import declaration, print_module
-from ....ir.reading import as_model, with_float16_as_integers
+from ....ir.reading import as_model, with_float16_as_integers, with_plain_barriers
 from ....ir.types import I64, PTR
 from ..codegen import drop_address_spaces
 from ..entry import descriptor, type_code
 from ..machine import host_cpu
 from .suspending import make_resumable, pause_loops
+from .warps import lower_warp_calls
 from .work_item import ITEM, OBSERVE, SPACE, lower_builtins, note_failures, observing_function
 
 _VALUES = Value(PTR, "%turn.values")
@@ -24,7 +26,8 @@ def text_in_turns(name: str, neutral: NeutralModule) -> str:
 
     It starts from the unoptimised form, in which a loop still has each load that it waits on.
     """
-    module = as_model(with_float16_as_integers(neutral.unoptimised), "sroa")
+    text = with_float16_as_integers(neutral.unoptimised)
+    module = as_model(with_plain_barriers(neutral, text, Warps.KEPT, takes_turns=True), "sroa")
     function = module.kernel
     function.parameters.insert(0, ITEM)
     implicit = {"fault_buffer": bool(neutral.fault_buffer_size), "scratch": neutral.uses_scratch}
@@ -37,6 +40,7 @@ def text_in_turns(name: str, neutral: NeutralModule) -> str:
     observers = (i.operands[0] for i in function.instructions() if i.callee == builtins.OBSERVE)
     observer = next(map(function.parameters.index, observers), -1)
     drop_address_spaces(function)
+    lower_warp_calls(function)
     lower_builtins(function, neutral.ndim)
 
     start = Builder(function, Block("turn.start"))

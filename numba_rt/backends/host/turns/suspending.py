@@ -15,6 +15,7 @@ from ....ir.builder import Builder, rewrite
 from ....ir.model import Function, Instruction, Value, i32, i64
 from ....ir.passes.regions import Demoted, live_values
 from ....ir.types import I32, I64, PTR, VOID, Type
+from .warps import MEET_WARP
 from .work_item import MEET, member
 
 _PAUSE = f"{builtins.PREFIX}pause"  # void (i32 State)
@@ -26,10 +27,15 @@ _ALIGNMENT = 16
 class State(enum.IntEnum):
     """Why a turn has ended, as csrc/backends/host/turns.c knows it."""
 
-    FINISHED, PAUSED, WAITING, AT_BARRIER, AT_SUB_GROUP = range(5)
+    FINISHED, PAUSED, WAITING, AT_BARRIER, AT_SUB_GROUP, AT_WARP, AT_GRID = range(7)
 
 
-_STATES = {builtins.BARRIER: State.AT_BARRIER, MEET: State.AT_SUB_GROUP}
+_STATES = {
+    builtins.BARRIER: State.AT_BARRIER,
+    MEET: State.AT_SUB_GROUP,
+    MEET_WARP: State.AT_WARP,
+    builtins.GRID_BARRIER: State.AT_GRID,
+}
 
 
 def pause_loops(function: Function) -> None:
@@ -70,6 +76,7 @@ def make_resumable(function: Function, start: Builder) -> int:
     stops = _isolate_stops(function)
     sort_blocks(function)
     live, results = live_values(function), function.definitions()
+    order = ControlFlow(function).order
     demoted = Demoted(function)
     for label, body in demoted.bodies.items():
         function.blocks[label].instructions = body
@@ -90,7 +97,7 @@ def make_resumable(function: Function, start: Builder) -> int:
 
     budget, resumptions = start.variable(I64), {}
     start.store(i64(_BUDGET), budget)
-    for number, label in enumerate((label for label in stops if label in live), 1):
+    for number, label in enumerate((label for label in order if label in stops), 1):
         block, state = function.blocks[label], stops[label]
         kept = {slot: value.type for value, slot in demoted.slots.items() if value in live[label]}
         onward = function.blocks[block.successors[0]]

@@ -18,7 +18,7 @@ WORDS = {"global_id": 0, "local_id": 3, "group_id": 6} | {
     name: word
     for word, name in enumerate(
         "sub_group_id sub_group_local_id sub_group_size frame offer lanes present has_failed "
-        "resume".split(),
+        "resume awaited".split(),
         9,
     )
 }

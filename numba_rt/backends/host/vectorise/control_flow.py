@@ -10,7 +10,8 @@ from functools import partial
 
 from ....ir import builtins
 from ....ir.analysis.cfg import ControlFlow, Loop, sort_blocks
-from ....ir.analysis.divergence import Divergence, Region, acts_for_each_lane
+from ....ir.analysis.divergence import UNIFORM, Divergence, Region, acts_for_each_lane
+from ....ir.meetings.warp_calls import same_in_all_lanes
 from ....ir.model import DIVISIONS, FALSE, Block, Function, Instruction, Value
 from ....ir.types import I1, I64, VOID, IntType
 from ..polls import POLL
@@ -60,8 +61,8 @@ class _Vectoriser:
         self._blocks = source.blocks
         self._entry = source.entry.label
         self._flow = ControlFlow(source)
-        seeds = dict.fromkeys(ids, 1) if width > 1 else None
-        self._divergence = Divergence(source, self._flow, seeds)
+        seeds = dict.fromkeys(ids, 1) | dict.fromkeys(same_in_all_lanes(source), UNIFORM)
+        self._divergence = Divergence(source, self._flow, seeds if width > 1 else None)
         self._function = Function(source.name, list(source.parameters))
         self._function.return_type = (
             I1 if source.calls(builtins.CHECK) or source.calls(POLL) else VOID

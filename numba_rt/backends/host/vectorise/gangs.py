@@ -51,7 +51,7 @@ class Gangs:
             if width == 1 and not plan.has_vector_loops:
                 branch_on_wraps(function)
             function.name = f"{name}.{'partial' if masked else 'full'}{width}"
-            function.attributes = ("alwaysinline",)
+            function.attributes = ("noinline" if plan.is_masked else "alwaysinline",)
             verify_after("vectorise", function)
             return function.name
 

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from ....ir import builtins
 from ....ir.analysis.cfg import ControlFlow, Loop
 from ....ir.analysis.divergence import UNIFORM, acts_for_each_lane, is_dense, is_linear
+from ....ir.builtins import WARP_SIZE
+from ....ir.meetings.scheduling import is_scheduled
+from ....ir.meetings.spinning import spinning_headers
 from ....ir.model import Function, Instruction
 from ....ir.types import F64, I16
 from ..machine import host_cpu
@@ -32,6 +35,10 @@ class Plan:
     """A dimension along which neighbouring gangs share cache lines, and so should run together."""
     has_vector_loops: bool = False
     """Whether LLVM is to vectorise the scalar code's innermost loops."""
+    is_warp: bool = False
+    """If so, lanes follow the group's linear ids, and go on from one line to the next."""
+    is_masked: bool = False
+    """If so, one function serves full gangs too. That halves a long compilation."""
 
 
 def natural_width(functions: list[Function]) -> int:
@@ -55,17 +62,23 @@ def plan_range(item: Function, ndim: int) -> Plan:
     return Plan(best.dimension, width, width * _interleaving(best), across)
 
 
-def plan_phases(phases: list[Function], ndim: int) -> list[Plan]:
-    """Lanes follow the last dimension, as the frame's arrays do."""
+def plan_phases(phases: list[Function], ndim: int, *, spins: bool = False) -> list[Plan]:
+    """Lanes follow the last dimension, as the frame's arrays do. If the kernel `spins` on a lock,
+    that phase has no lanes, since one would wait for its neighbour for ever."""
     width = natural_width(phases)
     usual = Plan(ndim - 1, width, width)
     if width == 1 or any(map(_uses_sub_groups, phases)):
         return [usual] * len(phases)
 
-    if len(phases) == 1 and _tells_only_groups_apart(phases[0]):
+    if len(phases) == 1 and not spins and _tells_only_groups_apart(phases[0]):
         return [_scalar_plan(phases[0], ControlFlow(phases[0]), ndim - 1, None)]
 
     def plan(phase: Function) -> Plan:
+        if phase.calls(builtins.WARP):
+            is_masked = is_scheduled(phase)
+            return Plan(ndim - 1, WARP_SIZE, WARP_SIZE, is_warp=True, is_masked=is_masked)
+        if spins and spinning_headers(phase):
+            return Plan(ndim - 1, 1, 1)
         flow = ControlFlow(phase)
         lanes = Lanes(phase, flow, ndim - 1, width)
         if _MARGIN * scalar_cost(phase, flow) < lanes.cost():
@@ -81,12 +94,13 @@ def plan_phases(phases: list[Function], ndim: int) -> list[Plan]:
 def _tells_only_groups_apart(function: Function) -> bool:
     """All of a group would do the same, so it is meant for groups of one work-item."""
     asked = {query[0] for i in function.instructions() if (query := builtins.query_of(i))}
-    return "group_id" in asked and asked.isdisjoint(builtins.ITEM_QUERIES)
+    has_lanes = not asked.isdisjoint(builtins.ITEM_QUERIES) or function.calls(builtins.WARP)
+    return "group_id" in asked and not has_lanes
 
 
 def _uses_sub_groups(function: Function) -> bool:
-    """Its queries or its collectives."""
-    return function.calls(builtins.SUB_GROUP.rstrip("."))
+    """Its queries or its collectives. A kernel with warps has neither."""
+    return function.calls(builtins.SUB_GROUP.rstrip(".")) and not function.calls(builtins.WARP)
 
 
 def _scalar_plan(function: Function, flow: ControlFlow, dimension: int, across: int | None) -> Plan:

@@ -18,6 +18,7 @@ from .sub_groups import collective
 from .thresholds import compare_ids
 from .tile_copies import copy_row
 from .vector_math import call_vector_math, has_vector_math, refined_cube_root, scalar_name
+from .warps import warp_operation
 
 # Intrinsics that take vectors, and how many of their leading operands are vectors.
 _VECTOR_INTRINSICS = (
@@ -74,6 +75,8 @@ class Widener:
 
     def _parts(self, instruction: Instruction, mask: Mask) -> Parts:
         builder, values = self._builder, self._values
+        if instruction.calls(builtins.WARP):
+            return warp_operation(builder, values, instruction, mask)
         if which := builtins.sub_group_call(instruction):
             return self._collective(instruction, which, mask)
         if instruction.callee == builtins.CHECK:

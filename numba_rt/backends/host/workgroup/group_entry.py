@@ -26,7 +26,8 @@ class GroupEntry(Entry):
         for size in self.local_sizes:
             self.promise_small(self.binary("sub", size, i64(1)))
         lines = self.product(self.local_sizes[:-1])
-        items = self._divide_up(self.binary("mul", lines, self.local_sizes[-1]), _FRAME_PADDING)
+        self._group_size = self.binary("mul", lines, self.local_sizes[-1])
+        items = self._divide_up(self._group_size, _FRAME_PADDING)
         self._frame_items = self.binary("mul", items, i64(_FRAME_PADDING))
         self._gangs_in_line = self._divide_up(self.local_sizes[-1], width)
         self._gang_count = self.binary("mul", lines, self._gangs_in_line)
@@ -64,7 +65,8 @@ class GroupEntry(Entry):
             for self.block, phase, numbers in zip(blocks, phases, followers, strict=True):
                 if any(self.block is blocks[number] for number in polled):
                     self.poll()
-                self._run_phase(phase, group_ids, has_full_gangs or phase.plan.width == 1)
+                are_full = (has_full_gangs and not phase.plan.is_masked) or phase.plan.width == 1
+                self._run_phase(phase, group_ids, are_full)
                 targets = {number: blocks[number] if number else finished for number in numbers}
                 default = targets.popitem()[1] if targets else finished
                 self.switch(self.load(I32, self._after), default, targets)
@@ -86,6 +88,8 @@ class GroupEntry(Entry):
     def _run_gangs(self, phase: Gangs, group_ids: list[Value], width: int, are_full: bool) -> None:
         arguments = [*self._passed, FRAME, self._frame_items, self._before, self._after]
         *outer_sizes, length = self.local_sizes
+        if phase.plan.is_warp:
+            outer_sizes, length = [i64(1)] * len(outer_sizes), self._group_size
         with contextlib.ExitStack() as loops:
             # Columns go outermost: there is often just one, and lines then make the inner loop.
             column = loops.enter_context(self.for_range(i64(0), length, width))

@@ -14,7 +14,7 @@ class Intervals:
     def __init__(self, function: Function, memory: Memory) -> None:
         self._blocks, self._places = function.blocks, memory.places
         self._barriers = {
-            label: [n for n, i in enumerate(block.instructions) if i.callee == builtins.BARRIER]
+            label: [n for n, i in enumerate(block.instructions) if i.calls(builtins.BARRIER)]
             for label, block in function.blocks.items()
         }
         self._starts = [(function.entry.label, 0)] + [

@@ -38,6 +38,7 @@ def mpi_buffer(array: Any, mode: str = "r") -> Iterator[np.ndarray]:
         buffer.flags.writeable = False
         yield buffer
     elif _needs_no_staging(view):
+        _core.tell_tensor(view, True)
         yield view._host_view()
     else:
         view.queue.wait()  # so that a kernel's error comes before the block, as it does unstaged

@@ -116,6 +116,10 @@ def test_other_writes_bump_the_version(torch):
         view = rt.asarray(out)
         view += rt.asarray(x)
 
+    def as_mpi_would(x, out):
+        with rt.mpi_buffer(x) as source, rt.mpi_buffer(out, "w") as target:
+            target[:] = source
+
     for write in (
         lambda x, out: rt.copy(out, x).wait(),
         lambda x, out: rt.copy(out[::2], x[:2]).wait(),
@@ -124,6 +128,7 @@ def test_other_writes_bump_the_version(torch):
         lambda x, out: np.cumsum(rt.asarray(x), 0, None, rt.asarray(out)),
         lambda x, out: rt.scan(x, out=out),
         in_place,
+        as_mpi_would,
     ):
         x, out = torch.ones(4), torch.zeros(4)
         write(x, out)

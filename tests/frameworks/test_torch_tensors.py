@@ -100,6 +100,26 @@ def test_a_write_and_only_a_write_bumps_the_version(torch, launch):
         assert out.tolist() == [0] * 4 + [2] * 4 and versions(x, out) == [0, 1]
 
 
+def test_each_way_of_writing_is_seen(torch):
+    @rt.kernel
+    def writes(item, x, counted, sliced, tiled, as_bits, pair, chosen, in_place, tile):
+        i = item.get_global_id(0)
+        rt.AtomicRef(counted, 0).fetch_add(rt.AtomicRef(x, i).load())
+        sliced[i : i + 1] = 2 * x[i : i + 1]
+        rt.group_copy(item.get_group(), tile, x)
+        rt.group_copy(item.get_group(), tiled, tile)
+        as_bits.view(np.int32)[i] = 1
+        pair[i % 2][i] = x.sum()
+        (chosen if x[i] > 0 else sliced)[i] = 1
+        row = in_place[i : i + 1]
+        row += np.abs(x[i : i + 1])
+
+    x, *written = (torch.ones(4) if not n else torch.zeros(4) for n in range(9))
+    arguments = *written[:4], tuple(written[4:6]), *written[6:], rt.LocalAccessor(4, x.dtype)
+    writes[4, 4](x, *arguments)
+    assert all(each.any() for each in written) and versions(x, *written) == [0] + [1] * 8
+
+
 def test_writing_a_saved_tensor_makes_backward_raise(torch):
     w = torch.ones(4, requires_grad=True)
     saved = torch.ones(4)

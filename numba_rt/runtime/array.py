@@ -132,7 +132,9 @@ class USMArray(_core.Array, NumPyMethods):
         """
         element: USMArray = self
         if self.dtype.names is None:
-            copy = self._copied(self._queue, self.usm_type)
+            # A closed virtual device allocates nothing, but its arrays can still be read.
+            queue = as_queue(self.device) if self._queue._is_closed else self._queue
+            copy = self._copied(queue, self.usm_type)
             layout = copy._layout.view()
             layout.flags.writeable = False
             element = copy._view(layout)

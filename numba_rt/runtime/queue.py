@@ -83,6 +83,7 @@ class Queue:
     """
 
     _merge_buffer: Any = None
+    _is_closed = False
 
     def __init__(
         self, device: object = None, *, synchronous: bool = False, profiling: bool = False

@@ -41,6 +41,7 @@ class VirtualDevice(Queue):
         """
         _core.refuse_if_capturing("closing a virtual device")
         _core.queue_close(self._handle)
+        self._is_closed = True
         try:
             self.wait()
         finally:

@@ -165,6 +165,7 @@ def test_work_follows_each_queue_and_stays_on_the_first(device):
             x + y
     with pytest.raises(rt.LaunchError, match="closed"):
         x + 1
+    assert float(total[0]) == 2_000_001
 
 
 def test_threads_compute_at_once(device):

@@ -19,7 +19,7 @@ from ..program.launch import BoundLaunch, leaves
 from .handler import TARGET
 from .programs import digest_for
 from .sharding import result_type, varying_axes
-from .values import Buffer, mapped
+from .values import MAKE_IT_STATIC, Buffer, mapped
 
 # The values of numba_rt_arg_type.
 _SCALAR_TYPES = {
@@ -110,6 +110,10 @@ class _Slots:
         # Its size is no matter, since all samples of a batch share it.
         self.of_numbers = Buffer("", (0,), np.dtype(np.uint32))
 
+        if constants := sorted(buffers.keys() - dict(bound.arguments).keys()):
+            raise ArgumentError(
+                f"{bound.program.name}: '{constants[0]}' is a Const, but traced: {MAKE_IT_STATIC}"
+            )
         for name, value in bound.arguments:
             if (buffer := buffers.get(name)) and buffer.is_number:
                 self._add_traced(buffer)

@@ -272,6 +272,13 @@ def test_gradients_that_exist_and_those_that_do_not(jax, as_op):
         by_a(wave_backward)
     with pytest.raises(rt.ArgumentError, match="give as_op a backward"):
         by_a(None)
+
+    @rt.kernel
+    def for_each_a(item, x, w, a: rt.Const, out, d_out, d_x, d_w):
+        d_x[0] = a
+
+    with pytest.raises(rt.ArgumentError, match="'a' is a Const, but traced"):
+        jax.jit(jax.grad(lambda x, a: as_op(wave, backward=for_each_a)(x, x, a).sum()))(X, 2.0)
     op = as_op(wave, backward=wave_backward)
     with pytest.raises(rt.ArgumentError, match="no second derivative"):
         jax.grad(lambda x: jax.grad(lambda x: op(x, x, 1.0).sum())(x).sum())(X)

@@ -100,8 +100,51 @@ def torch_soft_dtw(compiles):
     }
 
 
+def time_jax_operation(rounds):
+    import jax
+
+    from numba_rt.jax import as_op
+
+    def launch(x):
+        out = np.empty(x.shape, x.dtype)
+        double[len(x)](np.asarray(x), out)
+        return out
+
+    ways = {
+        "pure_callback": lambda x: jax.pure_callback(launch, x, x),
+        "as_op": as_op(double, outputs=lambda x: {"out": (x.shape, x.dtype)}, space=len),
+    }
+    x = jax.numpy.zeros(1)
+    for title, use in {
+        "An operation under jax.jit": lambda op, x: op(x),
+        "A loop of 100 under jax.jit": lambda op, x: jax.lax.fori_loop(
+            0, 100, lambda _, x: op(x), x
+        ),
+    }.items():
+        contenders = {name: jitted(partial(use, op), x) for name, op in ways.items()}
+        print_row(title, alternate(warm(contenders), rounds), "pure_callback", "us", 1e6)
+
+
+def jitted(function, *arguments):
+    import jax
+
+    compiled = jax.jit(function)
+    return lambda: compiled(*arguments).block_until_ready()
+
+
+def jax_soft_dtw():
+    import jax
+    from train_jax import with_jax, with_kernel
+
+    x, y = map(jax.numpy.asarray, make_data(BATCH, LENGTH))
+    return {
+        name: jitted(jax.grad(lambda x, y, way=way: way(x, y).sum()), x, y)
+        for name, way in {"as_op in JAX": with_kernel, "jax.jit": with_jax}.items()
+    }
+
+
 def time_soft_dtw(rounds, compiles):
-    contenders = warm(torch_soft_dtw(compiles))
+    contenders = warm(torch_soft_dtw(compiles) | jax_soft_dtw())
     title = f"Soft DTW and its gradient, for {BATCH} pairs of series of length {LENGTH}"
     print_row(title, alternate(contenders, rounds), "as_op in PyTorch", "ms", 1e3)
 
@@ -116,4 +159,5 @@ if __name__ == "__main__":
     time_torch_launch(options.rounds)
     time_torch_operation(options.rounds)
     time_after_torch(options.rounds)
+    time_jax_operation(options.rounds)
     time_soft_dtw(options.rounds, not options.no_compile)

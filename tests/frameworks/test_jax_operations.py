@@ -3,10 +3,12 @@
 import dataclasses
 import gc
 import math
+import runpy
 import sys
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -365,6 +367,7 @@ def test_jax_arrays_as_arguments_of_launches(jax):
     shifted[12](x * 2, -1, out)
     assert_array_equal(out, np.roll(X, 1) * 2)
     assert_array_equal(rt.to_device(x.astype("bfloat16"), device="host"), X.astype("bfloat16"))
+    assert_array_equal(rt.sort(-x), -X[::-1])
     with pytest.raises(rt.CompileError, match=r"(?s)read-only.*numba_rt\.jax\.as_op"):
         shifted[12](X, 0, x)
     for transform in (jax.jit, jax.grad, jax.vmap):
@@ -380,3 +383,11 @@ def test_calls_outside_jit_use_the_present_values(jax, as_op):
     op = as_op(signed)
     for factor, a in (1, 0.0), (1, -0.0), (2, -0.0), (1, 0.0):
         assert op(X, a).tolist() == [math.copysign(factor, a)] * 12
+
+
+@pytest.mark.slow
+def test_the_example_trains_and_agrees_with_its_reference(jax, monkeypatch, capsys):
+    folder = Path(__file__).parents[2] / "examples/soft_dtw"
+    monkeypatch.syspath_prepend(folder)
+    runpy.run_path(str(folder / "train_jax.py"), run_name="__main__")
+    assert "agree" in capsys.readouterr().out

@@ -7,7 +7,7 @@
 #include "core/threads.h"
 
 enum {
-    CLEARING_GRAIN = 1 << 18, /* bytes that are worth a thread */
+    CLEARING_GRAIN = 1 << 20, /* bytes that are worth a thread */
     SAMPLES_PER_THREAD = 4,   /* so many keep the threads evenly busy, whatever a launch's size */
 };
 

@@ -63,16 +63,40 @@ static const rt_xla_recipe *recipe_in(const rt_xla_frame *frame)
     return is_recipe ? words->data : NULL;
 }
 
+/* XLA flushes subnormal numbers to zero on its threads. A kernel must not, and neither must the
+ * pool's threads, which inherit the mode of the thread that starts them. */
+#if defined(__x86_64__)
+enum { FLUSHING = 0x8040 };
+static uint64_t float_mode(void) { return __builtin_ia32_stmxcsr(); }
+static void set_float_mode(uint64_t mode) { __builtin_ia32_ldmxcsr((unsigned)mode); }
+#elif defined(__aarch64__)
+enum { FLUSHING = 1 << 24 };
+static uint64_t float_mode(void)
+{
+    uint64_t mode;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+    return mode;
+}
+static void set_float_mode(uint64_t mode) { __asm__ volatile("msr fpcr, %0" : : "r"(mode)); }
+#else
+enum { FLUSHING = 0 };
+static uint64_t float_mode(void) { return 0; }
+static void set_float_mode(uint64_t mode) { (void)mode; }
+#endif
+
 static rt_xla_error *run(const rt_xla_frame *frame, const rt_xla_recipe *recipe)
 {
     /* XLA may call on the thread that is capturing, and needs its results now. */
     rt_object *capture = rt_active_capture;
     rt_active_capture = NULL;
+    uint64_t mode = float_mode();
+    set_float_mode(mode & ~(uint64_t)FLUSHING);
     int status = rt_xla_call(frame, recipe, queues);
+    char *text = status == 0 ? NULL : describe_failure();
+    set_float_mode(mode);
     rt_active_capture = capture;
     if (status == 0)
         return NULL;
-    char *text = describe_failure();
     rt_xla_error *error = error_of(frame->api, text ? text : "a kernel has failed");
     free(text);
     return error;

@@ -39,7 +39,7 @@ class Call:
         return None if None in parts else (repr(self.space), parts)
 
 
-def _key_of(value: Any) -> Hashable:
+def _key_of(value: Any) -> tuple | bytes | None:
     class_ = type(value)
     if class_ is Buffer:
         return value.shape, value.dtype, value.is_weak

@@ -72,7 +72,7 @@ class XlaLaunch:
 @functools.lru_cache(maxsize=1024)
 def _call(recipe: bytes, results: tuple, axes: frozenset) -> Callable:
     def launch(*values: Any) -> Sequence:
-        types = [result_type(*result, axes) for result in results]
+        types = [result_type(shape, dtype, axes) for shape, dtype in results]
         call = jax.ffi.ffi_call(TARGET, types, vmap_method="expand_dims")
         return call(*values, recipe=np.frombuffer(recipe, np.int64))
 

@@ -11,7 +11,7 @@ _AS_OP = "make the kernel an operation with numba_rt.jax.as_op"
 def refuse_unless_viewable(value: Any) -> None:
     """Does nothing for what is not JAX's."""
     jax: Any = sys.modules.get("jax")
-    if not isinstance(value, getattr(jax, "Array", ())):
+    if not hasattr(jax, "Array") or not isinstance(value, jax.Array):
         return
     if isinstance(value, jax.core.Tracer):
         raise ArgumentError(

@@ -137,6 +137,11 @@ def test_a_call_ends_while_another_thread_holds_the_gil(jax, as_op):
     assert abs(result) <= 1
 
 
+def test_subnormal_numbers_are_kept_although_xla_flushes_them(as_op):
+    tiny = np.full(12, 2.0**-140, np.float32)
+    assert_array_equal(as_op(wave)(np.full(12, np.pi / 2, np.float32), tiny, 2.0), 2 * tiny)
+
+
 def test_exceptions_reach_the_caller(jax, as_op):
     op, line = as_op(shifted), shifted.py_func.__code__.co_firstlineno
     index = rf"IndexError: index 12 is out of bounds .* work-item 11\n.*line {line + 5}, in shifted"

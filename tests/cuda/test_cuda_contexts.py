@@ -22,6 +22,7 @@ def test_the_device_is_the_settings(cuda_device, capsys):
     assert [gpu.id for gpu in cuda.list_devices()] == [cuda.gpus.current.id] == [0]
     assert cuda.detect() and cuda_device.name in capsys.readouterr().out
     assert (device.WARP_SIZE, device.MAX_THREADS_PER_BLOCK) == (32, 1024)
+    assert min(device.ASYNC_ENGINE_COUNT, device.MULTIPROCESSOR_COUNT, device.CLOCK_RATE) > 0
     assert 0 < device.MAX_SHARED_MEMORY_PER_BLOCK <= cuda_device.local_memory_size
     with pytest.raises(IndexError, match=f"no CUDA device 1, only 0 .{cuda_device}"):
         cuda.select_device(1)

@@ -35,13 +35,16 @@ _FIXED_ATTRIBUTES = {
     "TOTAL_CONSTANT_MEMORY": 65536,
     "SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO": 2,
     **dict.fromkeys(("CAN_MAP_HOST_MEMORY", "MANAGED_MEMORY", "UNIFIED_ADDRESSING"), 1),
-    **dict.fromkeys(("CONCURRENT_MANAGED_ACCESS", "MAX_BLOCKS_PER_MULTIPROCESSOR"), 1),
-    **dict.fromkeys(("CONCURRENT_KERNELS", "GPU_OVERLAP", "ASYNC_ENGINE_COUNT"), 0),
+    **dict.fromkeys(("CONCURRENT_MANAGED_ACCESS", "CONCURRENT_KERNELS", "GPU_OVERLAP"), 1),
     **dict.fromkeys(("COMPUTE_MODE", "KERNEL_EXEC_TIMEOUT", "TCC_DRIVER", "ECC_ENABLED"), 0),
     **dict.fromkeys(("IS_MULTI_GPU_BOARD", "MULTI_GPU_BOARD_GROUP_ID"), 0),
-    # Not known.
-    **dict.fromkeys(("PCI_BUS_ID", "PCI_DEVICE_ID", "PCI_DOMAIN_ID", "L2_CACHE_SIZE"), 0),
-    **dict.fromkeys(("CLOCK_RATE", "MEMORY_CLOCK_RATE", "GLOBAL_MEMORY_BUS_WIDTH"), 0),
+    **dict.fromkeys(("PCI_BUS_ID", "PCI_DEVICE_ID", "PCI_DOMAIN_ID"), 0),
+    # These are nominal, and not 0 since programs divide by them.
+    "ASYNC_ENGINE_COUNT": 1,
+    "MAX_BLOCKS_PER_MULTIPROCESSOR": 32,
+    "L2_CACHE_SIZE": 1 << 20,
+    "GLOBAL_MEMORY_BUS_WIDTH": 64,
+    **dict.fromkeys(("CLOCK_RATE", "MEMORY_CLOCK_RATE"), 1_000_000),  # kHz
 }
 
 

@@ -44,7 +44,8 @@ def _allocate(shape: Any, dtype: Any, strides: Any, order: str, usm_type: str) -
         strides = dense_strides(shape, dtype, order)
     before, size = span(shape, strides, dtype)
     memory = MemoryPointer.allocate(current_queue(), size, usm_type)
-    return memory.as_array(shape, strides if np.iterable(strides) else (strides,), dtype, before)
+    steps = tuple(strides) if np.iterable(strides) else (strides,)
+    return memory.as_array(shape, steps, dtype, before)
 
 
 def _layout_like(ary: Any) -> tuple[tuple[int, ...], np.dtype, tuple[int, ...]]:

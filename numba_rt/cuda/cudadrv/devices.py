@@ -75,7 +75,7 @@ class _DeviceList:
     @property
     def current(self) -> _ManagedDevice | None:
         """This thread's device, or None if it has used none."""
-        return _selection.context and self[_selection.context.device.id]
+        return self[_selection.context.device.id] if _selection.context else None
 
     def __getitem__(self, number: Any) -> Any:
         try:

@@ -72,8 +72,13 @@ class Stream:
     def async_done(self) -> asyncio.Future[Stream]:
         """A future of the running loop, whose result is this stream after its work so far."""
         future = asyncio.get_running_loop().create_future()
+
+        def finish() -> None:
+            if not future.cancelled():
+                future.set_result(self)
+
         self.synchronize()
-        future.get_loop().call_soon(lambda: future.done() or future.set_result(self))
+        future.get_loop().call_soon(finish)
         return future
 
 

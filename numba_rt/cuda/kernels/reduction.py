@@ -21,8 +21,8 @@ class Reduce:
         if not callable(functor):
             raise TypeError(f"reduce takes a function of two elements, not {functor!r}")
         functools.update_wrapper(self, functor, updated=())
-        is_compiled = isinstance(functor, CUDADispatcher)
-        self._function = (functor if is_compiled else jit(functor, device=True))._function
+        compiled = functor if isinstance(functor, CUDADispatcher) else jit(functor, device=True)
+        self._function = compiled._function
 
     def __call__(
         self, arr: Any, size: int | None = None, res: Any = None, init: Any = 0, stream: Any = 0

@@ -122,6 +122,7 @@ def new_program(
     may_race: bool = ...,
     declared_locals: tuple = ...,
     is_reversed: bool = ...,
+    resizing: bytes = ...,
     /,
 ) -> int: ...
 def program_suits(

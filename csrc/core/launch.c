@@ -233,6 +233,12 @@ static int launch_once(numba_rt_kernel *kernel, numba_rt_queue *queue, void **ar
     if (rt_active_capture)
         return rt_capture_launch(queue, &command, args, types, done);
     int status = read_arguments(&command, &storage, queue, args, types);
+    numba_rt_index_space resized = *space;
+    if (status == 0 && rt_resize_launch(&command.launch, resized.global)) {
+        rt_fault_release(command.fault);
+        return launch_once(kernel, queue, args, types, count, &resized, dependencies,
+                           dependency_count, fallback, done);
+    }
     if (table) {
         storage.types[count] = NUMBA_RT_ARG_POINTER;
         storage.values[command.launch.count++] = (uintptr_t)table;

@@ -77,6 +77,7 @@ struct numba_rt_program {
     atomic_long uses; /* by commands, faults and spans, which may outlast Python's references */
     rt_step *steps;   /* its precondition */
     int64_t step_count;
+    int64_t resizing_count;             /* of the further steps that give a launch another size */
     numba_rt_program *_Atomic fallback; /* for launches that fail that; its owner holds it */
     bool knows_writes, writes[NUMBA_RT_MAX_ARGS]; /* for each array; guarded by the GIL */
 };

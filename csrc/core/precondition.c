@@ -13,6 +13,7 @@ enum {
     CHOICE,
     SUM,
     REQUIRE,
+    RESIZE,
 };
 
 __extension__ typedef __int128 wide;
@@ -31,7 +32,8 @@ static int64_t signed_bytes(uint64_t bits, int64_t size)
     return (int64_t)(bits << unused) >> unused;
 }
 
-static bool run_steps(const rt_step *steps, int64_t count, const numba_rt_launch *launch)
+static bool run_steps(const rt_step *steps, int64_t count, const numba_rt_launch *launch,
+                      int64_t *global)
 {
     wide r[count], term;
     for (int64_t i = 0; i < count; i++) {
@@ -73,6 +75,12 @@ static bool run_steps(const rt_step *steps, int64_t count, const numba_rt_launch
             if (__builtin_add_overflow(r[step.a], term, &r[i]))
                 return false;
             break;
+        case RESIZE:
+            r[i] = 0;
+            if (!global || r[step.a] < 1 || r[step.a] > INT64_MAX)
+                return false;
+            global[step.k] = (int64_t)r[step.a];
+            break;
         case REQUIRE:
             r[i] = 0;
             if (r[step.a] < -(wide)step.k)
@@ -87,7 +95,18 @@ bool rt_suits_program(const numba_rt_program *program, const numba_rt_launch *la
     const int64_t *extents = launch->space.global;
     if (!program || !program->step_count || !extents[0] || !extents[1] || !extents[2])
         return true;
-    return run_steps(program->steps, program->step_count, launch);
+    return run_steps(program->steps, program->step_count, launch, NULL);
+}
+
+bool rt_resize_launch(const numba_rt_launch *launch, int64_t *global)
+{
+    const numba_rt_program *program = launch->kernel->program;
+    if (!program || !program->resizing_count)
+        return false;
+    memcpy(global, launch->space.global, sizeof launch->space.global);
+    const rt_step *steps = program->steps + program->step_count;
+    return run_steps(steps, program->resizing_count, launch, global) &&
+           memcmp(global, launch->space.global, sizeof launch->space.global);
 }
 
 bool rt_meets_precondition(const numba_rt_launch *launch)

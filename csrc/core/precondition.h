@@ -16,4 +16,7 @@ bool rt_meets_precondition(const numba_rt_launch *launch);
 /* Likewise, if the launch ran another program of the same kernel. */
 bool rt_suits_program(const numba_rt_program *program, const numba_rt_launch *launch);
 
+/* Whether a launch of grid-stride loops should have another global size. If so, sets `global`. */
+bool rt_resize_launch(const numba_rt_launch *launch, int64_t *global);
+
 #endif

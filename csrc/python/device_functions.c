@@ -100,11 +100,11 @@ RT_FUNCTION(new_program)
     PyObject *owner, *name, *array_names, *locals = NULL;
     long long fault_buffer_size;
     int uses_scratch, may_race = false, is_reversed = false;
-    const char *steps;
-    Py_ssize_t size;
-    if (!PyArg_ParseTuple(args, "OUO!Lpy#|pO!p", &owner, &name, &PyTuple_Type, &array_names,
+    const char *steps, *resizing = "";
+    Py_ssize_t size, resizing_size = 0;
+    if (!PyArg_ParseTuple(args, "OUO!Lpy#|pO!py#", &owner, &name, &PyTuple_Type, &array_names,
                           &fault_buffer_size, &uses_scratch, &steps, &size, &may_race,
-                          &PyTuple_Type, &locals, &is_reversed))
+                          &PyTuple_Type, &locals, &is_reversed, &resizing, &resizing_size))
         return NULL;
     Py_ssize_t arrays = PyTuple_GET_SIZE(array_names);
     numba_rt_program *program = calloc(1, sizeof *program + (size_t)(arrays + 1) * sizeof(char *));
@@ -118,11 +118,14 @@ RT_FUNCTION(new_program)
                                   .declared_locals = locals && Py_SIZE(locals) ? locals : NULL,
                                   .is_reversed = is_reversed,
                                   .may_race = may_race,
-                                  .steps = malloc((size_t)size + 1),
+                                  .steps = malloc((size_t)(size + resizing_size) + 1),
+                                  .resizing_count = resizing_size / (Py_ssize_t)sizeof(rt_step),
                                   .step_count = size / (Py_ssize_t)sizeof(rt_step)};
     bool ok = program->name && (program->steps || PyErr_NoMemory());
-    if (ok)
+    if (ok) {
         memcpy(program->steps, steps, (size_t)size);
+        memcpy((char *)program->steps + size, resizing, (size_t)resizing_size);
+    }
     for (Py_ssize_t i = 0; ok && i < arrays; i++)
         ok = (program->array_names[i] = copy_text(PyTuple_GET_ITEM(array_names, i)));
     PyObject *address = ok ? PyLong_FromVoidPtr(program) : NULL;

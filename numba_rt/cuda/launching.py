@@ -45,6 +45,7 @@ class ConfiguredKernel:
     def _name_thread(self, error: BaseException, position: tuple[int, ...]) -> None:
         """With `debug` the message starts as numba's does, where ids run from z to x."""
         block, thread = zip(*map(divmod, (*position, 0, 0), self.blockdim), strict=True)
+        block = tuple(map(operator.mod, block, self.griddim))  # the launch may have been resized
         error.add_note(f"threadIdx is {thread}, and blockIdx is {block}")
         if self._is_debug and error.args and isinstance(error.args[0], str):
             prefix = f"tid={list(thread[::-1])} ctaid={list(block[::-1])}"

@@ -28,6 +28,7 @@ from .passes.implicit_arguments import PRINTED_OFFSET
 from .passes.indices import MayAssume, has_checked_indices, resolve_indices
 from .passes.same_views import resolve_same_views
 from .passes.shared_updates import guard_shared_updates
+from .passes.stride_loops import cut_stride_loops
 from .pipeline import on_kernel, run_passes, verify_after
 from .print_formats import FAULT_BUFFER_SIZE
 from .printer import print_module
@@ -185,6 +186,8 @@ def _finished(
         assumed |= guard_shared_updates(*races, may_assume or _assumes_nothing)
     verify_after("guard_shared_updates", module)
     extents = extents_among(module.kernel, draft.parameters)
+    if draft.is_cuda and may_assume:
+        assumed |= cut_stride_loops(module.kernel, extents, may_assume)
     assumed |= resolve_indices(module.kernel, extents, draft.ndim, may_assume)
     if len(precondition := preconditions.encoded(assumed)) > preconditions.MAX_STEPS:
         return _finished_again(draft, launch, _assumes_nothing)

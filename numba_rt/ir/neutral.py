@@ -70,6 +70,8 @@ class NeutralModule:
     """
     is_reversed: bool = False
     """Whether the launcher reverses the order of a launch's dimensions, so that x is the first."""
+    resizing: Precondition = ()
+    """For a kernel of grid-stride loops. A launch that meets it gets the size that it computes."""
 
     @property
     def has_open_extents(self) -> bool:
@@ -108,7 +110,7 @@ class NeutralModule:
         | sites | for a fault code's high field, a location: {function, filename, line, source} |
         | exceptions | for a code or its low field, {module, name, base, args, is_index} |
         | prints | for the number of a `print` call, its format (see `print_formats`) |
-        | precondition | a list of steps, each four integers (see `preconditions`) |
+        | precondition, resizing | a list of steps, each four integers (see `preconditions`) |
         | guards_updates, may_race, is_cuda, is_reversed | as the fields of these names; false if absent |
         | local_shapes | as that field, in lists; empty if absent |
         | table | only if it has one: its contents, in base64 |
@@ -136,6 +138,7 @@ class NeutralModule:
             **self.faults.describe(),
             "prints": {str(n): copy.deepcopy(parts) for n, parts in self.print_formats.items()},
             "precondition": [list(step) for step in self.precondition],
+            "resizing": [list(step) for step in self.resizing],
             "guards_updates": self.guards_updates,
             "may_race": self.may_race,
             "is_cuda": self.is_cuda,
@@ -216,7 +219,8 @@ class NeutralModule:
                 faults=FaultTable.restore(description, classes),
                 print_formats={n: checked_format(f) for n, f in numbered(prints).items()},
                 table=_restored_table(description, entry),
-                precondition=_restored_precondition(description, len(parameters)),
+                precondition=_restored_steps(description, "precondition", len(parameters)),
+                resizing=_restored_steps(description, "resizing", len(parameters)),
                 guards_updates=_restored_flag(description, "guards_updates"),
                 may_race=_restored_flag(description, "may_race"),
                 is_cuda=_restored_flag(description, "is_cuda"),
@@ -239,8 +243,8 @@ def _restored_shapes(description: Any) -> tuple[tuple[int, ...], ...]:
     )
 
 
-def _restored_precondition(description: Any, slots: int) -> Precondition:
-    return preconditions.restored(description.get("precondition", []), slots)
+def _restored_steps(description: Any, name: str, slots: int) -> Precondition:
+    return preconditions.restored(description.get(name, []), slots)
 
 
 def _restored_table(description: Any, entry: str) -> Table | None:

@@ -5,7 +5,7 @@ csrc/core/precondition.c runs it, in 128 bits. Each step gives the register of i
 
 import enum
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ..base.json_data import checked
@@ -28,6 +28,7 @@ class Operation(enum.IntEnum):
     CHOICE = 8  # b, or register k if a is negative
     SUM = 9  # a + k * b
     REQUIRE = 10  # the launch fails the precondition if a + k is negative
+    RESIZE = 11  # a becomes the global size of dimension k
 
 
 class Step(NamedTuple):
@@ -40,8 +41,8 @@ class Step(NamedTuple):
 Precondition = tuple[Step, ...]
 
 
-def encoded(provisos: Iterable[Linear]) -> Precondition:
-    """The program that fails if one of these is negative."""
+def encoded(provisos: Iterable[Linear], sizes: Mapping[int, Linear] = {}) -> Precondition:
+    """The program that fails if one of these is negative, and else resizes those dimensions."""
     strictest: dict[Linear, int] = {}
     for proviso in provisos:
         terms = Linear(0, proviso.terms)
@@ -50,6 +51,8 @@ def encoded(provisos: Iterable[Linear]) -> Precondition:
     for terms, constant in strictest.items():
         rest = constant if _is_word(constant) else 0
         encoder.add(Operation.REQUIRE, encoder.linear(terms + (constant - rest)), k=rest)
+    for dimension, size in sizes.items():
+        encoder.add(Operation.RESIZE, encoder.linear(size), k=dimension)
     return tuple(encoder.steps)
 
 
@@ -130,6 +133,6 @@ def _is_valid(step: Step, position: int, slots: int) -> bool:
     registers = (a, b, k) if operation == Operation.CHOICE else (a, b)
     return (
         operation in range(len(Operation))
-        and _is_word(k)
+        and (k in range(3) if operation == Operation.RESIZE else _is_word(k))
         and all(register in range(position) for register in registers)
     )

@@ -77,7 +77,7 @@ class Program:
         self.declared_locals = _declared_locals(module)
         """The names and the accessors of the local arrays that follow a launch's own arguments."""
         self._accessors = tuple(accessor for _, accessor in self.declared_locals)
-        for_launcher = self._accessors, module.is_reversed
+        for_launcher = self._accessors, module.is_reversed, packed(module.resizing)
         self.address = _core.new_program(
             self, name, arrays, *implicit, steps, module.may_race, *for_launcher
         )

@@ -29,7 +29,7 @@ def define_axis_queries(module: ir.Module, ndim: int, *, is_reversed: bool) -> N
             builder = ir.IRBuilder(function.append_basic_block("entry"))
             least = I64(int(name in builtins.SIZE_QUERIES))
             answer = query(builder, name, dimension) if position < ndim else least
-            if position < ndim and not name.startswith("global"):
-                # So LLVM takes CUDA's int32 for the answer itself.
-                answer.set_metadata("range", module.add_metadata([least, I64(2**31)]))
+            if position < ndim:  # with its range, LLVM takes CUDA's int32 for the answer itself
+                limit = I64(builtins.ID_LIMIT if name.startswith("global") else 2**31)
+                answer.set_metadata("range", module.add_metadata([least, limit]))
             builder.ret(answer)

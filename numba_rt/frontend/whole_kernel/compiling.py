@@ -27,6 +27,7 @@ from ...ir.passes.allocas import hoist_allocas
 from ...ir.passes.atomics import resolve_atomics
 from ...ir.passes.global_ids import use_global_ids
 from ...ir.passes.indices import apply_options
+from ...ir.passes.stride_loops import compare_counters
 from ...ir.passes.vectors import scalarise_vectors
 from ...ir.pipeline import Pass, on_kernel, on_module, run_passes, verify_after
 from ...ir.source_lines import SourceLocation, refusal
@@ -48,7 +49,7 @@ from ..target.fault_codes import LINEAR_ID, fault_table
 from ..values.updates import refuse_updated_arguments
 from .address_space_checks import check_address_spaces
 from .argument_conversions import call_converted
-from .cuda_layout import is_better_reversed, needs_blocks
+from .cuda_layout import is_better_reversed, needs_blocks, resizing_of
 from .group_copy_checks import check_copied_memories
 
 
@@ -160,6 +161,8 @@ def compile_kernel(
         is_cuda=options.is_cuda,
         is_reversed=options.is_reversed,
     )
+    if options.is_cuda and not draft.is_grouped:
+        draft = replace(draft, resizing=resizing_of(module, draft))
     return finished(draft, module)
 
 
@@ -309,7 +312,7 @@ def resolving_passes(options: Options) -> list[Pass]:
         on_kernel(hoist_allocas),
         on_kernel(split_aggregates),
         on_module(scalarise_vectors),
-        *[on_kernel(use_global_ids)] * options.is_cuda,
+        *[on_kernel(use_global_ids), on_kernel(compare_counters)] * options.is_cuda,
         on_kernel(resolve_private_arrays),
         on_kernel(check_address_spaces),
         on_kernel(resolve_atomics),

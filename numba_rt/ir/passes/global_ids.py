@@ -3,13 +3,13 @@
 CUDA programs write `blockIdx.x * blockDim.x + threadIdx.x`. The prover knows more of the id itself.
 """
 
-import collections
 import functools
 
 from .. import builtins
 from ..builder import Builder, rewrite
-from ..model import CASTS, INTEGER_OPERATIONS, Function, Instruction, Value
+from ..model import Function, Instruction, Value
 from ..types import I64
+from .unused_integers import drop_unused_integers
 
 _MAX_DEPTH = 5
 
@@ -53,20 +53,4 @@ def use_global_ids(function: Function) -> None:
         return None
 
     rewrite(function, joined)
-    _drop_unused_integers(function)
-
-
-def _drop_unused_integers(function: Function) -> None:
-    uses = collections.Counter(v for i in function.instructions() for v in i.operands)
-    definitions = {
-        value: definition
-        for value, definition in function.definitions().items()
-        if builtins.query_of(definition) or definition.opcode in CASTS | INTEGER_OPERATIONS
-    }
-    unused = [value for value in definitions if not uses[value]]
-    for value in unused:  # which grows
-        operands = definitions[value].operands
-        uses.subtract(operands)
-        unused += [v for v in set(operands) if v in definitions and not uses[v]]
-    dropped = set(unused)
-    rewrite(function, lambda _, instruction: instruction.result in dropped or None)
+    drop_unused_integers(function)

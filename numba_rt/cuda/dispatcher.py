@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, TextIO
 
 from numba import cloudpickle
-from numba.core import types
+from numba.core import typeinfer, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.cpu_options import FastMathOptions
 
@@ -54,7 +54,8 @@ class CUDADispatcher:
         self._numba_type_ = types.Dispatcher(self._function)
         if signatures and self._is_device:
             read = map(argument_types_of, signatures)
-            restrict_to_signatures(self._function, [r(*a) if r else a for a, r in read])
+            with typeinfer.register_dispatcher(self._function):  # so recursion is refused as that
+                restrict_to_signatures(self._function, [r(*a) if r else a for a, r in read])
         elif signatures:
             for signature in signatures:
                 self.compile(signature)

@@ -111,7 +111,7 @@ class NeutralModule:
         | exceptions | for a code or its low field, {module, name, base, args, is_index} |
         | prints | for the number of a `print` call, its format (see `print_formats`) |
         | precondition, resizing | a list of steps, each four integers (see `preconditions`) |
-        | guards_updates, may_race, is_cuda, is_reversed | as the fields of these names; false if absent |
+        | guards_updates, may_race, is_cuda, is_reversed | as those fields; false if absent |
         | local_shapes | as that field, in lists; empty if absent |
         | table | only if it has one: its contents, in base64 |
 

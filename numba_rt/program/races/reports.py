@@ -14,6 +14,17 @@ from .arrays import Array
 from .instrumented import IndexSpace
 
 
+# The advice's words for a CUDA kernel.
+_IN_CUDA = {
+    "group_barrier": "cuda.syncthreads()",
+    "AtomicRef": "cuda.atomic",
+    "a Range has no barriers": "the kernel has no barriers",
+    "across groups": "across blocks",
+    "every group": "every block",
+    ", or make the array with fill_zeros=True": "",
+}
+
+
 class PrivateName(NamedTuple):
     name: str
     inner_shape: tuple[int, ...]
@@ -79,7 +90,8 @@ def race_error(
         origin = np.multiply(np.unravel_index(group, space.group_counts), space.group_shape)
         item = (origin + np.unravel_index(max(rank, 0), space.group_shape))[: neutral.ndim]
         element = _element(finding, site, arrays)
-        return _Side(bits, group, tuple(item.tolist()), site.location, *element)
+        ids = neutral.as_users_see(tuple(item.tolist()))
+        return _Side(bits, group, ids, site.location, *element)
 
     sides = [side(*access) for access in (finding.earlier, finding.later) if access]
     if len(sides) == 2:
@@ -94,6 +106,8 @@ def race_error(
             if finding.memory == "private"
             else "Write each one that is read, in every group, and then call group_barrier."
         )
+    for ours, cudas in _IN_CUDA.items() if neutral.is_cuda else ():
+        advice = advice.replace(ours, cudas)
     error = RaceError("\n".join([f"{neutral.name}: {heading}", *map(str, sides), advice]))
     error.kernel, error.memory = neutral.name, finding.memory
     error.array, error.index = sides[0].array, sides[0].position

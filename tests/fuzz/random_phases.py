@@ -16,7 +16,7 @@ BARRIER = "rt.group_barrier(item.get_group())"
 
 class Generator:
     def __init__(self, seed):
-        self.any = random.Random(seed).choice
+        self.any, self.declares = random.Random(seed).choice, seed % 2
 
     def guard(self):
         sides = [self.any(["me", "me", "i"]), self.any(["a", "b", "step", "size - step", "37"])]
@@ -53,6 +53,8 @@ class Generator:
             "t, u, step = np.int64(x[i]), 1, a % 7",
             "shared[me] = i",
         ]
+        if self.declares:
+            start.insert(1, f"shared = rt.LocalArray({max(GROUP_SIZES)}, np.int64)[:size]")
         loop = [*self.own_work(), *self.exchange(), "step = 3 * step + 1"]
         body = [*start, *self.own_work(), *self.exchange(), "while step < size:", *indented(loop)]
         finish = [*self.own_work(), "out[0, i] = t + 5 * u"]

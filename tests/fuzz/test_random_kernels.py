@@ -3,6 +3,7 @@ import random_arrays
 import random_bits
 import random_bounds
 import random_branches
+import random_cuda
 import random_dtypes
 import random_gathers
 import random_guards
@@ -17,6 +18,7 @@ import random_warps
 from random_kernels import Trial
 
 import numba_rt as rt
+from numba_rt import cuda
 from numba_rt.ir.analysis.races.ownership import Ownership, Proof
 from numba_rt.ir.analysis.ranges.conditions import Conditions
 from numba_rt.ir.analysis.ranges.prover import Prover
@@ -152,3 +154,10 @@ def test_cuda_warps_against_their_model(device, seed):
     trial = random_warps.Trial(seed)
     trial.blocks = trial.blocks[:2]
     trial.check([device])
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_cuda_kernels_against_plain_python(device, seed, monkeypatch, request):
+    monkeypatch.setenv("NUMBA_RT_DEVICE", device.name)  # so that the trial's setting is undone
+    request.addfinalizer(cuda.close)
+    random_cuda.Trial(seed).check([device])

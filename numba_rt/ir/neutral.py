@@ -244,7 +244,7 @@ def _restored_shapes(description: Any) -> tuple[tuple[int, ...], ...]:
 
 
 def _restored_steps(description: Any, name: str, slots: int) -> Precondition:
-    return preconditions.restored(description.get(name, []), slots)
+    return preconditions.restored(description.get(name, []), slots, may_resize=name == "resizing")
 
 
 def _restored_table(description: Any, entry: str) -> Table | None:

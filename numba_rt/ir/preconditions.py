@@ -109,7 +109,7 @@ def packed(precondition: Precondition) -> bytes:
     return b"".join(struct.pack("=iHHq", *step) for step in precondition)
 
 
-def restored(description: object, slots: int) -> Precondition:
+def restored(description: object, slots: int, *, may_resize: bool = False) -> Precondition:
     """From lists of integers. Raises ValueError unless the runtime can run them safely."""
     steps = []
     for position, given in enumerate(checked(description, list, "a precondition")):
@@ -117,6 +117,7 @@ def restored(description: object, slots: int) -> Precondition:
         if (
             len(numbers) != 4
             or position >= MAX_STEPS
+            or (numbers[0] == Operation.RESIZE and not may_resize)
             or not _is_valid(Step(*numbers), position, slots)
         ):
             raise ValueError(f"step {position} of its precondition is malformed")

@@ -198,7 +198,7 @@ def test_what_is_refused():
         cuda.jit(fastmaths=True)
     with pytest.raises(NotImplementedError, match="only in a CUDA kernel"):
         cuda.grid(1)
-    with pytest.raises(rt.CompileError, match="only a cuda.jit kernel"):
+    with pytest.raises(rt.CompileError, match=r"only a cuda\.jit kernel"):
         rt.kernel(lambda item: print(cuda.grid(1)))[1]()
     with pytest.raises(rt.CompileError, match="must be a constant"):
         cuda.jit(lambda n: print(cuda.shared.array(n, float32)[0]))[1, 1](4)

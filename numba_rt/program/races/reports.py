@@ -13,7 +13,6 @@ from ...ir.source_lines import SourceLocation
 from .arrays import Array
 from .instrumented import IndexSpace
 
-
 # The advice's words for a CUDA kernel.
 _IN_CUDA = {
     "group_barrier": "cuda.syncthreads()",

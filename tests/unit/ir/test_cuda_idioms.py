@@ -14,6 +14,7 @@ from numba_rt.ir.passes.global_ids import use_global_ids
 from numba_rt.ir.passes.stride_loops import compare_counters, cut_stride_loops
 from numba_rt.ir.passes.unused_integers import drop_unused_integers
 
+RANGE = "numba_rt.hint.range.i64"
 SIZE = "call i64 @numba_rt.global_size.0()"
 
 
@@ -70,7 +71,7 @@ def stride_loop(index="%i", value="%i"):
           %counter = phi i64 [ %id, %entry ], [ %next, %body ]
           %left = phi i64 [ %length, %entry ], [ %fewer, %body ]
           %valid = icmp sgt i64 %left, 0
-          %i = call i64 @numba_rt.hint.range.i64(i64 %counter, i1 %valid, i64 %id, i64 %n, i64 %size)
+          %i = call i64 @{RANGE}(i64 %counter, i1 %valid, i64 %id, i64 %n, i64 %size)
           br i1 %valid, label %body, label %end
         body:
           %p = getelementptr i64, ptr addrspace(1) %out, i64 {index}
@@ -84,7 +85,7 @@ def stride_loop(index="%i", value="%i"):
 
 
 def written(piece, size, n):
-    hint = {"numba_rt.hint.range.i64": lambda value, *_: value}
+    hint = {RANGE: lambda value, *_: value}
     piece.launch(size, out := np.full(8, -1), 8, n, externals=hint)
     return out.tolist()
 

@@ -49,6 +49,7 @@ typedef struct { /* emitted by numba_rt/backends/host/entry.py */
     int64_t copied_arrays; /* that each span accumulates into a copy of, and merges */
     int64_t takes_turns;
     int64_t observer_slot; /* the argument that is its rt_observer, or -1 */
+    int64_t gang_width;    /* the work-items that it runs fastest together; a power of two */
     uint8_t types[];       /* see core/parameter_types.h */
 } host_kernel;
 
@@ -166,6 +167,15 @@ static bool run_in_turns(const numba_rt_launch *launch, rt_fault *fault, const a
     return !watch.is_stopping;
 }
 
+/* A span that is shorter than a gang leaves lanes idle, but each thread should have one. */
+static int64_t widest_gang_for_all(const host_kernel *kernel, int64_t count, int64_t threads)
+{
+    int64_t width = kernel->gang_width;
+    while (width > 1 && width * threads > count)
+        width /= 2;
+    return width;
+}
+
 /* Says whether it has run to its end. */
 static bool run_launch(const numba_rt_command *command, workspace *space, int64_t threads,
                        const atomic_bool *stop)
@@ -184,6 +194,8 @@ static bool run_launch(const numba_rt_command *command, workspace *space, int64_
         grain = rt_max(grain, count / (threads * SPANS_WITH_COPIES));
     if (!launch->kernel->grouped && (kernel->item_cost || count >= 4 * threads * VECTOR_GRAIN))
         grain = rt_round_up(grain, VECTOR_GRAIN);
+    else if (!launch->kernel->grouped)
+        grain = rt_round_up(grain, widest_gang_for_all(kernel, count, threads));
     rt_host_watch watch;
     rt_host_watch_start(&watch, &launch->space, stop);
     space->launch = launch;

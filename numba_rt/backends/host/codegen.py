@@ -99,7 +99,10 @@ class HostKernel:
         members = (self._item_cost, frame_size, stack_size, len(self._accumulators))
         module = Module(functions, self._module.constants)
         verify_after("the entry point", module)
-        return print_module(module, _declare) + descriptor(name, self._type_codes, *members)
+        described = descriptor(
+            name, self._type_codes, *members, gang_width=self.plans[0].full_width
+        )
+        return print_module(module, _declare) + described
 
 
 def drop_address_spaces(function: Function) -> None:

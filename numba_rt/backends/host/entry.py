@@ -46,10 +46,15 @@ def type_code(parameter: Value) -> int:
 
 
 def descriptor(
-    name: str, type_codes: list[int], *members: int, takes_turns: bool = False, observer: int = -1
+    name: str,
+    type_codes: list[int],
+    *members: int,
+    takes_turns: bool = False,
+    observer: int = -1,
+    gang_width: int = 1,
 ) -> str:
     """A host_kernel of csrc/backends/host/backend.c, from its integers."""
-    members += int(takes_turns), observer
+    members += int(takes_turns), observer, gang_width
     numbers = [Value(I8, str(code)) for code in type_codes]
     codes = constants.composite(ArrayType(I8, len(numbers)), numbers)
     fields = [Value(PTR, "@run"), i64(len(type_codes)), *map(i64, members), codes]

@@ -173,7 +173,7 @@ def _conversions() -> Iterator[_Row]:
 
 
 @register_jitable
-def _unsigned(x: Any) -> int:
+def _unsigned(x: Any) -> Any:
     """An int32's bits, in an int64."""
     return np.int64(x) & 0xFFFFFFFF
 

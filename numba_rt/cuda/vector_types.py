@@ -63,7 +63,7 @@ def _set_component(context: Any, builder: Any, signature: Any, args: Any, name: 
 
 
 def _join(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    components = []
+    components: list = []
     for type_, value in zip(signature.args, args, strict=True):
         is_vector = isinstance(type_, VectorType)
         components += cgutils.unpack_tuple(builder, value) if is_vector else [value]

@@ -8,7 +8,6 @@ from typing import Any, TextIO
 from numba import cloudpickle
 from numba.core import typeinfer, types
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.cpu_options import FastMathOptions
 
 from ..base import settings
 from ..frontend.fingerprint.pickling_by_value import dumps
@@ -24,6 +23,7 @@ from .cudadrv.devices import current_queue
 from .cudadrv.error import refusing
 from .dialect import CudaFunction
 from .launching import ConfiguredKernel, ForAll
+from .math_rules import FAST_MATH
 from .specialiser import CudaKernel, argument_types_of
 
 _KEPT_CONFIGURATIONS = 256
@@ -70,7 +70,7 @@ class CUDADispatcher:
         options = Options(
             wraparound=True,
             boundscheck=settings.boundscheck(given.get("boundscheck")),
-            fastmath=tuple(sorted(FastMathOptions(given["fastmath"]).flags)),
+            fastmath=FAST_MATH if given["fastmath"] else (),
             assume_no_races=True,
             is_cuda=True,
         )

@@ -13,6 +13,9 @@ from ..frontend.target.overrides import LoweredSignature
 from ..types.elements import HalfType, element_of, float16, is_number
 from .typed_functions import computing
 
+FAST_MATH = ("afn", "arcp", "contract")
+"""LLVM's flags for CUDA's `fastmath`, which keeps NaNs, infinities and the order of operations."""
+
 _ROUNDINGS = {math.floor: np.floor, math.ceil: np.ceil, math.trunc: np.trunc}
 _EXTREMES = {min: np.fmin, max: np.fmax}
 _KEEPING_HALVES = {

@@ -153,3 +153,14 @@ def changes_a_component(out):
 def test_a_mistake_is_named(function, cause):
     with pytest.raises(rt.CompileError, match=cause):
         cuda.jit(function)[1, 1](np.zeros(1))
+
+
+def test_fastmath_keeps_nans_infinities_and_the_order_of_sums():
+    @cuda.jit(fastmath=True)
+    def k(x, out):
+        nan, huge = x[0], x[1]
+        out[0], out[1], out[2] = math.isnan(nan), math.isinf(huge * huge), (huge + x[2]) - huge
+        cuda.atomic.max(out, 3, nan)
+
+    k[1, 1](np.array([np.nan, 1e200, 1]), out := np.zeros(4))
+    assert out.tolist() == [1, 1, 0, 0]

@@ -197,8 +197,10 @@ def _finished(
         run_passes(module, [on_kernel(resolve_same_views, simplified.kernel, draft.ndim)])
     unoptimised, optimised = _texts(module) if draft.is_cuda else _guarded_texts(module, draft.ndim)
     # `meetings` guards a CUDA kernel's barriers, as each back end reads the module.
-    may_be_apart = draft.is_cuda and (
-        PROGRESS in draft.needs or _may_be_missed(optimised, builtins.BARRIER)
+    may_be_apart = (
+        draft.is_cuda
+        and draft.is_grouped
+        and (PROGRESS in draft.needs or _may_be_missed(optimised, builtins.BARRIER))
     )
     exchanges = f"@{builtins.WARP}" in optimised or f"@{builtins.BARRIER_COUNT}(" in optimised
 

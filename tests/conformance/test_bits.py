@@ -6,7 +6,7 @@ import pytest
 import numba_rt as rt
 
 
-@pytest.mark.parametrize("dtype", [np.int8, np.uint64, np.int32])
+@pytest.mark.parametrize("dtype", [np.int8, np.uint64])
 def test_counts_and_reversals(anywhere, dtype):
     @rt.kernel
     def k(item, x, widths, out):

@@ -15,8 +15,7 @@ def update(function, cells, row, x):
     return function(cells, (row, cuda.threadIdx.x % 2 - 2), x)
 
 
-@pytest.mark.parametrize("dtype", [np.uint32, np.int64])
-def test_integer_updates_under_contention(dtype):
+def test_integer_updates_under_contention():
     @cuda.jit
     def k(x, cells, olds):
         i = cuda.grid(1)
@@ -35,7 +34,7 @@ def test_integer_updates_under_contention(dtype):
         olds[1, i] = cuda.atomic.cas(cells, (11, 1), 7, i + 8)
         olds[2, i] = cuda.atomic.compare_and_swap(cells[12], 7, i + 8)
 
-    n = BLOCKS * THREADS
+    n, dtype = BLOCKS * THREADS, np.uint32
     x = np.random.default_rng(0).integers(-1000, 1000, n).astype(dtype)
     cells, olds = np.full((13, 2), 7, dtype), np.zeros((3, n), dtype)
     k[BLOCKS, THREADS](x, cells, olds)

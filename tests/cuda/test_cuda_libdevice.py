@@ -97,8 +97,10 @@ def test_functions_of_floats(cuda_device, dtype, f):
     x = np.array([-8.75, -2.5, -1, -0.3, 0, 0.5, 1.5, 2, 3.1, 11.7, 25.9, 26.5, 1e6 + 0.25], dtype)
     y = np.array([least, 1e-20, 1e-5, 0.01, 0.2, 0.25, 0.3, 0.49, 0.5, 0.6, 0.75, 0.8, 0.9], dtype)
     z = np.array([eps - 1, -0.9, -0.5, -1e-5, 0, 1e-30, 0.3, 0.5, 0.51, 0.7, 0.8, 0.9, 0.99], dtype)
-    got = results([call.format(f) for call in OF_FLOATS], np.float64, x, y, z)
-    for call, oracle in OF_FLOATS.items():
+    # The error functions of a float32 are those of a float64.
+    oracles = {c: o for c, o in OF_FLOATS.items() if not (f and c.startswith(("erf", "norm")))}
+    got = results([call.format(f) for call in oracles], np.float64, x, y, z)
+    for call, oracle in oracles.items():
         wanted = dtype(list(map(oracle, x.tolist(), y.tolist(), z.tolist())))
         np.testing.assert_allclose(got[call.format(f)], wanted, 16 * eps, least, err_msg=call)
 

@@ -118,6 +118,7 @@ from .runtime.queue import Queue
 from .runtime.virtual import VirtualDevice
 
 if _typing.TYPE_CHECKING:
+    from .algorithms.tuning.tuned_kernel import TunedKernel, autotune
     from .executable.batch import Batch, compile_batch
     from .executable.capture import capture
     from .executable.comparison import ReplayReport
@@ -177,6 +178,7 @@ __all__ = [
     "SourceLine",
     "SpeedReport",
     "SubGroup",
+    "TunedKernel",
     "USMArray",
     "VirtualDevice",
     "all_of_group",
@@ -184,6 +186,7 @@ __all__ = [
     "any_of_group",
     "asarray",
     "atomic_fence",
+    "autotune",
     "bit_and",
     "bit_or",
     "bit_xor",

@@ -1,4 +1,4 @@
-"""The hook for names that are imported on first use: those of executables, and numba-dpex's.
+"""The hook for names that are imported on first use: executables, tuning, and numba-dpex's.
 
 That keeps `import numba_rt` short. `compat` is imported by the first look-up that would else fail,
 and `computing` by the first of NumPy's functions that is given a USMArray.
@@ -23,6 +23,7 @@ from .runtime.numpy_methods import call_numpy
 _PACKAGE = __name__.partition(".")[0]
 _MODULES_WITH_OLD_NAMES = ("", ".kernel_api", ".types")
 _MODULES_OF_NAMES = {
+    **dict.fromkeys(("TunedKernel", "autotune"), ".algorithms.tuning.tuned_kernel"),
     **dict.fromkeys(("Batch", "compile_batch"), ".executable.batch"),
     "capture": ".executable.capture",
     **dict.fromkeys(("Profile", "profile"), ".executable.profile"),

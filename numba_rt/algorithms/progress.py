@@ -10,14 +10,14 @@ from ..base.late_imports import late_import
 _QUIET_SECONDS = 1.0
 
 
-def counting_tiles(
-    title: str, total: int, *, shown: bool | None
+def counting(
+    title: str, total: int, *, unit: str, shown: bool | None
 ) -> contextlib.AbstractContextManager[Iterable[int]]:
     """`range(total)`. With `shown` None the bar comes on a terminal, once the work has lasted."""
     if not sys.stderr or not (sys.stderr.isatty() if shown is None else shown):
         return contextlib.nullcontext(range(total))
     delay = 0 if shown else _QUIET_SECONDS
-    return _bar_class()(range(total), desc=title, unit="tile", delay=delay, miniters=1)
+    return _bar_class()(range(total), desc=title, unit=unit, delay=delay, miniters=1)
 
 
 @functools.cache

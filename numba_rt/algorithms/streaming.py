@@ -17,7 +17,7 @@ from ..runtime.copying import copy
 from ..runtime.creation import empty, view_of
 from ..runtime.merge_buffer import read_only
 from ..runtime.queue import Queue, choose_queue, numpy_queue
-from .progress import counting_tiles
+from .progress import counting
 
 _SETS = 2  # of device buffers: one is computed on while the other is copied
 _SMALLEST_BLOCK = 256  # of a memory pool, which rounds the others up by at most an eighth
@@ -70,7 +70,7 @@ def stream_tiles(
     home.wait()
     lanes = [_Lane(home._beside(), arrays, outputs, height) for _ in tiles[:_SETS]]
     try:
-        with counting_tiles(kernel.__name__, len(tiles), shown=progress) as numbers:
+        with counting(kernel.__name__, len(tiles), unit="tile", shown=progress) as numbers:
             for number in numbers:
                 lane, tile = lanes[number % _SETS], tiles[number]
                 if number == 0:

@@ -8,6 +8,7 @@ from numba.core.errors import TypingError
 from numba.core.typing.npydecl import parse_shape
 from numba.extending import intrinsic
 
+from ...errors import CompileError
 from ...ir import builtins
 from ...ir.builder import Builder, rewrite
 from ...ir.builtins import MAX_PRIVATE_BYTES
@@ -63,6 +64,10 @@ def _private_array(typing_context: Any, shape: Any, dtype: Any, fill_zeros: Any 
     return array(shape_type, dtype, types.boolean), lower
 
 
+class PrivateMemoryError(CompileError):
+    """A work-item's private arrays are too large."""
+
+
 def resolve_private_arrays(function: Function) -> None:
     total, allocas = 0, []
 
@@ -78,7 +83,9 @@ def resolve_private_arrays(function: Function) -> None:
         if size < 0 or total > MAX_PRIVATE_BYTES:
             needed = "a negative or huge amount" if size < 0 else f"{total} bytes"
             limit = f"a work-item has {MAX_PRIVATE_BYTES} bytes"
-            raise refusal(f"private arrays need {needed}, but {limit}", locations)
+            raise refusal(
+                f"private arrays need {needed}, but {limit}", locations, PrivateMemoryError
+            )
         words = ArrayType(IntType(64), max(-(-size // 8), 1))
         allocas.append(Instruction("alloca", call.result, [], element_type=words))
         return True

@@ -117,7 +117,7 @@ def _blaming(function: DeviceFunction, users: KernelLibrary) -> Iterator[None]:
             f"{function.__name__}: {cause}", locations or [SourceLocation.of(function.py_func)]
         ) from None
     except CompileError as error:
-        raise CompileError(f"{function.__name__}: {error}") from None
+        raise type(error)(f"{function.__name__}: {error}") from None
 
 
 @global_compiler_lock

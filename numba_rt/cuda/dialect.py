@@ -54,9 +54,7 @@ class _Pipeline(KernelPipeline):
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self.state.targetctx = self.state.targetctx.subtarget(
-            target=_CudaTarget, advances_spent_ranges=True
-        )
+        self.state.targetctx = self.state.targetctx.subtarget(target=_CudaTarget)
         self.state.flags = _CudaFlags(self.state.flags)
         self.state[UNSET_IS_ZERO] = True  # idle threads often test what only the others have set
 

@@ -53,27 +53,18 @@ def _iterator(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return iterator._getvalue()
 
 
-def _advance(context: Any, builder: Any, type_: types.Pair, iterator: Any) -> Any:
-    """It has no branch, so neighbours' counters stay a constant apart when some have finished."""
-    pair = context.make_helper(builder, type_)
-    pair.first, count = builder.load(iterator.iter), builder.load(iterator.count)
-    pair.second = builder.icmp_signed(">", count, count.type(0))
-    builder.store(builder.add(pair.first, iterator.step), iterator.iter)
-    builder.store(builder.sub(count, count.type(1)), iterator.count)
-    return pair._getvalue()
-
-
 @override("iternext", on=(types.RangeIteratorType,))
 def _next(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """It steps on even when it is used up. numba's step is conditional, so LLVM finds no induction
+    variable in a nested loop, and neighbours' counters do not stay a constant apart."""
     iterator = context.make_helper(builder, signature.args[0], args[0])
-    if getattr(context, "advances_spent_ranges", False):  # host code has another context
-        pair = _advance(context, builder, signature.return_type, iterator)
-    else:
-        pair = context.numbas_function("iternext", signature)(builder, args)
-    if not signature.args[0].yield_type.signed:
-        return pair
-    start = builder.load(cgutils.gep_inbounds(builder, iterator.iter, 1))
-    result = context.make_helper(builder, signature.return_type, pair)
-    bounds = start, iterator.stop, iterator.step
-    result.first = hinted(builder, "range", result.first, result.second, *bounds)
+    value, count = builder.load(iterator.iter), builder.load(iterator.count)
+    builder.store(builder.add(value, iterator.step), iterator.iter)
+    builder.store(builder.sub(count, count.type(1), flags=["nsw"]), iterator.count)
+    result = context.make_helper(builder, signature.return_type)
+    result.second = is_valid = builder.icmp_signed(">", count, count.type(0))
+    if signature.args[0].yield_type.signed:
+        start = builder.load(cgutils.gep_inbounds(builder, iterator.iter, 1))
+        value = hinted(builder, "range", value, is_valid, start, iterator.stop, iterator.step)
+    result.first = value
     return result._getvalue()

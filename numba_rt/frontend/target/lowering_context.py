@@ -33,8 +33,6 @@ class _UncountedNRT(NRTContext):
 
 class LoweringContext(cpu.CPUContext):
     allow_dynamic_globals = False
-    advances_spent_ranges = False
-    """Whether a range's counter moves on after its end, which suits loops that start at an id."""
 
     def init(self) -> None:
         self.is32bit = False

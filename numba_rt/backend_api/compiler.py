@@ -49,6 +49,12 @@ class LaneLayout:
     speculates_strides: bool = False
     """Whether a clamped or divided id makes a gather only in the gangs at an edge."""
     has_vector_loops: bool = False
+    reason: str = ""
+    """Why the width is 1, as words that can follow "because"."""
+    scalar_math: frozenset[str] = frozenset()
+    """The callees that run for one lane at a time."""
+    private_accumulators: frozenset[int] = frozenset()
+    """The positions of the arrays in which each thread can update a copy of its own."""
 
 
 class Stage(NamedTuple):

@@ -100,7 +100,8 @@ class Driver:
 
     def lane_layout(self, module: NeutralModule, code: Code) -> LaneLayout:
         """That of `code`, which was compiled from `module`."""
-        return LaneLayout(1, module.ndim - 1)
+        reason = "a work-item waits in a loop for another" if PROGRESS in module.needs else ""
+        return LaneLayout(1, module.ndim - 1, reason=reason)
 
     def array_library(self, queue: Native) -> ArrayLibrary:
         """What computes NumPy's functions in this queue's memory. Raises Declined if nothing."""

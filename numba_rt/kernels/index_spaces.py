@@ -10,6 +10,11 @@ from ..frontend import abi
 from ..kernel_api import Item, NdItem, NdRange, Range
 from ..types import ItemType, NdItemType
 
+CUDA_CONVENTION = (
+    "CUDA's kernel[blocks, threads] is kernel[blocks * threads, threads] here, since the first "
+    "number counts all the work-items."
+)
+
 
 def item_type(ndim: int, is_grouped: bool) -> types.Type:
     return (NdItemType if is_grouped else ItemType)(ndim)
@@ -35,7 +40,7 @@ def subscript_space(kernel: str, key: object) -> Range | NdRange:
             raise LaunchError(f"the subscript has {len(key)} parts")
         return NdRange(*key)
     except LaunchError as error:
-        raise type(error)(f"{error}. {_pair_hint(kernel)}") from None
+        raise type(error)(f"{error}. {_pair_hint(kernel)}. {CUDA_CONVENTION}") from None
 
 
 def _pair_hint(kernel: str) -> str:

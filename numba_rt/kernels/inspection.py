@@ -7,17 +7,18 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from ..ir.neutral import NeutralModule
 from ..njit.call_kernel import launcher_ir
-from ..program.program import Program
+from ..program.launch import BoundLaunch, Sizes
 from ..runtime.device import Device
-from .speed_report import SourceLine, SpeedReport
+from .speed_report import SpeedReport, report_of
 
 
 class CompiledKernel:
     """One specialisation of a kernel on one device, from `Kernel.compile_for`."""
 
-    def __init__(self, program: Program, device: Device) -> None:
-        self._program, self._device = program, device
-        self._code = program.code_for(device._driver)
+    def __init__(self, launch: BoundLaunch) -> None:
+        self._program, self._device = launch.suitable_program(), launch.queue.device
+        self._code = self._program.code_for(self._device._driver)
+        self._sizes = Sizes.of(launch)
 
     @property
     def device(self) -> Device:
@@ -64,20 +65,15 @@ class CompiledKernel:
     @global_compiler_lock
     def speed_report(self) -> SpeedReport:
         """Why it may be slow. This compiles the kernel's source again."""
+        from ..ir.reading import LOOP_FORMS, as_model  # on first need, like the compiler
+        from .launch_advice import advice_on, contended_arrays
+
         program: Any = self._program  # which has an origin, since a kernel made it
         lanes = self._device._driver.lane_layout(program.module, self._code)
         found = program.origin.slow_lines(program.signature, lanes, program.suits)
-        gathers, wraps, doubles, checks = (
-            tuple(SourceLine(**location.describe()) for location in locations)
-            for locations in (
-                found.gathers,
-                found.wraparound_checks,
-                found.float64,
-                found.bounds_checks,
-            )
-        )
-        layout = lanes.width, lanes.dimension, lanes.has_vector_loops
-        return SpeedReport(*layout, gathers, wraps, doubles, checks)
+        kernel, sizes = as_model(program.module.optimised, LOOP_FORMS).kernel, self._sizes
+        contended = contended_arrays(sizes, kernel, lanes)
+        return report_of(lanes, found, contended, advice_on(sizes, kernel, lanes))
 
     def __repr__(self) -> str:
         return f"<CompiledKernel {self._program.name}{self._program.signature} on {self._device}>"

@@ -92,8 +92,7 @@ class Kernel(_core.Launcher):
         self, index_space: object, /, *args: object, **kwargs: object
     ) -> CompiledKernel:
         """Compile what `call_kernel` would run with these arguments, and run nothing."""
-        launch = self._specialiser.bind(index_space, args, kwargs)
-        return CompiledKernel(launch.suitable_program(), launch.queue.device)
+        return CompiledKernel(self._specialiser.bind(index_space, args, kwargs))
 
     @global_compiler_lock
     def inspect_types(self, file: TextIO | None = None, signature: tuple | None = None) -> None:

@@ -16,6 +16,7 @@ from .. import config
 from ..base import settings
 from ..frontend.diagnostics import is_users
 from ..kernel_api.constants import constant_parameters
+from ..kernels.speed_report import SourceLine, SpeedReport
 from ..njit.following_dispatcher import FollowingDispatcher
 from ..njit.helper_clones import calling_clones
 from . import dpnp_objects  # noqa: F401 (its attributes of arrays serve under njit too)
@@ -77,12 +78,15 @@ class DpjitFunction(FollowingDispatcher):
 
     def _call_with_constants(self, args: tuple, kwargs: dict) -> Any:
         bound = self._compiler.pysig.bind(*args, **kwargs)
-        for name, value in bound.arguments.items():
+        self._pass_each(bound.arguments)
+        return super().__call__(*bound.args, **bound.kwargs)
+
+    def _pass_each(self, arguments: dict[str, Any]) -> None:
+        for name, value in arguments.items():
             class_ = self._constants.get(name)
-            bound.arguments[name] = (
+            arguments[name] = (
                 passed_constant(self.__name__, name, value, class_) if class_ else passed(value)
             )
-        return super().__call__(*bound.args, **bound.kwargs)
 
     @functools.cached_property
     def _declared_calls(self) -> DeclaredCalls:
@@ -115,6 +119,20 @@ class DpjitFunction(FollowingDispatcher):
             lines.append(heading_of(self, known))
             lines += [f"  {entry}" for entry in entries or ["no prange loop or array expression"]]
         return "\n".join(lines)
+
+    @global_compiler_lock
+    def speed_report(self, /, *args: Any, **kwargs: Any) -> dict[SourceLine, SpeedReport]:
+        """For each line that this call would run as a kernel, why that may be slow.
+
+        It compiles the function again, and runs nothing.
+        """
+        from .speed import speed_reports
+
+        bound = self._compiler.pysig.bind(*args, **kwargs)
+        bound.apply_defaults()
+        self._pass_each(bound.arguments)
+        afresh = DpjitFunction(self.py_func, self.locals, self.targetoptions)
+        return speed_reports(afresh, tuple(bound.arguments.values()))
 
     def parallel_diagnostics(self, signature: tuple | None = None, level: int = 1) -> None:
         """Print `offload_report`, in place of numba's report on its own parallel loops."""

@@ -31,6 +31,7 @@ from ..runtime.device import numpy_device
 from ..types import ItemType, USMArrayType
 from ..types.arrays import is_array
 from .device_code import function_of_source
+from .speed import note_kernel
 from .summation_loops import indented, loop
 
 MAX_RANK = 3
@@ -252,9 +253,11 @@ def _compiled(
     signature = (ItemType(rank), *parameters.values())
     module = compile_kernel(function, signature, signature, options)
     try:
-        return Program(location.function, signature, module, cache=True)
+        program = Program(location.function, signature, module, cache=True)
     except ArgumentError as error:
         raise refusal(str(error), [location]) from None
+    note_kernel(location, function, options, program)
+    return program
 
 
 def _submit(

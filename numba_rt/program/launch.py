@@ -1,8 +1,9 @@
 """A launch with its arguments bound, and what can make one."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol, cast
+from typing import Any, Protocol, Self, cast
 
 import numpy as np
 from numba.core import types
@@ -10,6 +11,7 @@ from numba.core import types
 from .. import _core
 from ..base.dtypes import passed_bits
 from ..ir.analysis.ranges.launches import Launch
+from ..ir.neutral import NeutralModule
 from ..runtime.array import USMArray
 from ..runtime.queue import Queue, numpy_queue
 from ..types.classes import as_tuple
@@ -49,6 +51,24 @@ class BoundLaunch:
                     (passed_bits(value) if isinstance(value, np.generic) else int(value)) % 2**64
                 )
         return tuple(slots)
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """Those of a launch, without its arguments, which it would keep alive."""
+
+    module: NeutralModule
+    extents: tuple[int, ...]
+    group: tuple[int, ...]
+    compute_units: int
+    elements: dict[str, int]
+    """The number in each array, by its name."""
+
+    @classmethod
+    def of(cls, launch: BoundLaunch) -> Self:
+        units = launch.queue.device._driver.info.compute_units
+        elements = {name: math.prod(getattr(v, "shape", ())) for name, v in launch.arguments}
+        return cls(launch.program.module, launch.extents, launch.group, units, elements)
 
 
 class Launchable(KernelDefinition, Protocol):

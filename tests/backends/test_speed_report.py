@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 
@@ -119,3 +121,85 @@ def test_a_slice_is_vectorised_along_its_rows():
 
     found = rt.kernel(double).compile_for((4, 4), np.ones((6, 6))[1:-1, 1:-1]).speed_report
     assert (found.vectorised, found.dimension) == (True, 1)
+
+
+def test_a_helpers_line_names_its_callers():
+    found = report(troubled, *TROUBLED)
+    assert sources(found.gathers[0].callers) == ["total += looked_up(x, where[i])"]
+    assert found.gathers[1].callers == ()
+    assert "return table[index]\n    called by line" in str(found)
+
+
+def test_scalar_math_and_why_a_kernel_is_not_vectorised():
+    def gammas(item, x):
+        value = math.exp(x[item.get_id(0)])
+        x[item.get_id(0)] = math.gamma(value)
+
+    def by_group(item, x):
+        x[item.get_group().get_group_id(0)] = 1
+
+    found = report(gammas, 64, np.ones(64))
+    assert sources(found.scalar_math) == ["x[item.get_id(0)] = math.gamma(value)"]
+    found = report(by_group, rt.NdRange(8, 1), np.ones(8))
+    assert "Not vectorised across work-items, because it tells only groups apart" in str(found)
+
+
+def test_atomics_are_contended_where_many_meet_on_few_elements(device):
+    @rt.kernel
+    def count(item, x, counts, cursor, out):
+        i = item.get_id(0)
+        counts[x[i]] += 1
+        out[i] = rt.AtomicRef(cursor, 0).fetch_add(1)
+
+    def contended(size):
+        x, counts, cursor, out = (rt.zeros(n, int, device=device) for n in (4096, size, size, 4096))
+        return sources(
+            count.compile_for(4096, x, counts, cursor, out).speed_report.contended_atomics
+        )
+
+    shared_copy = ["counts[x[i]] += 1"] * (device.name != "host")
+    assert contended(4) == [*shared_copy, "out[i] = rt.AtomicRef(cursor, 0).fetch_add(1)"]
+    assert contended(4096) == []
+
+
+def test_sizes_that_waste_lanes_or_cores_or_miss_most_elements():
+    @rt.kernel
+    def double(item, x):
+        x[item.get_global_id(0)] *= 2
+
+    @rt.kernel
+    def halve(item, x):
+        while x[item.get_id(0)] > 1:
+            x[item.get_id(0)] /= 2
+
+    def advice(kernel, space, size):
+        return " ".join(kernel.compile_for(space, np.ones(size, "f4")).speed_report.launch)
+
+    assert advice(double, rt.NdRange(4096, 64), 4096) == advice(halve, 2**20, 2**20) == ""
+    assert advice(double, rt.NdRange(4096, 1), 4096).startswith("A group of (1,) fills 1 of ")
+    sparse = advice(double, rt.NdRange(256, 256), 65536)
+    assert "at most 256 of the 65,536 elements of 'x'. CUDA's kernel[blocks, threads]" in sparse
+    few = advice(halve, 2, 2)
+    assert few.startswith("Dimension 0 of the range (2,) fills 2 of ")
+    assert ("Only 1 of the device's" in few) == (rt.Device("host")._driver.info.compute_units > 1)
+    with pytest.raises(rt.LaunchError, match=r"is kernel\[blocks \* threads, threads\] here"):
+        double[4, 256]
+
+
+def test_a_dpjit_function_has_a_report_for_each_kernel(device):
+    @rt.dpjit
+    def mixed(x, where, out, scale=2.0):
+        total = 0.0
+        for i in rt.prange(len(out)):
+            total += x[where[i]]
+        out[:] = scale * x
+        return total
+
+    x = rt.ones(64, device=device)
+    reports = mixed.speed_report(x, rt.zeros(64, int, device=device), x)
+    (loop, of_loop), (statement, of_statement) = reports.items()
+    assert sources([loop, statement]) == ["for i in rt.prange(len(out)):", "out[:] = scale * x"]
+    assert "total += x[where[i]]" in sources(of_loop.gathers)
+    assert of_statement.vectorised and not of_statement.bounds_checks
+    assert f"Line {statement.line}: out[:] = scale * x\nVectorised" in str(reports)
+    assert not mixed.signatures

@@ -1,5 +1,6 @@
 """From a neutral module to LLVM IR that runs gangs of its work-items."""
 
+from ...backend_api.compiler import LaneLayout
 from ...ir import builtins
 from ...ir.analysis.cfg import unify_returns
 from ...ir.analysis.item_cost import item_cost
@@ -23,6 +24,7 @@ from .vectorise.checks import reporting_function
 from .vectorise.gangs import Gangs
 from .vectorise.planning import Plan, plan_phases, plan_range
 from .vectorise.tile_copies import choose_copiers
+from .vectorise.widen import is_scalar_math
 from .workgroup.group_entry import GroupEntry
 from .workgroup.phases import Phases
 from .workgroup.warps import can_run_as_gangs, follow_linear_ids
@@ -63,6 +65,20 @@ class HostKernel:
         self._item_cost = item_cost(item, lambda call: call.callee == builtins.CHECK)
         self._phases = Phases(self._module, neutral.ndim) if neutral.is_grouped else None
         self.functions = self._phases.functions if self._phases else [item]
+
+    def lane_layout(self) -> LaneLayout:
+        """That of the widest phase."""
+        plan = max(self.plans, key=lambda plan: plan.full_width)
+        calls = (i for function in self.functions for i in function.instructions())
+        return LaneLayout(
+            plan.full_width,
+            plan.dimension,
+            speculates_strides=True,
+            has_vector_loops=plan.has_vector_loops,
+            reason=plan.reason,
+            scalar_math=frozenset(call.callee for call in calls if is_scalar_math(call)),
+            private_accumulators=frozenset(each.position for each in self._accumulators),
+        )
 
     def text(self, name: str) -> str:
         """The module, with a descriptor of this name. It uses `functions` up."""

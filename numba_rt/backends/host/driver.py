@@ -37,14 +37,12 @@ class HostDriver(Driver):
         return True
 
     def lane_layout(self, module: NeutralModule, code: Code) -> LaneLayout:
-        """That of the widest phase."""
         from .codegen import HostKernel  # here, since code from the disk cache does without it
         from .turns.need import takes_turns
 
         if takes_turns(module):
             return super().lane_layout(module, code)
-        plan = max(HostKernel(module).plans, key=lambda plan: plan.full_width)
-        return LaneLayout(plan.full_width, plan.dimension, True, plan.has_vector_loops)
+        return HostKernel(module).lane_layout()
 
     def load(self, code: bytes, name: str, entry: int) -> int:
         """The address of a kernel's descriptor. Called by csrc/backends/host/backend.c."""

@@ -103,6 +103,15 @@ class KernelLibrary(codegen.CodeLibrary):
                 return [origin.location]
         return []
 
+    def callers_of(self, location: SourceLocation) -> list[SourceLocation]:
+        """The lines of this library's function whose calls lead to a helper's line."""
+
+        def has_line(library: KernelLibrary) -> bool:
+            return any(o.location == location for part in library.closure() for o in part.origins)
+
+        callers = (o.location for o in self.origins if any(map(has_line, o.libraries)))
+        return list(dict.fromkeys(callers))
+
 
 class DeviceModule(ir.Module):
     """One that becomes part of a kernel, and so may call builtins."""

@@ -15,6 +15,7 @@ from llvmlite import ir
 from ...ir import builtins
 from ...ir.errors import INDIRECT_CALL, INLINE_ASSEMBLY, VARIABLE_ALLOCA
 from ...ir.model import OPCODES
+from .math_calls import math_name
 
 _USUAL_OPCODES = (OPCODES | {"ret void"}) - {"atomicrmw", "cmpxchg", "fence"}
 _UNUSUAL_TYPE = re.compile(
@@ -52,6 +53,8 @@ def _words_for(instruction: Any) -> Iterator[str]:
             yield INLINE_ASSEMBLY if isinstance(callee, ir.InlineAsm) else INDIRECT_CALL
         elif callee.name.startswith("llvm."):
             yield f"llvm.{builtins.untyped_name(callee.name)}"
+        elif name := math_name(callee):
+            yield f"{builtins.MATH}{name}"
     elif opcode == "alloca" and operands and not isinstance(operands[0], ir.Constant):
         yield VARIABLE_ALLOCA
     yield from _unusual_types(str((operands[0] if opcode == "store" else instruction).type))

@@ -22,7 +22,7 @@ def math_callee(module: ir.Module, name: str, type_: ir.FunctionType) -> ir.Func
     return cgutils.get_or_insert_function(module, type_, f"{prefix}{name}.{suffix}")
 
 
-def _math_name(callee: ir.Function) -> str | None:
+def math_name(callee: ir.Function) -> str | None:
     """What a C function computes: `erff` and `erf` are both "erf"."""
     name = callee.name.replace("numba_gamma", "tgamma").removeprefix("numba_")
     if isinstance(callee.return_value.type, ir.FloatType):
@@ -38,5 +38,5 @@ def neutralise(module: ir.Module) -> None:
                 if instruction.opname in _CONTRACTED and not instruction.flags:
                     instruction.flags.append("contract")
                 callee = instruction.callee if instruction.opname == "call" else None
-                if isinstance(callee, ir.Function) and (name := _math_name(callee)):
+                if isinstance(callee, ir.Function) and (name := math_name(callee)):
                     instruction.callee = math_callee(module, name, callee.function_type)

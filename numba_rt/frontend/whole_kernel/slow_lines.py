@@ -4,7 +4,7 @@ LLVM keeps no lines for us. So the kernel is optimised once more with a note bes
 each access, and the notes' operands show what became of them.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from numba.core import types
@@ -14,6 +14,7 @@ from ...backend_api.compiler import LaneLayout
 from ...ir import builtins, llvm
 from ...ir.analysis.cfg import ControlFlow, unify_returns
 from ...ir.analysis.divergence import UNIFORM, Divergence, is_dense, query_seeds
+from ...ir.analysis.pointer_origins import origins_of
 from ...ir.analysis.ranges.launches import Launch
 from ...ir.analysis.stride_speculation import StrideSpeculation
 from ...ir.builder import Builder, rewrite
@@ -29,7 +30,7 @@ from ...ir.source_lines import SourceLocation
 from ...ir.types import F64, PTR, VOID
 from ..diagnostics import numbered_location
 from ..options import Options
-from ..target.code_library import FLOAT64, WEAK_FLOAT64
+from ..target.code_library import FLOAT64, WEAK_FLOAT64, KernelLibrary
 from ..target.device_function import DeviceFunction
 from ..target.fault_codes import fault_table, location_of
 from .compiling import inlined_kernel, resolving_passes
@@ -45,6 +46,10 @@ class SlowLines:
     wraparound_checks: list[SourceLocation]
     float64: list[SourceLocation]
     bounds_checks: list[SourceLocation]
+    scalar_math: list[SourceLocation]
+    writes: dict[int, list[SourceLocation]]
+    """Those that write each array, by its position among the parameters."""
+    callers_of: Callable[[SourceLocation], list[SourceLocation]]
 
 
 @global_compiler_lock
@@ -58,9 +63,12 @@ def find_slow_lines(
 ) -> SlowLines:
     """Of the code that suits those launches."""
 
+    writes: dict[int, list[SourceLocation]] = {}
+
     def optimised(options: Options) -> Function:
         inlined = inlined_kernel(function, passed, inner, options)
         module, ndim = inlined.module, passed[0].ndim
+        writes.update(_writes(module.kernel))
         run_passes(module, [on_kernel(_add_notes), *resolving_passes(options)])
         extents = extents_among(module.kernel, inlined.parameters)
         faults = fault_table(inlined.library)
@@ -74,9 +82,8 @@ def find_slow_lines(
     # Without wraparound, so that a line is blamed for it only once.
     plain = optimised(replace(options, wraparound=False)) if wraps else noted
     is_float32 = types.float32 in (dtypes := set(_dtypes(passed))) and types.float64 not in dtypes
-    doubles = []
+    doubles, library = [], function.overloads[inner].library
     if is_float32 and _computes_doubles(plain):
-        library = function.overloads[inner].library
         doubles = library.locations_needing(FLOAT64) + library.locations_needing(WEAK_FLOAT64)
     codes = [call.operands[1] for call in _notes(noted, builtins.CHECK)]
     codes += [call.operands[0] for call in _notes(noted, builtins.RAISE_INDEX)]
@@ -86,7 +93,18 @@ def find_slow_lines(
         _locations(wraps),
         _in_order(doubles),
         _in_order(list(filter(None, checks))),
+        _in_order([line for name in lanes.scalar_math for line in _callers(library, name)]),
+        writes,
+        library.callers_of,
     )
+
+
+def _callers(library: KernelLibrary, callee: str) -> list[SourceLocation]:
+    """Of a math function. A line may call it itself, or by way of a library's function."""
+    word = f"{builtins.MATH}{builtins.untyped_name(callee)}"
+    origins = (origin for part in library.closure() for origin in part.origins)
+    direct = [origin.location for origin in origins if word in origin.symbols]
+    return direct + library.locations_needing(callee)[:1]
 
 
 def _simplified(module: Module) -> Function:
@@ -95,20 +113,36 @@ def _simplified(module: Module) -> Function:
     return function
 
 
+def _location_behind(pointer: Value, definitions: dict[Value, Instruction]) -> Value | None:
+    """That of the index which was applied last."""
+    pending, seen = [pointer], set()
+    while pending:
+        definition = definitions.get(pending.pop())
+        if definition and definition.calls(builtins.INDEX):
+            return definition.operands[2]
+        if definition and definition.opcode in _ADDRESSING and definition not in seen:
+            seen.add(definition)
+            pending += definition.operands
+    return None
+
+
+def _writes(function: Function) -> dict[int, list[SourceLocation]]:
+    definitions, found = function.definitions(), dict[int, list[SourceLocation]]()
+    for access in function.instructions():
+        if access.opcode != "store" and not access.calls(builtins.ATOMIC):
+            continue
+        for pointer in (operand for operand in access.operands if operand.type.is_pointer):
+            number = _location_behind(pointer, definitions)
+            line = number and numbered_location(number.integer or 0)
+            for array in origins_of(pointer, definitions).intersection(function.parameters):
+                found.setdefault(function.parameters.index(array), []).extend(
+                    [line] if line else []
+                )
+    return {position: _in_order(lines) for position, lines in found.items()}
+
+
 def _add_notes(function: Function) -> None:
     definitions = function.definitions()
-
-    def location_behind(pointer: Value) -> Value | None:
-        """That of the index which was applied last."""
-        pending, seen = [pointer], set()
-        while pending:
-            definition = definitions.get(pending.pop())
-            if definition and definition.calls(builtins.INDEX):
-                return definition.operands[2]
-            if definition and definition.opcode in _ADDRESSING and definition not in seen:
-                seen.add(definition)
-                pending += definition.operands
-        return None
 
     def note(builder: Builder, instruction: Instruction) -> bool | None:
         if instruction.calls(builtins.INDEX):
@@ -121,7 +155,7 @@ def _add_notes(function: Function) -> None:
         if instruction.opcode in ("load", "store"):
             pointer = instruction.operands[-1]
             element = instruction.result or instruction.operands[0]
-            if pointer.type == PTR and (line := location_behind(pointer)):
+            if pointer.type == PTR and (line := _location_behind(pointer, definitions)):
                 builder.call(_ACCESS_NOTE, VOID, line, pointer, i64(element.type.size))
         return None
 

@@ -22,6 +22,10 @@ _MAX_WIDENED_SIZE = 400  # instructions
 _SHORT_KERNEL = 120  # instructions; such a kernel waits for memory, so a gang should fill a line
 _SHORT_PHASE = 60  # instructions; such a phase spends most of its time on a gang's scalar work
 
+_TANGLED = "one of its loops can be entered in two places"
+_COSTLY = "gathers, scatters or calls for single lanes would cost more than vectors gain"
+_ALIKE = "it tells only groups apart, so all the work-items of a group do the same"
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -39,6 +43,8 @@ class Plan:
     """If so, lanes follow the group's linear ids, and go on from one line to the next."""
     is_masked: bool = False
     """If so, one function serves full gangs too. That halves a long compilation."""
+    reason: str = ""
+    """Why it is scalar code."""
 
 
 def natural_width(functions: list[Function]) -> int:
@@ -52,7 +58,7 @@ def natural_width(functions: list[Function]) -> int:
 def plan_range(item: Function, ndim: int) -> Plan:
     width, flow = natural_width([item]), ControlFlow(item)
     if width == 1:
-        return Plan(ndim - 1, 1, 1)
+        return Plan(ndim - 1, 1, 1, reason=_TANGLED)
     views = [Lanes(item, flow, dimension, width) for dimension in range(ndim)]
     costs = {view: view.cost() * (1 if view is views[-1] else _MARGIN) for view in views[::-1]}
     best = min(costs, key=costs.__getitem__)
@@ -66,24 +72,28 @@ def plan_phases(phases: list[Function], ndim: int, *, spins: bool = False) -> li
     """Lanes follow the last dimension, as the frame's arrays do. If the kernel `spins` on a lock,
     that phase has no lanes, since one would wait for its neighbour for ever."""
     width = natural_width(phases)
-    usual = Plan(ndim - 1, width, width)
+    usual = Plan(ndim - 1, width, width, reason=_TANGLED * (width == 1))
     if width == 1 or any(map(_uses_sub_groups, phases)):
         return [usual] * len(phases)
 
     if len(phases) == 1 and not spins and _tells_only_groups_apart(phases[0]):
-        return [_scalar_plan(phases[0], ControlFlow(phases[0]), ndim - 1, None)]
+        return [_scalar_plan(phases[0], ControlFlow(phases[0]), ndim - 1, None, _ALIKE)]
 
     def plan(phase: Function) -> Plan:
         if phase.calls(builtins.WARP):
             is_masked = is_scheduled(phase)
             return Plan(ndim - 1, WARP_SIZE, WARP_SIZE, is_warp=True, is_masked=is_masked)
         if spins and spinning_headers(phase):
-            return Plan(ndim - 1, 1, 1)
+            return Plan(ndim - 1, 1, 1, reason="it spins on a lock")
         flow = ControlFlow(phase)
         lanes = Lanes(phase, flow, ndim - 1, width)
         if _MARGIN * scalar_cost(phase, flow) < lanes.cost():
             is_alone = len(phases) == 1  # LLVM's vectoriser is on for all phases or for none
-            return _scalar_plan(phase, flow, ndim - 1, None) if is_alone else Plan(ndim - 1, 1, 1)
+            return (
+                _scalar_plan(phase, flow, ndim - 1, None)
+                if is_alone
+                else Plan(ndim - 1, 1, 1, reason=_COSTLY)
+            )
         if ndim > 1:  # such a group is seldom long enough for a wider gang
             return usual
         return Plan(0, width, width * _interleaving(lanes, between_barriers=len(phases) > 1))
@@ -103,7 +113,9 @@ def _uses_sub_groups(function: Function) -> bool:
     return function.calls(builtins.SUB_GROUP.rstrip(".")) and not function.calls(builtins.WARP)
 
 
-def _scalar_plan(function: Function, flow: ControlFlow, dimension: int, across: int | None) -> Plan:
+def _scalar_plan(
+    function: Function, flow: ControlFlow, dimension: int, across: int | None, reason: str = _COSTLY
+) -> Plan:
     """LLVM vectorises only loops with no branch inside, as it may move a masked load past a store.
 
     If a work-item has no loop, that of the work-items is the innermost.
@@ -113,7 +125,7 @@ def _scalar_plan(function: Function, flow: ControlFlow, dimension: int, across: 
     is_plain = all(len(loop.body) == 1 for loop in innermost)
     has_streams = any(streams(function, flow, loop) for loop in innermost)
     is_straight = all(len(block.successors) < 2 for block in function.blocks.values())
-    return Plan(dimension, 1, 1, across, is_plain and (has_streams or is_straight))
+    return Plan(dimension, 1, 1, across, is_plain and (has_streams or is_straight), reason=reason)
 
 
 def _shares_lines(lanes: Lanes, other: Lanes) -> bool:

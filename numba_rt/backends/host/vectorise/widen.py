@@ -41,6 +41,15 @@ def is_vector_intrinsic(instruction: Instruction) -> bool:
     return name in _VECTOR_INTRINSICS or instruction.callee in CONVERSIONS
 
 
+def is_scalar_math(instruction: Instruction) -> bool:
+    """Whether it calls a function of floats that has no vector form here."""
+    name = builtins.math_function(instruction)
+    is_math = name is not None and instruction.type.is_float
+    return is_math and not (
+        is_vector_intrinsic(instruction) or has_vector_math(name, instruction.type)
+    )
+
+
 class Widener:
     def __init__(
         self,

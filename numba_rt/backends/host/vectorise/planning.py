@@ -1,6 +1,6 @@
 """Chooses how a work-item's function is spread over vector lanes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ....ir import builtins
 from ....ir.analysis.cfg import ControlFlow, Loop
@@ -43,7 +43,7 @@ class Plan:
     """If so, lanes follow the group's linear ids, and go on from one line to the next."""
     is_masked: bool = False
     """If so, one function serves full gangs too. That halves a long compilation."""
-    reason: str = ""
+    reason: str = field(default="", compare=False)
     """Why it is scalar code."""
 
 

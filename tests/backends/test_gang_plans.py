@@ -135,3 +135,26 @@ def test_a_long_group_has_wider_gangs_unless_it_uses_sub_groups():
         for f in (neighbour, with_sub_groups)
     )
     assert wide > usual
+
+
+def test_a_search_runs_in_lanes_and_a_walk_along_links_does_not():
+    @rt.kernel
+    def search(item, table, x, out):
+        i, low, high = item.get_id(0), 0, len(table)
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if table[middle] < x[i] else (low, middle)
+        out[i] = low
+
+    @rt.kernel
+    def find_root(item, parents, out):
+        node = item.get_id(0)
+        while parents[node] != node:
+            node = parents[node]
+        out[item.get_id(0)] = node
+
+    table, x, out = np.sort(numbers(77)), numbers(203) * 1.5 - 2, np.zeros(203, int)
+    search[203](table, x, out)
+    assert_array_equal(out, np.searchsorted(table, x))
+    assert search.compile_for(203, table, x, out).speed_report.vectorised
+    assert not find_root.compile_for(203, out, out.copy()).speed_report.vectorised

@@ -33,6 +33,8 @@ _STRIDED, _GATHERED, _ALONE = 3, 8, 3
 _SLICE = 0.5
 # A loop that adds floats in order waits this long in each round.
 _SUM_LATENCY = 10
+# And a search this long, for its load and for a branch that cannot be predicted.
+_SEARCH_LATENCY = 40
 _IDLE_LANES = 2  # the factor in a loop that lanes leave at different times
 _STREAMING = 8  # the gain in a loop that LLVM vectorises
 
@@ -142,6 +144,28 @@ def _sums_floats_in_order(function: Function, loop: Loop) -> bool:
     )
 
 
+def _searches(function: Function, loop: Loop) -> bool:
+    """Whether comparing what it has loaded decides the next address, as in a descent of a tree.
+    Neighbours then take about equally long, which they do not if they only follow links."""
+    inside = {i.result: i for label in loop.body for i in function.blocks[label].instructions}
+
+    def sources_of(instruction: Instruction) -> set[Instruction]:
+        pending, found = list(instruction.operands), set()
+        while pending:
+            if (source := inside.get(pending.pop())) and source not in found:
+                found.add(source)
+                pending += source.operands
+        return found
+
+    return any(
+        test in sources_of(load)
+        for test in inside.values()
+        if test.opcode in ("icmp", "fcmp")
+        for load in map(inside.get, test.operands)
+        if load and load.opcode == "load"
+    )
+
+
 def streams(function: Function, flow: ControlFlow, loop: Loop) -> bool:
     """Whether it is a simple loop along memory, which LLVM's vectoriser will take."""
     instructions = function.blocks[loop.header].instructions
@@ -174,5 +198,7 @@ def scalar_cost(function: Function, flow: ControlFlow) -> float:
                 own /= _STREAMING
             elif len(loop.body) == 1 and _sums_floats_in_order(function, loop):
                 own = max(own, _SUM_LATENCY)
+            if _searches(function, loop):
+                own = max(own, _SEARCH_LATENCY)
         total += own * _TRIPS ** len(enclosing_loops(flow, label))
     return total

@@ -1,4 +1,4 @@
-"""How compile time grows with a kernel's length. Ten times the lines should take at most 12 times."""
+"""How compile time grows with a kernel. Ten times the lines may take 12 times as long."""
 
 import argparse
 import itertools

@@ -50,12 +50,12 @@ def pytest_collection_modifyitems(config, items):
 
 
 def mark_slow(items):
-    """The tests of processes are slow, and so is the rest of a sweep after its first cases."""
+    """The tests of processes and frameworks are slow, and so is a sweep after its first cases."""
     cases = collections.Counter()
     for item in items:
         folder = item.path.relative_to(Path(__file__).parent).parts[0]
         cases[sweep := (item.path, item.originalname, device_of(item))] += 1
-        if folder == "process" or (folder != "unit" and cases[sweep] > QUICK_CASES):
+        if folder in ("process", "frameworks") or (folder != "unit" and cases[sweep] > QUICK_CASES):
             item.add_marker(pytest.mark.slow)
 
 

@@ -19,6 +19,8 @@ from ..kernel_api.constants import constant_parameters
 from ..kernels.speed_report import SourceLine, SpeedReport
 from ..njit.following_dispatcher import FollowingDispatcher
 from ..njit.helper_clones import calling_clones
+from ..runtime.creation import asarray
+from ..runtime.jax_arrays import is_jax_array
 from . import dpnp_objects  # noqa: F401 (its attributes of arrays serve under njit too)
 from .declared_calls import DeclaredCalls
 from .passed_objects import passed, passed_constant
@@ -41,6 +43,11 @@ class _Cache(caching.FunctionCache):
         return *super()._index_key(sig, codegen), TARGET_NAME, self._options["boundscheck"]
 
 
+def _viewed(value: Any) -> Any:
+    """numba would take a JAX array for a plain buffer."""
+    return asarray(value) if is_jax_array(value) else value
+
+
 class DpjitFunction(FollowingDispatcher):
     """A numba dispatcher, made by `@dpjit`."""
 
@@ -59,6 +66,8 @@ class DpjitFunction(FollowingDispatcher):
         call, values = super().__call__, (*args, *kwargs.values()) if kwargs else args
         if "torch" in sys.modules and holds_tensor(values):
             return call_with_tensors(self, args, kwargs)
+        if "jax" in sys.modules and any(map(is_jax_array, values)):
+            return self(*map(_viewed, args), **{k: _viewed(v) for k, v in kwargs.items()})
         if not self._can_compile:
             declared = self._declared_calls
             if any(map(declared.needs_care, values)):

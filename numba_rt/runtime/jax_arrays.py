@@ -8,11 +8,16 @@ from ..errors import ArgumentError
 _AS_OP = "make the kernel an operation with numba_rt.jax.as_op"
 
 
+def is_jax_array(value: Any) -> bool:
+    jax: Any = sys.modules.get("jax")
+    return hasattr(jax, "Array") and isinstance(value, jax.Array)
+
+
 def refuse_unless_viewable(value: Any) -> None:
     """Does nothing for what is not JAX's."""
-    jax: Any = sys.modules.get("jax")
-    if not hasattr(jax, "Array") or not isinstance(value, jax.Array):
+    if not is_jax_array(value):
         return
+    jax = sys.modules["jax"]
     if isinstance(value, jax.core.Tracer):
         raise ArgumentError(
             f"a value that is traced by jax.jit, grad, vmap or scan has no memory: {_AS_OP}"

@@ -373,6 +373,7 @@ def test_jax_arrays_as_arguments_of_launches(jax):
     assert_array_equal(out, np.roll(X, 1) * 2)
     assert_array_equal(rt.to_device(x.astype("bfloat16"), device="host"), X.astype("bfloat16"))
     assert_array_equal(rt.sort(-x), -X[::-1])
+    assert_array_equal(rt.dpjit(lambda a, b: a + b.sum())(x, b=x), X + X.sum())
     with pytest.raises(rt.CompileError, match=r"(?s)read-only.*numba_rt\.jax\.as_op"):
         shifted[12](X, 0, x)
     for transform in (jax.jit, jax.grad, jax.vmap):

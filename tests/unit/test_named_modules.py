@@ -17,9 +17,9 @@ PACKAGE = Path(rt.__file__).parent
 # They read devices, settings or files, or keep state. All other public callables count as pure.
 IMPURE = """
     Batch CompiledKernel CopyPlan Device Event Executable Kernel MemoryPool MergeBuffer Param
-    Profile Queue ReplayReport SourceLine SpeedReport TunedKernel VirtualDevice all_reduce autotune
-    capture check_races compile_batch device_func devices dpjit get_include kernel mpi_buffer plan_copy
-    profile reduce run_lengths scan select sort stream_tiles
+    Profile Queue ReplayReport SourceLine SpeedReport TunedKernel VirtualDevice all_reduce
+    autotune capture check_races compile_batch device_func devices dpjit get_include kernel
+    mpi_buffer plan_copy profile reduce run_lengths scan select sort stream_tiles
 """.split()
 
 

@@ -221,7 +221,7 @@ class TunedKernel:
             for each in self._candidates
             for group in [each.get(GROUP_SIZE)]
         )
-        parts = *specialiser.parts(), launch.program.signature, tried
+        parts: Any = *specialiser.parts(), launch.program.signature, tried
         found = fingerprint_anywhere(*parts) if specialiser.cache else None
         driver = device._driver
         machine = driver.compiler.cache_key(), device.description, driver.info.compute_units

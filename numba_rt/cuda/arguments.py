@@ -9,6 +9,7 @@ from numba import typeof
 from numba.core import types
 
 from .. import _core
+from ..frontend.target.device_function import device_clone_of
 from ..frontend.target.overrides import lowering_registry
 from ..runtime.array import USMArray
 from ..runtime.copying import to_device
@@ -17,6 +18,7 @@ from ..runtime.queue import Queue, numpy_queue
 from ..types.constants import ConstType
 from .args import ArgHint
 from .cudadrv.devicearray import DeviceNDArray, DeviceRecord, auto_device
+from .dialect import CudaFunction
 
 PLAIN = frozenset([int, float, bool, complex, type(None), DeviceNDArray]) | frozenset(
     np.dtype(code).type for code in "?bBhHiIlLqQefdFD"
@@ -80,6 +82,8 @@ class Staging:
             return tuple.__new__(type(value) if hasattr(value, "_fields") else tuple, members)
         if isinstance(value, enum.Enum):
             return ConstType(value)
+        if isinstance(type_ := getattr(value, "_numba_type_", None), types.Dispatcher):
+            return ConstType(device_clone_of(type_.dispatcher, CudaFunction))
         if isinstance(value, DeviceRecord):
             return RecordReference(value)
         if isinstance(value, np.void) and value.dtype.names:

@@ -23,6 +23,7 @@ from .neutral import PROGRESS, NeutralModule
 from .parameters import extents_among
 from .parser import read_module
 from .passes import barriers
+from .passes.common_rounds import share_rounds
 from .passes.failed_checks import return_from_failed_checks
 from .passes.implicit_arguments import PRINTED_OFFSET
 from .passes.indices import MayAssume, has_checked_indices, resolve_indices
@@ -192,6 +193,8 @@ def _finished(
     if len(precondition := preconditions.encoded(assumed)) > preconditions.MAX_STEPS:
         return _finished_again(draft, launch, _assumes_nothing)
     verify_after("resolve_indices", module)
+    if draft.is_cuda and PROGRESS not in draft.needs:
+        run_passes(module, [on_kernel(share_rounds, draft.ndim)])
     if module.kernel.calls(builtins.SAME_VIEWS):
         simplified = as_model(llvm.simplified(print_module(module, builtins.declare)), LOOP_FORMS)
         run_passes(module, [on_kernel(resolve_same_views, simplified.kernel, draft.ndim)])

@@ -6,6 +6,7 @@ from numba import float32, int32
 
 import numba_rt as rt
 from numba_rt import cuda
+from numba_rt.cuda import laneid, threadIdx
 
 pytestmark = pytest.mark.usefixtures("cuda_device")
 WEIGHTS = np.array([3, 5, 7])
@@ -34,6 +35,16 @@ def test_indices_in_three_dimensions():
         position = np.moveaxis(np.indices(whole), 0, -1)
         wanted = np.broadcast_arrays(position % block, position // block, block, grid, whole)
         np.testing.assert_array_equal(out, np.stack(wanted, -2))
+
+
+def test_an_imported_index_is_no_constant():
+    @cuda.jit
+    def k(out):
+        if laneid == 0:
+            out[threadIdx.x] = 1
+
+    k[1, 64](out := np.zeros(64))
+    assert out.nonzero()[0].tolist() == [0, 32]
 
 
 @cuda.jit(device=True)

@@ -61,18 +61,18 @@ def test_floats_have_numbas_types_and_ours_keep_their_own(cuda_device):
         return out
 
     @cuda.jit
-    def theirs(x, s, out):
+    def theirs(x, s, given, out):
         i = place()
         out[i, 0], out[i, 1], out[i, 2], out[i, 3] = (
             tenth(x[i]),
             third(x[i]),
-            scaled(x[i]),
+            given(x[i]),
             x[i] * s,
         )
 
     x = np.arange(1, 9, dtype=np.float32)
     np.testing.assert_array_equal(ours(), x[:, None] * np.float32([0.1, 1 / 3]))
-    theirs[2, 4](x, 0.3, out := np.zeros((8, 4)))
+    theirs[2, 4](x, 0.3, scaled, out := np.zeros((8, 4)))
     np.testing.assert_array_equal(out, x[:, None] * np.float64([0.1, 1 / 3, 0.7, 0.3]))
     np.testing.assert_array_equal(ours(), x[:, None] * np.float32([0.1, 1 / 3]))
     assert scaled(10) == 7.0
@@ -100,6 +100,8 @@ def test_signatures_convert_arguments(cuda_device):
     assert out[0] == 1 and len(narrow.overloads) == 2
     with pytest.raises(TypeError, match="No matching definition"):
         narrow[1, 1](np.zeros(1, complex), 1j, 1j)
+    cuda.jit("void(float64[:], boolean, int8)")(add)[1, 1](out, 5, 2.0)
+    assert out[0] == 3
     with pytest.raises(TypeError, match="void return type"):
         cuda.jit("int32(int32[:], int32, int32)")(add)
     with pytest.raises(rt.CompileError, match="getitem"):

@@ -28,6 +28,7 @@ class Generator:
         self.choose = random.Random(seed)
         self.any = self.choose.choice
         self.axes = "xyz"[: self.any([1, 1, 2, 2, 3])]
+        self.by_blocks = self.any(range(5)) == 0  # the launch then has one block along x
         self.order = self.choose.sample(self.axes, len(self.axes))
 
     def position(self, a):
@@ -41,7 +42,14 @@ class Generator:
         )
 
     def count(self, a):
+        if a == "x" and self.by_blocks:
+            return "size_x"
         return self.any([f"cuda.gridDim.{a} * size_{a}", f"cuda.gridsize(3)[{'xyz'.index(a)}]"])
+
+    def blocks(self, a):
+        return (
+            1 if a == "x" and self.by_blocks else self.any([1, 2, 7 if self.axes != "xyz" else 2])
+        )
 
     def element(self, shifted=""):
         return ", ".join(f"{a} - all_{a}" if a == shifted else a for a in self.order)
@@ -59,6 +67,7 @@ class Generator:
             [f"if {a} >= all_{a}:", f"    out[{here}] += 2 * out[{self.element(a)}]"],
             [f"out[{here}] += {self.any(['me', 'all', 'size'])}_{a}"],
             [f"total = 3 * total + source[{here}]", f"out[{here}] += total"],
+            [f"total += source[{here}]"],
             [f"if source[{here}] % 7 == 0:", f"    {self.any(['break', 'return'])}"],
             [f"out[{here}] += {a} + all_{a} < n"],
             [f"out[{here}] += source[{own}]"],
@@ -67,6 +76,8 @@ class Generator:
 
     def loop(self, a, body):
         start = f"me_{a}" + self.any(["", "", " + 1", " + 3"])
+        if a == "x" and self.by_blocks:
+            start = start.replace("me_x", "cuda.threadIdx.x")
         stop = self.any(["n", "n - 2", f"out.shape[{self.order.index(a)}]", "min(n, 11)"])
         if self.any([True, True, False]):
             return [f"for {a} in range({start}, {stop}, all_{a}):", *indented(body)]
@@ -92,6 +103,8 @@ class Generator:
             start, body = start + self.exchange(), [*body, f"out[{self.element()}] += total"]
         for a in self.choose.sample(self.axes, len(self.axes)):
             body = self.loop(a, body)
+        if self.any(range(4)) == 0:
+            body.append("cuda.atomic.add(counts, me_x % 5, total)")
         if self.any(range(6)) == 0:
             body = self.any(
                 [["if me_x != 1:", *indented(body)], [*body, "cuda.atomic.add(counts, 0, 1)"]]
@@ -130,7 +143,7 @@ class Trial:
         self.source, self.axes, self.order = generator.source(), generator.axes, generator.order
         self.launches = [
             (
-                tuple(generator.any([1, 2, 7 if len(self.axes) < 3 else 2]) for _ in self.axes),
+                tuple(map(generator.blocks, self.axes)),
                 tuple(generator.any([1, 2, 3, 4]) for _ in self.axes),
                 generator.any([SIDE, SIDE, 12, 1, 0, -3]),
                 overlaps,

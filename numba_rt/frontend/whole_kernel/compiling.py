@@ -87,7 +87,8 @@ def inlined_kernel(
     with target_override(TARGET_NAME):
         result = lower_kernel(function, inner)
         library = result.target_context.codegen().create_library(entry)
-        entry_module = _entry_module(result, entry, passed, parameters, wraps=options.is_cuda)
+        with result.target_context.push_code_library(library):  # a conversion may link code in
+            entry_module = _entry_module(result, entry, passed, parameters, wraps=options.is_cuda)
         if options.is_cuda:
             define_axis_queries(entry_module, item_type.ndim, is_reversed=options.is_reversed)
         library.add_ir_module(entry_module)

@@ -10,6 +10,7 @@ from numba_rt.ir.analysis.ranges.prover import Prover
 from numba_rt.ir.analysis.resizable_launches import find_resizing
 from numba_rt.ir.analysis.stride_loops import find_stride_loops
 from numba_rt.ir.parameters import Parameter
+from numba_rt.ir.passes.common_rounds import share_rounds
 from numba_rt.ir.passes.global_ids import use_global_ids
 from numba_rt.ir.passes.stride_loops import compare_counters, cut_stride_loops
 from numba_rt.ir.passes.unused_integers import drop_unused_integers
@@ -116,3 +117,31 @@ def test_only_rounds_that_stand_alone_get_work_items_of_their_own(index, value, 
     if found:
         sizes = [Launch((0, 8, n), (2, 1, 1), ()).value_of(found.sizes[0]) for n in (-4, 7)]
         assert sizes == [1, 7]
+
+
+@pytest.mark.parametrize(("guard", "result"), [("", "%total"), ("true", "%total"), ("", "%next")])
+def test_neighbours_share_their_rounds_unless_that_would_show(guard, result):
+    """It would if the first round has no guard, or if the last counter is used."""
+    body = f"""
+          %id = {ID}
+          %any = icmp slt i64 %id, %n
+          br i1 {guard or "%any"}, label %loop, label %end
+        loop:
+          %i = phi i64 [ %id, %entry ], [ %next, %loop ]
+          %so_far = phi i64 [ 100, %entry ], [ %total, %loop ]
+          %total = add i64 %so_far, %i
+          %size = {SIZE}
+          %next = add i64 %i, %size
+          %goes_on = icmp slt i64 %next, %n
+          br i1 %goes_on, label %loop, label %end
+        end:
+          %result = phi i64 [ -1, %entry ], [ {result}, %loop ]
+          %p = getelementptr i64, ptr %out, i64 %id
+          store i64 %result, ptr %p
+    """
+    original, shared = (Piece("ptr %out, i64 %n", body) for _ in range(2))
+    assert shared.apply(share_rounds, 1).is_unchanged == bool(guard or result == "%next")
+    for n in 0, 3, 4, 10:
+        original.launch(4, wanted := np.zeros(4, np.int64), n)
+        shared.launch(4, got := np.zeros(4, np.int64), n)
+        assert got.tolist() == wanted.tolist()

@@ -14,6 +14,7 @@ from ..frontend.target.overrides import lowering_registry
 from ..runtime.array import USMArray
 from ..runtime.copying import to_device
 from ..runtime.creation import StandIn, dtype_problem, view_of
+from ..runtime.param import Param
 from ..runtime.queue import Queue, numpy_queue
 from ..types.constants import ConstType
 from .args import ArgHint
@@ -73,7 +74,7 @@ class Staging:
             action()
 
     def _plain(self, value: Any) -> Any:
-        if type(value) in PLAIN:
+        if type(value) in PLAIN or isinstance(value, Param):
             return value
         if isinstance(value, ArgHint):
             return self._plain(value.to_device(self._afterwards, self._stream))

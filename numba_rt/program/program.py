@@ -77,9 +77,17 @@ class Program:
         self.declared_locals = _declared_locals(module)
         """The names and the accessors of the local arrays that follow a launch's own arguments."""
         self._accessors = tuple(accessor for _, accessor in self.declared_locals)
-        for_launcher = self._accessors, module.is_reversed, packed(module.resizing)
+        resizing = packed(module.resizing)
         self.address = _core.new_program(
-            self, name, arrays, *implicit, steps, module.may_race, *for_launcher
+            self,
+            name,
+            arrays,
+            *implicit,
+            steps,
+            module.may_race,
+            self._accessors,
+            module.is_reversed,
+            resizing,
         )
         self.suits: tuple[Launch, ...] = ()
         """For a fallback: the launches that failed the preconditions of the programs before it."""

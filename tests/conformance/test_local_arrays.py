@@ -38,7 +38,7 @@ def launch_compiled(x):
     rt.call_kernel(mirror, SPACE, PASSED, x)
 
 
-def test_every_way_to_launch_passes_them(device):
+def test_every_way_to_launch_passes_them(device, tmp_path):
     x = rt.to_device(np.arange(8), device=device)
     with rt.capture(x.queue) as captured:
         mirror[SPACE](PASSED, x)
@@ -47,6 +47,10 @@ def test_every_way_to_launch_passes_them(device):
         x[:] = np.arange(8)
         run()
         np.testing.assert_array_equal(x.to_numpy(), MIRRORED)
+    bound.save(tmp_path / "bundle")
+    x[:] = np.arange(8)
+    rt.Executable.load(tmp_path / "bundle", device=device).run(x=x)
+    np.testing.assert_array_equal(x.to_numpy(), MIRRORED)
 
 
 def test_the_checker_names_the_array(launch):

@@ -50,9 +50,9 @@ def declare_local(
     name = "local" if target is None or target.is_temp else target.unversioned_name
     is_number = not isinstance(array.dtype, types.Record) and _has_scalar_dtype(array.dtype)
     itemsize = context.get_abi_sizeof(context.get_data_type(array.dtype))
-    element = (as_dtype(array.dtype), ()) if is_number else (np.dtype(np.uint8), (itemsize,))
+    dtype, inner = (as_dtype(array.dtype), ()) if is_number else (np.dtype(np.uint8), (itemsize,))
     location = getattr(builder, "user_location", None)
-    _declarations.append(_Declaration(name, *element, location, is_static))
+    _declarations.append(_Declaration(name, dtype, inner, location, is_static))
     callee = f"{builtins.LOCAL}{len(_declarations) - 1}"
     data = call_builtin(builder, callee, POINTER, *extents, attribute="convergent")
     return abi.make_array(context, builder, array, data, extents)
@@ -102,7 +102,7 @@ def resolve_local_arrays(
     function: Function, parameters: Sequence[Parameter], *, has_groups: bool
 ) -> tuple[tuple[Parameter, ...], tuple[tuple[int, ...], ...]]:
     """The function's parameters, with those that this has added, and the added arrays' shapes."""
-    extended, shapes = list(parameters), []
+    extended, shapes = list(parameters), list[tuple[int, ...]]()
     pointers: dict[object, Value] = {}
 
     def add(declaration: _Declaration, shape: tuple[int, ...]) -> Value:

@@ -87,7 +87,7 @@ def find_stride_loops(function: Function, prover: Prover) -> list[StrideLoop]:
                 return StrideLoop(loop, counter, dimension, offset, test, sides[1], length)
         return None
 
-    found = []
+    found: list[StrideLoop] = []
     for loop in ControlFlow(function).loops.values():
         for phi in function.blocks[loop.header].phis:
             counter = counter_of(phi, loop, definitions)

@@ -75,8 +75,8 @@ def _with_plain_exit(
 ) -> _Strided | None:
     blocks = [function.blocks[label] for label in loop.body]
     inside = {i.result: i for block in blocks for i in block.instructions if i.result}
-    exiting, *others = [b for b in blocks if not loop.body.issuperset(b.successors)] or [None]
-    if not exiting or others or exiting.successors[0] not in loop.body:
+    leaving = [block for block in blocks if not loop.body.issuperset(block.successors)]
+    if len(leaving) != 1 or (exiting := leaving[0]).successors[0] not in loop.body:
         return None
     test = inside.get(exiting.terminator.operands[0])
     if not test or test.predicate != IntPredicate.SLT or test.operands[1] in inside:

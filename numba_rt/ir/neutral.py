@@ -124,6 +124,12 @@ class NeutralModule:
         numbers of the run also has a `format`, like that of a `print` call.
         """
         table = {"table": base64.b64encode(self.table.contents.data).decode()} if self.table else {}
+        unusual = {
+            "is_cuda": self.is_cuda,
+            "is_reversed": self.is_reversed,
+            "resizing": [list(step) for step in self.resizing],
+            "local_shapes": [list(shape) for shape in self.local_shapes],
+        }
         return {
             "name": self.name,
             "entry": self.entry,
@@ -138,12 +144,9 @@ class NeutralModule:
             **self.faults.describe(),
             "prints": {str(n): copy.deepcopy(parts) for n, parts in self.print_formats.items()},
             "precondition": [list(step) for step in self.precondition],
-            "resizing": [list(step) for step in self.resizing],
             "guards_updates": self.guards_updates,
             "may_race": self.may_race,
-            "is_cuda": self.is_cuda,
-            "is_reversed": self.is_reversed,
-            "local_shapes": [list(shape) for shape in self.local_shapes],
+            **{key: value for key, value in unusual.items() if value},
             **table,
         }
 

@@ -17,7 +17,7 @@ import numba_rt as rt
 from numba_rt import cuda
 
 BLOCKS = [[(64,), (70,), (7,), (96,)]] * 3 + [[(32, 2), (10, 7), (3, 16)], [(5, 3, 4), (8, 4, 2)]]
-FEATURES = ("warps", "barriers", "returns", "parting", "pairing")
+FEATURES = {"warps": 0.6, "barriers": 0.6, "returns": 0.5, "parting": 0.7, "pairing": 0.3}
 START = [
     "sm = cuda.shared.array(128, np.int64)",
     "size = cuda.blockDim.x * cuda.blockDim.y * cuda.blockDim.z",
@@ -36,8 +36,8 @@ class Generator:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.any, self.numbers = self.random.choice, itertools.count()
-        self.has = {name for name in FEATURES if self.random.random() < 0.7}
-        self.has.add(self.any(FEATURES[:2]))
+        self.has = {name for name, odds in FEATURES.items() if self.random.random() < odds}
+        self.has.add(self.any(["warps", "barriers"]))
 
     def condition(self):
         return self.any(
@@ -60,7 +60,10 @@ class Generator:
         test = self.any(
             ["t & 7 == 0", "me > a + 20", "i >= 100", "lane == 0", "me < 32", "u % 5 == 0"]
         )
-        return [f"if {test}:", "    out[i] = -t", "    return"]
+        lines = [f"if {test}:", "    out[i] = -t", "    return"]
+        return self.any(
+            [lines, lines, [f"if {self.condition()}:", *indented(self.own_work() + lines)]]
+        )
 
     def shuffle(self, mask, *_):
         amount = self.any(["1", "5", "16", "35", "u", "t"])
@@ -149,9 +152,11 @@ class Generator:
         return indented([line for statement in statements for line in statement])
 
     def source(self):
-        first = self.leave() * ("returns" in self.has)
+        first = self.leave() * (self.random.random() < 0.8)
         last = self.through_block() if "barriers" in self.has else self.shuffle("FULL")
         body = [*indented(START + first), *self.body("FULL", 0, True, 4)]
+        if self.random.random() < 0.4:
+            last = ["for _ in range(u % 3):", *indented(last)]
         return "\n".join(["def kernel(a, x, out):", *body, *indented([*last, "out[i] = t + u"])])
 
 

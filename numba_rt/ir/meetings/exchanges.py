@@ -40,16 +40,24 @@ def lower_counts(function: Function) -> None:
     start, join = new_start(function)
     boards = Boards.for_counts(start)
     join()
+    counted = {v for i in function.instructions() if not _tests_for_zero(i) for v in i.operands}
 
     def lower(builder: Builder, call: Instruction) -> Value | None:
         if call.callee != builtins.BARRIER_COUNT:
             return None
         with builder.if_then(call.operands[1]):
-            relaxed = Atomicity(Ordering.MONOTONIC, Scope.WORK_GROUP)
-            builder.atomic_update(AtomicOperation.ADD, boards.current(builder), i32(1), relaxed)
+            if call.result in counted:
+                relaxed = Atomicity(Ordering.MONOTONIC, Scope.WORK_GROUP)
+                builder.atomic_update(AtomicOperation.ADD, boards.current(builder), i32(1), relaxed)
+            else:
+                builder.store(i32(1), boards.current(builder))
         return builder.load(I32, boards.publish(builder))
 
     rewrite(function, lower)
+
+
+def _tests_for_zero(use: Instruction) -> bool:
+    return use.predicate in ("eq", "ne") and use.operands[1].integer == 0
 
 
 def lower_warp_calls(function: Function, ndim: int) -> None:

@@ -8,10 +8,11 @@ from ..analysis.divergence import UNIFORM
 from ..builder import rewrite
 from ..model import Function, Instruction, i64
 from ..passes.barriers import blocks_apart, divergence_within
+from ..passes.regions import isolate_barriers
 from ..types import VOID
-from .convergence import IsMeeting, meet_together
+from .convergence import IsMeeting, divergence_in_warp, leaving_branches, meet_together
 from .exchanges import lower_counts, lower_warp_calls, new_start
-from .roll_calls import with_roll_calls
+from .roll_calls import Convergence, with_roll_calls
 from .scheduling import with_scheduler
 from .warp_calls import product_of
 
@@ -36,7 +37,9 @@ def lower_meetings(function: Function, ndim: int, warps: Warps) -> Function:
 
     unify_returns(function)
     if warps is Warps.WHOLE:
-        function = with_scheduler(function, ndim, is_meeting, warps_are_gangs=True)
+        function = with_scheduler(
+            function, ndim, is_meeting, warps_are_gangs=True, lanes_agree=False
+        )
     else:
         function = _with_whole_group(function, ndim, is_meeting)
     lower_counts(function)
@@ -55,10 +58,22 @@ def _with_whole_group(function: Function, ndim: int, is_meeting: IsMeeting) -> F
         divergence = divergence_within(function, flow)
         if meet_together(function, flow, divergence, is_meeting):
             uniform = {v for v in function.definitions() if divergence.lane_stride(v) == UNIFORM}
-            return with_roll_calls(function, ndim, is_meeting, uniform)
+            leaving = leaving_branches(function, flow, divergence, is_meeting)
+            return with_roll_calls(function, ndim, is_meeting, Convergence(uniform, leaving))
     if all(call.calls(builtins.BARRIER) for call in meetings):
         return with_roll_calls(function, ndim, is_meeting, None) if meetings else function
-    return with_scheduler(function, ndim, is_meeting, warps_are_gangs=False)
+    agree = _lanes_agree(function, ndim)
+    return with_scheduler(function, ndim, is_meeting, warps_are_gangs=False, lanes_agree=agree)
+
+
+def _lanes_agree(function: Function, ndim: int) -> bool:
+    """Whether those of a warp's lanes that stand at no barrier always stand at the same call."""
+    isolate_barriers(function)
+    flow = ControlFlow(function)
+    if not flow.is_reducible or function.calls(builtins.YIELD):
+        return False
+    divergence = divergence_in_warp(function, flow, ndim)
+    return meet_together(function, flow, divergence, lambda call: call.calls(builtins.WARP))
 
 
 def refuse_several_groups(function: Function, ndim: int) -> None:

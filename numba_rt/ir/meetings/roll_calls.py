@@ -3,23 +3,36 @@
 They skip all the work between. Where they cannot know the next meeting, there is a *roll call*: the
 others write its number on a board, with the values that the whole group has in common. That takes
 no barrier of its own, and leaves the counter of a loop uniform.
+
+Mostly work-items return only at the start, and only in a grid's last groups. The other groups
+then go on in a second copy of the code, which has none of this.
 """
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from .. import builtins
 from ..analysis.cfg import ControlFlow, sort_blocks
 from ..builder import Builder, rewrite
 from ..constants import zero
 from ..model import FALSE, TRUE, Block, Function, Instruction, Value, i32, i64
-from ..types import I1, I32, VOID
+from ..types import I1, I8, I32, VOID
 from . import warp_calls
 from .boards import CELL, ROLL_CALL_CELLS, Boards
 from .convergence import IsMeeting
 from .stretches import Stop, Stretches
 from .warp_calls import ALL_LANES, Kind
 
-_STOPPED_OFFSET = 4  # in the first cell, behind the stop's number
+_RAISED, _RETURNED = 4, 5  # the offsets of flags in the first cell, behind the stop's number
+
+
+class Convergence(NamedTuple):
+    """Of a kernel whose work-items, unless they have returned, always come to the same meeting."""
+
+    uniform: Collection[Value]
+    """The values that are the same in all of those."""
+    leaving: Collection[Instruction]
+    """The branches behind which some may return, while others come to a meeting."""
 
 
 class RollCall:
@@ -31,12 +44,17 @@ class RollCall:
     def answer(self, builder: Builder, stop: Stop) -> None:
         builder.store(i32(stop.number), self.boards.current(builder))
 
+    def set_flag(self, builder: Builder, offset: int) -> None:
+        builder.store(Value(I8, "1"), builder.offset(self.boards.current(builder), i64(offset)))
+
+    def is_clear(self, builder: Builder, board: Value, offset: int) -> Value:
+        return builder.compare("eq", builder.load(I8, builder.offset(board, i64(offset))), zero(I8))
+
     def take(self, builder: Builder) -> tuple[Value, Value]:
         """The board, and the number of a stop. That is zero if all have returned or one has
         raised an exception."""
         board = self.boards.publish(builder)
-        stopped = builder.load(I32, builder.offset(board, i64(_STOPPED_OFFSET)))
-        goes_on = builder.compare("eq", stopped, i32(0))
+        goes_on = self.is_clear(builder, board, _RAISED)
         return board, builder.select(goes_on, builder.load(I32, board), i32(0))
 
     def report_if_elsewhere(
@@ -57,23 +75,22 @@ class RollCall:
 
         def note(builder: Builder, call: Instruction) -> None:
             if call.calls(builtins.RAISE):
-                board = self.boards.current(builder)
-                builder.store(i32(1), builder.offset(board, i64(_STOPPED_OFFSET)))
+                self.set_flag(builder, _RAISED)
 
         rewrite(function, note)
 
 
 def with_roll_calls(
-    function: Function, ndim: int, is_meeting: IsMeeting, uniform: Collection[Value] | None
+    function: Function, ndim: int, is_meeting: IsMeeting, convergence: Convergence | None
 ) -> Function:
-    """`uniform` has the values that are the same in all work-items that have not returned. It is
-    None if those may come to different meetings, which must then all be barriers."""
-    return _Escort(Stretches(function, ndim, is_meeting, uniform or ()), ndim, uniform).function
+    """Without `convergence`, all the meetings must be barriers."""
+    stretches = Stretches(function, ndim, is_meeting, convergence.uniform if convergence else ())
+    return _Escort(stretches, ndim, convergence).function
 
 
 class _Escort:
-    def __init__(self, stretches: Stretches, ndim: int, uniform: Collection[Value] | None) -> None:
-        self._stretches, self._uniform = stretches, uniform
+    def __init__(self, stretches: Stretches, ndim: int, convergence: Convergence | None) -> None:
+        self._stretches, self._convergence = stretches, convergence
         self._builder = builder = stretches.new_function()
         self.function = function = builder.function
         self._is_alive, self._place = builder.variable(I1), builder.variable(I32)
@@ -84,8 +101,13 @@ class _Escort:
         self._end = function.new_block()
         Builder(function, self._end).emit("ret", VOID)
         self._edges: list[tuple[Block, Stop]] = []
+        self._whole = self._copy_for_whole_groups() if self._has_whole_groups() else None
         for start in starts:
             self._emit_stretch(start)
+        if self._whole and not ControlFlow(function).is_reducible:
+            self._fork.instructions[-1] = Instruction(
+                "br", None, [], labels=self._fork.successors[1:]
+            )
         if not ControlFlow(function).is_reducible:
             self._route_through_one_loop()
         if self._roll_call:
@@ -95,20 +117,49 @@ class _Escort:
     def _shared(self, start: Stop | None, end: Stop) -> list[Value]:
         """Those for which there is no cell stay right, but no longer count as uniform."""
         values = self._stretches.changed(start, end)
-        numbers = (v for v in values if v in (self._uniform or ()) and not v.type.is_pointer)
+        uniform = self._convergence.uniform if self._convergence else ()
+        numbers = (v for v in values if v in uniform and not v.type.is_pointer)
         return [value for value in numbers if value.type.size <= CELL][: ROLL_CALL_CELLS - 1]
 
     def _calls_roll(self, start: Stop | None) -> bool:
+        if start is None and self._has_whole_groups():
+            return True
         followers = self._stretches.followers(start)
-        goes_back = start is not None and any(end.number <= start.number for end in followers)
-        return len(followers) > 1 or goes_back or any(self._shared(start, e) for e in followers)
+        is_plain = len(followers) < 2 and not self._goes_back(start)
+        return not is_plain or any(self._shared(start, end) for end in followers)
+
+    def _goes_back(self, start: Stop | None) -> bool:
+        return any(start and end.number <= start.number for end in self._stretches.followers(start))
+
+    def _has_whole_groups(self) -> bool:
+        """Whether a loop of meetings follows, which no work-item leaves without the others."""
+        stretches, convergence = self._stretches, self._convergence
+        if not convergence or len(stretches.followers(None)) > 1:
+            return False
+        stays = not any(stretches.runs_any(stop, convergence.leaving) for stop in stretches.stops)
+        return stays and any(map(self._goes_back, stretches.stops))
+
+    def _copy_for_whole_groups(self) -> Block:
+        """Gives the way in."""
+        function, stretches = self.function, self._stretches
+        arrivals = {stop: function.new_block() for stop in stretches.stops}
+        for stop, block in arrivals.items():
+            builder = Builder(function, block)
+            if result := self._meet(builder, stop, TRUE):
+                stretches.mailbox.put(builder, result=result)
+            else:
+                warp_calls.barrier(builder)
+            stretches.restore(builder, stop)
+            stretches.copy(builder, stop, lambda _, end: arrivals[end] if end else self._end)
+            builder.jump(self._end)
+        return arrivals[stretches.followers(None)[0]]
 
     def _emit_stretch(self, start: Stop | None) -> None:
         builder, stretches = self._builder, self._stretches
         roll_call = self._roll_call if self._calls_roll(start) else None
         if start:
             builder.block = self._resumptions[start]
-        result = start and self._meet(start)
+        result = start and self._meet(builder, start, builder.load(I1, self._is_alive))
         stretches.mailbox.fill(builder, "undef")
         if result:
             stretches.mailbox.put(builder, result=result)
@@ -118,6 +169,8 @@ class _Escort:
         def arrive(at: Builder, end: Stop | None) -> None:
             if not end:
                 at.store(FALSE, self._is_alive)
+                if roll_call and self._whole and not start:
+                    roll_call.set_flag(at, _RETURNED)
             elif roll_call:
                 at.store(i32(end.number), self._place)
                 roll_call.answer(at, end)
@@ -141,7 +194,7 @@ class _Escort:
         builder, stretches = self._builder, self._stretches
         board, agreed = roll_call.take(builder)
         arms = {end: self.function.new_block() for end in stretches.followers(start)}
-        if self._uniform is None and len(arms) > 1:
+        if not self._convergence and len(arms) > 1:
             own, code = builder.load(I32, self._place), stretches.mailbox.get(builder, "code")
             is_apart = roll_call.report_if_elsewhere(builder, own, agreed, code)
             is_alive = builder.load(I1, self._is_alive)
@@ -153,6 +206,10 @@ class _Escort:
                 read = builder.load(type_, builder.offset(board, i64(cell * CELL)))
                 read = builder.emit("trunc", I1, read) if value.type == I1 else read
                 builder.store(read, stretches.slots[value])
+            if self._whole and not start:
+                is_whole = roll_call.is_clear(builder, board, _RETURNED)
+                builder.branch(is_whole, self._whole, partial := self.function.new_block())
+                self._fork, builder.block = builder.block, partial
             self._go_to(end)
 
     def _go_to(self, stop: Stop) -> None:
@@ -170,12 +227,11 @@ class _Escort:
             with Builder.at_end(self.function, block) as builder:
                 builder.store(i32(stop.number), following)
 
-    def _meet(self, stop: Stop) -> Value | None:
+    def _meet(self, builder: Builder, stop: Stop, is_alive: Value) -> Value | None:
         """The result of a meeting, to which those that have returned add nothing."""
-        builder, mailbox, call = self._builder, self._stretches.mailbox, stop.call
+        mailbox, call = self._stretches.mailbox, stop.call
         if not call.result:
             return None
-        is_alive = builder.load(I1, self._is_alive)
 
         def given(name: str, position: int) -> Value:
             type_ = call.operands[position].type

@@ -20,11 +20,17 @@ _SPINS = len(Kind) + 1  # as a kind, for a call of `builtins.YIELD`
 
 
 def with_scheduler(
-    function: Function, ndim: int, is_meeting: IsMeeting, *, warps_are_gangs: bool
+    function: Function,
+    ndim: int,
+    is_meeting: IsMeeting,
+    *,
+    warps_are_gangs: bool,
+    lanes_agree: bool,
 ) -> Function:
     """Afterwards a whole warp makes each of its calls. Unless `warps_are_gangs`, the whole group
-    does."""
-    return _Scheduler(Stretches(function, ndim, is_meeting), ndim, warps_are_gangs).function
+    does. If `lanes_agree`, those that wait for their warp are known to stand at the same call."""
+    stretches = Stretches(function, ndim, is_meeting)
+    return _Scheduler(stretches, ndim, warps_are_gangs, lanes_agree).function
 
 
 def is_scheduled(function: Function) -> bool:
@@ -39,7 +45,9 @@ def _kind_number(stop: Stop | None) -> int:
 
 
 class _Scheduler:
-    def __init__(self, stretches: Stretches, ndim: int, warps_are_gangs: bool) -> None:
+    def __init__(
+        self, stretches: Stretches, ndim: int, warps_are_gangs: bool, lanes_agree: bool
+    ) -> None:
         self._stretches, self._mailbox = stretches, stretches.mailbox
         self._builder = builder = stretches.new_function()
         self.function = function = builder.function
@@ -58,11 +66,12 @@ class _Scheduler:
         builder.jump(inner)
         builder.block = inner
         waits = builder.compare("ne", builder.load(I32, self._kind), i32(0))
-        waiting = warp_calls.ballot(builder, ALL_LANES, waits)
-        any_ = waiting if warps_are_gangs else self._count(waits)
+        any_ = (
+            warp_calls.ballot(builder, ALL_LANES, waits) if warps_are_gangs else self._count(waits)
+        )
         builder.branch(builder.compare("ne", any_, i32(0)), choosing, settled)
         builder.block = choosing
-        goes = self._choose(waits, waiting)
+        goes = waits if lanes_agree else self._choose(waits)
         self._exchange(goes)
         self._resume(goes, self._of_warps, inner)
 
@@ -102,7 +111,7 @@ class _Scheduler:
     def _is(self, kind: int) -> Value:
         return self._builder.compare("eq", self._builder.load(I32, self._kind), i32(int(kind)))
 
-    def _choose(self, waits: Value, waiting: Value) -> Value:
+    def _choose(self, waits: Value) -> Value:
         """Whether this lane goes on. First come those whose partners are all there, and then those
         at the first `active`. If no lane spins either, some mask is wrong, and the first go."""
         builder, count = self._builder, len(self._stretches.stops)
@@ -112,6 +121,7 @@ class _Scheduler:
         key = builder.binary("or", key, builder.emit("zext", I64, mask))
         asked = builder.select(waits, ALL_LANES, i32(0))
         others = builder.binary("xor", warp_calls.match(builder, asked, key), ALL_LANES)
+        waiting = warp_calls.ballot(builder, ALL_LANES, waits)
         missing = builder.binary("and", builder.binary("and", mask, waiting), others)
         is_ready = builder.compare("eq", missing, i32(0))
         rank = builder.select(is_ready, i32(0), builder.binary("add", place, i32(count + 1)))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from .. import builtins
 from ..analysis.cfg import ControlFlow
 from ..builder import Builder, rewrite
-from ..model import DIVISIONS, INTEGER_OPERATIONS, Function, Instruction, Value
+from ..model import DIVISIONS, INTEGER_OPERATIONS, Block, Function, Instruction, Value
 from ..passes.regions import Demoted, live_values
 from ..types import I32, I64, Type
 from .convergence import IsMeeting
@@ -145,6 +145,10 @@ class Stretches:
         targets = {to for label in self._blocks_of(start) for to in blocks[label].successors}
         return [stop for stop in self.stops if stop.label in targets]
 
+    def runs_any(self, start: Stop | None, branches: Collection[Instruction]) -> bool:
+        blocks = self._function.blocks
+        return any(blocks[label].terminator in branches for label in self._blocks_of(start))
+
     def changed(self, start: Stop | None, end: Stop) -> list[Value]:
         """The values that the stretch may compute, and that are kept at that stop."""
         blocks = self._function.blocks
@@ -177,14 +181,17 @@ class Stretches:
                 builder.store(Value(value.type, "undef"), self.slots[value])
 
     def copy(
-        self, builder: Builder, start: Stop | None, arrive: Callable[[Builder, Stop | None], None]
+        self,
+        builder: Builder,
+        start: Stop | None,
+        arrive: Callable[[Builder, Stop | None], Block | None],
     ) -> None:
-        """Emits a stretch, and goes on behind it. `arrive` gets None at a return."""
+        """Emits a stretch, and goes on behind it. `arrive` gets None at a return, and may give
+        another block to go to."""
         after = builder.function.new_block()
 
         def end(at: Builder, label: str | None, _: Value | None) -> None:
-            arrive(at, self._stops[label] if label else None)
-            at.jump(after)
+            at.jump(arrive(at, self._stops[label] if label else None) or after)
 
         self._demoted.copy_region(builder, self._label(start), end)
         builder.block = after

@@ -205,13 +205,14 @@ def _finished(
         and draft.is_grouped
         and (PROGRESS in draft.needs or _may_be_missed(optimised, builtins.BARRIER))
     )
-    exchanges = f"@{builtins.WARP}" in optimised or f"@{builtins.BARRIER_COUNT}(" in optimised
+    exchanges = any(f"@{name}" in unoptimised for name in (builtins.WARP, builtins.BARRIER_COUNT))
+    syncs_grid = f"@{builtins.GRID_BARRIER}(" in unoptimised
 
     def uses(*names: str) -> bool:
         return any(f"@{name}(" in optimised for name in names)
 
     reporting = builtins.RAISE, builtins.RAISE_INDEX, builtins.CHECK, builtins.FAULT_BUFFER
-    may_fail = uses(*reporting, builtins.GRID_BARRIER) or PROGRESS in draft.needs or may_be_apart
+    may_fail = uses(*reporting) or PROGRESS in draft.needs or may_be_apart or syncs_grid
     meets_after_checks = uses(builtins.CHECK) and uses(builtins.BARRIER)
     return replace(
         draft,

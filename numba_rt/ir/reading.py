@@ -5,7 +5,7 @@ import enum
 from . import builtins, float16, llvm
 from .analysis.waiting_loops import plain_waits
 from .builder import rewrite
-from .meetings.lowering import Warps, lower_meetings, refuse_several_groups
+from .meetings.lowering import Warps, lower_meetings, needs_lowering, refuse_several_groups
 from .meetings.spinning import Waits, guard_waits, waits_of
 from .model import Function, Module
 from .neutral import PROGRESS, NeutralModule
@@ -85,6 +85,8 @@ def with_plain_barriers(
         yields = cuda_waits(neutral) is Waits.THE_GROUP
         run_passes(module, [on_kernel(guard_waits, yields=yields)])
     if neutral.uses_scratch:
+        if not (refuses_grid or spins or needs_lowering(module.kernel, warps)):
+            return text
         module.functions = [lower_meetings(module.kernel, neutral.ndim, warps)]
         verify_after("lower_meetings", module)
     module.kernel.attributes = llvm.KERNEL_ATTRIBUTES

@@ -63,6 +63,23 @@ def test_lanes_meet_from_different_branches(cuda_device):
     check_against_model(kernel, (40,), 2)
 
 
+def test_one_warp_works_while_the_others_wait_at_a_barrier(cuda_device):
+    @cuda.jit
+    def kernel(out):
+        cell, me = cuda.shared.array(1, np.int64), cuda.threadIdx.x
+        if me // 32 == 1:
+            total = np.int64(me)
+            for distance in (16, 8, 4, 2, 1):
+                total += cuda.shfl_down_sync(FULL, total, distance)
+            if me == 32:
+                cell[0] = total
+        cuda.syncthreads()
+        out[me] = cell[0]
+
+    kernel[1, 70](out := np.zeros(70, "i8"))
+    assert (out == sum(range(32, 64))).all()
+
+
 def test_activemask_tells_branches_apart(cuda_device):
     @cuda.jit
     def kernel(out):

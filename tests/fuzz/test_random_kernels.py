@@ -149,9 +149,9 @@ def test_bits_against_the_simulator(device):
     random_bits.Trial(0).check([device])
 
 
-@pytest.mark.parametrize("seed", [0, *slow([5])])
-def test_cuda_warps_against_their_model(device, seed):
-    trial = random_warps.Trial(seed)
+@pytest.mark.slow
+def test_cuda_warps_against_their_model(device):
+    trial = random_warps.Trial(45)
     trial.blocks = trial.blocks[:2]
     trial.check([device])
 

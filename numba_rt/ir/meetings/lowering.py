@@ -7,7 +7,7 @@ from ..analysis.cfg import ControlFlow, unify_returns
 from ..analysis.divergence import UNIFORM
 from ..builder import rewrite
 from ..model import Function, Instruction, i64
-from ..passes.barriers import blocks_apart, divergence_within
+from ..passes.barriers import blocks_apart, divergence_within, may_be_missed
 from ..passes.regions import isolate_barriers
 from ..types import VOID
 from .convergence import IsMeeting, divergence_in_warp, leaving_branches, meet_together
@@ -26,6 +26,13 @@ class Warps(enum.Enum):
     """Calls that a whole warp makes together."""
     KEPT = enum.auto()
     """They stay as they are."""
+
+
+def needs_lowering(function: Function, warps: Warps) -> bool:
+    """The function must be in the loop forms."""
+    has_warps = warps is not Warps.KEPT and function.calls(builtins.WARP)
+    exchanges = has_warps or function.calls(builtins.BARRIER_COUNT)
+    return exchanges or may_be_missed(function, builtins.BARRIER)
 
 
 def lower_meetings(function: Function, ndim: int, warps: Warps) -> Function:

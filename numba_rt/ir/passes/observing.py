@@ -10,7 +10,6 @@ from .. import builtins
 from ..analysis.accesses import Access, heeded_atomics
 from ..attributes import Ordering, Scope
 from ..builder import Builder, rewrite
-from ..meetings.warp_calls import Kind, kind_of
 from ..model import Function, Instruction, Value, i32, i64
 from ..types import I64, LOCAL_PTR, PTR, VOID, IntType
 
@@ -43,7 +42,7 @@ def scope_number(scope: Scope) -> int:
 
 def synchronising_scopes(function: Function, accesses: Sequence[Access]) -> int:
     """A bit for each scope at which a release may meet an acquire. The lowest is for `syncwarp`."""
-    syncs_warps = any(kind_of(call) is Kind.SYNC for call in function.instructions())
+    syncs_warps = function.calls(builtins.WARP + "sync")
     return syncs_warps | _atomic_scopes(function, accesses)
 
 

@@ -14,6 +14,6 @@ def takes_turns(module: NeutralModule) -> bool:
         return False
     has_lanes = f"@{builtins.WARP}" in module.optimised
     is_observed = f"@{builtins.OBSERVE}(" in module.optimised
-    if not module.is_cuda or has_lanes or is_observed:
+    if not (module.is_cuda and module.is_grouped) or has_lanes or is_observed:
         return True
     return cuda_waits(module) is not Waits.BRIEF_LOCKS

@@ -74,12 +74,12 @@ def _constant_source(mode: str, lane: int, amount: int) -> int:
 def _shuffled(builder: VectorBuilder, mode: str, offers: Value, amount: Value) -> Value:
     """`amount` is a scalar if it is the same in all lanes."""
     if amount.integer is not None:
-        sources = [_constant_source(mode, lane, amount.integer % WARP_SIZE) for lane in _LANES]
-        return builder.shuffle(sources, offers)
+        fixed = [_constant_source(mode, lane, amount.integer % WARP_SIZE) for lane in _LANES]
+        return builder.shuffle(fixed, offers)
     amount = builder.emit("freeze", amount.type, amount)
     if amount.type == I32 and mode == "index":
-        lane = builder.emit("zext", I64, builder.binary("and", amount, i32(WARP_SIZE - 1)))
-        return builder.splat(builder.reader(offers)(lane))
+        source = builder.emit("zext", I64, builder.binary("and", amount, i32(WARP_SIZE - 1)))
+        return builder.splat(builder.reader(offers)(source))
 
     last, own = builder.splat(i32(WARP_SIZE - 1)), builder.numbers(I32, _LANES)
     sources = builder.binary("and", builder.splat(amount) if amount.type == I32 else amount, last)

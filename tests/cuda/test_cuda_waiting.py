@@ -7,6 +7,12 @@ import numba_rt as rt
 from numba_rt import cuda
 
 
+@pytest.fixture
+def locking_device(cuda_device):
+    if not cuda_device.name.startswith(("host", "opencl:cpu")):
+        pytest.skip("it refuses loops that wait")
+
+
 @cuda.jit(device=True)
 def lock(locks, index):
     while cuda.atomic.cas(locks, index, 0, 1) != 0:
@@ -20,7 +26,7 @@ def unlock(locks, index):
     cuda.atomic.exch(locks, index, 0)
 
 
-def test_a_lock_for_each_element(cuda_device):
+def test_a_lock_for_each_element(locking_device):
     @cuda.jit
     def kernel(keys, locks, totals):
         i = cuda.grid(1)
@@ -36,7 +42,7 @@ def test_a_lock_for_each_element(cuda_device):
         kernel[313, 64](keys, np.zeros(3, "i4"), totals[:2])
 
 
-def test_a_lock_that_thread_0_holds_for_its_block(cuda_device):
+def test_a_lock_that_thread_0_holds_for_its_block(locking_device):
     @cuda.jit
     def kernel(mutex, totals):
         me = cuda.threadIdx.x
@@ -54,7 +60,7 @@ def test_a_lock_that_thread_0_holds_for_its_block(cuda_device):
     assert (totals == sum(range(200))).all()
 
 
-def test_a_lock_that_lane_0_holds_for_its_warp(cuda_device):
+def test_a_lock_that_lane_0_holds_for_its_warp(locking_device):
     @cuda.jit
     def kernel(locks, totals):
         if cuda.laneid == 0:

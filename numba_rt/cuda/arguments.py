@@ -25,7 +25,6 @@ PLAIN = frozenset([int, float, bool, complex, type(None), DeviceNDArray]) | froz
     np.dtype(code).type for code in "?bBhHiIlLqQefdFD"
 )
 """The classes whose instances need no `Staging`, on any device."""
-PLAIN_ON_HOST = PLAIN | {np.ndarray}
 
 
 class RecordReference(NamedTuple):

@@ -3,9 +3,11 @@
 import operator
 from typing import Any
 
+import numpy as np
+
 from ..kernels.kernel import Kernel
 from ..runtime.queue import numpy_queue
-from .arguments import PLAIN, PLAIN_ON_HOST, Staging
+from .arguments import PLAIN, Staging
 from .configuration import dynamic_memory, extents_of, index_space
 from .cudadrv.devices import current_queue
 from .cudadrv.streams import checked_stream
@@ -30,13 +32,15 @@ class ConfiguredKernel:
         self._host = numpy_queue()
 
     def __call__(self, *args: Any, **kwargs: Any) -> None:
-        queue = current_queue()
-        plain = PLAIN_ON_HOST if queue is self._host else PLAIN
+        is_plain = not (kwargs or self._extensions)
+        for value in args:
+            if type(value) not in PLAIN:
+                is_plain &= type(value) is np.ndarray and current_queue() is self._host
         try:
-            if plain.issuperset(map(type, args)) and not (kwargs or self._extensions):
-                self._launch(*args, *self._dynamic)
+            if is_plain:
+                self._launch(*args + self._dynamic)
             else:
-                self._launch_staged(Staging(queue, self.stream, self._extensions), args, kwargs)
+                self._launch_staged(args, kwargs)
         except BaseException as error:
             if position := vars(error).pop("_grid_position", None):
                 self._name_thread(error, position)
@@ -51,7 +55,8 @@ class ConfiguredKernel:
             prefix = f"tid={list(thread[::-1])} ctaid={list(block[::-1])}"
             error.args = (f"{prefix}: {error.args[0]}", *error.args[1:])
 
-    def _launch_staged(self, staging: Staging, args: tuple, kwargs: dict) -> None:
+    def _launch_staged(self, args: tuple, kwargs: dict) -> None:
+        staging = Staging(current_queue(), self.stream, self._extensions)
         named = {name: staging.argument(value) for name, value in kwargs.items()}
         positional = list(map(staging.argument, args))
         try:

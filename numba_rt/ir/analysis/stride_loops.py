@@ -91,7 +91,8 @@ def find_stride_loops(function: Function, prover: Prover) -> list[StrideLoop]:
     for loop in ControlFlow(function).loops.values():
         for phi in function.blocks[loop.header].phis:
             counter = counter_of(phi, loop, definitions)
-            found += filter(None, [counter and stride_loop(loop, counter)])
+            if counter and (strided := stride_loop(loop, counter)):
+                found.append(strided)
     return found
 
 

@@ -21,7 +21,8 @@ def _array(typing_context: Any, shape: Any, dtype: Any, alignment: Any = None) -
             return dynamic_local(context, builder, result)
         return declare_local(context, builder, result, extents_of(builder, args[0]), is_static=True)
 
-    return result(shape_type, dtype, alignment or types.none), lower
+    # numba keeps one lowering for each signature, so the two kinds must not share theirs.
+    return result(shape if is_dynamic else shape_type, dtype, alignment or types.none), lower
 
 
 @device_only(_array)

@@ -10,7 +10,7 @@ from numba_rt.backends.host.vectorise.atomic_updates import MERGERS
 
 PYTHON = {"add": operator.add, "sub": operator.sub, "min": min, "max": max}
 PYTHON |= {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
-PYTHON |= {"xchg": lambda old, new: new}
+PYTHON |= {"xchg": lambda old, new: new, "minimum": min, "maximum": max}
 VALUES = [3, 14, 7, 5, 9, 6, 11, 3, 15, 2, 8]
 PLACES = {"0": lambda i: 0, "%i": lambda i: i, "%colliding": lambda i: i % 4}
 LOCKED = "atomicrmw {operation} ptr %cell, {type} %x monotonic"

@@ -6,12 +6,18 @@ from numba.core import compiler, target_extension, types
 from numba.core.targetconfig import Option
 from numba.core.typing.templates import Signature
 
+from ..errors import CompileError
 from ..frontend.python_rules.unset_variables import UNSET_IS_ZERO
 from ..frontend.target.device_function import DeviceFunction, KernelTarget, device_clone_of
 from ..frontend.target.numba_rules import NumbaTyping, register_dialect
 from ..frontend.target.operators import key_of
 from ..frontend.target.pipeline import KernelPipeline
 from .math_rules import common_with_half, own_signature, promoted_operands
+
+_ADVISED_NAMES = {
+    "@numba_rt.device_func": "@cuda.jit(device=True)",
+    "a PrivateArray": "a cuda.local.array",
+}
 
 
 class _CudaTyping(NumbaTyping):
@@ -54,9 +60,18 @@ class _Pipeline(KernelPipeline):
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self.state.targetctx = self.state.targetctx.subtarget(target=_CudaTarget)
+        self.state.targetctx = self.state.targetctx.subtarget(target=_CudaTarget, is_cuda=True)
         self.state.flags = _CudaFlags(self.state.flags)
         self.state[UNSET_IS_ZERO] = True  # idle threads often test what only the others have set
+
+    def compile_extra(self, func: Any) -> Any:
+        try:
+            return super().compile_extra(func)
+        except CompileError as error:
+            cause, newline, frames = str(error).partition("\n")
+            for ours, cudas in _ADVISED_NAMES.items():
+                cause = cause.replace(ours, cudas)
+            raise CompileError(cause + newline + frames) from None
 
 
 class CudaFunction(DeviceFunction):

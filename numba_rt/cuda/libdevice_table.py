@@ -11,6 +11,7 @@ from numba.core import types
 from numba.extending import register_jitable
 
 from ..frontend.builtins.support import call_builtin, type_name
+from ..frontend.target.casts import saturated
 from ..frontend.target.overrides import Lowering
 from ..kernel_api import fma
 from ..types.elements import float16
@@ -125,20 +126,10 @@ def _of_singles() -> Iterator[_Row]:
 
 
 def _to_integer(rounding: Callable, real: Any, integer: Any) -> Lowering:
-    """It saturates. A NaN gives 0 from 32 bits to 32, and otherwise only the top bit."""
-    as_real, as_integer = (np.dtype(str(type_)).type for type_ in (real, integer))
-    least, greatest = as_integer(integer.minval), as_integer(integer.maxval)
-    low, high = as_real(integer.minval), as_real(integer.maxval + 1)
-    top_bit = least if integer.signed else greatest // 2 + 1
-    undefined = as_integer(0) if real.bitwidth == integer.bitwidth == 32 else top_bit
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return saturated(builder, computing(rounding)(context, builder, real(real), args), integer)
 
-    def convert(x: Any) -> Any:
-        whole = rounding(x)
-        if low < whole < high:
-            return as_integer(whole)
-        return least if whole <= low else greatest if whole >= high else undefined
-
-    return computing(convert)
+    return lower
 
 
 @register_jitable

@@ -49,6 +49,8 @@ def own_signature(key: Any, args: Sequence[types.Type]) -> LoweredSignature | No
     match [types.unliteral(arg) for arg in args]:
         case [types.Float() as x] if key in _ROUNDINGS:
             return _computed(_ROUNDINGS[key], x(x))
+        case [types.float32 | types.float64 as x] if key is int:  # so that it saturates
+            return _computed(np.positive, types.int64(x))
         case [types.Integer()] if key in _ROUNDINGS:
             return _computed(_ROUNDINGS[key], types.float64(types.float64))
         case [HalfType() as x] if key in _KEEPING_HALVES:

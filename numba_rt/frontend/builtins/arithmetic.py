@@ -150,7 +150,12 @@ def _integer_power(context: Any, builder: Any, signature: Any, args: Any) -> Any
     is_unit = builder.icmp_signed("==", base, base.type(1))
     if signature.args[0].signed:
         is_unit = builder.or_(is_unit, builder.icmp_signed("==", base, base.type(-1)))
-    with cgutils.if_unlikely(builder, builder.and_(negative, builder.not_(is_unit))):
+    is_fraction = builder.and_(negative, builder.not_(is_unit))
+    if context.is_cuda:  # numba's results
+        pole = base.type(1 << (type_.bitwidth - 1))
+        cut = builder.select(cgutils.is_null(builder, base), pole, base.type(0))
+        return builder.select(is_fraction, cut, power)
+    with cgutils.if_unlikely(builder, is_fraction):
         context.call_conv.return_user_exc(builder, ValueError, (NEGATIVE_POWER,))
     return power
 

@@ -24,6 +24,23 @@ def is_float_to_integer(given: types.Type, wanted: types.Type) -> bool:
     return is_float and isinstance(wanted, types.Integer)
 
 
+def saturated(builder: Any, value: Any, type_: types.Integer) -> Any:
+    """The cast of NVIDIA's cards. A type of under 32 bits takes the low bits of such an integer.
+
+    A NaN gives 0 from 32 bits to 32, and otherwise only the top bit.
+    """
+    wide = types.Integer.from_bitwidth(max(type_.bitwidth, 32), type_.signed)
+    integer = ir.IntType(wide.bitwidth)
+    is_single = value.type == ir.FloatType() and wide.bitwidth == 32
+    result = integer(0 if is_single else 1 << (wide.bitwidth - 1))
+    converted = (builder.fptosi if wide.signed else builder.fptoui)(value, integer)
+    low, high = value.type(float(wide.minval)), value.type(float(wide.maxval + 1))
+    result = builder.select(builder.fcmp_ordered("<=", value, low), integer(wide.minval), result)
+    result = builder.select(builder.fcmp_ordered(">", value, low), converted, result)
+    result = builder.select(builder.fcmp_ordered(">=", value, high), integer(wide.maxval), result)
+    return builder.trunc(result, ir.IntType(type_.bitwidth))
+
+
 def float_to_integer(builder: Any, value: Any, type_: types.Integer) -> Any:
     """It goes through an int32 if that holds the type, else an int64, and then wraps.
 

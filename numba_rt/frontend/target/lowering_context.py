@@ -13,7 +13,7 @@ from numba.core.runtime.context import NRTContext
 
 from ...types.device_values import DeviceValue
 from . import math_calls, overrides
-from .casts import cast_fields, float_to_integer, is_float_to_integer
+from .casts import cast_fields, float_to_integer, is_float_to_integer, saturated
 from .code_library import KernelCodegen
 from .constant_arrays import constant_array
 from .date_units import cast_date, is_date_cast
@@ -33,6 +33,8 @@ class _UncountedNRT(NRTContext):
 
 class LoweringContext(cpu.CPUContext):
     allow_dynamic_globals = False
+    is_cuda = False
+    """Whether an integer that cannot hold a result gets what it would on NVIDIA's cards."""
 
     def init(self) -> None:
         self.is32bit = False
@@ -48,6 +50,11 @@ class LoweringContext(cpu.CPUContext):
         # numba's internal helpers would otherwise raise on division by zero.
         options["error_model"] = callconv.create_error_model("numpy", self)
         return super().subtarget(**options)
+
+    def compile_subroutine(self, *args: Any, **options: Any) -> Any:
+        # All kernels share these, so they must not depend on which kind asks first.
+        context = self.subtarget(is_cuda=False) if self.is_cuda else self
+        return cpu.CPUContext.compile_subroutine(context, *args, **options)
 
     @property
     def enable_boundscheck(self) -> bool:
@@ -88,7 +95,8 @@ class LoweringContext(cpu.CPUContext):
         if is_date_cast(fromty, toty):
             return cast_date(self, builder, val, fromty, toty)
         if is_float_to_integer(fromty, toty):
-            return float_to_integer(builder, val, types.unliteral(toty))
+            convert = saturated if self.is_cuda else float_to_integer
+            return convert(builder, val, types.unliteral(toty))
         if isinstance(fromty, types.BaseNamedTuple) and isinstance(toty, types.BaseTuple):
             return cast_fields(self, builder, val, fromty, toty)
         if isinstance(fromty, types.IntEnumMember) and isinstance(toty, types.Number):

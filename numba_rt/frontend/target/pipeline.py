@@ -136,7 +136,7 @@ class _UserLower(lowering.Lower):
         self.builder.call(cgutils.get_or_insert_function(self.module, type_, builtins.LINE), [code])
 
     def _check_stored_literal(self, inst: Any) -> None:
-        if not isinstance(inst, ir.SetItem | ir.StaticSetItem):
+        if self.context.is_cuda or not isinstance(inst, ir.SetItem | ir.StaticSetItem):
             return
         dtype: Any = getattr(self.typeof(inst.target.name), "dtype", None)
         value = self.typeof(inst.value.name)

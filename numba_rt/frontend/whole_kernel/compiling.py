@@ -27,6 +27,7 @@ from ...ir.passes.allocas import hoist_allocas
 from ...ir.passes.atomics import resolve_atomics
 from ...ir.passes.global_ids import use_global_ids
 from ...ir.passes.indices import apply_options
+from ...ir.passes.lockstep import keep_lanes_in_step
 from ...ir.passes.stride_loops import compare_counters
 from ...ir.passes.vectors import scalarise_vectors
 from ...ir.pipeline import Pass, on_kernel, on_module, run_passes, verify_after
@@ -313,7 +314,7 @@ def resolving_passes(options: Options) -> list[Pass]:
         on_kernel(hoist_allocas),
         on_kernel(split_aggregates),
         on_module(scalarise_vectors),
-        *[on_kernel(use_global_ids), on_kernel(compare_counters)] * options.is_cuda,
+        *map(on_kernel, (use_global_ids, compare_counters, keep_lanes_in_step) * options.is_cuda),
         on_kernel(resolve_private_arrays),
         on_kernel(check_address_spaces),
         on_kernel(resolve_atomics),

@@ -12,6 +12,7 @@ from numba_rt.ir.analysis.stride_loops import find_stride_loops
 from numba_rt.ir.parameters import Parameter
 from numba_rt.ir.passes.common_rounds import share_rounds
 from numba_rt.ir.passes.global_ids import use_global_ids
+from numba_rt.ir.passes.lockstep import keep_lanes_in_step
 from numba_rt.ir.passes.stride_loops import compare_counters, cut_stride_loops
 from numba_rt.ir.passes.unused_integers import drop_unused_integers
 
@@ -145,3 +146,23 @@ def test_neighbours_share_their_rounds_unless_that_would_show(guard, result):
         original.launch(4, wanted := np.zeros(4, np.int64), n)
         shared.launch(4, got := np.zeros(4, np.int64), n)
         assert got.tolist() == wanted.tolist()
+
+
+@pytest.mark.parametrize(
+    ("distance", "between", "meetings"), [(16, "", 2), (16, BARRIER, 0), (32, "", 0)]
+)
+def test_lanes_meet_only_where_they_read_a_neighbours_fresh_value(distance, between, meetings):
+    body = f"""
+        %me = {LOCAL_ID}
+        %other = add i64 %me, {distance}
+        %i = call i64 @numba_rt.index(i64 %me, i64 64, i64 1, i32 0, i32 3)
+        %j = call i64 @numba_rt.index(i64 %other, i64 64, i64 1, i32 0, i32 3)
+        %own = getelementptr i64, ptr addrspace(3) %cells, i64 %i
+        %near = getelementptr i64, ptr addrspace(3) %cells, i64 %j
+        store i64 %me, ptr addrspace(3) %own
+        {between}
+        %read = load i64, ptr addrspace(3) %near
+        store i64 %read, ptr addrspace(3) %own
+    """
+    piece = Piece("ptr addrspace(3) %cells", body).apply(keep_lanes_in_step)
+    assert sum("warp.active" in i.callee for i in piece.function.instructions()) == meetings

@@ -4,21 +4,15 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import cases
-import numba
 import numpy as np
 from kernels import ours
+from peak import copy_in_a_loop
 from timing import alternate
 
 import numba_rt as rt
 from numba_rt.base.settings import host_threads
 
 BEYOND_CACHES = 64  # times the triad's usual size, which makes arrays of 256 MB
-
-
-@numba.njit(parallel=True)
-def copy_in_a_loop(source, target):
-    for i in numba.prange(target.size):
-        target[i] = source[i]
 
 
 def bandwidths(devices, rounds):

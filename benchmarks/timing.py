@@ -25,6 +25,18 @@ def alternate(contenders, rounds, seconds=0.04):
     return {name: statistics.median(times) for name, times in samples.items()}
 
 
+def fastest(versions, seconds=0.005):
+    """The function that is quickest in a short trial."""
+    if len(versions) == 1:
+        return versions[0]
+    time.sleep(PAUSE)
+    best = [seconds_per_call(run, 1) for run in versions]
+    for _ in range(3):
+        for i, run in enumerate(versions):
+            best[i] = min(best[i], seconds_per_call(run, max(1, round(seconds / best[i]))))
+    return versions[best.index(min(best))]
+
+
 def seconds_per_call(run, calls):
     start = time.perf_counter()
     for _ in range(calls):

@@ -5,7 +5,7 @@ import math
 import numba
 import numpy as np
 
-from .case import Case, parallel, side
+from .case import Case, parallel, side, work
 
 
 def black_scholes(api, rng, scale, dtype):
@@ -51,7 +51,10 @@ def black_scholes(api, rng, scale, dtype):
     d1 = (np.log(p / k) + (rate + volatility**2 / 2) * t) / (volatility * np.sqrt(t))
     expected = p * cdf(d1) - k * np.exp(-rate * t) * cdf(d1 - volatility * np.sqrt(t))
     args = (dtype(rate), dtype(volatility), price, strike, years, np.zeros_like(price))
-    return Case(f"{n:,}", ([n],), args, expected, 500 * np.finfo(dtype).eps, kernel, opencl, prange)
+    needed = work(24 * n, args)
+    return Case(
+        f"{n:,}", ([n],), args, expected, 500 * np.finfo(dtype).eps, kernel, opencl, prange, needed
+    )
 
 
 def n_body(api, rng, scale):
@@ -101,7 +104,8 @@ def n_body(api, rng, scale):
     apart = (position.astype(np.float64) - own for own in position)
     expected = np.array([mass * ((d * d).sum(1) + 0.01) ** -1.5 @ d for d in apart])
     args = (position, mass, np.zeros_like(position))
-    return Case(f"{n:,}", ([n],), args, expected, 1e-4, kernel, opencl, prange)
+    needed = work(19 * n * n, args)
+    return Case(f"{n:,}", ([n],), args, expected, 1e-4, kernel, opencl, prange, needed)
 
 
 class _Fractal(Case):
@@ -153,4 +157,7 @@ def mandelbrot(api, rng, scale):
         z = z * z + c[running]
         z, running = z[abs(z) <= 2], running[abs(z) <= 2]
     args = (limit, xs, ys, np.zeros((n, n), np.int32))
-    return _Fractal(f"{n}²", ([n, n],), args, expected.reshape(n, n), 0.005, kernel, opencl, prange)
+    needed = work(8 * expected.sum(), args)
+    return _Fractal(
+        f"{n}²", ([n, n],), args, expected.reshape(n, n), 0.005, kernel, opencl, prange, needed
+    )

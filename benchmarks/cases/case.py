@@ -1,5 +1,6 @@
 """What a benchmark case is."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -19,6 +20,21 @@ class Local:
 
 
 @dataclass
+class Work:
+    """What any program for the case has to do."""
+
+    flops: int
+    """A multiply-add is two. A division, a root or another `math` function is one."""
+    bytes: int
+    """Each element of each array that is read or written, once."""
+
+
+def work(flops, args):
+    """For a case that uses all of each array."""
+    return Work(int(flops), sum(each.nbytes for each in args if isinstance(each, np.ndarray)))
+
+
+@dataclass
 class Case:
     size: str
     space: tuple
@@ -30,9 +46,21 @@ class Case:
     kernel: Callable
     opencl: str
     prange: Callable
+    work: Work
+
+    @property
+    def precision(self):
+        return "float64" if self.args[-1].dtype == np.float64 else "float32"
 
     def check(self, result, contender):
-        np.testing.assert_allclose(result, self.expected, 0, self.tolerance, err_msg=contender)
+        assert result.shape == self.expected.shape, f"{contender}: the shape is {result.shape}"
+        error = np.abs(result - self.expected).max()
+        assert error <= self.tolerance, f"{contender}: an element is off by {error}"
+
+    def named(self, values):
+        """Values for the arguments other than local memory, under the kernel's names for them."""
+        names = list(inspect.signature(self.kernel).parameters)
+        return dict(zip(names[-len(values) :], values, strict=True))
 
     def launch_arguments(self, api, to_device):
         """The index space and the arguments, for numba_rt or numba_dpex."""

@@ -6,7 +6,7 @@ The prange versions use what suits a CPU instead: one loop for each block or thr
 import numba
 import numpy as np
 
-from .case import Case, Local, parallel
+from .case import Case, Local, parallel, work
 
 GROUP = 256
 THREADS = numba.config.NUMBA_NUM_THREADS
@@ -58,7 +58,10 @@ def reduction(api, rng, scale):
     x = rng.random(n, np.float32)
     expected = x.reshape(-1, each * GROUP).sum(1, np.float64)
     args = (Local((GROUP,), np.float32), each, x, np.zeros(expected.size, np.float32))
-    return Case(f"{n:,}", ([n // each], [GROUP]), args, expected, 4e-3, kernel, opencl, prange)
+    needed = work(n, args)
+    return Case(
+        f"{n:,}", ([n // each], [GROUP]), args, expected, 4e-3, kernel, opencl, prange, needed
+    )
 
 
 def scan(api, rng, scale):
@@ -106,7 +109,8 @@ def scan(api, rng, scale):
     x = rng.random(n, np.float32)
     expected = x.reshape(-1, GROUP).cumsum(1, np.float64).ravel()
     args = (Local((GROUP,), np.float32), x, np.zeros_like(x))
-    return Case(f"{n:,}", ([n], [GROUP]), args, expected, 2e-4, kernel, opencl, prange)
+    needed = work(n, args)
+    return Case(f"{n:,}", ([n], [GROUP]), args, expected, 2e-4, kernel, opencl, prange, needed)
 
 
 def histogram(api, rng, scale):
@@ -134,7 +138,8 @@ def histogram(api, rng, scale):
     n = scale << 20
     x = rng.random(n, np.float32)
     args, expected = (x, np.zeros(256, np.int32)), np.bincount((x * 256).astype(int))
-    return Case(f"{n:,}, 256 bins", ([n],), args, expected, 0, kernel, opencl, prange)
+    needed = work(n, args)
+    return Case(f"{n:,}, 256 bins", ([n],), args, expected, 0, kernel, opencl, prange, needed)
 
 
 def k_means(api, rng, scale):
@@ -212,4 +217,5 @@ def k_means(api, rng, scale):
     np.add.at(expected, nearest, np.c_[points, np.ones(n)])
     args = (clusters, features, points, centres, np.zeros(expected.size, np.float32))
     size = f"{n:,} x {features}, {clusters} centres"
-    return Case(size, ([n],), args, expected.ravel(), 0, kernel, opencl, prange)
+    needed = work(n * (3 * clusters * features + features + 1), args)
+    return Case(size, ([n],), args, expected.ravel(), 0, kernel, opencl, prange, needed)

@@ -4,7 +4,7 @@ import numba
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .case import Case, parallel, side
+from .case import Case, parallel, side, work
 
 
 def triad(api, rng, scale):
@@ -26,7 +26,8 @@ def triad(api, rng, scale):
     n = scale << 20
     b, c = rng.random((2, n), np.float32)
     args = (np.float32(3), b, c, np.zeros_like(b))
-    return Case(f"{n:,}", ([n],), args, b + 3 * c, 1e-6, kernel, opencl, prange)
+    needed = work(2 * n, args)
+    return Case(f"{n:,}", ([n],), args, b + 3 * c, 1e-6, kernel, opencl, prange, needed)
 
 
 def stencil_2d(api, rng, scale):
@@ -53,7 +54,9 @@ def stencil_2d(api, rng, scale):
     n = side(1024, scale, 2)
     u = rng.random((n, n), np.float32)
     expected = np.pad(0.25 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]), 1)
-    return Case(f"{n}²", ([n, n],), (u, np.zeros_like(u)), expected, 1e-6, kernel, opencl, prange)
+    args = (u, np.zeros_like(u))
+    needed = work(4 * (n - 2) ** 2, args)
+    return Case(f"{n}²", ([n, n],), args, expected, 1e-6, kernel, opencl, prange, needed)
 
 
 def stencil_3d(api, rng, scale):
@@ -84,7 +87,9 @@ def stencil_3d(api, rng, scale):
     u = rng.random((n + 2,) * 3, np.float32)
     around = sum(np.roll(u, shift, axis) for axis in range(3) for shift in (-1, 1))
     expected = np.pad((0.4 * u + 0.1 * around)[1:-1, 1:-1, 1:-1], 1)
-    return Case(f"{n}³", ([n] * 3,), (u, np.zeros_like(u)), expected, 1e-6, kernel, opencl, prange)
+    args = (u, np.zeros_like(u))
+    needed = work(8 * n**3, args)
+    return Case(f"{n}³", ([n] * 3,), args, expected, 1e-6, kernel, opencl, prange, needed)
 
 
 def convolution(api, rng, scale):
@@ -135,7 +140,8 @@ def convolution(api, rng, scale):
     windows = sliding_window_view(np.pad(image, radius, "edge"), weights.shape)
     expected = np.einsum("ijkl,kl->ij", windows, weights, dtype=np.float64)
     args = (radius, weights, image, np.zeros_like(image))
-    return Case(f"{n}², 7²", ([n, n],), args, expected, 1e-4, kernel, opencl, prange)
+    needed = work(2 * weights.size * n * n, args)
+    return Case(f"{n}², 7²", ([n, n],), args, expected, 1e-4, kernel, opencl, prange, needed)
 
 
 def clamped_stencil(api, rng, scale):
@@ -170,4 +176,6 @@ def clamped_stencil(api, rng, scale):
     u = rng.random((n, n), np.float32)
     edged = np.pad(u, 1, "edge")
     expected = 0.25 * (edged[:-2, 1:-1] + edged[2:, 1:-1] + edged[1:-1, :-2] + edged[1:-1, 2:])
-    return Case(f"{n}²", ([n, n],), (u, np.zeros_like(u)), expected, 1e-6, kernel, opencl, prange)
+    args = (u, np.zeros_like(u))
+    needed = work(4 * n * n, args)
+    return Case(f"{n}²", ([n, n],), args, expected, 1e-6, kernel, opencl, prange, needed)

@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from .case import Case, parallel
+from .case import Case, parallel, work
 
 
 def gather(api, rng, scale):
@@ -27,7 +27,10 @@ def gather(api, rng, scale):
     n, table = scale << 20, rng.random(1 << 16, np.float32)
     where = rng.integers(0, table.size, n, np.int32)
     args = (table, where, np.zeros(n, np.float32))
-    return Case(f"{n:,} of {table.size:,}", ([n],), args, table[where], 0, kernel, opencl, prange)
+    needed = work(0, args)
+    return Case(
+        f"{n:,} of {table.size:,}", ([n],), args, table[where], 0, kernel, opencl, prange, needed
+    )
 
 
 def scatter(api, rng, scale):
@@ -52,7 +55,8 @@ def scatter(api, rng, scale):
     x = rng.random(n, np.float32)
     where = rng.permuted(np.arange(n, dtype=np.int32).reshape(-1, 4096), axis=1).ravel()
     args = (x, where, np.zeros_like(x))
-    return Case(f"{n:,}", ([n],), args, x[np.argsort(where)], 0, kernel, opencl, prange)
+    needed = work(0, args)
+    return Case(f"{n:,}", ([n],), args, x[np.argsort(where)], 0, kernel, opencl, prange, needed)
 
 
 def binary_search(api, rng, scale):
@@ -99,4 +103,5 @@ def binary_search(api, rng, scale):
     n = scale << 17
     table, x = np.sort(rng.random(size, np.float32)), rng.random(n, np.float32)
     args, expected = (table, x, np.zeros(n, np.int32)), np.searchsorted(table, x)
-    return Case(f"{n:,} in {size:,}", ([n],), args, expected, 0, kernel, opencl, prange)
+    needed = work(n * size.bit_length(), args)
+    return Case(f"{n:,} in {size:,}", ([n],), args, expected, 0, kernel, opencl, prange, needed)

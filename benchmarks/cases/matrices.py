@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from .case import Case, Local, parallel, side
+from .case import Case, Local, parallel, side, work
 
 TILE = 16
 
@@ -24,7 +24,8 @@ def _product(rng, scale, kernel, opencl, tiled):
     space = ([n, n], [TILE, TILE])[: 1 + tiled]
     args = (*[Local((TILE, TILE), np.float32)] * 2 * tiled, a, b, np.zeros_like(a))
     expected = a.astype(np.float64) @ b
-    return Case(f"{n}²", space, args, expected, 2e-4, kernel, opencl, _matmul_by_rows)
+    needed = work(2 * n**3, args)
+    return Case(f"{n}²", space, args, expected, 2e-4, kernel, opencl, _matmul_by_rows, needed)
 
 
 def naive_matmul(api, rng, scale):
@@ -115,7 +116,10 @@ def sparse_product(api, rng, scale):
     values, x = rng.random(rows.size, np.float32), rng.random(n, np.float32)
     expected = np.bincount(rows, values * x[columns].astype(np.float64))
     args = (starts, columns, values, x, np.zeros_like(x))
-    return Case(f"{n:,} rows of 1 to 31", ([n],), args, expected, 1e-5, kernel, opencl, prange)
+    needed = work(2 * values.size, args)
+    return Case(
+        f"{n:,} rows of 1 to 31", ([n],), args, expected, 1e-5, kernel, opencl, prange, needed
+    )
 
 
 def transpose(api, rng, scale):
@@ -139,4 +143,6 @@ def transpose(api, rng, scale):
 
     n = side(1024, scale, 2)
     a = rng.random((n, n), np.float32)
-    return Case(f"{n}²", ([n, n],), (a, np.zeros_like(a)), a.T, 0, kernel, opencl, prange)
+    args = (a, np.zeros_like(a))
+    needed = work(0, args)
+    return Case(f"{n}²", ([n, n],), args, a.T, 0, kernel, opencl, prange, needed)

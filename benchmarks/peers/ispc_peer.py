@@ -80,16 +80,16 @@ class Ispc:
         self._folder = tempfile.TemporaryDirectory()
         self._builders = ThreadPoolExecutor(host_threads())
         self._numbers = itertools.count()
-        self._tasks = Path(self._folder.name, "tasks.o")
-        options = ["-O2", "-fPIC", "-fopenmp", f"-DTHREADS={host_threads()}"]
-        _output(shutil.which("cc"), *options, "-c", FOLDER / "tasks.c", "-o", self._tasks)
+        self._tasks = Path(self._folder.name, "tasks.so")
+        options = ["-O2", "-fPIC", "-shared", "-pthread", f"-DTHREADS={host_threads()}"]
+        _output(shutil.which("cc"), *options, FOLDER / "tasks.c", "-o", self._tasks)
         self.version = re.search(r"\d+\.\d+\.\d+", _output(compiler, "--version"))[0]
 
     def _build(self, source, options):
         code = Path(self._folder.name, f"{next(self._numbers)}.o")
         library = code.with_suffix(".so")
         _output(self._compiler, source, "-O3", "--pic", "--wno-perf", *options, "-o", code)
-        _output(shutil.which("cc"), "-shared", "-fopenmp", code, self._tasks, "-lm", "-o", library)
+        _output(shutil.which("cc"), "-shared", code, self._tasks, "-lm", "-o", library)
         return ctypes.CDLL(library).run
 
     def programs(self, name, case, arguments):

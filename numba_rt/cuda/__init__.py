@@ -34,7 +34,9 @@ from .api import (
     get_current_device,
     gpus,
     is_available,
+    is_bfloat16_supported,
     is_float16_supported,
+    is_fp8_supported,
     is_supported_version,
     legacy_default_stream,
     list_devices,
@@ -73,6 +75,7 @@ from .barriers import (
     threadfence_block,
     threadfence_system,
 )
+from .cache_hints import ldca, ldcg, ldcs, ldcv, ldlu, stcg, stcs, stwb, stwt
 from .compiler import compile_all
 from .cudadrv import devicearray, devices, driver, nvvm
 from .cudadrv.driver import IpcHandle, MemoryInfo, MemoryPointer, set_memory_manager

@@ -33,6 +33,15 @@ def is_float16_supported() -> bool:
     return True
 
 
+def is_bfloat16_supported() -> bool:
+    """As on a card of compute capability 7.0."""
+    return False
+
+
+def is_fp8_supported() -> bool:
+    return False
+
+
 def list_devices() -> Any:
     return gpus
 

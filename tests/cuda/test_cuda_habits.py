@@ -114,6 +114,18 @@ def test_a_warp_sums_and_scans_shared_memory_in_step(cuda_device):
     np.testing.assert_array_equal(scans.reshape(4, 32), x.reshape(4, 32).cumsum(1))
 
 
+def test_cache_hints_are_checked_loads_and_stores(cuda_device):
+    @cuda.jit
+    def kernel(x, out):
+        i = cuda.grid(1)
+        cuda.stcs(out, (1, i), cuda.ldca(x, i) + 0.5)
+
+    kernel[1, 3](np.arange(3), out := np.zeros((2, 4)))
+    assert out[1].tolist() == [0.5, 1.5, 2.5, 0]
+    with pytest.raises(IndexError):
+        kernel[1, 4](np.arange(3), out)
+
+
 def test_advice_has_cudas_names():
     def plain():
         return 1

@@ -18,6 +18,7 @@ from ...ir import builtins, llvm
 from ...ir.analysis import portability
 from ...ir.errors import UnsupportedIRError
 from ...ir.finishing import finished
+from ...ir.meetings.lockstep import keep_lanes_in_step
 from ...ir.model import FLOAT_OPERATIONS, Function, Module
 from ...ir.neutral import NeutralModule
 from ...ir.parameters import Parameter
@@ -27,7 +28,6 @@ from ...ir.passes.allocas import hoist_allocas
 from ...ir.passes.atomics import resolve_atomics
 from ...ir.passes.global_ids import use_global_ids
 from ...ir.passes.indices import apply_options
-from ...ir.passes.lockstep import keep_lanes_in_step
 from ...ir.passes.stride_loops import compare_counters
 from ...ir.passes.vectors import scalarise_vectors
 from ...ir.pipeline import Pass, on_kernel, on_module, run_passes, verify_after

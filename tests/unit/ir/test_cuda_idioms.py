@@ -9,10 +9,10 @@ from numba_rt.ir.analysis.ranges.launches import Launch
 from numba_rt.ir.analysis.ranges.prover import Prover
 from numba_rt.ir.analysis.resizable_launches import find_resizing
 from numba_rt.ir.analysis.stride_loops import find_stride_loops
+from numba_rt.ir.meetings.lockstep import keep_lanes_in_step
 from numba_rt.ir.parameters import Parameter
 from numba_rt.ir.passes.common_rounds import share_rounds
 from numba_rt.ir.passes.global_ids import use_global_ids
-from numba_rt.ir.passes.lockstep import keep_lanes_in_step
 from numba_rt.ir.passes.stride_loops import compare_counters, cut_stride_loops
 from numba_rt.ir.passes.unused_integers import drop_unused_integers
 

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from .. import builtins
 from ..analysis.pointer_origins import memories_of
 from ..builder import Builder, rewrite
-from ..meetings.warp_calls import Kind, name_of
 from ..model import Function, Instruction, Value
 from ..types import I32
+from .warp_calls import Kind, name_of
 
 _MEETINGS = (builtins.BARRIER, builtins.WARP)
 _KEEPING = ("trunc", "zext", "sext")

@@ -47,6 +47,10 @@ typedef struct {
     numba_rt_kernel *(*build_program)(numba_rt_program *program, numba_rt_queue *queue);
     /* The program for a launch that fails the precondition of `program`. */
     numba_rt_program *(*fallback_program)(numba_rt_program *program, const numba_rt_launch *launch);
+    /* The launch's program with the arguments that do not vary as constants. *program is left
+     * alone if that would gain nothing. */
+    int (*specialise)(const numba_rt_launch *launch, numba_rt_queue *queue, const bool *varies,
+                      bool group_varies, numba_rt_program **program);
     /* Fails if the launch is sure to race. */
     int (*refuse_certain_race)(const numba_rt_launch *launch);
     /* Runs a launch under the race checker. Its queue is idle. */

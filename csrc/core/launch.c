@@ -9,6 +9,7 @@
 #include "core/kept.h"
 #include "core/pending.h"
 #include "core/precondition.h"
+#include "core/specialising.h"
 #include "core/submit.h"
 
 /* Linear work-item ids are promised to the compiler to lie below this. */
@@ -180,12 +181,19 @@ static int refuse_certain_race(const numba_rt_command *command)
     return 0;
 }
 
-/* Sets *fallback to the kernel that must run in the place of the command's, if there is one. */
-static int submit_unless_unsuited(const numba_rt_command *command, numba_rt_queue *queue,
-                                  numba_rt_kernel **fallback, numba_rt_event **done)
+typedef struct {
+    numba_rt_kernel *kernel; /* a fallback or a specialised one, to run in the given one's place */
+    rt_trial trial;
+} substitute;
+
+static int submit_unless_replaced(const numba_rt_command *command, numba_rt_queue *queue,
+                                  substitute *other, numba_rt_event **done)
 {
-    if (rt_meets_precondition(&command->launch))
-        return rt_submit(queue, command, done);
+    if (rt_meets_precondition(&command->launch)) {
+        if (rt_choose_variant(command, queue, !done, &other->trial, &other->kernel) < 0)
+            return -1;
+        return other->kernel ? 0 : rt_submit(queue, command, done);
+    }
     numba_rt_program *program = command->launch.kernel->program;
     do { /* a kernel has one for each extent of its small arrays, so they may be many */
         if (!program->fallback) {
@@ -196,13 +204,13 @@ static int submit_unless_unsuited(const numba_rt_command *command, numba_rt_queu
         }
         program = program->fallback;
     } while (!rt_suits_program(program, &command->launch));
-    return (*fallback = numba_rt_program_kernel(program, queue)) ? 0 : -1;
+    return (other->kernel = numba_rt_program_kernel(program, queue)) ? 0 : -1;
 }
 
 static int launch_once(numba_rt_kernel *kernel, numba_rt_queue *queue, void **args,
                        const int32_t *types, int64_t count, const numba_rt_index_space *space,
                        numba_rt_event *const *dependencies, int64_t dependency_count,
-                       numba_rt_kernel **fallback, numba_rt_event **done)
+                       substitute *other, numba_rt_event **done)
 {
     if (kernel->device != queue->device || kernel->context != queue->context)
         return rt_fail(NUMBA_RT_LAUNCH_ERROR,
@@ -237,7 +245,7 @@ static int launch_once(numba_rt_kernel *kernel, numba_rt_queue *queue, void **ar
     if (status == 0 && rt_resize_launch(&command.launch, resized.global)) {
         rt_fault_release(command.fault);
         return launch_once(kernel, queue, args, types, count, &resized, dependencies,
-                           dependency_count, fallback, done);
+                           dependency_count, other, done);
     }
     if (table) {
         storage.types[count] = NUMBA_RT_ARG_POINTER;
@@ -246,7 +254,7 @@ static int launch_once(numba_rt_kernel *kernel, numba_rt_queue *queue, void **ar
     if (status == 0)
         status = refuse_certain_race(&command);
     if (status == 0)
-        status = submit_unless_unsuited(&command, queue, fallback, done);
+        status = submit_unless_replaced(&command, queue, other, done);
     rt_fault_release(command.fault);
     return status;
 }
@@ -256,21 +264,21 @@ static int launch(numba_rt_kernel *kernel, numba_rt_queue *queue, void **args, c
                   numba_rt_event *const *dependencies, int64_t dependency_count,
                   numba_rt_event **done)
 {
-    numba_rt_kernel *fallback = NULL;
+    substitute other = {0};
     int status = launch_once(kernel, queue, args, types, count, space, dependencies,
-                             dependency_count, &fallback, done);
-    if (!fallback)
-        return status;
-
-    /* It takes the same arguments, but perhaps other implicit ones. */
-    count -= !!kernel->program->fault_buffer_size + kernel->program->uses_scratch;
-    void *own_args[count + 2];
-    int32_t own_types[count + 2];
-    memcpy(own_args, args, (size_t)count * sizeof *args);
-    memcpy(own_types, types, (size_t)count * sizeof *types);
-    count = numba_rt_program_implicit(fallback->program, own_args, own_types, count);
-    return launch(fallback, queue, own_args, own_types, count, space, dependencies,
-                  dependency_count, done);
+                             dependency_count, &other, done);
+    if (other.kernel) { /* it takes the same arguments, but perhaps other implicit ones */
+        count -= !!kernel->program->fault_buffer_size + kernel->program->uses_scratch;
+        void *own_args[count + 2];
+        int32_t own_types[count + 2];
+        memcpy(own_args, args, (size_t)count * sizeof *args);
+        memcpy(own_types, types, (size_t)count * sizeof *types);
+        count = numba_rt_program_implicit(other.kernel->program, own_args, own_types, count);
+        status = launch(other.kernel, queue, own_args, own_types, count, space, dependencies,
+                        dependency_count, done);
+    }
+    rt_end_trial(&other.trial, status == 0);
+    return status;
 }
 
 int32_t numba_rt_submit_range(numba_rt_kernel *kernel, numba_rt_queue *queue, void **args,

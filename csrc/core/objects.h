@@ -58,6 +58,7 @@ enum { RT_LABEL_SIZE = 96 };
     int64_t hash; \
     const void *table;         /* of its large captured arrays, once a launch has needed it */ \
     numba_rt_program *program; /* NULL for one that was built from its binary */ \
+    struct rt_history *history; /* likewise */ \
     numba_rt_kernel *next;
 // clang-format on
 

@@ -6,10 +6,12 @@
 #include "core/interpreter.h"
 #include "core/kernel_cache.h"
 #include "core/queue.h"
+#include "core/specialising.h"
 
 struct rt_built {
     numba_rt_kernel kernel; /* a copy of the cache's entry, which knows its program */
     struct rt_built *next;
+    rt_history history;
 };
 
 typedef struct {
@@ -125,8 +127,9 @@ numba_rt_kernel *numba_rt_program_kernel(numba_rt_program *program, numba_rt_que
         rt_fail_no_memory();
         return NULL;
     }
-    *built = (struct rt_built){*kernel, program->built};
+    *built = (struct rt_built){.kernel = *kernel, .next = program->built};
     built->kernel.program = program;
+    built->kernel.history = &built->history;
     while (!atomic_compare_exchange_weak(&program->built, &built->next, built))
         continue;
     return &built->kernel;
@@ -137,6 +140,7 @@ void rt_program_free(numba_rt_program *program)
     for (struct rt_built *built = program->built, *next; built; built = next) {
         next = built->next;
         rt_kernel_release(&built->kernel);
+        free(built->history.seen);
         free(built);
     }
     for (char **name = program->array_names; *name; name++)

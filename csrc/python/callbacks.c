@@ -108,6 +108,23 @@ static numba_rt_program *fallback_program(numba_rt_program *unsuited, const numb
     return program;
 }
 
+static int specialise(const numba_rt_launch *launch, numba_rt_queue *queue, const bool *varies,
+                      bool group_varies, numba_rt_program **program)
+{
+    const int64_t *global = launch->space.global, *local = launch->space.local;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *address = PyObject_CallMethod(
+        launch->kernel->program->owner, "specialised_address", "Oy#iy#(LLL)(LLL)",
+        queue->device->driver, (const char *)varies, (Py_ssize_t)launch->count, group_varies,
+        launch->values, (Py_ssize_t)((size_t)launch->count * sizeof *launch->values),
+        (long long)global[0], (long long)global[1], (long long)global[2], (long long)local[0],
+        (long long)local[1], (long long)local[2]);
+    int status = address && rt_as_address(address, program) ? 0 : rt_fail_from_python();
+    Py_XDECREF(address);
+    PyGILState_Release(gil);
+    return status;
+}
+
 static int refuse_certain_race(const numba_rt_launch *launch)
 {
     PyGILState_STATE gil = PyGILState_Ensure();
@@ -259,6 +276,7 @@ const rt_callbacks rt_python_callbacks = {
     .collect_spans = collect_spans,
     .build_program = build_program,
     .fallback_program = fallback_program,
+    .specialise = specialise,
     .refuse_certain_race = refuse_certain_race,
     .check_launch = check_launch,
     .copy_program = copy_program,

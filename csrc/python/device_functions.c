@@ -11,6 +11,7 @@
 #include "core/precondition.h"
 #include "core/program.h"
 #include "core/queue.h"
+#include "core/specialising.h"
 #include "backends/host/backend.h"
 #include "backends/sycl/backend.h"
 #include "python/exceptions.h"
@@ -135,6 +136,15 @@ RT_FUNCTION(new_program)
     }
     rt_program_free(program);
     return NULL;
+}
+
+RT_FUNCTION(specialise_after)
+{
+    long long nanoseconds;
+    if (!PyArg_ParseTuple(args, "L", &nanoseconds))
+        return NULL;
+    rt_specialise_after = nanoseconds;
+    Py_RETURN_NONE;
 }
 
 /* Whether a launch meets a program's precondition. `slots` has 8 bytes for each parameter. */
@@ -322,6 +332,7 @@ PyMethodDef rt_device_functions[] = {
     RT_ENTRY(open_context),
     RT_ENTRY(new_program),
     RT_ENTRY(program_suits),
+    RT_ENTRY(specialise_after),
     RT_ENTRY(open_queue),
     RT_ENTRY(set_queue_details),
     RT_ENTRY(queue_share),

@@ -3,6 +3,7 @@
 import math
 import numbers
 import os
+import re
 from pathlib import Path
 
 from .. import config
@@ -89,6 +90,18 @@ def cache_size() -> int:
     if not 0 <= size < math.inf:
         raise ValueError(f"NUMBA_RT_CACHE_SIZE must be a number of MiB, or 0, not {setting!r}")
     return int(size)
+
+
+def specialise_after() -> int:
+    """NUMBA_RT_SPECIALISE_AFTER: set in seconds and returned in nanoseconds; -1 is never."""
+    setting = os.environ.get("NUMBA_RT_SPECIALISE_AFTER", "").strip() or "1"
+    if setting.lower() == "never":
+        return -1
+    if not re.fullmatch(r"\d{1,9}(\.\d*)?|\.\d+", setting):
+        raise ValueError(
+            f"NUMBA_RT_SPECIALISE_AFTER must be a number of seconds or 'never', not {setting!r}"
+        )
+    return math.ceil(float(setting) * 1e9)
 
 
 def _switch(name: str, *, default: bool) -> bool:

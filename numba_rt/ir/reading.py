@@ -12,11 +12,13 @@ from .neutral import PROGRESS, NeutralModule
 from .parser import read_module
 from .passes.aggregates import split_aggregates
 from .passes.failed_checks import lower_checks
+from .passes.fusing import MAY_FUSE, fuse_products
 from .passes.hoisting import hoist_guarded_loads
 from .passes.implicit_arguments import add_implicit_arguments
 from .passes.vectors import scalarise_vectors
 from .pipeline import on_kernel, on_module, run_passes, verify_after
 from .printer import print_module
+from .rounding import has_exact_rounding
 
 LOOP_FORMS = "loop_simplify lcssa"
 
@@ -54,6 +56,7 @@ def for_back_end(
 
     Unless the back end `converts_float16` itself, integer code takes the place of those builtins.
     """
+    text = with_settled_rounding(text) if text is neutral.optimised else text
     text = text if converts_float16 else with_float16_as_integers(text)
     text = with_plain_barriers(neutral, text, warps)
     if checks is not Checks.KEEP and f"@{builtins.CHECK}(" in text:
@@ -65,6 +68,16 @@ def for_back_end(
         steps.append(on_kernel(_move_parameter_last, len(neutral.parameters)))
     run_passes(module, steps)
     return module
+
+
+def with_settled_rounding(text: str) -> str:
+    """With its fused products spelled out, if it is a kernel that `specialising` may take."""
+    if f" {MAY_FUSE} " not in text or " phi " not in text or not has_exact_rounding(text):
+        return text
+    module = as_model(text, "")
+    run_passes(module, [on_kernel(fuse_products)])
+    module.kernel.attributes = llvm.KERNEL_ATTRIBUTES
+    return print_module(module, builtins.declare)
 
 
 def with_plain_barriers(

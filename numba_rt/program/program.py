@@ -92,6 +92,8 @@ class Program:
         self.suits: tuple[Launch, ...] = ()
         """For a fallback: the launches that failed the preconditions of the programs before it."""
         self._fallback: Program | None = None
+        self.specialised: list[Program] = []
+        """Those for the steady arguments of its launches. csrc/core/specialising.c picks one."""
         self._keeper = _core.ProgramKeeper(self.address)
 
     def optimisation_level(self) -> int:
@@ -167,6 +169,26 @@ class Program:
         return self.fallback(_launch(slots, global_size, local_size)).address
 
     @global_compiler_lock
+    def specialised_address(
+        self, driver: Driver, varies: bytes, group_varies: int, *launch: Any
+    ) -> int:
+        """Zero if nothing would be gained, or if the results could differ."""
+        from ..ir.specialising import may_round_otherwise, specialised  # here, since few need it
+
+        # A GPU's division may be less exact than its compiler's.
+        if driver.target().kind != "cpu" or not self.optimisation_level():
+            return 0
+        steady = {slot for slot, has_changed in enumerate(varies) if not has_changed}
+        module = specialised(
+            self.module, _launch(*launch), steady, has_steady_group=not group_varies
+        )
+        if module is None or may_round_otherwise(self.code_for(driver).llvm):
+            return 0
+        self.specialised.append(variant := self._variant(module))
+        variant.code_for(driver)
+        return variant.address
+
+    @global_compiler_lock
     def refuse_certain_race(self, slots: bytes, global_size: tuple, local_size: tuple) -> None:
         from ..ir.certain_races import refuse_certain_race  # here, since few kernels may race
 
@@ -196,3 +218,6 @@ class Program:
         if self.module.is_cuda:
             error._grid_position = item  # type: ignore[attr-defined]
         return error
+
+
+_core.specialise_after(settings.specialise_after())

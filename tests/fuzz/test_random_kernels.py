@@ -12,6 +12,7 @@ import random_phases
 import random_programs
 import random_python
 import random_races
+import random_specialised
 import random_values
 import random_verdicts
 import random_warps
@@ -37,6 +38,12 @@ def test_against_plain_python(device, seed):
 @pytest.mark.parametrize("seed", [*range(10), 53, 73, 96])
 def test_indices_against_numpy(device, seed):
     random_indices.Trial(seed).check([device])
+
+
+# On the host, each of these differs if the code generator chooses what to fuse.
+@pytest.mark.parametrize("seed", [3, 4, 7])
+def test_specialised_code_against_the_general(device, seed):
+    random_specialised.Trial(seed).check([device])
 
 
 @pytest.mark.parametrize("seed", [1, 4])

@@ -6,6 +6,7 @@ from ...errors import BackendError
 from ...ir import builtins
 from ...ir.model import Instruction
 from ...ir.neutral import PROGRESS, NeutralModule
+from ...ir.passes.fusing import MAY_FUSE
 from ...ir.pipeline import Pass, on_kernel, on_module, run_passes
 from ...ir.printer import declaration, print_instruction, print_module
 from ...ir.reading import LOOP_FORMS, Checks, for_back_end
@@ -78,7 +79,11 @@ def _texts(
         if is_cpu and not neutral.is_grouped:
             state_cost(module.kernel)
         metadata = keep_scalar(module.kernel) if is_scalar else ""
-        yield _HEADER + print_module(module, _declare) + _FOOTER + metadata
+        printed = print_module(module, _declare)
+        has_freedom = any(
+            {MAY_FUSE, "fast"}.intersection(i.flags) for i in module.kernel.instructions()
+        )
+        yield _HEADER + printed + _FOOTER * has_freedom + metadata
     if len(refusals) == 2:
         refuse_unsupported(refusals[-1], neutral, device)
         shown = print_instruction(refusals[-1])

@@ -43,7 +43,7 @@ def test_what_changes_is_no_constant_and_variants_are_few(device):
         launches.run(3)
         (first,) = launches.variants
         assert "phi" not in first.module.optimised and "local_size" not in first.module.optimised
-        with pytest.raises(IndexError, match="index 51[2-4] is out of bounds .* in kernel sums"):
+        with pytest.raises(IndexError, match=r"index 51[2-4] is out of bounds .* in kernel sums"):
             launches.run(3, shift=1)
         for count, shift, group in (3, -1, 16), (3, -2, 32), (5, 0, 16), (6, -1, 8), (3, 0, 16):
             launches.run(count, shift, group)

@@ -15,6 +15,7 @@
 #include "core/sharing.h"
 #include "core/signals.h"
 #include "core/tensors.h"
+#include "core/threads.h"
 #include "core/ticker.h"
 
 /* A driver holds kilobytes for each pending command and never pushes back. */
@@ -325,10 +326,15 @@ static int submit(numba_rt_queue *queue, const numba_rt_command *command, numba_
 
 int rt_submit(numba_rt_queue *queue, const numba_rt_command *command, numba_rt_event **done)
 {
-    if (!rt_keeping && rt_tell_tensors(command) < 0)
+    int tensors = rt_keeping ? 0 : rt_tell_tensors(command);
+    if (tensors < 0)
         return -1;
+    if (tensors)
+        rt_works_on_tensors = true;
     rt_thread_state *gil = rt_release_gil();
     int status = submit(queue, command, done);
+    if (tensors)
+        rt_works_on_tensors = false;
     if (rt_ctrl_c_is_held && rt_deliver_ctrl_c() < 0) {
         if (done && status == 0) {
             numba_rt_event_release(*done);

@@ -15,14 +15,16 @@ static int command_writes(const numba_rt_command *command, size_t memory)
 
 int rt_tell_tensors(const numba_rt_command *command)
 {
+    int count = 0;
     for (size_t i = 0; command->kind != NUMBA_RT_BARRIER && i < command->memory_count; i++) {
         if (!rt_allocation_of(command->memory[i])->tensor)
             continue;
         int is_written = command_writes(command, i);
         if (is_written < 0 || rt_python.use_tensor(command->memory[i], is_written) < 0)
             return -1;
+        count++;
     }
-    return 0;
+    return count;
 }
 
 int rt_tell_tensor(const NRT_MemInfo *meminfo, bool writes)

@@ -4,7 +4,8 @@
 
 #include "core/objects.h"
 
-/* Before a command runs. Fails if a tensor no longer has the memory that the command uses. */
+/* Before a command runs; gives how many tensors it uses. Fails if a tensor no longer has the memory
+ * that the command uses. */
 int rt_tell_tensors(const numba_rt_command *command);
 /* The same, before the host uses that memory itself. */
 int rt_tell_tensor(const NRT_MemInfo *meminfo, bool writes);

@@ -21,6 +21,7 @@ enum {
  * the last launch, and then helps with the others. */
 typedef struct {
     numba_rt_loop_body *body;
+    void (*idle)(const void *context);
     const void *context;
     int64_t count, threads, chunk, share_size, share_count;
     struct {
@@ -40,6 +41,10 @@ static struct {
 } pool = {.owner = PTHREAD_MUTEX_INITIALIZER,
           .sleep_lock = PTHREAD_MUTEX_INITIALIZER,
           .wake = PTHREAD_COND_INITIALIZER};
+
+rt_openmp_functions rt_openmp;
+_Thread_local bool rt_works_on_tensors;
+static atomic_bool shuns_openmp; /* its threads are lost in a fork, or their stacks are too small */
 
 uint64_t rt_nanoseconds(void)
 {
@@ -109,18 +114,22 @@ static void await_offer(long seen)
     pthread_mutex_unlock(&pool.sleep_lock);
 }
 
+/* Counted in before the look, so that the loop outlives it. */
+static void help(int64_t thread)
+{
+    pool.helpers++;
+    loop *offered = pool.offered;
+    if (offered && thread < offered->threads) /* another device may have more */
+        run_chunks(offered, thread);
+    pool.helpers--;
+}
+
 static void *work(void *number)
 {
     for (;;) {
         long seen = pool.offers;
-        /* Counted in before the second look, so that the loop outlives it. */
-        if (pool.offered) {
-            pool.helpers++;
-            loop *offered = pool.offered;
-            if (offered && (intptr_t)number < offered->threads) /* another device may have more */
-                run_chunks(offered, (intptr_t)number);
-            pool.helpers--;
-        }
+        if (pool.offered)
+            help((intptr_t)number);
         await_offer(seen);
     }
     return NULL;
@@ -138,6 +147,60 @@ static void await_helpers(void (*idle)(const void *context), const void *context
     }
 }
 
+static void wake_pool(int64_t threads)
+{
+    pthread_t thread;
+    while (pool.started < threads - 1 &&
+           !rt_start_thread(&thread, work, (void *)(intptr_t)(pool.started + 1))) {
+        pthread_detach(thread);
+        pool.started++;
+    }
+    pool.offers++;
+    if (pool.sleepers) {
+        pthread_mutex_lock(&pool.sleep_lock);
+        pthread_cond_broadcast(&pool.wake);
+        pthread_mutex_unlock(&pool.sleep_lock);
+    }
+}
+
+static void lead(loop *self)
+{
+    run_chunks(self, 0);
+    pool.offered = NULL;
+    await_helpers(self->idle, self->context);
+}
+
+/* PyTorch takes one thread for each core, and a core may have two of ours. */
+static bool prefers_openmp(int64_t threads)
+{
+    if (!rt_works_on_tensors || !rt_openmp.parallel || shuns_openmp)
+        return false;
+    int team = rt_openmp.max_threads();
+    return team > 1 && 2 * team >= threads;
+}
+
+static bool has_large_stack(void)
+{
+    static _Thread_local size_t size;
+    pthread_attr_t attributes;
+    if (!size && !pthread_getattr_np(pthread_self(), &attributes)) {
+        pthread_attr_getstacksize(&attributes, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    return size >= STACK_SIZE;
+}
+
+static void work_in_team(void *self)
+{
+    int thread = rt_openmp.thread_number();
+    if (!thread)
+        lead(self);
+    else if (has_large_stack())
+        help(thread);
+    else
+        shuns_openmp = true;
+}
+
 void rt_parallel_for(numba_rt_loop_body *body, const void *context, int64_t count, int64_t grain,
                      int64_t threads)
 {
@@ -152,15 +215,9 @@ void rt_parallel_for_with_idle(numba_rt_loop_body *body, void (*idle)(const void
         body(context, 0, 0, count);
         return;
     }
-    pthread_t thread;
-    while (pool.started < threads - 1 &&
-           !rt_start_thread(&thread, work, (void *)(intptr_t)(pool.started + 1))) {
-        pthread_detach(thread);
-        pool.started++;
-    }
-
     loop self;
     self.body = body;
+    self.idle = idle;
     self.context = context;
     self.count = count;
     self.threads = threads;
@@ -170,15 +227,12 @@ void rt_parallel_for_with_idle(numba_rt_loop_body *body, void (*idle)(const void
     for (int64_t i = 0; i < self.share_count; i++)
         atomic_init(&self.shares[i].claimed, 0);
     pool.offered = &self;
-    pool.offers++;
-    if (pool.sleepers) {
-        pthread_mutex_lock(&pool.sleep_lock);
-        pthread_cond_broadcast(&pool.wake);
-        pthread_mutex_unlock(&pool.sleep_lock);
+    if (prefers_openmp(threads)) {
+        rt_openmp.parallel(work_in_team, &self, 0, 0); /* any other size would make new threads */
+    } else {
+        wake_pool(threads);
+        lead(&self);
     }
-    run_chunks(&self, 0);
-    pool.offered = NULL;
-    await_helpers(idle, context);
     pthread_mutex_unlock(&pool.owner);
 }
 
@@ -187,6 +241,7 @@ void rt_threads_after_fork(void)
     pthread_mutex_init(&pool.owner, NULL);
     pthread_mutex_init(&pool.sleep_lock, NULL);
     pthread_cond_init(&pool.wake, NULL);
+    shuns_openmp = true;
     pool.started = 0;
     pool.offered = NULL;
     pool.sleepers = 0;

@@ -12,6 +12,7 @@
 #include "core/launch.h"
 #include "core/meminfo.h"
 #include "core/pending.h"
+#include "core/threads.h"
 #include "python/array.h"
 #include "python/dynamo.h"
 #include "python/event.h"
@@ -212,8 +213,14 @@ static PyObject *submit_and_wait(numba_rt_program *program, const numba_rt_index
                                  rt_arguments *arguments)
 {
     static const rt_event_list none;
-    if (arguments->tensor_count && rt_count_writes(arguments, program) < 0)
-        return NULL;
+    if (arguments->tensor_count) {
+        if (rt_count_writes(arguments, program) < 0)
+            return NULL;
+        rt_works_on_tensors = true;
+        int status = submit(program, space, arguments, &none, NULL);
+        rt_works_on_tensors = false;
+        return rt_none_or_raise(status);
+    }
     if (!rt_active_capture)
         return rt_none_or_raise(submit(program, space, arguments, &none, NULL));
     int status =

@@ -5,7 +5,9 @@
 #include "core/allocation.h"
 #include "core/error.h"
 #include "core/tensors.h"
+#include "core/threads.h"
 #include "python/exceptions.h"
+#include "python/handles.h"
 #include "python/registry.h"
 
 typedef struct { /* DLPack's DLTensor */
@@ -194,6 +196,16 @@ static PyObject *trust_torch(PyObject *Py_UNUSED(module), PyObject *args)
     Py_RETURN_NONE;
 }
 
+RT_FUNCTION(trust_openmp)
+{
+    rt_openmp_functions given;
+    if (!PyArg_ParseTuple(args, "O&O&O&", rt_as_address, &given.parallel, rt_as_address,
+                          &given.thread_number, rt_as_address, &given.max_threads))
+        return NULL;
+    rt_openmp = given;
+    Py_RETURN_NONE;
+}
+
 /* rt_read_tensor, whether or not it requires a gradient. */
 static PyObject *is_plain_tensor(PyObject *Py_UNUSED(module), PyObject *object)
 {
@@ -249,6 +261,7 @@ RT_FUNCTION(tell_tensor)
 
 PyMethodDef rt_tensor_functions[] = {
     RT_ENTRY(trust_torch),
+    RT_ENTRY(trust_openmp),
     {"is_plain_tensor", is_plain_tensor, METH_O, NULL},
     RT_ENTRY(tensor_behind),
     RT_ENTRY(set_tensor_behind),

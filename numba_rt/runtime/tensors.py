@@ -4,6 +4,7 @@ A view's memory knows its tensor, and the C runtime calls `use_tensor` before ea
 csrc/python/tensors.c passes ordinary CPU tensors to a blocking launch with no view at all.
 """
 
+import ctypes
 import functools
 import sys
 from collections.abc import Callable, Mapping
@@ -20,6 +21,7 @@ from .layout import address_of, numpy_view
 from .queue import numpy_queue
 
 _DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "V": 4, "c": 5, "b": 6}
+_FORKED_WITHOUT_EXEC = 0x40  # among the flags of a Linux process
 _dtypes_for_c: dict[int, np.dtype] = {}
 
 
@@ -42,7 +44,17 @@ def imported_torch() -> Any:
         classes = torch.Tensor, torch.nn.Parameter, torch.Size
         functions = torch.is_grad_enabled, torch._C._increment_version
         _core.trust_torch(*classes, *functions, vars(torch.autograd.forward_ad), _dtypes_for_c, api)
+    if torch.backends.openmp.is_available() and not _is_forked():
+        library = ctypes.CDLL(torch._C.__file__)  # whose symbols include those of its OpenMP
+        wanted = library.GOMP_parallel, library.omp_get_thread_num, library.omp_get_max_threads
+        _core.trust_openmp(*(ctypes.cast(each, ctypes.c_void_p).value or 0 for each in wanted))
     return torch
+
+
+def _is_forked() -> bool:
+    """OpenMP then waits for ever for threads that only the parent has."""
+    with open("/proc/self/stat", "rb") as status:
+        return bool(int(status.read().rpartition(b")")[2].split()[6]) & _FORKED_WITHOUT_EXEC)
 
 
 def _tell_c(dtype: np.dtype) -> np.dtype:

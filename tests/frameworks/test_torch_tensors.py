@@ -6,7 +6,7 @@ import warnings
 
 import numpy as np
 import pytest
-from framework_support import framework
+from framework_support import framework, require
 
 import numba_rt as rt
 
@@ -319,3 +319,34 @@ def test_calls_inside_a_compiled_function(torch):
 
     for x in (torch.arange(4.0), torch.arange(7.0)):
         torch.testing.assert_close(work(x), (27 * x.sin() + 1).cos(), atol=1e-4, rtol=0)
+
+
+@pytest.mark.slow
+def test_a_launch_shares_pytorchs_threads_but_not_after_a_fork(python):
+    require("torch")
+    python(
+        """
+        import math, os, torch, numba_rt as rt
+
+        @rt.kernel
+        def sine(item, x, out):
+            out[item.get_id(0)] = math.sin(x[item.get_id(0)])
+
+        def new_threads(x, out):
+            before = len(os.listdir("/proc/self/task"))
+            sine[len(x)](x, out)
+            return len(os.listdir("/proc/self/task")) - before
+
+        torch.set_num_threads(2)
+        x = torch.rand(1 << 20)
+        expected, out = x.sin(), torch.zeros(1 << 20)
+        sine[1](x, out)
+        assert new_threads(x, out) == 0
+        torch.testing.assert_close(out, expected)
+        if (child := os.fork()) == 0:
+            os._exit(new_threads(x, out) < 1)
+        assert os.waitpid(child, 0)[1] == 0
+        assert new_threads(x.numpy(), out.numpy()) == 1
+        """,
+        NUMBA_RT_NUM_THREADS="2",
+    )

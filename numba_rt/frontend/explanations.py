@@ -21,6 +21,10 @@ NO_WITH = (
     "try and with are not supported in a kernel: test with `if` first, and catch on the host; "
     "its arithmetic never warns, so it needs no np.errstate"
 )
+REWRITTEN_ASSERT = (
+    "pytest has rewritten this assert into code that a kernel cannot run: write `if not ...: raise "
+    "AssertionError`, or put PYTEST_DONT_REWRITE in the module's docstring"
+)
 NO_GENERATORS = "generators are not supported in a kernel: write the loop where its values are used"
 NO_RECURSION = (
     "recursion is not supported in a kernel: write a loop, with a PrivateArray as its stack"

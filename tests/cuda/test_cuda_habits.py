@@ -132,3 +132,12 @@ def test_advice_has_cudas_names():
 
     with pytest.raises(rt.CompileError, match=r"define it with @cuda.jit\(device=True\)"):
         cuda.jit("void()")(lambda: plain())
+
+
+def test_an_assert_that_pytest_has_rewritten_is_named():
+    @cuda.jit
+    def positive(x):
+        assert x[cuda.grid(1)] > 0
+
+    with pytest.raises(rt.CompileError, match="pytest has rewritten this assert"):
+        positive[1, 2](np.ones(2))

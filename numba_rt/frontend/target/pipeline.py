@@ -18,7 +18,14 @@ from ...ir.source_lines import SourceLocation, refusal
 from ...types.index_spaces import GroupType, SubGroupType
 from ...types.weak_scalars import weak_complex, weak_float
 from ..diagnostics import ALLOCATES, condensed, is_users
-from ..explanations import NO_DICTS, NO_GENERATORS, NO_RECURSION, NO_WITH, reworded
+from ..explanations import (
+    NO_DICTS,
+    NO_GENERATORS,
+    NO_RECURSION,
+    NO_WITH,
+    REWRITTEN_ASSERT,
+    reworded,
+)
 from ..python_rules.inner_functions import InlineInnerFunctions
 from ..python_rules.integer_typing import IntegerTyping
 from ..python_rules.mixed_integers import infer_exactly
@@ -66,6 +73,8 @@ class UserTypeInference(typed_passes.NopythonTypeInference):
 def _refuse_unsupported_statements(function: Any) -> None:
     for statement in all_statements(function):
         value = getattr(statement, "value", None)
+        if isinstance(value, ir.Global) and value.name == "@pytest_ar":
+            raise TypingError(REWRITTEN_ASSERT, statement.loc)
         if getattr(value, "op", None) in ("build_map", "build_set"):
             raise TypingError(NO_DICTS, statement.loc)
         if getattr(value, "op", None) == "build_list":

@@ -4,19 +4,14 @@ import functools
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from .. import builtins
 from ..analysis.cfg import ControlFlow
+from ..analysis.recomputing import Recomputing
 from ..builder import Builder, rewrite
-from ..model import DIVISIONS, INTEGER_OPERATIONS, Block, Function, Instruction, Value
+from ..model import Block, Function, Instruction, Value
 from ..passes.regions import Demoted, live_values
 from ..types import I32, I64, Type
 from .convergence import IsMeeting
 from .warp_calls import Kind, barrier, kind_of, mode_of, own_lane, source_lane
-
-_CHEAP = (
-    INTEGER_OPERATIONS | set("getelementptr addrspacecast icmp select trunc zext sext".split())
-) - DIVISIONS
-_MAX_RECOMPUTED_DEPTH = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +72,14 @@ class Stretches:
         self._definitions = {
             v: i for v, i in function.definitions().items() if i.opcode != "alloca"
         }
-        self._depth = functools.cache(self._recomputing_depth)
+        self._recomputing = Recomputing(
+            self._definitions, lambda v: v in self._uniform, "addrspacecast"
+        )
         live = live_values(function)
         self._live = {s: [v for v in self._definitions if v in live[s.label]] for s in self.stops}
-        self._kept = {stop: self._ingredients(values) for stop, values in self._live.items()}
+        self._kept = {
+            stop: self._recomputing.ingredients(values) for stop, values in self._live.items()
+        }
         self._demoted = Demoted(function, {v for kept in self._kept.values() for v in kept})
         self.slots = self._demoted.slots
         self._blocks_of = functools.cache(self._find_blocks)
@@ -105,28 +104,6 @@ class Stretches:
 
         rewrite(self._function, cut)
         return calls
-
-    def _recomputing_depth(self, value: Value) -> int:
-        """The longest chain of instructions that gives `value` again; 0 if it must be kept."""
-        definition = self._definitions[value]
-        if builtins.query_of(definition):
-            return 1
-        operands = [operand for operand in definition.operands if operand in self._definitions]
-        if definition.opcode not in _CHEAP:
-            return 0
-        if not all(self._depth(operand) or operand in self._uniform for operand in operands):
-            return 0
-        depth = 1 + max(map(self._depth, operands), default=0)
-        return depth if depth <= _MAX_RECOMPUTED_DEPTH else 0
-
-    def _ingredients(self, values: list[Value]) -> list[Value]:
-        found: dict[Value, None] = {}
-        pending = list(values)
-        while pending:
-            if (value := pending.pop()) in self._definitions and value not in found:
-                found[value] = None
-                pending += self._definitions[value].operands if self._depth(value) else []
-        return [value for value in found if not self._depth(value)]
 
     def _label(self, start: Stop | None) -> str:
         return start.label if start else self._function.entry.label
@@ -165,7 +142,7 @@ class Stretches:
         def restore(value: Value) -> Value:
             if value not in self._definitions or value in restored:
                 return restored.get(value, value)
-            if not self._depth(value):
+            if not self._recomputing.covers(value):
                 return builder.load(value.type, self.slots[value])
             definition = self._definitions[value]
             restored[value] = builder.copy(definition, *map(restore, definition.operands))

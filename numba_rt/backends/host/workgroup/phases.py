@@ -4,15 +4,12 @@ A value that outlives a barrier is computed again if it is index arithmetic, kep
 the same in the whole group, and otherwise kept for each work-item in the group's frame.
 """
 
-import functools
-
 from ....ir import builtins, llvm
 from ....ir.analysis.cfg import ControlFlow, unify_returns
 from ....ir.analysis.divergence import UNIFORM
+from ....ir.analysis.recomputing import Recomputing
 from ....ir.builder import Builder, rewrite
 from ....ir.model import (
-    DIVISIONS,
-    INTEGER_OPERATIONS,
     Function,
     Instruction,
     Module,
@@ -35,11 +32,6 @@ _ITEMS = Value(I64, "%frame.items")
 SHARED_SLOT = 8
 # Calls, because LLVM would merge stores into one whose value seems to differ between lanes.
 _NEXT_PHASE = f"{builtins.PREFIX}next_phase."
-
-_CHEAP = (
-    INTEGER_OPERATIONS | {"getelementptr", "icmp", "select", "trunc", "zext", "sext", "freeze"}
-) - DIVISIONS
-_MAX_RECOMPUTED_DEPTH = 16
 
 
 def _store_next_phases(function: Function) -> None:
@@ -74,10 +66,10 @@ class Phases:
         flow = ControlFlow(function)
         self._divergence = divergence_within(function, flow) if flow.is_reducible else None
         self._definitions = function.definitions()
-        self._depth = functools.cache(self._recomputing_depth)
+        self._recomputing = Recomputing(self._definitions, self._is_shared, "freeze")
         live = live_values(function)
         self._live = {label: [v for v in self._definitions if v in live[label]] for label in starts}
-        self._kept = {label: self._ingredients(self._live[label]) for label in starts}
+        self._kept = {label: self._recomputing.ingredients(self._live[label]) for label in starts}
         self._demoted = Demoted(function, {v for kept in self._kept.values() for v in kept})
         self.functions = [self._simplified(self._phase(start, starts), module) for start in starts]
 
@@ -99,29 +91,6 @@ class Phases:
     def _is_shared(self, value: Value) -> bool:
         return self._divergence is not None and self._divergence.lane_stride(value) == UNIFORM
 
-    def _recomputing_depth(self, value: Value) -> int:
-        """The longest chain of instructions that gives `value` again; 0 if it must be kept."""
-        definition = self._definitions[value]
-        if builtins.query_of(definition):
-            return 1
-        operands = [operand for operand in definition.operands if operand in self._definitions]
-        if definition.opcode not in _CHEAP or not all(
-            self._depth(v) or self._is_shared(v) for v in operands
-        ):
-            return 0
-        depth = 1 + max(map(self._depth, operands), default=0)
-        return depth if depth <= _MAX_RECOMPUTED_DEPTH else 0
-
-    def _ingredients(self, values: list[Value]) -> list[Value]:
-        """The values to keep, so as to have these again."""
-        found: dict[Value, None] = {}
-        pending = list(values)
-        while pending:
-            if (value := pending.pop()) in self._definitions and value not in found:
-                found[value] = None
-                pending += self._definitions[value].operands if self._depth(value) else []
-        return [value for value in found if not self._depth(value)]
-
     def _place(self, builder: Builder, value: Value, shared: Value) -> tuple[Value, Type]:
         """Where a value is kept, and as which type."""
         type_ = value.type
@@ -141,7 +110,7 @@ class Phases:
         def restore(value: Value) -> Value:
             if value not in self._definitions or value in restored:
                 return restored.get(value, value)
-            if self._depth(value):
+            if self._recomputing.covers(value):
                 definition = self._definitions[value]
                 result = builder.copy(definition, *map(restore, definition.operands))
             else:

@@ -3,7 +3,6 @@
 #include "core/specialising.h"
 
 #include "core/checking.h"
-#include "core/error.h"
 #include "core/interpreter.h"
 #include "core/kept.h"
 #include "core/launch.h"
@@ -58,23 +57,19 @@ static bool is_due(const observations *seen)
            (seen->launches >= FEWEST_LAUNCHES && seen->nanoseconds >= rt_specialise_after);
 }
 
-/* The general code is right, so no failure matters unless the user wants the program to stop. */
 static int make_candidate(rt_history *history, const numba_rt_launch *launch, numba_rt_queue *queue)
 {
     observations *seen = history->seen;
-    numba_rt_program *program = NULL;
-    int status = rt_python.specialise(launch, queue, seen->varies, seen->group_varies, &program);
-    if (program && !(seen->candidate = numba_rt_program_kernel(program, queue)))
-        status = -1;
-    if (status < 0 && rt_python.failed_with_ctrl_c())
-        return -1;
-    if (status < 0)
-        rt_drop_object(rt_take_failure().exception);
-    if (seen->candidate)
-        seen->candidate->history->is_over = true;
-    history->is_over = !seen->candidate;
-    seen->candidates++;
     seen->launches = seen->nanoseconds = seen->turns = 0;
+    numba_rt_program *program = NULL;
+    if (rt_python.specialise(launch, queue, seen->varies, seen->group_varies, &program) < 0)
+        return -1;
+    seen->candidate = program ? numba_rt_program_kernel(program, queue) : NULL;
+    history->is_over = !seen->candidate;
+    if (!seen->candidate)
+        return program ? -1 : 0;
+    seen->candidate->history->is_over = true;
+    seen->candidates++;
     return 0;
 }
 

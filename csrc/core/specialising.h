@@ -24,7 +24,7 @@ typedef struct {
 extern int64_t rt_specialise_after;
 
 /* Sets *variant if another kernel should run a launch that has met its precondition. It may
- * compile one, and fails only with Ctrl-C. rt_end_trial must follow. */
+ * compile one, which a signal's handler may interrupt. rt_end_trial must follow. */
 int rt_choose_variant(const numba_rt_command *command, numba_rt_queue *queue, bool is_awaited,
                       rt_trial *trial, numba_rt_kernel **variant);
 void rt_end_trial(const rt_trial *trial, bool has_run);

@@ -14,7 +14,7 @@ from .. import _core
 from ..backend_api.compiler import Code, LaneLayout
 from ..backend_api.driver import Driver
 from ..base import settings
-from ..errors import ArgumentError
+from ..errors import ArgumentError, BackendError, CompileError
 from ..ir.analysis.ranges.launches import Launch
 from ..ir.neutral import NeutralModule
 from ..ir.preconditions import packed
@@ -184,8 +184,11 @@ class Program:
         )
         if module is None or may_round_otherwise(self.code_for(driver).llvm):
             return 0
-        self.specialised.append(variant := self._variant(module))
-        variant.code_for(driver)
+        try:
+            (variant := self._variant(module)).code_for(driver)
+        except (CompileError, BackendError):  # the general code is right, and goes on
+            return 0
+        self.specialised.append(variant)
         return variant.address
 
     @global_compiler_lock

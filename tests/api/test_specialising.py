@@ -8,7 +8,7 @@ import pytest
 from random_specialised import specialising_after
 
 import numba_rt as rt
-from numba_rt.program.program import Program
+from numba_rt.backend_api.driver import Driver
 
 SIZE = 512
 X = np.arange(SIZE)
@@ -66,20 +66,21 @@ def test_it_waits_for_time_and_for_several_launches_also_under_njit():
     assert "phi" not in variant.module.optimised and "%arg.shift" in variant.module.optimised
 
 
-def test_only_ctrl_c_gets_out_of_a_failed_attempt(monkeypatch):
-    errors = [KeyboardInterrupt(), MemoryError()]
+def test_a_failed_attempt_raises_only_what_a_signals_handler_has(monkeypatch):
+    errors = [SystemExit(), rt.BackendError("refused")]
 
     def fail(*_):
         raise errors.pop(0)
 
     launches = Launches("host")
-    monkeypatch.setattr(Program, "specialised_address", fail)
+    launches.run(3)
+    monkeypatch.setattr(Driver, "compile", fail)
     with specialising_after(0):
-        with pytest.raises(KeyboardInterrupt):
+        with pytest.raises(SystemExit):
             launches.run(3)
         launches.run(3)
         launches.run(3)
-    assert not errors
+    assert not errors and not launches.variants
 
 
 def test_kernels_whose_rounding_could_change_are_left_alone():

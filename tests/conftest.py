@@ -80,6 +80,12 @@ def pytest_configure(config):
         raise pytest.UsageError("CI needs spirv-val, from the package spirv-tools")
 
 
+def pytest_runtest_logstart():
+    """No collection need look again at the millions of objects that numba keeps."""
+    gc.collect()
+    gc.freeze()
+
+
 def pytest_report_header():
     validator = shutil.which("spirv-val") or "not found, so SPIR-V modules go unvalidated"
     return [f"devices: {', '.join(map(str, rt.devices()))}", f"spirv-val: {validator}"]

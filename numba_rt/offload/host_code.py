@@ -34,6 +34,9 @@ def with_class(context: cpu.CPUContext, class_: type) -> cpu.CPUContext:
 
 
 class HostContext(cpu.CPUContext):
+    is_cuda = False
+    """As in a kernel's context, some of whose lowerings it shares."""
+
     def compile_subroutine(
         self,
         builder: Any,

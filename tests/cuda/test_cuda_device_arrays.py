@@ -154,12 +154,11 @@ def test_kernels_and_numpy_share_mapped_and_managed_arrays(cuda_device):
 
 
 def test_as_cuda_array_views_the_hosts_arrays_on_any_device():
-    torch = pytest.importorskip("torch")
-    tensor, host, total = torch.zeros(4, dtype=torch.float64), np.ones(4), cuda.to_device([0.0] * 4)
-    add_one[1, 4](cuda.as_cuda_array(tensor)[1:], total)
+    other, host, total = rt.zeros(4, device="host"), np.ones(4), cuda.to_device([0.0] * 4)
+    add_one[1, 4](cuda.as_cuda_array(other)[1:], total)
     with cuda.pinned(host), cuda.mapped(host) as view:
         add_one[1, 4](view, total)
-    assert tensor.tolist() == [0, 1, 1, 1] and host.tolist() == [2] * 4
+    assert other.tolist() == [0, 1, 1, 1] and host.tolist() == [2] * 4
     assert total.copy_to_host().tolist() == [3, 3, 3, 2]
 
 

@@ -350,3 +350,14 @@ def test_a_launch_shares_pytorchs_threads_but_not_after_a_fork(python):
         """,
         NUMBA_RT_NUM_THREADS="2",
     )
+
+
+def test_a_cuda_kernel_writes_to_a_tensor(torch):
+    from numba_rt import cuda
+
+    @cuda.jit
+    def count(x):
+        x[cuda.grid(1)] = cuda.grid(1)
+
+    count[1, 3](cuda.as_cuda_array(tensor := torch.full((4,), 9.0))[1:])
+    assert tensor.tolist() == [9, 0, 1, 2] and tensor._version > 0

@@ -15,7 +15,7 @@ class Descriptor(ctypes.Structure):
     _fields_ = (
         ("run", RUN),
         *((name, ctypes.c_int64) for name in ("parameters", "cost", "frame", "stack", "copies")),
-        *((name, ctypes.c_int64) for name in ("takes_turns", "observer")),
+        *((name, ctypes.c_int64) for name in ("takes_turns", "observer", "gang_width")),
         ("types", ctypes.c_uint8 * 2),
     )
 

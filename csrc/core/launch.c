@@ -7,6 +7,7 @@
 #include "core/fault_buffer.h"
 #include "core/interpreter.h"
 #include "core/kept.h"
+#include "core/parameter_types.h"
 #include "core/pending.h"
 #include "core/precondition.h"
 #include "core/specialising.h"
@@ -57,8 +58,6 @@ typedef struct {
     uint64_t values[NUMBA_RT_MAX_ARGS];
     NRT_MemInfo *memory[NUMBA_RT_MAX_ARGS];
 } launch_storage;
-
-const uint8_t rt_scalar_sizes[NUMBA_RT_ARG_POINTER] = {1, 1, 2, 2, 4, 4, 8, 8, 4, 8};
 
 int64_t rt_local_size(const numba_rt_local_accessor *accessor)
 {

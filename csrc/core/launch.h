@@ -7,7 +7,6 @@
 /* For a Python kernel's arguments, as in numba_rt/program/program.py. */
 enum { RT_MAX_SLOTS = 247 };
 
-extern const uint8_t rt_scalar_sizes[NUMBA_RT_ARG_POINTER];
 /* In bytes; INT64_MAX for one that overflows or is malformed. */
 int64_t rt_local_size(const numba_rt_local_accessor *accessor);
 

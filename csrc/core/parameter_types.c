@@ -3,6 +3,8 @@
 
 #include "core/error.h"
 
+const uint8_t rt_scalar_sizes[NUMBA_RT_ARG_POINTER] = {1, 1, 2, 2, 4, 4, 8, 8, 4, 8};
+
 int rt_check_types(const numba_rt_launch *launch, const uint8_t *wanted)
 {
     static const char *const names[] = {"int8",    "uint8",   "int16",     "uint16",

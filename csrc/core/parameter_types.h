@@ -6,6 +6,8 @@
 
 #include "core/objects.h"
 
+extern const uint8_t rt_scalar_sizes[NUMBA_RT_ARG_POINTER];
+
 int rt_check_types(const numba_rt_launch *launch, const uint8_t *wanted);
 
 /* Whether the kernel takes its float64 scalars as float32. */

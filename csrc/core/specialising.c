@@ -5,7 +5,7 @@
 #include "core/checking.h"
 #include "core/interpreter.h"
 #include "core/kept.h"
-#include "core/launch.h"
+#include "core/parameter_types.h"
 #include "core/precondition.h"
 #include "core/threads.h"
 

@@ -3,6 +3,7 @@
 
 #include "core/capture.h"
 #include "core/launch.h"
+#include "core/parameter_types.h"
 #include "python/array.h"
 #include "python/event.h"
 #include "python/exceptions.h"

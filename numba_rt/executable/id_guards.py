@@ -106,6 +106,10 @@ class Guards:
                 yield from self._implied(part, is_true=is_true)
 
     def _below(self, low: Value, limit: Value, *, is_strict: bool) -> Iterator[_Guard]:
+        counter, difference = self._definitions.get(low), self._definitions.get(limit)
+        if counter and counter.opcode == "phi" and difference and difference.opcode == "sub":
+            whole, part = difference.operands  # LLVM makes `k < n - i` of `i < n - k`
+            yield from self._below(part, whole, is_strict=is_strict)
         scale, offset = 1, 0 if is_strict else -1
         while (made := self._definitions.get(low)) and made.opcode in ("add", "or", "mul", "shl"):
             if (constant := made.operands[1].integer) is None:

@@ -68,7 +68,7 @@ def choice_that_a_loop_keeps(item, n, x, flags, out):
 
 def branch_that_one_mode_keeps(item, n, x, flags, out):
     total, own = x[1], x[item.get_id(0) % 300]
-    for k in range(n):
+    for k in range(0, 2 * n, 2):
         level = x[k + 9] if n > 7 else own
         total += x[k]
         if level > 4:

@@ -179,5 +179,6 @@ def test_later_processes_find_it_in_caches_and_bundles(device, python, tmp_path)
         f(x)
         print(float(x[0]), len(f.stats.cache_hits))
     """
-    outputs = [python(source, SCALE=scale).stdout for scale in "112"]
+    cache = str(tmp_path / "cache")  # the shared one may have it from another device
+    outputs = [python(source, SCALE=s, NUMBA_RT_CACHE_DIR=cache).stdout for s in "112"]
     assert outputs == ["19999.0 1 5.0 0\n", "19999.0 0 5.0 1\n", "39998.0 1 5.0 1\n"]

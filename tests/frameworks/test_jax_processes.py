@@ -9,6 +9,8 @@ pytestmark = pytest.mark.slow
 
 PRELUDE = """
 import dataclasses, math, os, signal, threading
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 import jax, jax.numpy as jnp, numpy as np, numba_rt as rt
 from numba_rt.jax import as_op
 

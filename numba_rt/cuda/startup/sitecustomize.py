@@ -37,5 +37,6 @@ def _give_way() -> None:
         hidden.loader.exec_module(sys.modules[__name__])
 
 
-sys.meta_path.insert(0, _Installer)  # first, since that one may import numba.cuda
-_give_way()
+if __name__ == "sitecustomize":
+    sys.meta_path.insert(0, _Installer)  # first, since that one may import numba.cuda
+    _give_way()

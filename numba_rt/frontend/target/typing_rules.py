@@ -53,6 +53,7 @@ _WHOLE = types.slice2_type
 _NOISE = ("Failed in ", "- Resolution failure")
 _TRAILING = '".'
 _COUNTING_NAMES = {"ldexp", "round", "around"}
+_OWN_LINEAR_ALGEBRA = ("norm", "det", "inv", "solve", "cross")
 _NO_LINEAR_ALGEBRA = (
     ": it needs a host library; of np.linalg a kernel has norm, det, inv, solve and cross"
 )
@@ -178,6 +179,8 @@ class UserTyping:
 
     def _resolve_call(self, function: Any, args: tuple, kws: dict) -> Signature:
         key = getattr(function, "typing_key", function)
+        if _needs_lapack(key):  # which numba would call if SciPy is installed
+            raise TypingError(_unsupported_call(function, args, kws, None))
         scalars = list(_scalars([*args, *kws.values()]))
         if key is operator.contains and getattr(args[0], "dtype", None) == types.float32:
             args = args[0], _single(args[1]) if _precision(args[1:]) <= _Precision.WEAK else args[1]
@@ -274,6 +277,11 @@ def _is_array_function(function: object) -> bool:
     return isinstance(function, type(np.clip))
 
 
+def _needs_lapack(function: object) -> bool:
+    is_linalg = _is_array_function(function) and function.__module__ == "numpy.linalg"
+    return is_linalg and getattr(function, "__name__", "") not in _OWN_LINEAR_ALGEBRA
+
+
 def _unsupported_call(function: Any, args: tuple, kws: dict, error: Exception | None) -> str:
     key = getattr(function, "typing_key", function)
     if isinstance(function, types.Dispatcher):
@@ -284,7 +292,7 @@ def _unsupported_call(function: Any, args: tuple, kws: dict, error: Exception | 
     name = OPERATORS_TO_BUILTINS.get(key) or getattr(key, "__name__", str(key))
     shown = [*map(str, map(types.unliteral, args)), *(f"{k}={v}" for k, v in kws.items())]
     reason = advice_on_call(function, key, args) or reason_in(error)
-    if "is required for linear algebra" in reason:  # numba asks for SciPy, which would not help
+    if _needs_lapack(key) or "is required for linear algebra" in reason:  # SciPy would not help
         reason = _NO_LINEAR_ALGEBRA
     elif not reason and _is_array_function(key) and args and _is_number(args[0]):
         reason = ": of NumPy's functions, use ufuncs on numbers, or else those of math"

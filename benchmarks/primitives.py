@@ -22,6 +22,7 @@ def seconds_for(run):
     time.sleep(PAUSE)
     times = []
     while sum(times) < SECONDS:
+        result = None  # so that its memory is used again, as a copy's target is
         start = time.perf_counter()
         result = run()
         times.append(time.perf_counter() - start)

@@ -18,7 +18,7 @@ from .passes.implicit_arguments import add_implicit_arguments
 from .passes.vectors import scalarise_vectors
 from .pipeline import on_kernel, on_module, run_passes, verify_after
 from .printer import print_module
-from .rounding import has_exact_rounding
+from .rounding import floats_end_a_loop, has_exact_rounding
 
 LOOP_FORMS = "loop_simplify lcssa"
 
@@ -75,6 +75,8 @@ def with_settled_rounding(text: str) -> str:
     if f" {MAY_FUSE} " not in text or " phi " not in text or not has_exact_rounding(text):
         return text
     module = as_model(text, "")
+    if floats_end_a_loop(module.kernel):
+        return text
     run_passes(module, [on_kernel(fuse_products)])
     module.kernel.attributes = llvm.KERNEL_ATTRIBUTES
     return print_module(module, builtins.declare)

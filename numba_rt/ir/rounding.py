@@ -3,6 +3,9 @@
 import re
 
 from . import builtins
+from .analysis.cfg import ControlFlow
+from .model import Function, Value
+from .types import I1
 
 # They are exact or correctly rounded, or have no floats.
 _EXACT_CALLS = frozenset(
@@ -22,4 +25,24 @@ def has_exact_rounding(text: str) -> bool:
     is_exact = all(name in _EXACT_CALLS or name.endswith(".with.overflow") for name in names)
     return (
         is_exact and f"@{builtins.SUB_GROUP.rstrip('.')}" not in text and not _FREEDOMS.search(text)
+    )
+
+
+def floats_end_a_loop(function: Function) -> bool:
+    """As in an iteration to convergence. Constants would gain it nothing, and Intel's CPU driver
+    makes it much faster if it may choose which products to fuse."""
+    definitions = function.definitions()
+
+    def compares_floats(condition: Value) -> bool:
+        made = definitions.get(condition)
+        if not made or made.type != I1 or made.opcode == "phi":
+            return False
+        return made.opcode == "fcmp" or any(map(compares_floats, made.operands))
+
+    return any(
+        compares_floats(condition)
+        for loop in ControlFlow(function).loops.values()
+        for end in (function.blocks[label].terminator for label in loop.body)
+        if not loop.body.issuperset(end.labels)
+        for condition in end.operands
     )

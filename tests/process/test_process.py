@@ -3,6 +3,7 @@
 import textwrap
 
 import pytest
+from framework_support import require
 
 import numba_rt as rt
 
@@ -161,16 +162,19 @@ def test_import_leaves_the_garbage_collector_as_it_was(python, before):
     )
 
 
-def test_no_import_takes_the_compilers_lock(python):
+@pytest.mark.parametrize("absent", [("torch", "jax"), ()], ids=["alone", "with frameworks"])
+def test_no_import_takes_the_compilers_lock(python, absent):
     """A thread that compiles holds it, and may be waiting for that import."""
+    for name in {"torch", "jax"}.difference(absent):
+        require(name)
     python(
-        """
+        f"""
         import importlib, pkgutil, numba_rt as rt
         from numba.core import event
 
         with event.install_recorder("numba:compiler_lock") as recorder:
             for module in pkgutil.walk_packages(rt.__path__, "numba_rt."):
-                if "._" not in module.name:
+                if "._" not in module.name and module.name.split(".")[1] not in {absent}:
                     importlib.import_module(module.name)
             assert not recorder.buffer
             rt.kernel(lambda item: None)
